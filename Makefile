@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: GPL-2.0
+# The modules' own rules are in Kbuild. Nothing here installs anything of ours.
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all modules tools demo test shell bench lint clean help packages
+
+all: tools modules
+
+help:
+	@echo 'make [all]     the tools and the modules'
+	@echo 'make modules   the modules, for the running kernel or KDIR=<kernel build dir>'
+	@echo 'make tools     rdsx-ping, rdsx-info and rdsx-stress'
+	@echo 'make demo      ping and stress between two guests, over RoCE and iWARP'
+	@echo 'make test      all tests on Linux 6.12 and 6.1; TEST=<name> for one'
+	@echo 'make shell     a shell in the test cluster; NODES=<count>'
+	@echo 'make bench     instructions for each datagram, beside in-tree RDS'
+	@echo 'make lint      checkpatch, shellcheck, sparse and W=1'
+	@echo 'make clean     remove what was built; cached kernels stay'
+	@echo
+	@echo 'demo, test and shell take KERNEL=6.1, 6.12 or debug.'
+
+modules:
+	@test -e '$(KDIR)/Makefile' || { \
+		echo 'No kernel build directory at $(KDIR).'; \
+		echo 'Install the headers of your kernel or set KDIR. "make demo" needs neither.'; \
+		exit 1; } >&2
+	$(MAKE) -C '$(KDIR)' M='$(CURDIR)' modules
+
+tools:
+	$(MAKE) -C tools
+
+demo: packages
+	@$(MAKE) -s -C tools
+	@tools/cluster/run $(KERNEL:%=-k %) tools/cluster/demo
+
+shell: packages
+	@$(MAKE) -s -C tools
+	@tools/cluster/run $(KERNEL:%=-k %) $(NODES:%=-n %)
+
+test:
+	@selftests/run $(KERNEL:%=-k %) $(TEST)
+
+bench: packages
+	@tools/bench/run
+
+lint:
+	@tools/lint
+
+packages:
+	@tools/cluster/packages build cluster
+
+# Not by way of kbuild, whose "clean" needs a KDIR.
+clean:
+	for makefile in $(wildcard tools/Makefile tools/*/Makefile selftests/*/Makefile); do \
+		$(MAKE) -s -C $${makefile%/*} clean || exit; \
+	done
+	find net -type f \( -name '*.o' -o -name '*.ko' -o -name '*.mod' -o -name '*.mod.c' \
+		-o -name '.*.cmd' -o -name '.*.d' -o -name modules.order \) -delete
+	rm -rf build Module.symvers modules.order .*.cmd .module-common.o

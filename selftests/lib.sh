@@ -1,0 +1,181 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# For scripts that run in the test cluster's guests. Documentation/testing.md
+# describes each function.
+
+if [[ ! ${RDSX_AGENT-} || ! ${NODE-} ]]; then
+	echo "$0 runs only in the test cluster: use selftests/run or tools/cluster/run" >&2
+	exit 2
+fi
+
+for _dir in "$RDSX_TOP"/{tools,tools/bench,selftests/socket}; do
+	[[ :$PATH: == *":$_dir:"* ]] || PATH+=:$_dir
+done
+unset _dir
+
+# Other nodes
+
+# on NODE COMMAND...
+on() {
+	if [[ ! ${1-} =~ ^[1-9]$ ]] || (($1 > NODES || $# < 2)); then
+		echo "on $*: needs a node from 1 to $NODES and a command" >&2
+		return 2
+	fi
+	local _address=203.0.113.$1
+
+	shift
+	# Starting bash costs more than all the rest, so programs go without.
+	case $(type -t -- "$1") in
+	function | builtin) set -- bash -c "$(declare -f)"$'\n"$@"' "$0" "$@" ;;
+	esac
+	"$RDSX_AGENT" call "$_address" "$@"
+}
+
+on_all() {
+	local _node _pid _pids=() _status=0
+
+	for ((_node = 1; _node <= NODES; _node++)); do
+		on "$_node" "$@" &
+		_pids+=($!)
+	done
+	for _pid in "${_pids[@]}"; do
+		wait "$_pid" || _status=$?
+	done
+	return "$_status"
+}
+
+# Fabrics
+
+# by_fabric FABRIC ROCE-VALUE IWARP-VALUE
+by_fabric() {
+	case $1 in
+	roce) echo "$2" ;;
+	iwarp) echo "$3" ;;
+	*)
+		echo "unknown fabric '$1'; choose roce or iwarp" >&2
+		return 2
+		;;
+	esac
+}
+
+addr() { by_fabric "$1" {192.0.2,198.51.100}."${2:-$NODE}"; }
+addr2() { addr "$1" $((100 + ${2:-$NODE})); }
+addr6() { by_fabric "$1" 2001:db8:{1,2}::"${2:-$NODE}"; }
+addr6_2() { addr6 "$1" $((100 + ${2:-$NODE})); }
+netdev() { by_fabric "$1" roce0 iwarp0; }
+rdma_dev() { by_fabric "$1" rxe0 siw0; }
+transport() { by_fabric "$1" 0 1; }
+sysctl_dir() { by_fabric "$1" /proc/sys/net/rds/{ib,iw}; }
+
+rdma_add() {
+	local dev
+
+	dev=$(rdma_dev "$1") && rdma link add "$dev" type "${dev%0}" netdev "$(netdev "$1")"
+}
+
+rdma_del() {
+	local dev
+
+	dev=$(rdma_dev "$1") && rdma link delete "$dev"
+}
+
+# Modules
+
+load_rdsx() {
+	local module
+
+	for module in rdsx rdsx_verbs rdsx_ib rdsx_iw; do
+		[[ -d /sys/module/$module ]] || insmod "$RDSX_RUN/modules/$module.ko" || return
+	done
+}
+
+# unload MODULE...: those that are loaded, in this order.
+unload() {
+	local module loaded=()
+
+	for module; do
+		[[ ! -d /sys/module/$module ]] || loaded+=("$module")
+	done
+	((${#loaded[@]} == 0)) || rmmod "${loaded[@]}"
+}
+
+unload_rdsx() { unload rdsx_iw rdsx_ib rdsx_verbs rdsx; }
+load_intree() { modprobe rds_rdma; }
+unload_intree() { unload rds_tcp rds_rdma rds; }
+unload_any() { unload_rdsx && unload_intree; }
+
+# No node loads before all have unloaded, or an old peer could redial a new one.
+fresh_rdsx() { on_all unload_any && on_all load_rdsx; }
+fresh_intree() { on_all unload_any && on_all load_intree; }
+
+counter() {
+	local name value counters
+
+	counters=$(rdsx-info -c) || return
+	while read -r name value; do
+		if [[ $name == "$1" ]]; then
+			echo "$value"
+			return
+		fi
+	done <<<"$counters"
+	echo "no counter is named '$1'" >&2
+	return 1
+}
+
+# wait_for SECONDS COMMAND...
+wait_for() {
+	local _limit=$1 _end=$((${EPOCHREALTIME/./} + $1 * 1000000))
+
+	shift
+	until "$@"; do
+		if ((${EPOCHREALTIME/./} >= _end)); then
+			echo "still false after $_limit s: $*" >&2
+			return 1
+		fi
+		sleep 0.1
+	done
+}
+
+# TAP
+
+TAP_COUNT=0 TAP_FAILED=0
+
+# note [TEXT...]: prints TEXT, or else standard input, as a diagnostic.
+note() {
+	local line
+
+	if (($#)); then
+		note <<<"$*"
+		return
+	fi
+	while IFS= read -r line || [[ $line ]]; do
+		echo "# $line"
+	done
+}
+
+# check DESCRIPTION COMMAND...
+# The command runs in this shell, so it can set variables and start jobs.
+check() {
+	local _what=$1 _status=0 _log=/run/check.$BASHPID.${#FUNCNAME[@]}.$TAP_COUNT
+
+	shift
+	"${@:-false}" &>"$_log" || _status=$?
+	if ((_status == 0)); then
+		echo "ok $((++TAP_COUNT)) - $_what"
+		return
+	fi
+	echo "not ok $((++TAP_COUNT)) - $_what"
+	TAP_FAILED=$((TAP_FAILED + 1))
+	note "status $_status from: $*"
+	note <"$_log"
+	return 1
+}
+
+skip() {
+	echo "ok $((++TAP_COUNT)) - $1 # SKIP $2"
+}
+
+finish() {
+	echo "1..$TAP_COUNT"
+	exit $((TAP_FAILED > 0))
+}

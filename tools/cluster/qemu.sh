@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# How the guests' machines are built.
+
+# qemu ACCEL KERNEL-FOLDER INITRD CONSOLE-FILE KERNEL-ARGUMENTS [OPTION...]
+# Replaces the calling subshell with a guest that cannot outlive its parent.
+qemu() {
+	local cpu=qemu64,+cx16,+popcnt,+ssse3,+sse4.2
+
+	[[ $1 == tcg ]] || cpu=host
+	exec setpriv --pdeathsig KILL qemu-system-x86_64 -M q35 -accel "$1" -cpu "$cpu" \
+		-nodefaults -no-user-config -display none -no-reboot \
+		-kernel "$2/vmlinuz" -initrd "$3" -serial "file:$4" \
+		-append "console=ttyS0 loglevel=5 panic=-1 mitigations=off no_timer_check $5" "${@:6}"
+}
+
+# kvm_works KERNEL-FOLDER INITRD
+# Inside some virtual machines /dev/kvm opens but its guests hang or crawl, so
+# boot one. The answer holds until the host reboots.
+kvm_works() {
+	local memo console
+
+	[[ -r /dev/kvm && -w /dev/kvm ]] || return 1
+	memo=$CACHE/kvm-$(</proc/sys/kernel/random/boot_id)
+	if [[ ! -s $memo ]]; then
+		say "trying whether KVM works"
+		console=$(mktemp)
+		(qemu kvm "$1" "$2" "$console" PROBE=1 -smp 2 -m 1024) &>/dev/null &
+		timeout 10 tail -s 0.1 --pid=$! -f /dev/null || kill -KILL $!
+		wait $! 2>/dev/null || true
+		grep -c 'probe passed' "$console" >"$memo" || say "it does not; using emulation"
+		rm "$console"
+	fi
+	[[ $(<"$memo") == 1 ]]
+}
+
+# accelerator KERNEL-FOLDER INITRD: prints kvm or tcg.
+accelerator() {
+	case ${RDSX_ACCEL:-auto} in
+	tcg | kvm) echo "$RDSX_ACCEL" ;;
+	auto) if kvm_works "$@"; then echo kvm; else echo tcg; fi ;;
+	*) die "RDSX_ACCEL is '$RDSX_ACCEL'; choose tcg, kvm or auto" ;;
+	esac
+}
+
+# network_options NODE NODES: prints options, one a line.
+# Node 1 holds a hub for each network. The others plug into it through unix
+# sockets in the current directory.
+network_options() {
+	local net n plug
+
+	(($2 > 1)) || return 0
+	for net in 0 1 2; do
+		plug=addr.type=unix,addr.path=plug$net
+		if (($1 == 1)); then
+			printf '%s\n' -netdev "hubport,id=net$net,hubid=$net"
+			for ((n = 2; n <= $2; n++)); do
+				printf '%s\n' -netdev "stream,id=plug$net.$n,server=on,$plug.$n" \
+					-netdev "hubport,id=port$net.$n,hubid=$net,netdev=plug$net.$n"
+			done
+		else
+			printf '%s\n' -netdev "stream,id=net$net,server=off,$plug.$1"
+		fi
+		printf '%s\n' -device "virtio-net-pci,netdev=net$net,mac=52:54:00:00:0$net:0$1,romfile="
+	done
+}
