@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2153
 # For scripts that run in the test cluster's guests. Documentation/testing.md
 # describes each function.
 
@@ -169,6 +169,33 @@ check() {
 	note "status $_status from: $*"
 	note <"$_log"
 	return 1
+}
+
+# subtests PREFIX COMMAND...: makes the results of a program that prints TAP ours.
+subtests() {
+	local _prefix=$1 _line _plan='' _first=$TAP_COUNT _failed=$TAP_FAILED _status=0 _fd _pid
+
+	shift
+	exec {_fd}< <("$@" 2>&1)
+	_pid=$!
+	while IFS= read -r -u "$_fd" _line; do
+		if [[ $_line =~ ^(not )?ok($|\ [0-9]*\ ?(- )?(.*)) ]]; then
+			echo "${BASH_REMATCH[1]}ok $((++TAP_COUNT)) - $_prefix: ${BASH_REMATCH[4]}"
+			[[ $_line == ok* ]] || TAP_FAILED=$((TAP_FAILED + 1))
+		elif [[ $_line =~ ^1\.\.([0-9]+) ]]; then
+			_plan=$((_plan + BASH_REMATCH[1]))
+		elif [[ $_line != "TAP version"* ]]; then
+			echo "# ${_line#\# }"
+		fi
+	done
+	exec {_fd}<&-
+	wait "$_pid" || _status=$?
+
+	if ((!_plan || _plan != TAP_COUNT - _first)); then
+		check "$_prefix: gives the ${_plan:-unknown number of} results that it planned" false
+	elif ((_status && TAP_FAILED == _failed)); then
+		check "$_prefix: exits with 0, not $_status" false
+	fi
 }
 
 skip() {

@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Counts the TAP results of one test after another, for selftests/run.
+
+passed=0 failed=0 skipped=0 failures=()
+current='' # the test that is running, if any
+
+begin_test() {
+	current=$1 began=$SECONDS plan='' results=0 failed_before=$failed
+	echo "=== $current"
+}
+
+failure() {
+	failed=$((failed + 1))
+	failures+=("$1")
+}
+
+# Indented lines are a subtest's own, and are not counted.
+tally_line() {
+	local line=${1^^}
+
+	echo "$1"
+	[[ $current ]] || return 0
+	if [[ $1 =~ ^not\ ok($|\ ) ]]; then
+		results=$((results + 1))
+		failure "$current: $1"
+	elif [[ $1 =~ ^ok($|\ ) ]]; then
+		results=$((results + 1))
+		if [[ $line =~ \#\ *(SKIP|TODO|XFAIL) ]]; then
+			skipped=$((skipped + 1))
+		else
+			passed=$((passed + 1))
+		fi
+	elif [[ $line =~ ^1\.\.0\ *\#\ *SKIP ]]; then
+		plan=skip skipped=$((skipped + 1))
+	elif [[ $line =~ ^1\.\.([0-9]+) ]]; then
+		plan=${BASH_REMATCH[1]}
+	elif [[ $line == "BAIL OUT!"* ]]; then
+		failure "$current: $1"
+	fi
+}
+
+# end_test STATUS|PROBLEM
+end_test() {
+	local problem='' verdict=PASS
+
+	if [[ $1 == *[^0-9]* ]]; then
+		problem=$1
+	elif (($1 && failed == failed_before)); then
+		problem="exit status $1"
+	elif [[ ! $plan ]]; then
+		problem="no plan"
+	elif [[ $plan == skip && $results == 0 ]]; then
+		verdict=SKIP
+	elif [[ $plan != "$results" || $plan == 0 ]]; then
+		problem="planned $plan results, gave $results"
+	fi
+	[[ ! $problem ]] || failure "$current: $problem"
+	((failed == failed_before)) || verdict=FAIL
+	echo "--- $verdict $current ($((SECONDS - began)) s)${problem:+: $problem}"
+	echo
+	current=''
+}
+
+# Fails unless something passed and nothing failed.
+summary() {
+	((!failed)) || printf 'FAILED %s\n' "${failures[@]}"
+	echo "$passed passed, $failed failed$( ((!skipped)) || echo ", $skipped skipped")"
+	((passed && !failed))
+}
