@@ -123,24 +123,25 @@ static char **receive_request(int conn)
 	char *node = checked(strdup(getenv("NODE") ?: ""));
 	char **argv = NULL;
 	size_t argc = 0;
+	bool received;
 
 	clearenv();
-	while (receive_frame(conn)) {
+	while ((received = receive_frame(conn))) {
 		if (frame.head.type == ARGUMENT) {
 			argv = checked(reallocarray(argv, argc + 2, sizeof(*argv)));
 			argv[argc++] = checked(strdup(frame.data));
 			argv[argc] = NULL;
 		} else if (frame.head.type == VARIABLE) {
 			putenv(checked(strdup(frame.data)));
-		} else if (frame.head.type == RUN_IN && argc) {
-			setenv("NODE", node, 1);
-			free(node);
-			return argv;
 		} else {
 			break;
 		}
 	}
-	errx(AGENT_FAILED, "bad request");
+	if (!received || frame.head.type != RUN_IN || !argc)
+		errx(AGENT_FAILED, "bad request");
+	setenv("NODE", node, 1);
+	free(node);
+	return argv;
 }
 
 /* Starts the command, and puts our ends of its three streams in @ends. */
