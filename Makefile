@@ -5,7 +5,7 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all modules tools demo test shell bench lint clean help packages
+.PHONY: all modules tools demo test soak shell bench lint clean help packages
 
 all: tools modules
 
@@ -15,12 +15,13 @@ help:
 	@echo 'make tools     rdsx-ping, rdsx-info and rdsx-stress'
 	@echo 'make demo      ping and stress between two guests, over RoCE and iWARP'
 	@echo 'make test      all tests on Linux 6.12 and 6.1; TEST=<name> for one'
+	@echo 'make soak      mixed faults under checked traffic; FABRIC=, MINUTES=, SEED='
 	@echo 'make shell     a shell in the test cluster; NODES=<count>'
 	@echo 'make bench     instructions for each datagram, beside in-tree RDS'
 	@echo 'make lint      checkpatch, shellcheck, sparse and W=1'
 	@echo 'make clean     remove what was built; cached kernels stay'
 	@echo
-	@echo 'demo, test and shell take KERNEL=6.1, 6.12 or debug.'
+	@echo 'demo, test, soak and shell take KERNEL=6.1, 6.12 or debug.'
 
 modules:
 	@test -e '$(KDIR)/Makefile' || { \
@@ -42,6 +43,11 @@ shell: packages
 
 test:
 	@selftests/run $(KERNEL:%=-k %) $(TEST)
+
+# make puts FABRIC, MINUTES, SEED and KERNEL from its command line in the environment.
+soak: packages
+	@$(MAKE) -s -C tools
+	@selftests/soak
 
 bench: packages
 	@tools/bench/run
