@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Setting up AF_RDS sockets, with errors that say what to do. */
+#include <errno.h>
+#include <linux/sockios.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+#include "rds.h"
+
+/* The socket does not block. */
+int rds_open(void)
+{
+	int fd = socket(AF_RDS, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+	if (fd >= 0)
+		return fd;
+	if (errno == EAFNOSUPPORT)
+		die_setup("module_not_loaded",
+			  "the RDS module is not loaded; try 'modprobe -a rdsx_ib rdsx_iw'");
+	die_errno("cannot open an RDS socket");
+}
+
+/* Return false if the port is taken. Any other failure is fatal. */
+bool rds_bind(int fd, const union addr *addr)
+{
+	int err;
+
+	if (!bind(fd, &addr->sa, addr_len(addr)))
+		return true;
+	err = errno;
+	if (err == EADDRINUSE)
+		return false;
+	if (err != EADDRNOTAVAIL)
+		die_setup("system", "cannot bind to %s: %s", addr_str(addr), strerror(err));
+	if (!addr_is_local(addr))
+		die_setup("address_not_local", "%s is not an address of this host", addr_str(addr));
+	die_setup("no_rdma_device",
+		  "no RDMA device has the address %s, or its transport module is not loaded",
+		  addr_str(addr));
+}
+
+/* Call after binding and before sending. */
+void rds_set_tos(int fd, u8 tos)
+{
+	if (tos && ioctl(fd, SIOCRDSSETTOS, &tos))
+		die_setup("system", "cannot set TOS %u: %s", tos,
+			  errno == ENOTTY ? "this transport has none" : strerror(errno));
+}
+
+/* @option is SO_SNDBUF or SO_RCVBUF. The limit is half of what the kernel reports. */
+u32 rds_get_buffer(int fd, int option)
+{
+	socklen_t len = sizeof(int);
+	int doubled;
+
+	if (getsockopt(fd, SOL_SOCKET, option, &doubled, &len))
+		die_errno("cannot read a buffer size");
+	return doubled / 2;
+}
+
+/* Return the limit obtained, which without CAP_NET_ADMIN may be lower. */
+u32 rds_try_buffer(int fd, int option, u32 bytes)
+{
+	int forced = option == SO_SNDBUF ? SO_SNDBUFFORCE : SO_RCVBUFFORCE;
+
+	if (setsockopt(fd, SOL_SOCKET, forced, &bytes, sizeof(bytes)) &&
+	    setsockopt(fd, SOL_SOCKET, option, &bytes, sizeof(bytes)))
+		die_errno("cannot set a buffer size");
+	return rds_get_buffer(fd, option);
+}
+
+void rds_need_buffer(int fd, int option, u32 bytes)
+{
+	u32 got = rds_try_buffer(fd, option, bytes);
+	bool send = option == SO_SNDBUF;
+
+	if (got < bytes)
+		die_setup("buffer_limit",
+			  "need a %s buffer of %u bytes but got %u; raise net.core.%s or run as root",
+			  send ? "send" : "receive", bytes, got, send ? "wmem_max" : "rmem_max");
+}
