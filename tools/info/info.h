@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RDSX_TOOLS_INFO_H
+#define RDSX_TOOLS_INFO_H
+
+#include "lib/rds.h"
+
+/* A list has a record layout for each. */
+enum layout { V4, V6, NR_LAYOUTS };
+
+enum kind {
+	KIND_UINT,
+	KIND_PORT,
+	KIND_ADDR,
+	KIND_GID,
+	KIND_NAME,
+	KIND_STATE,	/* from a connection's flags */
+	KIND_SENDING,	/* likewise */
+};
+
+/* Where a value is in a record. The size is 0 if the layout lacks it. */
+struct place {
+	size_t offset;
+	size_t size;
+};
+
+struct column {
+	const char *name;	/* the heading, and the JSON key */
+	enum kind kind;
+	struct place place[NR_LAYOUTS];
+	bool verbose;		/* as text, shown only with -v */
+};
+
+/* IPv4 entries are in both of the kernel's lists. They are read from one. */
+struct list {
+	char flag;
+	const char *key;
+	const char *title;
+	int option[NR_LAYOUTS];		/* 0 if there is none */
+	enum layout ipv4_from;
+	const struct column *columns;	/* ends with a NULL name */
+	bool headless;			/* as text, bare "name value" lines */
+};
+
+struct row {
+	const char *record;
+	enum layout layout;
+};
+
+struct table {
+	const struct list *list;
+	struct rds_list raw[NR_LAYOUTS];
+	struct row *rows;
+	size_t nr_rows;
+};
+
+extern const struct list lists[];	/* ends with a NULL key */
+
+int table_read(int fd, const struct list *list, struct table *table);
+void table_free(struct table *table);
+union addr row_addr(const struct row *row, const struct column *column);
+
+void print_text(const struct table *table, bool verbose);
+void print_json(const struct table *table);
+
+#endif

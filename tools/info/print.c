@@ -1,0 +1,171 @@
+		if (table->list->headless)
+			widths[i] = 1;
+		else if (verbose || !columns[i].verbose)
+// SPDX-License-Identifier: GPL-2.0
+/* A table as aligned text or as JSON. */
+#include <arpa/inet.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "info.h"
+#include "lib/json.h"
+
+#define COLUMNS_MAX	16
+
+struct cell {
+	enum { CELL_NONE, CELL_TEXT, CELL_NUMBER, CELL_BOOL } type;
+	u64 number;
+	char text[64];
+};
+
+/* Records are packed, so a value may be unaligned. */
+static u64 load_uint(const char *bytes, size_t size)
+{
+	union { u8 byte; u16 half; u32 word; u64 quad; } value = {};
+
+	memcpy(&value, bytes, size);
+	switch (size) {
+	case sizeof(u8):
+		return value.byte;
+	case sizeof(u16):
+		return value.half;
+	case sizeof(u32):
+		return value.word;
+	default:
+		return value.quad;
+	}
+}
+
+static struct cell text_cell(const char *text, int max_len)
+{
+	struct cell cell = { .type = CELL_TEXT };
+
+	snprintf(cell.text, sizeof(cell.text), "%.*s", max_len, text);
+	return cell;
+}
+
+static struct cell number_cell(u64 number)
+{
+	struct cell cell = { .type = CELL_NUMBER, .number = number };
+
+	snprintf(cell.text, sizeof(cell.text), "%llu", number);
+	return cell;
+}
+
+static struct cell bool_cell(bool value)
+{
+	if (value)
+		return (struct cell){ CELL_BOOL, true, "yes" };
+	return (struct cell){ CELL_BOOL, false, "no" };
+}
+
+static struct cell cell_at(const struct row *row, const struct column *column)
+{
+	const struct place *place = &column->place[row->layout];
+	const char *bytes = row->record + place->offset;
+	char gid[INET6_ADDRSTRLEN];
+	union addr addr;
+
+	if (!place->size)
+		return (struct cell){ .type = CELL_NONE, .text = "-" };
+	switch (column->kind) {
+	case KIND_PORT:
+		return number_cell(ntohs(load_uint(bytes, place->size)));
+	case KIND_ADDR:
+		addr = row_addr(row, column);
+		return text_cell(addr_str(&addr), INET6_ADDRSTRLEN);
+	case KIND_GID:
+		return text_cell(inet_ntop(AF_INET6, bytes, gid, sizeof(gid)), sizeof(gid));
+	case KIND_NAME:
+		return text_cell(bytes, place->size);
+	case KIND_STATE:
+		return text_cell(rds_conn_state_name(rds_conn_flags_state(*bytes)), 16);
+	case KIND_SENDING:
+		return bool_cell(*bytes & RDS_INFO_CONNECTION_FLAG_SENDING);
+	default:
+		return number_cell(load_uint(bytes, place->size));
+	}
+}
+
+/* For printf(): negative if the column is set flush left. */
+static int column_width(const struct table *table, const struct column *column)
+{
+	int width = strlen(column->name);
+	size_t i;
+
+	for (i = 0; i < table->nr_rows; i++)
+		width = max_u64(width, strlen(cell_at(&table->rows[i], column).text));
+	return column->kind == KIND_UINT || column->kind == KIND_PORT ? width : -width;
+}
+
+/* Print @row, or the column names if it is NULL. A width of 0 hides a column. */
+static void print_line(const struct column *columns, const int *widths, const struct row *row)
+{
+	unsigned int i, last = 0;
+
+	for (i = 0; columns[i].name; i++)
+		if (widths[i])
+			last = i;
+	for (i = 0; i <= last; i++)
+		if (widths[i])
+			printf("%*s%c", i == last && widths[i] < 0 ? 0 : widths[i],
+			       row ? cell_at(row, &columns[i]).text : columns[i].name,
+			       i == last ? '\n' : ' ');
+}
+
+void print_text(const struct table *table, bool verbose)
+{
+	const struct column *columns = table->list->columns;
+	int widths[COLUMNS_MAX] = {};
+	size_t i;
+
+	for (i = 0; columns[i].name; i++)
+		if (verbose || !columns[i].verbose)
+			widths[i] = column_width(table, &columns[i]);
+
+	if (!table->list->headless)
+		print_line(columns, widths, NULL);
+	for (i = 0; i < table->nr_rows; i++)
+		print_line(columns, widths, &table->rows[i]);
+}
+
+static void json_cell(const char *key, struct cell cell)
+{
+	if (cell.type == CELL_NUMBER)
+		json_uint(key, cell.number);
+	else if (cell.type == CELL_BOOL)
+		json_bool(key, cell.number);
+	else
+		json_string(key, cell.type == CELL_TEXT ? cell.text : NULL);
+}
+
+/* A headless list has two columns, which become the keys and values of one object. */
+static void json_pairs(const struct table *table)
+{
+	const struct column *columns = table->list->columns;
+	const struct row *row;
+
+	json_begin_object(table->list->key);
+	for (row = table->rows; row < table->rows + table->nr_rows; row++)
+		json_cell(cell_at(row, &columns[0]).text, cell_at(row, &columns[1]));
+	json_end();
+}
+
+void print_json(const struct table *table)
+{
+	const struct column *column;
+	const struct row *row;
+
+	if (table->list->headless) {
+		json_pairs(table);
+		return;
+	}
+	json_begin_array(table->list->key);
+	for (row = table->rows; row < table->rows + table->nr_rows; row++) {
+		json_begin_object(NULL);
+		for (column = table->list->columns; column->name; column++)
+			json_cell(column->name, cell_at(row, column));
+		json_end();
+	}
+	json_end();
+}
