@@ -1,0 +1,332 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The command line of rdsx-stress. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/args.h"
+#include "lib/json.h"
+#include "stress.h"
+
+#define NODES_MAX	1024
+#define WORKERS_MAX	256
+#define FLOWS_MAX	(1U << 22)
+#define DEPTH_MAX	65536
+#define COUNT_MAX	(1ULL << 39)
+#define BUFFER_MAX	(1U << 29)
+#define DEFAULT_PORT	4021
+#define DEFAULT_TIME	(10 * NSEC_PER_SEC)
+
+struct options opts = {
+	.jobs		= 1,
+	.senders	= 1,
+	.receivers	= 1,
+	.depth		= 4,
+	.request	= { 1024, 1024 },
+	.reply		= { 256, 256 },
+	.count		= NEVER,
+	.stall_timeout	= 30 * NSEC_PER_SEC,
+	.join_timeout	= 60 * NSEC_PER_SEC,
+	.seed		= 1,
+};
+
+static const char help[] =
+"Usage: rdsx-stress [OPTION]... NODE[/send|/recv]...\n"
+"       rdsx-stress --stop --control ADDR [--port N]\n"
+"Run a load of RDS datagrams among the NODEs, and check every one.\n"
+"Give the same command on each host: it plays the NODEs that are its addresses.\n"
+"Each sender of a job has a flow to each receiver of that job on every other NODE.\n"
+"A NODE/send has only senders, and a NODE/recv only receivers.\n"
+"\n"
+"  -j, --jobs N              jobs on each node (1)\n"
+"  -S, --senders N           senders in each job (1)\n"
+"  -R, --receivers N         receivers in each job (1)\n"
+"  -s, --size SIZE[-SIZE]    of a request, 0 to 1M (1024)\n"
+"  -a, --reply SIZE[-SIZE]   of a reply (256)\n"
+"  -d, --depth N             unanswered requests on each flow (4)\n"
+"  -o, --one-way             no replies: receivers send nothing at all\n"
+"  -c, --count N             stop after N requests on each flow\n"
+"  -T, --duration TIME       stop after TIME; 0 for never (10, or 0 with -c)\n"
+"  -W, --stall-timeout TIME  fail when a flow stands still for TIME (30)\n"
+"  -Q, --tos N               type of service, 0 to 255 (0)\n"
+"      --seed N              chooses sizes and contents (1)\n"
+"      --sndbuf SIZE         send limit of each socket (default: to fit the load)\n"
+"      --rcvbuf SIZE         receive limit, likewise\n"
+"  -C, --control ADDR        the first NODE's host, for TCP (default: that NODE)\n"
+"  -p, --port N              its TCP port (4021)\n"
+"      --join-timeout TIME   time for all nodes to start (60)\n"
+"  -I, --local NODE          play only this NODE; may be repeated\n"
+"      --stop                make a run stop, as SIGINT or SIGTERM does\n"
+"  -q, --quiet               print no line each second\n"
+"      --json                print one JSON object a line\n"
+"  -h, --help                print this help\n"
+"\n"
+"A run that stops still waits for all that was sent, and checks it.\n"
+"TIME is in seconds, or ends in ms or us. SIZE is in bytes, or ends in K or M.\n"
+"Exit status: 0 passed, 1 a check failed, 2 bad usage, 3 cannot use RDS here,\n"
+"4 stalled, 5 another process did not join or is gone.\n";
+
+enum { OPT_JSON = 256, OPT_SEED, OPT_SNDBUF, OPT_RCVBUF, OPT_JOIN_TIMEOUT, OPT_STOP };
+
+static const struct option longs[] = {
+	{ "jobs",		required_argument,	NULL, 'j' },
+	{ "senders",		required_argument,	NULL, 'S' },
+	{ "receivers",		required_argument,	NULL, 'R' },
+	{ "size",		required_argument,	NULL, 's' },
+	{ "reply",		required_argument,	NULL, 'a' },
+	{ "depth",		required_argument,	NULL, 'd' },
+	{ "one-way",		no_argument,		NULL, 'o' },
+	{ "count",		required_argument,	NULL, 'c' },
+	{ "duration",		required_argument,	NULL, 'T' },
+	{ "stall-timeout",	required_argument,	NULL, 'W' },
+	{ "tos",		required_argument,	NULL, 'Q' },
+	{ "seed",		required_argument,	NULL, OPT_SEED },
+	{ "sndbuf",		required_argument,	NULL, OPT_SNDBUF },
+	{ "rcvbuf",		required_argument,	NULL, OPT_RCVBUF },
+	{ "control",		required_argument,	NULL, 'C' },
+	{ "port",		required_argument,	NULL, 'p' },
+	{ "join-timeout",	required_argument,	NULL, OPT_JOIN_TIMEOUT },
+	{ "local",		required_argument,	NULL, 'I' },
+	{ "stop",		no_argument,		NULL, OPT_STOP },
+	{ "quiet",		no_argument,		NULL, 'q' },
+	{ "json",		no_argument,		NULL, OPT_JSON },
+	{ "help",		no_argument,		NULL, 'h' },
+	{}
+};
+
+static const char *control;
+static u16 port = DEFAULT_PORT;
+static const char *locals[NODES_MAX];
+static size_t nr_locals;
+
+static struct range arg_range(const char *flag, const char *text)
+{
+	const char *dash = strchr(text, '-');
+	struct range range;
+	char low[32];
+
+	if (!dash || dash == text || !dash[1]) {
+		range.min = arg_size(flag, text, 0, RDS_DATAGRAM_MAX);
+		range.max = range.min;
+		return range;
+	}
+	snprintf(low, sizeof(low), "%.*s", (int)(dash - text), text);
+	range.min = arg_size(flag, low, 0, RDS_DATAGRAM_MAX);
+	range.max = arg_size(flag, dash + 1, 0, RDS_DATAGRAM_MAX);
+	if (range.min > range.max)
+		die_usage("%s: '%s' ends below its start", flag, text);
+	return range;
+}
+
+static void take_load_option(int opt)
+{
+	switch (opt) {
+	case 'j':
+		opts.jobs = arg_uint("-j/--jobs", optarg, 1, WORKERS_MAX);
+		break;
+	case 'S':
+		opts.senders = arg_uint("-S/--senders", optarg, 1, WORKERS_MAX);
+		break;
+	case 'R':
+		opts.receivers = arg_uint("-R/--receivers", optarg, 1, WORKERS_MAX);
+		break;
+	case 's':
+		opts.request = arg_range("-s/--size", optarg);
+		break;
+	case 'a':
+		opts.reply = arg_range("-a/--reply", optarg);
+		break;
+	case 'd':
+		opts.depth = arg_uint("-d/--depth", optarg, 1, DEPTH_MAX);
+		break;
+	case 'o':
+		opts.one_way = true;
+		break;
+	case 'c':
+		opts.count = arg_uint("-c/--count", optarg, 1, COUNT_MAX);
+		break;
+	case 'T':
+		opts.duration = arg_time("-T/--duration", optarg, true) ?: NEVER;
+		break;
+	case 'W':
+		opts.stall_timeout = arg_time("-W/--stall-timeout", optarg, false);
+		break;
+	case OPT_SEED:
+		opts.seed = arg_uint("--seed", optarg, 0, ~0ULL);
+		break;
+	}
+}
+
+static void take_option(int opt)
+{
+	switch (opt) {
+	case 'Q':
+		opts.tos = arg_uint("-Q/--tos", optarg, 0, 255);
+		break;
+	case OPT_SNDBUF:
+		opts.sndbuf = arg_size("--sndbuf", optarg, 1, BUFFER_MAX);
+		break;
+	case OPT_RCVBUF:
+		opts.rcvbuf = arg_size("--rcvbuf", optarg, 1, BUFFER_MAX);
+		break;
+	case 'C':
+		control = optarg;
+		break;
+	case 'p':
+		port = arg_uint("-p/--port", optarg, 1, 65535);
+		break;
+	case OPT_JOIN_TIMEOUT:
+		opts.join_timeout = arg_time("--join-timeout", optarg, false);
+		break;
+	case 'I':
+		if (nr_locals == NODES_MAX)
+			die_usage("-I/--local: given more than %u times", NODES_MAX);
+		locals[nr_locals++] = optarg;
+		break;
+	case OPT_STOP:
+		opts.stop = true;
+		break;
+	case 'q':
+		opts.quiet = true;
+		break;
+	case OPT_JSON:
+		json_output = true;
+		break;
+	case 'h':
+		fputs(help, stdout);
+		exit(flush_output(STATUS_OK));
+	default:
+		take_load_option(opt);
+	}
+}
+
+static struct node *find_node(const union addr *addr)
+{
+	u32 i;
+
+	for (i = 0; i < opts.nr_nodes; i++)
+		if (addr_same_host(&opts.nodes[i].addr, addr))
+			return &opts.nodes[i];
+	return NULL;
+}
+
+/* The first node settles the family. */
+static union addr resolve_node(const char *flag, const char *name)
+{
+	return addr_resolve(flag, name,
+			    opts.nr_nodes ? opts.nodes[0].addr.sa.sa_family : AF_UNSPEC);
+}
+
+static void add_node(const char *text)
+{
+	const char *role = strchrnul(text, '/');
+	struct node node = {
+		.sends		= !*role || !strcmp(role, "/send"),
+		.receives	= !*role || !strcmp(role, "/recv"),
+	};
+	char name[256];
+
+	if (!node.sends && !node.receives)
+		die_usage("NODE: '%s' has a role other than /send or /recv", text);
+	snprintf(name, sizeof(name), "%.*s", (int)(role - text), text);
+	node.addr = resolve_node("NODE", name);
+	if (find_node(&node.addr))
+		die_usage("NODE: '%s' is given twice", name);
+	opts.nodes[opts.nr_nodes++] = node;
+}
+
+static void check_load(void)
+{
+	bool sends = false, receives = false;
+	u32 i, largest = max_u64(opts.request.max, opts.reply.max);
+
+	for (i = 0; i < opts.nr_nodes; i++) {
+		sends |= opts.nodes[i].sends;
+		receives |= opts.nodes[i].receives;
+	}
+	if (!sends || !receives)
+		die_usage("NODE: none of them %s", sends ? "receives" : "sends");
+	if (plan_nr_flows() > FLOWS_MAX)
+		die_usage("nodes x nodes x jobs x senders x receivers is over %u", FLOWS_MAX);
+	if (opts.sndbuf && opts.sndbuf < largest)
+		die_usage("--sndbuf: %u bytes cannot hold a datagram of %u", opts.sndbuf, largest);
+}
+
+static void choose_local_nodes(void)
+{
+	bool any = nr_locals;
+	size_t i;
+
+	for (i = 0; i < nr_locals; i++) {
+		union addr addr = resolve_node("-I/--local", locals[i]);
+		struct node *node = find_node(&addr);
+
+		if (!node)
+			die_usage("-I/--local: '%s' is not among the NODEs", locals[i]);
+		node->local = true;
+	}
+	for (i = 0; !nr_locals && i < opts.nr_nodes; i++) {
+		opts.nodes[i].local = addr_is_local(&opts.nodes[i].addr);
+		any |= opts.nodes[i].local;
+	}
+	if (!any)
+		die_setup("address_not_local", "no NODE is an address of this host");
+}
+
+void options_parse(int argc, char **argv)
+{
+	int opt;
+
+	while ((opt = arg_next(argc, argv, "j:S:R:s:a:d:oc:T:W:Q:C:p:I:qh", longs)) != -1)
+		take_option(opt);
+	if (optind == argc && !(opts.stop && control))
+		die_usage(opts.stop ? "--stop needs --control" : "NODE is missing");
+	if (argc - optind > NODES_MAX)
+		die_usage("NODE: there are more than %u", NODES_MAX);
+	opts.nodes = xcalloc(argc - optind, sizeof(*opts.nodes));
+	while (optind < argc)
+		add_node(argv[optind++]);
+
+	opts.control = control ? addr_resolve("-C/--control", control, AF_UNSPEC) :
+				 opts.nodes[0].addr;
+	opts.control = addr_with_port(&opts.control, port);
+	if (!opts.duration)
+		opts.duration = opts.count == NEVER ? DEFAULT_TIME : NEVER;
+	if (opts.one_way)
+		opts.reply = (struct range){};
+	if (opts.stop)
+		return;
+	check_load();
+	choose_local_nodes();
+}
+
+static u64 digest_node(u64 digest, const struct node *node)
+{
+	struct addr_text name = addr_format(&node->addr);
+	const char *c;
+
+	/* The interface of a link-local address differs from host to host. */
+	for (c = name.text; *c && *c != '%'; c++)
+		digest = mix(digest, *c);
+	return mix(digest, node->sends * 2 + node->receives);
+}
+
+/* A hash of what all processes of a run must agree on. */
+u64 options_digest(void)
+{
+	const u64 values[] = {
+		opts.jobs, opts.senders, opts.receivers, opts.depth, opts.request.min,
+		opts.request.max, opts.reply.min, opts.reply.max, opts.count, opts.duration,
+		opts.stall_timeout, opts.seed, opts.one_way,
+	};
+	static u64 digest;
+	size_t i;
+
+	if (digest)
+		return digest;
+	for (i = 0; i < ARRAY_SIZE(values); i++)
+		digest = mix(digest, values[i]);
+	for (i = 0; i < opts.nr_nodes; i++)
+		digest = digest_node(digest, &opts.nodes[i]);
+	return digest;
+}

@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The main thread's view of the links: which are done, and what the others wait for. */
+#include <stdio.h>
+
+#include "lib/json.h"
+#include "stress.h"
+
+#define WAITS_SHOWN	20
+
+enum wait { WAIT_NONE, WAIT_REQUEST, WAIT_REPLY, WAIT_ROOM, WAIT_CONGESTION, WAIT_SEND };
+
+static const struct {
+	const char *key;
+	const char *text;
+} waits[] = {
+	[WAIT_REQUEST]		= { "request", "request" },
+	[WAIT_REPLY]		= { "reply", "reply" },
+	[WAIT_ROOM]		= { "send_buffer", "room in the send buffer for datagram" },
+	[WAIT_CONGESTION]	= { "congestion", "the end of congestion to send datagram" },
+	[WAIT_SEND]		= { "send", "its thread to send datagram" },
+};
+
+/* A walk over every link of this process. It starts zeroed. */
+struct walk {
+	struct worker *worker;
+	struct link *link;
+	size_t worker_index;
+	size_t link_index;
+};
+
+static bool walk_next(struct walk *walk)
+{
+	for (; walk->worker_index < nr_workers; walk->worker_index++, walk->link_index = 0) {
+		walk->worker = &workers[walk->worker_index];
+		if (walk->link_index < walk->worker->nr_links) {
+			walk->link = &walk->worker->links[walk->link_index++];
+			return true;
+		}
+	}
+	return false;
+}
+
+static enum wait link_wait(const struct worker *worker, const struct link *link)
+{
+	if (link_may_send(worker, link)) {
+		if (link->congested)
+			return WAIT_CONGESTION;
+		return worker->full ? WAIT_ROOM : WAIT_SEND;
+	}
+	if (worker->is_sender)
+		return !opts.one_way && link->next_in < link->next_out ? WAIT_REPLY : WAIT_NONE;
+	return link->total_in != NEVER && link->next_in < link->total_in ? WAIT_REQUEST : WAIT_NONE;
+}
+
+void watch_start(void)
+{
+	struct walk walk = {};
+	u64 now = now_ns();
+
+	while (walk_next(&walk))
+		walk.link->progress_at = now;
+}
+
+bool watch_sending_over(void)
+{
+	size_t i;
+
+	for (i = 0; i < nr_workers; i++)
+		if (workers[i].is_sender && !workers[i].finished)
+			return false;
+	return true;
+}
+
+/* Enter what our senders have sent in the table @flows. */
+void watch_get_sent(u64 *flows)
+{
+	struct walk walk = {};
+
+	while (walk_next(&walk))
+		if (walk.worker->is_sender)
+			flows[walk.link->flow] = walk.link->next_out;
+}
+
+/* @flows is now complete. */
+void watch_set_totals(const u64 *flows)
+{
+	struct walk walk = {};
+
+	while (walk_next(&walk))
+		if (!walk.worker->is_sender)
+			walk.link->total_in = flows[walk.link->flow];
+}
+
+bool watch_drained(void)
+{
+	struct walk walk = {};
+
+	while (walk_next(&walk))
+		if (link_wait(walk.worker, walk.link) != WAIT_NONE)
+			return false;
+	return true;
+}
+
+/* Call often. Each link has its own clock, so that busy ones cannot hide a stuck one. */
+bool watch_stalled(void)
+{
+	struct walk walk = {};
+	bool stalled = false;
+	u64 now = now_ns();
+
+	while (walk_next(&walk)) {
+		struct link *link = walk.link;
+		u64 progress = link->next_in + link->next_out;
+
+		if (progress != link->progress || link_wait(walk.worker, link) == WAIT_NONE)
+			link->progress_at = now;
+		link->progress = progress;
+		stalled |= now - link->progress_at >= opts.stall_timeout;
+	}
+	return stalled;
+}
+
+static void report_wait(const struct worker *worker, const struct link *link, enum wait wait)
+{
+	enum conn_state state = rds_conn_state(&worker->addr, &link->peer, opts.tos);
+	u64 seq = wait == WAIT_REQUEST || wait == WAIT_REPLY ? link->next_in : link->next_out;
+	double seconds = (double)(now_ns() - link->progress_at) / NSEC_PER_SEC;
+
+	complain("%s has waited %.1f s for %s %llu; peer %s port %u, connection %s",
+		 worker_str(worker), seconds, waits[wait].text, seq, addr_str(&link->peer),
+		 addr_port(&link->peer), rds_conn_state_name(state));
+	if (!json_output)
+		return;
+	json_begin_record("waiting");
+	json_string("for", waits[wait].key);
+	json_uint("seq", seq);
+	json_double("waited_s", seconds);
+	json_uint("job", worker->job);
+	json_string("role", worker->is_sender ? "sender" : "receiver");
+	json_uint("index", worker->index);
+	json_string("local_addr", addr_str(&worker->addr));
+	json_uint("local_port", addr_port(&worker->addr));
+	json_string("remote_addr", addr_str(&link->peer));
+	json_uint("remote_port", addr_port(&link->peer));
+	json_string("connection", rds_conn_state_name(state));
+	json_end();
+}
+
+/* Say what is awaited on the links that have stood still for half the timeout or more. */
+void watch_report(void)
+{
+	struct walk walk = {};
+	u64 now = now_ns();
+	size_t count = 0;
+
+	while (walk_next(&walk)) {
+		enum wait wait = link_wait(walk.worker, walk.link);
+
+		if (wait == WAIT_NONE || now - walk.link->progress_at < opts.stall_timeout / 2)
+			continue;
+		if (count++ < WAITS_SHOWN)
+			report_wait(walk.worker, walk.link, wait);
+	}
+	if (count > WAITS_SHOWN)
+		complain("and %zu more are waiting", count - WAITS_SHOWN);
+}
