@@ -1,6 +1,3 @@
-		if (table->list->headless)
-			widths[i] = 1;
-		else if (verbose || !columns[i].verbose)
 // SPDX-License-Identifier: GPL-2.0
 /* A table as aligned text or as JSON. */
 #include <arpa/inet.h>
@@ -120,7 +117,9 @@ void print_text(const struct table *table, bool verbose)
 	size_t i;
 
 	for (i = 0; columns[i].name; i++)
-		if (verbose || !columns[i].verbose)
+		if (table->list->headless)
+			widths[i] = 1;
+		else if (verbose || !columns[i].verbose)
 			widths[i] = column_width(table, &columns[i]);
 
 	if (!table->list->headless)
