@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The driving side: starts a worker for each pair, and times their rounds. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "load.h"
+
+struct client {
+	const struct options *opts;
+	struct board *board;
+	int control;
+	u32 count;
+	pid_t pids[PAIRS_MAX + 1];
+	struct pollfd fds[PAIRS_MAX + 2];	/* the workers' channels, then control */
+};
+
+/* A byte on the channel starts a round, and one comes back when it is over. */
+static void start_driver(struct client *client, const struct plan *plan)
+{
+	struct link link = link_dial(client->control, plan, client->opts);
+	struct board *board = client->board;
+	u32 index = client->count++;
+	int channel;
+	char byte;
+
+	client->pids[index] = fork_worker(&channel);
+	if (client->pids[index]) {
+		client->fds[index] = (struct pollfd){ .fd = channel, .events = POLLIN };
+		close(link.fd);
+		return;
+	}
+	datagram_setup(&link);
+	while (read(channel, &byte, 1) == 1) {
+		drive(&link, &board->stop, &board->tally[index], client->opts->latency);
+		if (write(channel, &byte, 1) != 1)
+			break;
+	}
+	exit(STATUS_FAILED);
+}
+
+static void start_drivers(struct client *client)
+{
+	const struct options *opts = client->opts;
+	struct plan bulk = {
+		.size = opts->bulk_size, .buffer = opts->plan.buffer, .tcp = opts->plan.tcp,
+	};
+
+	control_put(client->control, opts->pairs + !!bulk.size);
+	for (u32 i = 0; i < opts->pairs; i++)
+		start_driver(client, &opts->plan);
+	if (bulk.size)
+		start_driver(client, &bulk);
+	client->fds[client->count] = (struct pollfd){ .fd = client->control, .events = POLLIN };
+}
+
+static u64 progress(const struct client *client)
+{
+	u64 datagrams = 0;
+
+	for (u32 i = 0; i < client->count; i++)
+		datagrams += client->board->tally[i].datagrams;
+	return datagrams;
+}
+
+/* Return how many workers have finished their round; 0 at @deadline. */
+static u32 collect(struct client *client, u64 deadline)
+{
+	u32 ready = poll_until(client->fds, client->count + 1, deadline);
+	char byte;
+
+	if (client->fds[client->count].revents) {
+		complain("the server failed");
+		exit(STATUS_PEER);
+	}
+	for (u32 i = 0; i < client->count; i++)
+		if (client->fds[i].revents && read(client->fds[i].fd, &byte, 1) != 1)
+			die_load("a sending process failed");
+	return ready;
+}
+
+/* The workers' sockets have no timeouts, because arming them would be measured. */
+static void await_workers(struct client *client)
+{
+	u32 left = client->count;
+
+	while (left) {
+		u64 before = progress(client);
+		u32 finished = collect(client, now_ns() + client->opts->timeout);
+
+		if (!finished && progress(client) == before) {
+			complain("stalled after %llu datagrams, with %u of %u pairs unfinished",
+				 before, left, client->count);
+			exit(STATUS_STALL);
+		}
+		left -= finished;
+	}
+}
+
+static void run_round(struct client *client, u64 time)
+{
+	u64 end = now_ns() + time;
+
+	client->board->stop = !time;
+	for (u32 i = 0; i < client->count; i++)
+		if (write(client->fds[i].fd, "", 1) != 1)
+			die_load("a sending process failed");
+	if (time)
+		collect(client, end);
+	client->board->stop = true;
+	await_workers(client);
+}
+
+static void measure(struct client *client)
+{
+	const struct options *opts = client->opts;
+	struct snapshot before, after;
+
+	/* Connecting comes first, so that it does not use up the warm-up. */
+	run_round(client, 0);
+	run_round(client, opts->warm_up);
+	memset(client->board->tally, 0, client->count * sizeof(struct tally));
+
+	before = take_snapshot(opts->counters);
+	run_round(client, opts->time);
+	after = take_snapshot(opts->counters);
+	report(opts, client->board, &before, &after);
+}
+
+void run_client(const struct options *opts)
+{
+	union addr server = addr_with_port(&opts->peer, opts->port);
+	struct client client = { .opts = opts };
+	char byte;
+
+	client.board = mmap(NULL, sizeof(*client.board), PROT_READ | PROT_WRITE,
+			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (client.board == MAP_FAILED)
+		die_errno("mmap");
+	client.control = tcp_connect(&opts->local, &server, opts->timeout);
+	control_greet(client.control, opts->timeout);
+	start_drivers(&client);
+	measure(&client);
+
+	/* The server's workers go first: over TCP they would take our end for a fault. */
+	control_put(client.control, 0);
+	if (read(client.control, &byte, 1))
+		die_load("the server did not finish");
+	end_workers(client.pids, client.count);
+}

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Sending and checking numbered datagrams. The number is in the first and the
+ * last eight bytes; the rest goes unchecked, as that would be measured too.
+ */
+#include <endian.h>
+#include <errno.h>
+#include <string.h>
+
+#include "load.h"
+
+#define LAST	(1ULL << 63)	/* ends a stream, and asks for a receipt */
+
+static char *slot(const struct link *link, u32 index)
+{
+	return link->data + (size_t)index * link->plan.size;
+}
+
+void datagram_setup(struct link *link)
+{
+	u32 count = link->plan.batch ?: 1;
+	struct iovec *iov = xcalloc(count, sizeof(*iov));
+
+	link->batch = xcalloc(count, sizeof(*link->batch));
+	link->data = xcalloc(count, link->plan.size);
+	memset(link->data, 0x5a, (size_t)count * link->plan.size);
+	for (u32 i = 0; i < count; i++) {
+		iov[i] = (struct iovec){ slot(link, i), link->plan.size };
+		link->batch[i].msg_hdr = (struct msghdr){ .msg_iov = &iov[i], .msg_iovlen = 1 };
+	}
+}
+
+static void stamp(struct link *link, char *data, u32 size, bool last)
+{
+	u64 number = htobe64(link->sent++ | (last ? LAST : 0));
+
+	memcpy(data, &number, sizeof(number));
+	memcpy(data + size - sizeof(number), &number, sizeof(number));
+}
+
+/* Return whether the datagram is the last of its stream. */
+static bool check(struct link *link, const char *data, size_t got, u32 size)
+{
+	u64 head, tail;
+
+	if (got != size)
+		die_load("datagram %llu has %zu bytes, not %u", link->received, got, size);
+	memcpy(&head, data, sizeof(head));
+	memcpy(&tail, data + size - sizeof(tail), sizeof(tail));
+	if (head != tail)
+		die_load("datagram %llu is damaged", link->received);
+	head = be64toh(head);
+	if ((head & ~LAST) != link->received)
+		die_load("datagram %llu came in place of %llu", head & ~LAST, link->received);
+	link->received++;
+	return head & LAST;
+}
+
+void datagram_send(struct link *link, u32 size, bool last)
+{
+	ssize_t sent;
+
+	stamp(link, link->data, size, last);
+	sent = sendto(link->fd, link->data, size, 0, &link->peer.sa, addr_len(&link->peer));
+	if (sent != size)
+		die_load("sendto: %s", sent < 0 ? strerror(errno) : "cut short");
+	if (last && link->plan.tcp) {
+		/* Push out what Nagle's algorithm holds back. */
+		tcp_set_nodelay(link->fd, 1);
+		tcp_set_nodelay(link->fd, 0);
+	}
+}
+
+bool datagram_receive(struct link *link, u32 size)
+{
+	ssize_t got = recv(link->fd, link->data, size, link->plan.tcp ? MSG_WAITALL : MSG_TRUNC);
+
+	if (got < 0)
+		die_load("recv: %s", strerror(errno));
+	return check(link, link->data, got, size);
+}
+
+void datagram_send_batch(struct link *link)
+{
+	u32 count = link->plan.batch;
+	int sent;
+
+	for (u32 i = 0; i < count; i++) {
+		stamp(link, slot(link, i), link->plan.size, false);
+		link->batch[i].msg_hdr.msg_name = &link->peer;
+		link->batch[i].msg_hdr.msg_namelen = addr_len(&link->peer);
+	}
+	for (u32 done = 0; done < count; done += sent) {
+		sent = sendmmsg(link->fd, link->batch + done, count - done, 0);
+		if (sent < 0)
+			die_load("sendmmsg: %s", strerror(errno));
+	}
+}
+
+bool datagram_receive_batch(struct link *link)
+{
+	int got = recvmmsg(link->fd, link->batch, link->plan.batch, MSG_WAITFORONE | MSG_TRUNC,
+			   NULL);
+	bool last = false;
+
+	if (got < 0)
+		die_load("recvmmsg: %s", strerror(errno));
+	for (int i = 0; i < got; i++)
+		last = check(link, slot(link, i), link->batch[i].msg_len, link->plan.size);
+	return last;
+}

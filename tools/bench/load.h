@@ -1,0 +1,120 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * rdsx-load: pairs of processes that exchange numbered datagrams with blocking
+ * calls, and do as little else as they can. The client's process of a pair
+ * drives, the server's answers.
+ */
+#ifndef RDSX_BENCH_LOAD_H
+#define RDSX_BENCH_LOAD_H
+
+#include <stdatomic.h>
+
+#include "lib/rds.h"
+
+#define SIZE_MIN	16	/* a number at each end */
+#define PAIRS_MAX	256
+#define DEPTH_MAX	256
+#define BATCH_MAX	256
+#define BUFFER_MAX	(1U << 29)
+#define LATENCY_BUCKETS	4096
+
+/* What one pair does. */
+struct plan {
+	u32 size;
+	u32 depth;	/* requests outstanding; 0 for a one-way stream */
+	u32 batch;	/* datagrams for each sendmmsg and recvmmsg; 0 for plain calls */
+	u32 buffer;
+	u32 tcp;
+};
+
+struct options {
+	union addr local, peer;
+	struct plan plan;
+	u32 pairs;
+	u32 bulk_size;
+	u16 port;
+	u64 warm_up, time, timeout;
+	bool serve, both, latency, counters;
+};
+
+/* One end of a pair. */
+struct link {
+	struct plan plan;
+	int fd;
+	union addr peer;
+	u64 sent, received;
+	char *data;
+	struct mmsghdr *batch;
+};
+
+/* Written by a driver and read by its parent. Drivers share no cache line. */
+struct tally {
+	_Alignas(128) _Atomic u64 datagrams;
+	u64 end;
+	u32 latency[LATENCY_BUCKETS];
+};
+
+struct board {
+	atomic_bool stop;
+	struct tally tally[PAIRS_MAX + 1];	/* the bulk stream's comes last */
+};
+
+/* The host's statistics at one moment. */
+struct snapshot {
+	u64 time;
+	u64 idle;
+	struct rds_list counters;
+};
+
+/* options.c */
+void parse_options(int argc, char **argv, struct options *opts);
+const char *plan_fault(const struct plan *plan);
+
+/* tcp.c */
+int tcp_listen(const union addr *local, u16 port);
+int tcp_accept(int listener, union addr *peer);
+int tcp_connect(const union addr *local, const union addr *peer, u64 timeout);
+void tcp_set_nodelay(int fd, int on);
+u16 local_port(int fd);
+
+/* control.c */
+void control_put(int fd, u32 value);
+u32 control_get(int fd);
+void control_put_plan(int fd, const struct plan *plan);
+struct plan control_get_plan(int fd);
+void control_greet(int fd, u64 timeout);
+
+/* link.c */
+struct link link_dial(int control, const struct plan *plan, const struct options *opts);
+struct link link_answer(int control, const union addr *local, const union addr *peer);
+
+/* datagram.c */
+void datagram_setup(struct link *link);
+void datagram_send(struct link *link, u32 size, bool last);
+bool datagram_receive(struct link *link, u32 size);
+void datagram_send_batch(struct link *link);
+bool datagram_receive_batch(struct link *link);
+
+/* traffic.c */
+void drive(struct link *link, const atomic_bool *stop, struct tally *tally, bool timed);
+_Noreturn void answer(struct link *link);
+
+/* process.c */
+pid_t fork_worker(int *channel);
+void end_workers(const pid_t *pids, u32 count);
+__printf(1, 2) _Noreturn void die_load(const char *fmt, ...);
+
+/* latency.c */
+void latency_add(struct tally *tally, u64 ns);
+u64 latency_percentile(const struct tally *tallies, u32 count, u32 percent);
+
+/* report.c */
+struct snapshot take_snapshot(bool counters);
+void report(const struct options *opts, const struct board *board,
+	    const struct snapshot *before, const struct snapshot *after);
+
+/* client.c, server.c */
+void run_client(const struct options *opts);
+void run_server(int listener, const union addr *local, u64 timeout);
+
+#endif

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The loops that are measured. */
+#include "load.h"
+
+static bool stopped(const atomic_bool *stop)
+{
+	return atomic_load_explicit(stop, memory_order_relaxed);
+}
+
+static void publish(struct tally *tally, u64 datagrams)
+{
+	atomic_store_explicit(&tally->datagrams, datagrams, memory_order_relaxed);
+}
+
+/* The other end checks every number, so its receipt proves that all arrived. */
+static void drive_stream(struct link *link, const atomic_bool *stop, struct tally *tally)
+{
+	u64 first = link->sent;
+
+	while (!stopped(stop)) {
+		if (link->plan.batch)
+			datagram_send_batch(link);
+		else
+			datagram_send(link, link->plan.size, false);
+		publish(tally, link->sent - first);
+	}
+	datagram_send(link, link->plan.size, true);
+	datagram_receive(link, SIZE_MIN);
+	publish(tally, link->sent - first);
+}
+
+static void drive_requests(struct link *link, const atomic_bool *stop, struct tally *tally,
+			   bool timed)
+{
+	u64 first = link->sent, sent_at[DEPTH_MAX];
+
+	for (;;) {
+		while (link->sent - link->received < link->plan.depth &&
+		       (link->sent == first || !stopped(stop))) {
+			if (timed)
+				sent_at[link->sent % DEPTH_MAX] = now_ns();
+			datagram_send(link, link->plan.size, false);
+		}
+		if (link->received == link->sent)
+			break;
+		datagram_receive(link, link->plan.size);
+		if (timed)
+			latency_add(tally, now_ns() - sent_at[(link->received - 1) % DEPTH_MAX]);
+		publish(tally, 2 * (link->received - first));
+	}
+}
+
+/* Sends until @stop, one datagram at least, and returns when all have arrived. */
+void drive(struct link *link, const atomic_bool *stop, struct tally *tally, bool timed)
+{
+	if (link->plan.depth)
+		drive_requests(link, stop, tally, timed);
+	else
+		drive_stream(link, stop, tally);
+	tally->end = now_ns();
+}
+
+void answer(struct link *link)
+{
+	for (;;) {
+		bool last = link->plan.batch ? datagram_receive_batch(link) :
+					       datagram_receive(link, link->plan.size);
+
+		if (link->plan.depth)
+			datagram_send(link, link->plan.size, false);
+		else if (last)
+			datagram_send(link, SIZE_MIN, true);
+	}
+}
