@@ -2,10 +2,12 @@
 /* The lists that rdsx-info shows, and where their values are in the kernel's records. */
 #include "info.h"
 
-#define PLACE(type, member)	{ offsetof(struct type, member), sizeof((struct type){}.member) }
+/* The last argument names a member. */
+#define SIZE_OF(type, member)	sizeof((*(struct type *)NULL).member)
+#define PLACE(type, ...)	{ offsetof(struct type, __VA_ARGS__), SIZE_OF(type, __VA_ARGS__) }
 #define IN_V4(record, member)	{ PLACE(rds_info_##record, member) }
-#define IN_BOTH(record, member)	\
-	{ PLACE(rds_info_##record, member), PLACE(rds6_info_##record, member) }
+#define IN_BOTH(record, ...)	\
+	{ PLACE(rds_info_##record, __VA_ARGS__), PLACE(rds6_info_##record, __VA_ARGS__) }
 
 static const struct column counter_columns[] = {
 	{ "name",		KIND_NAME,	IN_V4(counter, name), false },

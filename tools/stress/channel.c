@@ -54,21 +54,21 @@ static int await_connection(int fd, u64 deadline, int signals)
 	int err;
 
 	if (!poll_until(fds, ARRAY_SIZE(fds), deadline))
-		return ETIMEDOUT;
+		return -ETIMEDOUT;
 	if (fds[1].revents)
-		return EINTR;
-	return getsockopt(fd, SOL_SOCKET, SO_ERROR, &err, &len) ? errno : err;
+		return -EINTR;
+	return getsockopt(fd, SOL_SOCKET, SO_ERROR, &err, &len) ? -errno : -err;
 }
 
-/* Try once. Return 0 or an errno, which is EINTR if @signals became readable. */
+/* Try once. Return 0 or a negative errno: -EINTR if @signals became readable. */
 int channel_connect(struct channel *channel, const union addr *addr, u64 deadline, int signals)
 {
 	int err = 0;
 
 	*channel = (struct channel){ .fd = tcp_socket(addr), .peer = *addr };
 	if (connect(channel->fd, &addr->sa, addr_len(addr)))
-		err = errno;
-	if (err == EINPROGRESS)
+		err = -errno;
+	if (err == -EINPROGRESS)
 		err = await_connection(channel->fd, deadline, signals);
 	if (err)
 		channel_close(channel);

@@ -278,7 +278,7 @@ bool control_wait(u64 deadline)
 static void complain_unreachable(int err)
 {
 	complain("cannot reach the first node's process at %s port %u: %s",
-		 addr_str(&opts.control), addr_port(&opts.control), strerror(err));
+		 addr_str(&opts.control), addr_port(&opts.control), strerror(-err));
 }
 
 static void dial_leader(u64 deadline)
@@ -290,8 +290,8 @@ static void dial_leader(u64 deadline)
 	do {
 		err = channel_connect(&leader->channel, &opts.control, deadline, signal_fd);
 		if (err && poll_until(&signals, 1, now_ns() + REDIAL_DELAY))
-			err = EINTR;
-	} while (err && err != EINTR && now_ns() < deadline);
+			err = -EINTR;
+	} while (err && err != -EINTR && now_ns() < deadline);
 	if (err)
 		complain_unreachable(err);
 	leader->member = !err;

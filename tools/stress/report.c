@@ -16,6 +16,7 @@ struct verdict {
 static const struct verdict passed = {
 	"ok", "every datagram came once, in order and intact", STATUS_OK
 };
+
 static const struct verdict failed = { "failed", "a check failed", STATUS_FAILED };
 static const struct verdict empty = { "empty", "nothing was sent", STATUS_FAILED };
 static const struct verdict stalled = { "stalled", "a flow stood still", STATUS_STALL };
