@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Programs written for the kernel's own RDS run unchanged.
-# timeout: 240
+# timeout: 300
 # shellcheck source=selftests/lib.sh
 . "$(dirname "$0")/../lib.sh"
 
@@ -24,17 +24,24 @@ qperf_measures() {
 	((status == 0)) && [[ $output =~ $3\ +=\ +[0.]*[1-9] ]]
 }
 
-# CPython's tests skip themselves when they cannot bind.
+# cpython_passes SERVER-ADDRESS CLIENT-ADDRESS
+# The tests know only localhost, and skip themselves when they cannot bind. With
+# two addresses, their datagrams have to cross the fabric. Each client closes
+# right after it sends, and its server waits for ever if that loses the datagram.
 cpython_passes() {
-	timeout 200 /usr/bin/python3 -I - "$1" <<-'EOF'
-		import sys, unittest
+	/usr/bin/python3 -I - "$@" <<-'EOF'
+		import signal, sys, unittest
+		from unittest.mock import patch
 		from test import test_socket
 		from test.support import socket_helper
 
 		test_socket.HOST = sys.argv[1]
 		socket_helper.bind_port.__defaults__ = (sys.argv[1],)
+		tests = test_socket.RDSTest
+		tests.clientSetUp = patch.object(test_socket, "HOST", sys.argv[2])(tests.clientSetUp)
 		load = unittest.defaultTestLoader.loadTestsFromTestCase
-		suite = unittest.TestSuite(map(load, (test_socket.BasicRDSTest, test_socket.RDSTest)))
+		suite = unittest.TestSuite(map(load, (test_socket.BasicRDSTest, tests)))
+		signal.alarm(45)
 		result = unittest.TextTestRunner(verbosity=2).run(suite)
 		sys.exit(not result.wasSuccessful() or result.testsRun < 8 or bool(result.skipped))
 	EOF
@@ -49,8 +56,8 @@ for fabric in roce iwarp; do
 	check "$fabric: qperf rds_bw" qperf_measures $fabric rds_bw bw
 done
 
-check "CPython's RDS tests on localhost" cpython_passes localhost
+check "CPython's RDS tests on localhost" cpython_passes localhost localhost
 for fabric in roce iwarp; do
-	check "$fabric: CPython's RDS tests" cpython_passes "$(addr $fabric)"
+	check "$fabric: CPython's RDS tests" cpython_passes "$(addr $fabric)" "$(addr2 $fabric)"
 done
 finish
