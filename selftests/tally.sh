@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # Counts the TAP results of one test after another, for selftests/run.
 
-passed=0 failed=0 skipped=0 failures=()
+passed=0 failed=0 failures=() skips=()
 current='' # the test that is running, if any
 
 begin_test() {
@@ -27,12 +27,12 @@ tally_line() {
 	elif [[ $1 =~ ^ok($|\ ) ]]; then
 		results=$((results + 1))
 		if [[ $line =~ \#\ *(SKIP|TODO|XFAIL) ]]; then
-			skipped=$((skipped + 1))
+			skips+=("$current: $1")
 		else
 			passed=$((passed + 1))
 		fi
 	elif [[ $line =~ ^1\.\.0\ *\#\ *SKIP ]]; then
-		plan=skip skipped=$((skipped + 1))
+		plan=skip skips+=("$current: $1")
 	elif [[ $line =~ ^1\.\.([0-9]+) ]]; then
 		plan=${BASH_REMATCH[1]}
 	elif [[ $line == "BAIL OUT!"* ]]; then
@@ -64,7 +64,8 @@ end_test() {
 
 # Fails unless something passed and nothing failed.
 summary() {
+	((!${#skips[@]})) || printf 'SKIPPED %s\n' "${skips[@]}"
 	((!failed)) || printf 'FAILED %s\n' "${failures[@]}"
-	echo "$passed passed, $failed failed$( ((!skipped)) || echo ", $skipped skipped")"
+	echo "$passed passed, $failed failed"
 	((passed && !failed))
 }
