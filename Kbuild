@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: GPL-2.0
+
+subdir-ccflags-y := -I$(src)/include -include $(src)/include/compat/compat.h
+subdir-ccflags-$(if $(filter 1,$(RDSX_TEST)),y) += -DRDSX_TEST
+
+obj-m := net/core/
+
+ifdef CONFIG_INFINIBAND_ADDR_TRANS
+obj-m += net/verbs/ net/ib/ net/iwarp/
+endif

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A datagram, on its way out or in. */
+#ifndef _NET_RDSX_DGRAM_H
+#define _NET_RDSX_DGRAM_H
+
+#include <linux/bvec.h>
+#include <linux/in6.h>
+#include <linux/list.h>
+#include <linux/refcount.h>
+#include <net/rdsx/wire.h>
+
+struct rdsx_sock;
+
+/**
+ * struct rdsx_dgram - a datagram
+ * @node: on a connection's queue, or on a socket's
+ * @label: its number, length, ports and wire flags
+ * @ref: one for the queue, and one for each frame or reader that uses the payload
+ * @filled: bytes of payload that are in place
+ * @truesize: the memory that it holds
+ * @nr_vecs: entries of @vecs in use
+ * @max_vecs: entries of @vecs allocated
+ * @vecs: the payload's pages, or NULL if it is in @data
+ * @tx: for an outgoing one
+ * @tx.sock: who is charged for it; NULL if nobody is
+ * @tx.expires: when an orphan is given up
+ * @tx.orphan: its socket has closed
+ * @tx.urgent: somebody waits for its ACK
+ * @rx: for an incoming one
+ * @rx.from: the sender's address
+ * @rx.scope: the interface of a link-local @rx.from
+ * @rx.tos: that of its connection
+ * @rx.has_cookie: @rx.cookie is valid
+ * @rx.cookie: a memory region that the sender offers
+ * @data: a small payload
+ *
+ * The payload never changes once it is complete.
+ */
+struct rdsx_dgram {
+	struct list_head	node;
+	struct rdsx_label	label;
+	refcount_t		ref;
+	u32			filled;
+	u32			truesize;
+	u16			nr_vecs;
+	u16			max_vecs;
+	struct bio_vec		*vecs;
+	union {
+		struct {
+			struct rdsx_sock	*sock;
+			unsigned long		expires;
+			bool			orphan;
+			bool			urgent;
+		} tx;
+		struct {
+			struct in6_addr		from;
+			u32			scope;
+			u8			tos;
+			bool			has_cookie;
+			u64			cookie;
+		} rx;
+	};
+	u8			data[];
+};
+
+struct rdsx_dgram *rdsx_dgram_alloc(const struct rdsx_label *label, gfp_t gfp);
+void rdsx_dgram_put(struct rdsx_dgram *dgram);
+u32 rdsx_dgram_append(struct rdsx_dgram *dgram, const void *data, u32 len);
+int rdsx_dgram_adopt(struct rdsx_dgram *dgram, struct page *page, u32 offset, u32 len);
+void rdsx_dgram_read(const struct rdsx_dgram *dgram, u32 offset, void *to, u32 len);
+
+static inline struct rdsx_dgram *rdsx_dgram_get(struct rdsx_dgram *dgram)
+{
+	refcount_inc(&dgram->ref);
+	return dgram;
+}
+
+#endif

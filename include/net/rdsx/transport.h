@@ -1,0 +1,200 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Between the core and a transport.
+ *
+ * A connection belongs to the core. It holds the queue and the numbers, and
+ * outlives links and even transports. A link is one attempt to carry it, such
+ * as a QP, and is never used again once it has failed.
+ */
+#ifndef _NET_RDSX_TRANSPORT_H
+#define _NET_RDSX_TRANSPORT_H
+
+#include <linux/in6.h>
+#include <linux/rds.h>
+#include <linux/socket.h>
+#include <net/rdsx/dgram.h>
+
+struct net;
+struct rdsx_conn;
+
+/* Why a link ended. */
+#define RDSX_REASONS(R)								\
+	R(NONE,		"none")							\
+	R(REQUESTED,	"reset by the administrator")				\
+	R(UNLOAD,	"transport or namespace removed")			\
+	R(NO_DEVICE,	"no device has the local address")			\
+	R(NO_ROUTE,	"no route to the peer")					\
+	R(NO_MEMORY,	"out of memory")					\
+	R(REJECTED,	"rejected by the peer")					\
+	R(TIMEOUT,	"handshake timed out")					\
+	R(SUPERSEDED,	"replaced by another attempt")				\
+	R(DISCONNECTED,	"closed by the peer")					\
+	R(SILENT,	"peer stopped answering")				\
+	R(IO_ERROR,	"device reported an error")				\
+	R(OVERRUN,	"peer had no receive buffer")				\
+	R(BAD_HANDSHAKE, "malformed handshake")					\
+	R(BAD_CHECKSUM,	"wrong header checksum")				\
+	R(BAD_FRAME,	"malformed frame")					\
+	R(BAD_CREDIT,	"more credits than the peer's window")			\
+	R(BAD_ACK,	"ACK for what was never sent")				\
+	R(INTERNAL,	"broken invariant")
+
+#define RDSX_REASON_ENUM(name, text) RDSX_REASON_##name,
+enum rdsx_reason { RDSX_REASONS(RDSX_REASON_ENUM) };
+
+/* IPv4 addresses are v4-mapped. @scope is 0 unless an address is link-local. */
+struct rdsx_path {
+	struct in6_addr	laddr;
+	struct in6_addr	faddr;
+	u32		scope;
+	u8		tos;
+};
+
+/**
+ * struct rdsx_link - the start of a transport's own structure for a link
+ * @conn: what it carries
+ * @trans: its transport
+ * @net: the connection's namespace
+ * @path: the connection's addresses
+ * @passive: the peer dialled
+ * @native: the peer is rdsx; the transport sets it before rdsx_link_up()
+ * @up: rdsx_link_up() was called
+ * @reason: the first failure, after which the link only waits to be closed
+ * @hold: see rdsx_tx_hold()
+ * @since: when it came up
+ * @trans_node: on the transport's list
+ * @offer_node: on the connection's list of requests to consider
+ * @rcu: senders find a link under RCU
+ */
+struct rdsx_link {
+	struct rdsx_conn	*conn;
+	struct rdsx_transport	*trans;
+	struct net		*net;
+	struct rdsx_path	path;
+	bool			passive;
+	bool			native;
+	bool			up;
+	enum rdsx_reason	reason;
+	size_t			hold;
+	unsigned long		since;
+	struct list_head	trans_node;
+	struct list_head	offer_node;
+	struct rcu_head		rcu;
+};
+
+/* A list of RDS_INFO_* that has a record for each link; @option 0 for none. */
+struct rdsx_link_list {
+	int	option;
+	size_t	record_size;
+};
+
+/**
+ * struct rdsx_transport - a way to carry connections
+ * @name: for RDS_INFO_CONNECTIONS
+ * @type: its value of SO_RDS_TRANSPORT; bind tries the lowest first
+ * @owner: its module
+ * @link_size: of its structure for a link, which the core allocates and frees
+ * @lists: its list for IPv4 links, and that for all links
+ * @counter_prefix: goes before each of @counter_names
+ * @counter_names: for RDS_INFO_COUNTERS
+ * @counters: their values
+ * @nr_counters: how many there are
+ * @has_addr: whether it can send from this address. May sleep.
+ * @open: start to dial, or to accept if the link is passive
+ * @service: do what is due. Called after @open, on rdsx_link_wake(), and at
+ *	other times; must renew any rdsx_link_wake_at() that it still needs.
+ * @yields: whether a link should make way for the peer's request, @offer
+ * @close: release everything. For a link that was never opened, this
+ *	refuses the peer's request. @transmit may still be running or be called.
+ * @transmit: there may be something to send. Called under RCU on a link that
+ *	has been up, from process context or a softirq.
+ * @describe: fill in a record of @lists, for a link that is up
+ * @links: the core's list of its links
+ *
+ * @open, @service, @yields and @close run in the connection's work item, so
+ * one at a time, and may sleep.
+ */
+struct rdsx_transport {
+	const char		*name;
+	unsigned int		type;
+	struct module		*owner;
+	size_t			link_size;
+	struct rdsx_link_list	lists[2];
+	const char		*counter_prefix;
+	const char * const	*counter_names;
+	u64 __percpu		*counters;
+	unsigned int		nr_counters;
+
+	bool (*has_addr)(struct rdsx_transport *trans, struct net *net,
+			 const struct in6_addr *addr, u32 scope);
+	void (*open)(struct rdsx_link *link);
+	void (*service)(struct rdsx_link *link);
+	bool (*yields)(struct rdsx_link *link, struct rdsx_link *offer);
+	void (*close)(struct rdsx_link *link);
+	void (*transmit)(struct rdsx_link *link);
+	void (*describe)(struct rdsx_link *link, bool ipv6, void *record);
+
+	struct list_head	links;
+};
+
+int rdsx_transport_register(struct rdsx_transport *trans);
+void rdsx_transport_unregister(struct rdsx_transport *trans);
+
+bool rdsx_addr_import(struct in6_addr *addr, const struct sockaddr_storage *from);
+int rdsx_addr_export(struct sockaddr_storage *to, const struct in6_addr *addr, u16 port,
+		     u32 scope);
+
+/* A link's life. The first three need process context. */
+struct rdsx_link *rdsx_link_incoming(struct rdsx_transport *trans, struct net *net,
+				     const struct rdsx_path *path);
+void rdsx_link_offer(struct rdsx_link *link);
+void rdsx_link_up(struct rdsx_link *link, u64 peer_incarnation);
+void rdsx_link_fail(struct rdsx_link *link, enum rdsx_reason reason);
+void rdsx_link_wake(struct rdsx_link *link);
+void rdsx_link_wake_at(struct rdsx_link *link, unsigned long when);
+u64 rdsx_link_incarnation(const struct rdsx_link *link);
+
+static inline bool rdsx_link_failed(const struct rdsx_link *link)
+{
+	return READ_ONCE(link->reason) != RDSX_REASON_NONE;
+}
+
+/* Sending: from one context at a time, with softirqs off. */
+void rdsx_tx_lock(struct rdsx_link *link);
+void rdsx_tx_unlock(struct rdsx_link *link);
+/* These need rdsx_tx_lock(). */
+struct list_head *rdsx_tx_unsent(struct rdsx_link *link);
+void rdsx_tx_take(struct rdsx_link *link, struct rdsx_dgram *dgram);
+bool rdsx_tx_ask_ack(struct rdsx_link *link);
+bool rdsx_tx_probe_due(struct rdsx_link *link);
+/* These do not. */
+size_t rdsx_tx_backlog(const struct rdsx_link *link);
+bool rdsx_tx_in_flight(const struct rdsx_link *link);
+bool rdsx_tx_settled(const struct rdsx_link *link);
+bool rdsx_tx_map_due(const struct rdsx_link *link);
+int rdsx_tx_map_ports(struct rdsx_link *link, __be16 *ports, unsigned int max);
+struct rdsx_dgram *rdsx_tx_map(struct rdsx_link *link);
+
+/*
+ * Spares the transport calls of ->transmit() for new datagrams while the
+ * backlog is under @bytes. It must be sure to look at the queue again by
+ * itself; rdsx_tx_lock() ends the hold.
+ */
+static inline void rdsx_tx_hold(struct rdsx_link *link, size_t bytes)
+{
+	WRITE_ONCE(link->hold, bytes);
+}
+
+/*
+ * Receiving: from one context at a time, with softirqs off. Each of these may
+ * leave something to send, and none calls ->transmit().
+ */
+void rdsx_rx_ack(struct rdsx_link *link, u64 ack);
+void rdsx_rx_dgrams(struct rdsx_link *link, struct list_head *dgrams);
+int rdsx_rx_map(struct rdsx_link *link, const struct rdsx_dgram *map);
+int rdsx_rx_map_ports(struct rdsx_link *link, const __be16 *ports, unsigned int count);
+void rdsx_rx_settled(struct rdsx_link *link);
+bool rdsx_rx_paused(const struct rdsx_link *link);
+bool rdsx_rx_admit(struct rdsx_link *link, unsigned int grace);
+
+#endif

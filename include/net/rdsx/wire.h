@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What RDS puts on the wire, and the parsers for it. They keep no state and
+ * also compile in user space. Documentation/wire.md is the specification.
+ */
+#ifndef _NET_RDSX_WIRE_H
+#define _NET_RDSX_WIRE_H
+
+#include <linux/align.h>
+#include <linux/bits.h>
+#include <linux/types.h>
+
+#define RDSX_DGRAM_MAX		(1U << 20)
+#define RDSX_MAP_BYTES		8192U
+/* The payload of each fragment but the last: exactly this if plain, else at least. */
+#define RDSX_FRAGMENT_BYTES	4096U
+
+#define RDSX_PORT_PING		0
+#define RDSX_PORT_RESERVED	1
+
+#define RDSX_FLAG_MAP		0x01
+#define RDSX_FLAG_ACK_REQUIRED	0x02
+#define RDSX_FLAG_RETRANSMITTED	0x04
+/* These two, @control and @hints mean something only between rdsx hosts. */
+#define RDSX_FLAG_BUNDLE	0x40
+#define RDSX_FLAG_CONTROL	0x80
+
+/* The sender has run out of credits. */
+#define RDSX_HINT_STARVED	0x01
+/* The sender has no datagram that waits for an ACK. */
+#define RDSX_HINT_SETTLED	0x02
+
+struct rdsx_header {
+	__be64	seq;
+	__be64	ack;
+	__be32	len;
+	__be16	sport;
+	__be16	dport;
+	u8	flags;
+	u8	credit;
+	u8	control;
+	u8	hints;
+	u8	reserved[2];
+	__sum16	csum;
+	u8	ext[16];
+};
+
+/* A control frame of any other type counts only for its ACK and its credits. */
+enum rdsx_control {
+	RDSX_CONTROL_HELLO	= 1,	/* the initiator's terms */
+	RDSX_CONTROL_PROBE	= 2,	/* heartbeat, or a request for the last ACK */
+	RDSX_CONTROL_PAUSE	= 3,	/* begin no more datagrams */
+	RDSX_CONTROL_RESUME	= 4,
+	RDSX_CONTROL_PORTS	= 5,	/* the congestion map, as rising __be16 ports */
+	RDSX_CONTROL_RECLAIM	= 6,	/* spend this many (__be16) credits */
+};
+
+#define RDSX_BUNDLE_ENTRIES	256U
+
+/* Followed by @len bytes, and by zeroes up to a multiple of four. */
+struct rdsx_bundle_entry {
+	__be32	seq_offset;	/* from the number in the frame's header */
+	__be16	sport;
+	__be16	dport;
+	__be16	len;
+	u8	flags;
+	u8	reserved;
+};
+
+static inline u32 rdsx_bundle_space(u32 len)
+{
+	return sizeof(struct rdsx_bundle_entry) + ALIGN(len, 4);
+}
+
+enum rdsx_frame_kind {
+	RDSX_FRAME_ACK,
+	RDSX_FRAME_CONTROL,
+	RDSX_FRAME_BUNDLE,
+	RDSX_FRAME_FRAGMENT,	/* all or part of a datagram or congestion map */
+};
+
+/* What identifies a datagram, whether it came by itself or in a bundle. */
+struct rdsx_label {
+	u64	seq;
+	u32	len;
+	u16	sport;
+	u16	dport;
+	u8	flags;
+};
+
+struct rdsx_frame {
+	enum rdsx_frame_kind	kind;
+	struct rdsx_label	label;
+	u64			ack;
+	u8			credit;
+	u8			control;
+	u8			hints;
+	const u8		*ext;
+	const u8		*payload;
+	u32			size;
+};
+
+struct rdsx_extensions {
+	u64	cookie;
+	u32	rdma_key;
+	bool	has_cookie;
+	bool	has_rdma_key;
+};
+
+void rdsx_header_seal(struct rdsx_header *header);
+int rdsx_frame_parse(struct rdsx_frame *frame, const void *data, u32 size, bool native);
+int rdsx_fragment_check(const struct rdsx_frame *frame, const struct rdsx_label *first,
+			u32 received, bool native);
+const void *rdsx_bundle_next(const struct rdsx_frame *frame, u32 *offset,
+			     struct rdsx_label *label);
+void rdsx_extensions_parse(struct rdsx_extensions *ext, const u8 *area);
+
+#endif

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Addresses: IPv6 inside, with IPv4 mapped into it; both families at the ABI. */
+#include <net/addrconf.h>
+#include <net/route.h>
+
+#include "core.h"
+
+/* Return: 0, -EAFNOSUPPORT for a foreign family, or -EINVAL if @len is too short. */
+int rdsx_name_import(struct rdsx_name *name, const void *sockaddr, int len)
+{
+	const struct sockaddr_in6 *sin6 = sockaddr;
+	const struct sockaddr_in *sin = sockaddr;
+
+	if (len < (int)sizeof(sin->sin_family))
+		return -EINVAL;
+
+	switch (sin->sin_family) {
+	case AF_INET:
+		if (len < sizeof(*sin))
+			return -EINVAL;
+		ipv6_addr_set_v4mapped(sin->sin_addr.s_addr, &name->addr);
+		name->port = ntohs(sin->sin_port);
+		name->scope = 0;
+		return 0;
+	case AF_INET6:
+		if (!IS_ENABLED(CONFIG_IPV6))
+			return -EAFNOSUPPORT;
+		if (len < sizeof(*sin6))
+			return -EINVAL;
+		name->addr = sin6->sin6_addr;
+		name->port = ntohs(sin6->sin6_port);
+		name->scope = ipv6_addr_type(&name->addr) & IPV6_ADDR_LINKLOCAL ?
+			      sin6->sin6_scope_id : 0;
+		return 0;
+	default:
+		return -EAFNOSUPPORT;
+	}
+}
+
+/* Return: false if @from is of neither family. */
+bool rdsx_addr_import(struct in6_addr *addr, const struct sockaddr_storage *from)
+{
+	struct rdsx_name name;
+
+	if (rdsx_name_import(&name, from, sizeof(*from)))
+		return false;
+	*addr = name.addr;
+	return true;
+}
+EXPORT_SYMBOL_GPL(rdsx_addr_import);
+
+/* Writes no further than the length of the address, which it returns. */
+int rdsx_addr_export(struct sockaddr_storage *to, const struct in6_addr *addr, u16 port,
+		     u32 scope)
+{
+	if (ipv6_addr_v4mapped(addr)) {
+		*(struct sockaddr_in *)to = (struct sockaddr_in) {
+			.sin_family = AF_INET,
+			.sin_port = htons(port),
+			.sin_addr.s_addr = addr->s6_addr32[3],
+		};
+		return sizeof(struct sockaddr_in);
+	}
+	*(struct sockaddr_in6 *)to = (struct sockaddr_in6) {
+		.sin6_family = AF_INET6,
+		.sin6_port = htons(port),
+		.sin6_addr = *addr,
+		.sin6_scope_id = scope,
+	};
+	return sizeof(struct sockaddr_in6);
+}
+EXPORT_SYMBOL_GPL(rdsx_addr_export);
+
+/* Whether it names one host. A link-local address does so only with its scope. */
+bool rdsx_name_unicast(const struct rdsx_name *name)
+{
+	__be32 v4 = name->addr.s6_addr32[3];
+	int type;
+
+	if (ipv6_addr_v4mapped(&name->addr))
+		return v4 && !ipv4_is_lbcast(v4) && !ipv4_is_multicast(v4);
+
+	type = ipv6_addr_type(&name->addr);
+	return type & IPV6_ADDR_UNICAST && (!(type & IPV6_ADDR_LINKLOCAL) || name->scope);
+}
+
+bool rdsx_addr_is_local(struct net *net, const struct in6_addr *addr)
+{
+	if (rdsx_addr_loopback(addr))
+		return true;
+	if (ipv6_addr_v4mapped(addr))
+		return inet_addr_type(net, addr->s6_addr32[3]) == RTN_LOCAL;
+	return IS_ENABLED(CONFIG_IPV6) && ipv6_chk_addr(net, addr, NULL, 0);
+}

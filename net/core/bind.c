@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A socket's names: its own, which also picks the transport, and its default peer. */
+#include "sock.h"
+
+#define RDSX_EPHEMERAL_PORTS	XA_LIMIT(1024, U16_MAX)
+
+static int rdsx_bind_failed(const struct rdsx_name *name, int err, const char *cause)
+{
+	struct sockaddr_storage addr;
+
+	rdsx_addr_export(&addr, &name->addr, name->port, name->scope);
+	pr_info_ratelimited("cannot bind %pISpc: %s\n", &addr, cause);
+	return err;
+}
+
+/* Return: the transport's type, or an error. */
+static int rdsx_bind_transport(struct rdsx_sock *rs, const struct rdsx_name *name)
+{
+	struct net *net = sock_net(&rs->sk);
+	bool any_loaded = false;
+	unsigned int type;
+
+	if (rs->transport != RDSX_TRANS_UNSET) {
+		if (rdsx_transport_has_addr(rs->transport, net, name))
+			return rs->transport;
+		return rdsx_bind_failed(name, -ENOPROTOOPT,
+					"the transport of SO_RDS_TRANSPORT lacks this address");
+	}
+	if (rdsx_addr_loopback(&name->addr))
+		return RDSX_TRANS_LOOPBACK;
+
+	for (type = 0; type < RDS_TRANS_COUNT; type++) {
+		if (rdsx_transport_has_addr(type, net, name))
+			return type;
+		any_loaded |= rdsx_transport_loaded(type);
+	}
+	if (!rdsx_addr_is_local(net, &name->addr))
+		return rdsx_bind_failed(name, -EADDRNOTAVAIL, "not an address of this host");
+	return rdsx_bind_failed(name, -EADDRNOTAVAIL, any_loaded ?
+				"no device of a loaded transport has this address" :
+				"no transport module is loaded");
+}
+
+/* Reserves a port, on which nothing is delivered yet. */
+static int rdsx_port_reserve(struct rdsx_local *local, u32 *port)
+{
+	int err;
+
+	if (*port)
+		err = xa_insert(&local->ports, *port, NULL, GFP_KERNEL);
+	else
+		err = xa_alloc_cyclic(&local->ports, port, NULL, RDSX_EPHEMERAL_PORTS,
+				      &local->next_port, GFP_KERNEL);
+	return err == -EBUSY ? -EADDRINUSE : min(err, 0);
+}
+
+static int rdsx_bind_port(struct rdsx_sock *rs, const struct rdsx_name *name, int transport)
+{
+	struct rdsx_local *local = rdsx_local_get(rs->rn, &name->addr, name->scope);
+	u32 port = name->port;
+	int err;
+
+	err = local ? rdsx_port_reserve(local, &port) : -ENOMEM;
+	if (err) {
+		if (local)
+			rdsx_local_put(local);
+		return rdsx_bind_failed(name, err,
+					err == -EADDRINUSE ? "port in use" : "out of memory");
+	}
+	rs->port = port;
+	WRITE_ONCE(rs->transport, transport);
+	/* Pairs with the acquire in rdsx_sock_local(). */
+	smp_store_release(&rs->local, local);
+	/* The slot is reserved, so this cannot fail. */
+	xa_store(&local->ports, port, rs, GFP_KERNEL);
+	return 0;
+}
+
+int rdsx_bind(struct socket *sock, struct sockaddr *addr, int len)
+{
+	struct rdsx_sock *rs = rdsx_sk(sock->sk);
+	struct rdsx_name name;
+	int ret;
+
+	if (rdsx_name_import(&name, addr, len))
+		return -EINVAL;
+	if (!rdsx_name_unicast(&name))
+		return rdsx_bind_failed(&name, -EINVAL, "RDS needs the address of one interface");
+	if (name.port == RDSX_PORT_RESERVED)
+		return rdsx_bind_failed(&name, -EINVAL, "port 1 is reserved");
+
+	lock_sock(&rs->sk);
+	if (rs->local)
+		ret = rdsx_bind_failed(&name, -EINVAL, "the socket is bound already");
+	else
+		ret = rdsx_bind_transport(rs, &name);
+	if (ret >= 0)
+		ret = rdsx_bind_port(rs, &name, ret);
+	release_sock(&rs->sk);
+	return ret;
+}
+
+/* For a bound socket that closes. */
+void rdsx_unbind(struct rdsx_sock *rs)
+{
+	xa_erase(&rs->local->ports, rs->port);
+	rdsx_local_put(rs->local);
+}
+
+int rdsx_connect(struct socket *sock, struct sockaddr *addr, int len, int flags)
+{
+	struct rdsx_sock *rs = rdsx_sk(sock->sk);
+	struct rdsx_name name;
+	int err;
+
+	err = rdsx_name_import(&name, addr, len);
+	if (err)
+		return err;
+	if (ipv6_addr_v4mapped(&name.addr) && !name.addr.s6_addr32[3])
+		return -EDESTADDRREQ;
+	if (ipv6_addr_any(&name.addr))
+		return -EPROTOTYPE;
+	if (!rdsx_name_unicast(&name))
+		return -EINVAL;
+
+	write_seqlock(&rs->peer_lock);
+	rs->peer = name;
+	write_sequnlock(&rs->peer_lock);
+	return 0;
+}
+
+/* Return: whether the socket is connected. If not, @peer is all zero. */
+bool rdsx_sock_peer(struct rdsx_sock *rs, struct rdsx_name *peer)
+{
+	unsigned int seq;
+
+	do {
+		seq = read_seqbegin(&rs->peer_lock);
+		*peer = rs->peer;
+	} while (read_seqretry(&rs->peer_lock, seq));
+	return !ipv6_addr_any(&peer->addr);
+}
+
+int rdsx_getname(struct socket *sock, struct sockaddr *addr, int want_peer)
+{
+	struct sockaddr_storage *to = (struct sockaddr_storage *)addr;
+	struct rdsx_sock *rs = rdsx_sk(sock->sk);
+	struct rdsx_local *local = rdsx_sock_local(rs);
+	struct in6_addr any = {};
+	struct rdsx_name peer;
+	bool connected = rdsx_sock_peer(rs, &peer);
+
+	if (want_peer)
+		return connected ? rdsx_addr_export(to, &peer.addr, peer.port, peer.scope) :
+				   -ENOTCONN;
+	if (local)
+		return rdsx_addr_export(to, &local->addr, rs->port, local->scope);
+	if (!connected) {
+		memset(to, 0, sizeof(struct sockaddr_in));
+		return sizeof(struct sockaddr_in);
+	}
+	if (ipv6_addr_v4mapped(&peer.addr))
+		ipv6_addr_set_v4mapped(htonl(INADDR_ANY), &any);
+	return rdsx_addr_export(to, &any, 0, 0);
+}

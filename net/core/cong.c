@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Congestion maps: telling peers which of our ports are full, keeping what
+ * they tell us, and waking the senders that wait for a port to clear.
+ */
+#include "sock.h"
+
+/* @ports is a set of ports modulo 64, so some sockets wake for nothing. */
+static void rdsx_cong_wake(struct rdsx_net *rn, u64 ports)
+{
+	struct rdsx_sock *rs, *next;
+
+	spin_lock_bh(&rn->blocked_lock);
+	list_for_each_entry_safe(rs, next, &rn->blocked, blocked_node) {
+		if (!(rs->ports_awaited & ports))
+			continue;
+		WRITE_ONCE(rs->ports_cleared, rs->ports_cleared | (rs->ports_refused & ports));
+		rs->ports_refused &= ~ports;
+		rs->ports_awaited &= ~ports;
+		if (!rs->ports_awaited)
+			list_del_init(&rs->blocked_node);
+		rs->sk.sk_state_change(&rs->sk);
+	}
+	spin_unlock_bh(&rn->blocked_lock);
+}
+
+/**
+ * rdsx_cong_await - test a port, and have the socket woken when it clears
+ * @rs: the sender
+ * @map: the destination's map
+ * @port: the destination's port
+ * @report: the user is about to get ENOBUFS, and is to hear when to try again
+ *
+ * Return: whether the port is congested.
+ */
+bool rdsx_cong_await(struct rdsx_sock *rs, const __le64 *map, u16 port, bool report)
+{
+	struct rdsx_net *rn = rs->rn;
+	bool congested;
+
+	/* Whoever clears the bit after this test takes the lock later, and finds us. */
+	spin_lock_bh(&rn->blocked_lock);
+	congested = rdsx_map_test(map, port);
+	if (congested) {
+		if (!rs->ports_awaited)
+			list_add_tail(&rs->blocked_node, &rn->blocked);
+		rs->ports_awaited |= RDS_CONG_MONITOR_MASK(port);
+		if (report)
+			rs->ports_refused |= RDS_CONG_MONITOR_MASK(port);
+	}
+	spin_unlock_bh(&rn->blocked_lock);
+	return congested;
+}
+
+u64 rdsx_cong_take_cleared(struct rdsx_sock *rs)
+{
+	u64 ports;
+
+	spin_lock_bh(&rs->rn->blocked_lock);
+	ports = rs->ports_cleared;
+	WRITE_ONCE(rs->ports_cleared, 0);
+	spin_unlock_bh(&rs->rn->blocked_lock);
+	return ports;
+}
+
+void rdsx_cong_leave(struct rdsx_sock *rs)
+{
+	spin_lock_bh(&rs->rn->blocked_lock);
+	list_del_init(&rs->blocked_node);
+	spin_unlock_bh(&rs->rn->blocked_lock);
+}
+
+/* Only for a change, and under the receive lock of the port's socket. */
+void rdsx_cong_set_port(struct rdsx_local *local, u16 port, bool congested)
+{
+	if (congested) {
+		atomic_inc(&local->map_ports);
+		set_bit_le(port, local->map);
+	} else {
+		clear_bit_le(port, local->map);
+		atomic_dec(&local->map_ports);
+		/* Senders on this host read the map itself. */
+		rdsx_cong_wake(local->rn, RDS_CONG_MONITOR_MASK(port));
+	}
+	/* Whoever reads the new version then sees the change. */
+	smp_mb__before_atomic();
+	atomic_inc(&local->map_version);
+	queue_work(rdsx_wq, &local->map_work);
+}
+
+/* An address may have thousands of connections, so a work item tells them. */
+void rdsx_cong_announce(struct work_struct *work)
+{
+	struct rdsx_local *local = container_of(work, struct rdsx_local, map_work);
+	struct rdsx_conn *conn;
+
+	mutex_lock(&local->lock);
+	list_for_each_entry(conn, &local->conn_list, local_node) {
+		rdsx_conn_transmit(conn);
+		cond_resched();
+	}
+	mutex_unlock(&local->lock);
+}
+
+/* Whether the peer has yet to be sent our map as it is now. */
+bool rdsx_tx_map_due(const struct rdsx_link *link)
+{
+	const struct rdsx_conn *conn = link->conn;
+
+	return conn->map_owed || conn->map_version != atomic_read(&conn->local->map_version);
+}
+EXPORT_SYMBOL_GPL(rdsx_tx_map_due);
+
+static void rdsx_map_sent(struct rdsx_conn *conn, int version, bool congested)
+{
+	conn->map_version = version;
+	conn->map_owed = false;
+	conn->map_congested = congested;
+	rdsx_count(conn->rn, cong_update_queued);
+}
+
+/* Lists the congested ports for sending. Return: how many, or -ENOSPC if over @max. */
+int rdsx_tx_map_ports(struct rdsx_link *link, __be16 *ports, unsigned int max)
+{
+	struct rdsx_local *local = link->conn->local;
+	int version = atomic_read_acquire(&local->map_version);
+	unsigned int end = atomic_read(&local->map_ports) ? U16_MAX + 1 : 0;
+	unsigned int count = 0, port = 0;
+
+	while ((port = find_next_bit_le(local->map, end, port)) < end) {
+		if (count == max)
+			return -ENOSPC;
+		ports[count++] = cpu_to_be16(port++);
+	}
+	rdsx_map_sent(link->conn, version, count);
+	return count;
+}
+EXPORT_SYMBOL_GPL(rdsx_tx_map_ports);
+
+/* A copy of the whole map for sending, or NULL if memory ran out. */
+struct rdsx_dgram *rdsx_tx_map(struct rdsx_link *link)
+{
+	static const struct rdsx_label label = { .len = RDSX_MAP_BYTES, .flags = RDSX_FLAG_MAP };
+	struct rdsx_local *local = link->conn->local;
+	int version = atomic_read_acquire(&local->map_version);
+	struct rdsx_dgram *map = rdsx_dgram_alloc(&label, GFP_ATOMIC | __GFP_NOWARN);
+
+	if (!map)
+		return NULL;
+	if (rdsx_dgram_append(map, local->map, label.len) < label.len) {
+		rdsx_dgram_put(map);
+		return NULL;
+	}
+	rdsx_map_sent(link->conn, version, atomic_read(&local->map_ports));
+	return map;
+}
+EXPORT_SYMBOL_GPL(rdsx_tx_map);
+
+/* The peer's map, while it is being replaced word by word. */
+struct rdsx_map_update {
+	struct rdsx_conn	*conn;
+	u64			cleared;
+	bool			congested;
+};
+
+static int rdsx_map_store(struct rdsx_map_update *update, unsigned int index, u64 word)
+{
+	struct rdsx_conn *conn = update->conn;
+	__le64 *map = conn->peer_map;
+
+	if (!map) {
+		if (!word)
+			return 0;
+		map = kzalloc(RDSX_MAP_BYTES, GFP_ATOMIC | __GFP_NOWARN);
+		if (!map)
+			return -ENOMEM;
+		/* Senders read it through rdsx_conn_peer_map(), without a lock. */
+		smp_store_release(&conn->peer_map, map);
+	}
+	update->cleared |= le64_to_cpu(map[index]) & ~word;
+	update->congested |= word != 0;
+	WRITE_ONCE(map[index], cpu_to_le64(word));
+	return 0;
+}
+
+static void rdsx_map_stored(struct rdsx_map_update *update)
+{
+	update->conn->peer_congested = update->congested;
+	if (update->cleared)
+		rdsx_cong_wake(update->conn->rn, update->cleared);
+}
+
+/* Stores the peer's whole map. Return: 0, or -ENOMEM if nothing was stored. */
+int rdsx_rx_map(struct rdsx_link *link, const struct rdsx_dgram *map)
+{
+	struct rdsx_map_update update = { .conn = link->conn };
+	unsigned int index;
+	__le64 words[32];
+
+	for (index = 0; index < RDSX_MAP_WORDS; index++) {
+		if (index % ARRAY_SIZE(words) == 0)
+			rdsx_dgram_read(map, index * sizeof(*words), words, sizeof(words));
+		if (rdsx_map_store(&update, index, le64_to_cpu(words[index % ARRAY_SIZE(words)])))
+			return -ENOMEM;
+	}
+	rdsx_map_stored(&update);
+	rdsx_count(link->conn->rn, cong_update_received);
+	return 0;
+}
+EXPORT_SYMBOL_GPL(rdsx_rx_map);
+
+static int rdsx_map_store_ports(struct rdsx_conn *conn, const __be16 *ports, unsigned int count)
+{
+	struct rdsx_map_update update = { .conn = conn };
+	unsigned int index;
+
+	if (!count && !conn->peer_congested)
+		return 0;
+	for (index = 0; index < RDSX_MAP_WORDS; index++) {
+		u64 word = 0;
+
+		for (; count && be16_to_cpu(*ports) / 64 == index; ports++, count--)
+			word |= BIT_ULL(be16_to_cpu(*ports) % 64);
+		if (rdsx_map_store(&update, index, word))
+			return -ENOMEM;
+	}
+	rdsx_map_stored(&update);
+	return 0;
+}
+
+/* Like rdsx_rx_map(), for a map given as its congested ports in rising order. */
+int rdsx_rx_map_ports(struct rdsx_link *link, const __be16 *ports, unsigned int count)
+{
+	int err = rdsx_map_store_ports(link->conn, ports, count);
+
+	if (!err)
+		rdsx_count(link->conn->rn, cong_update_received);
+	return err;
+}
+EXPORT_SYMBOL_GPL(rdsx_rx_map_ports);
+
+/* For a connection that has been down for long. From its work item. */
+void rdsx_cong_forget(struct rdsx_conn *conn)
+{
+	conn->map_congested = false;
+	rdsx_map_store_ports(conn, NULL, 0);
+}

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Finding, making and freeing connections. */
+#include <linux/random.h>
+#include <linux/rhashtable.h>
+
+#include "conn.h"
+
+static const struct rhashtable_params rdsx_conn_params = {
+	.head_offset		= offsetof(struct rdsx_conn, hash_node),
+	.key_offset		= offsetof(struct rdsx_conn, key),
+	.key_len		= sizeof(struct rdsx_conn_key),
+	.nelem_hint		= 4,
+	.automatic_shrinking	= true,
+};
+
+int rdsx_conn_table_init(struct rdsx_local *local)
+{
+	return rhashtable_init(&local->conns, &rdsx_conn_params);
+}
+
+/* Returns a reference, or NULL. */
+struct rdsx_conn *rdsx_conn_find(struct rdsx_local *local, const struct rdsx_conn_key *key)
+{
+	struct rdsx_conn *conn;
+
+	rcu_read_lock();
+	conn = rhashtable_lookup(&local->conns, key, rdsx_conn_params);
+	if (conn && !refcount_inc_not_zero(&conn->ref))
+		conn = NULL;
+	rcu_read_unlock();
+	return conn;
+}
+
+static void rdsx_conn_timeout(struct timer_list *timer)
+{
+	rdsx_conn_wake(container_of(timer, struct rdsx_conn, timer));
+}
+
+static void rdsx_conn_init(struct rdsx_conn *conn, struct rdsx_local *local,
+			   const struct rdsx_conn_key *key)
+{
+	conn->key = *key;
+	conn->local = local;
+	conn->rn = local->rn;
+	conn->incarnation = get_random_u64() | 1;
+	conn->changed = jiffies;
+	conn->redial_at = jiffies;
+	/* The table's and the caller's. */
+	refcount_set(&conn->ref, 2);
+	spin_lock_init(&conn->lock);
+	rdsx_txq_init(&conn->tx);
+	INIT_LIST_HEAD(&conn->offers);
+	INIT_WORK(&conn->work, rdsx_conn_work);
+	timer_setup(&conn->timer, rdsx_conn_timeout, 0);
+}
+
+static struct rdsx_conn *rdsx_conn_create(struct rdsx_local *local,
+					  const struct rdsx_conn_key *key)
+{
+	struct rdsx_net *rn = local->rn;
+	struct rdsx_conn *conn = NULL;
+	int err = -ENOSPC;
+
+	lockdep_assert_held(&local->lock);
+
+	if (atomic_inc_return(&rn->nr_conns) > READ_ONCE(rn->settings.max_connections)) {
+		rdsx_count(rn, conn_refused_limit);
+		net_warn_ratelimited("rdsx: too many connections; see net.rds.max_connections\n");
+		goto fail;
+	}
+	err = -ENOMEM;
+	conn = kzalloc(sizeof(*conn), GFP_KERNEL);
+	if (!conn)
+		goto fail;
+	rdsx_conn_init(conn, local, key);
+	if (rhashtable_insert_fast(&local->conns, &conn->hash_node, rdsx_conn_params))
+		goto fail;
+
+	refcount_inc(&local->ref);
+	list_add_tail(&conn->local_node, &local->conn_list);
+	/* To be freed in time, even if the caller makes no use of it. */
+	rdsx_conn_wake(conn);
+	return conn;
+
+fail:
+	kfree(conn);
+	atomic_dec(&rn->nr_conns);
+	return ERR_PTR(err);
+}
+
+/* Returns a reference, -ENOSPC at the limit on connections, or -ENOMEM. May sleep. */
+struct rdsx_conn *rdsx_conn_get(struct rdsx_local *local, const struct rdsx_conn_key *key)
+{
+	struct rdsx_conn *conn = rdsx_conn_find(local, key);
+
+	if (likely(conn))
+		return conn;
+	mutex_lock(&local->lock);
+	conn = rdsx_conn_find(local, key) ?: rdsx_conn_create(local, key);
+	mutex_unlock(&local->lock);
+	return conn;
+}
+
+/* Takes the connection out of use, unless somebody holds it or has queued to it. */
+static bool rdsx_conn_unlink(struct rdsx_conn *conn)
+{
+	struct rdsx_local *local = conn->local;
+	bool unused;
+
+	mutex_lock(&local->lock);
+	spin_lock_bh(&conn->lock);
+	unused = rdsx_txq_empty(&conn->tx) && refcount_dec_if_one(&conn->ref);
+	spin_unlock_bh(&conn->lock);
+	if (unused) {
+		rhashtable_remove_fast(&local->conns, &conn->hash_node, rdsx_conn_params);
+		list_del(&conn->local_node);
+	}
+	mutex_unlock(&local->lock);
+	return unused;
+}
+
+/* For the connection's work item, which must not touch it again if this succeeds. */
+bool rdsx_conn_try_free(struct rdsx_conn *conn)
+{
+	struct rdsx_local *local = conn->local;
+
+	if (!rdsx_conn_unlink(conn))
+		return false;
+	timer_delete_sync(&conn->timer);
+	cancel_work(&conn->work);
+
+	rdsx_count(conn->rn, conn_freed);
+	atomic_dec(&conn->rn->nr_conns);
+	kfree(conn->peer_map);
+	kfree_rcu(conn, rcu);
+	rdsx_local_put(local);
+	return true;
+}
+
+/* @visit runs under the locks of the namespace and of the local address. */
+void rdsx_conn_for_each(struct rdsx_net *rn, void (*visit)(struct rdsx_conn *, void *), void *arg)
+{
+	struct rdsx_local *local;
+	struct rdsx_conn *conn;
+	unsigned int bucket;
+
+	mutex_lock(&rn->lock);
+	hash_for_each(rn->locals, bucket, local, node) {
+		mutex_lock(&local->lock);
+		list_for_each_entry(conn, &local->conn_list, local_node) {
+			visit(conn, arg);
+			cond_resched();
+		}
+		mutex_unlock(&local->lock);
+	}
+	mutex_unlock(&rn->lock);
+}

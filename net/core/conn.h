@@ -1,0 +1,156 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Connections. */
+#ifndef _RDSX_CONN_H
+#define _RDSX_CONN_H
+
+#include <linux/timer.h>
+
+#include "core.h"
+
+enum rdsx_conn_state {
+	RDSX_CONN_DOWN,
+	RDSX_CONN_CONNECTING,
+	RDSX_CONN_UP,
+};
+
+/* Within a local address. It is hashed as bytes, so it has no padding. */
+struct rdsx_conn_key {
+	struct in6_addr	faddr;
+	u32		scope;
+	u16		tos;
+	u16		type;
+};
+
+/* The sending half. The connection's lock covers it. */
+struct rdsx_txq {
+	struct list_head	unsent;		/* not begun on this link */
+	struct list_head	sent;		/* begun, and waiting for an ACK */
+	size_t			backlog;	/* what @unsent would take in bundles */
+	u64			next_seq;
+	unsigned int		pongs;
+
+	/* Numbers of datagrams. Each link starts them from 0. */
+	u64			begun;
+	u64			acked;
+	u64			wanted;		/* somebody waits for this ACK */
+	u64			asked;		/* the peer has been asked for this one */
+	u64			watched;	/* due by @watch_until; 0 for none */
+	unsigned long		watch_until;
+	unsigned long		unasked_frames;
+	unsigned long		unasked_bytes;
+
+	bool			has_orphans;
+	unsigned long		orphans_expire;
+};
+
+/* The receiving half. The link's receive context owns it, or else the work item. */
+struct rdsx_rxq {
+	u64			next_seq;	/* the duplicate filter */
+	u64			incarnation;	/* the peer's; 0 for a foreign peer */
+	bool			unsettled;	/* the peer may yet resend what we have */
+
+	struct rdsx_sock	*paused_by;	/* changed under that socket's lock */
+	struct list_head	paused_node;
+	unsigned int		paused_frames;
+};
+
+struct rdsx_conn {
+	struct rhash_head	hash_node;
+	struct rdsx_conn_key	key;
+	struct rdsx_local	*local;
+	struct rdsx_net		*rn;
+	u64			incarnation;
+
+	/* The peer's congestion map; NULL until it first has a bit set. */
+	__le64			*peer_map;
+	bool			peer_congested;
+
+	spinlock_t		lock ____cacheline_aligned_in_smp;	/* from here to @offers */
+	refcount_t		ref;		/* the table holds one */
+	struct rdsx_txq		tx;
+	enum rdsx_conn_state	state;
+	struct rdsx_link	*link;		/* only the work item changes it */
+	struct list_head	offers;
+
+	/* The link's sending context owns these, or else the work item. */
+	int			map_version;	/* of the last map sent */
+	bool			map_owed;	/* this link has had none yet */
+	bool			map_congested;	/* the last one had a bit set */
+
+	struct rdsx_rxq		rx ____cacheline_aligned_in_smp;
+
+	/* The work item owns these. */
+	unsigned long		changed;	/* when it last came up or went down */
+	unsigned long		backoff;
+	unsigned long		redial_at;
+	enum rdsx_reason	last_reason;
+
+	struct work_struct	work;
+	struct timer_list	timer;
+	struct list_head	local_node;
+	struct rcu_head		rcu;
+};
+
+/* Never the last reference: only the work item frees a connection. */
+static inline void rdsx_conn_put(struct rdsx_conn *conn)
+{
+	refcount_dec(&conn->ref);
+}
+
+/* These two need a reference, or the lock of the connection's local address. */
+static inline void rdsx_conn_wake(struct rdsx_conn *conn)
+{
+	queue_work(rdsx_wq, &conn->work);
+}
+
+static inline void rdsx_conn_wake_at(struct rdsx_conn *conn, unsigned long when)
+{
+	timer_reduce(&conn->timer, when);
+}
+
+/* cong.c */
+void rdsx_cong_set_port(struct rdsx_local *local, u16 port, bool congested);
+void rdsx_cong_announce(struct work_struct *work);
+void rdsx_cong_forget(struct rdsx_conn *conn);
+
+static inline bool rdsx_map_test(const __le64 *map, u16 port)
+{
+	return map && le64_to_cpu(READ_ONCE(map[port / 64])) & BIT_ULL(port % 64);
+}
+
+static inline const __le64 *rdsx_conn_peer_map(const struct rdsx_conn *conn)
+{
+	return READ_ONCE(conn->peer_map);
+}
+
+/* conn.c */
+int rdsx_conn_table_init(struct rdsx_local *local);
+struct rdsx_conn *rdsx_conn_find(struct rdsx_local *local, const struct rdsx_conn_key *key);
+struct rdsx_conn *rdsx_conn_get(struct rdsx_local *local, const struct rdsx_conn_key *key);
+bool rdsx_conn_try_free(struct rdsx_conn *conn);
+void rdsx_conn_for_each(struct rdsx_net *rn, void (*visit)(struct rdsx_conn *, void *), void *arg);
+
+/* orphan.c */
+void rdsx_orphans_expire(struct rdsx_conn *conn);
+
+/* state.c */
+void rdsx_conn_work(struct work_struct *work);
+void rdsx_conn_transmit(struct rdsx_conn *conn);
+void rdsx_conn_reset(struct rdsx_conn *conn);
+
+/* txq.c */
+void rdsx_txq_init(struct rdsx_txq *tx);
+void rdsx_txq_send(struct rdsx_conn *conn, struct rdsx_dgram *dgram);
+bool rdsx_txq_pong(struct rdsx_conn *conn, struct rdsx_dgram *ping);
+void rdsx_txq_rewind(struct rdsx_conn *conn);
+bool rdsx_txq_hurry(struct rdsx_conn *conn);
+void rdsx_txq_watch(struct rdsx_conn *conn);
+unsigned int rdsx_txq_drop(struct rdsx_conn *conn,
+			   bool (*match)(struct rdsx_dgram *, void *), void *arg);
+
+static inline bool rdsx_txq_empty(const struct rdsx_txq *tx)
+{
+	return list_empty(&tx->unsent) && list_empty(&tx->sent);
+}
+
+#endif

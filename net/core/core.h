@@ -1,0 +1,155 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What every part of the core shares: namespaces, addresses, datagrams.
+ * Documentation/architecture.md gives the lock order.
+ */
+#ifndef _RDSX_CORE_H
+#define _RDSX_CORE_H
+
+#include <linux/hashtable.h>
+#include <linux/mutex.h>
+#include <linux/rhashtable-types.h>
+#include <linux/workqueue.h>
+#include <linux/xarray.h>
+#include <net/ipv6.h>
+#include <net/rdsx/transport.h>
+
+#define RDSX_TRANS_LOOPBACK	RDS_TRANS_COUNT
+#define RDSX_MAP_WORDS		(RDSX_MAP_BYTES / sizeof(__le64))
+
+#define RDSX_COUNTERS(C)							\
+	C(conn_reset) C(conn_established) C(conn_attempt_failed)		\
+	C(conn_protocol_error) C(conn_refused_limit) C(conn_freed)		\
+	C(recv_drop_bad_checksum) C(recv_drop_old_seq) C(recv_drop_no_sock)	\
+	C(recv_drop_ping) C(recv_queued) C(recv_delivered) C(recv_ping)		\
+	C(recv_paused) C(send_queued) C(send_queue_full) C(send_ack_required)	\
+	C(send_retransmitted) C(send_drop_cancelled) C(send_drop_closed)	\
+	C(send_pong) C(cong_update_queued) C(cong_update_received)		\
+	C(cong_send_error) C(cong_send_blocked)
+
+#define RDSX_COUNTER_FIELD(name) u64 name;
+struct rdsx_counters { RDSX_COUNTERS(RDSX_COUNTER_FIELD) };
+
+#define rdsx_count_add(rn, name, n)	this_cpu_add((rn)->counters->name, n)
+#define rdsx_count(rn, name)		rdsx_count_add(rn, name, 1)
+
+/* Documentation/settings.md says what each means. Times are in jiffies. */
+struct rdsx_settings {
+	unsigned long	reconnect_min;
+	unsigned long	reconnect_max;
+	unsigned long	ack_delay;
+	unsigned long	orphan_timeout;
+	unsigned long	idle_timeout;
+	unsigned long	max_unacked_packets;
+	unsigned long	max_unacked_bytes;
+	unsigned long	max_overrun_bytes;
+	unsigned long	max_orphan_bytes;
+	unsigned long	max_connections;
+	unsigned long	ping_enable;
+};
+
+/* The state of a network namespace. */
+struct rdsx_net {
+	struct net			*net;
+	struct rdsx_settings		settings;
+	struct rdsx_counters __percpu	*counters;
+	bool				dying;
+
+	struct mutex			lock;		/* changes to @locals */
+	DECLARE_HASHTABLE(locals, 6);
+	atomic_t			nr_locals;
+	atomic_t			nr_conns;
+	atomic_long_t			orphan_bytes;
+
+	spinlock_t			blocked_lock;	/* @blocked, and its members' masks */
+	struct list_head		blocked;	/* sockets that met a congested port */
+
+	struct ctl_table		*sysctl_table;
+	struct ctl_table_header		*sysctl;
+};
+
+/* A local address that has sockets or connections. */
+struct rdsx_local {
+	struct in6_addr		addr;
+	u32			scope;
+	struct rdsx_net		*rn;
+	struct hlist_node	node;
+	refcount_t		ref;
+
+	struct xarray		ports;		/* the sockets, read under RCU */
+	u32			next_port;
+
+	struct mutex		lock;		/* @conn_list, and changes to @conns */
+	struct rhashtable	conns;
+	struct list_head	conn_list;
+
+	__le64			*map;		/* which ports are congested */
+	atomic_t		map_ports;	/* how many are */
+	atomic_t		map_version;
+	struct work_struct	map_work;
+
+	struct rcu_head		rcu;
+};
+
+/* An address as a user names it. */
+struct rdsx_name {
+	struct in6_addr	addr;
+	u32		scope;
+	u16		port;
+};
+
+/* Where a list of RDS_INFO_* goes. @used goes on counting when @buffer is full. */
+struct rdsx_sink {
+	void	*buffer;
+	size_t	size;
+	size_t	used;
+	size_t	record_size;
+	bool	ipv6;
+};
+
+/* main.c */
+extern struct workqueue_struct *rdsx_wq;
+struct rdsx_net *rdsx_net(const struct net *net);
+
+/* addr.c */
+int rdsx_name_import(struct rdsx_name *name, const void *sockaddr, int len);
+bool rdsx_name_unicast(const struct rdsx_name *name);
+bool rdsx_addr_is_local(struct net *net, const struct in6_addr *addr);
+
+static inline bool rdsx_addr_loopback(const struct in6_addr *addr)
+{
+	return ipv6_addr_v4mapped_loopback(addr) || ipv6_addr_loopback(addr);
+}
+
+/* counters.c */
+void rdsx_counters_list(struct rdsx_net *rn, struct rdsx_sink *sink);
+
+/* dgram.c */
+int rdsx_dgram_from_user(struct rdsx_dgram *dgram, struct iov_iter *from);
+int rdsx_dgram_to_user(const struct rdsx_dgram *dgram, struct iov_iter *to, u32 len);
+void rdsx_dgram_make_pong(struct rdsx_dgram *dgram);
+void rdsx_dgram_put_list(struct list_head *dgrams);
+
+/* info.c */
+void *rdsx_sink_next(struct rdsx_sink *sink);
+int rdsx_info_get(struct rdsx_net *rn, int option, char __user *optval, int __user *optlen);
+
+/* local.c */
+struct rdsx_local *rdsx_local_find(struct rdsx_net *rn, const struct in6_addr *addr, u32 scope);
+struct rdsx_local *rdsx_local_get(struct rdsx_net *rn, const struct in6_addr *addr, u32 scope);
+void rdsx_local_put(struct rdsx_local *local);
+
+/* sysctl.c */
+int rdsx_sysctl_init(struct rdsx_net *rn);
+void rdsx_sysctl_exit(struct rdsx_net *rn);
+
+/* transport.c */
+extern struct mutex rdsx_transports_lock;
+struct rdsx_transport *rdsx_transport_find(unsigned int type);
+bool rdsx_transport_loaded(unsigned int type);
+bool rdsx_transport_has_addr(unsigned int type, struct net *net, const struct rdsx_name *name);
+void rdsx_transport_name(unsigned int type, u8 *name);
+struct rdsx_link *rdsx_link_alloc(struct rdsx_conn *conn);
+void rdsx_link_free(struct rdsx_link *link);
+
+#endif

@@ -1,0 +1,254 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * From a link to a socket's receive queue.
+ *
+ * What has arrived is never dropped for lack of room. A socket past its limit
+ * congests its port, which stops new sends. If too much more still comes, it
+ * pauses the connections that bring it, until the congestion ends.
+ */
+#include "sock.h"
+
+static void rdsx_rxq_pause(struct rdsx_sock *rs, struct rdsx_conn *conn)
+{
+	/* Pairs with the release in rdsx_rxq_relieve(). */
+	if (smp_load_acquire(&conn->rx.paused_by))
+		return;
+	refcount_inc(&conn->ref);
+	conn->rx.paused_frames = 0;
+	list_add_tail(&conn->rx.paused_node, &rs->rx_paused);
+	WRITE_ONCE(conn->rx.paused_by, rs);
+	rdsx_count(rs->rn, recv_paused);
+}
+
+static void rdsx_rxq_relieve(struct rdsx_sock *rs)
+{
+	struct rdsx_conn *conn, *next;
+
+	lockdep_assert_held(&rs->rx_lock);
+	rs->rx_congested = false;
+	rs->rx_overrun = 0;
+	rdsx_cong_set_port(rs->local, rs->port, false);
+
+	list_for_each_entry_safe(conn, next, &rs->rx_paused, rx.paused_node) {
+		list_del(&conn->rx.paused_node);
+		/* Another socket may take the node as soon as it sees this. */
+		smp_store_release(&conn->rx.paused_by, NULL);
+		rdsx_conn_wake(conn);
+		rdsx_conn_put(conn);
+	}
+}
+
+static void rdsx_rxq_check_limits(struct rdsx_sock *rs, struct rdsx_conn *conn, size_t truesize)
+{
+	u32 limit = rdsx_recv_limit(rs);
+
+	lockdep_assert_held(&rs->rx_lock);
+	if (rs->rx_congested) {
+		rs->rx_overrun += truesize;
+		if (conn && rs->rx_overrun > READ_ONCE(rs->rn->settings.max_overrun_bytes))
+			rdsx_rxq_pause(rs, conn);
+	} else if (rs->rx_bytes > limit || rs->rx_count > rdsx_count_limit(limit)) {
+		rs->rx_congested = true;
+		rdsx_cong_set_port(rs->local, rs->port, true);
+	}
+}
+
+/* Datagrams in a row for one port, which cost one look-up, one lock and one wake-up. */
+struct rdsx_run {
+	struct list_head	dgrams;
+	size_t			count;
+	size_t			bytes;
+	size_t			truesize;
+};
+
+static bool rdsx_rxq_add(struct rdsx_sock *rs, struct rdsx_conn *conn, struct rdsx_run *run)
+{
+	spin_lock(&rs->rx_lock);
+	if (rs->rx_closed) {
+		spin_unlock(&rs->rx_lock);
+		return false;
+	}
+	list_splice_tail(&run->dgrams, &rs->rx_queue);
+	rs->rx_bytes += run->bytes;
+	WRITE_ONCE(rs->rx_count, rs->rx_count + run->count);
+	rdsx_rxq_check_limits(rs, conn, run->truesize);
+	spin_unlock(&rs->rx_lock);
+
+	rdsx_count_add(rs->rn, recv_queued, run->count);
+	rs->sk.sk_data_ready(&rs->sk);
+	return true;
+}
+
+/* Consumes @dgrams. @conn is NULL for loopback. Softirqs are off. */
+void rdsx_deliver(struct rdsx_local *local, struct rdsx_conn *conn, struct list_head *dgrams)
+{
+	rcu_read_lock();
+	while (!list_empty(dgrams)) {
+		u16 port = list_first_entry(dgrams, struct rdsx_dgram, node)->label.dport;
+		struct rdsx_sock *rs = xa_load(&local->ports, port);
+		struct rdsx_run run = {};
+		struct rdsx_dgram *dgram;
+
+		list_for_each_entry(dgram, dgrams, node) {
+			if (dgram->label.dport != port)
+				break;
+			run.count++;
+			run.bytes += dgram->label.len;
+			run.truesize += dgram->truesize;
+		}
+		list_cut_before(&run.dgrams, dgrams, &dgram->node);
+		if (rs && rdsx_rxq_add(rs, conn, &run))
+			continue;
+		if (port != RDSX_PORT_RESERVED)
+			rdsx_count_add(local->rn, recv_drop_no_sock, run.count);
+		rdsx_dgram_put_list(&run.dgrams);
+	}
+	rcu_read_unlock();
+}
+
+/* Consumes @ping. */
+static void rdsx_rx_ping(struct rdsx_conn *conn, struct rdsx_dgram *ping)
+{
+	struct rdsx_net *rn = conn->rn;
+	u16 port = ping->label.sport;
+
+	rdsx_count(rn, recv_ping);
+	if (port != RDSX_PORT_PING && READ_ONCE(rn->settings.ping_enable) &&
+	    !rdsx_map_test(conn->peer_map, port) && rdsx_txq_pong(conn, ping)) {
+		rdsx_count(rn, send_pong);
+		return;
+	}
+	rdsx_count(rn, recv_drop_ping);
+	rdsx_dgram_put(ping);
+}
+
+/*
+ * Consumes complete datagrams, in the order of their arrival. This cannot fail,
+ * so the link may acknowledge them afterwards.
+ *
+ * Only a flagged datagram can be a duplicate. Any other sets the expected
+ * number, even backward: that is how a foreign peer's restart shows.
+ */
+void rdsx_rx_dgrams(struct rdsx_link *link, struct list_head *dgrams)
+{
+	struct rdsx_conn *conn = link->conn;
+	struct rdsx_dgram *dgram, *next;
+
+	conn->rx.unsettled = true;
+	list_for_each_entry_safe(dgram, next, dgrams, node) {
+		const struct rdsx_label *label = &dgram->label;
+
+		if (label->flags & RDSX_FLAG_RETRANSMITTED && label->seq < conn->rx.next_seq) {
+			rdsx_count(conn->rn, recv_drop_old_seq);
+			list_del(&dgram->node);
+			rdsx_dgram_put(dgram);
+			continue;
+		}
+		WRITE_ONCE(conn->rx.next_seq, label->seq + 1);
+
+		if (label->dport == RDSX_PORT_PING) {
+			list_del(&dgram->node);
+			rdsx_rx_ping(conn, dgram);
+			continue;
+		}
+		dgram->rx.from = link->path.faddr;
+		dgram->rx.scope = link->path.scope;
+		dgram->rx.tos = link->path.tos;
+	}
+	rdsx_deliver(conn->local, conn, dgrams);
+}
+EXPORT_SYMBOL_GPL(rdsx_rx_dgrams);
+
+/* The peer will resend nothing that has arrived so far. */
+void rdsx_rx_settled(struct rdsx_link *link)
+{
+	link->conn->rx.unsettled = false;
+}
+EXPORT_SYMBOL_GPL(rdsx_rx_settled);
+
+/* Whether the peer should be told to hold its data. The end of it wakes the link. */
+bool rdsx_rx_paused(const struct rdsx_link *link)
+{
+	return READ_ONCE(link->conn->rx.paused_by);
+}
+EXPORT_SYMBOL_GPL(rdsx_rx_paused);
+
+/**
+ * rdsx_rx_admit - ask whether to take a frame of data
+ * @link: the link that has it
+ * @grace: how many an obedient peer can send after a pause begins
+ *
+ * Return: false if the frame must wait, unacknowledged, until the link is woken.
+ */
+bool rdsx_rx_admit(struct rdsx_link *link, unsigned int grace)
+{
+	struct rdsx_rxq *rx = &link->conn->rx;
+
+	if (likely(!rdsx_rx_paused(link)))
+		return true;
+	if (rx->paused_frames >= grace)
+		return false;
+	rx->paused_frames++;
+	return true;
+}
+EXPORT_SYMBOL_GPL(rdsx_rx_admit);
+
+/* Returns a reference to the first datagram, or NULL. Unless @peek, it leaves the queue. */
+struct rdsx_dgram *rdsx_rxq_take(struct rdsx_sock *rs, bool peek)
+{
+	u32 limit = rdsx_recv_limit(rs);
+	struct rdsx_dgram *dgram;
+
+	spin_lock_bh(&rs->rx_lock);
+	dgram = list_first_entry_or_null(&rs->rx_queue, struct rdsx_dgram, node);
+	if (dgram && peek) {
+		rdsx_dgram_get(dgram);
+	} else if (dgram) {
+		list_del(&dgram->node);
+		rs->rx_bytes -= dgram->label.len;
+		WRITE_ONCE(rs->rx_count, rs->rx_count - 1);
+		if (unlikely(rs->rx_congested) && rs->rx_bytes < limit / 2 &&
+		    rs->rx_count < rdsx_count_limit(limit) / 2)
+			rdsx_rxq_relieve(rs);
+	}
+	spin_unlock_bh(&rs->rx_lock);
+	return dgram;
+}
+
+/* Undoes rdsx_rxq_take() for a datagram that could not be copied to the user. */
+void rdsx_rxq_return(struct rdsx_sock *rs, struct rdsx_dgram *dgram)
+{
+	spin_lock_bh(&rs->rx_lock);
+	list_add(&dgram->node, &rs->rx_queue);
+	rs->rx_bytes += dgram->label.len;
+	WRITE_ONCE(rs->rx_count, rs->rx_count + 1);
+	rdsx_rxq_check_limits(rs, NULL, 0);
+	spin_unlock_bh(&rs->rx_lock);
+	rs->sk.sk_data_ready(&rs->sk);
+}
+
+u32 rdsx_rxq_next_len(struct rdsx_sock *rs)
+{
+	struct rdsx_dgram *dgram;
+	u32 len;
+
+	spin_lock_bh(&rs->rx_lock);
+	dgram = list_first_entry_or_null(&rs->rx_queue, struct rdsx_dgram, node);
+	len = dgram ? dgram->label.len : 0;
+	spin_unlock_bh(&rs->rx_lock);
+	return len;
+}
+
+/* Before the port is given up, so that its next owner finds it uncongested. */
+void rdsx_rxq_close(struct rdsx_sock *rs)
+{
+	LIST_HEAD(unread);
+
+	spin_lock_bh(&rs->rx_lock);
+	rs->rx_closed = true;
+	list_splice_init(&rs->rx_queue, &unread);
+	if (rs->rx_congested)
+		rdsx_rxq_relieve(rs);
+	spin_unlock_bh(&rs->rx_lock);
+	rdsx_dgram_put_list(&unread);
+}

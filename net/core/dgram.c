@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The memory of a datagram: within its structure if small, otherwise in pages. */
+#include <linux/slab.h>
+#include <linux/uio.h>
+#include <net/sock.h>
+
+#include "core.h"
+
+#define RDSX_DGRAM_INLINE	(SZ_2K - sizeof(struct rdsx_dgram))
+/* The usual size of a chunk of payload. A wrong guess costs a reallocation. */
+#define RDSX_CHUNK_GUESS	SZ_16K
+
+/* The payload is left for the caller to fill. */
+struct rdsx_dgram *rdsx_dgram_alloc(const struct rdsx_label *label, gfp_t gfp)
+{
+	bool paged = label->len > RDSX_DGRAM_INLINE;
+	struct rdsx_dgram *dgram;
+	size_t size = sizeof(*dgram) + (paged ? 0 : label->len);
+
+	dgram = kmalloc(size, gfp);
+	if (!dgram)
+		return NULL;
+	*dgram = (struct rdsx_dgram) {
+		.label = *label,
+		.ref = REFCOUNT_INIT(1),
+		.truesize = roundup_pow_of_two(size),
+	};
+	if (!paged)
+		return dgram;
+
+	dgram->max_vecs = label->len / RDSX_CHUNK_GUESS + 4;
+	dgram->vecs = kmalloc_array(dgram->max_vecs, sizeof(*dgram->vecs), gfp);
+	if (!dgram->vecs) {
+		kfree(dgram);
+		return NULL;
+	}
+	return dgram;
+}
+EXPORT_SYMBOL_GPL(rdsx_dgram_alloc);
+
+static void rdsx_dgram_free_pages(struct rdsx_dgram *dgram)
+{
+	while (dgram->nr_vecs)
+		put_page(dgram->vecs[--dgram->nr_vecs].bv_page);
+	kfree(dgram->vecs);
+	dgram->vecs = NULL;
+}
+
+void rdsx_dgram_put(struct rdsx_dgram *dgram)
+{
+	if (!refcount_dec_and_test(&dgram->ref))
+		return;
+	if (dgram->vecs)
+		rdsx_dgram_free_pages(dgram);
+	kfree(dgram);
+}
+EXPORT_SYMBOL_GPL(rdsx_dgram_put);
+
+void rdsx_dgram_put_list(struct list_head *dgrams)
+{
+	struct rdsx_dgram *dgram, *next;
+
+	list_for_each_entry_safe(dgram, next, dgrams, node)
+		rdsx_dgram_put(dgram);
+}
+
+/* Takes over the caller's reference to @page if it succeeds. */
+static int rdsx_dgram_add_chunk(struct rdsx_dgram *dgram, struct page *page, u32 offset,
+				u32 len, u32 truesize, gfp_t gfp)
+{
+	struct bio_vec *vecs = dgram->vecs;
+
+	if (dgram->nr_vecs == dgram->max_vecs) {
+		vecs = krealloc_array(vecs, 2 * dgram->max_vecs, sizeof(*vecs), gfp);
+		if (!vecs)
+			return -ENOMEM;
+		dgram->vecs = vecs;
+		dgram->max_vecs *= 2;
+	}
+	vecs[dgram->nr_vecs++] = (struct bio_vec) {
+		.bv_page = page, .bv_offset = offset, .bv_len = len,
+	};
+	dgram->filled += len;
+	dgram->truesize += truesize;
+	return 0;
+}
+
+/**
+ * rdsx_dgram_adopt - add to the payload without copying
+ * @dgram: a datagram with room for @len more bytes
+ * @page: the whole of it is accounted to @dgram, which takes its own reference
+ * @offset: where the bytes are in @page
+ * @len: how many there are
+ *
+ * Context: any. Return: 0, or an error if the caller has to copy instead.
+ */
+int rdsx_dgram_adopt(struct rdsx_dgram *dgram, struct page *page, u32 offset, u32 len)
+{
+	int err;
+
+	if (!dgram->vecs)
+		return -EINVAL;
+	err = rdsx_dgram_add_chunk(dgram, page, offset, len, page_size(page),
+				   GFP_ATOMIC | __GFP_NOWARN);
+	if (!err)
+		get_page(page);
+	return err;
+}
+EXPORT_SYMBOL_GPL(rdsx_dgram_adopt);
+
+/**
+ * rdsx_dgram_append - add to the payload by copying
+ * @dgram: a datagram with room for @len more bytes
+ * @data: the bytes
+ * @len: how many there are
+ *
+ * Context: any. Return: how many were copied; fewer than @len if memory ran out.
+ */
+u32 rdsx_dgram_append(struct rdsx_dgram *dgram, const void *data, u32 len)
+{
+	const gfp_t gfp = GFP_ATOMIC | __GFP_NOWARN;
+	u32 done, part;
+
+	if (!dgram->vecs) {
+		memcpy(dgram->data + dgram->filled, data, len);
+		dgram->filled += len;
+		return len;
+	}
+	for (done = 0; done < len; done += part) {
+		struct page *page = alloc_page(gfp);
+
+		if (!page)
+			break;
+		part = min_t(u32, len - done, PAGE_SIZE);
+		if (rdsx_dgram_add_chunk(dgram, page, 0, part, PAGE_SIZE, gfp)) {
+			put_page(page);
+			break;
+		}
+		memcpy(page_address(page), data + done, part);
+	}
+	return done;
+}
+EXPORT_SYMBOL_GPL(rdsx_dgram_append);
+
+static void *rdsx_chunk_data(const struct bio_vec *vec)
+{
+	return page_address(vec->bv_page) + vec->bv_offset;
+}
+
+/* Copies a range that lies within the payload. */
+void rdsx_dgram_read(const struct rdsx_dgram *dgram, u32 offset, void *to, u32 len)
+{
+	const struct bio_vec *vec = dgram->vecs;
+
+	if (!vec) {
+		memcpy(to, dgram->data + offset, len);
+		return;
+	}
+	for (; len; vec++) {
+		u32 skip = min(offset, vec->bv_len);
+		u32 part = min(len, vec->bv_len - skip);
+
+		memcpy(to, rdsx_chunk_data(vec) + skip, part);
+		offset -= skip;
+		to += part;
+		len -= part;
+	}
+}
+EXPORT_SYMBOL_GPL(rdsx_dgram_read);
+
+/*
+ * Fills the whole payload. Every chunk but the first and the last is at least a
+ * page long, so that any 4096 bytes lie in two chunks at most.
+ */
+int rdsx_dgram_from_user(struct rdsx_dgram *dgram, struct iov_iter *from)
+{
+	struct page_frag *frag = &current->task_frag;
+	u32 len = dgram->label.len;
+
+	if (!dgram->vecs) {
+		dgram->filled = len;
+		return copy_from_iter_full(dgram->data, len, from) ? 0 : -EFAULT;
+	}
+	while (dgram->filled < len) {
+		void *to;
+		u32 part;
+
+		if (!skb_page_frag_refill(SMP_CACHE_BYTES, frag, GFP_KERNEL))
+			return -ENOMEM;
+		part = min_t(u32, len - dgram->filled, frag->size - frag->offset);
+		if (rdsx_dgram_add_chunk(dgram, frag->page, frag->offset, part, part, GFP_KERNEL))
+			return -ENOMEM;
+
+		/* Claim the space first: a page fault may send from this task, too. */
+		to = page_address(frag->page) + frag->offset;
+		get_page(frag->page);
+		frag->offset += part;
+		if (!copy_from_iter_full(to, part, from))
+			return -EFAULT;
+	}
+	return 0;
+}
+
+/* Copies the first @len bytes. */
+int rdsx_dgram_to_user(const struct rdsx_dgram *dgram, struct iov_iter *to, u32 len)
+{
+	const struct bio_vec *vec = dgram->vecs;
+
+	if (!vec)
+		return copy_to_iter(dgram->data, len, to) == len ? 0 : -EFAULT;
+
+	for (; len; vec++) {
+		u32 part = min(len, vec->bv_len);
+
+		if (copy_to_iter(rdsx_chunk_data(vec), part, to) != part)
+			return -EFAULT;
+		len -= part;
+	}
+	return 0;
+}
+
+/* Turns a ping into its answer, so that answering cannot run out of memory. */
+void rdsx_dgram_make_pong(struct rdsx_dgram *dgram)
+{
+	if (dgram->vecs)
+		rdsx_dgram_free_pages(dgram);
+	dgram->label = (struct rdsx_label) {
+		.sport = RDSX_PORT_PING,
+		.dport = dgram->label.sport,
+	};
+	dgram->filled = 0;
+	memset(&dgram->rx, 0, sizeof(dgram->rx));
+	memset(&dgram->tx, 0, sizeof(dgram->tx));
+}

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Loopback. The datagram itself moves to the receiver within the send call, so
+ * there is no connection, number or ACK. The receiver's own congestion map
+ * holds senders back.
+ */
+#include "sock.h"
+
+/* Two different addresses of real interfaces talk through their transport instead. */
+bool rdsx_loop_reaches(const struct rdsx_local *local, const struct rdsx_name *to)
+{
+	return rdsx_addr_loopback(&local->addr) || rdsx_addr_loopback(&to->addr) ||
+	       (ipv6_addr_equal(&local->addr, &to->addr) && local->scope == to->scope);
+}
+
+static void rdsx_loop_deliver(struct rdsx_local *to, struct rdsx_dgram *dgram,
+			      const struct in6_addr *from, u32 scope)
+{
+	LIST_HEAD(dgrams);
+
+	memset(&dgram->rx, 0, sizeof(dgram->rx));
+	dgram->rx.from = *from;
+	dgram->rx.scope = scope;
+	list_add(&dgram->node, &dgrams);
+
+	local_bh_disable();
+	rdsx_deliver(to, NULL, &dgrams);
+	local_bh_enable();
+}
+
+static void rdsx_loop_ping(struct rdsx_local *from, const struct rdsx_name *name,
+			   struct rdsx_dgram *ping)
+{
+	struct rdsx_net *rn = from->rn;
+
+	rdsx_count(rn, recv_ping);
+	if (!READ_ONCE(rn->settings.ping_enable) || rdsx_map_test(from->map, ping->label.sport) ||
+	    !rdsx_addr_is_local(rn->net, &name->addr)) {
+		rdsx_count(rn, recv_drop_ping);
+		rdsx_dgram_put(ping);
+		return;
+	}
+	rdsx_count(rn, send_pong);
+	rdsx_dgram_make_pong(ping);
+	rdsx_loop_deliver(from, ping, &name->addr, name->scope);
+}
+
+/* Consumes @dgram. @to is the address of @name, or NULL if nobody uses that. */
+void rdsx_loop_send(struct rdsx_local *from, struct rdsx_local *to,
+		    const struct rdsx_name *name, struct rdsx_dgram *dgram)
+{
+	if (name->port == RDSX_PORT_PING) {
+		rdsx_loop_ping(from, name, dgram);
+	} else if (to) {
+		rdsx_loop_deliver(to, dgram, &from->addr, from->scope);
+	} else {
+		rdsx_count(from->rn, recv_drop_no_sock);
+		rdsx_dgram_put(dgram);
+	}
+}

@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: GPL-2.0
+/* sendmsg() and the send limit. Threads that share a socket take no lock of it. */
+#include "sock.h"
+
+/* RDS has no use for these, and no reason to refuse them. */
+#define RDSX_SEND_FLAGS	(MSG_DONTWAIT | MSG_NOSIGNAL | MSG_EOR | MSG_MORE | MSG_CONFIRM | \
+			 MSG_DONTROUTE | MSG_BATCH | MSG_CMSG_COMPAT)
+
+/* One call of sendmsg(). */
+struct rdsx_send {
+	struct rdsx_sock	*rs;
+	struct rdsx_name	to;
+	struct msghdr		*msg;
+	u32			len;
+	long			timeout;
+};
+
+/* Whether @charge is under the send limit shifted right by @shift. */
+static bool rdsx_charge_under(const struct rdsx_sock *rs, u64 charge, unsigned int shift)
+{
+	u32 limit = rdsx_send_limit(rs);
+
+	return lower_32_bits(charge) < limit >> shift &&
+	       upper_32_bits(charge) < rdsx_count_limit(limit) >> shift;
+}
+
+bool rdsx_sock_writable(const struct rdsx_sock *rs)
+{
+	return rdsx_charge_under(rs, atomic64_read(&rs->tx_charge), 0);
+}
+
+/* A socket under its limit takes any datagram, even one that overshoots. */
+static bool rdsx_sock_charge(struct rdsx_sock *rs, u32 len)
+{
+	s64 charge = atomic64_read(&rs->tx_charge);
+
+	do {
+		if (!rdsx_charge_under(rs, charge, 0))
+			return false;
+	} while (!atomic64_try_cmpxchg(&rs->tx_charge, &charge, charge + rdsx_charge_of(len)));
+	return true;
+}
+
+/* The socket may close once nothing is charged to it; RCU keeps its memory. */
+void rdsx_sock_uncharge(struct rdsx_sock *rs, u64 charge)
+{
+	rcu_read_lock();
+	atomic64_sub(charge, &rs->tx_charge);
+	rs->sk.sk_write_space(&rs->sk);
+	rcu_read_unlock();
+}
+
+void rdsx_sock_key(const struct rdsx_sock *rs, const struct rdsx_name *to,
+		   struct rdsx_conn_key *key)
+{
+	key->faddr = to->addr;
+	key->scope = rs->local->scope ?: to->scope;
+	key->tos = READ_ONCE(rs->tos);
+	key->type = rs->transport;
+}
+
+/* Takes the result of a wait, and keeps the time that is left for the next. */
+static int rdsx_send_waited(struct rdsx_send *send, long left)
+{
+	if (left <= 0)
+		return left ?: -ETIMEDOUT;
+	send->timeout = left;
+	return 0;
+}
+
+static int rdsx_send_wait_port(struct rdsx_send *send, const __le64 *map)
+{
+	struct rdsx_sock *rs = send->rs;
+	u16 port = send->to.port;
+	long left;
+
+	if (likely(!rdsx_map_test(map, port)))
+		return 0;
+	if (!send->timeout) {
+		if (!rdsx_cong_await(rs, map, port, true))
+			return 0;
+		rdsx_count(rs->rn, cong_send_error);
+		return -ENOBUFS;
+	}
+	rdsx_count(rs->rn, cong_send_blocked);
+	left = wait_event_interruptible_timeout(*sk_sleep(&rs->sk),
+						!rdsx_cong_await(rs, map, port, false),
+						send->timeout);
+	return rdsx_send_waited(send, left);
+}
+
+static int rdsx_send_wait_space(struct rdsx_send *send)
+{
+	struct rdsx_sock *rs = send->rs;
+	long left;
+
+	if (likely(rdsx_sock_charge(rs, send->len)))
+		return 0;
+	rdsx_count(rs->rn, send_queue_full);
+	if (!send->timeout)
+		return -EAGAIN;
+	left = wait_event_interruptible_timeout(*sk_sleep(&rs->sk),
+						rdsx_sock_charge(rs, send->len), send->timeout);
+	return rdsx_send_waited(send, left);
+}
+
+/* Waits until the datagram may be sent, and returns it charged to the socket. */
+static struct rdsx_dgram *rdsx_send_prepare(struct rdsx_send *send, const __le64 *map)
+{
+	struct rdsx_sock *rs = send->rs;
+	struct rdsx_label label = { .len = send->len, .sport = rs->port, .dport = send->to.port };
+	struct rdsx_dgram *dgram;
+	int err;
+
+	err = rdsx_send_wait_port(send, map) ?: rdsx_send_wait_space(send);
+	if (err)
+		return ERR_PTR(err);
+
+	dgram = rdsx_dgram_alloc(&label, GFP_KERNEL);
+	err = dgram ? rdsx_dgram_from_user(dgram, &send->msg->msg_iter) : -ENOMEM;
+	if (err) {
+		if (dgram)
+			rdsx_dgram_put(dgram);
+		rdsx_sock_uncharge(rs, rdsx_charge_of(send->len));
+		return ERR_PTR(err);
+	}
+	rdsx_count(rs->rn, send_queued);
+	return dgram;
+}
+
+static int rdsx_send_remote(struct rdsx_send *send)
+{
+	struct rdsx_sock *rs = send->rs;
+	struct rdsx_conn_key key;
+	struct rdsx_dgram *dgram;
+	struct rdsx_conn *conn;
+
+	rdsx_sock_key(rs, &send->to, &key);
+	conn = rdsx_conn_get(rs->local, &key);
+	if (IS_ERR(conn))
+		return PTR_ERR(conn);
+
+	dgram = rdsx_send_prepare(send, rdsx_conn_peer_map(conn));
+	if (!IS_ERR(dgram)) {
+		dgram->tx.sock = rs;
+		/* From half full, so that the ACK comes before the sender has to wait. */
+		dgram->tx.urgent = !rdsx_charge_under(rs, atomic64_read(&rs->tx_charge), 1);
+		rdsx_txq_send(conn, dgram);
+	}
+	rdsx_conn_put(conn);
+	return PTR_ERR_OR_ZERO(dgram);
+}
+
+static int rdsx_send_local(struct rdsx_send *send)
+{
+	struct rdsx_sock *rs = send->rs;
+	struct rdsx_local *to = rdsx_local_find(rs->rn, &send->to.addr, send->to.scope);
+	struct rdsx_dgram *dgram = rdsx_send_prepare(send, to ? to->map : NULL);
+
+	if (!IS_ERR(dgram)) {
+		rdsx_loop_send(rs->local, to, &send->to, dgram);
+		rdsx_sock_uncharge(rs, rdsx_charge_of(send->len));
+	}
+	if (to)
+		rdsx_local_put(to);
+	return PTR_ERR_OR_ZERO(dgram);
+}
+
+static int rdsx_send_destination(struct rdsx_send *send)
+{
+	struct msghdr *msg = send->msg;
+	struct rdsx_name *to = &send->to;
+	struct rdsx_local *local;
+
+	if (!msg->msg_namelen) {
+		if (!rdsx_sock_peer(send->rs, to))
+			return -ENOTCONN;
+	} else if (rdsx_name_import(to, msg->msg_name, msg->msg_namelen) ||
+		   !rdsx_name_unicast(to)) {
+		return -EINVAL;
+	}
+
+	local = rdsx_sock_local(send->rs);
+	if (!local)
+		return -ENOTCONN;
+	if (ipv6_addr_v4mapped(&local->addr) != ipv6_addr_v4mapped(&to->addr))
+		return -EOPNOTSUPP;
+	if (local->scope && to->scope && local->scope != to->scope)
+		return -EINVAL;
+	return 0;
+}
+
+static int rdsx_send_control(struct msghdr *msg)
+{
+	struct cmsghdr *cmsg;
+
+	for_each_cmsghdr(cmsg, msg) {
+		if (!CMSG_OK(msg, cmsg))
+			return -EINVAL;
+		if (cmsg->cmsg_level != SOL_RDS)
+			continue;
+		switch (cmsg->cmsg_type) {
+		case RDS_CMSG_RDMA_ARGS ... RDS_CMSG_RDMA_MAP:
+		case RDS_CMSG_ATOMIC_FADD ... RDS_CMSG_MASKED_ATOMIC_CSWP:
+		case RDS_CMSG_ZCOPY_COOKIE:
+			return -EOPNOTSUPP;
+		default:
+			return -EINVAL;
+		}
+	}
+	return 0;
+}
+
+int rdsx_sendmsg(struct socket *sock, struct msghdr *msg, size_t len)
+{
+	struct rdsx_sock *rs = rdsx_sk(sock->sk);
+	struct rdsx_send send = {
+		.rs = rs,
+		.msg = msg,
+		.len = len,
+		.timeout = sock_sndtimeo(sock->sk, msg->msg_flags & MSG_DONTWAIT),
+	};
+	int err;
+
+	if (msg->msg_flags & ~RDSX_SEND_FLAGS)
+		return -EOPNOTSUPP;
+	err = rdsx_send_destination(&send);
+	if (err)
+		return err;
+	if (len > min(RDSX_DGRAM_MAX, rdsx_send_limit(rs)))
+		return -EMSGSIZE;
+	err = rdsx_send_control(msg);
+	if (err)
+		return err;
+
+	if (unlikely(!READ_ONCE(rs->has_sent)))
+		WRITE_ONCE(rs->has_sent, true);
+	if (rdsx_loop_reaches(rs->local, &send.to))
+		err = rdsx_send_local(&send);
+	else
+		err = rdsx_send_remote(&send);
+	return err ?: len;
+}

@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Sockets. */
+#ifndef _RDSX_SOCK_H
+#define _RDSX_SOCK_H
+
+#include <linux/seqlock.h>
+#include <net/sock.h>
+
+#include "conn.h"
+
+#define RDSX_TRANS_UNSET	(-1)
+
+struct rdsx_sock {
+	struct sock		sk;
+	struct rdsx_net		*rn;
+
+	/* Changed under the socket lock. Setting @local publishes @port and @transport. */
+	struct rdsx_local	*local;
+	u16			port;
+	int			transport;
+	u8			tos;
+	bool			has_sent;
+	bool			recverr;
+	bool			cong_monitor;
+
+	seqlock_t		peer_lock;
+	struct rdsx_name	peer;		/* the wildcard until connect() */
+
+	/* Unacknowledged datagrams in the high half, their bytes in the low. */
+	atomic64_t		tx_charge ____cacheline_aligned_in_smp;
+
+	/* Sets of ports modulo 64, under the namespace's blocked_lock. */
+	struct list_head	blocked_node;
+	u64			ports_awaited;
+	u64			ports_refused;	/* those of them that gave ENOBUFS */
+	u64			ports_cleared;	/* for the user to hear of */
+
+	spinlock_t		rx_lock ____cacheline_aligned_in_smp;	/* all below */
+	struct list_head	rx_queue;
+	size_t			rx_bytes;
+	size_t			rx_count;
+	size_t			rx_overrun;	/* memory queued since it became congested */
+	bool			rx_congested;
+	bool			rx_closed;
+	struct list_head	rx_paused;	/* connections that it has paused */
+};
+
+static inline struct rdsx_sock *rdsx_sk(const struct sock *sk)
+{
+	return container_of(sk, struct rdsx_sock, sk);
+}
+
+/* NULL if the socket is not bound. */
+static inline struct rdsx_local *rdsx_sock_local(const struct rdsx_sock *rs)
+{
+	/* Pairs with the release in rdsx_bind_port(). */
+	return smp_load_acquire(&rs->local);
+}
+
+/* The kernel doubles what the user sets, and RDS counts payload alone. */
+static inline u32 rdsx_send_limit(const struct rdsx_sock *rs)
+{
+	return READ_ONCE(rs->sk.sk_sndbuf) / 2;
+}
+
+static inline u32 rdsx_recv_limit(const struct rdsx_sock *rs)
+{
+	return READ_ONCE(rs->sk.sk_rcvbuf) / 2;
+}
+
+/* Tiny datagrams cost far more than their payload, so a limit also caps their number. */
+static inline u32 rdsx_count_limit(u32 byte_limit)
+{
+	return max(byte_limit / 16, 1024U);
+}
+
+static inline u64 rdsx_charge_of(u32 len)
+{
+	return BIT_ULL(32) | len;
+}
+
+/* bind.c */
+int rdsx_bind(struct socket *sock, struct sockaddr *addr, int len);
+int rdsx_connect(struct socket *sock, struct sockaddr *addr, int len, int flags);
+int rdsx_getname(struct socket *sock, struct sockaddr *addr, int peer);
+void rdsx_unbind(struct rdsx_sock *rs);
+bool rdsx_sock_peer(struct rdsx_sock *rs, struct rdsx_name *peer);
+
+/* cong.c */
+bool rdsx_cong_await(struct rdsx_sock *rs, const __le64 *map, u16 port, bool report);
+u64 rdsx_cong_take_cleared(struct rdsx_sock *rs);
+void rdsx_cong_leave(struct rdsx_sock *rs);
+
+/* deliver.c */
+void rdsx_deliver(struct rdsx_local *local, struct rdsx_conn *conn, struct list_head *dgrams);
+struct rdsx_dgram *rdsx_rxq_take(struct rdsx_sock *rs, bool peek);
+void rdsx_rxq_return(struct rdsx_sock *rs, struct rdsx_dgram *dgram);
+u32 rdsx_rxq_next_len(struct rdsx_sock *rs);
+void rdsx_rxq_close(struct rdsx_sock *rs);
+
+/* loop.c */
+bool rdsx_loop_reaches(const struct rdsx_local *local, const struct rdsx_name *to);
+void rdsx_loop_send(struct rdsx_local *from, struct rdsx_local *to,
+		    const struct rdsx_name *name, struct rdsx_dgram *dgram);
+
+/* option.c */
+int rdsx_setsockopt(struct socket *sock, int level, int option, sockptr_t optval,
+		    unsigned int optlen);
+int rdsx_getsockopt(struct socket *sock, int level, int option, char __user *optval,
+		    int __user *optlen);
+int rdsx_ioctl(struct socket *sock, unsigned int cmd, unsigned long arg);
+
+/* orphan.c */
+void rdsx_sock_cancel(struct rdsx_sock *rs, const struct rdsx_name *to);
+void rdsx_sock_abandon(struct rdsx_sock *rs);
+
+/* recvmsg.c */
+int rdsx_recvmsg(struct socket *sock, struct msghdr *msg, size_t size, int flags);
+bool rdsx_sock_readable(struct rdsx_sock *rs);
+
+/* sendmsg.c */
+int rdsx_sendmsg(struct socket *sock, struct msghdr *msg, size_t len);
+bool rdsx_sock_writable(const struct rdsx_sock *rs);
+void rdsx_sock_uncharge(struct rdsx_sock *rs, u64 charge);
+void rdsx_sock_key(const struct rdsx_sock *rs, const struct rdsx_name *to,
+		   struct rdsx_conn_key *key);
+
+/* socket.c */
+int rdsx_family_claim(void);
+int rdsx_family_open(void);
+void rdsx_family_close(void);
+void rdsx_family_release(void);
+
+#endif

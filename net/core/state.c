@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The life of a connection.
+ *
+ *	DOWN --dial or accept--> CONNECTING --handshake--> UP
+ *	  ^---------------- the link fails ----------------'
+ *
+ * Only the connection's work item changes the state. Everybody else records
+ * what happened and wakes it; it then works out afresh what is due.
+ */
+#include <linux/random.h>
+
+#include "conn.h"
+
+#define RDSX_REASON_TEXT(name, text) text,
+static const char * const rdsx_reason_texts[] = { RDSX_REASONS(RDSX_REASON_TEXT) };
+
+static void rdsx_conn_set_state(struct rdsx_conn *conn, enum rdsx_conn_state state,
+				struct rdsx_link *link)
+{
+	spin_lock_bh(&conn->lock);
+	if (conn->state == RDSX_CONN_UP || state == RDSX_CONN_UP)
+		conn->changed = jiffies;
+	conn->state = state;
+	conn->link = link;
+	spin_unlock_bh(&conn->lock);
+}
+
+/* Records the first reason, and has the work item close the link. Any context. */
+void rdsx_link_fail(struct rdsx_link *link, enum rdsx_reason reason)
+{
+	if (cmpxchg(&link->reason, RDSX_REASON_NONE, reason) == RDSX_REASON_NONE)
+		rdsx_conn_wake(link->conn);
+}
+EXPORT_SYMBOL_GPL(rdsx_link_fail);
+
+/* Has ->service() called soon. Any context. */
+void rdsx_link_wake(struct rdsx_link *link)
+{
+	rdsx_conn_wake(link->conn);
+}
+EXPORT_SYMBOL_GPL(rdsx_link_wake);
+
+/* Has ->service() called at @when, or earlier. Any context. */
+void rdsx_link_wake_at(struct rdsx_link *link, unsigned long when)
+{
+	rdsx_conn_wake_at(link->conn, when);
+}
+EXPORT_SYMBOL_GPL(rdsx_link_wake_at);
+
+/* Tells the peer whether our numbers continue those of the last link. Never 0. */
+u64 rdsx_link_incarnation(const struct rdsx_link *link)
+{
+	return link->conn->incarnation;
+}
+EXPORT_SYMBOL_GPL(rdsx_link_incarnation);
+
+/* Hands over a link from rdsx_link_incoming(), which may be gone on return. */
+void rdsx_link_offer(struct rdsx_link *link)
+{
+	struct rdsx_conn *conn = link->conn;
+
+	spin_lock_bh(&conn->lock);
+	list_add_tail(&link->offer_node, &conn->offers);
+	rdsx_conn_wake(conn);
+	spin_unlock_bh(&conn->lock);
+}
+EXPORT_SYMBOL_GPL(rdsx_link_offer);
+
+/**
+ * rdsx_link_up - end the handshake
+ * @link: it has sent and delivered nothing so far, and may from now on
+ * @peer_incarnation: what the peer announced, or 0
+ *
+ * Context: ->open() or ->service().
+ */
+void rdsx_link_up(struct rdsx_link *link, u64 peer_incarnation)
+{
+	struct rdsx_conn *conn = link->conn;
+
+	if (conn->rx.incarnation != peer_incarnation) {
+		conn->rx.incarnation = peer_incarnation;
+		conn->rx.next_seq = 0;
+		conn->rx.unsettled = false;
+	}
+	conn->map_owed = true;
+	link->since = jiffies;
+	/* Pairs with the acquire in rdsx_info_links(). */
+	smp_store_release(&link->up, true);
+	rdsx_conn_set_state(conn, RDSX_CONN_UP, link);
+	rdsx_count(conn->rn, conn_established);
+}
+EXPORT_SYMBOL_GPL(rdsx_link_up);
+
+/* Lets the transport look for something to send, if the connection is up. */
+void rdsx_conn_transmit(struct rdsx_conn *conn)
+{
+	struct rdsx_link *link;
+
+	rcu_read_lock();
+	spin_lock_bh(&conn->lock);
+	link = conn->state == RDSX_CONN_UP ? conn->link : NULL;
+	spin_unlock_bh(&conn->lock);
+	if (link)
+		link->trans->transmit(link);
+	rcu_read_unlock();
+}
+
+void rdsx_conn_reset(struct rdsx_conn *conn)
+{
+	spin_lock_bh(&conn->lock);
+	if (conn->link)
+		rdsx_link_fail(conn->link, RDSX_REASON_REQUESTED);
+	spin_unlock_bh(&conn->lock);
+}
+
+/* The jitter keeps a cluster's hosts from dialling in step, and two from colliding again. */
+static void rdsx_conn_back_off(struct rdsx_conn *conn, bool worked)
+{
+	const struct rdsx_settings *settings = &conn->rn->settings;
+	unsigned long ceiling = max(worked ? 0 : 2 * conn->backoff,
+				    READ_ONCE(settings->reconnect_min));
+
+	conn->backoff = min(ceiling, READ_ONCE(settings->reconnect_max));
+	conn->redial_at = jiffies + conn->backoff - get_random_long() % (conn->backoff / 2 + 2);
+}
+
+static void rdsx_conn_report(struct rdsx_conn *conn, const struct rdsx_link *link)
+{
+	const char *text = rdsx_reason_texts[link->reason];
+
+	conn->last_reason = link->reason;
+	if (link->up)
+		rdsx_count(conn->rn, conn_reset);
+	else
+		rdsx_count(conn->rn, conn_attempt_failed);
+	if (link->reason == RDSX_REASON_BAD_CHECKSUM)
+		rdsx_count(conn->rn, recv_drop_bad_checksum);
+
+	if (link->reason < RDSX_REASON_OVERRUN) {
+		pr_debug("%pI6c to %pI6c, TOS %u: %s\n", &link->path.laddr, &link->path.faddr,
+			 link->path.tos, text);
+		return;
+	}
+	rdsx_count(conn->rn, conn_protocol_error);
+	pr_warn_ratelimited("resetting %pI6c to %pI6c, TOS %u: %s\n", &link->path.laddr,
+			    &link->path.faddr, link->path.tos, text);
+}
+
+/* The one way out, for a link that has failed. */
+static void rdsx_conn_close(struct rdsx_conn *conn)
+{
+	struct rdsx_link *link = conn->link;
+	bool lasted = link->up && time_after(jiffies, link->since + HZ);
+
+	rdsx_conn_set_state(conn, RDSX_CONN_DOWN, NULL);
+	rdsx_conn_report(conn, link);
+	link->trans->close(link);
+	/* A link that came up only to fail at once counts as a failed attempt. */
+	rdsx_conn_back_off(conn, lasted || conn->tx.acked);
+	rdsx_txq_rewind(conn);
+	rdsx_link_free(link);
+}
+
+static void rdsx_conn_open(struct rdsx_conn *conn, struct rdsx_link *link)
+{
+	rdsx_conn_set_state(conn, RDSX_CONN_CONNECTING, link);
+	link->trans->open(link);
+}
+
+static struct rdsx_link *rdsx_conn_next_offer(struct rdsx_conn *conn)
+{
+	struct rdsx_link *offer;
+
+	spin_lock_bh(&conn->lock);
+	offer = list_first_entry_or_null(&conn->offers, struct rdsx_link, offer_node);
+	if (offer)
+		list_del(&offer->offer_node);
+	spin_unlock_bh(&conn->lock);
+	return offer;
+}
+
+static void rdsx_conn_consider(struct rdsx_conn *conn, struct rdsx_link *offer)
+{
+	struct rdsx_link *link = conn->link;
+
+	if (rdsx_link_failed(offer) || READ_ONCE(conn->rn->dying) ||
+	    (link && !rdsx_link_failed(link) && !offer->trans->yields(link, offer))) {
+		rdsx_link_fail(offer, RDSX_REASON_SUPERSEDED);
+		offer->trans->close(offer);
+		rdsx_link_free(offer);
+		return;
+	}
+	if (link) {
+		rdsx_link_fail(link, RDSX_REASON_SUPERSEDED);
+		rdsx_conn_close(conn);
+	}
+	rdsx_conn_open(conn, offer);
+}
+
+static void rdsx_conn_dial(struct rdsx_conn *conn)
+{
+	if (time_after_eq(jiffies, conn->redial_at)) {
+		struct rdsx_link *link = rdsx_link_alloc(conn);
+
+		if (!IS_ERR(link)) {
+			rdsx_conn_open(conn, link);
+			return;
+		}
+		conn->last_reason = link == ERR_PTR(-ENOMEM) ? RDSX_REASON_NO_MEMORY :
+							       RDSX_REASON_UNLOAD;
+		rdsx_conn_back_off(conn, false);
+	}
+	rdsx_conn_wake_at(conn, conn->redial_at);
+}
+
+static bool rdsx_conn_has_data(struct rdsx_conn *conn)
+{
+	bool empty;
+
+	spin_lock_bh(&conn->lock);
+	empty = rdsx_txq_empty(&conn->tx);
+	spin_unlock_bh(&conn->lock);
+	return !empty;
+}
+
+/*
+ * A sender that a map has blocked queues nothing, so a set bit on either side
+ * is a reason to dial. It stops being one after the idle time: we then forget
+ * the peer's map, and a peer that still lives dials for ours.
+ *
+ * Return: false if the connection has been freed.
+ */
+static bool rdsx_conn_while_down(struct rdsx_conn *conn)
+{
+	unsigned long idle_at = conn->changed + READ_ONCE(conn->rn->settings.idle_timeout);
+	bool idle = time_after_eq(jiffies, idle_at);
+
+	if (idle)
+		rdsx_cong_forget(conn);
+
+	if (rdsx_conn_has_data(conn) || conn->peer_congested || conn->map_congested) {
+		rdsx_conn_dial(conn);
+	} else if (!idle) {
+		rdsx_conn_wake_at(conn, idle_at);
+	} else if (!conn->rx.unsettled) {
+		/* An unsettled one stays, as the filter for what the peer may resend. */
+		if (rdsx_conn_try_free(conn))
+			return false;
+		rdsx_conn_wake_at(conn, jiffies + HZ);
+	}
+	return true;
+}
+
+static bool rdsx_match_all(struct rdsx_dgram *dgram, void *unused)
+{
+	return true;
+}
+
+static void rdsx_conn_die(struct rdsx_conn *conn)
+{
+	if (conn->link) {
+		rdsx_link_fail(conn->link, RDSX_REASON_UNLOAD);
+		rdsx_conn_close(conn);
+	}
+	rdsx_txq_drop(conn, rdsx_match_all, NULL);
+	if (!rdsx_conn_try_free(conn))
+		rdsx_conn_wake_at(conn, jiffies + 1);
+}
+
+void rdsx_conn_work(struct work_struct *work)
+{
+	struct rdsx_conn *conn = container_of(work, struct rdsx_conn, work);
+	struct rdsx_link *offer;
+
+	if (conn->link && rdsx_link_failed(conn->link))
+		rdsx_conn_close(conn);
+	while ((offer = rdsx_conn_next_offer(conn)))
+		rdsx_conn_consider(conn, offer);
+
+	if (READ_ONCE(conn->rn->dying)) {
+		rdsx_conn_die(conn);
+		return;
+	}
+	rdsx_orphans_expire(conn);
+	if (!conn->link && !rdsx_conn_while_down(conn))
+		return;
+	if (!conn->link)
+		return;
+
+	/* Its wake-up may have been spent while it was an offer. */
+	if (rdsx_link_failed(conn->link)) {
+		rdsx_conn_wake(conn);
+		return;
+	}
+	rdsx_txq_watch(conn);
+	conn->link->trans->service(conn->link);
+}

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The registered transports and their links. Sockets and connections know a
+ * transport only by its type, so it can be unloaded and loaded under them.
+ */
+#include <linux/module.h>
+#include <linux/wait.h>
+
+#include "conn.h"
+
+/* Covers the table and each transport's list of links. Never held across an operation. */
+DEFINE_MUTEX(rdsx_transports_lock);
+static struct rdsx_transport *rdsx_transports[RDS_TRANS_COUNT];
+/* Connections are listed under these even when their transport has gone. */
+static char rdsx_transport_names[RDS_TRANS_COUNT][TRANSNAMSIZ];
+static DECLARE_WAIT_QUEUE_HEAD(rdsx_link_freed);
+
+struct rdsx_transport *rdsx_transport_find(unsigned int type)
+{
+	lockdep_assert_held(&rdsx_transports_lock);
+	return type < RDS_TRANS_COUNT ? rdsx_transports[type] : NULL;
+}
+
+bool rdsx_transport_loaded(unsigned int type)
+{
+	bool loaded;
+
+	mutex_lock(&rdsx_transports_lock);
+	loaded = rdsx_transport_find(type);
+	mutex_unlock(&rdsx_transports_lock);
+	return loaded;
+}
+
+bool rdsx_transport_has_addr(unsigned int type, struct net *net, const struct rdsx_name *name)
+{
+	struct rdsx_transport *trans;
+	bool found;
+
+	mutex_lock(&rdsx_transports_lock);
+	trans = rdsx_transport_find(type);
+	found = trans && try_module_get(trans->owner);
+	mutex_unlock(&rdsx_transports_lock);
+	if (!found)
+		return false;
+
+	found = trans->has_addr(trans, net, &name->addr, name->scope);
+	module_put(trans->owner);
+	return found;
+}
+
+/* @name has TRANSNAMSIZ bytes. */
+void rdsx_transport_name(unsigned int type, u8 *name)
+{
+	memcpy(name, rdsx_transport_names[type], TRANSNAMSIZ);
+}
+
+int rdsx_transport_register(struct rdsx_transport *trans)
+{
+	int err = 0;
+
+	if (trans->type >= RDS_TRANS_COUNT)
+		return -EINVAL;
+	INIT_LIST_HEAD(&trans->links);
+
+	mutex_lock(&rdsx_transports_lock);
+	if (rdsx_transports[trans->type]) {
+		err = -EEXIST;
+	} else {
+		rdsx_transports[trans->type] = trans;
+		strscpy(rdsx_transport_names[trans->type], trans->name, TRANSNAMSIZ);
+	}
+	mutex_unlock(&rdsx_transports_lock);
+	return err;
+}
+EXPORT_SYMBOL_GPL(rdsx_transport_register);
+
+/* Closes all its links. What is queued on their connections stays queued. */
+void rdsx_transport_unregister(struct rdsx_transport *trans)
+{
+	struct rdsx_link *link;
+
+	mutex_lock(&rdsx_transports_lock);
+	rdsx_transports[trans->type] = NULL;
+	list_for_each_entry(link, &trans->links, trans_node)
+		rdsx_link_fail(link, RDSX_REASON_UNLOAD);
+	mutex_unlock(&rdsx_transports_lock);
+
+	wait_event(rdsx_link_freed, list_empty_careful(&trans->links));
+	/* For senders that are still in ->transmit(). */
+	synchronize_rcu();
+}
+EXPORT_SYMBOL_GPL(rdsx_transport_unregister);
+
+static void rdsx_link_init(struct rdsx_link *link, struct rdsx_transport *trans,
+			   struct rdsx_conn *conn)
+{
+	refcount_inc(&conn->ref);
+	link->conn = conn;
+	link->trans = trans;
+	link->net = conn->rn->net;
+	link->path = (struct rdsx_path) {
+		.laddr = conn->local->addr,
+		.faddr = conn->key.faddr,
+		.scope = conn->key.scope,
+		.tos = conn->key.tos,
+	};
+	list_add_tail(&link->trans_node, &trans->links);
+}
+
+/* Return: a zeroed link, -ENOPROTOOPT if the transport is not loaded, or -ENOMEM. */
+struct rdsx_link *rdsx_link_alloc(struct rdsx_conn *conn)
+{
+	struct rdsx_link *link = ERR_PTR(-ENOPROTOOPT);
+	struct rdsx_transport *trans;
+
+	mutex_lock(&rdsx_transports_lock);
+	trans = rdsx_transport_find(conn->key.type);
+	if (trans)
+		link = kzalloc(trans->link_size, GFP_KERNEL) ?: ERR_PTR(-ENOMEM);
+	if (!IS_ERR(link))
+		rdsx_link_init(link, trans, conn);
+	mutex_unlock(&rdsx_transports_lock);
+	return link;
+}
+
+void rdsx_link_free(struct rdsx_link *link)
+{
+	mutex_lock(&rdsx_transports_lock);
+	list_del_init_careful(&link->trans_node);
+	mutex_unlock(&rdsx_transports_lock);
+	wake_up(&rdsx_link_freed);
+
+	rdsx_conn_put(link->conn);
+	kfree_rcu(link, rcu);
+}
+
+/**
+ * rdsx_link_incoming - make a link for a peer's request
+ * @trans: the transport that got the request
+ * @net: where it arrived
+ * @path: its addresses, which the transport has verified
+ *
+ * The transport fills in its part, and must then call rdsx_link_offer().
+ *
+ * Context: may sleep. Return: the link, or an error if the request must be refused.
+ */
+struct rdsx_link *rdsx_link_incoming(struct rdsx_transport *trans, struct net *net,
+				     const struct rdsx_path *path)
+{
+	bool scoped = ipv6_addr_type(&path->laddr) & IPV6_ADDR_LINKLOCAL;
+	struct rdsx_conn_key key = {
+		.faddr = path->faddr, .scope = path->scope, .tos = path->tos, .type = trans->type,
+	};
+	struct rdsx_local *local;
+	struct rdsx_conn *conn;
+	struct rdsx_link *link;
+
+	local = rdsx_local_get(rdsx_net(net), &path->laddr, scoped ? path->scope : 0);
+	if (!local)
+		return ERR_PTR(-ENOMEM);
+	conn = rdsx_conn_get(local, &key);
+	rdsx_local_put(local);
+	if (IS_ERR(conn))
+		return ERR_CAST(conn);
+
+	link = rdsx_link_alloc(conn);
+	rdsx_conn_put(conn);
+	if (!IS_ERR(link))
+		link->passive = true;
+	return link;
+}
+EXPORT_SYMBOL_GPL(rdsx_link_incoming);

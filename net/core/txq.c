@@ -1,0 +1,356 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A connection's send queue. A datagram gets its number here and stays until
+ * the peer acknowledges it, however many links that takes. This file also
+ * decides when to ask the peer for an ACK.
+ */
+#include "sock.h"
+
+/* A peer that pings and never acknowledges gets no more answers than this. */
+#define RDSX_PONGS_MAX	4096
+
+void rdsx_txq_init(struct rdsx_txq *tx)
+{
+	INIT_LIST_HEAD(&tx->unsent);
+	INIT_LIST_HEAD(&tx->sent);
+	/*
+	 * A foreign peer cannot be told that we have restarted, but it takes
+	 * numbers above all that it has seen for new ones.
+	 */
+	tx->next_seq = max_t(u64, ktime_get_real_ns(), 1);
+}
+
+static void rdsx_txq_add(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
+{
+	struct rdsx_txq *tx = &conn->tx;
+
+	lockdep_assert_held(&conn->lock);
+	dgram->label.seq = tx->next_seq++;
+	list_add_tail(&dgram->node, &tx->unsent);
+	WRITE_ONCE(tx->backlog, tx->backlog + rdsx_bundle_space(dgram->label.len));
+}
+
+/* Takes over the caller's reference to @dgram. */
+void rdsx_txq_send(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
+{
+	struct rdsx_link *link = NULL;
+
+	rcu_read_lock();
+	spin_lock_bh(&conn->lock);
+	if (conn->state == RDSX_CONN_DOWN && rdsx_txq_empty(&conn->tx))
+		rdsx_conn_wake(conn);
+	rdsx_txq_add(conn, dgram);
+	if (conn->state == RDSX_CONN_UP && conn->tx.backlog >= READ_ONCE(conn->link->hold))
+		link = conn->link;
+	spin_unlock_bh(&conn->lock);
+
+	if (link)
+		link->trans->transmit(link);
+	rcu_read_unlock();
+}
+
+/* Queues @ping as its own answer, if it returns true. Receive context. */
+bool rdsx_txq_pong(struct rdsx_conn *conn, struct rdsx_dgram *ping)
+{
+	bool room;
+
+	rdsx_dgram_make_pong(ping);
+	spin_lock(&conn->lock);
+	room = conn->tx.pongs < RDSX_PONGS_MAX;
+	if (room) {
+		conn->tx.pongs++;
+		rdsx_txq_add(conn, ping);
+	}
+	spin_unlock(&conn->lock);
+	return room;
+}
+
+/*
+ * Releases what the datagrams on @gone were charged to. The lock keeps their
+ * sockets from closing meanwhile. A run from one socket costs one wake-up.
+ */
+static void rdsx_txq_uncharge(struct rdsx_conn *conn, struct list_head *gone)
+{
+	struct rdsx_sock *rs = NULL;
+	struct rdsx_dgram *dgram;
+	u64 charge = 0;
+
+	lockdep_assert_held(&conn->lock);
+	list_for_each_entry(dgram, gone, node) {
+		if (dgram->tx.sock != rs) {
+			if (rs)
+				rdsx_sock_uncharge(rs, charge);
+			rs = dgram->tx.sock;
+			charge = 0;
+		}
+		if (rs)
+			charge += rdsx_charge_of(dgram->label.len);
+		else if (dgram->tx.orphan)
+			atomic_long_sub(dgram->truesize, &conn->rn->orphan_bytes);
+		else if (dgram->label.sport == RDSX_PORT_PING)
+			conn->tx.pongs--;
+	}
+	if (rs)
+		rdsx_sock_uncharge(rs, charge);
+}
+
+/*
+ * Drops the datagrams that @match picks, oldest first and under the lock, and
+ * returns how many. One that a link has begun may still arrive.
+ */
+unsigned int rdsx_txq_drop(struct rdsx_conn *conn,
+			   bool (*match)(struct rdsx_dgram *, void *), void *arg)
+{
+	struct rdsx_txq *tx = &conn->tx;
+	struct rdsx_dgram *dgram, *next;
+	unsigned int count = 0;
+	LIST_HEAD(gone);
+
+	spin_lock_bh(&conn->lock);
+	list_for_each_entry_safe(dgram, next, &tx->sent, node) {
+		if (!match(dgram, arg))
+			continue;
+		list_move_tail(&dgram->node, &gone);
+		count++;
+	}
+	list_for_each_entry_safe(dgram, next, &tx->unsent, node) {
+		if (!match(dgram, arg))
+			continue;
+		WRITE_ONCE(tx->backlog, tx->backlog - rdsx_bundle_space(dgram->label.len));
+		list_move_tail(&dgram->node, &gone);
+		count++;
+	}
+	rdsx_txq_uncharge(conn, &gone);
+	spin_unlock_bh(&conn->lock);
+
+	rdsx_dgram_put_list(&gone);
+	return count;
+}
+
+/* Once a link has closed: what it began and was not acknowledged goes out again. */
+void rdsx_txq_rewind(struct rdsx_conn *conn)
+{
+	struct rdsx_txq *tx = &conn->tx;
+	struct rdsx_dgram *dgram;
+
+	spin_lock_bh(&conn->lock);
+	list_for_each_entry(dgram, &tx->sent, node) {
+		dgram->label.flags |= RDSX_FLAG_RETRANSMITTED;
+		dgram->tx.urgent = true;
+		WRITE_ONCE(tx->backlog, tx->backlog + rdsx_bundle_space(dgram->label.len));
+		rdsx_count(conn->rn, send_retransmitted);
+	}
+	list_splice_init(&tx->sent, &tx->unsent);
+	tx->begun = 0;
+	tx->acked = 0;
+	tx->wanted = 0;
+	tx->asked = 0;
+	tx->watched = 0;
+	spin_unlock_bh(&conn->lock);
+}
+
+/* Frees what the peer has acknowledged. ACKs may overtake each other. */
+void rdsx_rx_ack(struct rdsx_link *link, u64 ack)
+{
+	struct rdsx_conn *conn = link->conn;
+	struct rdsx_txq *tx = &conn->tx;
+	struct rdsx_dgram *dgram;
+	LIST_HEAD(gone);
+
+	if (ack <= tx->acked)
+		return;
+
+	spin_lock(&conn->lock);
+	if (ack > tx->begun) {
+		spin_unlock(&conn->lock);
+		rdsx_link_fail(link, RDSX_REASON_BAD_ACK);
+		return;
+	}
+	tx->acked = ack;
+	tx->unasked_frames = 0;
+	tx->unasked_bytes = 0;
+	list_for_each_entry(dgram, &tx->sent, node)
+		if (dgram->label.seq > ack)
+			break;
+	list_cut_before(&gone, &tx->sent, &dgram->node);
+	rdsx_txq_uncharge(conn, &gone);
+	spin_unlock(&conn->lock);
+
+	rdsx_dgram_put_list(&gone);
+}
+EXPORT_SYMBOL_GPL(rdsx_rx_ack);
+
+void rdsx_tx_lock(struct rdsx_link *link)
+	__acquires(&link->conn->lock)
+{
+	spin_lock(&link->conn->lock);
+	rdsx_tx_hold(link, 0);
+}
+EXPORT_SYMBOL_GPL(rdsx_tx_lock);
+
+void rdsx_tx_unlock(struct rdsx_link *link)
+	__releases(&link->conn->lock)
+{
+	spin_unlock(&link->conn->lock);
+}
+EXPORT_SYMBOL_GPL(rdsx_tx_unlock);
+
+/* The datagrams to send, in order, to be read only. Past the unlock one needs a reference. */
+struct list_head *rdsx_tx_unsent(struct rdsx_link *link)
+{
+	lockdep_assert_held(&link->conn->lock);
+	return &link->conn->tx.unsent;
+}
+EXPORT_SYMBOL_GPL(rdsx_tx_unsent);
+
+static void rdsx_txq_start_watch(struct rdsx_conn *conn)
+{
+	unsigned long delay = READ_ONCE(conn->rn->settings.ack_delay);
+	struct rdsx_txq *tx = &conn->tx;
+
+	if (!delay)
+		return;
+	tx->watched = tx->begun;
+	tx->watch_until = jiffies + delay;
+	rdsx_conn_wake_at(conn, tx->watch_until);
+}
+
+/* The link has begun the first unsent datagram, and must finish it or fail. */
+void rdsx_tx_take(struct rdsx_link *link, struct rdsx_dgram *dgram)
+{
+	struct rdsx_txq *tx = &link->conn->tx;
+
+	lockdep_assert_held(&link->conn->lock);
+	list_move_tail(&dgram->node, &tx->sent);
+	WRITE_ONCE(tx->backlog, tx->backlog - rdsx_bundle_space(dgram->label.len));
+	tx->begun = dgram->label.seq;
+	tx->unasked_bytes += dgram->label.len;
+	if (dgram->tx.urgent)
+		tx->wanted = tx->begun;
+	if (!tx->watched)
+		rdsx_txq_start_watch(link->conn);
+}
+EXPORT_SYMBOL_GPL(rdsx_tx_take);
+
+static void rdsx_txq_asked(struct rdsx_conn *conn)
+{
+	conn->tx.asked = conn->tx.begun;
+	conn->tx.unasked_frames = 0;
+	conn->tx.unasked_bytes = 0;
+	rdsx_count(conn->rn, send_ack_required);
+}
+
+/*
+ * Whether the frame that begins the datagrams just taken should ask for an ACK.
+ * An rdsx peer is asked once in a round trip, since a probe can fetch the rest.
+ */
+bool rdsx_tx_ask_ack(struct rdsx_link *link)
+{
+	const struct rdsx_settings *settings = &link->conn->rn->settings;
+	struct rdsx_txq *tx = &link->conn->tx;
+
+	lockdep_assert_held(&link->conn->lock);
+	tx->unasked_frames++;
+	if (link->native && tx->asked > tx->acked)
+		return false;
+	if (tx->wanted <= max(tx->asked, tx->acked) &&
+	    tx->unasked_frames <= READ_ONCE(settings->max_unacked_packets) &&
+	    tx->unasked_bytes <= READ_ONCE(settings->max_unacked_bytes))
+		return false;
+	rdsx_txq_asked(link->conn);
+	return true;
+}
+EXPORT_SYMBOL_GPL(rdsx_tx_ask_ack);
+
+/*
+ * Whether to send a probe for an ACK that no datagram can ask for. Call it only
+ * between datagrams: the answer has to cover all that were begun.
+ */
+bool rdsx_tx_probe_due(struct rdsx_link *link)
+{
+	struct rdsx_txq *tx = &link->conn->tx;
+
+	lockdep_assert_held(&link->conn->lock);
+	if (!link->native || tx->wanted <= tx->acked || tx->asked > tx->acked)
+		return false;
+	rdsx_txq_asked(link->conn);
+	return true;
+}
+EXPORT_SYMBOL_GPL(rdsx_tx_probe_due);
+
+/* The bytes that the unsent datagrams would take in bundles. */
+size_t rdsx_tx_backlog(const struct rdsx_link *link)
+{
+	return READ_ONCE(link->conn->tx.backlog);
+}
+EXPORT_SYMBOL_GPL(rdsx_tx_backlog);
+
+/* Whether a datagram that was begun on this link waits for its ACK. */
+bool rdsx_tx_in_flight(const struct rdsx_link *link)
+{
+	return !list_empty(&link->conn->tx.sent);
+}
+EXPORT_SYMBOL_GPL(rdsx_tx_in_flight);
+
+/* Whether nothing that the peer has got so far can ever be sent again. */
+bool rdsx_tx_settled(const struct rdsx_link *link)
+{
+	return rdsx_txq_empty(&link->conn->tx);
+}
+EXPORT_SYMBOL_GPL(rdsx_tx_settled);
+
+/*
+ * A foreign peer knows no probes. It gets an empty datagram for a port that
+ * nobody can bind, which it discards and acknowledges.
+ */
+static bool rdsx_txq_solicit(struct rdsx_conn *conn)
+{
+	static const struct rdsx_label label = {
+		.sport = RDSX_PORT_RESERVED, .dport = RDSX_PORT_RESERVED,
+	};
+	struct rdsx_dgram *dgram = rdsx_dgram_alloc(&label, GFP_ATOMIC | __GFP_NOWARN);
+
+	if (!dgram)
+		return false;
+	dgram->tx.urgent = true;
+	rdsx_txq_add(conn, dgram);
+	return true;
+}
+
+/*
+ * Sees to it that all that was begun gets acknowledged soon. The caller holds
+ * the lock, and has the connection transmit afterwards.
+ *
+ * Return: false if memory ran out.
+ */
+bool rdsx_txq_hurry(struct rdsx_conn *conn)
+{
+	struct rdsx_txq *tx = &conn->tx;
+
+	lockdep_assert_held(&conn->lock);
+	if (conn->state != RDSX_CONN_UP || list_empty(&tx->sent) ||
+	    max(tx->asked, tx->wanted) == tx->begun)
+		return true;
+	if (!conn->link->native && !rdsx_txq_solicit(conn))
+		return false;
+	tx->wanted = tx->begun;
+	return true;
+}
+
+/* Fetches the ACK of the last datagrams before a lull. From the work item. */
+void rdsx_txq_watch(struct rdsx_conn *conn)
+{
+	struct rdsx_txq *tx = &conn->tx;
+
+	spin_lock_bh(&conn->lock);
+	if (tx->watched && time_before(jiffies, tx->watch_until)) {
+		rdsx_conn_wake_at(conn, tx->watch_until);
+	} else if (tx->watched) {
+		bool overdue = tx->acked < tx->watched;
+
+		tx->watched = 0;
+		if (!list_empty(&tx->sent) && !(overdue && rdsx_txq_hurry(conn)))
+			rdsx_txq_start_watch(conn);
+	}
+	spin_unlock_bh(&conn->lock);
+}

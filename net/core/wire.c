@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Parsers for frames. Nothing here trusts the peer or touches kernel state. */
+#include <linux/errno.h>
+#include <linux/export.h>
+#include <linux/kernel.h>
+#include <linux/string.h>
+#include <net/checksum.h>
+#include <net/rdsx/wire.h>
+
+#define RDSX_EXT_RDMA_KEY	2
+#define RDSX_EXT_COOKIE		3
+
+/* Call it last: the checksum covers every other field. */
+void rdsx_header_seal(struct rdsx_header *header)
+{
+	header->csum = 0;
+	header->csum = ip_compute_csum(header, sizeof(*header));
+}
+EXPORT_SYMBOL_GPL(rdsx_header_seal);
+
+/* Checks the whole bundle, so that none of a bad one is delivered. */
+static bool rdsx_bundle_valid(const struct rdsx_frame *frame)
+{
+	u32 offset = 0, count = 0, last = 0;
+
+	while (offset < frame->size) {
+		const struct rdsx_bundle_entry *entry = (const void *)(frame->payload + offset);
+		u32 left = frame->size - offset;
+
+		if (left < sizeof(*entry) || left < rdsx_bundle_space(be16_to_cpu(entry->len)))
+			return false;
+		if (count && be32_to_cpu(entry->seq_offset) <= last)
+			return false;
+		last = be32_to_cpu(entry->seq_offset);
+		offset += rdsx_bundle_space(be16_to_cpu(entry->len));
+		count++;
+	}
+	return count && count <= RDSX_BUNDLE_ENTRIES && frame->label.seq + last >= frame->label.seq;
+}
+
+static bool rdsx_ports_valid(const struct rdsx_frame *frame)
+{
+	const __be16 *ports = (const void *)frame->payload;
+	u32 i;
+
+	for (i = 1; i < frame->size / sizeof(*ports); i++)
+		if (be16_to_cpu(ports[i]) <= be16_to_cpu(ports[i - 1]))
+			return false;
+	return frame->size % sizeof(*ports) == 0;
+}
+
+static bool rdsx_control_valid(const struct rdsx_frame *frame)
+{
+	switch (frame->control) {
+	case RDSX_CONTROL_PORTS:
+		return rdsx_ports_valid(frame);
+	case RDSX_CONTROL_RECLAIM:
+		return frame->size >= sizeof(__be16);
+	default:
+		return true;
+	}
+}
+
+static bool rdsx_frame_classify(struct rdsx_frame *frame, bool native)
+{
+	const struct rdsx_label *label = &frame->label;
+
+	if (native && label->flags & RDSX_FLAG_CONTROL) {
+		frame->kind = RDSX_FRAME_CONTROL;
+		return label->len == frame->size && rdsx_control_valid(frame);
+	}
+	if (native && label->flags & RDSX_FLAG_BUNDLE) {
+		frame->kind = RDSX_FRAME_BUNDLE;
+		return label->len == frame->size && rdsx_bundle_valid(frame);
+	}
+	if (!label->sport && !label->dport && !frame->size) {
+		frame->kind = RDSX_FRAME_ACK;
+		return true;
+	}
+	frame->kind = RDSX_FRAME_FRAGMENT;
+	if (label->flags & RDSX_FLAG_MAP)
+		return label->len == RDSX_MAP_BYTES;
+	return label->len <= RDSX_DGRAM_MAX;
+}
+
+/**
+ * rdsx_frame_parse - check one received frame and say what it is
+ * @frame: the result, which points into @data
+ * @data: the frame, aligned to 8 bytes
+ * @size: its length
+ * @native: whether the handshake found an rdsx peer
+ *
+ * Return: 0, -EBADMSG for a wrong checksum, or -EPROTO.
+ */
+int rdsx_frame_parse(struct rdsx_frame *frame, const void *data, u32 size, bool native)
+{
+	const struct rdsx_header *header = data;
+
+	if (size < sizeof(*header))
+		return -EPROTO;
+	if (header->csum && ip_compute_csum(header, sizeof(*header)))
+		return -EBADMSG;
+
+	frame->label.seq = be64_to_cpu(header->seq);
+	frame->label.len = be32_to_cpu(header->len);
+	frame->label.sport = be16_to_cpu(header->sport);
+	frame->label.dport = be16_to_cpu(header->dport);
+	frame->label.flags = header->flags;
+	frame->ack = be64_to_cpu(header->ack);
+	frame->credit = native ? header->credit : 0;
+	frame->control = native ? header->control : 0;
+	frame->hints = native ? header->hints : 0;
+	frame->ext = header->ext;
+	frame->payload = data + sizeof(*header);
+	frame->size = size - sizeof(*header);
+
+	return rdsx_frame_classify(frame, native) ? 0 : -EPROTO;
+}
+EXPORT_SYMBOL_GPL(rdsx_frame_parse);
+
+/**
+ * rdsx_fragment_check - see whether a fragment continues a datagram
+ * @frame: a frame of the kind RDSX_FRAME_FRAGMENT
+ * @first: the label of the datagram's first fragment, which may be @frame
+ * @received: bytes of the datagram that came before @frame
+ * @native: whether the handshake found an rdsx peer
+ *
+ * Return: how many bytes of the payload belong to the datagram, or -EPROTO.
+ */
+int rdsx_fragment_check(const struct rdsx_frame *frame, const struct rdsx_label *first,
+			u32 received, bool native)
+{
+	const struct rdsx_label *label = &frame->label;
+	u32 left = first->len - received;
+
+	if (label->seq != first->seq || label->len != first->len ||
+	    label->sport != first->sport || label->dport != first->dport)
+		return -EPROTO;
+	if (frame->size < min(left, RDSX_FRAGMENT_BYTES))
+		return -EPROTO;
+	/* The kernel's RDS ignores a surplus, so its relatives may send one. */
+	if (native && frame->size > left)
+		return -EPROTO;
+	return min(frame->size, left);
+}
+EXPORT_SYMBOL_GPL(rdsx_fragment_check);
+
+/**
+ * rdsx_bundle_next - read one datagram of a bundle
+ * @frame: a bundle that rdsx_frame_parse() has passed
+ * @offset: where the entry begins, at first 0; moved to the next
+ * @label: the result
+ *
+ * Return: the datagram's payload, or NULL at the end.
+ */
+const void *rdsx_bundle_next(const struct rdsx_frame *frame, u32 *offset,
+			     struct rdsx_label *label)
+{
+	const struct rdsx_bundle_entry *entry = (const void *)(frame->payload + *offset);
+
+	if (*offset >= frame->size)
+		return NULL;
+	label->seq = frame->label.seq + be32_to_cpu(entry->seq_offset);
+	label->len = be16_to_cpu(entry->len);
+	label->sport = be16_to_cpu(entry->sport);
+	label->dport = be16_to_cpu(entry->dport);
+	label->flags = entry->flags & RDSX_FLAG_RETRANSMITTED;
+	*offset += rdsx_bundle_space(label->len);
+	return entry + 1;
+}
+EXPORT_SYMBOL_GPL(rdsx_bundle_next);
+
+static u32 rdsx_ext_word(const u8 *at)
+{
+	__be32 word;
+
+	memcpy(&word, at, sizeof(word));
+	return be32_to_cpu(word);
+}
+
+/*
+ * An extension's type implies its length, so an unknown type ends the list
+ * just as type 0 or an overrun does.
+ */
+void rdsx_extensions_parse(struct rdsx_extensions *ext, const u8 *area)
+{
+	static const u8 lengths[] = { 0, 4, 4, 8, 8, 2, 4, 4, 1, 8 };
+	const u8 *end = area + sizeof_field(struct rdsx_header, ext);
+
+	memset(ext, 0, sizeof(*ext));
+	while (area < end) {
+		u8 type = *area++;
+
+		if (!type || type >= ARRAY_SIZE(lengths) || lengths[type] > end - area)
+			return;
+		if (type == RDSX_EXT_RDMA_KEY) {
+			ext->has_rdma_key = true;
+			ext->rdma_key = rdsx_ext_word(area);
+		} else if (type == RDSX_EXT_COOKIE) {
+			ext->has_cookie = true;
+			ext->cookie = rdsx_ext_word(area) | (u64)rdsx_ext_word(area + 4) << 32;
+		}
+		area += lengths[type];
+	}
+}
+EXPORT_SYMBOL_GPL(rdsx_extensions_parse);
