@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Building and parsing the handshake. Nothing here trusts the peer or touches kernel state. */
+#include <linux/errno.h>
+#include <linux/kernel.h>
+#include <linux/string.h>
+#include <net/rdsx/credit.h>
+#include <net/rdsx/wire.h>
+
+#include "handshake.h"
+
+#define RDSX_TAG		0xa73c
+#define RDSX_TERMS_MAGIC	0x72647378	/* "rdsx" */
+
+#define RDS_MAJOR		4
+#define RDS_MINOR		1
+#define RDS_MINORS		(BIT(0) | BIT(1))
+
+/* In what the kernel's RDS leaves as padding. */
+struct rdsx_wire_tag {
+	__be16	magic;
+	u8	highest;
+	u8	lowest;
+};
+
+/* What follows the sender's and the recipient's address. */
+struct rdsx_wire_greeting {
+	u8			major;
+	u8			minor;
+	__be16			minors;
+	u8			tos;
+	u8			reserved[3];
+	/* Always 0: the kernel's RDS would act on these two, to our harm. */
+	__be64			ack;
+	__be32			credit;
+	struct rdsx_wire_tag	tag;
+};
+
+struct rdsx_wire_terms {
+	__be32	magic;
+	__be32	features;
+	__be32	frame_size;
+	__be16	credits;
+	__be16	max_window;
+	__be64	incarnation;
+	__be64	reserved;
+};
+
+static size_t rdsx_addr_bytes(bool ipv6)
+{
+	return ipv6 ? sizeof(struct in6_addr) : sizeof(__be32);
+}
+
+static size_t rdsx_greeting_bytes(bool ipv6)
+{
+	return 2 * rdsx_addr_bytes(ipv6) + sizeof(struct rdsx_wire_greeting);
+}
+
+static struct rdsx_wire_tag rdsx_tag(u8 highest, u8 lowest)
+{
+	return (struct rdsx_wire_tag) { cpu_to_be16(RDSX_TAG), highest, lowest };
+}
+
+static size_t rdsx_greeting_put(void *data, const struct in6_addr *from, const struct in6_addr *to,
+				const struct rdsx_wire_greeting *wire, bool ipv6)
+{
+	size_t bytes = rdsx_addr_bytes(ipv6), skip = sizeof(*from) - bytes;
+
+	memcpy(data, from->s6_addr + skip, bytes);
+	memcpy(data + bytes, to->s6_addr + skip, bytes);
+	memcpy(data + 2 * bytes, wire, sizeof(*wire));
+	return rdsx_greeting_bytes(ipv6);
+}
+
+static void rdsx_addr_get(struct in6_addr *addr, const void *data, bool ipv6)
+{
+	size_t bytes = rdsx_addr_bytes(ipv6);
+
+	*addr = (struct in6_addr) { .s6_addr = { [10] = 0xff, [11] = 0xff } };
+	memcpy(addr->s6_addr + sizeof(*addr) - bytes, data, bytes);
+}
+
+static int rdsx_greeting_get(struct rdsx_greeting *greeting, struct rdsx_wire_greeting *wire,
+			     const void *data, size_t len, bool ipv6)
+{
+	size_t bytes = rdsx_addr_bytes(ipv6);
+
+	/* A 32-bit kernel has no padding to hold a tag. */
+	if (len < rdsx_greeting_bytes(ipv6) - sizeof(wire->tag))
+		return -EPROTO;
+	memset(wire, 0, sizeof(*wire));
+	memcpy(wire, data + 2 * bytes, min(len - 2 * bytes, sizeof(*wire)));
+
+	rdsx_addr_get(&greeting->from, data, ipv6);
+	rdsx_addr_get(&greeting->to, data + bytes, ipv6);
+	greeting->tos = wire->tos;
+	greeting->major = wire->major;
+	greeting->minor = wire->minor;
+	greeting->revision = 0;
+	return 0;
+}
+
+/* The highest revision that we share with the tag's sender, or 0. */
+static u8 rdsx_tag_revision(const struct rdsx_wire_tag *tag)
+{
+	u8 revision = min_t(u8, tag->highest, RDSX_REVISION_HIGHEST);
+
+	if (be16_to_cpu(tag->magic) != RDSX_TAG || revision < tag->lowest ||
+	    revision < RDSX_REVISION_LOWEST)
+		return 0;
+	return revision;
+}
+
+/* Uses the addresses and the TOS. Any revision but 0 offers all that we know. */
+size_t rdsx_request_build(void *data, const struct rdsx_greeting *request, bool ipv6)
+{
+	struct rdsx_wire_greeting wire = {
+		.major = RDS_MAJOR,
+		.minor = RDS_MINOR,
+		.minors = cpu_to_be16(RDS_MINORS),
+		.tos = request->tos,
+	};
+
+	if (request->revision)
+		wire.tag = rdsx_tag(RDSX_REVISION_HIGHEST, RDSX_REVISION_LOWEST);
+	return rdsx_greeting_put(data, &request->from, &request->to, &wire, ipv6);
+}
+
+/*
+ * The version and the revision in @request become those to answer with.
+ * Return: 0, -EPROTO, or -EPROTONOSUPPORT if we share no version of RDS.
+ */
+int rdsx_request_parse(struct rdsx_greeting *request, const void *data, size_t len, bool ipv6)
+{
+	struct rdsx_wire_greeting wire;
+	u16 minors;
+
+	if (rdsx_greeting_get(request, &wire, data, len, ipv6))
+		return -EPROTO;
+	request->revision = rdsx_tag_revision(&wire.tag);
+	if (wire.major == 3 && wire.minor == 1)
+		return 0;
+
+	minors = wire.major ? be16_to_cpu(wire.minors) & RDS_MINORS : BIT(0);
+	if ((wire.major && wire.major != RDS_MAJOR) || !minors)
+		return -EPROTONOSUPPORT;
+	request->major = RDS_MAJOR;
+	request->minor = minors & BIT(1) ? 1 : 0;
+	return 0;
+}
+
+/* Answers a parsed request. @terms go along if it has a revision. */
+size_t rdsx_reply_build(void *data, const struct rdsx_greeting *request,
+			const struct rdsx_terms *terms, bool ipv6)
+{
+	struct rdsx_wire_greeting wire = {
+		.major = request->major,
+		.minor = request->minor,
+		.minors = cpu_to_be16(RDS_MINORS),
+		.tos = request->tos,
+	};
+	size_t len;
+
+	if (request->revision)
+		wire.tag = rdsx_tag(request->revision, request->revision);
+	len = rdsx_greeting_put(data, &request->to, &request->from, &wire, ipv6);
+	return request->revision ? len + rdsx_terms_build(data + len, terms) : len;
+}
+
+/*
+ * @terms are valid if the reply has a revision.
+ * Return: 0, -EPROTO, or -EPROTONOSUPPORT if we share no version.
+ */
+int rdsx_reply_parse(struct rdsx_greeting *reply, struct rdsx_terms *terms, const void *data,
+		     size_t len, bool ipv6)
+{
+	size_t bytes = rdsx_greeting_bytes(ipv6);
+	struct rdsx_wire_greeting wire;
+	int err;
+
+	if (rdsx_greeting_get(reply, &wire, data, len, ipv6))
+		return -EPROTO;
+	if (wire.major && (wire.major < 3 || (wire.major == 3 && wire.minor < 1)))
+		return -EPROTONOSUPPORT;
+	if (be16_to_cpu(wire.tag.magic) != RDSX_TAG)
+		return 0;
+
+	err = rdsx_terms_parse(terms, data + bytes, len - min(len, bytes));
+	/* Without the second magic number, the tag was an accident. */
+	if (err)
+		return err == -ENOMSG ? 0 : err;
+	reply->revision = rdsx_tag_revision(&wire.tag);
+	return reply->revision == wire.tag.highest && reply->revision ? 0 : -EPROTONOSUPPORT;
+}
+
+/* The kernel's RDS never dials again if the first word is above 1. */
+size_t rdsx_reject_build(void *data, enum rdsx_refusal refusal)
+{
+	struct {
+		__be32			zero;
+		struct rdsx_wire_tag	tag;
+		__be32			refusal;
+	} wire = {
+		.tag = rdsx_tag(RDSX_REVISION_HIGHEST, RDSX_REVISION_LOWEST),
+		.refusal = cpu_to_be32(refusal),
+	};
+
+	memcpy(data, &wire, sizeof(wire));
+	return sizeof(wire);
+}
+
+size_t rdsx_terms_build(void *data, const struct rdsx_terms *terms)
+{
+	struct rdsx_wire_terms wire = {
+		.magic = cpu_to_be32(RDSX_TERMS_MAGIC),
+		.features = cpu_to_be32(terms->features),
+		.frame_size = cpu_to_be32(terms->frame_size),
+		.credits = cpu_to_be16(terms->credits),
+		.max_window = cpu_to_be16(terms->max_window),
+		.incarnation = cpu_to_be64(terms->incarnation),
+	};
+
+	BUILD_BUG_ON(sizeof(wire) != RDSX_TERMS_BYTES);
+	memcpy(data, &wire, sizeof(wire));
+	return sizeof(wire);
+}
+
+/* Return: 0, -ENOMSG if @data holds no terms at all, or -EPROTO if they are unusable. */
+int rdsx_terms_parse(struct rdsx_terms *terms, const void *data, size_t len)
+{
+	struct rdsx_wire_terms wire;
+
+	if (len < sizeof(wire))
+		return -ENOMSG;
+	memcpy(&wire, data, sizeof(wire));
+	if (be32_to_cpu(wire.magic) != RDSX_TERMS_MAGIC)
+		return -ENOMSG;
+
+	terms->features = be32_to_cpu(wire.features);
+	terms->frame_size = be32_to_cpu(wire.frame_size);
+	terms->credits = be16_to_cpu(wire.credits);
+	terms->max_window = be16_to_cpu(wire.max_window);
+	terms->incarnation = be64_to_cpu(wire.incarnation);
+
+	if (!(terms->features & RDSX_FEATURE_CREDITS) || !terms->incarnation ||
+	    terms->frame_size < sizeof(struct rdsx_header) + RDSX_FRAGMENT_BYTES ||
+	    terms->credits < RDSX_WINDOW_MIN || terms->credits > terms->max_window ||
+	    terms->max_window > RDSX_WINDOW_MAX)
+		return -EPROTO;
+	return 0;
+}

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The private data of rdma_cm's request, reply and reject. It compiles in user space too. */
+#ifndef _RDSX_HANDSHAKE_H
+#define _RDSX_HANDSHAKE_H
+
+#include <linux/bits.h>
+#include <linux/in6.h>
+#include <linux/types.h>
+
+#define RDSX_REVISION_LOWEST	1
+#define RDSX_REVISION_HIGHEST	1
+
+/* Those that both sides name are in force. The rest are ignored. */
+#define RDSX_FEATURE_CREDITS	BIT(0)
+#define RDSX_FEATURE_LARGE	BIT(1)
+#define RDSX_FEATURE_BUNDLES	BIT(2)
+#define RDSX_FEATURE_ELASTIC	BIT(3)
+#define RDSX_FEATURES		(RDSX_FEATURE_CREDITS | RDSX_FEATURE_LARGE | \
+				 RDSX_FEATURE_BUNDLES | RDSX_FEATURE_ELASTIC)
+
+#define RDSX_TERMS_BYTES	32
+#define RDSX_PRIVATE_DATA_MAX	(56 + RDSX_TERMS_BYTES)
+
+enum rdsx_refusal {
+	RDSX_REFUSE_BUSY	= 1,
+	RDSX_REFUSE_VERSION	= 2,
+	RDSX_REFUSE_ADDRESS	= 3,
+	RDSX_REFUSE_RESOURCES	= 4,
+};
+
+/* A request or a reply. An IPv4 address is v4-mapped. */
+struct rdsx_greeting {
+	struct in6_addr	from;
+	struct in6_addr	to;
+	u8		tos;
+	u8		major;
+	u8		minor;
+	u8		revision;	/* of the rdsx protocol; 0 for plain mode */
+};
+
+/* What one rdsx host can receive. */
+struct rdsx_terms {
+	u32	features;
+	u32	frame_size;
+	u16	credits;
+	u16	max_window;
+	u64	incarnation;
+};
+
+/* The builders write at most RDSX_PRIVATE_DATA_MAX bytes, and return how many. */
+size_t rdsx_request_build(void *data, const struct rdsx_greeting *request, bool ipv6);
+size_t rdsx_reply_build(void *data, const struct rdsx_greeting *request,
+			const struct rdsx_terms *terms, bool ipv6);
+size_t rdsx_reject_build(void *data, enum rdsx_refusal refusal);
+size_t rdsx_terms_build(void *data, const struct rdsx_terms *terms);
+
+int rdsx_request_parse(struct rdsx_greeting *request, const void *data, size_t len, bool ipv6);
+int rdsx_reply_parse(struct rdsx_greeting *reply, struct rdsx_terms *terms, const void *data,
+		     size_t len, bool ipv6);
+int rdsx_terms_parse(struct rdsx_terms *terms, const void *data, size_t len);
+
+#endif

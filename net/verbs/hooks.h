@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Where tests interfere. Only a build with RDSX_TEST=1 has anything behind these. */
+#ifndef _RDSX_HOOKS_H
+#define _RDSX_HOOKS_H
+
+#include "verbs.h"
+
+#ifdef RDSX_TEST
+bool rdsx_hook_hold_frames(struct rdsx_qp *qp);
+void rdsx_hook_after_grab(struct rdsx_qp *qp);
+bool rdsx_hook_reset(struct rdsx_qp *qp);
+bool rdsx_hook_fail_handshake(struct rdsx_qp *qp);
+void rdsx_hook_lookups(unsigned int running);
+#else
+static inline bool rdsx_hook_hold_frames(struct rdsx_qp *qp) { return false; }
+static inline void rdsx_hook_after_grab(struct rdsx_qp *qp) { }
+static inline bool rdsx_hook_reset(struct rdsx_qp *qp) { return false; }
+static inline bool rdsx_hook_fail_handshake(struct rdsx_qp *qp) { return false; }
+static inline void rdsx_hook_lookups(unsigned int running) { }
+#endif
+
+#endif

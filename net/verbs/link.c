@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The transport's operations, which are the same for every fabric. */
+#include <net/ipv6.h>
+
+#include "verbs.h"
+
+/* A peer that lets so many heartbeat intervals pass in silence is taken for dead. */
+#define RDSX_HEARTBEATS_MISSED	3
+
+/* Whoever allocates the link calls this, before any other function here. */
+void rdsx_qp_init(struct rdsx_qp *qp)
+{
+	qp->engine = rdsx_engine(qp->link.trans);
+	qp->settings = data_race(qp->engine->settings);
+	spin_lock_init(&qp->tx.lock);
+	spin_lock_init(&qp->rx.lock);
+	INIT_LIST_HEAD(&qp->lookup.node);
+	INIT_LIST_HEAD(&qp->lookup.followers);
+}
+
+static bool rdsx_verbs_has_addr(struct rdsx_transport *trans, struct net *net,
+				const struct in6_addr *addr, u32 scope)
+{
+	return net_eq(net, &init_net) &&
+	       rdsx_fabric_has_addr(rdsx_engine(trans)->fabric, addr, scope);
+}
+
+static void rdsx_verbs_open(struct rdsx_link *link)
+{
+	if (!link->passive)
+		rdsx_qp_init(rdsx_qp(link));
+	rdsx_connect_start(rdsx_qp(link));
+}
+
+static void rdsx_heartbeat(struct rdsx_qp *qp)
+{
+	unsigned long interval = msecs_to_jiffies(qp->settings.heartbeat_ms);
+	unsigned long heard = READ_ONCE(qp->rx.heard), next;
+
+	if (!interval || !qp->link.native)
+		return;
+	if (time_after_eq(jiffies, heard + RDSX_HEARTBEATS_MISSED * interval)) {
+		rdsx_qp_fail(qp, RDSX_REASON_SILENT);
+		return;
+	}
+	next = (time_after(heard, qp->probed) ? heard : qp->probed) + interval;
+	if (time_after_eq(jiffies, next)) {
+		set_bit(RDSX_DUE_PROBE, &qp->tx.due);
+		qp->probed = jiffies;
+		next = qp->probed + interval;
+	}
+	rdsx_link_wake_at(&qp->link, next);
+}
+
+static void rdsx_verbs_service(struct rdsx_link *link)
+{
+	struct rdsx_qp *qp = rdsx_qp(link);
+
+	if (qp->phase != RDSX_PHASE_RUNNING)
+		rdsx_connect_advance(qp);
+	if (qp->phase != RDSX_PHASE_RUNNING)
+		return;
+
+	rdsx_recv_resume(qp);
+	rdsx_window_service(qp);
+	rdsx_heartbeat(qp);
+	rdsx_send_kick(qp);
+}
+
+/*
+ * A request normally means that the peer has given up whatever we share. The
+ * exception is that both sides dialled at once. A foreign peer then has no
+ * rule, so it gets its way; between rdsx hosts the lower address wins. The
+ * loser's request may come a moment after the winner's has succeeded.
+ */
+static bool rdsx_verbs_yields(struct rdsx_link *link, struct rdsx_link *offer)
+{
+	struct rdsx_qp *qp = rdsx_qp(link);
+
+	if (link->passive || (link->up && time_after(jiffies, link->since + HZ)))
+		return true;
+	rdsx_qp_count(qp, connect_raced);
+	return !offer->native || qp->phase < RDSX_PHASE_REQUESTED ||
+	       ipv6_addr_cmp(&link->path.laddr, &link->path.faddr) > 0;
+}
+
+static void rdsx_verbs_close(struct rdsx_link *link)
+{
+	struct rdsx_qp *qp = rdsx_qp(link);
+
+	/* The link has failed, so whoever takes either lock after this posts nothing. */
+	spin_lock_bh(&qp->tx.lock);
+	spin_unlock_bh(&qp->tx.lock);
+	spin_lock_bh(&qp->rx.lock);
+	qp->rx.open = false;
+	spin_unlock_bh(&qp->rx.lock);
+
+	rdsx_connect_end(qp);
+	rdsx_qp_destroy(qp);
+	rdsx_device_detach(qp);
+}
+
+static void rdsx_verbs_transmit(struct rdsx_link *link)
+{
+	rdsx_send_kick(rdsx_qp(link));
+}
+
+static void rdsx_verbs_describe(struct rdsx_link *link, bool ipv6, void *record)
+{
+	const struct rdsx_path *path = &link->path;
+	const struct rdsx_qp *qp = rdsx_qp(link);
+	struct rds6_info_rdma_connection info;
+	struct rds_info_rdma_connection *old = record;
+	size_t shared = sizeof(info) - offsetof(typeof(info), src_gid);
+
+	/* It has padding, and goes to user space. */
+	memset(&info, 0, sizeof(info));
+	info.src_addr = path->laddr;
+	info.dst_addr = path->faddr;
+	memcpy(info.src_gid, &qp->gids[0], sizeof(info.src_gid));
+	memcpy(info.dst_gid, &qp->gids[1], sizeof(info.dst_gid));
+	info.max_send_wr = qp->tx.size;
+	info.max_recv_wr = qp->rx.max_window;
+	info.max_send_sge = qp->tx.max_sge;
+	info.tos = path->tos;
+	info.sl = qp->sl;
+	info.cache_allocs = data_race(rdsx_window(&qp->rx));
+
+	if (ipv6) {
+		memcpy(record, &info, sizeof(info));
+		return;
+	}
+	/* The two layouts differ only in their addresses. */
+	old->src_addr = path->laddr.s6_addr32[3];
+	old->dst_addr = path->faddr.s6_addr32[3];
+	memcpy(record + sizeof(*old) - shared, (void *)&info + sizeof(info) - shared, shared);
+}
+
+void rdsx_verbs_fill_transport(struct rdsx_transport *trans)
+{
+	trans->link_size = sizeof(struct rdsx_qp);
+	trans->has_addr = rdsx_verbs_has_addr;
+	trans->open = rdsx_verbs_open;
+	trans->service = rdsx_verbs_service;
+	trans->yields = rdsx_verbs_yields;
+	trans->close = rdsx_verbs_close;
+	trans->transmit = rdsx_verbs_transmit;
+	trans->describe = rdsx_verbs_describe;
+}

@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A listener for each address of the host that an RDMA device has.
+ *
+ * A wildcard listener would be less code, but it spans all fabrics, and its
+ * failure on one device makes rdma_cm give that device up for everybody.
+ */
+#include <linux/hashtable.h>
+#include <linux/inetdevice.h>
+#include <net/addrconf.h>
+
+#include "verbs.h"
+
+#define RDSX_BACKLOG		1024
+/*
+ * An address reaches a device's GID table, or passes duplicate detection, some
+ * time after it appears, with no event. So it is tried again, ever more slowly.
+ */
+#define RDSX_LISTEN_TRIES	10
+#define RDSX_LISTEN_DELAY	DIV_ROUND_UP(HZ, 50)
+
+struct rdsx_listener {
+	struct hlist_node	node;
+	struct in6_addr		addr;
+	u32			scope;
+	bool			seen;		/* in this scan */
+	bool			stale;		/* set by the handler, without the lock */
+	unsigned int		tries;
+	struct rdsx_engine	*engine;
+	struct rdma_cm_id	*id;		/* NULL if it is not listening */
+};
+
+/* Ids are destroyed under this, so no CM handler may take it. */
+static DEFINE_MUTEX(rdsx_listen_lock);
+static DEFINE_HASHTABLE(rdsx_listeners, 8);
+static LIST_HEAD(rdsx_engines);
+/* Something has changed that may help the addresses that we have given up on. */
+static atomic_t rdsx_listen_afresh;
+
+static void rdsx_listen_work(struct work_struct *work);
+static DECLARE_DELAYED_WORK(rdsx_listen_dwork, rdsx_listen_work);
+
+static void rdsx_listen_soon(bool afresh)
+{
+	if (afresh)
+		atomic_set(&rdsx_listen_afresh, 1);
+	mod_delayed_work(system_unbound_wq, &rdsx_listen_dwork, 0);
+}
+
+static int rdsx_listen_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	struct rdsx_listener *listener = id->context;
+
+	if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST)
+		return rdsx_connect_request(listener->engine, id, event);
+
+	/* A bond has failed over, or the device is going. */
+	WRITE_ONCE(listener->stale, true);
+	rdsx_listen_soon(true);
+	return 0;
+}
+
+static void rdsx_listener_stop(struct rdsx_listener *listener)
+{
+	if (listener->id)
+		rdma_destroy_id(listener->id);
+	listener->id = NULL;
+	listener->engine = NULL;
+	listener->stale = false;
+	listener->tries = 0;
+}
+
+static int rdsx_listener_start(struct rdsx_listener *listener, struct rdsx_engine *engine)
+{
+	u16 port = rdsx_fabric_port(engine->fabric, !ipv6_addr_v4mapped(&listener->addr));
+	struct rdma_cm_id *id;
+	int err;
+
+	listener->engine = engine;
+	id = rdsx_id_bind(engine->fabric, &listener->addr, listener->scope, port,
+			  rdsx_listen_event, listener);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	err = rdma_listen(id, RDSX_BACKLOG);
+	if (err)
+		rdma_destroy_id(id);
+	else
+		listener->id = id;
+	return err;
+}
+
+/* Return: how soon to try again, or MAX_JIFFY_OFFSET for not at all. */
+static unsigned long rdsx_listener_try(struct rdsx_listener *listener)
+{
+	struct rdsx_engine *engine;
+
+	if (listener->id || listener->tries == RDSX_LISTEN_TRIES)
+		return MAX_JIFFY_OFFSET;
+
+	list_for_each_entry(engine, &rdsx_engines, node) {
+		int err = rdsx_listener_start(listener, engine);
+
+		if (!err)
+			return MAX_JIFFY_OFFSET;
+		/* Whatever else fails, peers depend on this address: never give up. */
+		if (err == -EADDRINUSE)
+			pr_warn_ratelimited("cannot listen on %pI6c: another program has the port\n",
+					    &listener->addr);
+		if (err == -EADDRINUSE || err == -ENOMEM)
+			return err == -ENOMEM ? HZ : 30 * HZ;
+	}
+	return RDSX_LISTEN_DELAY << listener->tries++;
+}
+
+/* Return: false if memory ran out. */
+static bool rdsx_listen_see(const struct in6_addr *addr, u32 scope)
+{
+	struct rdsx_listener *listener;
+
+	hash_for_each_possible(rdsx_listeners, listener, node, ipv6_addr_hash(addr))
+		if (ipv6_addr_equal(&listener->addr, addr) && listener->scope == scope)
+			break;
+	if (!listener) {
+		listener = kzalloc(sizeof(*listener), GFP_ATOMIC | __GFP_NOWARN);
+		if (!listener)
+			return false;
+		listener->addr = *addr;
+		listener->scope = scope;
+		hash_add(rdsx_listeners, &listener->node, ipv6_addr_hash(addr));
+	}
+	listener->seen = true;
+	return true;
+}
+
+static bool rdsx_listen_see_ipv4(struct net_device *netdev)
+{
+	struct in_device *in_dev = __in_dev_get_rcu(netdev);
+	const struct in_ifaddr *ifa;
+	struct in6_addr addr;
+	bool all = true;
+
+	if (!in_dev)
+		return true;
+	in_dev_for_each_ifa_rcu(ifa, in_dev) {
+		ipv6_addr_set_v4mapped(ifa->ifa_local, &addr);
+		all &= rdsx_listen_see(&addr, 0);
+	}
+	return all;
+}
+
+static bool rdsx_listen_see_ipv6(struct net_device *netdev)
+{
+	struct inet6_dev *idev = IS_ENABLED(CONFIG_IPV6) ? __in6_dev_get(netdev) : NULL;
+	struct inet6_ifaddr *ifa;
+	bool all = true;
+
+	if (!idev)
+		return true;
+	read_lock_bh(&idev->lock);
+	list_for_each_entry(ifa, &idev->addr_list, if_list)
+		all &= rdsx_listen_see(&ifa->addr, ifa->scope == IFA_LINK ? netdev->ifindex : 0);
+	read_unlock_bh(&idev->lock);
+	return all;
+}
+
+/* Marks the listener of every address as seen. Return: false if memory ran out. */
+static bool rdsx_listen_scan(void)
+{
+	struct net_device *netdev;
+	bool all = true;
+
+	if (list_empty(&rdsx_engines))
+		return true;
+	rcu_read_lock();
+	for_each_netdev_rcu(&init_net, netdev) {
+		if (netdev->flags & IFF_LOOPBACK)
+			continue;
+		all &= rdsx_listen_see_ipv4(netdev);
+		all &= rdsx_listen_see_ipv6(netdev);
+	}
+	rcu_read_unlock();
+	return all;
+}
+
+static void rdsx_listen_update(bool afresh)
+{
+	unsigned long again = rdsx_listen_scan() ? MAX_JIFFY_OFFSET : HZ;
+	struct rdsx_listener *listener;
+	struct hlist_node *next;
+	unsigned int bucket;
+
+	lockdep_assert_held(&rdsx_listen_lock);
+	hash_for_each_safe(rdsx_listeners, bucket, next, listener, node) {
+		if (!listener->seen) {
+			rdsx_listener_stop(listener);
+			rdsx_devices_lose_addr(&listener->addr, listener->scope);
+			hash_del(&listener->node);
+			kfree(listener);
+			continue;
+		}
+		listener->seen = false;
+		if (READ_ONCE(listener->stale))
+			rdsx_listener_stop(listener);
+		if (afresh)
+			listener->tries = 0;
+		again = min(again, rdsx_listener_try(listener));
+	}
+	if (again != MAX_JIFFY_OFFSET)
+		queue_delayed_work(system_unbound_wq, &rdsx_listen_dwork, again);
+}
+
+static void rdsx_listen_work(struct work_struct *work)
+{
+	mutex_lock(&rdsx_listen_lock);
+	rdsx_listen_update(atomic_xchg(&rdsx_listen_afresh, 0));
+	mutex_unlock(&rdsx_listen_lock);
+}
+
+void rdsx_listen_add_engine(struct rdsx_engine *engine)
+{
+	mutex_lock(&rdsx_listen_lock);
+	list_add_tail(&engine->node, &rdsx_engines);
+	rdsx_listen_update(true);
+	mutex_unlock(&rdsx_listen_lock);
+}
+
+/* On return no request for the engine is being handled. */
+void rdsx_listen_remove_engine(struct rdsx_engine *engine)
+{
+	struct rdsx_listener *listener;
+	unsigned int bucket;
+
+	mutex_lock(&rdsx_listen_lock);
+	list_del(&engine->node);
+	hash_for_each(rdsx_listeners, bucket, listener, node)
+		if (listener->engine == engine)
+			rdsx_listener_stop(listener);
+	rdsx_listen_update(false);
+	mutex_unlock(&rdsx_listen_lock);
+}
+
+void rdsx_listen_add_device(void)
+{
+	rdsx_listen_soon(true);
+}
+
+/* The device is no longer usable, so none of these can start on it again. */
+void rdsx_listen_remove_device(const struct ib_device *ib)
+{
+	struct rdsx_listener *listener;
+	unsigned int bucket;
+
+	mutex_lock(&rdsx_listen_lock);
+	hash_for_each(rdsx_listeners, bucket, listener, node)
+		if (listener->id && listener->id->device == ib)
+			rdsx_listener_stop(listener);
+	mutex_unlock(&rdsx_listen_lock);
+	/* Another device may have the same addresses. */
+	rdsx_listen_soon(true);
+}
+
+static int rdsx_address_changed(struct notifier_block *block, unsigned long event, void *data)
+{
+	rdsx_listen_soon(event == NETDEV_UP);
+	return NOTIFY_DONE;
+}
+
+static int rdsx_netdev_changed(struct notifier_block *block, unsigned long event, void *data)
+{
+	if (event == NETDEV_UP || event == NETDEV_CHANGE || event == NETDEV_CHANGEUPPER)
+		rdsx_listen_soon(true);
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block rdsx_ipv4_notifier = { .notifier_call = rdsx_address_changed };
+static struct notifier_block rdsx_ipv6_notifier = { .notifier_call = rdsx_address_changed };
+static struct notifier_block rdsx_netdev_notifier = { .notifier_call = rdsx_netdev_changed };
+
+int rdsx_listen_init(void)
+{
+	int err = register_netdevice_notifier_net(&init_net, &rdsx_netdev_notifier);
+
+	if (err)
+		return err;
+	/* These two fail only for a block that is registered already. */
+	register_inetaddr_notifier(&rdsx_ipv4_notifier);
+	register_inet6addr_notifier(&rdsx_ipv6_notifier);
+	return 0;
+}
+
+/* The last engine has taken the listeners with it. */
+void rdsx_listen_exit(void)
+{
+	unregister_inet6addr_notifier(&rdsx_ipv6_notifier);
+	unregister_inetaddr_notifier(&rdsx_ipv4_notifier);
+	unregister_netdevice_notifier_net(&init_net, &rdsx_netdev_notifier);
+	cancel_delayed_work_sync(&rdsx_listen_dwork);
+}

@@ -1,0 +1,331 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The verbs engine: all that InfiniBand, RoCE and iWARP share.
+ * Documentation/architecture.md gives the lock order.
+ */
+#ifndef _RDSX_VERBS_H
+#define _RDSX_VERBS_H
+
+#include <linux/bvec.h>
+#include <net/rdsx/credit.h>
+#include <net/rdsx/fabric.h>
+#include <net/rdsx/transport.h>
+
+#include "handshake.h"
+
+#define RDSX_PLAIN_FRAME	(sizeof(struct rdsx_header) + RDSX_FRAGMENT_BYTES)
+/* A send slot's own buffer: the header, and a payload that is small enough. */
+#define RDSX_SLOT_BYTES		256U
+#define RDSX_SLOT_PAYLOAD	((u32)(RDSX_SLOT_BYTES - sizeof(struct rdsx_header)))
+/* The header, and the two chunks that a plain fragment can lie in, at least. */
+#define RDSX_SGE_MIN		3
+#define RDSX_SGE_MAX		4
+/* How long after an allocation has failed it is tried again. */
+#define RDSX_MEMORY_RETRY	DIV_ROUND_UP(HZ, 100)
+
+#define RDSX_VERBS_COUNTERS(C)							\
+	C(connect_raced) C(connect_refused) C(lookup_waited)			\
+	C(tx_doorbells) C(tx_frames) C(tx_inline) C(tx_bundles) C(tx_bundled)	\
+	C(tx_cq_event) C(tx_ring_full) C(tx_throttle) C(tx_probes)		\
+	C(tx_credits_granted) C(tx_refetch_found) C(ack_sent) C(ack_received)	\
+	C(rx_cq_event) C(rx_credits_received) C(rx_copied) C(rx_handed_on)	\
+	C(rx_no_memory) C(rx_withheld) C(rx_alloc_limit)			\
+	C(rx_window_grown) C(rx_window_shrunk)
+
+#define RDSX_VERBS_COUNTER_FIELD(name) u64 name;
+struct rdsx_verbs_counters { RDSX_VERBS_COUNTERS(RDSX_VERBS_COUNTER_FIELD) };
+
+#define rdsx_engine_count(engine, name, n)	this_cpu_add((engine)->counters->name, n)
+#define rdsx_qp_count_add(qp, name, n)		rdsx_engine_count((qp)->engine, name, n)
+#define rdsx_qp_count(qp, name)			rdsx_qp_count_add(qp, name, 1)
+
+/* Documentation/settings.md says what each means. A link takes a copy. */
+struct rdsx_verbs_settings {
+	unsigned int	max_send_wr;
+	unsigned int	max_recv_wr;
+	unsigned int	min_recv_wr;
+	unsigned int	max_unsignaled_wr;
+	unsigned int	frame_size;
+	unsigned int	heartbeat_ms;
+	unsigned int	negotiate;
+};
+
+/* A registered fabric. */
+struct rdsx_engine {
+	struct rdsx_transport			trans;
+	const struct rdsx_fabric		*fabric;
+	struct rdsx_verbs_settings		settings;
+	struct rdsx_verbs_counters __percpu	*counters;
+	char					counter_prefix[8];
+	struct ctl_table			*sysctl_table;
+	struct ctl_table_header			*sysctl;
+	struct list_head			node;	/* under the listeners' lock */
+};
+
+struct rdsx_device {
+	struct ib_device	*ib;
+	struct ib_pd		*pd;
+	unsigned int		max_inline;	/* the most that it has not refused */
+	struct list_head	node;
+	struct list_head	qps;
+};
+
+/* One work request. Its frame's header, and perhaps payload, are in @header. */
+struct rdsx_slot {
+	struct ib_cqe		cqe;
+	struct ib_send_wr	wr;
+	struct ib_sge		sge[RDSX_SGE_MAX];
+	struct rdsx_header	*header;
+	u64			dma;
+	u32			bytes;		/* of the whole frame */
+	/* What the other elements point into, held until the completion. */
+	struct rdsx_dgram	*dgram;
+	void			*bundle;
+};
+
+/* Bits of struct rdsx_sender's @due. */
+enum {
+	RDSX_DUE_RUN,		/* the poster has to look again */
+	RDSX_DUE_HELLO,
+	RDSX_DUE_PROBE,
+};
+
+/* The poster is whoever holds @lock, and owns all that is not marked otherwise. */
+struct rdsx_sender {
+	spinlock_t		lock;		/* taken by trylock only, but for teardown */
+	unsigned long		due;		/* atomic, for anybody */
+	atomic_t		reclaim;	/* credits to ask the peer to spend */
+	atomic_t		owed;		/* credits that it has asked us to spend */
+	bool			peer_paused;	/* the receiver's */
+
+	struct rdsx_slot	*slots;
+	u32			mask;
+	u32			size;
+	u32			head;		/* the next to fill */
+	u32			signalled;	/* one past the last that is signalled */
+	u32			tail;		/* the oldest in use; the completion's */
+
+	u32			max_payload;
+	u32			max_inline;
+	u32			max_sge;
+	u32			max_unsignalled;
+	bool			told_paused;
+	bool			throttled;
+
+	/* The datagram or map that is partly sent. */
+	struct rdsx_dgram	*dgram;
+	u8			dgram_flags;
+	const struct bio_vec	*vecs;
+	struct bio_vec		only_vec;
+	struct bvec_iter	iter;
+};
+
+struct rdsx_buffer {
+	struct page	*page;
+	u64		dma;
+	u32		size;
+	u32		received;
+};
+
+/*
+ * Buffers pass three counters in the order in which they were posted. The
+ * window is @posted - @handled.
+ */
+struct rdsx_receiver {
+	spinlock_t		lock;		/* all of this */
+	struct ib_cqe		cqe;
+	struct rdsx_buffer	*ring;
+	u32			mask;
+	u32			posted;
+	u32			completed;
+	u32			handled;
+	bool			open;		/* frames may be handled */
+	unsigned long		heard;		/* when the last one came */
+
+	/* How far the oldest frame got before it had to wait. */
+	bool			header_done;
+	bool			admitted;
+	u32			offset;
+
+	/* The datagram or map that is partly received. */
+	struct rdsx_dgram	*dgram;
+	u32			dgram_received;	/* in the frames before this one */
+
+	u32			buffer_size;
+	u32			min_window;
+	u32			max_window;
+	u32			target;
+	u32			data_frames;	/* since the last review */
+	unsigned long		review_at;
+	long			charged;	/* to the host's budget, in pages */
+};
+
+enum rdsx_phase {
+	RDSX_PHASE_NEW,
+	RDSX_PHASE_QUEUED,	/* for its turn to look up a route */
+	RDSX_PHASE_ADDRESS,
+	RDSX_PHASE_ROUTE,
+	RDSX_PHASE_REQUESTED,
+	RDSX_PHASE_ACCEPTED,
+	RDSX_PHASE_RUNNING,
+};
+
+/* Bits of struct rdsx_qp's @events. */
+enum {
+	RDSX_EVENT_TURN,
+	RDSX_EVENT_ADDRESS,
+	RDSX_EVENT_ROUTE,
+	RDSX_EVENT_FIRST_PACKET,
+	RDSX_EVENT_ESTABLISHED,
+};
+
+/* A place in the queue for route look-ups, under the lock in lookup.c. */
+struct rdsx_lookup {
+	struct list_head	node;
+	struct list_head	followers;
+	bool			running;
+};
+
+/* A link. Outside @tx, @rx and @credit, the connection's work item owns it. */
+struct rdsx_qp {
+	struct rdsx_link		link;
+	struct rdsx_engine		*engine;
+	struct rdsx_device		*dev;
+	struct ib_qp			*ib;
+	struct rdsx_verbs_settings	settings;
+	struct rdsx_terms		peer;		/* its features ANDed with ours */
+
+	struct rdsx_credit		credit ____cacheline_aligned_in_smp;
+	struct rdsx_sender		tx ____cacheline_aligned_in_smp;
+	struct rdsx_receiver		rx ____cacheline_aligned_in_smp;
+
+	struct ib_cq			*cq ____cacheline_aligned_in_smp;
+	struct rdma_cm_id		*id;
+	enum rdsx_phase			phase;
+	unsigned long			events;		/* atomic, from the handlers */
+	unsigned long			deadline;	/* of the handshake */
+	unsigned long			probed;		/* when a heartbeat last left */
+	struct rdsx_lookup		lookup;
+	struct task_struct		*dialler;
+	struct rdma_conn_param		param;
+	struct rdsx_greeting		greeting;	/* the request, ours or theirs */
+	u8				request[RDSX_PRIVATE_DATA_MAX];
+	u8				reply[RDSX_PRIVATE_DATA_MAX];
+	u8				reply_len;
+	union ib_gid			gids[2];
+	u8				sl;
+	struct list_head		dev_node;
+};
+
+static inline struct rdsx_qp *rdsx_qp(struct rdsx_link *link)
+{
+	return container_of(link, struct rdsx_qp, link);
+}
+
+static inline struct rdsx_engine *rdsx_engine(struct rdsx_transport *trans)
+{
+	return container_of(trans, struct rdsx_engine, trans);
+}
+
+static inline void rdsx_qp_fail(struct rdsx_qp *qp, enum rdsx_reason reason)
+{
+	rdsx_link_fail(&qp->link, reason);
+}
+
+static inline bool rdsx_qp_has(const struct rdsx_qp *qp, u32 feature)
+{
+	return qp->peer.features & feature;
+}
+
+static inline u16 rdsx_fabric_port(const struct rdsx_fabric *fabric, bool ipv6)
+{
+	return ipv6 ? fabric->ipv6_port : RDSX_CM_PORT;
+}
+
+static inline u32 rdsx_window(const struct rdsx_receiver *rx)
+{
+	return rx->posted - rx->handled;
+}
+
+static inline struct rdsx_buffer *rdsx_oldest_buffer(struct rdsx_receiver *rx)
+{
+	return &rx->ring[rx->handled & rx->mask];
+}
+
+/* What a chain of frames asks of the poster, beyond what is in its slots. */
+struct rdsx_chain {
+	u32	count;
+	bool	may_gather;	/* a completion is on its way */
+	bool	signal;		/* more datagrams are likely: let them gather */
+};
+
+/* connect.c */
+int rdsx_connect_request(struct rdsx_engine *engine, struct rdma_cm_id *id,
+			 const struct rdma_cm_event *event);
+void rdsx_connect_start(struct rdsx_qp *qp);
+void rdsx_connect_advance(struct rdsx_qp *qp);
+void rdsx_connect_end(struct rdsx_qp *qp);
+void rdsx_our_terms(const struct rdsx_qp *qp, struct rdsx_terms *terms);
+
+/* device.c */
+int rdsx_devices_init(void);
+void rdsx_devices_exit(void);
+bool rdsx_device_usable(const struct ib_device *ib);
+bool rdsx_device_attach(struct rdsx_qp *qp, const struct ib_device *ib);
+void rdsx_device_detach(struct rdsx_qp *qp);
+void rdsx_devices_lose_addr(const struct in6_addr *addr, u32 scope);
+struct rdma_cm_id *rdsx_id_bind(const struct rdsx_fabric *fabric, const struct in6_addr *addr,
+				u32 scope, u16 port, rdma_cm_event_handler handler, void *context);
+bool rdsx_fabric_has_addr(const struct rdsx_fabric *fabric, const struct in6_addr *addr,
+			  u32 scope);
+
+/* frame.c */
+bool rdsx_frame_build(struct rdsx_qp *qp, struct rdsx_slot *slot, struct rdsx_chain *chain);
+void rdsx_slot_release(struct rdsx_qp *qp, struct rdsx_slot *slot);
+
+/* link.c */
+void rdsx_qp_init(struct rdsx_qp *qp);
+void rdsx_verbs_fill_transport(struct rdsx_transport *trans);
+
+/* listen.c */
+int rdsx_listen_init(void);
+void rdsx_listen_exit(void);
+void rdsx_listen_add_engine(struct rdsx_engine *engine);
+void rdsx_listen_remove_engine(struct rdsx_engine *engine);
+void rdsx_listen_add_device(void);
+void rdsx_listen_remove_device(const struct ib_device *ib);
+
+/* lookup.c */
+void rdsx_lookup_enter(struct rdsx_qp *qp);
+void rdsx_lookup_leave(struct rdsx_qp *qp);
+
+/* qp.c */
+int rdsx_qp_create(struct rdsx_qp *qp);
+void rdsx_qp_drain(struct rdsx_qp *qp);
+void rdsx_qp_destroy(struct rdsx_qp *qp);
+void rdsx_qp_completion_failed(struct rdsx_qp *qp, const struct ib_wc *wc);
+
+/* recv.c */
+void rdsx_recv_done(struct ib_cq *cq, struct ib_wc *wc);
+int rdsx_recv_hello(struct rdsx_qp *qp, struct rdsx_terms *terms);
+void rdsx_recv_resume(struct rdsx_qp *qp);
+
+/* send.c */
+int rdsx_send_init(struct rdsx_qp *qp);
+void rdsx_send_exit(struct rdsx_qp *qp);
+void rdsx_send_kick(struct rdsx_qp *qp);
+
+/* sysctl.c */
+extern unsigned long rdsx_recv_budget;
+int rdsx_verbs_sysctl_init(struct rdsx_engine *engine);
+void rdsx_verbs_sysctl_exit(struct rdsx_engine *engine);
+
+/* window.c */
+int rdsx_window_init(struct rdsx_qp *qp);
+void rdsx_window_exit(struct rdsx_qp *qp);
+void rdsx_window_advance(struct rdsx_qp *qp);
+bool rdsx_window_hand_on(struct rdsx_qp *qp, struct rdsx_dgram *dgram, u32 len);
+void rdsx_window_starved(struct rdsx_qp *qp);
+void rdsx_window_service(struct rdsx_qp *qp);
+
+#endif

@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Receive buffers, and how many of them a link keeps.
+ *
+ * A buffer leaves the ring only when its replacement is in hand or the window
+ * is meant to shrink, so a lack of memory never costs a credit.
+ *
+ * The window starts at its minimum and doubles when the peer runs out of
+ * credits. A posted buffer cannot be taken back; to shrink, we ask the peer to
+ * spend credits on empty frames, and do not repost what those use up (C10).
+ */
+#include <linux/mm.h>
+
+#include "verbs.h"
+
+#define RDSX_REVIEW_INTERVAL	HZ
+
+/* Pages of all links' buffers beyond their minimum. */
+static atomic_long_t rdsx_recv_pages;
+
+static bool rdsx_buffer_alloc(struct rdsx_qp *qp, struct rdsx_buffer *buffer, gfp_t gfp)
+{
+	buffer->size = qp->rx.buffer_size;
+	buffer->page = alloc_pages(gfp | __GFP_COMP | __GFP_NOWARN, get_order(buffer->size));
+	if (!buffer->page)
+		return false;
+	buffer->dma = ib_dma_map_page(qp->dev->ib, buffer->page, 0, buffer->size, DMA_FROM_DEVICE);
+	if (!ib_dma_mapping_error(qp->dev->ib, buffer->dma))
+		return true;
+	put_page(buffer->page);
+	return false;
+}
+
+static void rdsx_buffer_free(struct rdsx_qp *qp, const struct rdsx_buffer *buffer)
+{
+	ib_dma_unmap_page(qp->dev->ib, buffer->dma, buffer->size, DMA_FROM_DEVICE);
+	put_page(buffer->page);
+}
+
+/* The ring owns the buffer afterwards, even if the link fails. */
+static void rdsx_buffer_post(struct rdsx_qp *qp, const struct rdsx_buffer *buffer)
+{
+	struct rdsx_receiver *rx = &qp->rx;
+	struct ib_sge sge = {
+		.addr = buffer->dma, .length = buffer->size, .lkey = qp->dev->pd->local_dma_lkey,
+	};
+	struct ib_recv_wr wr = { .wr_cqe = &rx->cqe, .sg_list = &sge, .num_sge = 1 };
+
+	lockdep_assert_held(&rx->lock);
+	rx->ring[rx->posted++ & rx->mask] = *buffer;
+	/* The size of the completion queue rests on this. */
+	if (WARN_ON_ONCE(rdsx_window(rx) > rx->max_window))
+		rdsx_qp_fail(qp, RDSX_REASON_INTERNAL);
+	else if (unlikely(ib_post_recv(qp->ib, &wr, NULL)))
+		rdsx_qp_fail(qp, RDSX_REASON_IO_ERROR);
+}
+
+/* After the post, if there was one (C8). */
+static void rdsx_window_changed(struct rdsx_qp *qp, unsigned int posted)
+{
+	if (qp->link.native)
+		rdsx_credit_add_posted(&qp->credit, posted, rdsx_window(&qp->rx));
+}
+
+static void rdsx_window_charge(struct rdsx_receiver *rx, long pages)
+{
+	rx->charged += pages;
+	atomic_long_add(pages, &rdsx_recv_pages);
+}
+
+static long rdsx_buffer_pages(const struct rdsx_receiver *rx)
+{
+	return 1L << get_order(rx->buffer_size);
+}
+
+/* The oldest frame has been handled: reposts its buffer, or lets the window shrink. */
+void rdsx_window_advance(struct rdsx_qp *qp)
+{
+	struct rdsx_receiver *rx = &qp->rx;
+	struct rdsx_buffer buffer = *rdsx_oldest_buffer(rx);
+
+	rx->handled++;
+	if (unlikely(rdsx_window(rx) >= rx->target)) {
+		rdsx_buffer_free(qp, &buffer);
+		rdsx_window_charge(rx, -rdsx_buffer_pages(rx));
+		rdsx_qp_count(qp, rx_window_shrunk);
+		rdsx_window_changed(qp, 0);
+		return;
+	}
+	ib_dma_sync_single_for_device(qp->dev->ib, buffer.dma, buffer.size, DMA_FROM_DEVICE);
+	rdsx_buffer_post(qp, &buffer);
+	rdsx_window_changed(qp, 1);
+}
+
+/*
+ * Gives the oldest buffer, for its first @len bytes of payload, to @dgram.
+ * Return: false if they are to be copied: they would waste most of the buffer,
+ * or there is no replacement for it.
+ */
+bool rdsx_window_hand_on(struct rdsx_qp *qp, struct rdsx_dgram *dgram, u32 len)
+{
+	struct rdsx_buffer *buffer = rdsx_oldest_buffer(&qp->rx), spare;
+
+	/* The frame of a map may have to be read again, if storing it fails. */
+	if (len < page_size(buffer->page) / 2 || dgram->label.flags & RDSX_FLAG_MAP ||
+	    !rdsx_buffer_alloc(qp, &spare, GFP_ATOMIC | __GFP_NOMEMALLOC))
+		return false;
+	if (rdsx_dgram_adopt(dgram, buffer->page, sizeof(struct rdsx_header), len)) {
+		rdsx_buffer_free(qp, &spare);
+		return false;
+	}
+	/* Unmapping may write to the page. The datagram has no reader yet. */
+	rdsx_buffer_free(qp, buffer);
+	*buffer = spare;
+	return true;
+}
+
+/* The peer has run out of credits. Under the receiver's lock. */
+void rdsx_window_starved(struct rdsx_qp *qp)
+{
+	struct rdsx_receiver *rx = &qp->rx;
+	u32 window = rdsx_window(rx);
+
+	if (window < rx->target || rx->target == rx->max_window || rdsx_rx_paused(&qp->link) ||
+	    !rdsx_qp_has(qp, RDSX_FEATURE_ELASTIC))
+		return;
+	if (atomic_long_read(&rdsx_recv_pages) >= READ_ONCE(rdsx_recv_budget)) {
+		rdsx_qp_count(qp, rx_alloc_limit);
+		return;
+	}
+	if (window == rx->min_window) {
+		rx->review_at = jiffies + RDSX_REVIEW_INTERVAL;
+		rx->data_frames = 0;
+	}
+	rx->target = min(2 * window, rx->max_window);
+	rdsx_link_wake(&qp->link);
+}
+
+/* The host as a whole is short, or the budget has been lowered under what is in use. */
+static bool rdsx_memory_short(void)
+{
+	return atomic_long_read(&rdsx_recv_pages) > READ_ONCE(rdsx_recv_budget) ||
+	       si_mem_available() < totalram_pages() / 32;
+}
+
+/* The lock is dropped to allocate. Only the work item adds buffers, so the room stays. */
+static void rdsx_window_grow(struct rdsx_qp *qp)
+{
+	struct rdsx_receiver *rx = &qp->rx;
+	long pages = rdsx_buffer_pages(rx);
+
+	while (rdsx_window(rx) < rx->target && !rdsx_link_failed(&qp->link)) {
+		struct rdsx_buffer buffer;
+		bool got;
+
+		rdsx_window_charge(rx, pages);
+		spin_unlock_bh(&rx->lock);
+		got = !rdsx_memory_short() &&
+		      rdsx_buffer_alloc(qp, &buffer, GFP_KERNEL | __GFP_NORETRY);
+		spin_lock_bh(&rx->lock);
+
+		if (!got) {
+			rdsx_window_charge(rx, -pages);
+			rdsx_qp_count(qp, rx_alloc_limit);
+			rx->target = rdsx_window(rx);
+			return;
+		}
+		rdsx_buffer_post(qp, &buffer);
+		rdsx_window_changed(qp, 1);
+		rdsx_qp_count(qp, rx_window_grown);
+	}
+}
+
+/* A window that was not even half used in a whole interval shrinks to what was. */
+static void rdsx_window_review(struct rdsx_qp *qp)
+{
+	struct rdsx_receiver *rx = &qp->rx;
+	u32 window = rdsx_window(rx);
+
+	if (window <= rx->min_window || !rdsx_qp_has(qp, RDSX_FEATURE_ELASTIC))
+		return;
+	if (time_after_eq(jiffies, rx->review_at)) {
+		if (rdsx_memory_short())
+			rx->target = rx->min_window;
+		else if (rx->data_frames < window / 2)
+			rx->target = max(rx->data_frames, rx->min_window);
+		if (window > rx->target)
+			atomic_set(&qp->tx.reclaim, window - rx->target);
+		rx->data_frames = 0;
+		rx->review_at = jiffies + RDSX_REVIEW_INTERVAL;
+	}
+	rdsx_link_wake_at(&qp->link, rx->review_at);
+}
+
+/* From the work item, which kicks the poster afterwards. */
+void rdsx_window_service(struct rdsx_qp *qp)
+{
+	spin_lock_bh(&qp->rx.lock);
+	rdsx_window_grow(qp);
+	rdsx_window_review(qp);
+	spin_unlock_bh(&qp->rx.lock);
+}
+
+/* Posts the minimum, which the handshake offers and so is not counted as posted (C12). */
+int rdsx_window_init(struct rdsx_qp *qp)
+{
+	struct rdsx_receiver *rx = &qp->rx;
+	u32 count = roundup_pow_of_two(rx->max_window);
+	bool plain = qp->link.passive ? !qp->link.native : !qp->settings.negotiate;
+
+	rx->cqe.done = rdsx_recv_done;
+	rx->buffer_size = plain ? RDSX_PLAIN_FRAME : qp->settings.frame_size;
+	rx->target = rx->min_window;
+	rx->mask = count - 1;
+	rx->ring = kvcalloc(count, sizeof(*rx->ring), GFP_KERNEL);
+	if (!rx->ring)
+		return -ENOMEM;
+
+	while (rx->posted < rx->min_window) {
+		struct rdsx_buffer buffer;
+
+		if (!rdsx_buffer_alloc(qp, &buffer, GFP_KERNEL))
+			return -ENOMEM;
+		spin_lock_bh(&rx->lock);
+		rdsx_buffer_post(qp, &buffer);
+		spin_unlock_bh(&rx->lock);
+	}
+	return rdsx_link_failed(&qp->link) ? -EIO : 0;
+}
+
+void rdsx_window_exit(struct rdsx_qp *qp)
+{
+	struct rdsx_receiver *rx = &qp->rx;
+
+	for (; rx->handled != rx->posted; rx->handled++)
+		rdsx_buffer_free(qp, rdsx_oldest_buffer(rx));
+	kvfree(rx->ring);
+	rdsx_window_charge(rx, -rx->charged);
+	if (rx->dgram)
+		rdsx_dgram_put(rx->dgram);
+}
