@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0
+/* net/verbs/handshake.c, against bytes written from the specification. */
+#include <errno.h>
+#include <linux/kernel.h>
+#include <string.h>
+
+#include "bytes.h"
+#include "handshake.h"
+#include "tap.h"
+
+/* Offsets in the IPv4 layout, and then within the terms. */
+enum { VERSION = 8, TAG = 28, BLOCK = 32 };
+enum { FEATURES = 4, FRAME_SIZE = 8, CREDITS = 12, INCARNATION = 16, RESERVED = 24 };
+
+#define MAPPED		"00000000 00000000 0000ffff"
+#define A4		"c0000201"
+#define B4		"c0000202"
+#define A6		"20010db8 00000000 00000000 00000001"
+#define B6		"20010db8 00000000 00000000 00000002"
+#define GREETING	"04 01 0003 07 00 0000 0000000000000000 00000000"
+#define TAGGED		GREETING "a73c 01 01"
+#define UNTAGGED	GREETING "00000000"
+#define TERMS		"72647378 0000000f 00008000 0008 0180 0102030405060708 0000000000000000"
+
+static const struct rdsx_terms our_terms = {
+	.features = RDSX_FEATURES, .frame_size = 32768, .credits = 8, .max_window = 384,
+	.incarnation = 0x0102030405060708,
+};
+
+static struct rdsx_greeting greeting;
+static struct rdsx_terms terms;
+static u8 built[RDSX_PRIVATE_DATA_MAX];
+
+static bool request_is(const char *from, const char *to, u8 revision, bool ipv6, const char *text)
+{
+	struct rdsx_greeting request = { .tos = 7, .revision = revision };
+	struct bytes addrs[] = { hex(from), hex(to) };
+
+	memcpy(&request.from, addrs[0].at, sizeof(request.from));
+	memcpy(&request.to, addrs[1].at, sizeof(request.to));
+	return hex_equal(built, rdsx_request_build(built, &request, ipv6), text);
+}
+
+static void building_requests(void)
+{
+	EXPECT(request_is(MAPPED A4, MAPPED B4, 1, false, A4 B4 TAGGED));
+	EXPECT(request_is(MAPPED A4, MAPPED B4, 0, false, A4 B4 UNTAGGED));
+	EXPECT(request_is(A6, B6, 1, true, A6 B6 TAGGED));
+}
+
+static int parse_request(const struct bytes *bytes, bool ipv6)
+{
+	memset(&greeting, 0xee, sizeof(greeting));
+	return rdsx_request_parse(&greeting, exactly(bytes), bytes->len, ipv6);
+}
+
+static int request_with(size_t offset, const char *text)
+{
+	struct bytes bytes = hex(A4 B4 TAGGED);
+
+	hex_put(&bytes, offset, text);
+	return parse_request(&bytes, false);
+}
+
+static void parsing_requests(void)
+{
+	struct bytes bytes = hex(A6 B6 TAGGED);
+
+	EXPECT(!parse_request(&bytes, true) && greeting.tos == 7 && greeting.revision == 1);
+	EXPECT(hex_equal(&greeting.from, 16, A6) && hex_equal(&greeting.to, 16, B6));
+
+	/* As IB delivers it, filled up, and with the bytes that UEK uses. */
+	bytes = hex(A4 B4 TAGGED);
+	hex_put(&bytes, 13, "05 4000");
+	bytes.len = 56;
+	EXPECT(!parse_request(&bytes, false) && greeting.tos == 7 && greeting.revision == 1);
+	EXPECT(hex_equal(&greeting.from, 16, MAPPED A4) && hex_equal(&greeting.to, 16, MAPPED B4));
+}
+
+static void short_requests(void)
+{
+	struct bytes bytes = hex(A4 B4 TAGGED);
+
+	for (bytes.len = 0; bytes.len <= 28; bytes.len++)
+		EXPECT(parse_request(&bytes, false) == (bytes.len < 28 ? -EPROTO : 0));
+	EXPECT(!greeting.revision);
+	bytes = hex(A6 B6 TAGGED);
+	for (bytes.len = 0; bytes.len <= 52; bytes.len++)
+		EXPECT(parse_request(&bytes, true) == (bytes.len < 52 ? -EPROTO : 0));
+	EXPECT(!greeting.revision);
+}
+
+static int answer_to(const char *version)
+{
+	return request_with(VERSION, version) ?: greeting.major * 10 + greeting.minor;
+}
+
+static void versions_of_requests(void)
+{
+	EXPECT(answer_to("03 01 0000") == 31);
+	EXPECT(answer_to("04 00 0002") == 41);
+	EXPECT(answer_to("04 01 fffd") == 40);
+	EXPECT(answer_to("00 00 0003") == 40);
+	EXPECT(answer_to("04 01 fffc") == -EPROTONOSUPPORT);
+	EXPECT(answer_to("03 00 0003") == -EPROTONOSUPPORT);
+	EXPECT(answer_to("03 02 0003") == -EPROTONOSUPPORT);
+	EXPECT(answer_to("05 01 0003") == -EPROTONOSUPPORT);
+}
+
+static void revisions_of_requests(void)
+{
+	EXPECT(!request_with(TAG, "a73c 09 01") && greeting.revision == 1);
+	EXPECT(!request_with(TAG, "a73c 09 02") && !greeting.revision);
+	EXPECT(!request_with(TAG, "a73c 00 00") && !greeting.revision);
+	EXPECT(!request_with(TAG, "3ca7 01 01") && !greeting.revision);
+}
+
+static bool reply_is(const char *request, bool ipv6, const char *text)
+{
+	struct bytes bytes = hex(request);
+
+	return !parse_request(&bytes, ipv6) &&
+	       hex_equal(built, rdsx_reply_build(built, &greeting, &our_terms, ipv6), text);
+}
+
+static void building_replies(void)
+{
+	EXPECT(reply_is(A4 B4 TAGGED, false, B4 A4 TAGGED TERMS));
+	EXPECT(reply_is(A6 B6 TAGGED, true, B6 A6 TAGGED TERMS));
+	EXPECT(reply_is(A4 B4 "03 01 0003 00 000000 1111111111111111 22222222 00000000", false,
+			B4 A4 "03 01 0003 00 000000 0000000000000000 00000000 00000000"));
+}
+
+static int parse_reply(const struct bytes *bytes, bool ipv6)
+{
+	memset(&greeting, 0xee, sizeof(greeting));
+	memset(&terms, 0xee, sizeof(terms));
+	return rdsx_reply_parse(&greeting, &terms, exactly(bytes), bytes->len, ipv6);
+}
+
+/* Return: the revision, or an error. */
+static int reply_with(size_t offset, const char *text)
+{
+	struct bytes bytes = hex(B4 A4 TAGGED TERMS);
+
+	hex_put(&bytes, offset, text);
+	bytes.len = 196;
+	return parse_reply(&bytes, false) ?: greeting.revision;
+}
+
+static void parsing_replies(void)
+{
+	struct bytes bytes = hex(B6 A6 TAGGED TERMS);
+
+	EXPECT(!parse_reply(&bytes, true) && greeting.revision == 1);
+	EXPECT(terms.features == 15 && terms.frame_size == 32768 && terms.credits == 8);
+	EXPECT(terms.max_window == 384 && terms.incarnation == 0x0102030405060708);
+	while (bytes.len--)
+		EXPECT(bytes.len < 52 ? parse_reply(&bytes, true) == -EPROTO :
+					!parse_reply(&bytes, true) && !greeting.revision);
+}
+
+static void versions_of_replies(void)
+{
+	EXPECT(reply_with(VERSION, "03 01") == 1);
+	EXPECT(reply_with(VERSION, "05 00") == 1);
+	EXPECT(reply_with(VERSION, "00 00") == 1);
+	EXPECT(reply_with(VERSION, "03 00") == -EPROTONOSUPPORT);
+	EXPECT(reply_with(VERSION, "02 09") == -EPROTONOSUPPORT);
+}
+
+static void revisions_of_replies(void)
+{
+	EXPECT(reply_with(TAG, "00000000") == 0);
+	EXPECT(reply_with(BLOCK, "00000000") == 0);
+	EXPECT(reply_with(TAG, "a73c 02 02") == -EPROTONOSUPPORT);
+	EXPECT(reply_with(TAG, "a73c 02 01") == -EPROTONOSUPPORT);
+	EXPECT(reply_with(TAG, "a73c 00 00") == -EPROTONOSUPPORT);
+}
+
+static void limits_of_terms(void)
+{
+	EXPECT(reply_with(BLOCK + FEATURES, "ffffffff") == 1);
+	EXPECT(reply_with(BLOCK + FEATURES, "0000000e") == -EPROTO);
+	EXPECT(reply_with(BLOCK + FRAME_SIZE, "00001030") == 1);
+	EXPECT(reply_with(BLOCK + FRAME_SIZE, "0000102f") == -EPROTO);
+	EXPECT(reply_with(BLOCK + CREDITS, "0003 0003") == 1);
+	EXPECT(reply_with(BLOCK + CREDITS, "0002 0003") == -EPROTO);
+	EXPECT(reply_with(BLOCK + CREDITS, "0004 0003") == -EPROTO);
+	EXPECT(reply_with(BLOCK + CREDITS, "4000 4000") == 1);
+	EXPECT(reply_with(BLOCK + CREDITS, "0004 4001") == -EPROTO);
+	EXPECT(reply_with(BLOCK + INCARNATION, "0000000000000000") == -EPROTO);
+	EXPECT(reply_with(BLOCK + RESERVED, "ffffffffffffffff") == 1);
+}
+
+static void rejects(void)
+{
+	EXPECT(hex_equal(built, rdsx_reject_build(built, RDSX_REFUSE_VERSION),
+			 "00000000 a73c 01 01 00000002"));
+}
+
+int main(void)
+{
+	RUN(building_requests);
+	RUN(parsing_requests);
+	RUN(short_requests);
+	RUN(versions_of_requests);
+	RUN(revisions_of_requests);
+	RUN(building_replies);
+	RUN(parsing_replies);
+	RUN(versions_of_replies);
+	RUN(revisions_of_replies);
+	RUN(limits_of_terms);
+	RUN(rejects);
+	return tap_finish();
+}

@@ -1,0 +1,300 @@
+// SPDX-License-Identifier: GPL-2.0
+/* net/core/wire.c, against bytes written from the specification. */
+#include <errno.h>
+#include <linux/kernel.h>
+#include <net/rdsx/wire.h>
+#include <string.h>
+
+#include "bytes.h"
+#include "tap.h"
+
+enum { SEQ = 0, LEN = 16, PORTS = 20, FLAGS = 24, EXT = 32, BODY = 48 };
+
+#define NO_EXT		"00000000 00000000 00000000 00000000"
+#define HEADER(csum)	"0102030405060708 1112131415161718 00000003 1234 5678 06 21 02 01 0000" \
+			csum NO_EXT
+#define DATAGRAM	HEADER("0000") "616263"
+#define ENTRY_1		"00000000 0001 0002 0005 ff 00 68656c6c6f 000000"
+#define ENTRY_2		"00000107 0003 0004 0000 00 00"
+
+static struct rdsx_frame frame;
+
+static int parse(const struct bytes *bytes, bool native)
+{
+	memset(&frame, 0xee, sizeof(frame));
+	return rdsx_frame_parse(&frame, exactly(bytes), bytes->len, native);
+}
+
+static void set_len(struct bytes *bytes, u32 len)
+{
+	__be32 word = cpu_to_be32(len);
+
+	memcpy(bytes->at + LEN, &word, sizeof(word));
+}
+
+/* Ports 0 and number 0. @flags may go on to the credit and the control type. */
+static struct bytes framed(const char *flags, const char *payload)
+{
+	struct bytes bytes = { .len = BODY };
+
+	hex_put(&bytes, FLAGS, flags);
+	hex_put(&bytes, BODY, payload);
+	set_len(&bytes, bytes.len - BODY);
+	return bytes;
+}
+
+static int parse_native(const char *flags, const char *payload)
+{
+	struct bytes bytes = framed(flags, payload);
+
+	return parse(&bytes, true);
+}
+
+static void header_fields(void)
+{
+	struct bytes bytes = hex(DATAGRAM);
+
+	EXPECT(!parse(&bytes, true) && frame.kind == RDSX_FRAME_FRAGMENT);
+	EXPECT(frame.label.seq == 0x0102030405060708 && frame.ack == 0x1112131415161718);
+	EXPECT(frame.label.len == 3 && frame.label.sport == 0x1234 && frame.label.dport == 0x5678);
+	EXPECT(frame.label.flags == (RDSX_FLAG_ACK_REQUIRED | RDSX_FLAG_RETRANSMITTED));
+	EXPECT(frame.credit == 0x21 && frame.control == 2 && frame.hints == 1);
+	EXPECT(hex_equal(frame.payload, frame.size, "616263"));
+	EXPECT(frame.payload - frame.ext == BODY - EXT);
+}
+
+static void plain_mode_ignores_our_fields(void)
+{
+	struct bytes bytes = hex(DATAGRAM);
+
+	hex_put(&bytes, FLAGS, "f8");
+	EXPECT(!parse(&bytes, false) && frame.kind == RDSX_FRAME_FRAGMENT);
+	EXPECT(!frame.credit && !frame.control && !frame.hints);
+}
+
+static void short_headers(void)
+{
+	struct bytes bytes = hex(DATAGRAM);
+
+	for (bytes.len = 0; bytes.len < BODY; bytes.len++)
+		EXPECT(parse(&bytes, false) == -EPROTO);
+}
+
+/* The header's words add up to 0xd139. */
+static void checksum(void)
+{
+	struct bytes bytes = hex(HEADER("dead"));
+	struct rdsx_header header;
+	int bit;
+
+	memcpy(&header, bytes.at, sizeof(header));
+	rdsx_header_seal(&header);
+	EXPECT(hex_equal(&header, sizeof(header), HEADER("2ec6")));
+
+	bytes = hex(HEADER("2ec6") "616263");
+	for (bit = 0; bit < 8 * (int)bytes.len; bit++) {
+		bytes.at[bit / 8] ^= 1 << bit % 8;
+		EXPECT(parse(&bytes, false) == (bit / 8 < BODY ? -EBADMSG : 0));
+		bytes.at[bit / 8] ^= 1 << bit % 8;
+	}
+}
+
+static void ack_only_frames(void)
+{
+	struct bytes bytes = { .len = BODY };
+
+	EXPECT(!parse(&bytes, false) && frame.kind == RDSX_FRAME_ACK);
+	hex_put(&bytes, PORTS, "0005 0000");
+	EXPECT(!parse(&bytes, false) && frame.kind == RDSX_FRAME_FRAGMENT);
+	hex_put(&bytes, PORTS, "0000 0005");
+	EXPECT(!parse(&bytes, false) && frame.kind == RDSX_FRAME_FRAGMENT);
+	EXPECT(!parse_native("00", "aa") && frame.kind == RDSX_FRAME_FRAGMENT);
+}
+
+static void length_limits(void)
+{
+	struct bytes bytes = hex(DATAGRAM);
+	u32 len;
+
+	set_len(&bytes, 1048576);
+	EXPECT(!parse(&bytes, false));
+	set_len(&bytes, 1048577);
+	EXPECT(parse(&bytes, false) == -EPROTO);
+
+	bytes = framed("01", "00");
+	for (len = 8191; len <= 8193; len++) {
+		set_len(&bytes, len);
+		EXPECT(parse(&bytes, false) == (len == 8192 ? 0 : -EPROTO));
+	}
+}
+
+static void control_frames(void)
+{
+	struct bytes bytes = framed("80 00 02", "");
+
+	EXPECT(!parse(&bytes, true) && frame.kind == RDSX_FRAME_CONTROL);
+	EXPECT(frame.control == RDSX_CONTROL_PROBE);
+	set_len(&bytes, 1);
+	EXPECT(parse(&bytes, true) == -EPROTO);
+
+	EXPECT(!parse_native("80 00 77", "abcdef"));
+	EXPECT(!parse_native("80 00 06", "0010"));
+	EXPECT(parse_native("80 00 06", "00") == -EPROTO);
+}
+
+static void port_lists(void)
+{
+	EXPECT(!parse_native("80 00 05", ""));
+	EXPECT(!parse_native("80 00 05", "00ff 0100 ffff"));
+	EXPECT(parse_native("80 00 05", "0100 00ff") == -EPROTO);
+	EXPECT(parse_native("80 00 05", "0001 0002 0002") == -EPROTO);
+	EXPECT(parse_native("80 00 05", "0001 02") == -EPROTO);
+}
+
+static void bundle_entries(void)
+{
+	struct bytes bytes = framed("40", ENTRY_1 ENTRY_2);
+	struct rdsx_label label;
+	const void *payload;
+	u32 offset = 0;
+
+	hex_put(&bytes, SEQ, "0000000100000000");
+	EXPECT(!parse(&bytes, true) && frame.kind == RDSX_FRAME_BUNDLE);
+	payload = rdsx_bundle_next(&frame, &offset, &label);
+	EXPECT(hex_equal(payload, label.len, "68656c6c6f"));
+	EXPECT(label.seq == 0x100000000 && label.sport == 1 && label.dport == 2);
+	EXPECT(label.flags == RDSX_FLAG_RETRANSMITTED);
+	EXPECT(rdsx_bundle_next(&frame, &offset, &label) && !label.len && !label.flags);
+	EXPECT(label.seq == 0x100000107 && label.sport == 3 && label.dport == 4);
+	EXPECT(!rdsx_bundle_next(&frame, &offset, &label));
+}
+
+static void bad_bundles(void)
+{
+	struct bytes bytes = framed("40", ENTRY_1 ENTRY_2);
+	u32 len;
+
+	EXPECT(parse_native("40", ENTRY_2 ENTRY_1) == -EPROTO);
+	EXPECT(parse_native("40", ENTRY_2 ENTRY_2) == -EPROTO);
+	hex_put(&bytes, SEQ, "fffffffffffffef9");
+	EXPECT(parse(&bytes, true) == -EPROTO);
+	hex_put(&bytes, SEQ, "fffffffffffffef8");
+	EXPECT(!parse(&bytes, true));
+	set_len(&bytes, 20);
+	EXPECT(parse(&bytes, true) == -EPROTO);
+
+	for (len = 0; len < 32; len++) {
+		bytes.len = BODY + len;
+		set_len(&bytes, len);
+		EXPECT(parse(&bytes, true) == (len == 20 ? 0 : -EPROTO));
+	}
+}
+
+static void longest_bundle(void)
+{
+	struct bytes bytes = framed("40", "");
+	u32 i;
+
+	for (i = 0; i <= 256; i++) {
+		bytes.at[bytes.len + 2] = i >> 8;
+		bytes.at[bytes.len + 3] = i;
+		bytes.len += 12;
+		set_len(&bytes, bytes.len - BODY);
+		EXPECT(parse(&bytes, true) == (i < 256 ? 0 : -EPROTO));
+	}
+}
+
+static const struct rdsx_label first = { .seq = 7, .len = 10000, .sport = 1, .dport = 2 };
+
+static int fragment(u32 received, u32 size, bool native)
+{
+	frame = (struct rdsx_frame) { .label = first, .size = size };
+	return rdsx_fragment_check(&frame, &first, received, native);
+}
+
+static void fragment_sizes(void)
+{
+	EXPECT(fragment(0, 4096, false) == 4096);
+	EXPECT(fragment(0, 4095, false) == -EPROTO);
+	EXPECT(fragment(0, 4095, true) == -EPROTO);
+	EXPECT(fragment(0, 10000, true) == 10000);
+	EXPECT(fragment(8192, 1808, false) == 1808);
+	EXPECT(fragment(8192, 1807, false) == -EPROTO);
+	EXPECT(fragment(8192, 4096, false) == 1808);
+	EXPECT(fragment(8192, 1809, true) == -EPROTO);
+}
+
+static void fragment_labels(void)
+{
+	struct rdsx_label others[] = { first, first, first, first, first };
+	unsigned int i;
+
+	others[0].flags++;
+	others[1].seq++;
+	others[2].len++;
+	others[3].sport++;
+	others[4].dport++;
+	for (i = 0; i < ARRAY_SIZE(others); i++) {
+		frame = (struct rdsx_frame) { .label = others[i], .size = 4096 };
+		EXPECT(rdsx_fragment_check(&frame, &first, 4096, false) == (i ? -EPROTO : 4096));
+	}
+}
+
+static struct rdsx_extensions extensions(const char *text)
+{
+	struct bytes bytes = hex(text);
+	struct rdsx_extensions ext;
+
+	bytes.len = BODY - EXT;
+	rdsx_extensions_parse(&ext, exactly(&bytes));
+	return ext;
+}
+
+static void known_extensions(void)
+{
+	struct rdsx_extensions ext = extensions("02 a1a2a3a4");
+
+	EXPECT(ext.has_rdma_key && ext.rdma_key == 0xa1a2a3a4 && !ext.has_cookie);
+	ext = extensions("03 b1b2b3b4 c1c2c3c4");
+	EXPECT(ext.has_cookie && ext.cookie == 0xc1c2c3c4b1b2b3b4 && !ext.has_rdma_key);
+	ext = extensions("08 ff 02 00000001 03 00000002 00000003");
+	EXPECT(ext.rdma_key == 1 && ext.cookie == 0x300000002);
+}
+
+static void skipped_extensions(void)
+{
+	EXPECT(extensions("01 ffffffff 02 00000009").rdma_key == 9);
+	EXPECT(extensions("04 ffffffffffffffff 02 00000009").rdma_key == 9);
+	EXPECT(extensions("05 ffff 02 00000009").rdma_key == 9);
+	EXPECT(extensions("06 ffffffff 02 00000009").rdma_key == 9);
+	EXPECT(extensions("07 ffffffff 02 00000009").rdma_key == 9);
+	EXPECT(extensions("09 ffffffffffffffff 02 00000009").rdma_key == 9);
+}
+
+static void end_of_extensions(void)
+{
+	EXPECT(!extensions("00 02 00000009").has_rdma_key);
+	EXPECT(!extensions("0a 02 00000009").has_rdma_key);
+	EXPECT(!extensions("01 ffffffff 05 ffff 03 00000002 000000").has_cookie);
+}
+
+int main(void)
+{
+	RUN(header_fields);
+	RUN(plain_mode_ignores_our_fields);
+	RUN(short_headers);
+	RUN(checksum);
+	RUN(ack_only_frames);
+	RUN(length_limits);
+	RUN(control_frames);
+	RUN(port_lists);
+	RUN(bundle_entries);
+	RUN(bad_bundles);
+	RUN(longest_bundle);
+	RUN(fragment_sizes);
+	RUN(fragment_labels);
+	RUN(known_extensions);
+	RUN(skipped_extensions);
+	RUN(end_of_extensions);
+	return tap_finish();
+}
