@@ -1,7 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 # The host-side tests. They compile the modules' own files, against the headers in include/.
+#
+#   make                  builds them
+#   make list             names the programs, which print TAP
+#   make deep             larger models and searches
+#   make fuzz SECONDS=60  fuzzes each parser for that long
 TOP := ../..
 OUT := $(TOP)/build/selftests/unit
+SECONDS := 60
 
 CC := clang
 CFLAGS := -O1 -g -Wall -Wextra -Werror -Wno-sign-compare -Wno-missing-field-initializers \
@@ -15,12 +21,24 @@ WIRE := $(TOP)/net/core/wire.c
 HANDSHAKE := $(TOP)/net/verbs/handshake.c
 CREDIT := $(TOP)/net/verbs/credit.c
 
-UNITS := $(addprefix $(OUT)/,wire handshake credit)
+verifiers = $(addprefix $(OUT)/model/,$(shell awk '$$2 == "$1" { print $$1 }' model/variants))
 
-all: $(UNITS)
+UNITS := $(addprefix $(OUT)/,wire handshake credit)
+SIMS := $(OUT)/credit-exhaustive $(OUT)/credit-random
+FUZZERS := $(addprefix $(OUT)/fuzz/,header extensions bundle fragments handshake)
+
+all: $(UNITS) $(SIMS) $(FUZZERS) $(call verifiers,brief)
 
 list:
-	@echo $(UNITS)
+	@echo $(UNITS) $(SIMS) model/credit-model fuzz/fuzz-parsers
+
+deep: $(SIMS) $(call verifiers,deep)
+	model/credit-model deep
+	$(OUT)/credit-exhaustive deep
+	$(OUT)/credit-random $$(date +%s) 1000
+
+fuzz: $(FUZZERS)
+	fuzz/fuzz-parsers $(SECONDS)
 
 $(OUT)/wire: bytes.c $(WIRE)
 $(OUT)/handshake: bytes.c $(HANDSHAKE)
@@ -29,7 +47,24 @@ $(UNITS): $(OUT)/%: %.c tap.c $(HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(SANITIZE) -o $@ $(filter %.c,$^)
 
+$(OUT)/credit-exhaustive: SIM_FLAGS := -DSIM_WINDOW_MAX=6 -O2
+$(OUT)/credit-random: SIM_FLAGS := -DSIM_WINDOW_MAX=1024 $(SANITIZE)
+$(SIMS): $(OUT)/credit-%: sim/%.c $(addprefix sim/,check.c poster.c receiver.c replay.c world.c) \
+		tap.c $(CREDIT) $(HEADERS) $(wildcard sim/*.h)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(SIM_FLAGS) -include sim/sim.h -o $@ $(filter %.c,$^)
+
+$(OUT)/model/%: model/compile model/variants $(wildcard model/*.pml)
+	@mkdir -p $(@D)
+	model/compile $* $@
+
+$(filter-out %/handshake,$(FUZZERS)): $(WIRE)
+$(OUT)/fuzz/handshake: $(HANDSHAKE)
+$(FUZZERS): $(OUT)/fuzz/%: fuzz/%.c fuzz/fuzz.h $(HEADERS)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(SANITIZE) -fsanitize=fuzzer -o $@ $(filter %.c,$^)
+
 clean:
 	$(RM) -r $(OUT)
 
-.PHONY: all list clean
+.PHONY: all list deep fuzz clean

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The input is a frame. What is accepted is within limits, and has the fields that were sent. */
+#include <net/rdsx/wire.h>
+
+#include "fuzz.h"
+
+static void check_fields(const struct rdsx_frame *frame, const u8 *data, size_t size, bool native)
+{
+	const struct rdsx_label *label = &frame->label;
+
+	assert(label->seq == get(data, 8) && frame->ack == get(data + 8, 8));
+	assert(label->len == get(data + 16, 4) && label->flags == data[24]);
+	assert(label->sport == get(data + 20, 2) && label->dport == get(data + 22, 2));
+	assert((frame->credit << 16 | frame->control << 8 | frame->hints) ==
+	       (native ? get(data + 25, 3) : 0));
+	assert(frame->ext == data + 32 && frame->payload == data + HEADER_BYTES);
+	assert(frame->size == size - HEADER_BYTES);
+}
+
+static void check_control(const struct rdsx_frame *frame)
+{
+	u32 i;
+
+	assert(frame->control != RDSX_CONTROL_RECLAIM || frame->size >= 2);
+	if (frame->control != RDSX_CONTROL_PORTS)
+		return;
+	assert(frame->size % 2 == 0);
+	for (i = 2; i < frame->size; i += 2)
+		assert(get(frame->payload + i - 2, 2) < get(frame->payload + i, 2));
+}
+
+static void check_kind(const struct rdsx_frame *frame, bool native)
+{
+	const struct rdsx_label *label = &frame->label;
+
+	if (native && label->flags & 0xc0) {
+		assert(frame->kind == (label->flags & 0x80 ? RDSX_FRAME_CONTROL :
+							     RDSX_FRAME_BUNDLE));
+		assert(label->len == frame->size);
+	} else if (label->sport || label->dport || frame->size) {
+		assert(frame->kind == RDSX_FRAME_FRAGMENT);
+		assert(label->flags & 0x01 ? label->len == 8192 : label->len <= 1048576);
+	} else {
+		assert(frame->kind == RDSX_FRAME_ACK);
+	}
+	if (frame->kind == RDSX_FRAME_CONTROL)
+		check_control(frame);
+}
+
+static int parse(const u8 *data, size_t size, bool native)
+{
+	struct rdsx_frame frame;
+	int err = rdsx_frame_parse(&frame, data, size, native);
+
+	assert(!err || err == -EPROTO || err == -EBADMSG);
+	if (!err) {
+		check_fields(&frame, data, size, native);
+		check_kind(&frame, native);
+	}
+	return err;
+}
+
+/* A seal changes no verdict, and any one bit changed under it shows. */
+static void check_seal(u8 *data, size_t size, bool native)
+{
+	unsigned int bit = get(data + 30, 2) % (8 * HEADER_BYTES);
+	int unsealed;
+
+	put(data + 30, 2, 0);
+	unsealed = parse(data, size, native);
+	rdsx_header_seal((struct rdsx_header *)data);
+	assert(unsealed != -EBADMSG && parse(data, size, native) == unsealed);
+	data[bit / 8] ^= 1 << bit % 8;
+	assert(!get(data + 30, 2) || parse(data, size, native) == -EBADMSG);
+}
+
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+{
+	int native;
+
+	for (native = 0; native < 2; native++) {
+		u8 *copy = copy_of(data, size);
+		int err = parse(copy, size, native);
+
+		if (size < HEADER_BYTES)
+			assert(err == -EPROTO);
+		else
+			check_seal(copy, size, native);
+		free(copy);
+	}
+	return 0;
+}
