@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The beginning and the end of a link. */
+#include <stdio.h>
+
+#include "peer.h"
+
+#define NUDGE_MS	200
+#define NUDGES		4
+
+/* Prepares a faultless request and faultless terms. */
+void link_init(struct link *link, uint8_t tos)
+{
+	*link = (struct link) {
+		.request = {
+			.from = setup.local.sin_addr.s_addr,
+			.to = setup.host.sin_addr.s_addr,
+			.major = 4, .minor = 1, .minors = htobe16(3),
+			.tos = tos,
+			.tag = { htobe16(TAG), 1, 1 },
+		},
+		.terms = {
+			.magic = htobe32(TERMS_MAGIC),
+			.features = htobe32(ALL_FEATURES),
+			.frame_size = htobe32(FRAME_BYTES),
+			.credits = htobe16(WINDOW),
+			.max_window = htobe16(WINDOW),
+			.incarnation = htobe64(now_ms()),
+		},
+		.next_seq = 1,
+	};
+}
+
+static void check_terms(const struct terms *terms)
+{
+	expect_equal("magic", be32toh(terms->magic), TERMS_MAGIC);
+	expect_equal("features", be32toh(terms->features), ALL_FEATURES);
+	expect_equal("frame size", be32toh(terms->frame_size), FRAME_BYTES);
+	expect_range("credits", be16toh(terms->credits), 3, be16toh(terms->max_window));
+	EXPECT(terms->incarnation && !terms->reserved);
+}
+
+/* Up to the host's reply, which must accept. */
+void link_connect(struct link *link)
+{
+	const struct greeting *reply = &link->answer.reply.greeting;
+
+	qp_connect(link);
+	EXPECT(link->state == UP);
+	EXPECT(reply->from == link->request.to && reply->to == link->request.from);
+	EXPECT(reply->major == link->request.major && reply->minor == 1);
+	EXPECT(!reply->ack && !reply->credit);
+
+	link->native = reply->tag.magic;
+	if (!link->native)
+		return;
+	EXPECT(be16toh(reply->tag.magic) == TAG);
+	EXPECT(reply->tag.highest == 1 && reply->tag.lowest == 1);
+	check_terms(&link->answer.reply.terms);
+	link->credits = be16toh(link->answer.reply.terms.credits);
+}
+
+/*
+ * Follows the first frame. siw sends its reply before it watches the socket for
+ * frames, and one that comes in between lies unseen until another does.
+ */
+void nudge(struct link *link)
+{
+	int64_t deadline = now_ms() + NUDGE_MS;
+	int nudges = 0;
+
+	while (setup.iwarp && link->state == UP && !link->seen.frames && nudges < NUDGES) {
+		if (qp_poll(link, deadline))
+			continue;
+		printf("# no answer to the first frame yet; sending another\n");
+		send_frame(link, (struct header) {}, NULL, 0);
+		deadline = now_ms() + (NUDGE_MS << ++nudges);
+	}
+}
+
+/* The whole handshake. The host's map comes first on every link. */
+void link_open(struct link *link)
+{
+	link_connect(link);
+	if (link->native)
+		send_control(link, HELLO, &link->terms, sizeof(link->terms));
+	nudge(link);
+	await(link, &link->seen.maps, 1, "congestion maps");
+}
+
+/* Sends nothing meanwhile. */
+void expect_hang_up(struct link *link)
+{
+	int64_t deadline = now_ms() + PATIENCE_MS;
+
+	while (link->state == UP)
+		if (!qp_poll(link, deadline))
+			fail("the host keeps the connection");
+}

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * usage: bad-peer roce|iwarp LOCAL HOST [BYSTANDER CONTROL-ADDRESS CONTROL-PORT]
+ *
+ * Speaks RDS from user space to the modules at HOST, rightly and wrongly, and
+ * prints TAP. The long form needs a witness on that host. The short form runs
+ * the case that sits out the handshake's timeout, and can run beside it.
+ */
+#include <arpa/inet.h>
+#include <err.h>
+#include <inttypes.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "peer.h"
+
+/* The TOS names a connection, so each case has a new one. 0 is the bystander's. */
+#define SILENT_TOS	255
+
+struct setup setup;
+const struct test *current;
+
+static jmp_buf abandon;
+static char complaint[256];
+static unsigned int results, failures;
+
+/* Ends the current case. */
+void fail(const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	vsnprintf(complaint, sizeof(complaint), fmt, args);
+	va_end(args);
+	longjmp(abandon, 1);
+}
+
+void expect_range(const char *what, int64_t value, int64_t least, int64_t most)
+{
+	if (value < least || value > most)
+		fail("%s: %" PRId64 ", not %" PRId64 " to %" PRId64, what, value, least, most);
+}
+
+int64_t now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static void run_current(bool witnessed)
+{
+	static struct link link;
+
+	link_init(&link, witnessed ? results + 1 : SILENT_TOS);
+	if (setjmp(abandon)) {
+		printf("not ok %u - %s\n# %s\n", ++results, current->name, complaint);
+		failures++;
+	} else {
+		if (witnessed)
+			witness_reset(link.request.tos);
+		current->run(&link);
+		printf("ok %u - %s\n", ++results, current->name);
+	}
+	qp_close(&link);
+}
+
+static void run_tests(const struct test *tests, bool witnessed)
+{
+	for (current = tests; current->name; current++)
+		run_current(witnessed);
+}
+
+static struct sockaddr_in parse_addr(const char *text, int port)
+{
+	struct sockaddr_in addr = { .sin_family = AF_INET, .sin_port = htons(port) };
+
+	if (inet_pton(AF_INET, text, &addr.sin_addr) != 1)
+		errx(2, "'%s' is no IPv4 address", text);
+	return addr;
+}
+
+int main(int argc, char **argv)
+{
+	if ((argc != 4 && argc != 7) || (strcmp(argv[1], "roce") && strcmp(argv[1], "iwarp")))
+		errx(2, "usage: bad-peer roce|iwarp LOCAL HOST [BYSTANDER CONTROL-ADDRESS PORT]");
+	setlinebuf(stdout);
+	setup.iwarp = !strcmp(argv[1], "iwarp");
+	setup.local = parse_addr(argv[2], 0);
+	setup.host = parse_addr(argv[3], CM_PORT);
+
+	if (argc == 4) {
+		run_tests(silent_tests, false);
+	} else {
+		struct sockaddr_in control = parse_addr(argv[5], atoi(argv[6]));
+
+		setup.bystander = parse_addr(argv[4], 0).sin_addr;
+		witness_connect(&control);
+		run_tests(good_tests, true);
+		run_tests(malformed_tests, true);
+		run_tests(refused_tests, true);
+		run_tests(greedy_tests, true);
+	}
+	printf("1..%u\n", results);
+	return failures > 0;
+}

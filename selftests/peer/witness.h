@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the peer can ask of the witness on the host under test, over TCP. */
+#ifndef PEER_WITNESS_H
+#define PEER_WITNESS_H
+
+#include <stdint.h>
+
+#define READER_PORT	4000
+#define READER_LIMIT	16384
+/* A numbered datagram has this plus its number for a port, so an empty one has a number too. */
+#define NUMBERED_PORT	5000
+#define PATTERN_MAX	(128 * 1024)
+
+enum verb {
+	ASK_COUNTER,	/* the value of the counter @name */
+	ASK_REOPEN,	/* replace the socket on READER_PORT by one with the TOS @first */
+	ASK_UNREAD,	/* how many datagrams wait in that socket */
+	ASK_UNACKED,	/* how many the host holds for the peer, at the TOS @first */
+	ASK_SEND,	/* send @count datagrams of @len bytes, numbered from @first */
+	ASK_READ,	/* read such datagrams; how many came right before one did not */
+};
+
+/* The answer is an int64_t, negative for an errno. */
+struct question {
+	uint32_t	verb;
+	uint32_t	first;
+	uint32_t	count;
+	uint32_t	len;
+	char		name[32];
+};
+
+const uint8_t *pattern(uint32_t number);
+
+#endif
