@@ -6,18 +6,20 @@
 #include "sock.h"
 
 /* @ports is a set of ports modulo 64, so some sockets wake for nothing. */
-static void rdsx_cong_wake(struct rdsx_net *rn, u64 ports)
+static void rdsx_cong_wake(struct rdsx_net *rn, bool local, u64 ports)
 {
 	struct rdsx_sock *rs, *next;
 
 	spin_lock_bh(&rn->blocked_lock);
 	list_for_each_entry_safe(rs, next, &rn->blocked, blocked_node) {
-		if (!(rs->ports_awaited & ports))
+		struct rdsx_port_wait *wait = &rs->port_waits[local];
+
+		if (!(wait->awaited & ports))
 			continue;
-		WRITE_ONCE(rs->ports_cleared, rs->ports_cleared | (rs->ports_refused & ports));
-		rs->ports_refused &= ~ports;
-		rs->ports_awaited &= ~ports;
-		if (!rs->ports_awaited)
+		WRITE_ONCE(rs->ports_cleared, rs->ports_cleared | (wait->refused & ports));
+		wait->refused &= ~ports;
+		wait->awaited &= ~ports;
+		if (!wait->awaited && !rs->port_waits[!local].awaited)
 			list_del_init(&rs->blocked_node);
 		rs->sk.sk_state_change(&rs->sk);
 	}
@@ -28,13 +30,15 @@ static void rdsx_cong_wake(struct rdsx_net *rn, u64 ports)
  * rdsx_cong_await - test a port, and have the socket woken when it clears
  * @rs: the sender
  * @map: the destination's map
+ * @local: it is the map of a local address, and not a copy from a peer
  * @port: the destination's port
  * @report: the user is about to get ENOBUFS, and is to hear when to try again
  *
  * Return: whether the port is congested.
  */
-bool rdsx_cong_await(struct rdsx_sock *rs, const __le64 *map, u16 port, bool report)
+bool rdsx_cong_await(struct rdsx_sock *rs, const __le64 *map, bool local, u16 port, bool report)
 {
+	struct rdsx_port_wait *wait = &rs->port_waits[local];
 	struct rdsx_net *rn = rs->rn;
 	bool congested;
 
@@ -42,11 +46,11 @@ bool rdsx_cong_await(struct rdsx_sock *rs, const __le64 *map, u16 port, bool rep
 	spin_lock_bh(&rn->blocked_lock);
 	congested = rdsx_map_test(map, port);
 	if (congested) {
-		if (!rs->ports_awaited)
+		if (list_empty(&rs->blocked_node))
 			list_add_tail(&rs->blocked_node, &rn->blocked);
-		rs->ports_awaited |= RDS_CONG_MONITOR_MASK(port);
+		wait->awaited |= RDS_CONG_MONITOR_MASK(port);
 		if (report)
-			rs->ports_refused |= RDS_CONG_MONITOR_MASK(port);
+			wait->refused |= RDS_CONG_MONITOR_MASK(port);
 	}
 	spin_unlock_bh(&rn->blocked_lock);
 	return congested;
@@ -80,7 +84,7 @@ void rdsx_cong_set_port(struct rdsx_local *local, u16 port, bool congested)
 		clear_bit_le(port, local->map);
 		atomic_dec(&local->map_ports);
 		/* Senders on this host read the map itself. */
-		rdsx_cong_wake(local->rn, RDS_CONG_MONITOR_MASK(port));
+		rdsx_cong_wake(local->rn, true, RDS_CONG_MONITOR_MASK(port));
 	}
 	/* Whoever reads the new version then sees the change. */
 	smp_mb__before_atomic();
@@ -187,7 +191,7 @@ static void rdsx_map_stored(struct rdsx_map_update *update)
 {
 	update->conn->peer_congested = update->congested;
 	if (update->cleared)
-		rdsx_cong_wake(update->conn->rn, update->cleared);
+		rdsx_cong_wake(update->conn->rn, false, update->cleared);
 }
 
 /* Stores the peer's whole map. Return: 0, or -ENOMEM if nothing was stored. */

@@ -46,7 +46,7 @@ struct rdsx_txq {
 /* The receiving half. The link's receive context owns it, or else the work item. */
 struct rdsx_rxq {
 	u64			next_seq;	/* the duplicate filter */
-	u64			incarnation;	/* the peer's; 0 for a foreign peer */
+	u64			incarnation;	/* the last that the peer announced */
 	bool			unsettled;	/* the peer may yet resend what we have */
 
 	struct rdsx_sock	*paused_by;	/* changed under that socket's lock */
@@ -81,6 +81,7 @@ struct rdsx_conn {
 
 	/* The work item owns these. */
 	unsigned long		changed;	/* when it last came up or went down */
+	bool			was_up;
 	unsigned long		backoff;
 	unsigned long		redial_at;
 	enum rdsx_reason	last_reason;

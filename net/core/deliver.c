@@ -123,11 +123,19 @@ static void rdsx_rx_ping(struct rdsx_conn *conn, struct rdsx_dgram *ping)
 }
 
 /*
+ * Only a flagged datagram can be a duplicate. Any other sets the expected
+ * number, even backward: that is how a foreign peer's restart shows. So does a
+ * number impossibly far back: rdsx counts from the clock, and others from 1.
+ */
+static bool rdsx_rx_duplicate(const struct rdsx_rxq *rx, const struct rdsx_label *label)
+{
+	return label->flags & RDSX_FLAG_RETRANSMITTED && label->seq < rx->next_seq &&
+	       rx->next_seq - label->seq < BIT_ULL(48);
+}
+
+/*
  * Consumes complete datagrams, in the order of their arrival. This cannot fail,
  * so the link may acknowledge them afterwards.
- *
- * Only a flagged datagram can be a duplicate. Any other sets the expected
- * number, even backward: that is how a foreign peer's restart shows.
  */
 void rdsx_rx_dgrams(struct rdsx_link *link, struct list_head *dgrams)
 {
@@ -138,7 +146,7 @@ void rdsx_rx_dgrams(struct rdsx_link *link, struct list_head *dgrams)
 	list_for_each_entry_safe(dgram, next, dgrams, node) {
 		const struct rdsx_label *label = &dgram->label;
 
-		if (label->flags & RDSX_FLAG_RETRANSMITTED && label->seq < conn->rx.next_seq) {
+		if (rdsx_rx_duplicate(&conn->rx, label)) {
 			rdsx_count(conn->rn, recv_drop_old_seq);
 			list_del(&dgram->node);
 			rdsx_dgram_put(dgram);

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The memory of a datagram: within its structure if small, otherwise in pages. */
+#include <linux/mm.h>
 #include <linux/slab.h>
 #include <linux/uio.h>
-#include <net/sock.h>
 
 #include "core.h"
 
 #define RDSX_DGRAM_INLINE	(SZ_2K - sizeof(struct rdsx_dgram))
+#define RDSX_CHUNK_MAX		SZ_32K
 /* The usual size of a chunk of payload. A wrong guess costs a reallocation. */
 #define RDSX_CHUNK_GUESS	SZ_16K
 
@@ -66,7 +67,7 @@ void rdsx_dgram_put_list(struct list_head *dgrams)
 
 /* Takes over the caller's reference to @page if it succeeds. */
 static int rdsx_dgram_add_chunk(struct rdsx_dgram *dgram, struct page *page, u32 offset,
-				u32 len, u32 truesize, gfp_t gfp)
+				u32 len, gfp_t gfp)
 {
 	struct bio_vec *vecs = dgram->vecs;
 
@@ -81,7 +82,7 @@ static int rdsx_dgram_add_chunk(struct rdsx_dgram *dgram, struct page *page, u32
 		.bv_page = page, .bv_offset = offset, .bv_len = len,
 	};
 	dgram->filled += len;
-	dgram->truesize += truesize;
+	dgram->truesize += page_size(page);
 	return 0;
 }
 
@@ -100,8 +101,7 @@ int rdsx_dgram_adopt(struct rdsx_dgram *dgram, struct page *page, u32 offset, u3
 
 	if (!dgram->vecs)
 		return -EINVAL;
-	err = rdsx_dgram_add_chunk(dgram, page, offset, len, page_size(page),
-				   GFP_ATOMIC | __GFP_NOWARN);
+	err = rdsx_dgram_add_chunk(dgram, page, offset, len, GFP_ATOMIC | __GFP_NOWARN);
 	if (!err)
 		get_page(page);
 	return err;
@@ -132,7 +132,7 @@ u32 rdsx_dgram_append(struct rdsx_dgram *dgram, const void *data, u32 len)
 		if (!page)
 			break;
 		part = min_t(u32, len - done, PAGE_SIZE);
-		if (rdsx_dgram_add_chunk(dgram, page, 0, part, PAGE_SIZE, gfp)) {
+		if (rdsx_dgram_add_chunk(dgram, page, 0, part, gfp)) {
 			put_page(page);
 			break;
 		}
@@ -168,13 +168,22 @@ void rdsx_dgram_read(const struct rdsx_dgram *dgram, u32 offset, void *to, u32 l
 }
 EXPORT_SYMBOL_GPL(rdsx_dgram_read);
 
+/* A chunk for as much of @len as comes easily. */
+static struct page *rdsx_chunk_alloc(u32 len)
+{
+	unsigned int order = get_order(min_t(u32, len, RDSX_CHUNK_MAX));
+	const gfp_t quick = (GFP_KERNEL_ACCOUNT & ~__GFP_DIRECT_RECLAIM) | __GFP_NOWARN;
+	struct page *page = order ? alloc_pages(quick | __GFP_COMP, order) : NULL;
+
+	return page ?: alloc_page(GFP_KERNEL_ACCOUNT);
+}
+
 /*
- * Fills the whole payload. Every chunk but the first and the last is at least a
- * page long, so that any 4096 bytes lie in two chunks at most.
+ * Fills the whole payload. Its pages are its own, so that it pins no more than
+ * it is charged for, and any 4096 bytes lie in two chunks at most.
  */
 int rdsx_dgram_from_user(struct rdsx_dgram *dgram, struct iov_iter *from)
 {
-	struct page_frag *frag = &current->task_frag;
 	u32 len = dgram->label.len;
 
 	if (!dgram->vecs) {
@@ -182,20 +191,17 @@ int rdsx_dgram_from_user(struct rdsx_dgram *dgram, struct iov_iter *from)
 		return copy_from_iter_full(dgram->data, len, from) ? 0 : -EFAULT;
 	}
 	while (dgram->filled < len) {
-		void *to;
+		struct page *page = rdsx_chunk_alloc(len - dgram->filled);
 		u32 part;
 
-		if (!skb_page_frag_refill(SMP_CACHE_BYTES, frag, GFP_KERNEL))
+		if (!page)
 			return -ENOMEM;
-		part = min_t(u32, len - dgram->filled, frag->size - frag->offset);
-		if (rdsx_dgram_add_chunk(dgram, frag->page, frag->offset, part, part, GFP_KERNEL))
+		part = min_t(u32, len - dgram->filled, page_size(page));
+		if (rdsx_dgram_add_chunk(dgram, page, 0, part, GFP_KERNEL_ACCOUNT)) {
+			put_page(page);
 			return -ENOMEM;
-
-		/* Claim the space first: a page fault may send from this task, too. */
-		to = page_address(frag->page) + frag->offset;
-		get_page(frag->page);
-		frag->offset += part;
-		if (!copy_from_iter_full(to, part, from))
+		}
+		if (!copy_from_iter_full(page_address(page), part, from))
 			return -EFAULT;
 	}
 	return 0;

@@ -11,7 +11,9 @@ struct rdsx_send {
 	struct rdsx_sock	*rs;
 	struct rdsx_name	to;
 	struct msghdr		*msg;
+	struct rdsx_dgram	*dgram;
 	u32			len;
+	bool			loopback;
 	long			timeout;
 };
 
@@ -77,15 +79,15 @@ static int rdsx_send_wait_port(struct rdsx_send *send, const __le64 *map)
 	if (likely(!rdsx_map_test(map, port)))
 		return 0;
 	if (!send->timeout) {
-		if (!rdsx_cong_await(rs, map, port, true))
+		if (!rdsx_cong_await(rs, map, send->loopback, port, true))
 			return 0;
 		rdsx_count(rs->rn, cong_send_error);
 		return -ENOBUFS;
 	}
 	rdsx_count(rs->rn, cong_send_blocked);
 	left = wait_event_interruptible_timeout(*sk_sleep(&rs->sk),
-						!rdsx_cong_await(rs, map, port, false),
-						send->timeout);
+						!rdsx_cong_await(rs, map, send->loopback, port,
+								 false), send->timeout);
 	return rdsx_send_waited(send, left);
 }
 
@@ -104,66 +106,70 @@ static int rdsx_send_wait_space(struct rdsx_send *send)
 	return rdsx_send_waited(send, left);
 }
 
-/* Waits until the datagram may be sent, and returns it charged to the socket. */
-static struct rdsx_dgram *rdsx_send_prepare(struct rdsx_send *send, const __le64 *map)
+static int rdsx_send_undo(struct rdsx_send *send, int err)
 {
-	struct rdsx_sock *rs = send->rs;
-	struct rdsx_label label = { .len = send->len, .sport = rs->port, .dport = send->to.port };
-	struct rdsx_dgram *dgram;
+	if (send->dgram)
+		rdsx_dgram_put(send->dgram);
+	rdsx_sock_uncharge(send->rs, rdsx_charge_of(send->len));
+	return err;
+}
+
+/* Waits until the datagram may be sent, makes it, and charges the socket. */
+static int rdsx_send_prepare(struct rdsx_send *send, const __le64 *map)
+{
+	struct rdsx_label label = {
+		.len = send->len, .sport = send->rs->port, .dport = send->to.port,
+	};
 	int err;
 
 	err = rdsx_send_wait_port(send, map) ?: rdsx_send_wait_space(send);
 	if (err)
-		return ERR_PTR(err);
-
-	dgram = rdsx_dgram_alloc(&label, GFP_KERNEL);
-	err = dgram ? rdsx_dgram_from_user(dgram, &send->msg->msg_iter) : -ENOMEM;
-	if (err) {
-		if (dgram)
-			rdsx_dgram_put(dgram);
-		rdsx_sock_uncharge(rs, rdsx_charge_of(send->len));
-		return ERR_PTR(err);
-	}
-	rdsx_count(rs->rn, send_queued);
-	return dgram;
+		return err;
+	send->dgram = rdsx_dgram_alloc(&label, GFP_KERNEL_ACCOUNT);
+	err = send->dgram ? rdsx_dgram_from_user(send->dgram, &send->msg->msg_iter) : -ENOMEM;
+	return err ? rdsx_send_undo(send, err) : 0;
 }
 
+/* A send that fails makes no connection. */
 static int rdsx_send_remote(struct rdsx_send *send)
 {
 	struct rdsx_sock *rs = send->rs;
 	struct rdsx_conn_key key;
-	struct rdsx_dgram *dgram;
 	struct rdsx_conn *conn;
+	int err;
 
 	rdsx_sock_key(rs, &send->to, &key);
-	conn = rdsx_conn_get(rs->local, &key);
-	if (IS_ERR(conn))
-		return PTR_ERR(conn);
-
-	dgram = rdsx_send_prepare(send, rdsx_conn_peer_map(conn));
-	if (!IS_ERR(dgram)) {
-		dgram->tx.sock = rs;
-		/* From half full, so that the ACK comes before the sender has to wait. */
-		dgram->tx.urgent = !rdsx_charge_under(rs, atomic64_read(&rs->tx_charge), 1);
-		rdsx_txq_send(conn, dgram);
+	conn = rdsx_conn_find(rs->local, &key);
+	err = rdsx_send_prepare(send, conn ? rdsx_conn_peer_map(conn) : NULL);
+	if (unlikely(!err && !conn)) {
+		conn = rdsx_conn_get(rs->local, &key);
+		if (IS_ERR(conn))
+			return rdsx_send_undo(send, PTR_ERR(conn));
 	}
-	rdsx_conn_put(conn);
-	return PTR_ERR_OR_ZERO(dgram);
+	if (!err) {
+		send->dgram->tx.sock = rs;
+		/* From half full, so that the ACK comes before the sender has to wait. */
+		send->dgram->tx.urgent = !rdsx_charge_under(rs, atomic64_read(&rs->tx_charge), 1);
+		rdsx_txq_send(conn, send->dgram);
+	}
+	if (conn)
+		rdsx_conn_put(conn);
+	return err;
 }
 
 static int rdsx_send_local(struct rdsx_send *send)
 {
 	struct rdsx_sock *rs = send->rs;
 	struct rdsx_local *to = rdsx_local_find(rs->rn, &send->to.addr, send->to.scope);
-	struct rdsx_dgram *dgram = rdsx_send_prepare(send, to ? to->map : NULL);
+	int err = rdsx_send_prepare(send, to ? to->map : NULL);
 
-	if (!IS_ERR(dgram)) {
-		rdsx_loop_send(rs->local, to, &send->to, dgram);
+	if (!err) {
+		rdsx_loop_send(rs->local, to, &send->to, send->dgram);
 		rdsx_sock_uncharge(rs, rdsx_charge_of(send->len));
 	}
 	if (to)
 		rdsx_local_put(to);
-	return PTR_ERR_OR_ZERO(dgram);
+	return err;
 }
 
 static int rdsx_send_destination(struct rdsx_send *send)
@@ -235,9 +241,10 @@ int rdsx_sendmsg(struct socket *sock, struct msghdr *msg, size_t len)
 
 	if (unlikely(!READ_ONCE(rs->has_sent)))
 		WRITE_ONCE(rs->has_sent, true);
-	if (rdsx_loop_reaches(rs->local, &send.to))
-		err = rdsx_send_local(&send);
-	else
-		err = rdsx_send_remote(&send);
-	return err ?: len;
+	send.loopback = rdsx_loop_reaches(rs->local, &send.to);
+	err = send.loopback ? rdsx_send_local(&send) : rdsx_send_remote(&send);
+	if (err)
+		return err;
+	rdsx_count(rs->rn, send_queued);
+	return len;
 }

@@ -10,6 +10,12 @@
 
 #define RDSX_TRANS_UNSET	(-1)
 
+/* Congested ports, as sets modulo 64. */
+struct rdsx_port_wait {
+	u64	awaited;
+	u64	refused;	/* those of them that gave ENOBUFS */
+};
+
 struct rdsx_sock {
 	struct sock		sk;
 	struct rdsx_net		*rn;
@@ -29,10 +35,9 @@ struct rdsx_sock {
 	/* Unacknowledged datagrams in the high half, their bytes in the low. */
 	atomic64_t		tx_charge ____cacheline_aligned_in_smp;
 
-	/* Sets of ports modulo 64, under the namespace's blocked_lock. */
+	/* Under the namespace's blocked_lock. */
 	struct list_head	blocked_node;
-	u64			ports_awaited;
-	u64			ports_refused;	/* those of them that gave ENOBUFS */
+	struct rdsx_port_wait	port_waits[2];	/* at peers, and by loopback */
 	u64			ports_cleared;	/* for the user to hear of */
 
 	spinlock_t		rx_lock ____cacheline_aligned_in_smp;	/* all below */
@@ -87,7 +92,7 @@ void rdsx_unbind(struct rdsx_sock *rs);
 bool rdsx_sock_peer(struct rdsx_sock *rs, struct rdsx_name *peer);
 
 /* cong.c */
-bool rdsx_cong_await(struct rdsx_sock *rs, const __le64 *map, u16 port, bool report);
+bool rdsx_cong_await(struct rdsx_sock *rs, const __le64 *map, bool local, u16 port, bool report);
 u64 rdsx_cong_take_cleared(struct rdsx_sock *rs);
 void rdsx_cong_leave(struct rdsx_sock *rs);
 

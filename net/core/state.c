@@ -78,11 +78,15 @@ void rdsx_link_up(struct rdsx_link *link, u64 peer_incarnation)
 {
 	struct rdsx_conn *conn = link->conn;
 
-	if (conn->rx.incarnation != peer_incarnation) {
+	/* Plain mode does not tell whether the peer has restarted, so the filter stays. */
+	if (peer_incarnation) {
+		if (conn->rx.incarnation && conn->rx.incarnation != peer_incarnation) {
+			conn->rx.next_seq = 0;
+			conn->rx.unsettled = false;
+		}
 		conn->rx.incarnation = peer_incarnation;
-		conn->rx.next_seq = 0;
-		conn->rx.unsettled = false;
 	}
+	conn->was_up = true;
 	conn->map_owed = true;
 	link->since = jiffies;
 	/* Pairs with the acquire in rdsx_info_links(). */
@@ -224,6 +228,12 @@ static bool rdsx_conn_has_data(struct rdsx_conn *conn)
 	return !empty;
 }
 
+/* Pongs and requests for an ACK, which no socket will ever cancel. */
+static bool rdsx_match_unowned(struct rdsx_dgram *dgram, void *unused)
+{
+	return !dgram->tx.sock && !dgram->tx.orphan;
+}
+
 /*
  * A sender that a map has blocked queues nothing, so a set bit on either side
  * is a reason to dial. It stops being one after the idle time: we then forget
@@ -233,11 +243,15 @@ static bool rdsx_conn_has_data(struct rdsx_conn *conn)
  */
 static bool rdsx_conn_while_down(struct rdsx_conn *conn)
 {
-	unsigned long idle_at = conn->changed + READ_ONCE(conn->rn->settings.idle_timeout);
+	/* One that never came up has nothing worth keeping, and anybody can make those. */
+	unsigned long idle_at = conn->changed +
+				(conn->was_up ? READ_ONCE(conn->rn->settings.idle_timeout) : HZ);
 	bool idle = time_after_eq(jiffies, idle_at);
 
-	if (idle)
+	if (idle && conn->was_up) {
 		rdsx_cong_forget(conn);
+		rdsx_txq_drop(conn, rdsx_match_unowned, NULL);
+	}
 
 	if (rdsx_conn_has_data(conn) || conn->peer_congested || conn->map_congested) {
 		rdsx_conn_dial(conn);

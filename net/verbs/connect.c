@@ -18,6 +18,7 @@
 #define RDSX_ADDRESS_MS		200
 #define RDSX_ROUTE_MS		3000
 #define RDSX_HANDSHAKE_TIMEOUT	(10 * HZ)
+#define RDSX_DIALLER_GRACE	(2 * HZ)
 /* More READs in flight gain nothing, and iWARP devices may refuse them. */
 #define RDSX_READ_DEPTH		16
 
@@ -163,14 +164,17 @@ int rdsx_connect_request(struct rdsx_engine *engine, struct rdma_cm_id *id,
 	return 0;
 }
 
-void rdsx_our_terms(const struct rdsx_qp *qp, struct rdsx_terms *terms)
+/* For sending. They tell of a pause, so that no data slips in ahead of a frame that would. */
+void rdsx_our_terms(struct rdsx_qp *qp, struct rdsx_terms *terms)
 {
+	qp->tx.told_paused = rdsx_rx_paused(&qp->link);
 	*terms = (struct rdsx_terms) {
 		.features = RDSX_FEATURES,
 		.frame_size = qp->settings.frame_size,
 		.credits = qp->rx.min_window,
 		.max_window = qp->rx.max_window,
 		.incarnation = rdsx_link_incarnation(&qp->link),
+		.paused = qp->tx.told_paused,
 	};
 }
 
@@ -219,42 +223,36 @@ static void rdsx_accept(struct rdsx_qp *qp)
 		rdsx_connect_fail(qp, err, RDSX_REASON_DISCONNECTED);
 }
 
-static void rdsx_dial(struct rdsx_qp *qp)
-{
-	const struct rdsx_path *path = &qp->link.path;
-	struct rdma_cm_id *id;
-
-	id = rdsx_id_bind(qp->engine->fabric, &path->laddr, path->scope, 0, rdsx_connect_event, qp);
-	if (IS_ERR(id)) {
-		rdsx_connect_fail(qp, PTR_ERR(id), RDSX_REASON_NO_DEVICE);
-		return;
-	}
-	qp->id = id;
-	if (!rdsx_device_attach(qp, id->device)) {
-		rdsx_qp_fail(qp, RDSX_REASON_NO_DEVICE);
-		return;
-	}
-	qp->phase = RDSX_PHASE_QUEUED;
-	rdsx_lookup_enter(qp);
-}
-
 void rdsx_connect_start(struct rdsx_qp *qp)
 {
-	if (qp->link.passive)
+	if (qp->link.passive) {
 		rdsx_accept(qp);
-	else
-		rdsx_dial(qp);
+		return;
+	}
+	/* It takes no port and no buffer before its turn. */
+	qp->phase = RDSX_PHASE_QUEUED;
+	rdsx_turn_await(qp);
 }
 
 static int rdsx_resolve_address(struct rdsx_qp *qp)
 {
-	u16 port = rdsx_fabric_port(qp->engine->fabric, rdsx_qp_ipv6(qp));
+	const struct rdsx_fabric *fabric = qp->engine->fabric;
+	const struct rdsx_path *path = &qp->link.path;
 	struct sockaddr_storage peer = {};
+	struct rdma_cm_id *id;
 
 	qp->phase = RDSX_PHASE_ADDRESS;
 	qp->deadline = jiffies + RDSX_HANDSHAKE_TIMEOUT;
-	rdsx_addr_export(&peer, &qp->link.path.faddr, port, qp->link.path.scope);
-	return rdma_resolve_addr(qp->id, NULL, (struct sockaddr *)&peer, RDSX_ADDRESS_MS);
+	id = rdsx_id_bind(fabric, &path->laddr, path->scope, 0, rdsx_connect_event, qp);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	qp->id = id;
+	if (!rdsx_device_attach(qp, id->device))
+		return -ENODEV;
+
+	rdsx_addr_export(&peer, &path->faddr, rdsx_fabric_port(fabric, rdsx_qp_ipv6(qp)),
+			 path->scope);
+	return rdma_resolve_addr(id, NULL, (struct sockaddr *)&peer, RDSX_ADDRESS_MS);
 }
 
 static int rdsx_resolve_route(struct rdsx_qp *qp)
@@ -276,6 +274,7 @@ static int rdsx_dialler(void *arg)
 	if (err)
 		rdsx_connect_fail(qp, err, err == -ECONNREFUSED ? RDSX_REASON_REJECTED :
 								  RDSX_REASON_NO_ROUTE);
+	complete(&qp->dialled);
 	return 0;
 }
 
@@ -291,10 +290,15 @@ static int rdsx_dialler_start(struct rdsx_qp *qp)
 	return 0;
 }
 
+/*
+ * Only a wait for a silent peer is broken off. With a live one, that could close
+ * a TCP connection that its siw has yet to accept, which destroys the listener.
+ */
 static void rdsx_dialler_stop(struct rdsx_qp *qp)
 {
 	if (!qp->dialler)
 		return;
+	wait_for_completion_timeout(&qp->dialled, RDSX_DIALLER_GRACE);
 	kthread_stop(qp->dialler);
 	put_task_struct(qp->dialler);
 	qp->dialler = NULL;
@@ -304,7 +308,7 @@ static int rdsx_request(struct rdsx_qp *qp)
 {
 	int err;
 
-	rdsx_lookup_leave(qp);
+	rdsx_turn_resolved(qp);
 	qp->param.responder_resources = U8_MAX;
 	qp->param.initiator_depth = U8_MAX;
 	err = rdsx_connect_prepare(qp);
@@ -320,6 +324,7 @@ static int rdsx_request(struct rdsx_qp *qp)
 	qp->param.private_data = qp->request;
 	qp->param.private_data_len = rdsx_request_build(qp->request, &qp->greeting,
 							rdsx_qp_ipv6(qp));
+	init_completion(&qp->dialled);
 	qp->phase = RDSX_PHASE_REQUESTED;
 	qp->deadline = jiffies + RDSX_HANDSHAKE_TIMEOUT;
 	return qp->engine->fabric->connect_blocks ? rdsx_dialler_start(qp) : rdsx_dialler(qp);
@@ -337,6 +342,7 @@ static void rdsx_connect_finish(struct rdsx_qp *qp, const struct rdsx_terms *ter
 	if (rdsx_qp_has(qp, RDSX_FEATURE_LARGE))
 		frame_size = min(qp->peer.frame_size, qp->settings.frame_size);
 	qp->tx.max_payload = frame_size - sizeof(struct rdsx_header);
+	qp->tx.peer_paused = qp->peer.paused;
 	qp->link.native = terms;
 	rdsx_credit_init(&qp->credit, qp->peer.credits);
 
@@ -363,6 +369,7 @@ static void rdsx_take_reply(struct rdsx_qp *qp)
 	struct rdsx_terms terms;
 
 	rdsx_dialler_stop(qp);
+	rdsx_turn_end(qp);
 	if (rdsx_reply_parse(&reply, &terms, qp->reply, qp->reply_len, rdsx_qp_ipv6(qp)) ||
 	    (reply.revision ? !qp->greeting.revision : qp->engine->fabric->needs_credits)) {
 		rdsx_qp_fail(qp, RDSX_REASON_BAD_HANDSHAKE);
@@ -418,8 +425,8 @@ void rdsx_connect_advance(struct rdsx_qp *qp)
 		return;
 	err = rdsx_connect_step(qp);
 	if (err)
-		rdsx_connect_fail(qp, err, qp->phase < RDSX_PHASE_REQUESTED && !qp->cq ?
-					   RDSX_REASON_NO_ROUTE : RDSX_REASON_IO_ERROR);
+		rdsx_connect_fail(qp, err, !qp->dev ? RDSX_REASON_NO_DEVICE :
+					   !qp->cq ? RDSX_REASON_NO_ROUTE : RDSX_REASON_IO_ERROR);
 	else if (qp->phase == RDSX_PHASE_QUEUED || qp->phase == RDSX_PHASE_RUNNING)
 		return;
 	else if (time_after_eq(jiffies, qp->deadline))
@@ -431,8 +438,8 @@ void rdsx_connect_advance(struct rdsx_qp *qp)
 /* Parts from the peer, whatever the phase. No CM event comes afterwards. */
 void rdsx_connect_end(struct rdsx_qp *qp)
 {
-	rdsx_lookup_leave(qp);
 	rdsx_dialler_stop(qp);
+	rdsx_turn_end(qp);
 	if (!qp->id)
 		return;
 

@@ -10,6 +10,7 @@
 
 #define RDSX_TAG		0xa73c
 #define RDSX_TERMS_MAGIC	0x72647378	/* "rdsx" */
+#define RDSX_TERMS_PAUSED	0x01
 
 #define RDS_MAJOR		4
 #define RDS_MINOR		1
@@ -42,7 +43,8 @@ struct rdsx_wire_terms {
 	__be16	credits;
 	__be16	max_window;
 	__be64	incarnation;
-	__be64	reserved;
+	u8	flags;
+	u8	reserved[7];
 };
 
 static size_t rdsx_addr_bytes(bool ipv6)
@@ -217,6 +219,7 @@ size_t rdsx_terms_build(void *data, const struct rdsx_terms *terms)
 		.credits = cpu_to_be16(terms->credits),
 		.max_window = cpu_to_be16(terms->max_window),
 		.incarnation = cpu_to_be64(terms->incarnation),
+		.flags = terms->paused ? RDSX_TERMS_PAUSED : 0,
 	};
 
 	BUILD_BUG_ON(sizeof(wire) != RDSX_TERMS_BYTES);
@@ -240,6 +243,7 @@ int rdsx_terms_parse(struct rdsx_terms *terms, const void *data, size_t len)
 	terms->credits = be16_to_cpu(wire.credits);
 	terms->max_window = be16_to_cpu(wire.max_window);
 	terms->incarnation = be64_to_cpu(wire.incarnation);
+	terms->paused = wire.flags & RDSX_TERMS_PAUSED;
 
 	if (!(terms->features & RDSX_FEATURE_CREDITS) || !terms->incarnation ||
 	    terms->frame_size < sizeof(struct rdsx_header) + RDSX_FRAGMENT_BYTES ||

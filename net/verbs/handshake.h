@@ -45,6 +45,7 @@ struct rdsx_terms {
 	u16	credits;
 	u16	max_window;
 	u64	incarnation;
+	bool	paused;		/* no data until a RESUME frame */
 };
 
 /* The builders write at most RDSX_PRIVATE_DATA_MAX bytes, and return how many. */

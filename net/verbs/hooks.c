@@ -9,6 +9,10 @@ bool rdsx_credit_skip_refetch;
 module_param_named(skip_refetch, rdsx_credit_skip_refetch, bool, 0600);
 MODULE_PARM_DESC(skip_refetch, "Break rule C4: clear the ACK flag and refetch nothing");
 
+static bool hold_frames;
+module_param(hold_frames, bool, 0600);
+MODULE_PARM_DESC(hold_frames, "Leave received frames unhandled, so that peers run out of credits");
+
 static bool force_race;
 module_param(force_race, bool, 0600);
 MODULE_PARM_DESC(force_race, "Hold received frames, and handle a full window of them in mid-send");
@@ -36,7 +40,7 @@ static bool rdsx_one_in(unsigned int n)
 
 bool rdsx_hook_hold_frames(struct rdsx_qp *qp)
 {
-	return READ_ONCE(force_race);
+	return READ_ONCE(hold_frames) || READ_ONCE(force_race);
 }
 
 /*

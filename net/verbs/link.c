@@ -14,8 +14,8 @@ void rdsx_qp_init(struct rdsx_qp *qp)
 	qp->settings = data_race(qp->engine->settings);
 	spin_lock_init(&qp->tx.lock);
 	spin_lock_init(&qp->rx.lock);
-	INIT_LIST_HEAD(&qp->lookup.node);
-	INIT_LIST_HEAD(&qp->lookup.followers);
+	INIT_LIST_HEAD(&qp->turn.node);
+	INIT_LIST_HEAD(&qp->turn.followers);
 }
 
 static bool rdsx_verbs_has_addr(struct rdsx_transport *trans, struct net *net,
@@ -64,6 +64,9 @@ static void rdsx_verbs_service(struct rdsx_link *link)
 	rdsx_recv_resume(qp);
 	rdsx_window_service(qp);
 	rdsx_heartbeat(qp);
+	/* A poster that woke us to take over may still hold the lock, and will not run again. */
+	spin_lock_bh(&qp->tx.lock);
+	spin_unlock_bh(&qp->tx.lock);
 	rdsx_send_kick(qp);
 }
 

@@ -23,7 +23,9 @@ struct rdsx_listener {
 	struct hlist_node	node;
 	struct in6_addr		addr;
 	u32			scope;
-	bool			seen;		/* in this scan */
+	/* The sum of the interfaces that have it: a change means that it has moved. */
+	unsigned long		place;
+	unsigned long		seen;		/* the same so far in this scan */
 	bool			stale;		/* set by the handler, without the lock */
 	unsigned int		tries;
 	struct rdsx_engine	*engine;
@@ -113,8 +115,9 @@ static unsigned long rdsx_listener_try(struct rdsx_listener *listener)
 }
 
 /* Return: false if memory ran out. */
-static bool rdsx_listen_see(const struct in6_addr *addr, u32 scope)
+static bool rdsx_listen_see(const struct in6_addr *addr, int ifindex)
 {
+	u32 scope = ipv6_addr_type(addr) & IPV6_ADDR_LINKLOCAL ? ifindex : 0;
 	struct rdsx_listener *listener;
 
 	hash_for_each_possible(rdsx_listeners, listener, node, ipv6_addr_hash(addr))
@@ -128,7 +131,7 @@ static bool rdsx_listen_see(const struct in6_addr *addr, u32 scope)
 		listener->scope = scope;
 		hash_add(rdsx_listeners, &listener->node, ipv6_addr_hash(addr));
 	}
-	listener->seen = true;
+	listener->seen += ifindex;
 	return true;
 }
 
@@ -143,7 +146,7 @@ static bool rdsx_listen_see_ipv4(struct net_device *netdev)
 		return true;
 	in_dev_for_each_ifa_rcu(ifa, in_dev) {
 		ipv6_addr_set_v4mapped(ifa->ifa_local, &addr);
-		all &= rdsx_listen_see(&addr, 0);
+		all &= rdsx_listen_see(&addr, netdev->ifindex);
 	}
 	return all;
 }
@@ -158,7 +161,7 @@ static bool rdsx_listen_see_ipv6(struct net_device *netdev)
 		return true;
 	read_lock_bh(&idev->lock);
 	list_for_each_entry(ifa, &idev->addr_list, if_list)
-		all &= rdsx_listen_see(&ifa->addr, ifa->scope == IFA_LINK ? netdev->ifindex : 0);
+		all &= rdsx_listen_see(&ifa->addr, netdev->ifindex);
 	read_unlock_bh(&idev->lock);
 	return all;
 }
@@ -191,14 +194,17 @@ static void rdsx_listen_update(bool afresh)
 
 	lockdep_assert_held(&rdsx_listen_lock);
 	hash_for_each_safe(rdsx_listeners, bucket, next, listener, node) {
-		if (!listener->seen) {
+		if (listener->place && listener->place != listener->seen) {
 			rdsx_listener_stop(listener);
 			rdsx_devices_lose_addr(&listener->addr, listener->scope);
+		}
+		if (!listener->seen) {
 			hash_del(&listener->node);
 			kfree(listener);
 			continue;
 		}
-		listener->seen = false;
+		listener->place = listener->seen;
+		listener->seen = 0;
 		if (READ_ONCE(listener->stale))
 			rdsx_listener_stop(listener);
 		if (afresh)

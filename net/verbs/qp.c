@@ -78,7 +78,8 @@ static int rdsx_qp_create_ib(struct rdsx_qp *qp)
 
 		if (!err) {
 			WRITE_ONCE(qp->dev->max_inline, max_inline);
-			qp->tx.max_inline = max_inline;
+			/* Some grant less than they were asked for, or nothing. */
+			qp->tx.max_inline = min(max_inline, attr.cap.max_inline_data);
 			qp->ib = qp->id->qp;
 			return 0;
 		}

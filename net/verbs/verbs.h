@@ -24,7 +24,7 @@
 #define RDSX_MEMORY_RETRY	DIV_ROUND_UP(HZ, 100)
 
 #define RDSX_VERBS_COUNTERS(C)							\
-	C(connect_raced) C(connect_refused) C(lookup_waited)			\
+	C(connect_raced) C(connect_refused) C(connect_waited)			\
 	C(tx_doorbells) C(tx_frames) C(tx_inline) C(tx_bundles) C(tx_bundled)	\
 	C(tx_cq_event) C(tx_ring_full) C(tx_throttle) C(tx_probes)		\
 	C(tx_credits_granted) C(tx_refetch_found) C(ack_sent) C(ack_received)	\
@@ -92,7 +92,7 @@ enum {
 
 /* The poster is whoever holds @lock, and owns all that is not marked otherwise. */
 struct rdsx_sender {
-	spinlock_t		lock;		/* taken by trylock only, but for teardown */
+	spinlock_t		lock;		/* only the work item waits for it */
 	unsigned long		due;		/* atomic, for anybody */
 	atomic_t		reclaim;	/* credits to ask the peer to spend */
 	atomic_t		owed;		/* credits that it has asked us to spend */
@@ -162,7 +162,7 @@ struct rdsx_receiver {
 
 enum rdsx_phase {
 	RDSX_PHASE_NEW,
-	RDSX_PHASE_QUEUED,	/* for its turn to look up a route */
+	RDSX_PHASE_QUEUED,	/* for its turn */
 	RDSX_PHASE_ADDRESS,
 	RDSX_PHASE_ROUTE,
 	RDSX_PHASE_REQUESTED,
@@ -179,11 +179,12 @@ enum {
 	RDSX_EVENT_ESTABLISHED,
 };
 
-/* A place in the queue for route look-ups, under the lock in lookup.c. */
-struct rdsx_lookup {
+/* A place in the queue for dialling, under the lock in turn.c. */
+struct rdsx_turn {
 	struct list_head	node;
-	struct list_head	followers;
-	bool			running;
+	struct list_head	followers;	/* links that wait for the same peer */
+	bool			resolving;
+	bool			dialling;
 };
 
 /* A link. Outside @tx, @rx and @credit, the connection's work item owns it. */
@@ -205,8 +206,9 @@ struct rdsx_qp {
 	unsigned long			events;		/* atomic, from the handlers */
 	unsigned long			deadline;	/* of the handshake */
 	unsigned long			probed;		/* when a heartbeat last left */
-	struct rdsx_lookup		lookup;
+	struct rdsx_turn		turn;
 	struct task_struct		*dialler;
+	struct completion		dialled;
 	struct rdma_conn_param		param;
 	struct rdsx_greeting		greeting;	/* the request, ours or theirs */
 	u8				request[RDSX_PRIVATE_DATA_MAX];
@@ -265,7 +267,7 @@ int rdsx_connect_request(struct rdsx_engine *engine, struct rdma_cm_id *id,
 void rdsx_connect_start(struct rdsx_qp *qp);
 void rdsx_connect_advance(struct rdsx_qp *qp);
 void rdsx_connect_end(struct rdsx_qp *qp);
-void rdsx_our_terms(const struct rdsx_qp *qp, struct rdsx_terms *terms);
+void rdsx_our_terms(struct rdsx_qp *qp, struct rdsx_terms *terms);
 
 /* device.c */
 int rdsx_devices_init(void);
@@ -295,10 +297,6 @@ void rdsx_listen_remove_engine(struct rdsx_engine *engine);
 void rdsx_listen_add_device(void);
 void rdsx_listen_remove_device(const struct ib_device *ib);
 
-/* lookup.c */
-void rdsx_lookup_enter(struct rdsx_qp *qp);
-void rdsx_lookup_leave(struct rdsx_qp *qp);
-
 /* qp.c */
 int rdsx_qp_create(struct rdsx_qp *qp);
 void rdsx_qp_drain(struct rdsx_qp *qp);
@@ -319,6 +317,11 @@ void rdsx_send_kick(struct rdsx_qp *qp);
 extern unsigned long rdsx_recv_budget;
 int rdsx_verbs_sysctl_init(struct rdsx_engine *engine);
 void rdsx_verbs_sysctl_exit(struct rdsx_engine *engine);
+
+/* turn.c */
+void rdsx_turn_await(struct rdsx_qp *qp);
+void rdsx_turn_resolved(struct rdsx_qp *qp);
+void rdsx_turn_end(struct rdsx_qp *qp);
 
 /* window.c */
 int rdsx_window_init(struct rdsx_qp *qp);
