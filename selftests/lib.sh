@@ -109,17 +109,14 @@ fresh_rdsx() { on_all unload_any && on_all load_rdsx; }
 fresh_intree() { on_all unload_any && on_all load_intree; }
 
 counter() {
-	local name value counters
+	local counters
 
-	counters=$(rdsx-info -c) || return
-	while read -r name value; do
-		if [[ $name == "$1" ]]; then
-			echo "$value"
-			return
-		fi
-	done <<<"$counters"
-	echo "no counter is named '$1'" >&2
-	return 1
+	counters=$'\n'$(rdsx-info -c) || return
+	if [[ $counters != *$'\n'"$1 "* ]]; then
+		echo "no counter is named '$1'" >&2
+		return 1
+	fi
+	[[ $counters =~ $'\n'$1\ ([0-9]+) ]] && echo "${BASH_REMATCH[1]}"
 }
 
 # wait_for SECONDS COMMAND...

@@ -132,7 +132,7 @@ test_info() {
 	check "info: TOS" listed_once -I "$(addr2 roce) +$PEER +4 "
 	check "info: -v" gives 0 "max_recv_wr" -- rdsx-info -Iv
 	check "info: a missing list" gives 1 "TCP connections: not offered" -- rdsx-info -T
-	check "info: all lists" gives 0 '"counters":\{"' '"sockets":\[' '"transport":"loopback"' \
+	check "info: all lists" gives 0 '"counters":\{"' '"sockets":\[' '"transport":"infiniband"' \
 		'"recv_queue":\[' '"send_queue":\[' '"retransmit_queue":\[' \
 		'"tcp_connections":null' '"ib_connections":\[\{' -- rdsx-info --json
 	[[ $load == load_rdsx ]] || return 0

@@ -66,7 +66,7 @@ CASE(bad_pointer_or_length)
 
 CASE(absent_lists)
 {
-	static const int absent[] = { 10002, 10009, 10010, 10018 };
+	static const int absent[] = { 10002, 10009, 10018 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(absent); i++) {
 		socklen_t length = 0;
@@ -74,6 +74,11 @@ CASE(absent_lists)
 		note("list %d", absent[i]);
 		EXPECT_ERRNO(try_list(absent[i], NULL, &length), ENOPROTOOPT);
 	}
+}
+
+RDSX_CASE(iwarp_list)
+{
+	EXPECT_EQ(read_list(RDS_INFO_IWARP_CONNECTIONS).record_size, 68);
 }
 
 CASE(counter_names_are_distinct)

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* rdsx-drive: traffic of the shapes that the fault tests and the scale benchmark need. */
+#ifndef RDSX_DRIVE_H
+#define RDSX_DRIVE_H
+
+#include "lib/args.h"
+#include "lib/rds.h"
+
+/* Consecutive addresses, written FIRST or FIRST+COUNT. */
+struct hosts {
+	union addr first;
+	u32 count;
+};
+
+struct options {
+	struct hosts here;
+	struct hosts there;
+	u16 port;
+	u32 tos_count;
+	u32 threads;
+	u32 size;
+	u32 buffer;
+	u64 first;
+	u64 count;
+	u64 patience;
+	const char *gate;
+	bool reset;
+	bool abort;
+};
+
+extern struct options opt;
+
+__printf(1, 2) _Noreturn void fail(const char *fmt, ...);
+union addr host_at(const struct hosts *hosts, u32 index, u16 port);
+int open_bound(const union addr *addr, u8 tos);
+void send_to(int fd, const void *data, size_t len, const union addr *to);
+void reset_all(const union addr *addr);
+void announce(const char *text);
+void await_gate(void);
+
+void payload_fill(void *data, u32 size, u32 stream, u64 number);
+u32 payload_stream(const void *data, u32 size);
+void payload_check(const void *data, size_t len, u32 stream, u64 number);
+
+void run_source(void);
+void run_sink(void);
+void run_echo(void);
+void run_mesh(void);
+void run_dead(void);
+
+#endif

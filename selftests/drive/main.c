@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The command line. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "drive.h"
+
+struct options opt = {
+	.port = 5000, .tos_count = 1, .threads = 1, .size = 64, .count = 1,
+	.patience = 30 * NSEC_PER_SEC,
+};
+
+static const char help[] =
+	"Usage: rdsx-drive COMMAND [OPTION]... HERE [THERE]\n"
+	"Numbered and checked datagrams. An address may be a range, FIRST+COUNT.\n"
+	"\n"
+	"  source  threads share one socket, and wait until all is acknowledged\n"
+	"  sink    expect a source's datagrams, once each and in order\n"
+	"  echo    send every datagram back, on each address and TOS\n"
+	"  mesh    rounds of one echo on every connection, all at once; prints their times\n"
+	"  dead    check that no call hangs or spins on a peer that has gone silent\n"
+	"  reset   reset the connections of HERE\n"
+	"\n"
+	"  -n COUNT  datagrams of each thread, or rounds (1)\n"
+	"  -f FIRST  the first number (0)\n"
+	"  -s SIZE   of a datagram (64)\n"
+	"  -t COUNT  threads (1)\n"
+	"  -q COUNT  TOS values, from 0 (1)\n"
+	"  -p PORT   of the sink or of the first echo (5000)\n"
+	"  -b SIZE   send and receive limit\n"
+	"  -W TIME   fail after so long without progress (30)\n"
+	"  -g FILE   sink, dead: begin only once FILE exists\n"
+	"  -r        mesh: reset every connection before each round\n"
+	"  -a        source: wait for no ACK, and ask for none\n";
+
+static void run_reset(void)
+{
+	for (u32 i = 0; i < opt.here.count; i++) {
+		union addr addr = host_at(&opt.here, i, 0);
+
+		reset_all(&addr);
+	}
+}
+
+static const struct command {
+	const char *name;
+	int addresses;
+	void (*run)(void);
+} commands[] = {
+	{ "source", 2, run_source }, { "sink", 1, run_sink }, { "echo", 1, run_echo },
+	{ "mesh", 2, run_mesh }, { "dead", 2, run_dead }, { "reset", 1, run_reset },
+};
+
+static struct hosts parse_hosts(char *text)
+{
+	char *plus = strchr(text, '+');
+	struct hosts hosts = { .count = plus ? arg_uint("range", plus + 1, 1, 65536) : 1 };
+
+	if (plus)
+		*plus = '\0';
+	hosts.first = addr_resolve("address", text, AF_INET);
+	return hosts;
+}
+
+static void take_option(int option)
+{
+	switch (option) {
+	case 'n':
+		opt.count = arg_uint("-n", optarg, 1, ~0U);
+		break;
+	case 'f':
+		opt.first = arg_uint("-f", optarg, 0, ~0U);
+		break;
+	case 's':
+		opt.size = arg_size("-s", optarg, 0, RDS_DATAGRAM_MAX);
+		break;
+	case 't':
+		opt.threads = arg_uint("-t", optarg, 1, 64);
+		break;
+	case 'q':
+		opt.tos_count = arg_uint("-q", optarg, 1, 256);
+		break;
+	case 'p':
+		opt.port = arg_uint("-p", optarg, 2, 65535 - 255);
+		break;
+	case 'b':
+		opt.buffer = arg_size("-b", optarg, 1, 1 << 29);
+		break;
+	case 'W':
+		opt.patience = arg_time("-W", optarg, false);
+		break;
+	case 'g':
+		opt.gate = optarg;
+		break;
+	case 'r':
+		opt.reset = true;
+		break;
+	case 'a':
+		opt.abort = true;
+		break;
+	default:
+		fputs(help, stdout);
+		exit(STATUS_OK);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	static const struct option longs[] = { { "help", no_argument, NULL, 'h' }, {} };
+	int option;
+
+	while ((option = arg_next(argc, argv, "n:f:s:t:q:p:b:W:g:rah", longs)) != -1)
+		take_option(option);
+	argv += optind;
+	argc -= optind;
+
+	for (size_t i = 0; argc && i < ARRAY_SIZE(commands); i++) {
+		if (strcmp(argv[0], commands[i].name))
+			continue;
+		if (argc != 1 + commands[i].addresses)
+			die_usage("%s takes %d address(es)", argv[0], commands[i].addresses);
+		opt.here = parse_hosts(argv[1]);
+		if (argc > 2)
+			opt.there = parse_hosts(argv[2]);
+		commands[i].run();
+		return flush_output(STATUS_OK);
+	}
+	die_usage("'%s' is not a command", argc ? argv[0] : "");
+}

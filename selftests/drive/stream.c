@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0
+/* One way: threads that share a socket, and the reader that checks them. */
+#include <linux/sockios.h>
+#include <pthread.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "drive.h"
+
+static int source_fd;
+
+static void *send_stream(void *arg)
+{
+	union addr to = host_at(&opt.there, 0, opt.port);
+	void *data = xcalloc(1, opt.size + 4);
+	u32 stream = (uintptr_t)arg;
+
+	for (u64 number = opt.first; number < opt.first + opt.count; number++) {
+		payload_fill(data, opt.size, stream, number);
+		send_to(source_fd, data, opt.size, &to);
+	}
+	return NULL;
+}
+
+/* Without closing, which would ask for the ACK that has to come by itself. */
+static void await_acks(void)
+{
+	u64 deadline = 0;
+	int bytes, before = -1;
+
+	while (!ioctl(source_fd, SIOCOUTQ, &bytes)) {
+		if (!bytes)
+			return;
+		if (bytes != before)
+			deadline = now_ns() + opt.patience;
+		if (now_ns() > deadline)
+			fail("%d bytes are never acknowledged", bytes);
+		before = bytes;
+		usleep(10000);
+	}
+	die_errno("SIOCOUTQ");
+}
+
+void run_source(void)
+{
+	struct linger linger = { .l_onoff = 1 };
+	pthread_t *threads = xcalloc(opt.threads, sizeof(*threads));
+	union addr here = host_at(&opt.here, 0, 0);
+
+	source_fd = open_bound(&here, 0);
+	for (uintptr_t i = 0; i < opt.threads; i++)
+		if (pthread_create(&threads[i], NULL, send_stream, (void *)i))
+			fail("cannot start a thread");
+	for (u32 i = 0; i < opt.threads; i++)
+		pthread_join(threads[i], NULL);
+
+	if (!opt.abort)
+		await_acks();
+	else if (setsockopt(source_fd, SOL_SOCKET, SO_LINGER, &linger, sizeof(linger)))
+		die_errno("SO_LINGER");
+}
+
+void run_sink(void)
+{
+	union addr here = host_at(&opt.here, 0, opt.port);
+	u64 *got = xcalloc(opt.threads, sizeof(*got));
+	u64 total = opt.threads * opt.count;
+	void *data = xcalloc(1, opt.size + 4);
+	struct pollfd more = { .fd = open_bound(&here, 0), .events = POLLIN };
+
+	announce("ready");
+	await_gate();
+	for (u64 i = 0; i < total; i++) {
+		ssize_t len = recv(more.fd, data, opt.size, MSG_TRUNC);
+		u32 stream = payload_stream(data, opt.size);
+
+		if (len < 0)
+			fail("after %llu of %llu datagrams: %m", i, total);
+		if (stream >= opt.threads)
+			fail("a datagram of stream %u, which does not exist", stream);
+		payload_check(data, len, stream, opt.first + got[stream]++);
+	}
+	if (poll(&more, 1, 200) && recv(more.fd, data, 0, MSG_DONTWAIT) >= 0)
+		fail("more than %llu datagrams came", total);
+	printf("received %llu\n", total);
+}

@@ -1,0 +1,185 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# For cluster tests that disturb checked traffic. It includes lib.sh;
+# Documentation/testing.md describes each function.
+# shellcheck source=selftests/lib.sh
+. "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
+
+PATH+=:$RDSX_TOP/build/selftests/drive
+# How long anything may stand still, in seconds.
+export PATIENCE=60
+[[ $RDSX_KERNEL != debug ]] || PATIENCE=150
+
+# Settings and counters
+
+# set_core NAME VALUE...
+set_core() {
+	while (($#)); do
+		echo "$2" >"/proc/sys/net/rds/$1" || return
+		shift 2
+	done
+}
+
+# set_fabric FABRIC NAME VALUE...
+set_fabric() {
+	local dir
+
+	dir=$(by_fabric "$1" ib iw) || return
+	shift
+	while (($#)); do
+		set_core "$dir/$1" "$2" || return
+		shift 2
+	done
+}
+
+# hook NAME [VALUE]: reads or sets a switch of the test-only build.
+hook() {
+	local file=/sys/module/rdsx_verbs/parameters/$1
+
+	if (($# > 1)); then echo "$2" >"$file"; else echo "$(<"$file")"; fi
+}
+
+# fabric_counter FABRIC NAME
+fabric_counter() { counter "$(by_fabric "$1" ib iw)_$2"; }
+
+# total COMMAND...: the sum of what it prints on every node.
+total() {
+	local values value sum=0
+
+	values=$(on_all "$@") || return
+	for value in $values; do
+		sum=$((sum + value))
+	done
+	echo $sum
+}
+
+# is COMMAND... OPERATOR NUMBER: compares what the command prints, as test(1) does.
+is() {
+	local value
+
+	value=$("${@:1:$#-2}") || return
+	test "$value" "${@: -2}" && return
+	echo "${*:1:$#-2} gives $value, which is not ${*: -2}"
+	return 1
+}
+
+# connections STATE: how many this node has that are up, connecting or down.
+connections() {
+	local list
+
+	list=$(rdsx-info -n --json) || return
+	grep -o "\"state\":\"$1\"" <<<"$list" | wc -l
+}
+
+# meminfo NAME: in KiB.
+meminfo() { awk -v name="$1:" '$1 == name { print $2 }' /proc/meminfo; }
+
+# Faults
+
+# netem FABRIC [SETTING...]: on this node's way out. With no setting, all is well again.
+netem() { tc qdisc change dev "$(netdev "$1")" root netem limit 100000 "${@:2}"; }
+
+# many_addrs FABRIC NODE COUNT: a range for rdsx-drive, which add_addrs makes exist.
+many_addrs() { echo "$(by_fabric "$1" 10.1 10.2).$2.1+$3"; }
+
+# change_addrs add|delete FABRIC COUNT
+change_addrs() {
+	local i net dev
+
+	net=$(by_fabric "$2" 10.1 10.2) && dev=$(netdev "$2") || return
+	for ((i = 1; i <= $3; i++)); do
+		echo "address $1 $net.$NODE.$i/32 dev $dev"
+	done | ip -batch - && ip route "$1" "$net.0.0/16" dev "$dev"
+}
+
+add_addrs() { change_addrs add "$@"; }
+delete_addrs() { change_addrs delete "$@"; }
+
+# Jobs
+
+declare -A JOBS
+
+# start NAME COMMAND...: in the background, with its output kept for "succeeds".
+start() {
+	: >"/run/job.$1"
+	"${@:2}" &>>"/run/job.$1" &
+	JOBS[$1]=$!
+}
+
+# printed NAME REGEX
+printed() { grep -qE "$2" "/run/job.$1"; }
+
+running() { kill -0 "${JOBS[$1]}" 2>/dev/null; }
+
+# start_ready NAME COMMAND...: also waits until it says that it is ready.
+start_ready() {
+	start "$@"
+	wait_for "$PATIENCE" printed "$1" '^(ready|started)' && return
+	cat "/run/job.$1"
+	return 1
+}
+
+# succeeds NAME: waits for its end, and prints the last of its output.
+succeeds() {
+	local status=0
+
+	wait "${JOBS[$1]}" || status=$?
+	tail -n 40 "/run/job.$1"
+	return $status
+}
+
+# Traffic
+
+# stress OPTION... NODE...: one run of rdsx-stress on nodes 1 and 2.
+stress() {
+	local command=(rdsx-stress -q -W "$PATIENCE" -C 203.0.113.1 "$@") other status=0
+
+	on 2 "${command[@]}" >/run/stress.2.$BASHPID 2>&1 &
+	other=$!
+	"${command[@]}" || status=$?
+	wait $other && ((!status)) && return
+	cat /run/stress.2.$BASHPID
+	return 1
+}
+
+# start_traffic FABRIC [OPTION...]: checked requests and replies, until stop_traffic.
+# TRAFFIC_ADDR=addr2 picks the second addresses.
+start_traffic() {
+	start_ready "traffic.$1" stress -p "$(by_fabric "$1" 4021 4022)" -T 0 "${@:2}" \
+		"$("${TRAFFIC_ADDR:-addr}" "$1" 1)" "$("${TRAFFIC_ADDR:-addr}" "$1" 2)"
+}
+
+# Fails unless every datagram came once, in order and intact.
+stop_traffic() {
+	rdsx-stress --stop -C 203.0.113.1 -p "$(by_fabric "$1" 4021 4022)"
+	succeeds "traffic.$1"
+}
+
+# flows [COUNT]: waits until this node's programs have read so many more datagrams.
+flows() {
+	local before
+
+	before=$(counter recv_delivered) || return
+	wait_for "$PATIENCE" is counter recv_delivered -ge $((before + ${1:-50})) >/dev/null
+}
+
+# stream FABRIC FROM-NODE TO-NODE OPTION...: rdsx-drive's source and sink.
+stream() {
+	local sink=sink.$BASHPID options=(-W "$PATIENCE" "${@:4}")
+
+	start_ready $sink on "$3" rdsx-drive sink "${options[@]}" "$(addr "$1" "$3")" &&
+		on "$2" rdsx-drive source "${options[@]}" "$(addr "$1" "$2")" "$(addr "$1" "$3")" &&
+		succeeds $sink
+}
+
+# pings FABRIC FROM-NODE TO-NODE
+pings() { on "$2" rdsx-ping -q -c 1 -W "$PATIENCE" -I "$(addr "$1" "$2")" "$(addr "$1" "$3")"; }
+
+# quiet FABRIC SECONDS: no node sends a frame for so long.
+quiet() {
+	local before
+
+	before=$(total fabric_counter "$1" tx_frames) || return
+	sleep "$2"
+	is total fabric_counter "$1" tx_frames -eq "$before"
+}
