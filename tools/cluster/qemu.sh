@@ -4,6 +4,7 @@
 
 # qemu ACCEL KERNEL-FOLDER INITRD CONSOLE-FILE KERNEL-ARGUMENTS [OPTION...]
 # Replaces the calling subshell with a guest that cannot outlive its parent.
+# With addresses that vary, the emulator would translate libc anew for each program.
 qemu() {
 	local cpu=qemu64,+cx16,+popcnt,+ssse3,+sse4.2
 
@@ -11,7 +12,8 @@ qemu() {
 	exec setpriv --pdeathsig KILL qemu-system-x86_64 -M q35 -accel "$1" -cpu "$cpu" \
 		-nodefaults -no-user-config -display none -no-reboot \
 		-kernel "$2/vmlinuz" -initrd "$3" -serial "file:$4" \
-		-append "console=ttyS0 loglevel=5 panic=-1 mitigations=off no_timer_check $5" "${@:6}"
+		-append "console=ttyS0 loglevel=5 panic=-1 mitigations=off no_timer_check norandmaps $5" \
+		"${@:6}"
 }
 
 # kvm_works KERNEL-FOLDER INITRD
