@@ -349,8 +349,8 @@ static void rdsx_connect_finish(struct rdsx_qp *qp, const struct rdsx_terms *ter
 	rdma_read_gids(qp->id, &qp->gids[0], &qp->gids[1]);
 	qp->sl = qp->id->route.path_rec ? qp->id->route.path_rec->sl : 0;
 	qp->phase = RDSX_PHASE_RUNNING;
-	qp->probed = jiffies;
 	rdsx_link_up(&qp->link, qp->peer.incarnation);
+	qp->probed = qp->link.since;
 
 	spin_lock_bh(&qp->rx.lock);
 	qp->rx.open = true;

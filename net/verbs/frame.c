@@ -323,6 +323,9 @@ static bool rdsx_frame_with_content(struct rdsx_qp *qp, struct rdsx_slot *slot,
 
 	if (qp->link.native && rdsx_frame_control(qp, slot))
 		return true;
+	/* Keep the credits for rdsx_nudge() until the acceptor has answered HELLO. */
+	if (qp->link.native && unlikely(!READ_ONCE(qp->rx.heard_any)))
+		return false;
 	if (qp->tx.dgram)
 		return rdsx_frame_fragment(qp, slot);
 	if (unlikely(rdsx_tx_map_due(&qp->link)) && rdsx_frame_map(qp, slot))

@@ -6,6 +6,7 @@
 
 /* A peer that lets so many heartbeat intervals pass in silence is taken for dead. */
 #define RDSX_HEARTBEATS_MISSED	3
+#define RDSX_NUDGE_DELAY	(HZ / 4)
 
 /* Whoever allocates the link calls this, before any other function here. */
 void rdsx_qp_init(struct rdsx_qp *qp)
@@ -32,12 +33,31 @@ static void rdsx_verbs_open(struct rdsx_link *link)
 	rdsx_connect_start(rdsx_qp(link));
 }
 
+/*
+ * siw replies before it reads from the new connection, and overlooks a HELLO
+ * that comes in between until something follows it. So probe, ever more slowly.
+ */
+static void rdsx_nudge(struct rdsx_qp *qp)
+{
+	unsigned long next = qp->probed + RDSX_NUDGE_DELAY + 3 * (qp->probed - qp->link.since);
+
+	if (time_after_eq(jiffies, qp->deadline)) {
+		rdsx_qp_fail(qp, RDSX_REASON_TIMEOUT);
+	} else if (time_after_eq(jiffies, next)) {
+		set_bit(RDSX_DUE_PROBE, &qp->tx.due);
+		qp->probed = jiffies;
+		rdsx_link_wake(&qp->link);
+	} else {
+		rdsx_link_wake_at(&qp->link, time_before(next, qp->deadline) ? next : qp->deadline);
+	}
+}
+
 static void rdsx_heartbeat(struct rdsx_qp *qp)
 {
 	unsigned long interval = msecs_to_jiffies(qp->settings.heartbeat_ms);
 	unsigned long heard = READ_ONCE(qp->rx.heard), next;
 
-	if (!interval || !qp->link.native)
+	if (!interval)
 		return;
 	if (time_after_eq(jiffies, heard + RDSX_HEARTBEATS_MISSED * interval)) {
 		rdsx_qp_fail(qp, RDSX_REASON_SILENT);
@@ -63,7 +83,10 @@ static void rdsx_verbs_service(struct rdsx_link *link)
 
 	rdsx_recv_resume(qp);
 	rdsx_window_service(qp);
-	rdsx_heartbeat(qp);
+	if (link->native && READ_ONCE(qp->rx.heard_any))
+		rdsx_heartbeat(qp);
+	else if (link->native)
+		rdsx_nudge(qp);
 	/* A poster that woke us to take over may still hold the lock, and will not run again. */
 	spin_lock_bh(&qp->tx.lock);
 	spin_unlock_bh(&qp->tx.lock);

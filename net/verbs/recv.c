@@ -266,6 +266,7 @@ void rdsx_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 	buffer = &rx->ring[rx->completed++ & rx->mask];
 	buffer->received = min(wc->byte_len, buffer->size);
 	ib_dma_sync_single_for_cpu(qp->dev->ib, buffer->dma, buffer->size, DMA_FROM_DEVICE);
+	WRITE_ONCE(rx->heard_any, true);
 	WRITE_ONCE(rx->heard, jiffies);
 	open = rx->open;
 	if (likely(open))

@@ -140,6 +140,7 @@ struct rdsx_receiver {
 	u32			completed;
 	u32			handled;
 	bool			open;		/* frames may be handled */
+	bool			heard_any;
 	unsigned long		heard;		/* when the last one came */
 
 	/* How far the oldest frame got before it had to wait. */
