@@ -5,7 +5,7 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all modules tools demo test soak shell bench lint clean help packages
+.PHONY: all modules tools demo test soak shell bench bench-scale lint clean help packages
 
 all: tools modules
 
@@ -18,6 +18,7 @@ help:
 	@echo 'make soak      mixed faults under checked traffic; FABRIC=, MINUTES=, SEED='
 	@echo 'make shell     a shell in the test cluster; NODES=<count>'
 	@echo 'make bench     instructions for each datagram, beside in-tree RDS'
+	@echo 'make bench-scale  memory and cost with thousands of connections; PART=, FABRIC=, COUNT='
 	@echo 'make lint      checkpatch, shellcheck, sparse and W=1'
 	@echo 'make clean     remove what was built; cached kernels stay'
 	@echo
@@ -51,6 +52,9 @@ soak: packages
 
 bench: packages
 	@tools/bench/run
+
+bench-scale: packages
+	@tools/bench/scale $(FABRIC:%=-f %) $(COUNT:%=-n %) $(PART)
 
 lint:
 	@tools/lint

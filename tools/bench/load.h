@@ -9,7 +9,7 @@
 
 #include <stdatomic.h>
 
-#include "lib/rds.h"
+#include "snapshot.h"
 
 #define SIZE_MIN	16	/* a number at each end */
 #define PAIRS_MAX	256
@@ -59,13 +59,6 @@ struct board {
 	struct tally tally[PAIRS_MAX + 1];	/* the bulk stream's comes last */
 };
 
-/* The host's statistics at one moment. */
-struct snapshot {
-	u64 time;
-	u64 idle;
-	struct rds_list counters;
-};
-
 /* options.c */
 void parse_options(int argc, char **argv, struct options *opts);
 const char *plan_fault(const struct plan *plan);
@@ -109,7 +102,6 @@ void latency_add(struct tally *tally, u64 ns);
 u64 latency_percentile(const struct tally *tallies, u32 count, u32 percent);
 
 /* report.c */
-struct snapshot take_snapshot(bool counters);
 void report(const struct options *opts, const struct board *board,
 	    const struct snapshot *before, const struct snapshot *after);
 

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The host's statistics at one moment. */
+#ifndef RDSX_BENCH_SNAPSHOT_H
+#define RDSX_BENCH_SNAPSHOT_H
+
+#include "lib/rds.h"
+
+struct snapshot {
+	u64 time;
+	u64 idle;
+	struct rds_list counters;
+};
+
+struct snapshot take_snapshot(bool counters);
+void report_changes(const struct snapshot *before, const struct snapshot *after);
+
+#endif
