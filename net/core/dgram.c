@@ -6,10 +6,57 @@
 
 #include "core.h"
 
-#define RDSX_DGRAM_INLINE	(SZ_2K - sizeof(struct rdsx_dgram))
 #define RDSX_CHUNK_MAX		SZ_32K
 /* The usual size of a chunk of payload. A wrong guess costs a reallocation. */
 #define RDSX_CHUNK_GUESS	SZ_16K
+
+/* Field by field: for a small datagram, a call of memset() would be much of the cost. */
+static void rdsx_dgram_init(struct rdsx_dgram *dgram, const struct rdsx_label *label, u32 truesize)
+{
+	dgram->label = *label;
+	refcount_set(&dgram->ref, 1);
+	dgram->filled = 0;
+	dgram->truesize = truesize;
+	dgram->block_offset = 0;
+	dgram->nr_vecs = 0;
+	dgram->vecs = NULL;
+	memset(&dgram->rx, 0, sizeof(dgram->rx));
+	BUILD_BUG_ON(sizeof(dgram->tx) > sizeof(dgram->rx));
+}
+
+/* @size is the sum of rdsx_dgram_block_space() for the datagrams to come. Any context. */
+void rdsx_dgram_block_alloc(struct rdsx_dgram_block *block, size_t size)
+{
+	block->first = kmalloc(size, GFP_ATOMIC | __GFP_NOWARN);
+	block->used = 0;
+	block->left = block->first ? size : 0;
+}
+EXPORT_SYMBOL_GPL(rdsx_dgram_block_alloc);
+
+/*
+ * Makes the block's next datagram, or returns NULL if the block could not be
+ * allocated. The caller must hold the first until it has carved the last.
+ */
+struct rdsx_dgram *rdsx_dgram_carve(struct rdsx_dgram_block *block,
+				    const struct rdsx_label *label, const void *payload)
+{
+	u32 space = rdsx_dgram_block_space(label->len);
+	struct rdsx_dgram *dgram = (void *)block->first + block->used;
+
+	if (space > block->left)
+		return NULL;
+	rdsx_dgram_init(dgram, label, 2 * space);
+	dgram->block_offset = block->used;
+	if (block->used)
+		rdsx_dgram_get(block->first);
+	block->used += space;
+	block->left -= space;
+
+	memcpy(dgram->data, payload, label->len);
+	dgram->filled = label->len;
+	return dgram;
+}
+EXPORT_SYMBOL_GPL(rdsx_dgram_carve);
 
 /* The payload is left for the caller to fill. */
 struct rdsx_dgram *rdsx_dgram_alloc(const struct rdsx_label *label, gfp_t gfp)
@@ -21,11 +68,7 @@ struct rdsx_dgram *rdsx_dgram_alloc(const struct rdsx_label *label, gfp_t gfp)
 	dgram = kmalloc(size, gfp);
 	if (!dgram)
 		return NULL;
-	*dgram = (struct rdsx_dgram) {
-		.label = *label,
-		.ref = REFCOUNT_INIT(1),
-		.truesize = roundup_pow_of_two(size),
-	};
+	rdsx_dgram_init(dgram, label, roundup_pow_of_two(size));
 	if (!paged)
 		return dgram;
 
@@ -47,22 +90,44 @@ static void rdsx_dgram_free_pages(struct rdsx_dgram *dgram)
 	dgram->vecs = NULL;
 }
 
-void rdsx_dgram_put(struct rdsx_dgram *dgram)
+/* Drops a reference. Return: the allocation that is to be freed, if any. */
+static void *rdsx_dgram_release(struct rdsx_dgram *dgram)
 {
 	if (!refcount_dec_and_test(&dgram->ref))
-		return;
+		return NULL;
+	if (dgram->block_offset) {
+		dgram = (void *)dgram - dgram->block_offset;
+		return refcount_dec_and_test(&dgram->ref) ? dgram : NULL;
+	}
 	if (dgram->vecs)
 		rdsx_dgram_free_pages(dgram);
-	kfree(dgram);
+	return dgram;
+}
+
+void rdsx_dgram_put(struct rdsx_dgram *dgram)
+{
+	void *memory = rdsx_dgram_release(dgram);
+
+	if (memory)
+		kfree(memory);
 }
 EXPORT_SYMBOL_GPL(rdsx_dgram_put);
 
 void rdsx_dgram_put_list(struct list_head *dgrams)
 {
 	struct rdsx_dgram *dgram, *next;
+	unsigned int count = 0;
+	void *memory[16];
 
-	list_for_each_entry_safe(dgram, next, dgrams, node)
-		rdsx_dgram_put(dgram);
+	list_for_each_entry_safe(dgram, next, dgrams, node) {
+		memory[count] = rdsx_dgram_release(dgram);
+		if (memory[count] && ++count == ARRAY_SIZE(memory)) {
+			kfree_bulk(count, memory);
+			count = 0;
+		}
+	}
+	if (count)
+		kfree_bulk(count, memory);
 }
 
 /* Takes over the caller's reference to @page if it succeeds. */
@@ -180,7 +245,8 @@ static struct page *rdsx_chunk_alloc(u32 len)
 
 /*
  * Fills the whole payload. Its pages are its own, so that it pins no more than
- * it is charged for, and any 4096 bytes lie in two chunks at most.
+ * it is charged for, and any 4096 bytes lie in two chunks at most. Zeroes follow
+ * it up to a multiple of four, as in a bundle.
  */
 int rdsx_dgram_from_user(struct rdsx_dgram *dgram, struct iov_iter *from)
 {
@@ -203,6 +269,7 @@ int rdsx_dgram_from_user(struct rdsx_dgram *dgram, struct iov_iter *from)
 		}
 		if (!copy_from_iter_full(page_address(page), part, from))
 			return -EFAULT;
+		memset(page_address(page) + part, 0, ALIGN(part, 4) - part);
 	}
 	return 0;
 }
@@ -236,5 +303,4 @@ void rdsx_dgram_make_pong(struct rdsx_dgram *dgram)
 	};
 	dgram->filled = 0;
 	memset(&dgram->rx, 0, sizeof(dgram->rx));
-	memset(&dgram->tx, 0, sizeof(dgram->tx));
 }

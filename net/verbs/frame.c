@@ -8,77 +8,13 @@
  */
 #include "verbs.h"
 
-/* A larger datagram gains less by sharing a frame than its copy costs. */
-#define RDSX_BUNDLE_DGRAM_MAX	SZ_4K
-
-void rdsx_slot_release(struct rdsx_qp *qp, struct rdsx_slot *slot)
-{
-	while (slot->wr.num_sge > 1) {
-		const struct ib_sge *sge = &slot->sge[--slot->wr.num_sge];
-
-		ib_dma_unmap_page(qp->dev->ib, sge->addr, sge->length, DMA_TO_DEVICE);
-	}
-	if (slot->dgram) {
-		rdsx_dgram_put(slot->dgram);
-		slot->dgram = NULL;
-	} else if (slot->bundle) {
-		kfree(slot->bundle);
-		slot->bundle = NULL;
-	}
-}
-
-/* Returns where a payload within the slot goes. */
-static void *rdsx_slot_begin(struct rdsx_qp *qp, struct rdsx_slot *slot)
-{
-	ib_dma_sync_single_for_cpu(qp->dev->ib, slot->dma, RDSX_SLOT_BYTES, DMA_TO_DEVICE);
-	memset(slot->header, 0, sizeof(*slot->header));
-	slot->wr.num_sge = 1;
-	slot->sge[0].length = sizeof(*slot->header);
-	slot->bytes = sizeof(*slot->header);
-	return slot->header + 1;
-}
-
-static void rdsx_slot_extend(struct rdsx_slot *slot, u32 len)
-{
-	slot->sge[0].length += len;
-	slot->bytes += len;
-}
-
-/* Datagrams have left the queue by now, so a failure can only be a reset (C9). */
-static bool rdsx_slot_attach(struct rdsx_qp *qp, struct rdsx_slot *slot, struct page *page,
-			     u32 offset, u32 len)
-{
-	struct ib_sge *sge = &slot->sge[slot->wr.num_sge];
-
-	sge->addr = ib_dma_map_page(qp->dev->ib, page, offset, len, DMA_TO_DEVICE);
-	if (unlikely(ib_dma_mapping_error(qp->dev->ib, sge->addr))) {
-		rdsx_qp_fail(qp, RDSX_REASON_NO_MEMORY);
-		return false;
-	}
-	sge->length = len;
-	slot->wr.num_sge++;
-	slot->bytes += len;
-	return true;
-}
-
-static void rdsx_slot_label(struct rdsx_slot *slot, const struct rdsx_label *label, u8 flags)
-{
-	struct rdsx_header *header = slot->header;
-
-	header->seq = cpu_to_be64(label->seq);
-	header->len = cpu_to_be32(label->len);
-	header->sport = cpu_to_be16(label->sport);
-	header->dport = cpu_to_be16(label->dport);
-	header->flags = flags;
-}
-
 /* The slot has been begun, and holds @len bytes of payload. */
 static bool rdsx_slot_control(struct rdsx_slot *slot, enum rdsx_control type, u32 len)
 {
 	slot->header->flags = RDSX_FLAG_CONTROL;
 	slot->header->control = type;
 	slot->header->len = cpu_to_be32(len);
-	rdsx_slot_extend(slot, len);
+	rdsx_slot_extend(slot, slot->header + 1, len);
 	return true;
 }
 
@@ -145,7 +81,7 @@ static bool rdsx_frame_fragment(struct rdsx_qp *qp, struct rdsx_slot *slot)
 
 	rdsx_slot_begin(qp, slot);
 	rdsx_slot_label(slot, &tx->dgram->label, tx->dgram_flags);
-	slot->dgram = rdsx_dgram_get(tx->dgram);
+	rdsx_slot_hold(slot, tx->dgram);
 
 	while (room && tx->iter.bi_size && slot->wr.num_sge < tx->max_sge) {
 		struct bio_vec chunk = mp_bvec_iter_bvec(tx->vecs, tx->iter);
@@ -183,104 +119,19 @@ static bool rdsx_frame_map(struct rdsx_qp *qp, struct rdsx_slot *slot)
 	return rdsx_frame_fragment(qp, slot);
 }
 
-static u8 rdsx_frame_ask_ack(struct rdsx_qp *qp)
-{
-	return rdsx_tx_ask_ack(&qp->link) ? RDSX_FLAG_ACK_REQUIRED : 0;
-}
-
-static bool rdsx_dgram_bundles(const struct rdsx_qp *qp, const struct rdsx_dgram *dgram)
-{
-	return rdsx_qp_has(qp, RDSX_FEATURE_BUNDLES) && dgram->label.len <= RDSX_BUNDLE_DGRAM_MAX;
-}
-
-/* Return: how many datagrams from the start of @unsent fit a bundle, which takes @bytes. */
-static u32 rdsx_bundle_measure(struct rdsx_qp *qp, struct list_head *unsent, u32 *bytes)
-{
-	u64 first = list_first_entry(unsent, struct rdsx_dgram, node)->label.seq;
-	struct rdsx_dgram *dgram;
-	u32 count = 0;
-
-	*bytes = 0;
-	list_for_each_entry(dgram, unsent, node) {
-		u32 space = rdsx_bundle_space(dgram->label.len);
-
-		if (count == RDSX_BUNDLE_ENTRIES || !rdsx_dgram_bundles(qp, dgram) ||
-		    *bytes + space > qp->tx.max_payload || dgram->label.seq - first > U32_MAX)
-			break;
-		*bytes += space;
-		count++;
-	}
-	return count;
-}
-
-static void *rdsx_bundle_put(void *to, const struct rdsx_dgram *dgram, u64 first)
-{
-	const struct rdsx_label *label = &dgram->label;
-	void *end = to + rdsx_bundle_space(label->len);
-	struct rdsx_bundle_entry *entry = to;
-
-	/* The padding, if any. The rest of this word is overwritten. */
-	((u32 *)end)[-1] = 0;
-	*entry = (struct rdsx_bundle_entry) {
-		.seq_offset = cpu_to_be32(label->seq - first),
-		.sport = cpu_to_be16(label->sport),
-		.dport = cpu_to_be16(label->dport),
-		.len = cpu_to_be16(label->len),
-		.flags = label->flags,
-	};
-	rdsx_dgram_read(dgram, 0, entry + 1, label->len);
-	return end;
-}
-
-/* Return: false, with the queue untouched, if the first datagram is to go by itself. */
-static bool rdsx_frame_bundle(struct rdsx_qp *qp, struct rdsx_slot *slot, struct list_head *unsent)
-{
-	struct rdsx_label label = {
-		.seq = list_first_entry(unsent, struct rdsx_dgram, node)->label.seq,
-	};
-	u32 count = rdsx_bundle_measure(qp, unsent, &label.len);
-	void *to;
-
-	if (count < 2)
-		return false;
-	to = rdsx_slot_begin(qp, slot);
-	if (label.len > RDSX_SLOT_PAYLOAD) {
-		slot->bundle = kmalloc(label.len, GFP_ATOMIC | __GFP_NOWARN);
-		if (!slot->bundle)
-			return false;
-		to = slot->bundle;
-	}
-
-	rdsx_qp_count(qp, tx_bundles);
-	rdsx_qp_count_add(qp, tx_bundled, count);
-	while (count--) {
-		struct rdsx_dgram *dgram = list_first_entry(unsent, struct rdsx_dgram, node);
-
-		to = rdsx_bundle_put(to, dgram, label.seq);
-		rdsx_tx_take(&qp->link, dgram);
-	}
-	rdsx_slot_label(slot, &label, RDSX_FLAG_BUNDLE | rdsx_frame_ask_ack(qp));
-	if (slot->bundle)
-		rdsx_slot_attach(qp, slot, virt_to_page(slot->bundle),
-				 offset_in_page(slot->bundle), label.len);
-	else
-		rdsx_slot_extend(slot, label.len);
-	return true;
-}
-
 /* A tiny datagram is copied, so that its slot holds nothing and needs no completion. */
 static bool rdsx_frame_single(struct rdsx_qp *qp, struct rdsx_slot *slot, struct rdsx_dgram *dgram)
 {
 	u8 flags;
 
 	rdsx_tx_take(&qp->link, dgram);
-	flags = dgram->label.flags | rdsx_frame_ask_ack(qp);
+	flags = dgram->label.flags | rdsx_ack_flag(qp);
 	if (dgram->label.len > RDSX_SLOT_PAYLOAD) {
 		rdsx_fragments_begin(&qp->tx, rdsx_dgram_get(dgram), flags);
 		return rdsx_frame_fragment(qp, slot);
 	}
 	rdsx_dgram_read(dgram, 0, rdsx_slot_begin(qp, slot), dgram->label.len);
-	rdsx_slot_extend(slot, dgram->label.len);
+	rdsx_slot_extend(slot, slot->header + 1, dgram->label.len);
 	rdsx_slot_label(slot, &dgram->label, flags);
 	return true;
 }
@@ -306,14 +157,14 @@ static bool rdsx_frame_data(struct rdsx_qp *qp, struct rdsx_slot *slot, struct r
 
 	if (!dgram || unlikely(READ_ONCE(qp->tx.peer_paused)))
 		return rdsx_tx_probe_due(&qp->link) && rdsx_frame_probe(qp, slot);
-	if (!rdsx_dgram_bundles(qp, dgram))
+	if (!rdsx_bundle_admits(qp, dgram))
 		return rdsx_frame_single(qp, slot, dgram);
 	if (rdsx_frame_gathers(qp, chain))
 		return false;
 
 	/* Requests and replies in turn find nothing in flight, and cost no completion. */
 	chain->signal |= rdsx_tx_in_flight(&qp->link);
-	return rdsx_frame_bundle(qp, slot, unsent) || rdsx_frame_single(qp, slot, dgram);
+	return rdsx_bundle_build(qp, slot, unsent) || rdsx_frame_single(qp, slot, dgram);
 }
 
 static bool rdsx_frame_with_content(struct rdsx_qp *qp, struct rdsx_slot *slot,

@@ -74,11 +74,43 @@ static void rdsx_recv_deliver(struct rdsx_qp *qp, struct list_head *dgrams, bool
 	rdsx_credit_set_ack(&qp->credit, last, ack_required);
 }
 
-static struct rdsx_dgram *rdsx_recv_copy(const struct rdsx_label *label, const void *payload)
+/* Return: how many of the bytes are in @dgram; fewer than @len if memory ran out. */
+static u32 rdsx_recv_payload(struct rdsx_qp *qp, struct rdsx_dgram *dgram, const void *data,
+			     u32 len)
+{
+	if (rdsx_window_hand_on(qp, dgram, data, len)) {
+		rdsx_qp_count(qp, rx_handed_on);
+		return len;
+	}
+	rdsx_qp_count(qp, rx_copied);
+	return rdsx_dgram_append(dgram, data, len);
+}
+
+/*
+ * The room that a bundle's small datagrams need, from one that has been read up
+ * to the first for another port. A socket frees them in order, so sharing one
+ * allocation pins little.
+ */
+static size_t rdsx_recv_run_size(const struct rdsx_frame *frame, u32 offset,
+				 struct rdsx_label label)
+{
+	u16 port = label.dport;
+	size_t size = 0;
+
+	do {
+		size += rdsx_dgram_block_space(label.len);
+	} while (rdsx_bundle_next(frame, &offset, &label) && label.dport == port &&
+		 label.len <= RDSX_DGRAM_INLINE &&
+		 size + rdsx_dgram_block_space(label.len) <= RDSX_DGRAM_BLOCK_MAX);
+	return size;
+}
+
+static struct rdsx_dgram *rdsx_recv_entry(struct rdsx_qp *qp, const struct rdsx_label *label,
+					  const void *payload)
 {
 	struct rdsx_dgram *dgram = rdsx_dgram_alloc(label, GFP_ATOMIC | __GFP_NOWARN);
 
-	if (dgram && rdsx_dgram_append(dgram, payload, label->len) < label->len) {
+	if (dgram && rdsx_recv_payload(qp, dgram, payload, label->len) < label->len) {
 		rdsx_dgram_put(dgram);
 		return NULL;
 	}
@@ -87,6 +119,7 @@ static struct rdsx_dgram *rdsx_recv_copy(const struct rdsx_label *label, const v
 
 static int rdsx_recv_bundle(struct rdsx_qp *qp, const struct rdsx_frame *frame)
 {
+	struct rdsx_dgram_block block = {};
 	u32 next = qp->rx.offset;
 	struct rdsx_label label;
 	const void *payload;
@@ -97,8 +130,16 @@ static int rdsx_recv_bundle(struct rdsx_qp *qp, const struct rdsx_frame *frame)
 		return rdsx_recv_fail(qp, RDSX_REASON_BAD_FRAME);
 
 	while (!err && (payload = rdsx_bundle_next(frame, &next, &label))) {
-		struct rdsx_dgram *dgram = rdsx_recv_copy(&label, payload);
+		struct rdsx_dgram *dgram;
 
+		if (label.len > RDSX_DGRAM_INLINE) {
+			dgram = rdsx_recv_entry(qp, &label, payload);
+		} else {
+			if (!block.left)
+				rdsx_dgram_block_alloc(&block, rdsx_recv_run_size(frame, next, label));
+			dgram = rdsx_dgram_carve(&block, &label, payload);
+			rdsx_qp_count(qp, rx_copied);
+		}
 		if (!dgram) {
 			err = RDSX_WAIT_MEMORY;
 			break;
@@ -160,14 +201,8 @@ static int rdsx_recv_fragment(struct rdsx_qp *qp, const struct rdsx_frame *frame
 		return RDSX_WAIT_MEMORY;
 
 	done = rx->dgram->filled - rx->dgram_received;
-	if (!done && rdsx_window_hand_on(qp, rx->dgram, len)) {
-		rdsx_qp_count(qp, rx_handed_on);
-	} else {
-		done += rdsx_dgram_append(rx->dgram, frame->payload + done, len - done);
-		if (done < len)
-			return RDSX_WAIT_MEMORY;
-		rdsx_qp_count(qp, rx_copied);
-	}
+	if (rdsx_recv_payload(qp, rx->dgram, frame->payload + done, len - done) < len - done)
+		return RDSX_WAIT_MEMORY;
 	if (rx->dgram->filled == rx->dgram->label.len)
 		return rdsx_recv_last_fragment(qp);
 	rx->dgram_received = rx->dgram->filled;

@@ -68,23 +68,6 @@ static u8 rdsx_send_hints(struct rdsx_qp *qp)
 	return rdsx_credit_send(&qp->credit) <= 1 ? RDSX_HINT_STARVED : 0;
 }
 
-static void rdsx_slot_seal(struct rdsx_qp *qp, struct rdsx_slot *slot, u64 ack)
-{
-	slot->header->ack = cpu_to_be64(ack);
-	rdsx_header_seal(slot->header);
-
-	/* The kernel's RDS wakes only for these, and its ring may be as small as ours. */
-	slot->wr.send_flags = qp->link.native ? 0 : IB_SEND_SOLICITED;
-	if (slot->wr.num_sge == 1 && slot->bytes <= qp->tx.max_inline) {
-		slot->wr.send_flags |= IB_SEND_INLINE;
-		slot->sge[0].addr = (uintptr_t)slot->header;
-		rdsx_qp_count(qp, tx_inline);
-	} else {
-		slot->sge[0].addr = slot->dma;
-	}
-	ib_dma_sync_single_for_device(qp->dev->ib, slot->dma, RDSX_SLOT_BYTES, DMA_TO_DEVICE);
-}
-
 /*
  * A completion costs an interrupt, so ask for one only to learn something: that
  * slots are free, that memory can be released, or that a bundle may leave.
@@ -192,28 +175,6 @@ void rdsx_send_kick(struct rdsx_qp *qp)
 	}
 }
 
-static int rdsx_slot_init(struct rdsx_qp *qp, struct rdsx_slot *slot)
-{
-	void *header = kmalloc(RDSX_SLOT_BYTES, GFP_KERNEL);
-	unsigned int i;
-
-	if (!header)
-		return -ENOMEM;
-	slot->dma = ib_dma_map_single(qp->dev->ib, header, RDSX_SLOT_BYTES, DMA_TO_DEVICE);
-	if (ib_dma_mapping_error(qp->dev->ib, slot->dma)) {
-		kfree(header);
-		return -ENOMEM;
-	}
-	slot->header = header;
-	slot->cqe.done = rdsx_send_done;
-	slot->wr.wr_cqe = &slot->cqe;
-	slot->wr.sg_list = slot->sge;
-	slot->wr.opcode = IB_WR_SEND;
-	for (i = 0; i < ARRAY_SIZE(slot->sge); i++)
-		slot->sge[i].lkey = qp->dev->pd->local_dma_lkey;
-	return 0;
-}
-
 int rdsx_send_init(struct rdsx_qp *qp)
 {
 	struct rdsx_sender *tx = &qp->tx;
@@ -226,8 +187,10 @@ int rdsx_send_init(struct rdsx_qp *qp)
 	tx->slots = kvcalloc(count, sizeof(*tx->slots), GFP_KERNEL);
 	if (!tx->slots)
 		return -ENOMEM;
-	for (i = 0; i < count && !err; i++)
+	for (i = 0; i < count && !err; i++) {
+		tx->slots[i].cqe.done = rdsx_send_done;
 		err = rdsx_slot_init(qp, &tx->slots[i]);
+	}
 	return err;
 }
 
@@ -238,13 +201,8 @@ void rdsx_send_exit(struct rdsx_qp *qp)
 
 	if (!tx->slots)
 		return;
-	for (i = 0; i <= tx->mask && tx->slots[i].header; i++) {
-		struct rdsx_slot *slot = &tx->slots[i];
-
-		rdsx_slot_release(qp, slot);
-		ib_dma_unmap_single(qp->dev->ib, slot->dma, RDSX_SLOT_BYTES, DMA_TO_DEVICE);
-		kfree(slot->header);
-	}
+	for (i = 0; i <= tx->mask && tx->slots[i].header; i++)
+		rdsx_slot_exit(qp, &tx->slots[i]);
 	kvfree(tx->slots);
 	if (tx->dgram)
 		rdsx_dgram_put(tx->dgram);

@@ -19,7 +19,7 @@
 #define RDSX_SLOT_PAYLOAD	((u32)(RDSX_SLOT_BYTES - sizeof(struct rdsx_header)))
 /* The header, and the two chunks that a plain fragment can lie in, at least. */
 #define RDSX_SGE_MIN		3
-#define RDSX_SGE_MAX		4
+#define RDSX_SGE_MAX		8
 /* How long after an allocation has failed it is tried again. */
 #define RDSX_MEMORY_RETRY	DIV_ROUND_UP(HZ, 100)
 
@@ -79,7 +79,9 @@ struct rdsx_slot {
 	u64			dma;
 	u32			bytes;		/* of the whole frame */
 	/* What the other elements point into, held until the completion. */
-	struct rdsx_dgram	*dgram;
+	u8			mapped;		/* a bit for each element to unmap */
+	u8			nr_dgrams;
+	struct rdsx_dgram	*dgrams[RDSX_SGE_MAX / 2];
 	void			*bundle;
 };
 
@@ -147,6 +149,7 @@ struct rdsx_receiver {
 	bool			header_done;
 	bool			admitted;
 	u32			offset;
+	struct rdsx_buffer	spare;		/* to replace it, if datagrams keep its page */
 
 	/* The datagram or map that is partly received. */
 	struct rdsx_dgram	*dgram;
@@ -240,6 +243,12 @@ static inline bool rdsx_qp_has(const struct rdsx_qp *qp, u32 feature)
 	return qp->peer.features & feature;
 }
 
+/* For the frame that begins the datagrams just taken. Under rdsx_tx_lock(). */
+static inline u8 rdsx_ack_flag(struct rdsx_qp *qp)
+{
+	return rdsx_tx_ask_ack(&qp->link) ? RDSX_FLAG_ACK_REQUIRED : 0;
+}
+
 static inline u16 rdsx_fabric_port(const struct rdsx_fabric *fabric, bool ipv6)
 {
 	return ipv6 ? fabric->ipv6_port : RDSX_CM_PORT;
@@ -261,6 +270,10 @@ struct rdsx_chain {
 	bool	may_gather;	/* a completion is on its way */
 	bool	signal;		/* more datagrams are likely: let them gather */
 };
+
+/* bundle.c */
+bool rdsx_bundle_admits(const struct rdsx_qp *qp, const struct rdsx_dgram *dgram);
+bool rdsx_bundle_build(struct rdsx_qp *qp, struct rdsx_slot *slot, struct list_head *unsent);
 
 /* connect.c */
 int rdsx_connect_request(struct rdsx_engine *engine, struct rdma_cm_id *id,
@@ -284,7 +297,6 @@ bool rdsx_fabric_has_addr(const struct rdsx_fabric *fabric, const struct in6_add
 
 /* frame.c */
 bool rdsx_frame_build(struct rdsx_qp *qp, struct rdsx_slot *slot, struct rdsx_chain *chain);
-void rdsx_slot_release(struct rdsx_qp *qp, struct rdsx_slot *slot);
 
 /* link.c */
 void rdsx_qp_init(struct rdsx_qp *qp);
@@ -314,6 +326,22 @@ int rdsx_send_init(struct rdsx_qp *qp);
 void rdsx_send_exit(struct rdsx_qp *qp);
 void rdsx_send_kick(struct rdsx_qp *qp);
 
+/* slot.c */
+int rdsx_slot_init(struct rdsx_qp *qp, struct rdsx_slot *slot);
+void rdsx_slot_exit(struct rdsx_qp *qp, struct rdsx_slot *slot);
+void *rdsx_slot_begin(struct rdsx_qp *qp, struct rdsx_slot *slot);
+void rdsx_slot_label(struct rdsx_slot *slot, const struct rdsx_label *label, u8 flags);
+void rdsx_slot_extend(struct rdsx_slot *slot, const void *data, u32 len);
+bool rdsx_slot_attach(struct rdsx_qp *qp, struct rdsx_slot *slot, struct page *page,
+		      u32 offset, u32 len);
+void rdsx_slot_seal(struct rdsx_qp *qp, struct rdsx_slot *slot, u64 ack);
+void rdsx_slot_release(struct rdsx_qp *qp, struct rdsx_slot *slot);
+
+static inline void rdsx_slot_hold(struct rdsx_slot *slot, struct rdsx_dgram *dgram)
+{
+	slot->dgrams[slot->nr_dgrams++] = rdsx_dgram_get(dgram);
+}
+
 /* sysctl.c */
 extern unsigned long rdsx_recv_budget;
 int rdsx_verbs_sysctl_init(struct rdsx_engine *engine);
@@ -328,7 +356,7 @@ void rdsx_turn_end(struct rdsx_qp *qp);
 int rdsx_window_init(struct rdsx_qp *qp);
 void rdsx_window_exit(struct rdsx_qp *qp);
 void rdsx_window_advance(struct rdsx_qp *qp);
-bool rdsx_window_hand_on(struct rdsx_qp *qp, struct rdsx_dgram *dgram, u32 len);
+bool rdsx_window_hand_on(struct rdsx_qp *qp, struct rdsx_dgram *dgram, const void *data, u32 len);
 void rdsx_window_starved(struct rdsx_qp *qp);
 void rdsx_window_service(struct rdsx_qp *qp);
 

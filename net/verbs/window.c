@@ -28,6 +28,7 @@ static bool rdsx_buffer_alloc(struct rdsx_qp *qp, struct rdsx_buffer *buffer, gf
 	if (!ib_dma_mapping_error(qp->dev->ib, buffer->dma))
 		return true;
 	put_page(buffer->page);
+	buffer->page = NULL;
 	return false;
 }
 
@@ -79,6 +80,11 @@ void rdsx_window_advance(struct rdsx_qp *qp)
 	struct rdsx_receiver *rx = &qp->rx;
 	struct rdsx_buffer buffer = *rdsx_oldest_buffer(rx);
 
+	if (rx->spare.page) {
+		rdsx_buffer_free(qp, &buffer);
+		buffer = rx->spare;
+		rx->spare.page = NULL;
+	}
 	rx->handled++;
 	if (unlikely(rdsx_window(rx) >= rx->target)) {
 		rdsx_buffer_free(qp, &buffer);
@@ -93,26 +99,21 @@ void rdsx_window_advance(struct rdsx_qp *qp)
 }
 
 /*
- * Gives the oldest buffer, for its first @len bytes of payload, to @dgram.
- * Return: false if they are to be copied: they would waste most of the buffer,
- * or there is no replacement for it.
+ * Lets @dgram keep the oldest buffer's page, for @len bytes at @data.
+ * Return: false if they are to be copied: most of the page would be wasted, or
+ * there is no replacement for it.
  */
-bool rdsx_window_hand_on(struct rdsx_qp *qp, struct rdsx_dgram *dgram, u32 len)
+bool rdsx_window_hand_on(struct rdsx_qp *qp, struct rdsx_dgram *dgram, const void *data, u32 len)
 {
-	struct rdsx_buffer *buffer = rdsx_oldest_buffer(&qp->rx), spare;
+	struct rdsx_receiver *rx = &qp->rx;
+	const struct rdsx_buffer *buffer = rdsx_oldest_buffer(rx);
+	struct page *page = buffer->page;
 
-	/* The frame of a map may have to be read again, if storing it fails. */
-	if (len < page_size(buffer->page) / 2 || dgram->label.flags & RDSX_FLAG_MAP ||
-	    !rdsx_buffer_alloc(qp, &spare, GFP_ATOMIC | __GFP_NOMEMALLOC))
+	if (buffer->received < page_size(page) / 2 || len < page_size(page) / 4)
 		return false;
-	if (rdsx_dgram_adopt(dgram, buffer->page, sizeof(struct rdsx_header), len)) {
-		rdsx_buffer_free(qp, &spare);
+	if (!rx->spare.page && !rdsx_buffer_alloc(qp, &rx->spare, GFP_ATOMIC | __GFP_NOMEMALLOC))
 		return false;
-	}
-	/* Unmapping may write to the page. The datagram has no reader yet. */
-	rdsx_buffer_free(qp, buffer);
-	*buffer = spare;
-	return true;
+	return !rdsx_dgram_adopt(dgram, page, data - page_address(page), len);
 }
 
 /* The peer has run out of credits. Under the receiver's lock. */
@@ -234,6 +235,8 @@ void rdsx_window_exit(struct rdsx_qp *qp)
 
 	for (; rx->handled != rx->posted; rx->handled++)
 		rdsx_buffer_free(qp, rdsx_oldest_buffer(rx));
+	if (rx->spare.page)
+		rdsx_buffer_free(qp, &rx->spare);
 	kvfree(rx->ring);
 	rdsx_window_charge(rx, -rx->charged);
 	if (rx->dgram)

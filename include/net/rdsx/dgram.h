@@ -7,7 +7,12 @@
 #include <linux/in6.h>
 #include <linux/list.h>
 #include <linux/refcount.h>
+#include <linux/sizes.h>
 #include <net/rdsx/wire.h>
+
+/* The longest payload that is kept within the structure. */
+#define RDSX_DGRAM_INLINE	(SZ_2K - sizeof(struct rdsx_dgram))
+#define RDSX_DGRAM_BLOCK_MAX	SZ_4K
 
 struct rdsx_sock;
 
@@ -18,6 +23,8 @@ struct rdsx_sock;
  * @ref: one for the queue, and one for each frame or reader that uses the payload
  * @filled: bytes of payload that are in place
  * @truesize: the memory that it holds
+ * @block_offset: how far it is from the start of a shared allocation. The one
+ *	at the start has a reference for each of the others.
  * @nr_vecs: entries of @vecs in use
  * @max_vecs: entries of @vecs allocated
  * @vecs: the payload's pages, or NULL if it is in @data
@@ -42,6 +49,7 @@ struct rdsx_dgram {
 	refcount_t		ref;
 	u32			filled;
 	u32			truesize;
+	u16			block_offset;
 	u16			nr_vecs;
 	u16			max_vecs;
 	struct bio_vec		*vecs;
@@ -63,6 +71,21 @@ struct rdsx_dgram {
 	u8			data[];
 };
 
+/* An allocation that small incoming datagrams are being carved from. */
+struct rdsx_dgram_block {
+	struct rdsx_dgram	*first;
+	u32			used;
+	u32			left;
+};
+
+static inline size_t rdsx_dgram_block_space(u32 len)
+{
+	return sizeof(struct rdsx_dgram) + ALIGN(len, __alignof__(struct rdsx_dgram));
+}
+
+void rdsx_dgram_block_alloc(struct rdsx_dgram_block *block, size_t size);
+struct rdsx_dgram *rdsx_dgram_carve(struct rdsx_dgram_block *block,
+				    const struct rdsx_label *label, const void *payload);
 struct rdsx_dgram *rdsx_dgram_alloc(const struct rdsx_label *label, gfp_t gfp);
 void rdsx_dgram_put(struct rdsx_dgram *dgram);
 u32 rdsx_dgram_append(struct rdsx_dgram *dgram, const void *data, u32 len);
