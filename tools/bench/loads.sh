@@ -14,6 +14,20 @@ declare -A LOAD_OPTIONS=(
 	[mixed]="--size 64 --depth 1 --bulk 64k"
 )
 
+# The same for rdsx_bare: the size of a datagram, and the requests outstanding.
+declare -A BARE_LOADS=(
+	[rtt]="64 1"
+	[64]="64 0"
+	[1k]="1024 0"
+	[8k]="8192 0"
+	[64k]="65536 0"
+	[1m]="1048576 0"
+	[rpc]="256 256"
+)
+# The streams whose datagrams can share a SEND, and its size.
+PACKED_LOADS=(64 1k 8k)
+PACKED_BYTES=32768
+
 # An instruction count cannot be split between the two parts of "mixed".
 COUNTED_LOADS=(rtt 64 mmsg 1k 8k 64k 1m rpc)
 TIMED_LOADS=("${COUNTED_LOADS[@]}" mixed)

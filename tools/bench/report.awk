@@ -1,51 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# Prints the tables of tools/bench/run from its TSV. Takes "mode" and "title".
-
-BEGIN {
-	label["rtt"] = "64 B round trip"
-	label["64"] = "64 B stream"
-	label["mmsg"] = "64 B stream, sendmmsg"
-	label["1k"] = "1 KiB stream"
-	label["8k"] = "8 KiB stream"
-	label["64k"] = "64 KiB stream"
-	label["1m"] = "1 MiB stream"
-	label["rpc"] = "32 x 8 RPCs of 256 B"
-	label["mixed"] = "64 B ping beside bulk"
-	load_count = split("rtt 64 mmsg 1k 8k 64k 1m rpc mixed", loads, " ")
-	counter_count = split("ib_tx_doorbells ib_tx_frames ib_tx_cq_event ib_rx_cq_event ib_ack_sent",
-			      counters, " ")
-}
-
-NR == 1 {
-	split($0, columns)
-	next
-}
-
-{
-	if (!($1 in has_subject))
-		subjects[++subject_count] = $1
-	has_subject[$1] = has_load[$2] = ran[$1, $2] = 1
-	for (i = 3; i <= NF; i++)
-		if ($i != "-")
-			cell[$1, $2, columns[i]] = $i
-}
-
-# The load whose figures stand for "load": a baseline has no batches.
-function source(subject, load) {
-	return load == "mmsg" && subject != "rdsx" ? "64" : load
-}
-
-# Returns "" if there is no such figure.
-function figure(subject, load, column,    key) {
-	key = subject SUBSEP source(subject, load) SUBSEP column
-	if (!(key in cell))
-		return ""
-	return cell[key] * (column == "ns_per_datagram" && load == "rtt" ? 2 : 1)
-}
-
-function failed(subject, load) {
-	return (subject, source(subject, load)) in ran && figure(subject, load, "datagrams") == ""
-}
+# Prints the tables of tools/bench/run after table.awk. Takes "mode" and "title".
 
 function shown(subject, load, column,    value) {
 	value = figure(subject, load, column)
@@ -94,21 +48,30 @@ function print_table(heading, column, only,    s, l, rows) {
 	printf "\n%s", rows
 }
 
-function print_counters(    c, l, datagrams, value) {
-	printf "\nrdsx's events for each datagram, at both ends\n%23s", ""
-	for (c = 1; c <= counter_count; c++)
-		printf " %12s", substr(counters[c], 4)
+function print_events(heading, list,    names, count, c, l, datagrams, value) {
+	count = split(list, names, " ")
+	printf "\n%s\n%23s", heading, ""
+	for (c = 1; c <= count; c++)
+		printf " %12s", names[c]
 	print ""
 	for (l = 1; l <= load_count; l++) {
 		if (!(datagrams = figure("rdsx", loads[l], "datagrams")))
 			continue
 		printf "%-23s", label[loads[l]]
-		for (c = 1; c <= counter_count; c++) {
-			value = figure("rdsx", loads[l], counters[c])
+		for (c = 1; c <= count; c++) {
+			value = figure("rdsx", loads[l], names[c])
 			printf " %12s", value == "" ? "-" : sprintf("%.3f", value / datagrams)
 		}
 		print ""
 	}
+}
+
+# A fragment that is handed on saves a copy, and may cost a new buffer.
+function print_counters() {
+	print_events("rdsx's events for each datagram, at both ends",
+		     "tx_doorbells tx_frames tx_cq_event rx_cq_event ack_sent")
+	print_events("How rdsx moved the payload, for each datagram",
+		     "tx_inline tx_bundles tx_bundled rx_copied rx_handed_on")
 }
 
 # The clock also runs while the guest waits for a timer. One tick may be rounding.

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _RDSX_BARE_H
+#define _RDSX_BARE_H
+
+#include <rdma/ib_verbs.h>
+#include <rdma/rdma_cm.h>
+
+#define BARE_WINDOW_MAX		256U
+#define BARE_CHAIN_MAX		16U
+#define BARE_SIGNAL_EVERY	64U
+#define BARE_INLINE_MAX		64U
+#define BARE_PATIENCE		(60 * HZ)
+
+/* All requests of one direction use the same buffer. */
+struct bare_buffer {
+	void *data;
+	struct ib_sge sge;
+};
+
+struct bare_end {
+	struct bare_pair *pair;
+	struct sockaddr_in addr;
+	struct rdma_cm_id *id;
+	unsigned long events;		/* a bit for each kind of CM event so far */
+	struct bare_buffer out, in;
+	struct ib_cqe send_cqe, recv_cqe;
+	struct ib_send_wr chain[BARE_CHAIN_MAX];
+	u64 sent, completed, received;
+};
+
+/* The near end dials and drives. */
+struct bare_pair {
+	struct bare_end near, far;
+	struct rdma_cm_id *listener;
+	struct ib_pd *pd;
+	struct ib_cq *cq;
+	wait_queue_head_t wait;
+
+	u32 size;
+	u32 window;			/* SENDs or requests under way */
+	u32 chain;			/* SENDs for each doorbell */
+	bool replies;
+
+	spinlock_t lock;		/* the ends' counts and chains, and what follows */
+	unsigned long deadline;
+	bool running;
+	int err;
+};
+
+static inline u32 bare_send_queue(const struct bare_pair *pair)
+{
+	return pair->window + 2 * BARE_SIGNAL_EVERY;
+}
+
+/* connect.c */
+int bare_connect(struct bare_pair *pair);
+void bare_disconnect(struct bare_pair *pair);
+
+/* traffic.c */
+int bare_traffic_init(struct bare_end *end);
+int bare_run(struct bare_pair *pair, unsigned int ms);
+void bare_stop(struct bare_pair *pair);
+
+#endif
