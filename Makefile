@@ -5,7 +5,7 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all modules tools demo test soak shell bench bench-scale lint clean help packages
+.PHONY: all modules tools demo test soak shell bench bench-scale bench-chart lint clean help packages
 
 all: tools modules
 
@@ -19,6 +19,7 @@ help:
 	@echo 'make shell     a shell in the test cluster; NODES=<count>'
 	@echo 'make bench     instructions for each datagram, beside in-tree RDS'
 	@echo 'make bench-scale  memory and cost with thousands of connections; PART=, FABRIC=, COUNT='
+	@echo 'make bench-chart  draw Documentation/performance.svg from the last "make bench"; TSV='
 	@echo 'make lint      checkpatch, shellcheck, sparse and W=1'
 	@echo 'make clean     remove what was built; cached kernels stay'
 	@echo
@@ -55,6 +56,12 @@ bench: packages
 
 bench-scale: packages
 	@tools/bench/scale $(FABRIC:%=-f %) $(COUNT:%=-n %) $(PART)
+
+bench-chart:
+	@mkdir -p build/bench
+	awk -F '\t' -f tools/bench/table.awk -f tools/bench/chart.awk \
+		$(or $(TSV),build/bench/roce-icount.tsv) >build/bench/performance.svg
+	mv build/bench/performance.svg Documentation/performance.svg
 
 lint:
 	@tools/lint
