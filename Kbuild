@@ -8,3 +8,9 @@ obj-m := net/core/
 ifdef CONFIG_INFINIBAND_ADDR_TRANS
 obj-m += net/verbs/ net/ib/ net/iwarp/
 endif
+
+ifeq ($(RDSX_TEST),1)
+ifdef CONFIG_KUNIT
+obj-m += selftests/kunit/
+endif
+endif

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Filling a datagram and reading it back. */
+#include <linux/mm.h>
+
+#include "mock.h"
+
+static struct rdsx_dgram *make(struct kunit *test, u32 len)
+{
+	struct rdsx_label label = { .len = len };
+
+	return mock_keep(test, rdsx_dgram_alloc(&label, GFP_KERNEL));
+}
+
+static void append(struct kunit *test, struct rdsx_dgram *dgram, u32 len)
+{
+	u32 filled = dgram->filled;
+
+	KUNIT_ASSERT_EQ(test, rdsx_dgram_append(dgram, mock_of(test)->bytes + filled, len), len);
+	KUNIT_ASSERT_EQ(test, dgram->filled, filled + len);
+}
+
+KUNIT_DEFINE_ACTION_WRAPPER(drop_page, put_page, struct page *);
+
+static struct page *make_page(struct kunit *test, unsigned int order)
+{
+	struct page *page = alloc_pages(GFP_KERNEL | __GFP_COMP | __GFP_ZERO, order);
+
+	KUNIT_ASSERT_NOT_NULL(test, page);
+	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, drop_page, page), 0);
+	return page;
+}
+
+static int adopt(struct kunit *test, struct rdsx_dgram *dgram, struct page *page, u32 offset,
+		 u32 len)
+{
+	memcpy(page_address(page) + offset, mock_of(test)->bytes + dgram->filled, len);
+	return rdsx_dgram_adopt(dgram, page, offset, len);
+}
+
+static void expect_range(struct kunit *test, const struct rdsx_dgram *dgram, u32 offset, u32 len)
+{
+	struct mock *mock = mock_of(test);
+
+	memset(mock->scratch, 0, len + 8);
+	rdsx_dgram_read(dgram, offset, mock->scratch, len);
+	KUNIT_EXPECT_EQ_MSG(test, memcmp(mock->scratch, mock->bytes + offset, len), 0,
+			    "%u bytes at %u", len, offset);
+	KUNIT_EXPECT_NULL_MSG(test, memchr_inv(mock->scratch + len, 0, 8),
+			      "past %u bytes at %u", len, offset);
+}
+
+/* The whole payload, and ranges that end at, start at and cross each seam. */
+static void expect_payload(struct kunit *test, const struct rdsx_dgram *dgram)
+{
+	u32 len = dgram->label.len, seam = 0;
+	unsigned int i;
+
+	KUNIT_ASSERT_EQ(test, dgram->filled, len);
+	expect_range(test, dgram, 0, len);
+	expect_range(test, dgram, len - 1, 1);
+	expect_range(test, dgram, len, 0);
+	for (i = 1; i < dgram->nr_vecs; i++) {
+		seam += dgram->vecs[i - 1].bv_len;
+		expect_range(test, dgram, seam - 1, 1);
+		expect_range(test, dgram, seam, 1);
+		expect_range(test, dgram, seam - 1, min(len - seam + 1, 6000U));
+	}
+}
+
+static void dgram_small_is_inline(struct kunit *test)
+{
+	struct rdsx_dgram *dgram = make(test, 1000);
+	struct page *page = make_page(test, 0);
+
+	KUNIT_EXPECT_NULL(test, dgram->vecs);
+	append(test, dgram, 333);
+	KUNIT_EXPECT_EQ(test, adopt(test, dgram, page, 0, 667), -EINVAL);
+	KUNIT_EXPECT_EQ(test, page_ref_count(page), 1);
+	append(test, dgram, 667);
+	expect_payload(test, dgram);
+}
+
+static void dgram_sizes_around_the_inline_limit(struct kunit *test)
+{
+	u32 len, limit = SZ_2K - sizeof(struct rdsx_dgram);
+
+	for (len = limit - 1; len <= limit + 1; len++) {
+		struct rdsx_dgram *dgram = make(test, len);
+
+		KUNIT_EXPECT_EQ(test, !dgram->vecs, len <= limit);
+		append(test, dgram, len);
+		expect_payload(test, dgram);
+	}
+}
+
+static void dgram_append_crosses_pages(struct kunit *test)
+{
+	struct rdsx_dgram *dgram = make(test, 3 * PAGE_SIZE + 8);
+
+	append(test, dgram, 1);
+	append(test, dgram, PAGE_SIZE);
+	append(test, dgram, 2 * PAGE_SIZE + 7);
+	expect_payload(test, dgram);
+}
+
+static void dgram_adopt_shares_the_page(struct kunit *test)
+{
+	struct rdsx_dgram *dgram = make(test, PAGE_SIZE + 100);
+	struct page *page = make_page(test, 1);
+	u32 truesize = dgram->truesize;
+
+	KUNIT_ASSERT_EQ(test, adopt(test, dgram, page, 48, PAGE_SIZE + 100), 0);
+	KUNIT_EXPECT_EQ(test, page_ref_count(page), 2);
+	KUNIT_EXPECT_EQ(test, dgram->truesize - truesize, 2 * PAGE_SIZE);
+	expect_payload(test, dgram);
+}
+
+static void dgram_last_reference_frees_the_pages(struct kunit *test)
+{
+	struct rdsx_label label = { .len = PAGE_SIZE };
+	struct page *page = make_page(test, 0);
+	struct rdsx_dgram *dgram = rdsx_dgram_alloc(&label, GFP_KERNEL);
+
+	KUNIT_ASSERT_NOT_NULL(test, dgram);
+	KUNIT_EXPECT_EQ(test, adopt(test, dgram, page, 0, PAGE_SIZE), 0);
+	rdsx_dgram_put(rdsx_dgram_get(dgram));
+	KUNIT_EXPECT_EQ(test, page_ref_count(page), 2);
+	rdsx_dgram_put(dgram);
+	KUNIT_EXPECT_EQ(test, page_ref_count(page), 1);
+}
+
+static void dgram_vector_grows(struct kunit *test)
+{
+	struct rdsx_dgram *dgram = make(test, 20 * 1000);
+	unsigned int i, guess = dgram->max_vecs;
+
+	for (i = 0; i < 20; i++) {
+		KUNIT_ASSERT_EQ(test, adopt(test, dgram, make_page(test, 0), 48 + i, 700 + i), 0);
+		append(test, dgram, 300 - i);
+	}
+	KUNIT_EXPECT_GT(test, dgram->nr_vecs, 4 * guess);
+	KUNIT_EXPECT_LE(test, dgram->nr_vecs, dgram->max_vecs);
+	expect_payload(test, dgram);
+}
+
+static struct kunit_case dgram_cases[] = {
+	KUNIT_CASE(dgram_small_is_inline),
+	KUNIT_CASE(dgram_sizes_around_the_inline_limit),
+	KUNIT_CASE(dgram_append_crosses_pages),
+	KUNIT_CASE(dgram_adopt_shares_the_page),
+	KUNIT_CASE(dgram_last_reference_frees_the_pages),
+	KUNIT_CASE(dgram_vector_grows),
+	{}
+};
+
+static struct kunit_suite dgram_suite = {
+	.name		= "rdsx_dgram",
+	.init		= mock_init,
+	.test_cases	= dgram_cases,
+};
+
+kunit_test_suite(dgram_suite);

@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What the cases share: a transport without a wire, whose peer each case plays,
+ * and kernel sockets on it. All that a case takes is released when it ends.
+ */
+#ifndef _RDSX_MOCK_H
+#define _RDSX_MOCK_H
+
+#include <kunit/test.h>
+#include <linux/delay.h>
+#include <linux/net.h>
+#include <linux/sizes.h>
+#include <net/rdsx/transport.h>
+
+/* The port of mock_sock(), and the one that the peer sends from. */
+#define MOCK_PORT	4000
+#define MOCK_PEER_PORT	5000
+#define MOCK_LEN_MAX	SZ_64K
+
+/* The peer's incarnation: none for a plain peer. */
+#define MOCK_PLAIN	0
+#define MOCK_NATIVE	0x1111
+#define MOCK_RESTARTED	0x2222
+
+/**
+ * struct mock - the state of one case
+ * @trans: the transport
+ * @registered: the core has @trans
+ * @path: addresses that no other case has used, since connections outlive cases
+ * @incarnation: what the peer announces to the next link
+ * @answers: the peer accepts dials; otherwise they stay in their handshake
+ * @link: the link that is up, or NULL
+ * @ups: how many links have come up
+ * @reason: why the last of them ended
+ * @kicks: calls of ->transmit()
+ * @saw_pause: what the last ->service() found
+ * @sock: bound to MOCK_PORT
+ * @bytes: random; a payload is the start of them, so its length tells it apart
+ * @scratch: for copies of payloads
+ */
+struct mock {
+	struct rdsx_transport	trans;
+	bool			registered;
+	struct rdsx_path	path;
+	u64			incarnation;
+	bool			answers;
+	struct rdsx_link	*link;
+	atomic_t		ups;
+	enum rdsx_reason	reason;
+	atomic_t		kicks;
+	bool			saw_pause;
+	struct socket		*sock;
+	u8			*bytes;
+	u8			*scratch;
+};
+
+static inline struct mock *mock_of(struct kunit *test)
+{
+	return test->priv;
+}
+
+static inline struct socket *mock_sock(struct kunit *test)
+{
+	return mock_of(test)->sock;
+}
+
+/* Ends the case unless @condition comes true. It may have side effects. */
+#define MOCK_AWAIT(test, condition) do {					\
+	unsigned long __end = jiffies + 10 * HZ;				\
+	bool __met;								\
+										\
+	while (!(__met = (condition)) && time_before(jiffies, __end))		\
+		fsleep(2000);							\
+	KUNIT_ASSERT_TRUE_MSG(test, __met, "timed out");			\
+} while (0)
+
+/* mock.c */
+int mock_init(struct kunit *test);
+void mock_register(struct kunit *test);
+void mock_unregister(struct kunit *test);
+struct rdsx_link *mock_link(struct kunit *test);
+void mock_connect(struct kunit *test, u64 incarnation);
+void mock_await_link(struct kunit *test, int ups);
+enum rdsx_reason mock_await_close(struct kunit *test);
+
+/* peer.c */
+struct rdsx_dgram *mock_keep(struct kunit *test, struct rdsx_dgram *dgram);
+struct rdsx_dgram *mock_take(struct kunit *test, u32 len);
+bool mock_ask_ack(struct kunit *test);
+bool mock_probe_due(struct kunit *test);
+void mock_ack(struct kunit *test, u64 seq);
+u32 mock_deliver(struct kunit *test, u16 port, u64 seq, u32 len, u8 flags);
+
+/* setting.c */
+void mock_set(struct kunit *test, const char *name, unsigned long value);
+
+/* socket.c */
+struct socket *mock_bind(struct kunit *test, u16 port);
+void mock_close(struct kunit *test, struct socket *sock);
+void mock_limit(struct kunit *test, struct socket *sock, int option, int bytes);
+int mock_send(struct kunit *test, struct socket *sock, u16 port, u32 len);
+void mock_queue(struct kunit *test, u32 len);
+void mock_cancel(struct kunit *test, struct socket *sock, u16 port);
+int mock_recv(struct kunit *test, struct socket *sock);
+
+#endif
