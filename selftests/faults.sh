@@ -71,13 +71,27 @@ connections() {
 	grep -o "\"state\":\"$1\"" <<<"$list" | wc -l
 }
 
-# meminfo NAME: in KiB.
-meminfo() { awk -v name="$1:" '$1 == name { print $2 }' /proc/meminfo; }
-
 # Faults
 
 # netem FABRIC [SETTING...]: on this node's way out. With no setting, all is well again.
 netem() { tc qdisc change dev "$(netdev "$1")" root netem limit 100000 "${@:2}"; }
+
+# Each of these takes a FABRIC. The address is the second one.
+lose_device() { rdma_del "$1"; }
+regain_device() { rdma_add "$1"; }
+lose_address() { ip address delete "$(addr2 "$1")/24" dev "$(netdev "$1")"; }
+
+# rxe fails its management QP for good when that cannot route a packet, such as
+# the disconnect from an address that has just gone. Only a new device mends it.
+regain_address() {
+	ip address add "$(addr2 "$1")/24" dev "$(netdev "$1")" || return
+	if [[ $1 == roce && $(rdma resource show qp link rxe0/1) == *"type GSI state ERR"* ]]; then
+		rdma_del roce && rdma_add roce
+	fi
+}
+
+lose_module() { unload "$(by_fabric "$1" rdsx_ib rdsx_iw)"; }
+regain_module() { load_rdsx; }
 
 # many_addrs FABRIC NODE COUNT: a range for rdsx-drive, which add_addrs makes exist.
 many_addrs() { echo "$(by_fabric "$1" 10.1 10.2).$2.1+$3"; }

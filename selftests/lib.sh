@@ -164,7 +164,7 @@ check() {
 	echo "not ok $((++TAP_COUNT)) - $_what"
 	TAP_FAILED=$((TAP_FAILED + 1))
 	note "status $_status from: $*"
-	note <"$_log"
+	uniq "$_log" | note
 	return 1
 }
 

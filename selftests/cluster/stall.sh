@@ -3,6 +3,7 @@
 # Forces the four-step race of Documentation/flow-control.md in the real modules.
 # Node 1 sends and node 2 receives. Every timer that could end a stall is off.
 # build: test
+# kernels: 6.12 debug
 # timeout: 200
 # shellcheck source=selftests/faults.sh disable=SC2317
 . "$(dirname "$0")/../faults.sh"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One way: threads that share a socket, and the reader that checks them. */
+#include <errno.h>
 #include <linux/sockios.h>
 #include <pthread.h>
 #include <stdint.h>
@@ -24,6 +25,18 @@ static void *send_stream(void *arg)
 	return NULL;
 }
 
+/* For the kernel's RDS, which has no SIOCOUTQ: a ping's answer means that all before it came. */
+static void await_pong(void)
+{
+	union addr to = host_at(&opt.there, 0, 0);
+
+	if (errno != ENOTTY)
+		die_errno("SIOCOUTQ");
+	send_to(source_fd, NULL, 0, &to);
+	if (recv(source_fd, NULL, 0, 0))
+		fail("no answer to the closing ping: %m");
+}
+
 /* Without closing, which would ask for the ACK that has to come by itself. */
 static void await_acks(void)
 {
@@ -40,7 +53,7 @@ static void await_acks(void)
 		before = bytes;
 		usleep(10000);
 	}
-	die_errno("SIOCOUTQ");
+	await_pong();
 }
 
 void run_source(void)

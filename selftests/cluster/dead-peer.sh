@@ -1,0 +1,43 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# The peer goes silent, with the connection up.
+# kernels: 6.12 debug
+# timeout: 200
+# shellcheck source=selftests/faults.sh disable=SC2317
+. "$(dirname "$0")/../faults.sh"
+
+# In clock ticks, over two seconds, on a node that should have nothing to do.
+kernel_ticks() {
+	local before after
+
+	before=$(awk '$1 == "cpu" { print $4 + $7 + $8 }' /proc/stat)
+	sleep 2
+	after=$(awk '$1 == "cpu" { print $4 + $7 + $8 }' /proc/stat)
+	echo $((after - before))
+}
+
+for fabric in roce iwarp; do
+	check "$fabric: the modules load" fresh_rdsx || finish
+	on_all set_fabric $fabric heartbeat_ms 0
+	check "$fabric: connected" pings $fabric 1 2
+	on 2 netem $fabric loss 100%
+	rm -f /run/gate
+	check "$fabric: non-blocking sends return at once" start_ready dead \
+		rdsx-drive dead -s 8K -W 2 -g /run/gate "$(addr $fabric 1)" "$(addr $fabric 2)"
+	# Spinning on one CPU would be 200.
+	check "$fabric: the kernel idles beside a throttled sender" is kernel_ticks -lt 50
+	touch /run/gate
+	check "$fabric: a blocked send sleeps; cancel and close return at once" succeeds dead
+	on 2 netem $fabric
+
+	check "$fabric: the modules load" fresh_rdsx || finish
+	on_all set_fabric $fabric heartbeat_ms 600
+	check "$fabric: connected" pings $fabric 1 2
+	check "$fabric: an idle link has heartbeats" \
+		wait_for 20 is total fabric_counter $fabric tx_probes -ge 5
+	check "$fabric: which keep it up" is total counter conn_reset -eq 0
+	on 2 netem $fabric loss 100%
+	check "$fabric: and find a silent peer" wait_for 10 is connections up -eq 0
+	on 2 netem $fabric
+done
+finish

@@ -1,0 +1,33 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# A window grows under load, shrinks when that ends, and keeps to the host's budget.
+# kernels: 6.12 debug
+# timeout: 200
+# shellcheck source=selftests/faults.sh disable=SC2317
+. "$(dirname "$0")/../faults.sh"
+
+window() { rdsx-info -I --json | sed -n 's/.*"cache_allocs":\([0-9]*\).*/\1/p'; }
+bulk() { stream "$1" 2 1 -n 12 -s 512K -b 2M; }
+
+for fabric in roce iwarp; do
+	check "$fabric: the modules load" fresh_rdsx || finish
+	on_all set_fabric $fabric heartbeat_ms 0
+	least=$(<"$(sysctl_dir $fabric)/min_recv_wr")
+	check "$fabric: connected" pings $fabric 1 2
+	check "$fabric: the window starts at its minimum" is window -eq "$least"
+
+	check "$fabric: bulk" bulk $fabric
+	check "$fabric: the window grew" is fabric_counter $fabric rx_window_grown -ge "$least"
+	check "$fabric: it shrinks when the peer is idle" wait_for 20 is window -eq "$least"
+	check "$fabric: then the wire falls silent" wait_for 5 quiet $fabric 1.2
+
+	check "$fabric: traffic starts" start_traffic $fabric -s 512K -a 64
+	check "$fabric: the window grows again" wait_for "$PATIENCE" is window -gt "$least"
+	set_fabric $fabric max_recv_allocation 0
+	check "$fabric: with no budget it shrinks, under load" wait_for 20 is window -eq "$least"
+	check "$fabric: the minimum keeps traffic flowing" flows 5
+	check "$fabric: growth was refused" is fabric_counter $fabric rx_alloc_limit -gt 0
+	check "$fabric: nothing was lost" stop_traffic $fabric
+	check "$fabric: no reset" is total counter conn_reset -eq 0
+done
+finish

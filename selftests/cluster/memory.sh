@@ -1,0 +1,134 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Makes every call of an allocator in the modules fail, one call site after
+# another, on node 1. The sites come from the modules' own machine code.
+# kernels: debug
+# timeout: 400
+# shellcheck source=selftests/faults.sh disable=SC2317
+. "$(dirname "$0")/../faults.sh"
+
+FAULTS=/sys/kernel/debug
+
+# Prints MODULE FUNCTION RETURN-OFFSET FACILITY for each site.
+sites() {
+	local module
+
+	for module in rdsx rdsx_verbs; do
+		objdump -dr -j .text "$RDSX_RUN/modules/$module.ko" | awk -v module=$module '
+			/>:$/ { name = substr($2, 2, length($2) - 3) }
+			/R_X86_64_PLT32.*(k[mv]*alloc|krealloc)/ { print module, name, $1, "failslab" }
+			/R_X86_64_PLT32.*alloc_pages/ { print module, name, $1, "fail_page_alloc" }'
+	done
+}
+
+# arm MODULE OFFSET FACILITY TIMES
+arm() {
+	local dir=$FAULTS/$3 address
+
+	address=$(($(<"/sys/module/$1/sections/.text") + 0x${2%:} + 4))
+	printf '%#x\n' $address >"$dir/require-start"
+	printf '%#x\n' $((address + 1)) >"$dir/require-end"
+	printf '%#x\n' "$4" >"$dir/times"
+	echo 100 >"$dir/probability"
+}
+
+disarm() { echo 0 >"$FAULTS/$1/probability"; }
+fired() { (($(<"$FAULTS/$1/times") == 0)); }
+
+# Bundles, single pages, many fragments and a congested port, on a new link.
+traffic() {
+	local job=traffic.$2
+
+	rdsx-drive reset "$(addr "$1" 1)"
+	start "$job.a" stream "$1" 1 2 -n 300 -s 100 -b 2K -t 2 -p 5001
+	start "$job.b" stream "$1" 1 2 -n 5 -s 3K -p 5002
+	start "$job.c" stream "$1" 2 1 -n 3 -s 3K -p 5003
+	stream "$1" 1 2 -n 1 -s 64K -p 5004 && stream "$1" 2 1 -n 1 -s 200K -b 1M -p 5005 &&
+		succeeds "$job.a" && succeeds "$job.b" && succeeds "$job.c"
+}
+
+settings() { set_fabric roce frame_size 4144 && set_fabric iwarp frame_size 4144; }
+
+# provoke FUNCTION: something that reaches a site outside the data path. It may
+# fail, but must work when it is done again.
+provoke() {
+	case $1 in
+	rdsx_sysctl_init) unshare -n true ;;
+	rdsx_fabric_register | rdsx_verbs_sysctl_init) unload rdsx_iw && load_rdsx && settings ;;
+	rdsx_device_add) rdma_del roce && rdma_add roce && pings roce 1 2 ;;
+	rdsx_listen*)
+		ip address add 192.0.2.$((++serial))/24 dev roce0 &&
+			on 2 rdsx-ping -q -c 1 -W "$PATIENCE" "192.0.2.$serial" &&
+			ip address delete "192.0.2.$serial/24" dev roce0
+		;;
+	rdsx_info*) rdsx-info -c ;;
+	rdsx_local*) rdsx-ping -q -c 1 -I "127.0.0.$((++serial))" 127.0.0.1 ;;
+	rdsx_conn_*) rdsx-ping -q -c 1 -W "$PATIENCE" -Q $((++serial)) "$(addr roce 2)" ;;
+	*) return 100 ;;
+	esac
+}
+
+# survives MODULE FUNCTION OFFSET FACILITY
+survives() {
+	local fabric
+
+	arm "$1" "$3" "$4" 1
+	provoke "$2"
+	if (($? != 100)); then
+		fired "$4" && provoke "$2"
+		return
+	fi
+	for fabric in roce iwarp; do
+		arm "$1" "$3" "$4" 2
+		traffic $fabric "$3" || return
+		fired "$4" || { echo "$fabric: the site was not reached twice" && return 1; }
+	done
+}
+
+# Nothing can be received, so the sender runs out of credits and falls silent.
+resumes_unprompted() {
+	local site
+
+	read -ra site < <(sites | grep -m 1 ' rdsx_dgram_alloc ')
+	pings "$1" 1 2 && arm "${site[0]}" "${site[2]}" "${site[3]}" 1000000000 || return
+	start_ready sink rdsx-drive sink -W "$PATIENCE" -n 30 -s 8K "$(addr "$1" 1)" || return
+	on 2 rdsx-drive source -a -n 1 -p 5009 "$(addr "$1" 2)" "$(addr "$1" 1)" || return
+	start source on 2 rdsx-drive source -W "$PATIENCE" -n 30 -s 8K -b 64K \
+		"$(addr "$1" 2)" "$(addr "$1" 1)"
+	wait_for "$PATIENCE" is on 2 fabric_counter "$1" tx_throttle -gt 0 &&
+		wait_for "$PATIENCE" quiet "$1" 1 && running sink || return
+	disarm "${site[3]}"
+	succeeds sink && is fabric_counter "$1" rx_no_memory -gt 0 && is counter conn_reset -eq 0
+}
+
+for facility in failslab fail_page_alloc; do
+	echo 0 >$FAULTS/$facility/verbose
+	echo N >$FAULTS/$facility/ignore-gfp-wait
+	# Deep enough for the allocator's own frames, and no further.
+	echo 10 >$FAULTS/$facility/stacktrace-depth
+done
+echo 0 >$FAULTS/fail_page_alloc/min-order
+echo N >$FAULTS/fail_page_alloc/ignore-gfp-highmem
+
+serial=10
+check "the modules load" fresh_rdsx || finish
+on_all settings
+mapfile -t all < <(sites)
+check "the sites are found" test ${#all[@]} -ge 20
+for site in "${all[@]}"; do
+	read -r module function offset facility <<<"$site"
+	check "$function, at ${offset%:}" survives "$module" "$function" "$offset" "$facility"
+	disarm "$facility"
+done
+
+for fabric in roce iwarp; do
+	check "$fabric: the modules load" fresh_rdsx || finish
+	on_all set_core ack_delay_ms 0
+	on_all set_fabric $fabric max_recv_wr 4 heartbeat_ms 0
+	check "$fabric: after failed refills, delivery resumes with no new traffic" \
+		resumes_unprompted $fabric
+	disarm failslab
+	on_all pkill rdsx-drive
+	wait
+done
+finish

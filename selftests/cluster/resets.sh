@@ -1,0 +1,46 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Exactly once and in order, through resets, packet loss and an outage.
+# build: test
+# kernels: 6.12 debug
+# timeout: 500
+# shellcheck source=selftests/faults.sh disable=SC2317
+. "$(dirname "$0")/../faults.sh"
+
+RESETS=1000
+[[ $RDSX_KERNEL != debug ]] || RESETS=200
+
+# Each end counts the same reset, so one node's count is the number of them.
+many_resets() {
+	local goal=$(($(counter conn_reset) + RESETS)) now
+
+	on_all hook reset_one_in 25
+	while now=$(counter conn_reset) && ((now < goal)); do
+		sleep 2
+		wait_for "$PATIENCE" is counter conn_reset -gt "$now" || return
+	done
+	on_all hook reset_one_in 0
+}
+
+lossy() { on_all netem "$1" loss 2% && flows 300 && on_all netem "$1"; }
+dropped() { tc -s qdisc show dev "$(netdev "$1")" | sed -n 's/.*dropped \([0-9]*\).*/\1/p'; }
+outage() { on_all netem "$1" loss 100% && sleep 5 && on_all netem "$1" && flows; }
+
+for fabric in roce iwarp; do
+	check "$fabric: the modules load" fresh_rdsx || finish
+	on_all set_core reconnect_max_delay_ms 20
+	on_all set_fabric $fabric frame_size 8192 max_send_wr 16
+	check "$fabric: traffic starts" start_traffic $fabric -S 2 -R 2 -s 0-20K -a 0-200 || finish
+	check "$fabric: $RESETS resets at random points" many_resets
+	check "$fabric: some fell inside a datagram" is total hook resets_within_dgram -gt 0
+	check "$fabric: some fell inside a bundle" is total hook resets_within_bundle -gt 0
+	check "$fabric: duplicates were filtered out" is total counter recv_drop_old_seq -gt 0
+
+	before=$(total dropped $fabric)
+	check "$fabric: traffic flows through 2% loss" lossy $fabric
+	check "$fabric: packets were lost" is total dropped $fabric -gt "$before"
+	check "$fabric: traffic resumes after an outage of 5 s" outage $fabric
+	check "$fabric: every datagram came once and in order" stop_traffic $fabric
+	check "$fabric: no rule was broken" is total counter conn_protocol_error -eq 0
+done
+finish
