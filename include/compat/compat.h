@@ -16,7 +16,8 @@
  * an empty entry. Every table that we register is followed by one.
  */
 #ifndef register_net_sysctl
-#define register_net_sysctl_sz(net, path, table, size) register_net_sysctl(net, path, table)
+#define register_net_sysctl_sz(net, path, table, size) \
+	((void)(size), register_net_sysctl(net, path, table))
 #endif
 
 #endif

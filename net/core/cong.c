@@ -120,7 +120,7 @@ static void rdsx_map_sent(struct rdsx_conn *conn, int version, bool congested)
 	conn->map_version = version;
 	conn->map_owed = false;
 	conn->map_congested = congested;
-	rdsx_count(conn->rn, cong_update_queued);
+	rdsx_count(conn->rn, CONG_UPDATE_QUEUED);
 }
 
 /* Lists the congested ports for sending. Return: how many, or -ENOSPC if over @max. */
@@ -208,7 +208,7 @@ int rdsx_rx_map(struct rdsx_link *link, const struct rdsx_dgram *map)
 			return -ENOMEM;
 	}
 	rdsx_map_stored(&update);
-	rdsx_count(link->conn->rn, cong_update_received);
+	rdsx_count(link->conn->rn, CONG_UPDATE_RECEIVED);
 	return 0;
 }
 EXPORT_SYMBOL_GPL(rdsx_rx_map);
@@ -238,7 +238,7 @@ int rdsx_rx_map_ports(struct rdsx_link *link, const __be16 *ports, unsigned int 
 	int err = rdsx_map_store_ports(link->conn, ports, count);
 
 	if (!err)
-		rdsx_count(link->conn->rn, cong_update_received);
+		rdsx_count(link->conn->rn, CONG_UPDATE_RECEIVED);
 	return err;
 }
 EXPORT_SYMBOL_GPL(rdsx_rx_map_ports);

@@ -64,7 +64,7 @@ static struct rdsx_conn *rdsx_conn_create(struct rdsx_local *local,
 	lockdep_assert_held(&local->lock);
 
 	if (atomic_inc_return(&rn->nr_conns) > READ_ONCE(rn->settings.max_connections)) {
-		rdsx_count(rn, conn_refused_limit);
+		rdsx_count(rn, CONN_REFUSED_LIMIT);
 		net_warn_ratelimited("rdsx: too many connections; see net.rds.max_connections\n");
 		goto fail;
 	}
@@ -129,7 +129,7 @@ bool rdsx_conn_try_free(struct rdsx_conn *conn)
 	timer_delete_sync(&conn->timer);
 	cancel_work(&conn->work);
 
-	rdsx_count(conn->rn, conn_freed);
+	rdsx_count(conn->rn, CONN_FREED);
 	atomic_dec(&conn->rn->nr_conns);
 	kfree(conn->peer_map);
 	kfree_rcu(conn, rcu);

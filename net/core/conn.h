@@ -84,7 +84,6 @@ struct rdsx_conn {
 	bool			was_up;
 	unsigned long		backoff;
 	unsigned long		redial_at;
-	enum rdsx_reason	last_reason;
 
 	struct work_struct	work;
 	struct timer_list	timer;

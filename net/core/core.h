@@ -17,20 +17,36 @@
 #define RDSX_TRANS_LOOPBACK	RDS_TRANS_COUNT
 #define RDSX_MAP_WORDS		(RDSX_MAP_BYTES / sizeof(__le64))
 
-#define RDSX_COUNTERS(C)							\
-	C(conn_reset) C(conn_established) C(conn_attempt_failed)		\
-	C(conn_protocol_error) C(conn_refused_limit) C(conn_freed)		\
-	C(recv_drop_bad_checksum) C(recv_drop_old_seq) C(recv_drop_no_sock)	\
-	C(recv_drop_ping) C(recv_queued) C(recv_delivered) C(recv_ping)		\
-	C(recv_paused) C(send_queued) C(send_queue_full) C(send_ack_required)	\
-	C(send_retransmitted) C(send_drop_cancelled) C(send_drop_closed)	\
-	C(send_pong) C(cong_update_queued) C(cong_update_received)		\
-	C(cong_send_error) C(cong_send_blocked)
+enum rdsx_counter {
+	RDSX_COUNT_CONN_RESET,
+	RDSX_COUNT_CONN_ESTABLISHED,
+	RDSX_COUNT_CONN_ATTEMPT_FAILED,
+	RDSX_COUNT_CONN_PROTOCOL_ERROR,
+	RDSX_COUNT_CONN_REFUSED_LIMIT,
+	RDSX_COUNT_CONN_FREED,
+	RDSX_COUNT_RECV_DROP_BAD_CHECKSUM,
+	RDSX_COUNT_RECV_DROP_OLD_SEQ,
+	RDSX_COUNT_RECV_DROP_NO_SOCK,
+	RDSX_COUNT_RECV_DROP_PING,
+	RDSX_COUNT_RECV_QUEUED,
+	RDSX_COUNT_RECV_DELIVERED,
+	RDSX_COUNT_RECV_PING,
+	RDSX_COUNT_RECV_PAUSED,
+	RDSX_COUNT_SEND_QUEUED,
+	RDSX_COUNT_SEND_QUEUE_FULL,
+	RDSX_COUNT_SEND_ACK_REQUIRED,
+	RDSX_COUNT_SEND_RETRANSMITTED,
+	RDSX_COUNT_SEND_DROP_CANCELLED,
+	RDSX_COUNT_SEND_DROP_CLOSED,
+	RDSX_COUNT_SEND_PONG,
+	RDSX_COUNT_CONG_UPDATE_QUEUED,
+	RDSX_COUNT_CONG_UPDATE_RECEIVED,
+	RDSX_COUNT_CONG_SEND_ERROR,
+	RDSX_COUNT_CONG_SEND_BLOCKED,
+	RDSX_NR_COUNTERS
+};
 
-#define RDSX_COUNTER_FIELD(name) u64 name;
-struct rdsx_counters { RDSX_COUNTERS(RDSX_COUNTER_FIELD) };
-
-#define rdsx_count_add(rn, name, n)	this_cpu_add((rn)->counters->name, n)
+#define rdsx_count_add(rn, name, n)	this_cpu_add((rn)->counters[RDSX_COUNT_##name], n)
 #define rdsx_count(rn, name)		rdsx_count_add(rn, name, 1)
 
 /* Documentation/settings.md says what each means. Times are in jiffies. */
@@ -52,7 +68,7 @@ struct rdsx_settings {
 struct rdsx_net {
 	struct net			*net;
 	struct rdsx_settings		settings;
-	struct rdsx_counters __percpu	*counters;
+	u64 __percpu			*counters;
 	bool				dying;
 
 	struct mutex			lock;		/* changes to @locals */

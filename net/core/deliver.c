@@ -17,7 +17,7 @@ static void rdsx_rxq_pause(struct rdsx_sock *rs, struct rdsx_conn *conn)
 	conn->rx.paused_frames = 0;
 	list_add_tail(&conn->rx.paused_node, &rs->rx_paused);
 	WRITE_ONCE(conn->rx.paused_by, rs);
-	rdsx_count(rs->rn, recv_paused);
+	rdsx_count(rs->rn, RECV_PAUSED);
 }
 
 static void rdsx_rxq_relieve(struct rdsx_sock *rs)
@@ -74,7 +74,7 @@ static bool rdsx_rxq_add(struct rdsx_sock *rs, struct rdsx_conn *conn, struct rd
 	rdsx_rxq_check_limits(rs, conn, run->truesize);
 	spin_unlock(&rs->rx_lock);
 
-	rdsx_count_add(rs->rn, recv_queued, run->count);
+	rdsx_count_add(rs->rn, RECV_QUEUED, run->count);
 	rs->sk.sk_data_ready(&rs->sk);
 	return true;
 }
@@ -100,7 +100,7 @@ void rdsx_deliver(struct rdsx_local *local, struct rdsx_conn *conn, struct list_
 		if (rs && rdsx_rxq_add(rs, conn, &run))
 			continue;
 		if (port != RDSX_PORT_RESERVED)
-			rdsx_count_add(local->rn, recv_drop_no_sock, run.count);
+			rdsx_count_add(local->rn, RECV_DROP_NO_SOCK, run.count);
 		rdsx_dgram_put_list(&run.dgrams);
 	}
 	rcu_read_unlock();
@@ -112,13 +112,13 @@ static void rdsx_rx_ping(struct rdsx_conn *conn, struct rdsx_dgram *ping)
 	struct rdsx_net *rn = conn->rn;
 	u16 port = ping->label.sport;
 
-	rdsx_count(rn, recv_ping);
+	rdsx_count(rn, RECV_PING);
 	if (port != RDSX_PORT_PING && READ_ONCE(rn->settings.ping_enable) &&
 	    !rdsx_map_test(conn->peer_map, port) && rdsx_txq_pong(conn, ping)) {
-		rdsx_count(rn, send_pong);
+		rdsx_count(rn, SEND_PONG);
 		return;
 	}
-	rdsx_count(rn, recv_drop_ping);
+	rdsx_count(rn, RECV_DROP_PING);
 	rdsx_dgram_put(ping);
 }
 
@@ -147,7 +147,7 @@ void rdsx_rx_dgrams(struct rdsx_link *link, struct list_head *dgrams)
 		const struct rdsx_label *label = &dgram->label;
 
 		if (rdsx_rx_duplicate(&conn->rx, label)) {
-			rdsx_count(conn->rn, recv_drop_old_seq);
+			rdsx_count(conn->rn, RECV_DROP_OLD_SEQ);
 			list_del(&dgram->node);
 			rdsx_dgram_put(dgram);
 			continue;

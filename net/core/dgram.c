@@ -106,10 +106,7 @@ static void *rdsx_dgram_release(struct rdsx_dgram *dgram)
 
 void rdsx_dgram_put(struct rdsx_dgram *dgram)
 {
-	void *memory = rdsx_dgram_release(dgram);
-
-	if (memory)
-		kfree(memory);
+	kfree(rdsx_dgram_release(dgram));
 }
 EXPORT_SYMBOL_GPL(rdsx_dgram_put);
 

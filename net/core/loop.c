@@ -33,14 +33,14 @@ static void rdsx_loop_ping(struct rdsx_local *from, const struct rdsx_name *name
 {
 	struct rdsx_net *rn = from->rn;
 
-	rdsx_count(rn, recv_ping);
+	rdsx_count(rn, RECV_PING);
 	if (!READ_ONCE(rn->settings.ping_enable) || rdsx_map_test(from->map, ping->label.sport) ||
 	    !rdsx_addr_is_local(rn->net, &name->addr)) {
-		rdsx_count(rn, recv_drop_ping);
+		rdsx_count(rn, RECV_DROP_PING);
 		rdsx_dgram_put(ping);
 		return;
 	}
-	rdsx_count(rn, send_pong);
+	rdsx_count(rn, SEND_PONG);
 	rdsx_dgram_make_pong(ping);
 	rdsx_loop_deliver(from, ping, &name->addr, name->scope);
 }
@@ -54,7 +54,7 @@ void rdsx_loop_send(struct rdsx_local *from, struct rdsx_local *to,
 	} else if (to) {
 		rdsx_loop_deliver(to, dgram, &from->addr, from->scope);
 	} else {
-		rdsx_count(from->rn, recv_drop_no_sock);
+		rdsx_count(from->rn, RECV_DROP_NO_SOCK);
 		rdsx_dgram_put(dgram);
 	}
 }

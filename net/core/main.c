@@ -25,7 +25,7 @@ static int __net_init rdsx_net_init(struct net *net)
 	spin_lock_init(&rn->blocked_lock);
 	INIT_LIST_HEAD(&rn->blocked);
 
-	rn->counters = alloc_percpu(struct rdsx_counters);
+	rn->counters = __alloc_percpu(RDSX_NR_COUNTERS * sizeof(u64), sizeof(u64));
 	if (!rn->counters)
 		return -ENOMEM;
 	err = rdsx_sysctl_init(rn);

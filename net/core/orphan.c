@@ -15,8 +15,8 @@ struct rdsx_parting {
 };
 
 /* Visits the connections that may hold the socket's datagrams, while it has any. */
-static void rdsx_sock_for_each_conn(struct rdsx_parting *parting,
-				    void (*visit)(struct rdsx_parting *))
+static void rdsx_sock_visit_conns(struct rdsx_parting *parting,
+				  void (*visit)(struct rdsx_parting *))
 {
 	struct rdsx_sock *rs = parting->rs;
 	struct rdsx_local *local = rs->local;
@@ -44,7 +44,7 @@ static void rdsx_cancel_on(struct rdsx_parting *parting)
 {
 	unsigned int count = rdsx_txq_drop(parting->conn, rdsx_match_cancelled, parting);
 
-	rdsx_count_add(parting->rs->rn, send_drop_cancelled, count);
+	rdsx_count_add(parting->rs->rn, SEND_DROP_CANCELLED, count);
 }
 
 /* Drops what a bound socket has queued for @to, or for anybody if that is NULL. */
@@ -54,7 +54,7 @@ void rdsx_sock_cancel(struct rdsx_sock *rs, const struct rdsx_name *to)
 	struct rdsx_conn_key key;
 
 	if (!to) {
-		rdsx_sock_for_each_conn(&parting, rdsx_cancel_on);
+		rdsx_sock_visit_conns(&parting, rdsx_cancel_on);
 		return;
 	}
 	rdsx_sock_key(rs, to, &key);
@@ -129,7 +129,7 @@ static void rdsx_orphan_on(struct rdsx_parting *parting)
 {
 	unsigned int count = rdsx_txq_drop(parting->conn, rdsx_match_no_room, parting);
 
-	rdsx_count_add(parting->rs->rn, send_drop_closed, count);
+	rdsx_count_add(parting->rs->rn, SEND_DROP_CLOSED, count);
 }
 
 /* For a bound socket that closes. Afterwards no datagram points to it. */
@@ -144,12 +144,12 @@ void rdsx_sock_abandon(struct rdsx_sock *rs)
 		rdsx_sock_cancel(rs, NULL);
 		return;
 	}
-	rdsx_sock_for_each_conn(&parting, rdsx_hurry_on);
+	rdsx_sock_visit_conns(&parting, rdsx_hurry_on);
 	/* As for TCP, a process that exits does not wait: no signal could stop it. */
 	if (linger && !(current->flags & PF_EXITING))
 		wait_event_interruptible_timeout(*sk_sleep(sk), !atomic64_read(&rs->tx_charge),
 						 timeout);
-	rdsx_sock_for_each_conn(&parting, rdsx_orphan_on);
+	rdsx_sock_visit_conns(&parting, rdsx_orphan_on);
 }
 
 static bool rdsx_match_expired(struct rdsx_dgram *dgram, void *conn)
@@ -177,6 +177,6 @@ void rdsx_orphans_expire(struct rdsx_conn *conn)
 	spin_unlock_bh(&conn->lock);
 
 	if (due)
-		rdsx_count_add(conn->rn, send_drop_closed,
+		rdsx_count_add(conn->rn, SEND_DROP_CLOSED,
 			       rdsx_txq_drop(conn, rdsx_match_expired, conn));
 }

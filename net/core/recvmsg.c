@@ -79,7 +79,7 @@ int rdsx_recvmsg(struct socket *sock, struct msghdr *msg, size_t size, int flags
 		return ret;
 	}
 	if (!peek)
-		rdsx_count(rs->rn, recv_delivered);
+		rdsx_count(rs->rn, RECV_DELIVERED);
 	rdsx_dgram_put(dgram);
 	return ret;
 }

@@ -81,10 +81,10 @@ static int rdsx_send_wait_port(struct rdsx_send *send, const __le64 *map)
 	if (!send->timeout) {
 		if (!rdsx_cong_await(rs, map, send->loopback, port, true))
 			return 0;
-		rdsx_count(rs->rn, cong_send_error);
+		rdsx_count(rs->rn, CONG_SEND_ERROR);
 		return -ENOBUFS;
 	}
-	rdsx_count(rs->rn, cong_send_blocked);
+	rdsx_count(rs->rn, CONG_SEND_BLOCKED);
 	left = wait_event_interruptible_timeout(*sk_sleep(&rs->sk),
 						!rdsx_cong_await(rs, map, send->loopback, port,
 								 false), send->timeout);
@@ -98,7 +98,7 @@ static int rdsx_send_wait_space(struct rdsx_send *send)
 
 	if (likely(rdsx_sock_charge(rs, send->len)))
 		return 0;
-	rdsx_count(rs->rn, send_queue_full);
+	rdsx_count(rs->rn, SEND_QUEUE_FULL);
 	if (!send->timeout)
 		return -EAGAIN;
 	left = wait_event_interruptible_timeout(*sk_sleep(&rs->sk),
@@ -245,6 +245,6 @@ int rdsx_sendmsg(struct socket *sock, struct msghdr *msg, size_t len)
 	err = send.loopback ? rdsx_send_local(&send) : rdsx_send_remote(&send);
 	if (err)
 		return err;
-	rdsx_count(rs->rn, send_queued);
+	rdsx_count(rs->rn, SEND_QUEUED);
 	return len;
 }

@@ -12,8 +12,27 @@
 
 #include "conn.h"
 
-#define RDSX_REASON_TEXT(name, text) text,
-static const char * const rdsx_reason_texts[] = { RDSX_REASONS(RDSX_REASON_TEXT) };
+static const char * const rdsx_reason_texts[RDSX_NR_REASONS] = {
+	[RDSX_REASON_NONE]		= "none",
+	[RDSX_REASON_REQUESTED]		= "reset by the administrator",
+	[RDSX_REASON_UNLOAD]		= "transport or namespace removed",
+	[RDSX_REASON_NO_DEVICE]		= "no device has the local address",
+	[RDSX_REASON_NO_ROUTE]		= "no route to the peer",
+	[RDSX_REASON_NO_MEMORY]		= "out of memory",
+	[RDSX_REASON_REJECTED]		= "rejected by the peer",
+	[RDSX_REASON_TIMEOUT]		= "handshake timed out",
+	[RDSX_REASON_SUPERSEDED]	= "replaced by another attempt",
+	[RDSX_REASON_DISCONNECTED]	= "closed by the peer",
+	[RDSX_REASON_SILENT]		= "peer stopped answering",
+	[RDSX_REASON_IO_ERROR]		= "device reported an error",
+	[RDSX_REASON_OVERRUN]		= "peer had no receive buffer",
+	[RDSX_REASON_BAD_HANDSHAKE]	= "malformed handshake",
+	[RDSX_REASON_BAD_CHECKSUM]	= "wrong header checksum",
+	[RDSX_REASON_BAD_FRAME]		= "malformed frame",
+	[RDSX_REASON_BAD_CREDIT]	= "more credits than the peer's window",
+	[RDSX_REASON_BAD_ACK]		= "ACK for what was never sent",
+	[RDSX_REASON_INTERNAL]		= "broken invariant",
+};
 
 static void rdsx_conn_set_state(struct rdsx_conn *conn, enum rdsx_conn_state state,
 				struct rdsx_link *link)
@@ -92,7 +111,7 @@ void rdsx_link_up(struct rdsx_link *link, u64 peer_incarnation)
 	/* Pairs with the acquire in rdsx_info_links(). */
 	smp_store_release(&link->up, true);
 	rdsx_conn_set_state(conn, RDSX_CONN_UP, link);
-	rdsx_count(conn->rn, conn_established);
+	rdsx_count(conn->rn, CONN_ESTABLISHED);
 }
 EXPORT_SYMBOL_GPL(rdsx_link_up);
 
@@ -133,20 +152,19 @@ static void rdsx_conn_report(struct rdsx_conn *conn, const struct rdsx_link *lin
 {
 	const char *text = rdsx_reason_texts[link->reason];
 
-	conn->last_reason = link->reason;
 	if (link->up)
-		rdsx_count(conn->rn, conn_reset);
+		rdsx_count(conn->rn, CONN_RESET);
 	else
-		rdsx_count(conn->rn, conn_attempt_failed);
+		rdsx_count(conn->rn, CONN_ATTEMPT_FAILED);
 	if (link->reason == RDSX_REASON_BAD_CHECKSUM)
-		rdsx_count(conn->rn, recv_drop_bad_checksum);
+		rdsx_count(conn->rn, RECV_DROP_BAD_CHECKSUM);
 
 	if (link->reason < RDSX_REASON_OVERRUN) {
 		pr_debug("%pI6c to %pI6c, TOS %u: %s\n", &link->path.laddr, &link->path.faddr,
 			 link->path.tos, text);
 		return;
 	}
-	rdsx_count(conn->rn, conn_protocol_error);
+	rdsx_count(conn->rn, CONN_PROTOCOL_ERROR);
 	pr_warn_ratelimited("resetting %pI6c to %pI6c, TOS %u: %s\n", &link->path.laddr,
 			    &link->path.faddr, link->path.tos, text);
 }
@@ -211,8 +229,6 @@ static void rdsx_conn_dial(struct rdsx_conn *conn)
 			rdsx_conn_open(conn, link);
 			return;
 		}
-		conn->last_reason = link == ERR_PTR(-ENOMEM) ? RDSX_REASON_NO_MEMORY :
-							       RDSX_REASON_UNLOAD;
 		rdsx_conn_back_off(conn, false);
 	}
 	rdsx_conn_wake_at(conn, conn->redial_at);

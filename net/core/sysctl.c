@@ -30,6 +30,7 @@ static unsigned long rdsx_zero, rdsx_one = 1, rdsx_hour = 3600 * HZ, rdsx_most =
 	.extra1		= &(lowest),						\
 	.extra2		= &(highest),						\
 }
+
 #define RDSX_TIME(name, field, lowest) \
 	RDSX_SETTING(name, field, proc_doulongvec_ms_jiffies_minmax, lowest, rdsx_hour)
 #define RDSX_NUMBER(field, highest) \

@@ -138,7 +138,7 @@ void rdsx_txq_rewind(struct rdsx_conn *conn)
 		dgram->label.flags |= RDSX_FLAG_RETRANSMITTED;
 		dgram->tx.urgent = true;
 		WRITE_ONCE(tx->backlog, tx->backlog + rdsx_bundle_space(dgram->label.len));
-		rdsx_count(conn->rn, send_retransmitted);
+		rdsx_count(conn->rn, SEND_RETRANSMITTED);
 	}
 	list_splice_init(&tx->sent, &tx->unsent);
 	tx->begun = 0;
@@ -237,7 +237,7 @@ static void rdsx_txq_asked(struct rdsx_conn *conn)
 	conn->tx.asked = conn->tx.begun;
 	conn->tx.unasked_frames = 0;
 	conn->tx.unasked_bytes = 0;
-	rdsx_count(conn->rn, send_ack_required);
+	rdsx_count(conn->rn, SEND_ACK_REQUIRED);
 }
 
 /*

@@ -18,8 +18,9 @@ bool rdsx_bundle_admits(const struct rdsx_qp *qp, const struct rdsx_dgram *dgram
 {
 	if (!rdsx_qp_has(qp, RDSX_FEATURE_BUNDLES))
 		return false;
-	return rdsx_bundle_copies(dgram) ||
-	       (dgram->nr_vecs == 1 && 2 * rdsx_bundle_space(dgram->label.len) <= qp->tx.max_payload);
+	if (rdsx_bundle_copies(dgram))
+		return true;
+	return dgram->nr_vecs == 1 && 2 * rdsx_bundle_space(dgram->label.len) <= qp->tx.max_payload;
 }
 
 static struct rdsx_dgram *rdsx_first_unsent(struct list_head *unsent)
@@ -129,7 +130,7 @@ bool rdsx_bundle_build(struct rdsx_qp *qp, struct rdsx_slot *slot, struct list_h
 		return false;
 
 	rdsx_slot_label(slot, &label, RDSX_FLAG_BUNDLE | rdsx_ack_flag(qp));
-	rdsx_qp_count(qp, tx_bundles);
-	rdsx_qp_count_add(qp, tx_bundled, count);
+	rdsx_qp_count(qp, TX_BUNDLES);
+	rdsx_qp_count_add(qp, TX_BUNDLED, count);
 	return true;
 }

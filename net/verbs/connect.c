@@ -144,7 +144,7 @@ int rdsx_connect_request(struct rdsx_engine *engine, struct rdma_cm_id *id,
 	else
 		link = rdsx_link_incoming(&engine->trans, &init_net, &path);
 	if (IS_ERR(link)) {
-		rdsx_engine_count(engine, connect_refused, 1);
+		rdsx_engine_count(engine, CONNECT_REFUSED, 1);
 		rdsx_refuse(id, refusal ?: RDSX_REFUSE_RESOURCES);
 		return PTR_ERR(link);
 	}

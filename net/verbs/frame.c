@@ -23,7 +23,7 @@ static bool rdsx_frame_probe(struct rdsx_qp *qp, struct rdsx_slot *slot)
 	rdsx_slot_begin(qp, slot);
 	rdsx_slot_control(slot, RDSX_CONTROL_PROBE, 0);
 	slot->header->flags |= RDSX_FLAG_ACK_REQUIRED;
-	rdsx_qp_count(qp, tx_probes);
+	rdsx_qp_count(qp, TX_PROBES);
 	return true;
 }
 
@@ -204,6 +204,6 @@ bool rdsx_frame_build(struct rdsx_qp *qp, struct rdsx_slot *slot, struct rdsx_ch
 	if (!owed && (chain->count || !rdsx_credit_ack_due(&qp->credit)))
 		return false;
 	rdsx_slot_begin(qp, slot);
-	rdsx_qp_count(qp, ack_sent);
+	rdsx_qp_count(qp, ACK_SENT);
 	return true;
 }

@@ -12,6 +12,7 @@
 void rdsx_qp_init(struct rdsx_qp *qp)
 {
 	qp->engine = rdsx_engine(qp->link.trans);
+	/* Any mix of old and new values is valid. */
 	qp->settings = data_race(qp->engine->settings);
 	spin_lock_init(&qp->tx.lock);
 	spin_lock_init(&qp->rx.lock);
@@ -105,7 +106,7 @@ static bool rdsx_verbs_yields(struct rdsx_link *link, struct rdsx_link *offer)
 
 	if (link->passive || (link->up && time_after(jiffies, link->since + HZ)))
 		return true;
-	rdsx_qp_count(qp, connect_raced);
+	rdsx_qp_count(qp, CONNECT_RACED);
 	return !offer->native || qp->phase < RDSX_PHASE_REQUESTED ||
 	       ipv6_addr_cmp(&link->path.laddr, &link->path.faddr) > 0;
 }
@@ -150,6 +151,7 @@ static void rdsx_verbs_describe(struct rdsx_link *link, bool ipv6, void *record)
 	info.max_send_sge = qp->tx.max_sge;
 	info.tos = path->tos;
 	info.sl = qp->sl;
+	/* A snapshot, which may be off by one. */
 	info.cache_allocs = data_race(rdsx_window(&qp->rx));
 
 	if (ipv6) {

@@ -4,9 +4,32 @@
 
 #include "verbs.h"
 
-#define RDSX_VERBS_COUNTER_NAME(name) #name,
-static const char * const rdsx_verbs_counter_names[] = {
-	RDSX_VERBS_COUNTERS(RDSX_VERBS_COUNTER_NAME)
+static const char * const rdsx_verbs_counter_names[RDSX_NR_VERBS_COUNTERS] = {
+	[RDSX_COUNT_CONNECT_RACED]		= "connect_raced",
+	[RDSX_COUNT_CONNECT_REFUSED]		= "connect_refused",
+	[RDSX_COUNT_CONNECT_WAITED]		= "connect_waited",
+	[RDSX_COUNT_TX_DOORBELLS]		= "tx_doorbells",
+	[RDSX_COUNT_TX_FRAMES]			= "tx_frames",
+	[RDSX_COUNT_TX_INLINE]			= "tx_inline",
+	[RDSX_COUNT_TX_BUNDLES]			= "tx_bundles",
+	[RDSX_COUNT_TX_BUNDLED]			= "tx_bundled",
+	[RDSX_COUNT_TX_CQ_EVENT]		= "tx_cq_event",
+	[RDSX_COUNT_TX_RING_FULL]		= "tx_ring_full",
+	[RDSX_COUNT_TX_THROTTLE]		= "tx_throttle",
+	[RDSX_COUNT_TX_PROBES]			= "tx_probes",
+	[RDSX_COUNT_TX_CREDITS_GRANTED]		= "tx_credits_granted",
+	[RDSX_COUNT_TX_REFETCH_FOUND]		= "tx_refetch_found",
+	[RDSX_COUNT_ACK_SENT]			= "ack_sent",
+	[RDSX_COUNT_ACK_RECEIVED]		= "ack_received",
+	[RDSX_COUNT_RX_CQ_EVENT]		= "rx_cq_event",
+	[RDSX_COUNT_RX_CREDITS_RECEIVED]	= "rx_credits_received",
+	[RDSX_COUNT_RX_COPIED]			= "rx_copied",
+	[RDSX_COUNT_RX_HANDED_ON]		= "rx_handed_on",
+	[RDSX_COUNT_RX_NO_MEMORY]		= "rx_no_memory",
+	[RDSX_COUNT_RX_WITHHELD]		= "rx_withheld",
+	[RDSX_COUNT_RX_ALLOC_LIMIT]		= "rx_alloc_limit",
+	[RDSX_COUNT_RX_WINDOW_GROWN]		= "rx_window_grown",
+	[RDSX_COUNT_RX_WINDOW_SHRUNK]		= "rx_window_shrunk",
 };
 
 static void rdsx_engine_describe(struct rdsx_engine *engine)
@@ -24,7 +47,7 @@ static void rdsx_engine_describe(struct rdsx_engine *engine)
 		},
 		.counter_prefix = engine->counter_prefix,
 		.counter_names = rdsx_verbs_counter_names,
-		.counters = (u64 __percpu *)engine->counters,
+		.counters = engine->counters,
 		.nr_counters = ARRAY_SIZE(rdsx_verbs_counter_names),
 	};
 	rdsx_verbs_fill_transport(&engine->trans);
@@ -39,7 +62,7 @@ struct rdsx_engine *rdsx_fabric_register(const struct rdsx_fabric *fabric)
 	if (!engine)
 		return ERR_PTR(err);
 	engine->fabric = fabric;
-	engine->counters = alloc_percpu(struct rdsx_verbs_counters);
+	engine->counters = __alloc_percpu(RDSX_NR_VERBS_COUNTERS * sizeof(u64), sizeof(u64));
 	if (!engine->counters)
 		goto free_engine;
 	err = rdsx_verbs_sysctl_init(engine);

@@ -14,8 +14,10 @@ static void rdsx_qp_event(struct ib_event *event, void *context)
 		set_bit(RDSX_EVENT_FIRST_PACKET, &qp->events);
 		rdsx_link_wake(&qp->link);
 		break;
-	case IB_EVENT_QP_FATAL:
 	case IB_EVENT_QP_REQ_ERR:
+		rdsx_qp_fail(qp, RDSX_REASON_BAD_FRAME);
+		break;
+	case IB_EVENT_QP_FATAL:
 	case IB_EVENT_QP_ACCESS_ERR:
 		rdsx_qp_fail(qp, RDSX_REASON_IO_ERROR);
 		break;
@@ -37,6 +39,7 @@ void rdsx_qp_completion_failed(struct rdsx_qp *qp, const struct ib_wc *wc)
 		rdsx_qp_fail(qp, RDSX_REASON_OVERRUN);
 		break;
 	case IB_WC_LOC_LEN_ERR:
+	case IB_WC_REM_INV_REQ_ERR:
 		rdsx_qp_fail(qp, RDSX_REASON_BAD_FRAME);
 		break;
 	default:

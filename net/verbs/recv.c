@@ -30,7 +30,7 @@ static int rdsx_recv_header(struct rdsx_qp *qp, const struct rdsx_frame *frame)
 	if (frame->credit) {
 		if (!rdsx_credit_add_send(&qp->credit, frame->credit, qp->peer.max_window))
 			return rdsx_recv_fail(qp, RDSX_REASON_BAD_CREDIT);
-		rdsx_qp_count_add(qp, rx_credits_received, frame->credit);
+		rdsx_qp_count_add(qp, RX_CREDITS_RECEIVED, frame->credit);
 	}
 	rdsx_rx_ack(&qp->link, frame->ack);
 
@@ -79,10 +79,10 @@ static u32 rdsx_recv_payload(struct rdsx_qp *qp, struct rdsx_dgram *dgram, const
 			     u32 len)
 {
 	if (rdsx_window_hand_on(qp, dgram, data, len)) {
-		rdsx_qp_count(qp, rx_handed_on);
+		rdsx_qp_count(qp, RX_HANDED_ON);
 		return len;
 	}
-	rdsx_qp_count(qp, rx_copied);
+	rdsx_qp_count(qp, RX_COPIED);
 	return rdsx_dgram_append(dgram, data, len);
 }
 
@@ -136,9 +136,10 @@ static int rdsx_recv_bundle(struct rdsx_qp *qp, const struct rdsx_frame *frame)
 			dgram = rdsx_recv_entry(qp, &label, payload);
 		} else {
 			if (!block.left)
-				rdsx_dgram_block_alloc(&block, rdsx_recv_run_size(frame, next, label));
+				rdsx_dgram_block_alloc(&block,
+						       rdsx_recv_run_size(frame, next, label));
 			dgram = rdsx_dgram_carve(&block, &label, payload);
-			rdsx_qp_count(qp, rx_copied);
+			rdsx_qp_count(qp, RX_COPIED);
 		}
 		if (!dgram) {
 			err = RDSX_WAIT_MEMORY;
@@ -240,7 +241,7 @@ static int rdsx_recv_frame(struct rdsx_qp *qp, const struct rdsx_buffer *buffer)
 	qp->rx.header_done = true;
 
 	if (frame.kind == RDSX_FRAME_ACK) {
-		rdsx_qp_count(qp, ack_received);
+		rdsx_qp_count(qp, ACK_RECEIVED);
 		return 0;
 	}
 	if (frame.kind == RDSX_FRAME_CONTROL)
@@ -263,10 +264,10 @@ static void rdsx_recv_frames(struct rdsx_qp *qp)
 
 		if (unlikely(err == RDSX_WAIT_MEMORY)) {
 			/* The peer may be out of credits, and send nothing to prompt us (C8). */
-			rdsx_qp_count(qp, rx_no_memory);
+			rdsx_qp_count(qp, RX_NO_MEMORY);
 			rdsx_link_wake_at(&qp->link, jiffies + RDSX_MEMORY_RETRY);
 		} else if (unlikely(err == RDSX_WAIT_READER)) {
-			rdsx_qp_count(qp, rx_withheld);
+			rdsx_qp_count(qp, RX_WITHHELD);
 		}
 		if (unlikely(err))
 			return;
@@ -295,7 +296,7 @@ void rdsx_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 		rdsx_qp_fail(qp, RDSX_REASON_BAD_FRAME);
 		return;
 	}
-	rdsx_qp_count(qp, rx_cq_event);
+	rdsx_qp_count(qp, RX_CQ_EVENT);
 
 	spin_lock(&rx->lock);
 	buffer = &rx->ring[rx->completed++ & rx->mask];

@@ -31,7 +31,7 @@ static void rdsx_send_done(struct ib_cq *cq, struct ib_wc *wc)
 	if (unlikely(rdsx_link_failed(&qp->link)))
 		return;
 
-	rdsx_qp_count(qp, tx_cq_event);
+	rdsx_qp_count(qp, TX_CQ_EVENT);
 	do {
 		slot = rdsx_slot_at(&qp->tx, tail++);
 		rdsx_slot_release(qp, slot);
@@ -53,9 +53,9 @@ static bool rdsx_send_pay(struct rdsx_qp *qp, u32 count, u64 *ack, unsigned int 
 	*grant = grabbed;
 	*ack = rdsx_credit_take_ack(&qp->credit, grant);
 	if (*grant)
-		rdsx_qp_count_add(qp, tx_credits_granted, *grant);
+		rdsx_qp_count_add(qp, TX_CREDITS_GRANTED, *grant);
 	if (*grant > grabbed)
-		rdsx_qp_count(qp, tx_refetch_found);
+		rdsx_qp_count(qp, TX_REFETCH_FOUND);
 	return true;
 }
 
@@ -103,8 +103,8 @@ static void rdsx_send_post(struct rdsx_qp *qp, const struct rdsx_chain *chain)
 		}
 	}
 
-	rdsx_qp_count(qp, tx_doorbells);
-	rdsx_qp_count_add(qp, tx_frames, chain->count);
+	rdsx_qp_count(qp, TX_DOORBELLS);
+	rdsx_qp_count_add(qp, TX_FRAMES, chain->count);
 	if (unlikely(ib_post_send(qp->ib, &first->wr, NULL)))
 		rdsx_qp_fail(qp, RDSX_REASON_IO_ERROR);
 }
@@ -117,9 +117,9 @@ static void rdsx_send_blocked(struct rdsx_qp *qp, bool ring_full)
 	qp->tx.throttled = true;
 	rdsx_tx_hold(&qp->link, SIZE_MAX);
 	if (ring_full)
-		rdsx_qp_count(qp, tx_ring_full);
+		rdsx_qp_count(qp, TX_RING_FULL);
 	else
-		rdsx_qp_count(qp, tx_throttle);
+		rdsx_qp_count(qp, TX_THROTTLE);
 }
 
 /* Return: whether there may be more to post. */

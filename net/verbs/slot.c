@@ -92,7 +92,7 @@ void rdsx_slot_seal(struct rdsx_qp *qp, struct rdsx_slot *slot, u64 ack)
 	if (slot->wr.num_sge == 1 && slot->bytes <= qp->tx.max_inline) {
 		slot->wr.send_flags |= IB_SEND_INLINE;
 		slot->sge[0].addr = (uintptr_t)slot->header;
-		rdsx_qp_count(qp, tx_inline);
+		rdsx_qp_count(qp, TX_INLINE);
 	} else {
 		slot->sge[0].addr = slot->dma;
 	}
@@ -108,8 +108,6 @@ void rdsx_slot_release(struct rdsx_qp *qp, struct rdsx_slot *slot)
 	}
 	while (slot->nr_dgrams)
 		rdsx_dgram_put(slot->dgrams[--slot->nr_dgrams]);
-	if (slot->bundle) {
-		kfree(slot->bundle);
-		slot->bundle = NULL;
-	}
+	kfree(slot->bundle);
+	slot->bundle = NULL;
 }

@@ -89,7 +89,7 @@ void rdsx_turn_await(struct rdsx_qp *qp)
 	spin_lock(&rdsx_turn_lock);
 	rdsx_turn_place(qp);
 	if (!qp->turn.resolving)
-		rdsx_qp_count(qp, connect_waited);
+		rdsx_qp_count(qp, CONNECT_WAITED);
 	spin_unlock(&rdsx_turn_lock);
 }
 

@@ -23,19 +23,37 @@
 /* How long after an allocation has failed it is tried again. */
 #define RDSX_MEMORY_RETRY	DIV_ROUND_UP(HZ, 100)
 
-#define RDSX_VERBS_COUNTERS(C)							\
-	C(connect_raced) C(connect_refused) C(connect_waited)			\
-	C(tx_doorbells) C(tx_frames) C(tx_inline) C(tx_bundles) C(tx_bundled)	\
-	C(tx_cq_event) C(tx_ring_full) C(tx_throttle) C(tx_probes)		\
-	C(tx_credits_granted) C(tx_refetch_found) C(ack_sent) C(ack_received)	\
-	C(rx_cq_event) C(rx_credits_received) C(rx_copied) C(rx_handed_on)	\
-	C(rx_no_memory) C(rx_withheld) C(rx_alloc_limit)			\
-	C(rx_window_grown) C(rx_window_shrunk)
+enum rdsx_verbs_counter {
+	RDSX_COUNT_CONNECT_RACED,
+	RDSX_COUNT_CONNECT_REFUSED,
+	RDSX_COUNT_CONNECT_WAITED,
+	RDSX_COUNT_TX_DOORBELLS,
+	RDSX_COUNT_TX_FRAMES,
+	RDSX_COUNT_TX_INLINE,
+	RDSX_COUNT_TX_BUNDLES,
+	RDSX_COUNT_TX_BUNDLED,
+	RDSX_COUNT_TX_CQ_EVENT,
+	RDSX_COUNT_TX_RING_FULL,
+	RDSX_COUNT_TX_THROTTLE,
+	RDSX_COUNT_TX_PROBES,
+	RDSX_COUNT_TX_CREDITS_GRANTED,
+	RDSX_COUNT_TX_REFETCH_FOUND,
+	RDSX_COUNT_ACK_SENT,
+	RDSX_COUNT_ACK_RECEIVED,
+	RDSX_COUNT_RX_CQ_EVENT,
+	RDSX_COUNT_RX_CREDITS_RECEIVED,
+	RDSX_COUNT_RX_COPIED,
+	RDSX_COUNT_RX_HANDED_ON,
+	RDSX_COUNT_RX_NO_MEMORY,
+	RDSX_COUNT_RX_WITHHELD,
+	RDSX_COUNT_RX_ALLOC_LIMIT,
+	RDSX_COUNT_RX_WINDOW_GROWN,
+	RDSX_COUNT_RX_WINDOW_SHRUNK,
+	RDSX_NR_VERBS_COUNTERS
+};
 
-#define RDSX_VERBS_COUNTER_FIELD(name) u64 name;
-struct rdsx_verbs_counters { RDSX_VERBS_COUNTERS(RDSX_VERBS_COUNTER_FIELD) };
-
-#define rdsx_engine_count(engine, name, n)	this_cpu_add((engine)->counters->name, n)
+#define rdsx_engine_count(engine, name, n) \
+	this_cpu_add((engine)->counters[RDSX_COUNT_##name], n)
 #define rdsx_qp_count_add(qp, name, n)		rdsx_engine_count((qp)->engine, name, n)
 #define rdsx_qp_count(qp, name)			rdsx_qp_count_add(qp, name, 1)
 
@@ -55,7 +73,7 @@ struct rdsx_engine {
 	struct rdsx_transport			trans;
 	const struct rdsx_fabric		*fabric;
 	struct rdsx_verbs_settings		settings;
-	struct rdsx_verbs_counters __percpu	*counters;
+	u64 __percpu				*counters;
 	char					counter_prefix[8];
 	struct ctl_table			*sysctl_table;
 	struct ctl_table_header			*sysctl;

@@ -89,7 +89,7 @@ void rdsx_window_advance(struct rdsx_qp *qp)
 	if (unlikely(rdsx_window(rx) >= rx->target)) {
 		rdsx_buffer_free(qp, &buffer);
 		rdsx_window_charge(rx, -rdsx_buffer_pages(rx));
-		rdsx_qp_count(qp, rx_window_shrunk);
+		rdsx_qp_count(qp, RX_WINDOW_SHRUNK);
 		rdsx_window_changed(qp, 0);
 		return;
 	}
@@ -126,7 +126,7 @@ void rdsx_window_starved(struct rdsx_qp *qp)
 	    !rdsx_qp_has(qp, RDSX_FEATURE_ELASTIC))
 		return;
 	if (atomic_long_read(&rdsx_recv_pages) >= READ_ONCE(rdsx_recv_budget)) {
-		rdsx_qp_count(qp, rx_alloc_limit);
+		rdsx_qp_count(qp, RX_ALLOC_LIMIT);
 		return;
 	}
 	if (window == rx->min_window) {
@@ -162,13 +162,13 @@ static void rdsx_window_grow(struct rdsx_qp *qp)
 
 		if (!got) {
 			rdsx_window_charge(rx, -pages);
-			rdsx_qp_count(qp, rx_alloc_limit);
+			rdsx_qp_count(qp, RX_ALLOC_LIMIT);
 			rx->target = rdsx_window(rx);
 			return;
 		}
 		rdsx_buffer_post(qp, &buffer);
 		rdsx_window_changed(qp, 1);
-		rdsx_qp_count(qp, rx_window_grown);
+		rdsx_qp_count(qp, RX_WINDOW_GROWN);
 	}
 }
 

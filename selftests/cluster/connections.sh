@@ -18,7 +18,7 @@ both_dial() {
 	local node
 
 	for node in 1 2; do
-		start_ready echo.$node on $node rdsx-drive echo -q 16 "$(addr "$1" $node)" || return
+		start_ready "echo.$node" on "$node" rdsx-drive echo -q 16 "$(addr "$1" "$node")" || return
 	done
 	on_all netem "$1" delay 300ms
 	start mesh on 2 rdsx-drive mesh -q 16 -W "$PATIENCE" "$(addr "$1" 2)" "$(addr "$1" 1)"

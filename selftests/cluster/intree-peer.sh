@@ -13,9 +13,9 @@ under_resets() {
 
 	start_traffic roce -s 0-20K || return
 	for ((i = 0; i < 5; i++)); do
-		flows && rdsx-drive reset "$(addr roce 1)" || return
+		flows 50 && rdsx-drive reset "$(addr roce 1)" || return
 	done
-	flows && stop_traffic roce
+	flows 50 && stop_traffic roce
 }
 
 for dialler in 1 2; do

@@ -26,7 +26,7 @@ arm() {
 	local dir=$FAULTS/$3 address
 
 	address=$(($(<"/sys/module/$1/sections/.text") + 0x${2%:} + 4))
-	printf '%#x\n' $address >"$dir/require-start"
+	printf '%#x\n' "$address" >"$dir/require-start"
 	printf '%#x\n' $((address + 1)) >"$dir/require-end"
 	printf '%#x\n' "$4" >"$dir/times"
 	echo 100 >"$dir/probability"
@@ -80,7 +80,7 @@ survives() {
 	fi
 	for fabric in roce iwarp; do
 		arm "$1" "$3" "$4" 2
-		traffic $fabric "$3" || return
+		traffic "$fabric" "$3" || return
 		fired "$4" || { echo "$fabric: the site was not reached twice" && return 1; }
 	done
 }

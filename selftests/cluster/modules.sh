@@ -10,7 +10,7 @@ fails() { ! "$@"; }
 no_rdma_resources() {
 	local held
 
-	held=$(for kind in cm_id qp cq pd; do rdma resource show $kind; done) || return
+	held=$(for kind in cm_id qp cq pd; do rdma resource show "$kind"; done) || return
 	! grep rdsx <<<"$held"
 }
 

@@ -39,7 +39,7 @@ survives() {
 
 	"enter_$3" "$1" || return
 	began=$SECONDS
-	"lose_$2" "$1" && wait_for $QUICKLY is connections up -eq 0 || return
+	"lose_$2" "$1" && wait_for "$QUICKLY" is connections up -eq 0 || return
 	((SECONDS - began <= QUICKLY)) || { echo "it took $((SECONDS - began)) s" && return 1; }
 	"regain_$2" "$1" && small_window "$1" && "leave_$3" "$1" && flows 20
 }

@@ -21,11 +21,11 @@ comes_back() {
 
 	on 2 unload_any && on 2 date -s '1 hour ago' && hook hold_frames Y && on 2 "as_$2" "$1" || return
 	frames=$(fabric_counter "$1" rx_cq_event)
-	start source on 2 rdsx-drive source -W "$PATIENCE" -f "$3" -n $COUNT -s 6K -b 128K \
+	start source on 2 rdsx-drive source -W "$PATIENCE" -f "$3" -n "$COUNT" -s 6K -b 128K \
 		"$(addr "$1" 2)" "$(addr "$1" 1)"
 	wait_for "$PATIENCE" is fabric_counter "$1" rx_cq_event -ge $((frames + 3)) || return
 	rdsx-drive reset "$(addr "$1" 1)" && hook hold_frames N && succeeds source &&
-		stream "$1" 1 2 -n $COUNT -s 6K -p 5001
+		stream "$1" 1 2 -n "$COUNT" -s 6K -p 5001
 }
 
 # Plain mode has no incarnation, and switching to it is no restart.
@@ -34,9 +34,9 @@ switch_mode() {
 
 	start_traffic roce -s 0-8K || return
 	for negotiate in 0 1 0 1; do
-		flows && set_fabric roce negotiate $negotiate && rdsx-drive reset "$(addr roce 1)" || return
+		flows 50 && set_fabric roce negotiate "$negotiate" && rdsx-drive reset "$(addr roce 1)" || return
 	done
-	flows && stop_traffic roce
+	flows 50 && stop_traffic roce
 }
 
 for fabric in roce iwarp; do

@@ -44,7 +44,7 @@ static void block(int fd, const union addr *to, const void *data)
 		fail("a blocked sender used %ld us of CPU", (long)(clock() - start));
 }
 
-static void cancel(int fd, const union addr *to)
+static void give_up(int fd, const union addr *to)
 {
 	u64 start = now_ns();
 	int bytes;
@@ -68,7 +68,7 @@ void run_dead(void)
 	announce("ready");
 	block(fd, &to, data);
 	await_gate();
-	cancel(fd, &to);
+	give_up(fd, &to);
 	fill(fd, &to, data);
 	start = now_ns();
 	close(fd);

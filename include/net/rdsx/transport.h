@@ -18,29 +18,29 @@ struct net;
 struct rdsx_conn;
 
 /* Why a link ended. */
-#define RDSX_REASONS(R)								\
-	R(NONE,		"none")							\
-	R(REQUESTED,	"reset by the administrator")				\
-	R(UNLOAD,	"transport or namespace removed")			\
-	R(NO_DEVICE,	"no device has the local address")			\
-	R(NO_ROUTE,	"no route to the peer")					\
-	R(NO_MEMORY,	"out of memory")					\
-	R(REJECTED,	"rejected by the peer")					\
-	R(TIMEOUT,	"handshake timed out")					\
-	R(SUPERSEDED,	"replaced by another attempt")				\
-	R(DISCONNECTED,	"closed by the peer")					\
-	R(SILENT,	"peer stopped answering")				\
-	R(IO_ERROR,	"device reported an error")				\
-	R(OVERRUN,	"peer had no receive buffer")				\
-	R(BAD_HANDSHAKE, "malformed handshake")					\
-	R(BAD_CHECKSUM,	"wrong header checksum")				\
-	R(BAD_FRAME,	"malformed frame")					\
-	R(BAD_CREDIT,	"more credits than the peer's window")			\
-	R(BAD_ACK,	"ACK for what was never sent")				\
-	R(INTERNAL,	"broken invariant")
-
-#define RDSX_REASON_ENUM(name, text) RDSX_REASON_##name,
-enum rdsx_reason { RDSX_REASONS(RDSX_REASON_ENUM) };
+enum rdsx_reason {
+	RDSX_REASON_NONE,
+	RDSX_REASON_REQUESTED,
+	RDSX_REASON_UNLOAD,
+	RDSX_REASON_NO_DEVICE,
+	RDSX_REASON_NO_ROUTE,
+	RDSX_REASON_NO_MEMORY,
+	RDSX_REASON_REJECTED,
+	RDSX_REASON_TIMEOUT,
+	RDSX_REASON_SUPERSEDED,
+	RDSX_REASON_DISCONNECTED,
+	RDSX_REASON_SILENT,
+	RDSX_REASON_IO_ERROR,
+	/* From here on somebody has broken a rule, which is logged. */
+	RDSX_REASON_OVERRUN,
+	RDSX_REASON_BAD_HANDSHAKE,
+	RDSX_REASON_BAD_CHECKSUM,
+	RDSX_REASON_BAD_FRAME,
+	RDSX_REASON_BAD_CREDIT,
+	RDSX_REASON_BAD_ACK,
+	RDSX_REASON_INTERNAL,
+	RDSX_NR_REASONS
+};
 
 /* IPv4 addresses are v4-mapped. @scope is 0 unless an address is link-local. */
 struct rdsx_path {

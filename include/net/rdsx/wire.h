@@ -10,7 +10,7 @@
 #include <linux/bits.h>
 #include <linux/types.h>
 
-#define RDSX_DGRAM_MAX		(1U << 20)
+#define RDSX_DGRAM_MAX		1048576U
 #define RDSX_MAP_BYTES		8192U
 /* The payload of each fragment but the last: exactly this if plain, else at least. */
 #define RDSX_FRAGMENT_BYTES	4096U
