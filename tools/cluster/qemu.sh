@@ -7,13 +7,13 @@
 # With addresses that vary, the emulator would translate libc anew for each program.
 qemu() {
 	local cpu=qemu64,+cx16,+popcnt,+ssse3,+sse4.2
+	local always="console=ttyS0 loglevel=5 panic=-1 mitigations=off no_timer_check"
 
 	[[ $1 == tcg ]] || cpu=host
 	exec setpriv --pdeathsig KILL qemu-system-x86_64 -M q35 -accel "$1" -cpu "$cpu" \
 		-nodefaults -no-user-config -display none -no-reboot \
 		-kernel "$2/vmlinuz" -initrd "$3" -serial "file:$4" \
-		-append "console=ttyS0 loglevel=5 panic=-1 mitigations=off no_timer_check norandmaps $5" \
-		"${@:6}"
+		-append "$always norandmaps kunit.enable=1 $5" "${@:6}"
 }
 
 # kvm_works KERNEL-FOLDER INITRD
