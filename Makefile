@@ -74,6 +74,6 @@ clean:
 	for makefile in $(wildcard tools/Makefile tools/*/Makefile selftests/*/Makefile); do \
 		$(MAKE) -s -C $${makefile%/*} clean || exit; \
 	done
-	find net -type f \( -name '*.o' -o -name '*.ko' -o -name '*.mod' -o -name '*.mod.c' \
+	find net selftests/kunit -type f \( -name '*.o' -o -name '*.ko' -o -name '*.mod' -o -name '*.mod.c' \
 		-o -name '.*.cmd' -o -name '.*.d' -o -name modules.order \) -delete
 	rm -rf build Module.symvers modules.order .*.cmd .module-common.o

@@ -32,12 +32,15 @@ for fabric in roce iwarp; do
 
 	check "$fabric: the modules load" fresh_rdsx || finish
 	on_all set_fabric $fabric heartbeat_ms 600
+	set_core idle_timeout_ms 300
 	check "$fabric: connected" pings $fabric 1 2
 	check "$fabric: an idle link has heartbeats" \
 		wait_for 20 is total fabric_counter $fabric tx_probes -ge 5
 	check "$fabric: which keep it up" is total counter conn_reset -eq 0
 	on 2 netem $fabric loss 100%
 	check "$fabric: and find a silent peer" wait_for 10 is connections up -eq 0
+	# The heartbeats have said that the peer has nothing to resend.
+	check "$fabric: whose connection is then freed" wait_for 20 is counter conn_freed -eq 1
 	on 2 netem $fabric
 done
 finish
