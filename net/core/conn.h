@@ -140,7 +140,7 @@ void rdsx_conn_reset(struct rdsx_conn *conn);
 
 /* txq.c */
 void rdsx_txq_init(struct rdsx_txq *tx);
-void rdsx_txq_send(struct rdsx_conn *conn, struct rdsx_dgram *dgram);
+void rdsx_txq_send(struct rdsx_conn *conn, struct rdsx_dgram *dgram, size_t hold);
 bool rdsx_txq_pong(struct rdsx_conn *conn, struct rdsx_dgram *ping);
 void rdsx_txq_rewind(struct rdsx_conn *conn);
 bool rdsx_txq_hurry(struct rdsx_conn *conn);

@@ -6,6 +6,9 @@
 #define RDSX_SEND_FLAGS	(MSG_DONTWAIT | MSG_NOSIGNAL | MSG_EOR | MSG_MORE | MSG_CONFIRM | \
 			 MSG_DONTROUTE | MSG_BATCH | MSG_CMSG_COMPAT)
 
+/* What sendmmsg() may queue on a connection before any of it has to leave. */
+#define RDSX_BATCH_BYTES	SZ_32K
+
 /* One call of sendmsg(). */
 struct rdsx_send {
 	struct rdsx_sock	*rs;
@@ -61,6 +64,40 @@ void rdsx_sock_key(const struct rdsx_sock *rs, const struct rdsx_name *to,
 	key->type = rs->transport;
 }
 
+static void rdsx_sock_set_batched(struct rdsx_sock *rs, struct rdsx_conn *conn)
+{
+	struct rdsx_conn *last;
+
+	if (likely(READ_ONCE(rs->batched) == conn))
+		return;
+	if (conn)
+		refcount_inc(&conn->ref);
+	last = xchg(&rs->batched, conn);
+	if (last) {
+		rdsx_conn_transmit(last);
+		rdsx_conn_put(last);
+	}
+}
+
+/* Transmits what sendmmsg() has held back. */
+void rdsx_sock_flush(struct rdsx_sock *rs)
+{
+	rdsx_sock_set_batched(rs, NULL);
+}
+
+/* MSG_BATCH says that another datagram follows at once, and may share the frame. */
+static void rdsx_send_queue(struct rdsx_send *send, struct rdsx_conn *conn)
+{
+	if (likely(!(send->msg->msg_flags & MSG_BATCH))) {
+		rdsx_txq_send(conn, send->dgram, 0);
+		return;
+	}
+	rdsx_txq_send(conn, send->dgram, RDSX_BATCH_BYTES);
+	rdsx_sock_set_batched(send->rs, conn);
+	/* We never hear of the next one if its header cannot be read. */
+	rdsx_conn_wake_at(conn, jiffies + 1);
+}
+
 /* Takes the result of a wait, and keeps the time that is left for the next. */
 static int rdsx_send_waited(struct rdsx_send *send, long left)
 {
@@ -85,6 +122,7 @@ static int rdsx_send_wait_port(struct rdsx_send *send, const __le64 *map)
 		return -ENOBUFS;
 	}
 	rdsx_count(rs->rn, CONG_SEND_BLOCKED);
+	rdsx_sock_flush(rs);
 	left = wait_event_interruptible_timeout(*sk_sleep(&rs->sk),
 						!rdsx_cong_await(rs, map, send->loopback, port,
 								 false), send->timeout);
@@ -101,6 +139,7 @@ static int rdsx_send_wait_space(struct rdsx_send *send)
 	rdsx_count(rs->rn, SEND_QUEUE_FULL);
 	if (!send->timeout)
 		return -EAGAIN;
+	rdsx_sock_flush(rs);
 	left = wait_event_interruptible_timeout(*sk_sleep(&rs->sk),
 						rdsx_sock_charge(rs, send->len), send->timeout);
 	return rdsx_send_waited(send, left);
@@ -150,7 +189,7 @@ static int rdsx_send_remote(struct rdsx_send *send)
 		send->dgram->tx.sock = rs;
 		/* From half full, so that the ACK comes before the sender has to wait. */
 		send->dgram->tx.urgent = !rdsx_charge_under(rs, atomic64_read(&rs->tx_charge), 1);
-		rdsx_txq_send(conn, send->dgram);
+		rdsx_send_queue(send, conn);
 	}
 	if (conn)
 		rdsx_conn_put(conn);
@@ -217,6 +256,20 @@ static int rdsx_send_control(struct msghdr *msg)
 	return 0;
 }
 
+static int rdsx_send_check(struct rdsx_send *send, size_t len)
+{
+	int err;
+
+	if (send->msg->msg_flags & ~RDSX_SEND_FLAGS)
+		return -EOPNOTSUPP;
+	err = rdsx_send_destination(send);
+	if (err)
+		return err;
+	if (len > min(RDSX_DGRAM_MAX, rdsx_send_limit(send->rs)))
+		return -EMSGSIZE;
+	return rdsx_send_control(send->msg);
+}
+
 int rdsx_sendmsg(struct socket *sock, struct msghdr *msg, size_t len)
 {
 	struct rdsx_sock *rs = rdsx_sk(sock->sk);
@@ -226,23 +279,16 @@ int rdsx_sendmsg(struct socket *sock, struct msghdr *msg, size_t len)
 		.len = len,
 		.timeout = sock_sndtimeo(sock->sk, msg->msg_flags & MSG_DONTWAIT),
 	};
-	int err;
+	int err = rdsx_send_check(&send, len);
 
-	if (msg->msg_flags & ~RDSX_SEND_FLAGS)
-		return -EOPNOTSUPP;
-	err = rdsx_send_destination(&send);
-	if (err)
-		return err;
-	if (len > min(RDSX_DGRAM_MAX, rdsx_send_limit(rs)))
-		return -EMSGSIZE;
-	err = rdsx_send_control(msg);
-	if (err)
-		return err;
-
-	if (unlikely(!READ_ONCE(rs->has_sent)))
-		WRITE_ONCE(rs->has_sent, true);
-	send.loopback = rdsx_loop_reaches(rs->local, &send.to);
-	err = send.loopback ? rdsx_send_local(&send) : rdsx_send_remote(&send);
+	if (!err) {
+		if (unlikely(!READ_ONCE(rs->has_sent)))
+			WRITE_ONCE(rs->has_sent, true);
+		send.loopback = rdsx_loop_reaches(rs->local, &send.to);
+		err = send.loopback ? rdsx_send_local(&send) : rdsx_send_remote(&send);
+	}
+	if (err || !(msg->msg_flags & MSG_BATCH))
+		rdsx_sock_flush(rs);
 	if (err)
 		return err;
 	rdsx_count(rs->rn, SEND_QUEUED);

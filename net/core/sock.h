@@ -34,6 +34,8 @@ struct rdsx_sock {
 
 	/* Unacknowledged datagrams in the high half, their bytes in the low. */
 	atomic64_t		tx_charge ____cacheline_aligned_in_smp;
+	/* A reference to where sendmmsg() has queued and not yet transmitted. Exchanged. */
+	struct rdsx_conn	*batched;
 
 	/* Under the namespace's blocked_lock. */
 	struct list_head	blocked_node;
@@ -125,6 +127,7 @@ bool rdsx_sock_readable(struct rdsx_sock *rs);
 
 /* sendmsg.c */
 int rdsx_sendmsg(struct socket *sock, struct msghdr *msg, size_t len);
+void rdsx_sock_flush(struct rdsx_sock *rs);
 bool rdsx_sock_writable(const struct rdsx_sock *rs);
 void rdsx_sock_uncharge(struct rdsx_sock *rs, u64 charge);
 void rdsx_sock_key(const struct rdsx_sock *rs, const struct rdsx_name *to,

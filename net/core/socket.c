@@ -59,6 +59,7 @@ static int rdsx_release(struct socket *sock)
 	rs = rdsx_sk(sk);
 	if (rs->local) {
 		rdsx_rxq_close(rs);
+		rdsx_sock_flush(rs);
 		rdsx_sock_abandon(rs);
 		rdsx_cong_leave(rs);
 		rdsx_unbind(rs);

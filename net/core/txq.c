@@ -30,8 +30,11 @@ static void rdsx_txq_add(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 	WRITE_ONCE(tx->backlog, tx->backlog + rdsx_bundle_space(dgram->label.len));
 }
 
-/* Takes over the caller's reference to @dgram. */
-void rdsx_txq_send(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
+/*
+ * Takes over the caller's reference to @dgram. While the backlog is under @hold,
+ * it is left to the caller to have the connection transmit.
+ */
+void rdsx_txq_send(struct rdsx_conn *conn, struct rdsx_dgram *dgram, size_t hold)
 {
 	struct rdsx_link *link = NULL;
 
@@ -40,7 +43,8 @@ void rdsx_txq_send(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 	if (conn->state == RDSX_CONN_DOWN && rdsx_txq_empty(&conn->tx))
 		rdsx_conn_wake(conn);
 	rdsx_txq_add(conn, dgram);
-	if (conn->state == RDSX_CONN_UP && conn->tx.backlog >= READ_ONCE(conn->link->hold))
+	if (conn->state == RDSX_CONN_UP && conn->tx.backlog >= hold &&
+	    conn->tx.backlog >= READ_ONCE(conn->link->hold))
 		link = conn->link;
 	spin_unlock_bh(&conn->lock);
 

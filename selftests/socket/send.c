@@ -147,6 +147,41 @@ RDSX_CASE(sendmmsg_of_several)
 	expect_sendmmsg(16);
 }
 
+RDSX_CASE(sendmmsg_to_several_peers)
+{
+	struct pair pair = open_pair();
+	struct endpoint to[] = { pair.rx, open_endpoint(config.addr), pair.rx };
+	struct iovec iov = { payload(1, 50), 50 };
+	struct mmsghdr batch[ARRAY_SIZE(to)];
+
+	for (size_t i = 0; i < ARRAY_SIZE(to); i++)
+		batch[i].msg_hdr = message_to(&to[i].name, &iov, 1);
+	EXPECT_EQ(sendmmsg(pair.tx.fd, batch, ARRAY_SIZE(to), 0), ARRAY_SIZE(to));
+	for (size_t i = 0; i < ARRAY_SIZE(to); i++)
+		expect_datagram(to[i].fd, pair.tx.name, 1, 50);
+}
+
+/* The socket layer rejects the second message, so RDS sees a batch that never ends. */
+RDSX_CASE(sendmmsg_cut_short)
+{
+	struct pair pair = open_pair();
+	struct iovec iov = { payload(1, 50), 50 };
+	struct mmsghdr batch[] = {
+		{ .msg_hdr = message_to(&pair.rx.name, &iov, 1) },
+		{ .msg_hdr = message_to(&pair.rx.name, inaccessible_page(), 1) },
+	};
+
+	settle(&pair);
+	for (int round = 0; round < 3; round++) {
+		long start = now_ms();
+
+		EXPECT_EQ(sendmmsg(pair.tx.fd, batch, 2, 0), 1);
+		expect_datagram(pair.rx.fd, pair.tx.name, 1, 50);
+		/* Sooner than a heartbeat would have come to the rescue. */
+		EXPECT(now_ms() - start < 1000);
+	}
+}
+
 CASE(unreadable_buffer)
 {
 	struct pair pair = open_pair();
