@@ -146,6 +146,7 @@ static bool rdsx_memory_short(void)
 
 /* The lock is dropped to allocate. Only the work item adds buffers, so the room stays. */
 static void rdsx_window_grow(struct rdsx_qp *qp)
+	__must_hold(&qp->rx.lock)
 {
 	struct rdsx_receiver *rx = &qp->rx;
 	long pages = rdsx_buffer_pages(rx);
