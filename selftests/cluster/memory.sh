@@ -35,19 +35,28 @@ arm() {
 disarm() { echo 0 >"$FAULTS/$1/probability"; }
 fired() { (($(<"$FAULTS/$1/times") == 0)); }
 
-# Bundles, single pages, many fragments and a congested port, on a new link.
+# FROM TO OPTION...: many fragments, single pages, and bundles for a congested port.
+LOADS=("1 2 -n 2 -s 64K" "2 1 -n 2 -s 200K -b 1M" "1 2 -n 5 -s 3K" "2 1 -n 3 -s 3K"
+	"1 2 -n 300 -s 100 -b 2K -t 2" "2 1 -n 300 -s 100 -b 2K -t 2")
+
+# traffic FABRIC FACILITY: checked loads on a new link, until the site has failed.
 traffic() {
-	local job=traffic.$2
+	local load
 
 	rdsx-drive reset "$(addr "$1" 1)"
-	start "$job.a" stream "$1" 1 2 -n 300 -s 100 -b 2K -t 2 -p 5001
-	start "$job.b" stream "$1" 1 2 -n 5 -s 3K -p 5002
-	start "$job.c" stream "$1" 2 1 -n 3 -s 3K -p 5003
-	stream "$1" 1 2 -n 1 -s 64K -p 5004 && stream "$1" 2 1 -n 1 -s 200K -b 1M -p 5005 &&
-		succeeds "$job.a" && succeeds "$job.b" && succeeds "$job.c"
+	for load in "${LOADS[@]}"; do
+		# shellcheck disable=SC2086
+		stream "$1" $load || return
+		! fired "$2" || return 0
+	done
+	echo "$1: the site was not reached twice"
+	return 1
 }
 
-settings() { set_fabric roce frame_size 4144 && set_fabric iwarp frame_size 4144; }
+# A larger send ring would come from vmalloc() after the failure.
+settings() {
+	set_fabric roce frame_size 4144 max_send_wr 8 && set_fabric iwarp frame_size 4144 max_send_wr 8
+}
 
 # provoke FUNCTION: something that reaches a site outside the data path. It may
 # fail, but must work when it is done again.
@@ -80,8 +89,7 @@ survives() {
 	fi
 	for fabric in roce iwarp; do
 		arm "$1" "$3" "$4" 2
-		traffic "$fabric" "$3" || return
-		fired "$4" || { echo "$fabric: the site was not reached twice" && return 1; }
+		traffic "$fabric" "$4" || return
 	done
 }
 
