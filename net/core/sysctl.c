@@ -7,7 +7,7 @@
 static const struct rdsx_settings rdsx_defaults = {
 	.reconnect_min		= 1,
 	.reconnect_max		= HZ,
-	.ack_delay		= HZ / 20,
+	.ack_delay		= HZ / 5,
 	.orphan_timeout		= 30 * HZ,
 	.idle_timeout		= 60 * HZ,
 	.max_unacked_packets	= 8,
