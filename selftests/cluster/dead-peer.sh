@@ -7,13 +7,17 @@
 . "$(dirname "$0")/../faults.sh"
 
 # In clock ticks, over two seconds, on a node that should have nothing to do.
+# It starts no program, which on the debug kernel would cost more than the limit.
 kernel_ticks() {
-	local before after
+	local before after never
 
-	before=$(awk '$1 == "cpu" { print $4 + $7 + $8 }' /proc/stat)
-	sleep 2
-	after=$(awk '$1 == "cpu" { print $4 + $7 + $8 }' /proc/stat)
-	echo $((after - before))
+	exec {never}<> <(:)
+	read -rt 0.5 -u "$never"
+	read -ra before </proc/stat
+	read -rt 2 -u "$never"
+	read -ra after </proc/stat
+	# System, interrupt and softirq time.
+	echo $((after[3] + after[6] + after[7] - before[3] - before[6] - before[7]))
 }
 
 for fabric in roce iwarp; do
