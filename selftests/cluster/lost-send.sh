@@ -7,6 +7,9 @@
 # shellcheck source=selftests/faults.sh disable=SC2317
 . "$(dirname "$0")/../faults.sh"
 
+EACH=25000
+[[ $RDSX_KERNEL != debug ]] || EACH=2500
+
 # With bundles few sends are left, so RoCE also runs in plain mode: a send for each.
 mostly_unsignalled() {
 	is fabric_counter roce tx_cq_event -lt $(($(fabric_counter roce tx_frames) / 2))
@@ -14,8 +17,8 @@ mostly_unsignalled() {
 
 check "the modules load" fresh_rdsx || finish
 for fabric in roce iwarp; do
-	check "$fabric: 200,000 datagrams from 8 threads, all acknowledged" \
-		stream $fabric 1 2 -t 8 -n 25000 -s 32
+	check "$fabric: $((8 * EACH)) datagrams from 8 threads, all acknowledged" \
+		stream $fabric 1 2 -t 8 -n $EACH -s 32
 	check "$fabric: on one connection" is counter conn_established -eq "$(by_fabric $fabric 1 2)"
 	check "$fabric: a lone unsignalled datagram is acknowledged" stream $fabric 1 2 -n 1
 done
