@@ -26,6 +26,8 @@ static const struct rdsx_fabric rdsx_iw_fabric = {
 	/* siw opens its TCP connection inside the call, and hands our pages to TCP. */
 	.connect_blocks	= true,
 	.lends_buffers	= true,
+	/* siw replies before it reads from the new connection. */
+	.overlooks_hello = true,
 	.owns		= rdsx_iw_owns,
 };
 

@@ -369,7 +369,6 @@ static void rdsx_take_reply(struct rdsx_qp *qp)
 	struct rdsx_terms terms;
 
 	rdsx_dialler_stop(qp);
-	rdsx_turn_end(qp);
 	if (rdsx_reply_parse(&reply, &terms, qp->reply, qp->reply_len, rdsx_qp_ipv6(qp)) ||
 	    (reply.revision ? !qp->greeting.revision : qp->engine->fabric->needs_credits)) {
 		rdsx_qp_fail(qp, RDSX_REASON_BAD_HANDSHAKE);

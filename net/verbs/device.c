@@ -37,8 +37,10 @@ bool rdsx_device_attach(struct rdsx_qp *qp, const struct ib_device *ib)
 {
 	mutex_lock(&rdsx_devices_lock);
 	qp->dev = rdsx_device_find(ib);
-	if (qp->dev)
+	if (qp->dev) {
 		list_add_tail(&qp->dev_node, &qp->dev->qps);
+		WRITE_ONCE(qp->dev->nr_qps, qp->dev->nr_qps + 1);
+	}
 	mutex_unlock(&rdsx_devices_lock);
 	return qp->dev;
 }
@@ -48,6 +50,7 @@ void rdsx_device_detach(struct rdsx_qp *qp)
 	if (!qp->dev)
 		return;
 	mutex_lock(&rdsx_devices_lock);
+	WRITE_ONCE(qp->dev->nr_qps, qp->dev->nr_qps - 1);
 	list_del_init_careful(&qp->dev_node);
 	mutex_unlock(&rdsx_devices_lock);
 	wake_up(&rdsx_device_released);

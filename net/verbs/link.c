@@ -6,6 +6,8 @@
 
 /* A peer that lets so many heartbeat intervals pass in silence is taken for dead. */
 #define RDSX_HEARTBEATS_MISSED	3
+/* Each link of a device adds so much to the least interval, which bounds the probes' rate. */
+#define RDSX_HEARTBEAT_SHARE_MS	10
 #define RDSX_NUDGE_DELAY	(HZ / 4)
 
 /* Whoever allocates the link calls this, before any other function here. */
@@ -34,16 +36,15 @@ static void rdsx_verbs_open(struct rdsx_link *link)
 	rdsx_connect_start(rdsx_qp(link));
 }
 
-/*
- * siw replies before it reads from the new connection, and overlooks a HELLO
- * that comes in between until something follows it. So probe, ever more slowly.
- */
+/* HELLO has no answer yet. If it may have been overlooked, probe, ever more slowly. */
 static void rdsx_nudge(struct rdsx_qp *qp)
 {
 	unsigned long next = qp->probed + RDSX_NUDGE_DELAY + 3 * (qp->probed - qp->link.since);
 
 	if (time_after_eq(jiffies, qp->deadline)) {
 		rdsx_qp_fail(qp, RDSX_REASON_TIMEOUT);
+	} else if (!qp->engine->fabric->overlooks_hello) {
+		rdsx_link_wake_at(&qp->link, qp->deadline);
 	} else if (time_after_eq(jiffies, next)) {
 		set_bit(RDSX_DUE_PROBE, &qp->tx.due);
 		qp->probed = jiffies;
@@ -53,24 +54,30 @@ static void rdsx_nudge(struct rdsx_qp *qp)
 	}
 }
 
+/* It counts intervals and not time, so that a host that is late does not blame its peers. */
 static void rdsx_heartbeat(struct rdsx_qp *qp)
 {
-	unsigned long interval = msecs_to_jiffies(qp->settings.heartbeat_ms);
-	unsigned long heard = READ_ONCE(qp->rx.heard), next;
+	unsigned int least = READ_ONCE(qp->dev->nr_qps) * RDSX_HEARTBEAT_SHARE_MS;
+	unsigned long interval = msecs_to_jiffies(max(qp->settings.heartbeat_ms, least));
+	unsigned long since = READ_ONCE(qp->rx.heard);
 
-	if (!interval)
+	if (!qp->settings.heartbeat_ms)
 		return;
-	if (time_after_eq(jiffies, heard + RDSX_HEARTBEATS_MISSED * interval)) {
-		rdsx_qp_fail(qp, RDSX_REASON_SILENT);
-		return;
-	}
-	next = (time_after(heard, qp->probed) ? heard : qp->probed) + interval;
-	if (time_after_eq(jiffies, next)) {
+	if (time_after_eq(since, qp->probed))
+		qp->missed = 0;
+	else
+		since = qp->probed;
+
+	if (time_after_eq(jiffies, since + interval)) {
+		if (++qp->missed == RDSX_HEARTBEATS_MISSED) {
+			rdsx_qp_fail(qp, RDSX_REASON_SILENT);
+			return;
+		}
 		set_bit(RDSX_DUE_PROBE, &qp->tx.due);
 		qp->probed = jiffies;
-		next = qp->probed + interval;
+		since = qp->probed;
 	}
-	rdsx_link_wake_at(&qp->link, next);
+	rdsx_link_wake_at(&qp->link, since + interval);
 }
 
 static void rdsx_verbs_service(struct rdsx_link *link)
@@ -84,10 +91,15 @@ static void rdsx_verbs_service(struct rdsx_link *link)
 
 	rdsx_recv_resume(qp);
 	rdsx_window_service(qp);
-	if (link->native && READ_ONCE(qp->rx.heard_any))
-		rdsx_heartbeat(qp);
-	else if (link->native)
+	if (link->native && !READ_ONCE(qp->rx.heard_any)) {
 		rdsx_nudge(qp);
+	} else {
+		/* No sooner, or our dials could outrun a slow acceptor until they all time out. */
+		if (qp->turn.dialling)
+			rdsx_turn_end(qp);
+		if (link->native)
+			rdsx_heartbeat(qp);
+	}
 	/* A poster that woke us to take over may still hold the lock, and will not run again. */
 	spin_lock_bh(&qp->tx.lock);
 	spin_unlock_bh(&qp->tx.lock);

@@ -302,7 +302,12 @@ void rdsx_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 	buffer = &rx->ring[rx->completed++ & rx->mask];
 	buffer->received = min(wc->byte_len, buffer->size);
 	ib_dma_sync_single_for_cpu(qp->dev->ib, buffer->dma, buffer->size, DMA_FROM_DEVICE);
-	WRITE_ONCE(rx->heard_any, true);
+	if (unlikely(!rx->heard_any)) {
+		WRITE_ONCE(rx->heard_any, true);
+		/* Not every device raises IB_EVENT_COMM_EST. */
+		set_bit(RDSX_EVENT_FIRST_PACKET, &qp->events);
+		rdsx_link_wake(&qp->link);
+	}
 	WRITE_ONCE(rx->heard, jiffies);
 	open = rx->open;
 	if (likely(open))
@@ -311,8 +316,6 @@ void rdsx_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 
 	if (likely(open))
 		rdsx_send_kick(qp);
-	else
-		rdsx_link_wake(&qp->link);
 }
 
 /* Takes up the frames that had to wait. The caller kicks the poster afterwards. */

@@ -86,6 +86,7 @@ struct rdsx_device {
 	unsigned int		max_inline;	/* the most that it has not refused */
 	struct list_head	node;
 	struct list_head	qps;
+	unsigned int		nr_qps;
 };
 
 /* One work request. Its frame's header, and perhaps payload, are in @header. */
@@ -228,6 +229,7 @@ struct rdsx_qp {
 	unsigned long			events;		/* atomic, from the handlers */
 	unsigned long			deadline;	/* of the handshake */
 	unsigned long			probed;		/* when a heartbeat last left */
+	unsigned int			missed;		/* intervals of silence in a row */
 	struct rdsx_turn		turn;
 	struct task_struct		*dialler;
 	struct completion		dialled;

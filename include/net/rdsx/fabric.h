@@ -24,6 +24,7 @@ struct rdsx_engine;
  * @connect_blocks: rdma_connect() may sleep for as long as the peer is silent
  * @lends_buffers: an unsignalled SEND of a page or more may be read after a
  *	later one has completed
+ * @overlooks_hello: an acceptor may not notice the first frame until another follows
  * @owns: whether a port of a device belongs to this fabric
  * @prepare: optional; sets up an id before its route is resolved
  * @tune: optional; adjusts an id and its parameters just before it connects or
@@ -40,6 +41,7 @@ struct rdsx_fabric {
 	bool		needs_credits;
 	bool		connect_blocks;
 	bool		lends_buffers;
+	bool		overlooks_hello;
 
 	bool (*owns)(const struct ib_device *device, u32 port);
 	int (*prepare)(struct rdma_cm_id *id);
