@@ -59,7 +59,8 @@ start_echo() { start_ready echo on 2 echo_here "${@:2}" "$(many_addrs "$FABRIC" 
 
 stop_echo() {
 	on 2 end_echo_here
-	succeeds echo | grep -vx ready >&2 || true
+	succeeds echo >/run/echo.out
+	grep -vx ready /run/echo.out >&2 || true
 }
 
 # add_ranges NEAR FAR
