@@ -56,6 +56,15 @@ bool rdsx_cong_await(struct rdsx_sock *rs, const __le64 *map, bool local, u16 po
 	return congested;
 }
 
+/* Wakes senders that something other than a map has held back. @ports got ENOBUFS. */
+void rdsx_cong_report(struct rdsx_sock *rs, u64 ports)
+{
+	spin_lock_bh(&rs->rn->blocked_lock);
+	WRITE_ONCE(rs->ports_cleared, rs->ports_cleared | ports);
+	spin_unlock_bh(&rs->rn->blocked_lock);
+	rs->sk.sk_state_change(&rs->sk);
+}
+
 u64 rdsx_cong_take_cleared(struct rdsx_sock *rs)
 {
 	u64 ports;

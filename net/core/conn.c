@@ -49,6 +49,7 @@ static void rdsx_conn_init(struct rdsx_conn *conn, struct rdsx_local *local,
 	refcount_set(&conn->ref, 2);
 	spin_lock_init(&conn->lock);
 	rdsx_txq_init(&conn->tx);
+	xa_init_flags(&conn->ties, XA_FLAGS_LOCK_BH);
 	INIT_LIST_HEAD(&conn->offers);
 	INIT_WORK(&conn->work, rdsx_conn_work);
 	timer_setup(&conn->timer, rdsx_conn_timeout, 0);
@@ -110,6 +111,8 @@ static bool rdsx_conn_unlink(struct rdsx_conn *conn)
 	mutex_lock(&local->lock);
 	spin_lock_bh(&conn->lock);
 	unused = rdsx_txq_empty(&conn->tx) && refcount_dec_if_one(&conn->ref);
+	if (unused)
+		rdsx_ties_cut_all(conn);
 	spin_unlock_bh(&conn->lock);
 	if (unused) {
 		rhashtable_remove_fast(&local->conns, &conn->hash_node, rdsx_conn_params);

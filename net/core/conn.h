@@ -70,6 +70,7 @@ struct rdsx_conn {
 	struct rdsx_txq		tx;
 	enum rdsx_conn_state	state;
 	struct rdsx_link	*link;		/* only the work item changes it */
+	struct xarray		ties;		/* senders add to it without the lock */
 	struct list_head	offers;
 
 	/* The link's sending context owns these, or else the work item. */
@@ -137,6 +138,13 @@ void rdsx_orphans_expire(struct rdsx_conn *conn);
 void rdsx_conn_work(struct work_struct *work);
 void rdsx_conn_transmit(struct rdsx_conn *conn);
 void rdsx_conn_reset(struct rdsx_conn *conn);
+
+/* tie.c */
+bool rdsx_tie_charge(struct rdsx_conn *conn, const struct rdsx_label *label, bool report,
+		     bool *urgent);
+void rdsx_tie_uncharge(struct rdsx_conn *conn, const struct rdsx_label *label);
+bool rdsx_ties_watch(struct rdsx_conn *conn);
+void rdsx_ties_cut_all(struct rdsx_conn *conn);
 
 /* txq.c */
 void rdsx_txq_init(struct rdsx_txq *tx);

@@ -12,7 +12,7 @@
 #include <linux/workqueue.h>
 #include <linux/xarray.h>
 #include <net/ipv6.h>
-#include <net/rdsx/transport.h>
+#include <net/rdsx/rdma.h>
 
 #define RDSX_TRANS_LOOPBACK	RDS_TRANS_COUNT
 #define RDSX_MAP_WORDS		(RDSX_MAP_BYTES / sizeof(__le64))
@@ -38,6 +38,7 @@ enum rdsx_counter {
 	RDSX_COUNT_SEND_RETRANSMITTED,
 	RDSX_COUNT_SEND_DROP_CANCELLED,
 	RDSX_COUNT_SEND_DROP_CLOSED,
+	RDSX_COUNT_SEND_DROP_TRANSFER,
 	RDSX_COUNT_SEND_PONG,
 	RDSX_COUNT_CONG_UPDATE_QUEUED,
 	RDSX_COUNT_CONG_UPDATE_RECEIVED,
@@ -56,6 +57,7 @@ struct rdsx_settings {
 	unsigned long	ack_delay;
 	unsigned long	orphan_timeout;
 	unsigned long	idle_timeout;
+	unsigned long	unreachable_delay;
 	unsigned long	max_unacked_packets;
 	unsigned long	max_unacked_bytes;
 	unsigned long	max_overrun_bytes;
@@ -125,6 +127,7 @@ struct rdsx_sink {
 
 /* main.c */
 extern struct workqueue_struct *rdsx_wq;
+extern struct workqueue_struct *rdsx_release_wq;
 struct rdsx_net *rdsx_net(const struct net *net);
 
 /* addr.c */
@@ -141,10 +144,16 @@ static inline bool rdsx_addr_loopback(const struct in6_addr *addr)
 void rdsx_counters_list(struct rdsx_net *rn, struct rdsx_sink *sink);
 
 /* dgram.c */
+int rdsx_dgram_add_chunk(struct rdsx_dgram *dgram, struct page *page, u32 offset, u32 len,
+			 gfp_t gfp);
 int rdsx_dgram_from_user(struct rdsx_dgram *dgram, struct iov_iter *from);
 int rdsx_dgram_to_user(const struct rdsx_dgram *dgram, struct iov_iter *to, u32 len);
 void rdsx_dgram_make_pong(struct rdsx_dgram *dgram);
 void rdsx_dgram_put_list(struct list_head *dgrams);
+
+/* extra.c */
+void rdsx_extra_acked(struct rdsx_extra *extra);
+void rdsx_extra_spend(struct rdsx_extra *extra);
 
 /* info.c */
 void *rdsx_sink_next(struct rdsx_sink *sink);
@@ -164,6 +173,8 @@ extern struct mutex rdsx_transports_lock;
 struct rdsx_transport *rdsx_transport_find(unsigned int type);
 bool rdsx_transport_loaded(unsigned int type);
 bool rdsx_transport_has_addr(unsigned int type, struct net *net, const struct rdsx_name *name);
+int rdsx_transport_check_rdma(unsigned int type);
+const struct rdsx_rdma_ops *rdsx_transport_get_rdma(unsigned int type);
 void rdsx_transport_name(unsigned int type, u8 *name);
 struct rdsx_link *rdsx_link_alloc(struct rdsx_conn *conn);
 void rdsx_link_free(struct rdsx_link *link);

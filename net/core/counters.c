@@ -23,6 +23,7 @@ static const char * const rdsx_counter_names[RDSX_NR_COUNTERS] = {
 	[RDSX_COUNT_SEND_RETRANSMITTED]		= "send_retransmitted",
 	[RDSX_COUNT_SEND_DROP_CANCELLED]	= "send_drop_cancelled",
 	[RDSX_COUNT_SEND_DROP_CLOSED]		= "send_drop_closed",
+	[RDSX_COUNT_SEND_DROP_TRANSFER]		= "send_drop_transfer",
 	[RDSX_COUNT_SEND_PONG]			= "send_pong",
 	[RDSX_COUNT_CONG_UPDATE_QUEUED]		= "cong_update_queued",
 	[RDSX_COUNT_CONG_UPDATE_RECEIVED]	= "cong_update_received",

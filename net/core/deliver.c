@@ -6,7 +6,7 @@
  * congests its port, which stops new sends. If too much more still comes, it
  * pauses the connections that bring it, until the congestion ends.
  */
-#include "sock.h"
+#include "owner.h"
 
 static void rdsx_rxq_pause(struct rdsx_sock *rs, struct rdsx_conn *conn)
 {
@@ -59,18 +59,35 @@ struct rdsx_run {
 	size_t			count;
 	size_t			bytes;
 	size_t			truesize;
+	bool			has_keys;
 };
+
+static void rdsx_rxq_note_keys(struct rdsx_sock *rs, struct list_head *dgrams)
+{
+	struct rdsx_owner *owner = rdsx_sock_owner(rs);
+	struct rdsx_dgram *dgram;
+
+	list_for_each_entry(dgram, dgrams, node)
+		if (owner && dgram->rx.has_key)
+			rdsx_region_used(owner, dgram->rx.key);
+}
 
 static bool rdsx_rxq_add(struct rdsx_sock *rs, struct rdsx_conn *conn, struct rdsx_run *run)
 {
+	if (unlikely(rdsx_sock_stamps(rs)))
+		rdsx_stamp_arrivals(&run->dgrams);
+
 	spin_lock(&rs->rx_lock);
 	if (rs->rx_closed) {
 		spin_unlock(&rs->rx_lock);
 		return false;
 	}
+	if (unlikely(run->has_keys))
+		rdsx_rxq_note_keys(rs, &run->dgrams);
 	list_splice_tail(&run->dgrams, &rs->rx_queue);
 	rs->rx_bytes += run->bytes;
-	WRITE_ONCE(rs->rx_count, rs->rx_count + run->count);
+	/* Pairs with the acquire in rdsx_recvmsg(). */
+	smp_store_release(&rs->rx_count, rs->rx_count + run->count);
 	rdsx_rxq_check_limits(rs, conn, run->truesize);
 	spin_unlock(&rs->rx_lock);
 
@@ -95,6 +112,7 @@ void rdsx_deliver(struct rdsx_local *local, struct rdsx_conn *conn, struct list_
 			run.count++;
 			run.bytes += dgram->label.len;
 			run.truesize += dgram->truesize;
+			run.has_keys |= dgram->rx.has_key;
 		}
 		list_cut_before(&run.dgrams, dgrams, &dgram->node);
 		if (rs && rdsx_rxq_add(rs, conn, &run))

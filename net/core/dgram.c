@@ -19,6 +19,7 @@ static void rdsx_dgram_init(struct rdsx_dgram *dgram, const struct rdsx_label *l
 	dgram->truesize = truesize;
 	dgram->block_offset = 0;
 	dgram->nr_vecs = 0;
+	dgram->has_extra = false;
 	dgram->vecs = NULL;
 	memset(&dgram->rx, 0, sizeof(dgram->rx));
 	BUILD_BUG_ON(sizeof(dgram->tx) > sizeof(dgram->rx));
@@ -101,6 +102,8 @@ static void *rdsx_dgram_release(struct rdsx_dgram *dgram)
 	}
 	if (dgram->vecs)
 		rdsx_dgram_free_pages(dgram);
+	if (unlikely(dgram->has_extra))
+		rdsx_extra_spend(dgram->tx.extra);
 	return dgram;
 }
 
@@ -128,8 +131,8 @@ void rdsx_dgram_put_list(struct list_head *dgrams)
 }
 
 /* Takes over the caller's reference to @page if it succeeds. */
-static int rdsx_dgram_add_chunk(struct rdsx_dgram *dgram, struct page *page, u32 offset,
-				u32 len, gfp_t gfp)
+int rdsx_dgram_add_chunk(struct rdsx_dgram *dgram, struct page *page, u32 offset, u32 len,
+			 gfp_t gfp)
 {
 	struct bio_vec *vecs = dgram->vecs;
 
@@ -144,7 +147,8 @@ static int rdsx_dgram_add_chunk(struct rdsx_dgram *dgram, struct page *page, u32
 		.bv_page = page, .bv_offset = offset, .bv_len = len,
 	};
 	dgram->filled += len;
-	dgram->truesize += page_size(page);
+	/* A user's page may be part of a huge one. */
+	dgram->truesize += PageHead(page) ? min_t(size_t, page_size(page), SZ_64K) : PAGE_SIZE;
 	return 0;
 }
 

@@ -18,7 +18,6 @@ static void rdsx_loop_deliver(struct rdsx_local *to, struct rdsx_dgram *dgram,
 {
 	LIST_HEAD(dgrams);
 
-	memset(&dgram->rx, 0, sizeof(dgram->rx));
 	dgram->rx.from = *from;
 	dgram->rx.scope = scope;
 	list_add(&dgram->node, &dgrams);
@@ -45,10 +44,13 @@ static void rdsx_loop_ping(struct rdsx_local *from, const struct rdsx_name *name
 	rdsx_loop_deliver(from, ping, &name->addr, name->scope);
 }
 
-/* Consumes @dgram. @to is the address of @name, or NULL if nobody uses that. */
+/* Consumes @dgram. @to is the address of @name, or NULL if unused. @ext may be NULL too. */
 void rdsx_loop_send(struct rdsx_local *from, struct rdsx_local *to,
-		    const struct rdsx_name *name, struct rdsx_dgram *dgram)
+		    const struct rdsx_name *name, struct rdsx_dgram *dgram,
+		    const struct rdsx_extensions *ext)
 {
+	if (ext)
+		rdsx_dgram_set_extensions(dgram, ext);
 	if (name->port == RDSX_PORT_PING) {
 		rdsx_loop_ping(from, name, dgram);
 	} else if (to) {

@@ -7,6 +7,8 @@
 #include "sock.h"
 
 struct workqueue_struct *rdsx_wq;
+/* Apart, since users wait for it, and connections can fill the other with slow work. */
+struct workqueue_struct *rdsx_release_wq;
 static unsigned int rdsx_net_id;
 
 struct rdsx_net *rdsx_net(const struct net *net)
@@ -73,9 +75,14 @@ static int __init rdsx_init(void)
 		err = -ENOMEM;
 		goto release_family;
 	}
+	rdsx_release_wq = alloc_workqueue("rdsx_release", WQ_UNBOUND, 0);
+	if (!rdsx_release_wq) {
+		err = -ENOMEM;
+		goto destroy_queue;
+	}
 	err = register_pernet_subsys(&rdsx_net_ops);
 	if (err)
-		goto destroy_queue;
+		goto destroy_release_queue;
 	err = rdsx_family_open();
 	if (err)
 		goto unregister_pernet;
@@ -83,6 +90,8 @@ static int __init rdsx_init(void)
 
 unregister_pernet:
 	unregister_pernet_subsys(&rdsx_net_ops);
+destroy_release_queue:
+	destroy_workqueue(rdsx_release_wq);
 destroy_queue:
 	destroy_workqueue(rdsx_wq);
 release_family:
@@ -95,6 +104,7 @@ static void __exit rdsx_exit(void)
 	rdsx_family_release();
 	unregister_pernet_subsys(&rdsx_net_ops);
 	destroy_workqueue(rdsx_wq);
+	destroy_workqueue(rdsx_release_wq);
 	/* Sockets and local addresses are freed by RCU callbacks. */
 	rcu_barrier();
 	rdsx_family_close();

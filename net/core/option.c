@@ -3,7 +3,7 @@
 #include <asm/ioctls.h>
 #include <linux/sockios.h>
 
-#include "sock.h"
+#include "owner.h"
 
 /* What Oracle's tools pass, under the number of SO_RDS_TRANSPORT, to reset connections. */
 struct rdsx_reset {
@@ -21,6 +21,25 @@ static int rdsx_set_flag(bool *flag, sockptr_t optval, unsigned int optlen)
 	if (copy_from_sockptr(&value, optval, sizeof(value)))
 		return -EFAULT;
 	WRITE_ONCE(*flag, value != 0);
+	return 0;
+}
+
+static int rdsx_set_per_peer(struct rdsx_sock *rs, int option, sockptr_t optval,
+			     unsigned int optlen)
+{
+	int value;
+
+	if (optlen < sizeof(value))
+		return -EINVAL;
+	if (copy_from_sockptr(&value, optval, sizeof(value)))
+		return -EFAULT;
+	if (option == RDSX_PEER_MONITOR)
+		WRITE_ONCE(rs->peer_monitor, value != 0);
+	else if (value >= 0)
+		WRITE_ONCE(rs->peer_sndbuf, value);
+	else
+		return -EINVAL;
+	rdsx_ties_update(rs, false);
 	return 0;
 }
 
@@ -108,7 +127,15 @@ int rdsx_setsockopt(struct socket *sock, int level, int option, sockptr_t optval
 	case RDS_GET_MR:
 	case RDS_GET_MR_FOR_DEST:
 	case RDS_FREE_MR:
-		return -EOPNOTSUPP;
+		return rdsx_region_setsockopt(rs, option, optval, optlen);
+	case SO_TIMESTAMP_OLD:
+	case SO_TIMESTAMP_NEW:
+		return sock_setsockopt(sock, SOL_SOCKET, option, optval, optlen);
+	case SO_RDS_MSG_RXPATH_LATENCY:
+		return rdsx_stamp_set_stages(rs, optval, optlen);
+	case RDSX_PEER_SNDBUF:
+	case RDSX_PEER_MONITOR:
+		return rdsx_set_per_peer(rs, option, optval, optlen);
 	case SO_RDS_TRANSPORT:
 		if (optlen == sizeof(struct rdsx_reset))
 			return rdsx_set_reset(rs, optval);
@@ -147,6 +174,10 @@ int rdsx_getsockopt(struct socket *sock, int level, int option, char __user *opt
 		return rdsx_get_int(READ_ONCE(rs->recverr), optval, optlen);
 	case SO_RDS_TRANSPORT:
 		return rdsx_get_int(READ_ONCE(rs->transport), optval, optlen);
+	case RDSX_PEER_SNDBUF:
+		return rdsx_get_int(READ_ONCE(rs->peer_sndbuf), optval, optlen);
+	case RDSX_PEER_MONITOR:
+		return rdsx_get_int(READ_ONCE(rs->peer_monitor), optval, optlen);
 	case RDS_INFO_FIRST ... RDS_INFO_LAST:
 		return rdsx_info_get(rs->rn, option, optval, optlen);
 	default:

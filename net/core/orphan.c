@@ -12,6 +12,7 @@ struct rdsx_parting {
 	const struct rdsx_name	*to;	/* NULL for every destination */
 	bool			found;
 	bool			full;	/* no room for more orphans */
+	bool			cut;	/* a transfer on @conn has been dropped */
 };
 
 /* Visits the connections that may hold the socket's datagrams, while it has any. */
@@ -35,9 +36,9 @@ static void rdsx_sock_visit_conns(struct rdsx_parting *parting,
 static bool rdsx_match_cancelled(struct rdsx_dgram *dgram, void *arg)
 {
 	const struct rdsx_parting *parting = arg;
+	u16 port = dgram->has_extra ? dgram->tx.extra->port : dgram->label.dport;
 
-	return dgram->tx.sock == parting->rs &&
-	       (!parting->to || dgram->label.dport == parting->to->port);
+	return dgram->tx.sock == parting->rs && (!parting->to || port == parting->to->port);
 }
 
 static void rdsx_cancel_on(struct rdsx_parting *parting)
@@ -102,7 +103,10 @@ static void rdsx_orphan_due(struct rdsx_conn *conn, unsigned long expires)
 	rdsx_conn_wake_at(conn, expires);
 }
 
-/* Once one is dropped all later ones are, so that what arrives has no gap. */
+/*
+ * A transfer that no link has begun is dropped: the user may reuse its memory now.
+ * Once one datagram is dropped all later ones are, so that what arrives has no gap.
+ */
 static bool rdsx_match_no_room(struct rdsx_dgram *dgram, void *arg)
 {
 	struct rdsx_parting *parting = arg;
@@ -113,12 +117,15 @@ static bool rdsx_match_no_room(struct rdsx_dgram *dgram, void *arg)
 	if (atomic_long_read(&rn->orphan_bytes) + dgram->truesize >
 	    READ_ONCE(rn->settings.max_orphan_bytes))
 		parting->full = true;
-	if (parting->full)
+	if (rdsx_dgram_transfers(dgram) && dgram->label.seq > parting->conn->tx.begun)
+		parting->cut = true;
+	if (parting->full || parting->cut)
 		return true;
 
 	atomic_long_add(dgram->truesize, &rn->orphan_bytes);
 	atomic64_sub(rdsx_charge_of(dgram->label.len), &parting->rs->tx_charge);
 	dgram->tx.sock = NULL;
+	dgram->tx.tied = false;
 	dgram->tx.orphan = true;
 	dgram->tx.expires = jiffies + READ_ONCE(rn->settings.orphan_timeout);
 	rdsx_orphan_due(parting->conn, dgram->tx.expires);
@@ -129,6 +136,7 @@ static void rdsx_orphan_on(struct rdsx_parting *parting)
 {
 	unsigned int count = rdsx_txq_drop(parting->conn, rdsx_match_no_room, parting);
 
+	parting->cut = false;
 	rdsx_count_add(parting->rs->rn, SEND_DROP_CLOSED, count);
 }
 

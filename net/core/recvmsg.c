@@ -1,31 +1,56 @@
 // SPDX-License-Identifier: GPL-2.0
 /* recvmsg(): notifications first, then datagrams. */
-#include "sock.h"
+#include "owner.h"
 
-static bool rdsx_sock_notified(struct rdsx_sock *rs)
+static bool rdsx_sock_ports_cleared(struct rdsx_sock *rs)
 {
 	return READ_ONCE(rs->ports_cleared) && READ_ONCE(rs->cong_monitor);
 }
 
+/* Whether a blocking call would return. */
+static bool rdsx_recv_ready(struct rdsx_sock *rs)
+{
+	struct rdsx_owner *owner = rdsx_sock_owner(rs);
+
+	return READ_ONCE(rs->rx_count) || rdsx_sock_ports_cleared(rs) ||
+	       !list_empty(&rs->peer_news) || (owner && READ_ONCE(owner->statuses_new));
+}
+
 bool rdsx_sock_readable(struct rdsx_sock *rs)
 {
-	return READ_ONCE(rs->rx_count) || rdsx_sock_notified(rs);
+	struct rdsx_owner *owner = rdsx_sock_owner(rs);
+
+	return rdsx_recv_ready(rs) || (owner && READ_ONCE(owner->completions.count));
 }
 
 /* Return: false if another reader took the notification first. */
-static bool rdsx_recv_notification(struct rdsx_sock *rs, struct msghdr *msg, int flags)
+static bool rdsx_recv_ports_cleared(struct rdsx_sock *rs, struct msghdr *msg, bool peek)
 {
-	u64 ports = flags & MSG_PEEK ? READ_ONCE(rs->ports_cleared) : rdsx_cong_take_cleared(rs);
+	u64 ports = peek ? READ_ONCE(rs->ports_cleared) : rdsx_cong_take_cleared(rs);
 
-	if (!ports)
-		return false;
-	msg->msg_namelen = 0;
-	put_cmsg(msg, SOL_RDS, RDS_CMSG_CONG_UPDATE, sizeof(ports), &ports);
-	return true;
+	if (ports)
+		put_cmsg(msg, SOL_RDS, RDS_CMSG_CONG_UPDATE, sizeof(ports), &ports);
+	return ports;
 }
 
-static int rdsx_recv_dgram(const struct rdsx_dgram *dgram, struct msghdr *msg, size_t size,
-			   int flags)
+static bool rdsx_recv_notification(struct rdsx_sock *rs, struct msghdr *msg, bool peek)
+{
+	struct rdsx_owner *owner = rdsx_sock_owner(rs);
+
+	return (unlikely(owner) && rdsx_notices_give_statuses(owner, msg, peek)) ||
+	       (unlikely(rdsx_sock_ports_cleared(rs)) && rdsx_recv_ports_cleared(rs, msg, peek)) ||
+	       (unlikely(!list_empty(&rs->peer_news)) && rdsx_ties_give_news(rs, msg, peek));
+}
+
+static bool rdsx_recv_completions(struct rdsx_sock *rs, struct msghdr *msg, bool peek)
+{
+	struct rdsx_owner *owner = rdsx_sock_owner(rs);
+
+	return unlikely(owner) && rdsx_notices_give_completions(owner, msg, peek);
+}
+
+static int rdsx_recv_dgram(struct rdsx_sock *rs, const struct rdsx_dgram *dgram,
+			   struct msghdr *msg, size_t size, int flags)
 {
 	u32 len = min_t(size_t, dgram->label.len, size);
 	int err;
@@ -43,6 +68,12 @@ static int rdsx_recv_dgram(const struct rdsx_dgram *dgram, struct msghdr *msg, s
 
 		put_cmsg(msg, SOL_RDS, RDS_CMSG_RDMA_DEST, sizeof(cookie), &cookie);
 	}
+	if (unlikely(rdsx_sock_stamps(rs)))
+		rdsx_stamp_put(rs, dgram, msg);
+	rdsx_recv_completions(rs, msg, flags & MSG_PEEK);
+	/* A use-once key must be invalid by the time that the user hears of its use. */
+	if (unlikely(dgram->rx.has_key) && rdsx_sock_owner(rs))
+		flush_work(&rs->owner->work);
 	return flags & MSG_TRUNC ? dgram->label.len : len;
 }
 
@@ -54,26 +85,30 @@ int rdsx_recvmsg(struct socket *sock, struct msghdr *msg, size_t size, int flags
 	struct rdsx_dgram *dgram;
 	int ret;
 
+	msg->msg_namelen = 0;
 	if (flags & MSG_OOB)
 		return 0;
 	if (flags & MSG_ERRQUEUE)
 		return -EAGAIN;
 
 	for (;;) {
-		if (unlikely(rdsx_sock_notified(rs)) && rdsx_recv_notification(rs, msg, flags))
+		/* Read first, so that no datagram overtakes a status that came before it. */
+		bool has_data = smp_load_acquire(&rs->rx_count);
+
+		if (rdsx_recv_notification(rs, msg, peek))
 			return 0;
-		dgram = rdsx_rxq_take(rs, peek);
+		dgram = has_data ? rdsx_rxq_take(rs, peek) : NULL;
 		if (dgram)
 			break;
 		if (!timeout)
-			return -EAGAIN;
+			return rdsx_recv_completions(rs, msg, peek) ? 0 : -EAGAIN;
 		timeout = wait_event_interruptible_timeout(*sk_sleep(sock->sk),
-							   rdsx_sock_readable(rs), timeout);
+							   rdsx_recv_ready(rs), timeout);
 		if (timeout <= 0)
 			return timeout ?: -ETIMEDOUT;
 	}
 
-	ret = rdsx_recv_dgram(dgram, msg, size, flags);
+	ret = rdsx_recv_dgram(rs, dgram, msg, size, flags);
 	if (ret < 0 && !peek) {
 		rdsx_rxq_return(rs, dgram);
 		return ret;

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* sendmsg() and the send limit. Threads that share a socket take no lock of it. */
-#include "sock.h"
+#include "owner.h"
 
-/* RDS has no use for these, and no reason to refuse them. */
+/* RDS has no use for most of these, and no reason to refuse them. */
 #define RDSX_SEND_FLAGS	(MSG_DONTWAIT | MSG_NOSIGNAL | MSG_EOR | MSG_MORE | MSG_CONFIRM | \
-			 MSG_DONTROUTE | MSG_BATCH | MSG_CMSG_COMPAT)
+			 MSG_DONTROUTE | MSG_BATCH | MSG_ZEROCOPY | MSG_CMSG_COMPAT)
 
 /* What sendmmsg() may queue on a connection before any of it has to leave. */
 #define RDSX_BATCH_BYTES	SZ_32K
@@ -15,7 +15,9 @@ struct rdsx_send {
 	struct rdsx_name	to;
 	struct msghdr		*msg;
 	struct rdsx_dgram	*dgram;
-	u32			len;
+	struct rdsx_label	label;
+	struct rdsx_request	request;
+	bool			urgent;
 	bool			loopback;
 	long			timeout;
 };
@@ -134,14 +136,33 @@ static int rdsx_send_wait_space(struct rdsx_send *send)
 	struct rdsx_sock *rs = send->rs;
 	long left;
 
-	if (likely(rdsx_sock_charge(rs, send->len)))
+	if (likely(rdsx_sock_charge(rs, send->label.len)))
 		return 0;
 	rdsx_count(rs->rn, SEND_QUEUE_FULL);
 	if (!send->timeout)
 		return -EAGAIN;
 	rdsx_sock_flush(rs);
 	left = wait_event_interruptible_timeout(*sk_sleep(&rs->sk),
-						rdsx_sock_charge(rs, send->len), send->timeout);
+						rdsx_sock_charge(rs, send->label.len),
+						send->timeout);
+	return rdsx_send_waited(send, left);
+}
+
+static int rdsx_send_wait_share(struct rdsx_send *send, struct rdsx_conn *conn)
+{
+	struct rdsx_sock *rs = send->rs;
+	long left;
+	int err;
+
+	err = rdsx_tie_make(rs, conn);
+	if (err || rdsx_tie_charge(conn, &send->label, !send->timeout, &send->urgent))
+		return err;
+	if (!send->timeout)
+		return -ENOBUFS;
+	rdsx_sock_flush(rs);
+	left = wait_event_interruptible_timeout(*sk_sleep(&rs->sk),
+						rdsx_tie_charge(conn, &send->label, false,
+								&send->urgent), send->timeout);
 	return rdsx_send_waited(send, left);
 }
 
@@ -149,51 +170,110 @@ static int rdsx_send_undo(struct rdsx_send *send, int err)
 {
 	if (send->dgram)
 		rdsx_dgram_put(send->dgram);
-	rdsx_sock_uncharge(send->rs, rdsx_charge_of(send->len));
+	rdsx_sock_uncharge(send->rs, rdsx_charge_of(send->label.len));
 	return err;
 }
 
 /* Waits until the datagram may be sent, makes it, and charges the socket. */
 static int rdsx_send_prepare(struct rdsx_send *send, const __le64 *map)
 {
-	struct rdsx_label label = {
-		.len = send->len, .sport = send->rs->port, .dport = send->to.port,
-	};
+	struct iov_iter *from = &send->msg->msg_iter;
 	int err;
 
 	err = rdsx_send_wait_port(send, map) ?: rdsx_send_wait_space(send);
 	if (err)
 		return err;
-	send->dgram = rdsx_dgram_alloc(&label, GFP_KERNEL_ACCOUNT);
-	err = send->dgram ? rdsx_dgram_from_user(send->dgram, &send->msg->msg_iter) : -ENOMEM;
+	send->dgram = rdsx_dgram_alloc(&send->label, GFP_KERNEL_ACCOUNT);
+	if (!send->dgram)
+		err = -ENOMEM;
+	else if (unlikely(send->msg->msg_flags & MSG_ZEROCOPY) && !send->loopback)
+		err = rdsx_zerocopy_fill(send->dgram, send->request.extra, from);
+	else
+		err = rdsx_dgram_from_user(send->dgram, from);
 	return err ? rdsx_send_undo(send, err) : 0;
 }
 
-/* A send that fails makes no connection. */
-static int rdsx_send_remote(struct rdsx_send *send)
+/* A silent transfer still needs an ACK, so its message goes to a port that nobody has. */
+static void rdsx_send_attach(struct rdsx_send *send)
+{
+	struct rdsx_extra *extra = send->request.extra;
+	struct rdsx_dgram *dgram = send->dgram;
+
+	dgram->has_extra = true;
+	dgram->tx.extra = extra;
+	dgram->tx.urgent |= extra->nr_transfers || extra->completion;
+	if (send->request.silent)
+		dgram->label.dport = RDSX_PORT_RESERVED;
+}
+
+static void rdsx_send_commit(struct rdsx_send *send, struct rdsx_conn *conn)
 {
 	struct rdsx_sock *rs = send->rs;
-	struct rdsx_conn_key key;
-	struct rdsx_conn *conn;
-	int err;
 
-	rdsx_sock_key(rs, &send->to, &key);
-	conn = rdsx_conn_find(rs->local, &key);
-	err = rdsx_send_prepare(send, conn ? rdsx_conn_peer_map(conn) : NULL);
+	send->dgram->tx.sock = rs;
+	/* From half full, so that the ACK comes before the sender has to wait. */
+	send->dgram->tx.urgent = send->urgent ||
+				 !rdsx_charge_under(rs, atomic64_read(&rs->tx_charge), 1);
+	if (unlikely(send->request.extra))
+		rdsx_send_attach(send);
+	rdsx_send_queue(send, conn);
+}
+
+/* A send that fails makes no connection. */
+static int rdsx_send_remote(struct rdsx_send *send, const struct rdsx_conn_key *key)
+{
+	struct rdsx_conn *conn = rdsx_conn_find(send->rs->local, key);
+	int err = rdsx_send_prepare(send, conn ? rdsx_conn_peer_map(conn) : NULL);
+
 	if (unlikely(!err && !conn)) {
-		conn = rdsx_conn_get(rs->local, &key);
+		conn = rdsx_conn_get(send->rs->local, key);
 		if (IS_ERR(conn))
 			return rdsx_send_undo(send, PTR_ERR(conn));
 	}
-	if (!err) {
-		send->dgram->tx.sock = rs;
-		/* From half full, so that the ACK comes before the sender has to wait. */
-		send->dgram->tx.urgent = !rdsx_charge_under(rs, atomic64_read(&rs->tx_charge), 1);
-		rdsx_send_queue(send, conn);
-	}
+	if (!err)
+		rdsx_send_commit(send, conn);
 	if (conn)
 		rdsx_conn_put(conn);
 	return err;
+}
+
+/* The share comes first: a sender that waits for a dead peer holds nothing that others need. */
+static int rdsx_send_tied(struct rdsx_send *send, const struct rdsx_conn_key *key)
+{
+	struct rdsx_conn *conn = rdsx_conn_get(send->rs->local, key);
+	int err;
+
+	if (IS_ERR(conn))
+		return PTR_ERR(conn);
+	err = rdsx_send_wait_share(send, conn);
+	if (err)
+		goto put;
+	err = rdsx_send_prepare(send, rdsx_conn_peer_map(conn));
+	if (err) {
+		spin_lock_bh(&conn->lock);
+		rdsx_tie_uncharge(conn, &send->label);
+		spin_unlock_bh(&conn->lock);
+		goto put;
+	}
+	send->dgram->tx.tied = true;
+	rdsx_send_commit(send, conn);
+put:
+	rdsx_conn_put(conn);
+	return err;
+}
+
+static void rdsx_send_local_extra(struct rdsx_send *send, struct rdsx_local *to)
+{
+	struct rdsx_extra *extra = send->request.extra;
+	struct rdsx_extensions ext = extra->ext;
+	bool done = rdsx_transfers_loop(extra, to);
+
+	extra->fate = done ? RDS_RDMA_SUCCESS : RDS_RDMA_DROPPED;
+	rdsx_extra_release(extra);
+	if (done && !send->request.silent)
+		rdsx_loop_send(send->rs->local, to, &send->to, send->dgram, &ext);
+	else
+		rdsx_dgram_put(send->dgram);
 }
 
 static int rdsx_send_local(struct rdsx_send *send)
@@ -203,12 +283,31 @@ static int rdsx_send_local(struct rdsx_send *send)
 	int err = rdsx_send_prepare(send, to ? to->map : NULL);
 
 	if (!err) {
-		rdsx_loop_send(rs->local, to, &send->to, send->dgram);
-		rdsx_sock_uncharge(rs, rdsx_charge_of(send->len));
+		if (unlikely(send->request.extra))
+			rdsx_send_local_extra(send, to);
+		else
+			rdsx_loop_send(rs->local, to, &send->to, send->dgram, NULL);
+		rdsx_sock_uncharge(rs, rdsx_charge_of(send->label.len));
 	}
 	if (to)
 		rdsx_local_put(to);
 	return err;
+}
+
+static int rdsx_send_checked(struct rdsx_send *send)
+{
+	struct rdsx_sock *rs = send->rs;
+	struct rdsx_conn_key key;
+
+	if (unlikely(!READ_ONCE(rs->has_sent)))
+		WRITE_ONCE(rs->has_sent, true);
+	send->loopback = rdsx_loop_reaches(rs->local, &send->to);
+	if (send->loopback)
+		return rdsx_send_local(send);
+	rdsx_sock_key(rs, &send->to, &key);
+	if (unlikely(READ_ONCE(rs->peer_sndbuf) || READ_ONCE(rs->peer_monitor)))
+		return rdsx_send_tied(send, &key);
+	return rdsx_send_remote(send, &key);
 }
 
 static int rdsx_send_destination(struct rdsx_send *send)
@@ -235,27 +334,6 @@ static int rdsx_send_destination(struct rdsx_send *send)
 	return 0;
 }
 
-static int rdsx_send_control(struct msghdr *msg)
-{
-	struct cmsghdr *cmsg;
-
-	for_each_cmsghdr(cmsg, msg) {
-		if (!CMSG_OK(msg, cmsg))
-			return -EINVAL;
-		if (cmsg->cmsg_level != SOL_RDS)
-			continue;
-		switch (cmsg->cmsg_type) {
-		case RDS_CMSG_RDMA_ARGS ... RDS_CMSG_RDMA_MAP:
-		case RDS_CMSG_ATOMIC_FADD ... RDS_CMSG_MASKED_ATOMIC_CSWP:
-		case RDS_CMSG_ZCOPY_COOKIE:
-			return -EOPNOTSUPP;
-		default:
-			return -EINVAL;
-		}
-	}
-	return 0;
-}
-
 static int rdsx_send_check(struct rdsx_send *send, size_t len)
 {
 	int err;
@@ -267,7 +345,17 @@ static int rdsx_send_check(struct rdsx_send *send, size_t len)
 		return err;
 	if (len > min(RDSX_DGRAM_MAX, rdsx_send_limit(send->rs)))
 		return -EMSGSIZE;
-	return rdsx_send_control(send->msg);
+	send->label.len = len;
+	send->label.sport = send->rs->port;
+	send->label.dport = send->to.port;
+
+	if (likely(!send->msg->msg_controllen && !(send->msg->msg_flags & MSG_ZEROCOPY) &&
+		   !rdsx_sock_has_unready(send->rs)))
+		return 0;
+	err = rdsx_request_make(&send->request, send->rs, send->msg);
+	if (send->request.extra)
+		send->request.extra->port = send->to.port;
+	return err;
 }
 
 int rdsx_sendmsg(struct socket *sock, struct msghdr *msg, size_t len)
@@ -276,21 +364,16 @@ int rdsx_sendmsg(struct socket *sock, struct msghdr *msg, size_t len)
 	struct rdsx_send send = {
 		.rs = rs,
 		.msg = msg,
-		.len = len,
 		.timeout = sock_sndtimeo(sock->sk, msg->msg_flags & MSG_DONTWAIT),
 	};
-	int err = rdsx_send_check(&send, len);
+	int err = rdsx_send_check(&send, len) ?: rdsx_send_checked(&send);
 
-	if (!err) {
-		if (unlikely(!READ_ONCE(rs->has_sent)))
-			WRITE_ONCE(rs->has_sent, true);
-		send.loopback = rdsx_loop_reaches(rs->local, &send.to);
-		err = send.loopback ? rdsx_send_local(&send) : rdsx_send_remote(&send);
-	}
 	if (err || !(msg->msg_flags & MSG_BATCH))
 		rdsx_sock_flush(rs);
-	if (err)
+	if (err) {
+		rdsx_request_undo(&send.request);
 		return err;
+	}
 	rdsx_count(rs->rn, SEND_QUEUED);
 	return len;
 }

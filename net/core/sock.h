@@ -3,9 +3,11 @@
 #ifndef _RDSX_SOCK_H
 #define _RDSX_SOCK_H
 
+#include <linux/rdsx.h>
 #include <linux/seqlock.h>
 #include <net/sock.h>
 
+#include "cmsg.h"
 #include "conn.h"
 
 #define RDSX_TRANS_UNSET	(-1)
@@ -14,6 +16,12 @@
 struct rdsx_port_wait {
 	u64	awaited;
 	u64	refused;	/* those of them that gave ENOBUFS */
+};
+
+/* SO_RDS_MSG_RXPATH_LATENCY, as one word that is 0 for off. */
+union rdsx_stages {
+	struct rds_rx_trace_so	asked;
+	u32			word;
 };
 
 struct rdsx_sock {
@@ -28,6 +36,11 @@ struct rdsx_sock {
 	bool			has_sent;
 	bool			recverr;
 	bool			cong_monitor;
+	bool			peer_monitor;
+	bool			has_ties;
+	u32			peer_sndbuf;
+	union rdsx_stages	stages;
+	struct rdsx_owner	*owner;		/* set once, when first needed */
 
 	seqlock_t		peer_lock;
 	struct rdsx_name	peer;		/* the wildcard until connect() */
@@ -50,6 +63,7 @@ struct rdsx_sock {
 	bool			rx_congested;
 	bool			rx_closed;
 	struct list_head	rx_paused;	/* connections that it has paused */
+	struct list_head	peer_news;	/* ties that have a change to tell */
 };
 
 static inline struct rdsx_sock *rdsx_sk(const struct sock *sk)
@@ -86,6 +100,11 @@ static inline u64 rdsx_charge_of(u32 len)
 	return BIT_ULL(32) | len;
 }
 
+static inline bool rdsx_sock_stamps(const struct rdsx_sock *rs)
+{
+	return sock_flag(&rs->sk, SOCK_RCVTSTAMP) || READ_ONCE(rs->stages.word);
+}
+
 /* bind.c */
 int rdsx_bind(struct socket *sock, struct sockaddr *addr, int len);
 int rdsx_connect(struct socket *sock, struct sockaddr *addr, int len, int flags);
@@ -95,6 +114,7 @@ bool rdsx_sock_peer(struct rdsx_sock *rs, struct rdsx_name *peer);
 
 /* cong.c */
 bool rdsx_cong_await(struct rdsx_sock *rs, const __le64 *map, bool local, u16 port, bool report);
+void rdsx_cong_report(struct rdsx_sock *rs, u64 ports);
 u64 rdsx_cong_take_cleared(struct rdsx_sock *rs);
 void rdsx_cong_leave(struct rdsx_sock *rs);
 
@@ -108,7 +128,8 @@ void rdsx_rxq_close(struct rdsx_sock *rs);
 /* loop.c */
 bool rdsx_loop_reaches(const struct rdsx_local *local, const struct rdsx_name *to);
 void rdsx_loop_send(struct rdsx_local *from, struct rdsx_local *to,
-		    const struct rdsx_name *name, struct rdsx_dgram *dgram);
+		    const struct rdsx_name *name, struct rdsx_dgram *dgram,
+		    const struct rdsx_extensions *ext);
 
 /* option.c */
 int rdsx_setsockopt(struct socket *sock, int level, int option, sockptr_t optval,
@@ -138,5 +159,15 @@ int rdsx_family_claim(void);
 int rdsx_family_open(void);
 void rdsx_family_close(void);
 void rdsx_family_release(void);
+
+/* stamp.c */
+int rdsx_stamp_set_stages(struct rdsx_sock *rs, sockptr_t optval, unsigned int optlen);
+void rdsx_stamp_arrivals(struct list_head *dgrams);
+void rdsx_stamp_put(const struct rdsx_sock *rs, const struct rdsx_dgram *dgram, struct msghdr *msg);
+
+/* tie.c */
+int rdsx_tie_make(struct rdsx_sock *rs, struct rdsx_conn *conn);
+bool rdsx_ties_give_news(struct rdsx_sock *rs, struct msghdr *msg, bool peek);
+void rdsx_ties_update(struct rdsx_sock *rs, bool closing);
 
 #endif

@@ -3,7 +3,7 @@
 #include <linux/module.h>
 #include <linux/poll.h>
 
-#include "sock.h"
+#include "owner.h"
 
 #define RDSX_POLL_READ		(EPOLLIN | EPOLLRDNORM)
 #define RDSX_POLL_WRITE		(EPOLLOUT | EPOLLWRNORM)
@@ -61,7 +61,9 @@ static int rdsx_release(struct socket *sock)
 		rdsx_rxq_close(rs);
 		rdsx_sock_flush(rs);
 		rdsx_sock_abandon(rs);
+		rdsx_ties_update(rs, true);
 		rdsx_cong_leave(rs);
+		rdsx_owner_close(rs);
 		rdsx_unbind(rs);
 	}
 	sock_orphan(sk);
@@ -120,6 +122,7 @@ static int rdsx_create(struct net *net, struct socket *sock, int protocol, int k
 	spin_lock_init(&rs->rx_lock);
 	INIT_LIST_HEAD(&rs->rx_queue);
 	INIT_LIST_HEAD(&rs->rx_paused);
+	INIT_LIST_HEAD(&rs->peer_news);
 	return 0;
 }
 

@@ -269,7 +269,8 @@ static bool rdsx_conn_while_down(struct rdsx_conn *conn)
 		rdsx_txq_drop(conn, rdsx_match_unowned, NULL);
 	}
 
-	if (rdsx_conn_has_data(conn) || conn->peer_congested || conn->map_congested) {
+	if (rdsx_ties_watch(conn) || rdsx_conn_has_data(conn) || conn->peer_congested ||
+	    conn->map_congested) {
 		rdsx_conn_dial(conn);
 	} else if (!idle) {
 		rdsx_conn_wake_at(conn, idle_at);
@@ -325,4 +326,5 @@ void rdsx_conn_work(struct work_struct *work)
 	}
 	rdsx_txq_watch(conn);
 	conn->link->trans->service(conn->link);
+	rdsx_ties_watch(conn);
 }

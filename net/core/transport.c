@@ -13,6 +13,8 @@ DEFINE_MUTEX(rdsx_transports_lock);
 static struct rdsx_transport *rdsx_transports[RDS_TRANS_COUNT];
 /* Connections are listed under these even when their transport has gone. */
 static char rdsx_transport_names[RDS_TRANS_COUNT][TRANSNAMSIZ];
+/* The types that have had RDMA: a transfer can wait for its transport like any datagram. */
+static unsigned long rdsx_rdma_types;
 static DECLARE_WAIT_QUEUE_HEAD(rdsx_link_freed);
 
 struct rdsx_transport *rdsx_transport_find(unsigned int type)
@@ -48,6 +50,25 @@ bool rdsx_transport_has_addr(unsigned int type, struct net *net, const struct rd
 	return found;
 }
 
+int rdsx_transport_check_rdma(unsigned int type)
+{
+	return test_bit(type, &rdsx_rdma_types) ? 0 : -EOPNOTSUPP;
+}
+
+/* Return: the operations, with a reference to their module; or an ERR_PTR(). */
+const struct rdsx_rdma_ops *rdsx_transport_get_rdma(unsigned int type)
+{
+	const struct rdsx_rdma_ops *ops = ERR_PTR(rdsx_transport_check_rdma(type) ?: -ENODEV);
+	struct rdsx_transport *trans;
+
+	mutex_lock(&rdsx_transports_lock);
+	trans = rdsx_transport_find(type);
+	if (trans && trans->rdma && try_module_get(trans->rdma->owner))
+		ops = trans->rdma;
+	mutex_unlock(&rdsx_transports_lock);
+	return ops;
+}
+
 /* @name has TRANSNAMSIZ bytes. */
 void rdsx_transport_name(unsigned int type, u8 *name)
 {
@@ -68,6 +89,7 @@ int rdsx_transport_register(struct rdsx_transport *trans)
 	} else {
 		rdsx_transports[trans->type] = trans;
 		strscpy(rdsx_transport_names[trans->type], trans->name, TRANSNAMSIZ);
+		assign_bit(trans->type, &rdsx_rdma_types, trans->rdma);
 	}
 	mutex_unlock(&rdsx_transports_lock);
 	return err;

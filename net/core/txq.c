@@ -87,6 +87,8 @@ static void rdsx_txq_uncharge(struct rdsx_conn *conn, struct list_head *gone)
 			rs = dgram->tx.sock;
 			charge = 0;
 		}
+		if (unlikely(dgram->tx.tied))
+			rdsx_tie_uncharge(conn, &dgram->label);
 		if (rs)
 			charge += rdsx_charge_of(dgram->label.len);
 		else if (dgram->tx.orphan)
@@ -131,11 +133,23 @@ unsigned int rdsx_txq_drop(struct rdsx_conn *conn,
 	return count;
 }
 
+/* Nobody can tell how much of the transfer was done, so its message must not follow. */
+static bool rdsx_match_broken_off(struct rdsx_dgram *dgram, void *unused)
+{
+	if (!rdsx_dgram_transfers(dgram) || !(dgram->tx.extra->started || dgram->tx.orphan))
+		return false;
+	dgram->tx.extra->fate = RDS_RDMA_DROPPED;
+	return true;
+}
+
 /* Once a link has closed: what it began and was not acknowledged goes out again. */
 void rdsx_txq_rewind(struct rdsx_conn *conn)
 {
 	struct rdsx_txq *tx = &conn->tx;
 	struct rdsx_dgram *dgram;
+
+	rdsx_count_add(conn->rn, SEND_DROP_TRANSFER,
+		       rdsx_txq_drop(conn, rdsx_match_broken_off, NULL));
 
 	spin_lock_bh(&conn->lock);
 	list_for_each_entry(dgram, &tx->sent, node) {
@@ -173,9 +187,12 @@ void rdsx_rx_ack(struct rdsx_link *link, u64 ack)
 	tx->acked = ack;
 	tx->unasked_frames = 0;
 	tx->unasked_bytes = 0;
-	list_for_each_entry(dgram, &tx->sent, node)
+	list_for_each_entry(dgram, &tx->sent, node) {
 		if (dgram->label.seq > ack)
 			break;
+		if (unlikely(dgram->has_extra))
+			rdsx_extra_acked(dgram->tx.extra);
+	}
 	list_cut_before(&gone, &tx->sent, &dgram->node);
 	rdsx_txq_uncharge(conn, &gone);
 	spin_unlock(&conn->lock);

@@ -204,3 +204,25 @@ void rdsx_extensions_parse(struct rdsx_extensions *ext, const u8 *area)
 	}
 }
 EXPORT_SYMBOL_GPL(rdsx_extensions_parse);
+
+static u8 *rdsx_ext_put_word(u8 *at, u32 value)
+{
+	__be32 word = cpu_to_be32(value);
+
+	memcpy(at, &word, sizeof(word));
+	return at + sizeof(word);
+}
+
+/* @area is that of a header, and is zero. */
+void rdsx_extensions_build(u8 *area, const struct rdsx_extensions *ext)
+{
+	if (ext->has_rdma_key) {
+		*area++ = RDSX_EXT_RDMA_KEY;
+		area = rdsx_ext_put_word(area, ext->rdma_key);
+	}
+	if (ext->has_cookie) {
+		*area++ = RDSX_EXT_COOKIE;
+		rdsx_ext_put_word(rdsx_ext_put_word(area, ext->cookie), ext->cookie >> 32);
+	}
+}
+EXPORT_SYMBOL_GPL(rdsx_extensions_build);

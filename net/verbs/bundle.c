@@ -16,7 +16,7 @@ static bool rdsx_bundle_copies(const struct rdsx_dgram *dgram)
 /* Whether it could share a frame with another of its size. */
 bool rdsx_bundle_admits(const struct rdsx_qp *qp, const struct rdsx_dgram *dgram)
 {
-	if (!rdsx_qp_has(qp, RDSX_FEATURE_BUNDLES))
+	if (!rdsx_qp_has(qp, RDSX_FEATURE_BUNDLES) || unlikely(dgram->has_extra))
 		return false;
 	if (rdsx_bundle_copies(dgram))
 		return true;
@@ -40,7 +40,7 @@ static u32 rdsx_bundle_measure(struct rdsx_qp *qp, struct list_head *unsent,
 	list_for_each_entry(dgram, unsent, node) {
 		u32 space = rdsx_bundle_space(dgram->label.len);
 
-		if (count == most || rdsx_bundle_copies(dgram) != copy ||
+		if (count == most || rdsx_bundle_copies(dgram) != copy || dgram->has_extra ||
 		    (!copy && dgram->nr_vecs != 1) || bytes + space > qp->tx.max_payload ||
 		    dgram->label.seq - label->seq > U32_MAX)
 			break;

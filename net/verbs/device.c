@@ -21,10 +21,10 @@ static struct rdsx_device *rdsx_device_find(const struct ib_device *ib)
 	return NULL;
 }
 
-/* False for one that we could not add, or that is being removed. */
-bool rdsx_device_usable(const struct ib_device *ib)
+/* NULL for one that we could not add, or that is being removed. It takes no reference. */
+struct rdsx_device *rdsx_device_usable(const struct ib_device *ib)
 {
-	bool usable;
+	struct rdsx_device *usable;
 
 	mutex_lock(&rdsx_devices_lock);
 	usable = rdsx_device_find(ib);
@@ -50,10 +50,21 @@ void rdsx_device_detach(struct rdsx_qp *qp)
 	if (!qp->dev)
 		return;
 	mutex_lock(&rdsx_devices_lock);
+	rdsx_limbo_pass(qp);
 	WRITE_ONCE(qp->dev->nr_qps, qp->dev->nr_qps - 1);
 	list_del_init_careful(&qp->dev_node);
 	mutex_unlock(&rdsx_devices_lock);
 	wake_up(&rdsx_device_released);
+}
+
+void rdsx_device_for_each_qp(struct rdsx_device *dev, void (*visit)(struct rdsx_qp *))
+{
+	struct rdsx_qp *qp;
+
+	mutex_lock(&rdsx_devices_lock);
+	list_for_each_entry(qp, &dev->qps, dev_node)
+		visit(qp);
+	mutex_unlock(&rdsx_devices_lock);
 }
 
 /* A QP would outlive its address, and a reconnect is how another device takes over. */
@@ -129,6 +140,9 @@ static int rdsx_device_add(struct ib_device *ib)
 	dev->pd = pd;
 	dev->max_inline = RDSX_SLOT_BYTES;
 	INIT_LIST_HEAD(&dev->qps);
+	spin_lock_init(&dev->regions_lock);
+	INIT_LIST_HEAD(&dev->regions);
+	rdsx_limbo_init(dev);
 	ib_set_client_data(ib, &rdsx_client, dev);
 
 	mutex_lock(&rdsx_devices_lock);
@@ -151,6 +165,8 @@ static void rdsx_device_remove(struct ib_device *ib, void *data)
 
 	rdsx_listen_remove_device(ib);
 	wait_event(rdsx_device_released, list_empty_careful(&dev->qps));
+	rdsx_regions_lose_device(dev);
+	rdsx_limbo_exit(dev);
 	ib_dealloc_pd(dev->pd);
 	kfree(dev);
 }

@@ -58,7 +58,7 @@ static bool rdsx_frame_control(struct rdsx_qp *qp, struct rdsx_slot *slot)
 	return rdsx_frame_take_due(tx, RDSX_DUE_PROBE) && rdsx_frame_probe(qp, slot);
 }
 
-/* Takes over the caller's reference to @dgram, which is not empty. */
+/* Takes over the caller's reference to @dgram. */
 static void rdsx_fragments_begin(struct rdsx_sender *tx, struct rdsx_dgram *dgram, u8 flags)
 {
 	tx->dgram = dgram;
@@ -81,6 +81,8 @@ static bool rdsx_frame_fragment(struct rdsx_qp *qp, struct rdsx_slot *slot)
 
 	rdsx_slot_begin(qp, slot);
 	rdsx_slot_label(slot, &tx->dgram->label, tx->dgram_flags);
+	if (unlikely(tx->dgram->has_extra))
+		rdsx_extensions_build(slot->header->ext, &tx->dgram->tx.extra->ext);
 	rdsx_slot_hold(slot, tx->dgram);
 
 	while (room && tx->iter.bi_size && slot->wr.num_sge < tx->max_sge) {
@@ -126,6 +128,13 @@ static bool rdsx_frame_single(struct rdsx_qp *qp, struct rdsx_slot *slot, struct
 
 	rdsx_tx_take(&qp->link, dgram);
 	flags = dgram->label.flags | rdsx_ack_flag(qp);
+	if (unlikely(dgram->has_extra) &&
+	    (dgram->tx.extra->ticket || dgram->tx.extra->nr_transfers)) {
+		rdsx_fragments_begin(&qp->tx, rdsx_dgram_get(dgram), flags);
+		qp->tx.held = true;
+		rdsx_link_wake(&qp->link);
+		return false;
+	}
 	if (dgram->label.len > RDSX_SLOT_PAYLOAD) {
 		rdsx_fragments_begin(&qp->tx, rdsx_dgram_get(dgram), flags);
 		return rdsx_frame_fragment(qp, slot);
@@ -133,6 +142,8 @@ static bool rdsx_frame_single(struct rdsx_qp *qp, struct rdsx_slot *slot, struct
 	rdsx_dgram_read(dgram, 0, rdsx_slot_begin(qp, slot), dgram->label.len);
 	rdsx_slot_extend(slot, slot->header + 1, dgram->label.len);
 	rdsx_slot_label(slot, &dgram->label, flags);
+	if (unlikely(dgram->has_extra))
+		rdsx_extensions_build(slot->header->ext, &dgram->tx.extra->ext);
 	return true;
 }
 
@@ -178,7 +189,7 @@ static bool rdsx_frame_with_content(struct rdsx_qp *qp, struct rdsx_slot *slot,
 	if (qp->link.native && unlikely(!READ_ONCE(qp->rx.heard_any)))
 		return false;
 	if (qp->tx.dgram)
-		return rdsx_frame_fragment(qp, slot);
+		return !qp->tx.held && rdsx_frame_fragment(qp, slot);
 	if (unlikely(rdsx_tx_map_due(&qp->link)) && rdsx_frame_map(qp, slot))
 		return true;
 	if (rdsx_link_failed(&qp->link))

@@ -18,6 +18,7 @@ void rdsx_qp_init(struct rdsx_qp *qp)
 	qp->settings = data_race(qp->engine->settings);
 	spin_lock_init(&qp->tx.lock);
 	spin_lock_init(&qp->rx.lock);
+	INIT_LIST_HEAD(&qp->errands.posted);
 	INIT_LIST_HEAD(&qp->turn.node);
 	INIT_LIST_HEAD(&qp->turn.followers);
 }
@@ -100,6 +101,7 @@ static void rdsx_verbs_service(struct rdsx_link *link)
 		if (link->native)
 			rdsx_heartbeat(qp);
 	}
+	rdsx_errands_run(qp);
 	/* A poster that woke us to take over may still hold the lock, and will not run again. */
 	spin_lock_bh(&qp->tx.lock);
 	spin_unlock_bh(&qp->tx.lock);

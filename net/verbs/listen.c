@@ -114,15 +114,22 @@ static unsigned long rdsx_listener_try(struct rdsx_listener *listener)
 	return RDSX_LISTEN_DELAY << listener->tries++;
 }
 
-/* Return: false if memory ran out. */
-static bool rdsx_listen_see(const struct in6_addr *addr, int ifindex)
+static struct rdsx_listener *rdsx_listener_find(const struct in6_addr *addr, u32 scope)
 {
-	u32 scope = ipv6_addr_type(addr) & IPV6_ADDR_LINKLOCAL ? ifindex : 0;
 	struct rdsx_listener *listener;
 
 	hash_for_each_possible(rdsx_listeners, listener, node, ipv6_addr_hash(addr))
 		if (ipv6_addr_equal(&listener->addr, addr) && listener->scope == scope)
 			break;
+	return listener;
+}
+
+/* Return: false if memory ran out. */
+static bool rdsx_listen_see(const struct in6_addr *addr, int ifindex)
+{
+	u32 scope = ipv6_addr_type(addr) & IPV6_ADDR_LINKLOCAL ? ifindex : 0;
+	struct rdsx_listener *listener = rdsx_listener_find(addr, scope);
+
 	if (!listener) {
 		listener = kzalloc(sizeof(*listener), GFP_ATOMIC | __GFP_NOWARN);
 		if (!listener)
@@ -243,6 +250,24 @@ void rdsx_listen_remove_engine(struct rdsx_engine *engine)
 			rdsx_listener_stop(listener);
 	rdsx_listen_update(false);
 	mutex_unlock(&rdsx_listen_lock);
+}
+
+/* Return: the device of a local address, good only for rdsx_device_usable(); or NULL. */
+const struct ib_device *rdsx_listen_device(const struct in6_addr *addr, u32 scope)
+{
+	struct rdsx_listener *listener;
+	const struct ib_device *ib;
+
+	mutex_lock(&rdsx_listen_lock);
+	listener = rdsx_listener_find(addr, scope);
+	/* A socket can bind to a new address before the next try is due. */
+	if (!listener || !listener->id) {
+		rdsx_listen_update(true);
+		listener = rdsx_listener_find(addr, scope);
+	}
+	ib = listener && listener->id ? listener->id->device : NULL;
+	mutex_unlock(&rdsx_listen_lock);
+	return ib;
 }
 
 void rdsx_listen_add_device(void)

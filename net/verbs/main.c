@@ -30,6 +30,10 @@ static const char * const rdsx_verbs_counter_names[RDSX_NR_VERBS_COUNTERS] = {
 	[RDSX_COUNT_RX_ALLOC_LIMIT]		= "rx_alloc_limit",
 	[RDSX_COUNT_RX_WINDOW_GROWN]		= "rx_window_grown",
 	[RDSX_COUNT_RX_WINDOW_SHRUNK]		= "rx_window_shrunk",
+	[RDSX_COUNT_REGIONS_REGISTERED]		= "regions_registered",
+	[RDSX_COUNT_RDMA_READS]			= "rdma_reads",
+	[RDSX_COUNT_RDMA_WRITES]		= "rdma_writes",
+	[RDSX_COUNT_ATOMICS]			= "atomics",
 };
 
 static void rdsx_engine_describe(struct rdsx_engine *engine)
@@ -49,6 +53,7 @@ static void rdsx_engine_describe(struct rdsx_engine *engine)
 		.counter_names = rdsx_verbs_counter_names,
 		.counters = engine->counters,
 		.nr_counters = ARRAY_SIZE(rdsx_verbs_counter_names),
+		.rdma = &rdsx_verbs_rdma_ops,
 	};
 	rdsx_verbs_fill_transport(&engine->trans);
 }

@@ -50,7 +50,7 @@ void rdsx_qp_completion_failed(struct rdsx_qp *qp, const struct ib_wc *wc)
 static void rdsx_qp_size(struct rdsx_qp *qp)
 {
 	const struct ib_device_attr *attrs = &qp->dev->ib->attrs;
-	u32 most = min(attrs->max_qp_wr - 1, (attrs->max_cqe - RDSX_DRAIN_MARKERS) / 2);
+	u32 most = min(attrs->max_qp_wr, attrs->max_cqe / 2) - RDSX_ERRAND_REQUESTS - 1;
 
 	qp->tx.size = min(qp->settings.max_send_wr, most);
 	qp->tx.max_sge = min(attrs->max_send_sge, RDSX_SGE_MAX);
@@ -69,7 +69,8 @@ static int rdsx_qp_create_ib(struct rdsx_qp *qp)
 			.qp_context = qp,
 			.send_cq = qp->cq,
 			.recv_cq = qp->cq,
-			.cap.max_send_wr = qp->tx.size + 1,
+			.cap.max_send_wr = qp->tx.size + RDSX_ERRAND_REQUESTS + 1,
+			.cap.max_rdma_ctxs = 1,
 			.cap.max_recv_wr = qp->rx.max_window + 1,
 			.cap.max_send_sge = qp->tx.max_sge,
 			.cap.max_recv_sge = 1,
@@ -83,7 +84,8 @@ static int rdsx_qp_create_ib(struct rdsx_qp *qp)
 			WRITE_ONCE(qp->dev->max_inline, max_inline);
 			/* Some grant less than they were asked for, or nothing. */
 			qp->tx.max_inline = min(max_inline, attr.cap.max_inline_data);
-			qp->ib = qp->id->qp;
+			qp->port = qp->id->port_num;
+			WRITE_ONCE(qp->ib, qp->id->qp);
 			return 0;
 		}
 		if (err != -EINVAL || !max_inline)
@@ -103,7 +105,7 @@ int rdsx_qp_create(struct rdsx_qp *qp)
 	 * A flush completes every request, signalled or not. A slot or a buffer
 	 * is reused only after its completion was polled, so this cannot overrun.
 	 */
-	entries = qp->tx.size + qp->rx.max_window + RDSX_DRAIN_MARKERS;
+	entries = qp->tx.size + RDSX_ERRAND_REQUESTS + qp->rx.max_window + RDSX_DRAIN_MARKERS;
 	cq = ib_alloc_cq_any(qp->dev->ib, qp, entries, IB_POLL_SOFTIRQ);
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
@@ -123,10 +125,12 @@ void rdsx_qp_drain(struct rdsx_qp *qp)
 
 void rdsx_qp_destroy(struct rdsx_qp *qp)
 {
+	rdsx_errands_abandon(qp);
 	if (qp->ib)
 		ib_destroy_qp(qp->ib);
 	if (qp->cq)
 		ib_free_cq(qp->cq);
+	rdsx_errands_exit(qp);
 	rdsx_send_exit(qp);
 	rdsx_window_exit(qp);
 }

@@ -163,9 +163,11 @@ static struct rdsx_dgram *rdsx_recv_first_fragment(const struct rdsx_frame *fram
 
 	if (dgram && unlikely(frame->ext[0])) {
 		rdsx_extensions_parse(&ext, frame->ext);
-		dgram->rx.has_cookie = ext.has_cookie;
-		dgram->rx.cookie = ext.cookie;
+		rdsx_dgram_set_extensions(dgram, &ext);
 	}
+	/* Beside several fragments, reading the clock costs nothing. */
+	if (dgram && frame->size < frame->label.len)
+		dgram->rx.stamp = ktime_get_real();
 	return dgram;
 }
 

@@ -95,7 +95,7 @@ static void rdsx_send_post(struct rdsx_qp *qp, const struct rdsx_chain *chain)
 		slot = rdsx_slot_at(tx, index++);
 		slot->wr.next = index == end ? NULL : &rdsx_slot_at(tx, index)->wr;
 		rdsx_slot_seal(qp, slot, ack);
-		signal |= slot->wr.num_sge > 1;
+		signal |= slot->wr.num_sge > 1 || slot->nr_dgrams;
 		if ((signal && index == end) || index - tx->signalled >= tx->max_unsignalled ||
 		    (lends && slot->bytes >= PAGE_SIZE)) {
 			slot->wr.send_flags |= IB_SEND_SIGNALED;

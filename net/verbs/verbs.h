@@ -9,7 +9,7 @@
 #include <linux/bvec.h>
 #include <net/rdsx/credit.h>
 #include <net/rdsx/fabric.h>
-#include <net/rdsx/transport.h>
+#include <net/rdsx/rdma.h>
 
 #include "handshake.h"
 
@@ -20,6 +20,8 @@
 /* The header, and the two chunks that a plain fragment can lie in, at least. */
 #define RDSX_SGE_MIN		3
 #define RDSX_SGE_MAX		8
+/* Places in the send queue for requests that are not frames. */
+#define RDSX_ERRAND_REQUESTS	32U
 /* How long after an allocation has failed it is tried again. */
 #define RDSX_MEMORY_RETRY	DIV_ROUND_UP(HZ, 100)
 
@@ -49,6 +51,10 @@ enum rdsx_verbs_counter {
 	RDSX_COUNT_RX_ALLOC_LIMIT,
 	RDSX_COUNT_RX_WINDOW_GROWN,
 	RDSX_COUNT_RX_WINDOW_SHRUNK,
+	RDSX_COUNT_REGIONS_REGISTERED,
+	RDSX_COUNT_RDMA_READS,
+	RDSX_COUNT_RDMA_WRITES,
+	RDSX_COUNT_ATOMICS,
 	RDSX_NR_VERBS_COUNTERS
 };
 
@@ -87,6 +93,15 @@ struct rdsx_device {
 	struct list_head	node;
 	struct list_head	qps;
 	unsigned int		nr_qps;
+
+	spinlock_t		regions_lock;	/* @regions */
+	struct list_head	regions;
+
+	/* See limbo.c. */
+	struct llist_head	limbo_waiting;
+	struct llist_node	*limbo_round;	/* the work item's */
+	atomic_t		limbo_links;	/* that the round still waits for */
+	struct delayed_work	limbo_work;
 };
 
 /* One work request. Its frame's header, and perhaps payload, are in @header. */
@@ -136,6 +151,7 @@ struct rdsx_sender {
 	/* The datagram or map that is partly sent. */
 	struct rdsx_dgram	*dgram;
 	u8			dgram_flags;
+	bool			held;		/* for errands, before its first fragment */
 	const struct bio_vec	*vecs;
 	struct bio_vec		only_vec;
 	struct bvec_iter	iter;
@@ -183,6 +199,22 @@ struct rdsx_receiver {
 	long			charged;	/* to the host's budget, in pages */
 };
 
+/* How far the errands of the held datagram have got. */
+struct rdsx_progress {
+	u64			ticket;		/* of the last region dealt with */
+	unsigned int		transfers;	/* that are over */
+	unsigned int		elements;	/* of the next one, posted */
+	u32			bytes;		/* in those */
+	unsigned int		awaited;	/* errands that have to complete first */
+};
+
+struct rdsx_errands {
+	struct list_head	posted;
+	unsigned int		requests;	/* in all of those */
+	struct rdsx_progress	progress;
+	bool			passing;	/* one is for rdsx_limbo_pass() */
+};
+
 enum rdsx_phase {
 	RDSX_PHASE_NEW,
 	RDSX_PHASE_QUEUED,	/* for its turn */
@@ -200,6 +232,7 @@ enum {
 	RDSX_EVENT_ROUTE,
 	RDSX_EVENT_FIRST_PACKET,
 	RDSX_EVENT_ESTABLISHED,
+	RDSX_EVENT_LIMBO,
 };
 
 /* A place in the queue for dialling, under the lock in turn.c. */
@@ -231,6 +264,7 @@ struct rdsx_qp {
 	unsigned long			probed;		/* when a heartbeat last left */
 	unsigned int			missed;		/* intervals of silence in a row */
 	struct rdsx_turn		turn;
+	struct rdsx_errands		errands;
 	struct task_struct		*dialler;
 	struct completion		dialled;
 	struct rdma_conn_param		param;
@@ -240,6 +274,7 @@ struct rdsx_qp {
 	u8				reply_len;
 	union ib_gid			gids[2];
 	u8				sl;
+	u32				port;
 	struct list_head		dev_node;
 };
 
@@ -306,17 +341,31 @@ void rdsx_our_terms(struct rdsx_qp *qp, struct rdsx_terms *terms);
 /* device.c */
 int rdsx_devices_init(void);
 void rdsx_devices_exit(void);
-bool rdsx_device_usable(const struct ib_device *ib);
+struct rdsx_device *rdsx_device_usable(const struct ib_device *ib);
 bool rdsx_device_attach(struct rdsx_qp *qp, const struct ib_device *ib);
 void rdsx_device_detach(struct rdsx_qp *qp);
+void rdsx_device_for_each_qp(struct rdsx_device *dev, void (*visit)(struct rdsx_qp *));
 void rdsx_devices_lose_addr(const struct in6_addr *addr, u32 scope);
 struct rdma_cm_id *rdsx_id_bind(const struct rdsx_fabric *fabric, const struct in6_addr *addr,
 				u32 scope, u16 port, rdma_cm_event_handler handler, void *context);
 bool rdsx_fabric_has_addr(const struct rdsx_fabric *fabric, const struct in6_addr *addr,
 			  u32 scope);
 
+/* errand.c */
+void rdsx_errands_run(struct rdsx_qp *qp);
+void rdsx_errands_abandon(struct rdsx_qp *qp);
+void rdsx_errands_exit(struct rdsx_qp *qp);
+
 /* frame.c */
 bool rdsx_frame_build(struct rdsx_qp *qp, struct rdsx_slot *slot, struct rdsx_chain *chain);
+
+/* limbo.c */
+struct rdsx_limbo *rdsx_limbo_reserve(struct rdsx_device *dev, const struct rdsx_pinned *memory);
+void rdsx_limbo_enter(struct rdsx_device *dev, struct rdsx_limbo *limbo,
+		      const struct rdsx_pinned *memory);
+void rdsx_limbo_pass(struct rdsx_qp *qp);
+void rdsx_limbo_init(struct rdsx_device *dev);
+void rdsx_limbo_exit(struct rdsx_device *dev);
 
 /* link.c */
 void rdsx_qp_init(struct rdsx_qp *qp);
@@ -327,6 +376,7 @@ int rdsx_listen_init(void);
 void rdsx_listen_exit(void);
 void rdsx_listen_add_engine(struct rdsx_engine *engine);
 void rdsx_listen_remove_engine(struct rdsx_engine *engine);
+const struct ib_device *rdsx_listen_device(const struct in6_addr *addr, u32 scope);
 void rdsx_listen_add_device(void);
 void rdsx_listen_remove_device(const struct ib_device *ib);
 
@@ -340,6 +390,10 @@ void rdsx_qp_completion_failed(struct rdsx_qp *qp, const struct ib_wc *wc);
 void rdsx_recv_done(struct ib_cq *cq, struct ib_wc *wc);
 int rdsx_recv_hello(struct rdsx_qp *qp, struct rdsx_terms *terms);
 void rdsx_recv_resume(struct rdsx_qp *qp);
+
+/* region.c */
+extern const struct rdsx_rdma_ops rdsx_verbs_rdma_ops;
+void rdsx_regions_lose_device(struct rdsx_device *dev);
 
 /* send.c */
 int rdsx_send_init(struct rdsx_qp *qp);
@@ -366,6 +420,9 @@ static inline void rdsx_slot_hold(struct rdsx_slot *slot, struct rdsx_dgram *dgr
 extern unsigned long rdsx_recv_budget;
 int rdsx_verbs_sysctl_init(struct rdsx_engine *engine);
 void rdsx_verbs_sysctl_exit(struct rdsx_engine *engine);
+
+/* transfer.c */
+bool rdsx_device_can_do(const struct ib_device *ib, enum rdsx_operation operation);
 
 /* turn.c */
 void rdsx_turn_await(struct rdsx_qp *qp);

@@ -5,6 +5,7 @@
 
 #include <linux/bvec.h>
 #include <linux/in6.h>
+#include <linux/ktime.h>
 #include <linux/list.h>
 #include <linux/refcount.h>
 #include <linux/sizes.h>
@@ -14,6 +15,7 @@
 #define RDSX_DGRAM_INLINE	(SZ_2K - sizeof(struct rdsx_dgram))
 #define RDSX_DGRAM_BLOCK_MAX	SZ_4K
 
+struct rdsx_extra;
 struct rdsx_sock;
 
 /**
@@ -27,18 +29,26 @@ struct rdsx_sock;
  *	at the start has a reference for each of the others.
  * @nr_vecs: entries of @vecs in use
  * @max_vecs: entries of @vecs allocated
+ * @has_extra: it is outgoing, and has @tx.extra
  * @vecs: the payload's pages, or NULL if it is in @data
  * @tx: for an outgoing one
  * @tx.sock: who is charged for it; NULL if nobody is
+ * @tx.extra: transfers and the like
  * @tx.expires: when an orphan is given up
  * @tx.orphan: its socket has closed
  * @tx.urgent: somebody waits for its ACK
+ * @tx.tied: it is charged to its destination's share too
  * @rx: for an incoming one
  * @rx.from: the sender's address
  * @rx.scope: the interface of a link-local @rx.from
  * @rx.tos: that of its connection
  * @rx.has_cookie: @rx.cookie is valid
+ * @rx.has_key: @rx.key is valid
  * @rx.cookie: a memory region that the sender offers
+ * @rx.key: one of ours, that the sender has used
+ * @rx.assembly: nanoseconds from its first fragment to @rx.stamp
+ * @rx.stamp: when it reached a socket that wants to know; else when the first
+ *	of several fragments came, or 0
  * @data: a small payload
  *
  * The payload never changes once it is complete.
@@ -52,20 +62,27 @@ struct rdsx_dgram {
 	u16			block_offset;
 	u16			nr_vecs;
 	u16			max_vecs;
+	bool			has_extra;
 	struct bio_vec		*vecs;
 	union {
 		struct {
 			struct rdsx_sock	*sock;
+			struct rdsx_extra	*extra;
 			unsigned long		expires;
 			bool			orphan;
 			bool			urgent;
+			bool			tied;
 		} tx;
 		struct {
 			struct in6_addr		from;
 			u32			scope;
 			u8			tos;
 			bool			has_cookie;
+			bool			has_key;
 			u64			cookie;
+			u32			key;
+			u32			assembly;
+			ktime_t			stamp;
 		} rx;
 	};
 	u8			data[];
@@ -91,6 +108,15 @@ void rdsx_dgram_put(struct rdsx_dgram *dgram);
 u32 rdsx_dgram_append(struct rdsx_dgram *dgram, const void *data, u32 len);
 int rdsx_dgram_adopt(struct rdsx_dgram *dgram, struct page *page, u32 offset, u32 len);
 void rdsx_dgram_read(const struct rdsx_dgram *dgram, u32 offset, void *to, u32 len);
+
+static inline void rdsx_dgram_set_extensions(struct rdsx_dgram *dgram,
+					     const struct rdsx_extensions *ext)
+{
+	dgram->rx.has_cookie = ext->has_cookie;
+	dgram->rx.cookie = ext->cookie;
+	dgram->rx.has_key = ext->has_rdma_key;
+	dgram->rx.key = ext->rdma_key;
+}
 
 static inline struct rdsx_dgram *rdsx_dgram_get(struct rdsx_dgram *dgram)
 {

@@ -16,6 +16,7 @@
 
 struct net;
 struct rdsx_conn;
+struct rdsx_rdma_ops;
 
 /* Why a link ended. */
 enum rdsx_reason {
@@ -99,6 +100,7 @@ struct rdsx_link_list {
  * @counter_names: for RDS_INFO_COUNTERS
  * @counters: their values
  * @nr_counters: how many there are
+ * @rdma: NULL if it has no access to a peer's memory
  * @has_addr: whether it can send from this address. May sleep.
  * @open: start to dial, or to accept if the link is passive
  * @service: do what is due. Called after @open, on rdsx_link_wake(), and at
@@ -124,6 +126,7 @@ struct rdsx_transport {
 	const char * const	*counter_names;
 	u64 __percpu		*counters;
 	unsigned int		nr_counters;
+	const struct rdsx_rdma_ops *rdma;
 
 	bool (*has_addr)(struct rdsx_transport *trans, struct net *net,
 			 const struct in6_addr *addr, u32 scope);

@@ -114,5 +114,6 @@ int rdsx_fragment_check(const struct rdsx_frame *frame, const struct rdsx_label 
 const void *rdsx_bundle_next(const struct rdsx_frame *frame, u32 *offset,
 			     struct rdsx_label *label);
 void rdsx_extensions_parse(struct rdsx_extensions *ext, const u8 *area);
+void rdsx_extensions_build(u8 *area, const struct rdsx_extensions *ext);
 
 #endif

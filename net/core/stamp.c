@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0
+/* When a datagram arrived, and how long each stage of receiving it took. */
+#include "sock.h"
+
+/* SO_RDS_MSG_RXPATH_LATENCY. Every fault is EFAULT, as for the kernel's RDS. */
+int rdsx_stamp_set_stages(struct rdsx_sock *rs, sockptr_t optval, unsigned int optlen)
+{
+	union rdsx_stages stages;
+	unsigned int i;
+
+	if (optlen != sizeof(stages.asked) || copy_from_sockptr(&stages.asked, optval, optlen) ||
+	    stages.asked.rx_traces > RDS_MSG_RX_DGRAM_TRACE_MAX)
+		return -EFAULT;
+	for (i = 0; i < stages.asked.rx_traces; i++)
+		if (stages.asked.rx_trace_pos[i] >= RDS_MSG_RX_DGRAM_TRACE_MAX)
+			return -EFAULT;
+	WRITE_ONCE(rs->stages.word, stages.asked.rx_traces ? stages.word : 0);
+	return 0;
+}
+
+/* For datagrams that are about to be queued on a socket that wants stamps. */
+void rdsx_stamp_arrivals(struct list_head *dgrams)
+{
+	ktime_t now = ktime_get_real();
+	struct rdsx_dgram *dgram;
+
+	list_for_each_entry(dgram, dgrams, node) {
+		if (dgram->rx.stamp)
+			dgram->rx.assembly = clamp_t(s64, now - dgram->rx.stamp, 0, U32_MAX);
+		dgram->rx.stamp = now;
+	}
+}
+
+static void rdsx_stamp_put_time(const struct sock *sk, struct msghdr *msg, ktime_t stamp)
+{
+	struct timespec64 time = ktime_to_timespec64(stamp);
+	bool nano = sock_flag(sk, SOCK_RCVTSTAMPNS);
+	long fraction = nano ? time.tv_nsec : time.tv_nsec / NSEC_PER_USEC;
+
+	/* Each timeval has the layout of its timespec. */
+	if (sock_flag(sk, SOCK_TSTAMP_NEW)) {
+		struct __kernel_timespec new = { time.tv_sec, fraction };
+
+		put_cmsg(msg, SOL_SOCKET, nano ? SO_TIMESTAMPNS_NEW : SO_TIMESTAMP_NEW,
+			 sizeof(new), &new);
+	} else {
+		struct __kernel_old_timespec old = { time.tv_sec, fraction };
+
+		put_cmsg(msg, SOL_SOCKET, nano ? SO_TIMESTAMPNS_OLD : SO_TIMESTAMP_OLD,
+			 sizeof(old), &old);
+	}
+}
+
+static void rdsx_stamp_put_stages(const struct rds_rx_trace_so *asked, struct msghdr *msg,
+				  const u64 *times)
+{
+	size_t gap = offsetof(struct rds_cmsg_rx_trace, rx_trace) - sizeof(*asked);
+	struct rds_cmsg_rx_trace trace;
+	unsigned int i;
+
+	memset(&trace, 0, sizeof(trace));
+	trace.rx_traces = asked->rx_traces;
+	for (i = 0; i < asked->rx_traces; i++) {
+		trace.rx_trace_pos[i] = asked->rx_trace_pos[i];
+		trace.rx_trace[i] = times[asked->rx_trace_pos[i]];
+	}
+	if (rdsx_cmsg_compat(msg))
+		memmove((void *)&trace + sizeof(*asked), trace.rx_trace, sizeof(trace.rx_trace));
+	else
+		gap = 0;
+	put_cmsg(msg, SOL_RDS, RDS_CMSG_RXPATH_LATENCY, sizeof(trace) - gap, &trace);
+}
+
+/* One that was queued before the socket asked for stamps may have none. */
+void rdsx_stamp_put(const struct rdsx_sock *rs, const struct rdsx_dgram *dgram, struct msghdr *msg)
+{
+	union rdsx_stages stages = { .word = READ_ONCE(rs->stages.word) };
+	ktime_t now = ktime_get_real(), stamp = dgram->rx.stamp ?: now;
+	/* A datagram starts as its first header is read, so the first stage takes no time. */
+	const u64 times[RDS_MSG_RX_DGRAM_TRACE_MAX] = {
+		[RDS_MSG_RX_DGRAM_REASSEMBLE] = dgram->rx.assembly,
+		[RDS_MSG_RX_DGRAM_DELIVERED] = max_t(s64, now - stamp, 0),
+	};
+
+	if (sock_flag(&rs->sk, SOCK_RCVTSTAMP))
+		rdsx_stamp_put_time(&rs->sk, msg, stamp);
+	if (stages.word)
+		rdsx_stamp_put_stages(&stages.asked, msg, times);
+}
