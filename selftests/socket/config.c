@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reads the addresses under test from the environment, and checks that they are usable. */
+#include <netdb.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -36,11 +37,14 @@ static union address address_setting(const char *variable, int family)
 {
 	const char *meaning = family == AF_INET ? "an IPv4 address" : "an IPv6 address";
 	const char *text = setting(variable, meaning);
-	struct in6_addr unused;
+	struct addrinfo hints = { .ai_flags = AI_NUMERICHOST, .ai_family = family }, *found;
+	union address address = {};
 
-	if (inet_pton(family, text, &unused) != 1)
+	if (getaddrinfo(text, NULL, &hints, &found))
 		bail_out("%s is \"%s\", which is not %s", variable, text, meaning);
-	return address_of(text, 0);
+	memcpy(&address, found->ai_addr, found->ai_addrlen);
+	freeaddrinfo(found);
+	return address;
 }
 
 /* Elsewhere any guess could be a real host, which the cases would then dial. */

@@ -46,7 +46,8 @@ bool same_address(union address a, union address b)
 	if (a.any.sa_family != b.any.sa_family || port_of(a) != port_of(b))
 		return false;
 	if (a.any.sa_family == AF_INET6)
-		return IN6_ARE_ADDR_EQUAL(&a.v6.sin6_addr, &b.v6.sin6_addr);
+		return IN6_ARE_ADDR_EQUAL(&a.v6.sin6_addr, &b.v6.sin6_addr) &&
+		       a.v6.sin6_scope_id == b.v6.sin6_scope_id;
 	return a.v4.sin_addr.s_addr == b.v4.sin_addr.s_addr;
 }
 
