@@ -119,6 +119,13 @@ counter() {
 	[[ $counters =~ $'\n'$1\ ([0-9]+) ]] && echo "${BASH_REMATCH[1]}"
 }
 
+# socket_cases FABRIC [CASE...]: the socket API's kselftests, between this node's addresses.
+socket_cases() {
+	RDSX_TRANSPORT=$(transport "$1") RDSX_ADDR=$(addr "$1") RDSX_ADDR2=$(addr2 "$1") \
+		RDSX_ADDR6=${RDSX_ADDR6:-$(addr6 "$1")} RDSX_ADDR6_2=${RDSX_ADDR6_2:-$(addr6_2 "$1")} \
+		"$RDSX_TOP/selftests/socket/run" "${@:2}"
+}
+
 # wait_for SECONDS COMMAND...
 wait_for() {
 	local _limit=$1 _end=$((${EPOCHREALTIME/./} + $1 * 1000000))

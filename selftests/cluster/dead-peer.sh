@@ -46,5 +46,13 @@ for fabric in roce iwarp; do
 	# The heartbeats have said that the peer has nothing to resend.
 	check "$fabric: whose connection is then freed" wait_for 20 is counter conn_freed -eq 1
 	on 2 netem $fabric
+
+	set_core unreachable_delay_ms 300
+	check "$fabric: a socket monitors its peer" start_ready watch \
+		rdsx-drive watch -W "$PATIENCE" "$(addr $fabric 1)" "$(addr $fabric 2)"
+	on 2 netem $fabric loss 100%
+	check "$fabric: it hears that the peer is lost" wait_for "$PATIENCE" printed watch '^lost'
+	on 2 netem $fabric
+	check "$fabric: and that it is back, without sending" succeeds watch
 done
 finish

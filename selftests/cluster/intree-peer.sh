@@ -18,6 +18,17 @@ under_resets() {
 	flows 50 && stop_traffic roce
 }
 
+# transfers BORROWER LENDER
+transfers() {
+	local status=0
+
+	start_ready lend on "$2" rdsx-drive lend -s 1M "$(addr roce "$2")" || return
+	on "$1" rdsx-drive borrow -n 2 -s 1M "$(addr roce "$1")" "$(addr roce "$2")" || status=$?
+	on "$2" pkill rdsx-drive
+	succeeds lend
+	return $status
+}
+
 for dialler in 1 2; do
 	check "the modules load" mixed || finish
 	check "node $dialler dials: ping" pings roce $dialler $((3 - dialler))
@@ -35,8 +46,20 @@ check "a small receive limit holds its sender back" \
 	stress -o -c 400 -s 4K --rcvbuf 8K "$(addr roce 1)/recv" "$(addr roce 2)/send"
 check "our map reached it" is on 2 counter cong_send_error -gt 0
 
+check "we write and read its region" transfers 1 2
+check "it writes and reads ours" transfers 2 1
+
 check "resets under load lose nothing" under_resets
 check "it got no bundle" is counter ib_tx_bundles -eq 0
 check "it got no credit" is counter ib_tx_credits_granted -eq 0
 check "it broke no rule of ours" is counter conn_protocol_error -eq 0
+
+check "the modules load" mixed || finish
+check "the peer turns its flow control on" on 2 set_core ib/flow_control 1
+for dialler in 1 2; do
+	check "with that, node $dialler dials" on $dialler rdsx-ping -q -c 1 -W "$PATIENCE" \
+		-Q $dialler "$(addr roce $((3 - dialler)))"
+	check "and more datagrams pass than its ring holds" \
+		stress -Q $dialler -d 32 -c 1500 "$(addr roce 1)" "$(addr roce 2)"
+done
 finish

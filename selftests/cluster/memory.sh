@@ -73,6 +73,10 @@ provoke() {
 	rdsx_info*) rdsx-info -c ;;
 	rdsx_local*) rdsx-ping -q -c 1 -I "127.0.0.$((++serial))" 127.0.0.1 ;;
 	rdsx_conn_*) rdsx-ping -q -c 1 -W "$PATIENCE" -Q $((++serial)) "$(addr roce 2)" ;;
+	rdsx_tie*) socket_cases roce peer.dead_peer_blocks_no_other ;;
+	rdsx_owner* | rdsx_pin* | rdsx_region* | rdsx_notice* | rdsx_request* | rdsx_errand* | rdsx_limbo*)
+		socket_cases iwarp transfer.vectors
+		;;
 	*) return 100 ;;
 	esac
 }

@@ -7,8 +7,8 @@ all: $(OUTPUT)/rdsx-drive
 
 $(OUTPUT)/rdsx-drive: $(SOURCES) $(wildcard *.h ../../tools/lib/*.h) Makefile
 	@mkdir -p $(@D)
-	$(CC) -D_GNU_SOURCE -Wall -Wextra -Werror -pthread -I../../tools $(CPPFLAGS) $(CFLAGS) \
-		$(LDFLAGS) -o $@ $(SOURCES) -lm
+	$(CC) -D_GNU_SOURCE -Wall -Wextra -Werror -pthread -I../../tools -I../../include/uapi \
+		$(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(SOURCES) -lm
 
 clean:
 	$(RM) $(OUTPUT)/rdsx-drive

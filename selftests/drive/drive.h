@@ -38,6 +38,10 @@ void reset_all(const union addr *addr);
 void announce(const char *text);
 void await_gate(void);
 
+int send_control(int fd, const void *data, size_t len, const union addr *to, int type,
+		 const void *value, size_t size);
+size_t receive_control(int fd, void *data, size_t len, int type, void *value, size_t size);
+
 void payload_fill(void *data, u32 size, u32 stream, u64 number);
 u32 payload_stream(const void *data, u32 size);
 void payload_check(const void *data, size_t len, u32 stream, u64 number);
@@ -47,5 +51,8 @@ void run_sink(void);
 void run_echo(void);
 void run_mesh(void);
 void run_dead(void);
+void run_watch(void);
+void run_lend(void);
+void run_borrow(void);
 
 #endif

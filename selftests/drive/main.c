@@ -20,6 +20,9 @@ static const char help[] =
 	"  echo    send every datagram back, on each address and TOS\n"
 	"  mesh    rounds of one echo on every connection, all at once; prints their times\n"
 	"  dead    check that no call hangs or spins on a peer that has gone silent\n"
+	"  watch   expect to hear that THERE is unreachable, and then that it is back\n"
+	"  lend    offer a region to whoever asks\n"
+	"  borrow  write to a lender's region, and read it back\n"
 	"  reset   reset the connections of HERE\n"
 	"\n"
 	"  -n COUNT  datagrams of each thread, or rounds (1)\n"
@@ -31,6 +34,7 @@ static const char help[] =
 	"  -b SIZE   send and receive limit\n"
 	"  -W TIME   fail after so long without progress (30)\n"
 	"  -g FILE   sink, dead: begin only once FILE exists\n"
+	"            borrow: go on until it exists, through failed transfers\n"
 	"  -r        mesh: reset every connection before each round\n"
 	"  -a        source: wait for no ACK, and ask for none\n";
 
@@ -50,6 +54,7 @@ static const struct command {
 } commands[] = {
 	{ "source", 2, run_source }, { "sink", 1, run_sink }, { "echo", 1, run_echo },
 	{ "mesh", 2, run_mesh }, { "dead", 2, run_dead }, { "reset", 1, run_reset },
+	{ "watch", 2, run_watch }, { "lend", 1, run_lend }, { "borrow", 2, run_borrow },
 };
 
 static struct hosts parse_hosts(char *text)

@@ -4,6 +4,7 @@
 
 #include "random.h"
 
+#include <linux/rdsx.h>
 #include <linux/sockios.h>
 
 /* SO_RDS_TRANSPORT with a value of this size asks for a reset, which needs privilege. */
@@ -57,7 +58,7 @@ static long cancel(int fd)
 
 long call_setsockopt(int fd)
 {
-	switch (below(6)) {
+	switch (below(10)) {
 	case 0:
 		return set_int(fd, SOL_SOCKET, ONE_OF(SO_SNDBUF, SO_RCVBUF),
 			       ONE_OF(0, 4096, 65536, 1 << 20, -1));
@@ -69,6 +70,15 @@ long call_setsockopt(int fd)
 		return set_int(fd, SOL_RDS, ONE_OF(RDS_CONG_MONITOR, RDS_RECVERR), below(2));
 	case 4:
 		return set_int(fd, SOL_RDS, SO_RDS_TRANSPORT, ONE_OF(0, 1, 2, 3, -1));
+	case 5:
+		return set_int(fd, SOL_SOCKET, ONE_OF(SO_ZEROCOPY, SO_ZEROCOPY, SO_TIMESTAMP),
+			       !one_in(4));
+	case 6:
+		return set_int(fd, SOL_RDS, ONE_OF(RDSX_PEER_SNDBUF, RDSX_PEER_MONITOR),
+			       ONE_OF(0, 1, 8192, -1));
+	case 7:
+	case 8:
+		return set_region(fd);
 	default:
 		return set_int(fd, ONE_OF(SOL_RDS, SOL_RDS, SOL_IP), below(12), below(4));
 	}

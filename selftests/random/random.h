@@ -50,6 +50,18 @@ struct tally {
 	atomic_uint	failed;
 };
 
+/* A control message, and what it points to. */
+struct request {
+	char				header[CMSG_LEN(0)];
+	union {
+		struct rds_get_mr_args	map;
+		struct rds_rdma_args	rdma;
+		struct rds_atomic_args	atomic;
+		__u64			cookie;
+	};
+	struct rds_iovec		vecs[2];
+};
+
 /* round.c */
 extern const struct call calls[];
 extern const unsigned int call_kinds;
@@ -83,6 +95,10 @@ long call_recvfrom(int fd);
 long call_recvmsg(int fd);
 long call_recvmmsg(int fd);
 long call_poll(int fd);
+
+/* remote.c */
+long set_region(int fd);
+int pick_request(struct msghdr *msg, struct request *request);
 
 /* control.c */
 long call_ioctl(int fd);

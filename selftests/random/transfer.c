@@ -90,10 +90,14 @@ long call_sendto(int fd)
 long call_sendmsg(int fd)
 {
 	struct message message;
+	struct request request;
 	struct msghdr msg;
+	int flags = 0;
 
 	pick_outgoing(fd, &msg, &message);
-	return sendmsg(fd, pick_pointer(&msg), pick_send_flags());
+	if (one_in(3))
+		flags = pick_request(&msg, &request);
+	return sendmsg(fd, pick_pointer(&msg), flags | pick_send_flags());
 }
 
 long call_sendmmsg(int fd)

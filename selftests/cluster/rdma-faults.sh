@@ -1,0 +1,67 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Node 1 writes to a region of node 2 and reads it back, without a pause. Each
+# fault must end a transfer with a status, and leave nothing behind.
+# kernels: 6.12 debug
+# timeout: 300
+# shellcheck source=selftests/faults.sh disable=SC2317
+. "$(dirname "$0")/../faults.sh"
+
+OPTIONS=(-s 512K -W "$PATIENCE")
+
+lines() { grep -cE "$1" /run/job.borrow || :; }
+working() { [[ $(tail -n 1 /run/job.borrow) == ready ]]; }
+lend() { start_ready lend on 2 rdsx-drive lend "${OPTIONS[@]}" "$(addr "$1" 2)"; }
+
+reset_here() { rdsx-drive reset "$(addr "$1" 1)"; }
+reset_there() { on 2 rdsx-drive reset "$(addr "$1" 2)"; }
+device_here() { lose_device "$1" && regain_device "$1"; }
+device_there() { on 2 device_here "$1"; }
+module_here() { lose_module "$1" && regain_module "$1"; }
+module_there() { on 2 module_here "$1"; }
+owner_exits() { on 2 pkill -KILL rdsx-drive && ! succeeds lend && lend "$1"; }
+
+# survives FABRIC FAULT STATUS: a fault can fall between two transfers, so it has five tries.
+survives() {
+	local before try
+
+	before=$(lines "^status $3")
+	for try in 1 2 3 4 5; do
+		echo "try $try"
+		"$2" "$1" && wait_for 3 is lines "^status $3" -gt "$before" && break
+	done
+	is lines "^status $3" -gt "$before" && wait_for "$PATIENCE" working && return
+	cat /run/job.borrow
+	return 1
+}
+
+pinned_pages() { awk '/_pin_acquired/ { n += $2 } /_pin_released/ { n -= $2 } END { print n }' /proc/vmstat; }
+regions() { rdma resource show | awk '{ for (i = 1; i < NF; i++) if ($i == "mr") n += $(i + 1) } END { print n + 0 }'; }
+
+for fabric in roce iwarp; do
+	check "$fabric: the modules load" fresh_rdsx || finish
+	on_all set_core reconnect_max_delay_ms 200
+	rm -f /run/gate
+	lend $fabric
+	check "$fabric: transfers start" start_ready borrow rdsx-drive borrow "${OPTIONS[@]}" \
+		-g /run/gate "$(addr $fabric 1)" "$(addr $fabric 2)" || finish
+	check "$fabric: the region is pinned" is on 2 pinned_pages -ge 128
+	check "$fabric: and has a key" is on 2 regions -ge 1
+
+	check "$fabric: a reset here drops a transfer" survives $fabric reset_here 3
+	check "$fabric: so does one there" survives $fabric reset_there 3
+	check "$fabric: the device goes here" survives $fabric device_here 3
+	check "$fabric: the device goes there" survives $fabric device_there '[13]'
+	check "$fabric: the transport is unloaded here" survives $fabric module_here 3
+	check "$fabric: the transport is unloaded there" survives $fabric module_there 3
+	check "$fabric: the owner is killed" survives $fabric owner_exits '[13]'
+
+	touch /run/gate
+	check "$fabric: what succeeded was right" succeeds borrow
+	on 2 pkill rdsx-drive
+	wait
+	check "$fabric: no page stays pinned" wait_for 10 is total pinned_pages -eq 0
+	check "$fabric: no key stays" wait_for 10 is total regions -eq 0
+	check "$fabric: no rule was broken" is total counter conn_protocol_error -eq 0
+done
+finish

@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A borrower writes to a lender's region and reads it back, over and over. Each
+ * transfer must end with a status. After a failure it asks for a new region.
+ */
+#include <errno.h>
+#include <poll.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "drive.h"
+
+#define PAGE		4096
+#define ASK_AGAIN_MS	1000
+
+struct borrower {
+	int		fd;
+	union addr	lender;
+	u64		loan;		/* numbers the requests */
+	u64		cookie;
+	void		*memory;
+};
+
+static void *alloc_pages(void)
+{
+	void *memory;
+
+	if (posix_memalign(&memory, PAGE, opt.size + sizeof(u32)))
+		fail("out of memory");
+	return memory;
+}
+
+/* A request that is repeated gets no second answer, since the first cannot be lost. */
+void run_lend(void)
+{
+	union addr here = host_at(&opt.here, 0, opt.port), from;
+	struct rds_free_mr_args last = {};
+	struct rds_get_mr_args map = {
+		.vec = { (uintptr_t)alloc_pages(), opt.size },
+		.cookie_addr = (uintptr_t)&last.cookie,
+	};
+	int fd = open_bound(&here, 0);
+	u64 loan, served = 0;
+
+	announce("ready");
+	for (;;) {
+		socklen_t len = sizeof(from);
+		ssize_t got = recvfrom(fd, &loan, sizeof(loan), 0, &from.sa, &len);
+
+		if (got < 0 && errno != ETIMEDOUT)
+			fail("receive: %m");
+		if (got != sizeof(loan) || loan == served)
+			continue;
+		if (last.cookie && setsockopt(fd, SOL_RDS, RDS_FREE_MR, &last, sizeof(last)))
+			fail("RDS_FREE_MR: %m");
+		last.cookie = 0;
+		if (!send_control(fd, &loan, sizeof(loan), &from, RDS_CMSG_RDMA_MAP, &map,
+				  sizeof(map)))
+			served = loan;
+		else if (errno != ENODEV && errno != EAGAIN)
+			fail("map: %m");
+	}
+}
+
+/* A request is lost if it comes while no lender runs. */
+static void borrow(struct borrower *b)
+{
+	u64 deadline = now_ns() + opt.patience, loan;
+
+	b->loan = now_ns();
+	do {
+		if (now_ns() > deadline)
+			fail("the lender does not answer");
+		send_to(b->fd, &b->loan, sizeof(b->loan), &b->lender);
+		poll(&(struct pollfd){ .fd = b->fd, .events = POLLIN }, 1, ASK_AGAIN_MS);
+	} while (recv(b->fd, NULL, 0, MSG_PEEK | MSG_DONTWAIT));
+	if (receive_control(b->fd, &loan, sizeof(loan), RDS_CMSG_RDMA_DEST, &b->cookie,
+			    sizeof(b->cookie)) != sizeof(loan) || loan != b->loan)
+		fail("the lender's answer is not to the last request");
+}
+
+static int transfer(struct borrower *b, u64 flags, u64 token)
+{
+	struct rds_iovec local = { (uintptr_t)b->memory, opt.size };
+	struct rds_rdma_args args = {
+		.cookie = b->cookie,
+		.remote_vec.bytes = opt.size,
+		.local_vec_addr = (uintptr_t)&local,
+		.nr_local = 1,
+		.flags = flags | RDS_RDMA_NOTIFY_ME,
+		.user_token = token,
+	};
+	struct rds_rdma_notify notify;
+
+	if (send_control(b->fd, "t", 1, &b->lender, RDS_CMSG_RDMA_ARGS, &args, sizeof(args)))
+		fail("transfer: %m");
+	receive_control(b->fd, NULL, 0, RDS_CMSG_RDMA_STATUS, &notify, sizeof(notify));
+	if (notify.user_token != token)
+		fail("the status of transfer %llu came for %llu", notify.user_token, token);
+	return notify.status;
+}
+
+/* Return: the status of the transfer that has failed, or 0. */
+static int write_and_read(struct borrower *b, u64 number)
+{
+	int status;
+
+	payload_fill(b->memory, opt.size, 0, number);
+	status = transfer(b, RDS_RDMA_READWRITE, 2 * number);
+	if (status)
+		return status;
+	memset(b->memory, 0, opt.size);
+	status = transfer(b, RDS_RDMA_FENCE, 2 * number + 1);
+	if (!status)
+		payload_check(b->memory, opt.size, 0, number);
+	return status;
+}
+
+void run_borrow(void)
+{
+	union addr here = host_at(&opt.here, 0, 0);
+	struct borrower b = {
+		.fd = open_bound(&here, 0),
+		.lender = host_at(&opt.there, 0, opt.port),
+		.memory = alloc_pages(),
+	};
+	int status = -1;
+
+	for (u64 n = 0; opt.gate ? access(opt.gate, F_OK) : n < opt.count; n++) {
+		bool fresh = status;
+
+		if (fresh)
+			borrow(&b);
+		status = write_and_read(&b, n);
+		if (status && !opt.gate)
+			fail("a transfer ended with status %d", status);
+		if (status)
+			printf("status %d\n", status);
+		else if (fresh)
+			puts("ready");
+		fflush(stdout);
+	}
+}
