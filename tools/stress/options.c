@@ -31,12 +31,13 @@ struct options opts = {
 };
 
 static const char help[] =
-"Usage: rdsx-stress [OPTION]... NODE[/send|/recv]...\n"
+"Usage: rdsx-stress [OPTION]... NODE[/send|/recv][@NETWORK]...\n"
 "       rdsx-stress --stop --control ADDR [--port N]\n"
 "Run a load of RDS datagrams among the NODEs, and check every one.\n"
 "Give the same command on each host: it plays the NODEs that are its addresses.\n"
 "Each sender of a job has a flow to each receiver of that job on every other NODE.\n"
 "A NODE/send has only senders, and a NODE/recv only receivers.\n"
+"Flows join only NODEs with the same @NETWORK, which is any word, or with none.\n"
 "\n"
 "  -j, --jobs N              jobs on each node (1)\n"
 "  -S, --senders N           senders in each job (1)\n"
@@ -200,77 +201,15 @@ static void take_option(int opt)
 	}
 }
 
-static struct node *find_node(const union addr *addr)
-{
-	u32 i;
-
-	for (i = 0; i < opts.nr_nodes; i++)
-		if (addr_same_host(&opts.nodes[i].addr, addr))
-			return &opts.nodes[i];
-	return NULL;
-}
-
-/* The first node settles the family. */
-static union addr resolve_node(const char *flag, const char *name)
-{
-	return addr_resolve(flag, name,
-			    opts.nr_nodes ? opts.nodes[0].addr.sa.sa_family : AF_UNSPEC);
-}
-
-static void add_node(const char *text)
-{
-	const char *role = strchrnul(text, '/');
-	struct node node = {
-		.sends		= !*role || !strcmp(role, "/send"),
-		.receives	= !*role || !strcmp(role, "/recv"),
-	};
-	char name[256];
-
-	if (!node.sends && !node.receives)
-		die_usage("NODE: '%s' has a role other than /send or /recv", text);
-	snprintf(name, sizeof(name), "%.*s", (int)(role - text), text);
-	node.addr = resolve_node("NODE", name);
-	if (find_node(&node.addr))
-		die_usage("NODE: '%s' is given twice", name);
-	opts.nodes[opts.nr_nodes++] = node;
-}
-
 static void check_load(void)
 {
-	bool sends = false, receives = false;
-	u32 i, largest = max_u64(opts.request.max, opts.reply.max);
+	u32 largest = max_u64(opts.request.max, opts.reply.max);
 
-	for (i = 0; i < opts.nr_nodes; i++) {
-		sends |= opts.nodes[i].sends;
-		receives |= opts.nodes[i].receives;
-	}
-	if (!sends || !receives)
-		die_usage("NODE: none of them %s", sends ? "receives" : "sends");
+	nodes_survey();
 	if (plan_nr_flows() > FLOWS_MAX)
 		die_usage("nodes x nodes x jobs x senders x receivers is over %u", FLOWS_MAX);
 	if (opts.sndbuf && opts.sndbuf < largest)
 		die_usage("--sndbuf: %u bytes cannot hold a datagram of %u", opts.sndbuf, largest);
-}
-
-static void choose_local_nodes(void)
-{
-	bool any = nr_locals;
-	size_t i;
-
-	for (i = 0; i < nr_locals; i++) {
-		union addr addr = resolve_node("-I/--local", locals[i]);
-		struct node *node = find_node(&addr);
-
-		if (!node)
-			die_usage("-I/--local: '%s' is not among the NODEs", locals[i]);
-		node->local = true;
-	}
-	for (i = 0; !nr_locals && i < opts.nr_nodes; i++) {
-		opts.nodes[i].local = addr_is_local(&opts.nodes[i].addr);
-		any |= opts.nodes[i].local;
-	}
-	if (!any)
-		die_setup("address_not_local", "no NODE is an address of this host");
 }
 
 void options_parse(int argc, char **argv)
@@ -285,7 +224,7 @@ void options_parse(int argc, char **argv)
 		die_usage("NODE: there are more than %u", NODES_MAX);
 	opts.nodes = xcalloc(argc - optind, sizeof(*opts.nodes));
 	while (optind < argc)
-		add_node(argv[optind++]);
+		nodes_add(argv[optind++]);
 
 	opts.control = control ? addr_resolve("-C/--control", control, AF_UNSPEC) :
 				 opts.nodes[0].addr;
@@ -297,18 +236,7 @@ void options_parse(int argc, char **argv)
 	if (opts.stop)
 		return;
 	check_load();
-	choose_local_nodes();
-}
-
-static u64 digest_node(u64 digest, const struct node *node)
-{
-	struct addr_text name = addr_format(&node->addr);
-	const char *c;
-
-	/* The interface of a link-local address differs from host to host. */
-	for (c = name.text; *c && *c != '%'; c++)
-		digest = mix(digest, *c);
-	return mix(digest, node->sends * 2 + node->receives);
+	nodes_choose_local(locals, nr_locals);
 }
 
 /* A hash of what all processes of a run must agree on. */
@@ -326,7 +254,6 @@ u64 options_digest(void)
 		return digest;
 	for (i = 0; i < ARRAY_SIZE(values); i++)
 		digest = mix(digest, values[i]);
-	for (i = 0; i < opts.nr_nodes; i++)
-		digest = digest_node(digest, &opts.nodes[i]);
+	digest = nodes_digest(digest);
 	return digest;
 }

@@ -71,10 +71,9 @@ static bool is_ours(struct seat seat)
 	return opts.nodes[seat.node].local && has_role(seat.node, seat.is_sender);
 }
 
-/* A node talks to itself only if it is alone. */
 static bool talks_to(const struct worker *worker, u32 node)
 {
-	return has_role(node, !worker->is_sender) && (node != worker->node || opts.nr_nodes == 1);
+	return has_role(node, !worker->is_sender) && nodes_talk(worker->node, node);
 }
 
 static u32 peers_on_a_node(const struct worker *worker)

@@ -17,6 +17,8 @@
 
 struct node {
 	union addr addr;
+	const char *network;	/* empty if none was named */
+	bool alone;		/* on that network */
 	bool sends;
 	bool receives;
 	bool local;		/* this process plays it */
@@ -105,6 +107,13 @@ extern size_t nr_workers;
 /* options.c */
 void options_parse(int argc, char **argv);
 u64 options_digest(void);
+
+/* nodes.c */
+void nodes_add(const char *text);
+void nodes_survey(void);
+bool nodes_talk(u32 a, u32 b);
+void nodes_choose_local(const char * const *names, size_t count);
+u64 nodes_digest(u64 digest);
 
 /* plan.c */
 size_t plan_nr_ports(void);
