@@ -69,6 +69,25 @@ u64 arg_size(const char *flag, const char *text, u64 min, u64 max)
 	return value * scale;
 }
 
+/* Return the index of @text in @names, where a NULL is no choice. */
+size_t arg_choice(const char *flag, const char *text, const char * const *names, size_t count)
+{
+	char list[128] = "";
+	size_t i;
+
+	for (i = 0; i < count; i++) {
+		size_t used = strlen(list);
+
+		if (!names[i])
+			continue;
+		if (!strcmp(names[i], text))
+			return i;
+		snprintf(list + used, sizeof(list) - used, "%s%s",
+			 !used ? "" : i == count - 1 ? " or " : ", ", names[i]);
+	}
+	die_usage("%s: '%s' is not %s", flag, text, list);
+}
+
 /* Return nanoseconds. */
 u64 arg_time(const char *flag, const char *text, bool may_be_zero)
 {

@@ -79,3 +79,18 @@ void rds_need_buffer(int fd, int option, u32 bytes)
 			  "need a %s buffer of %u bytes but got %u; raise net.core.%s or run as root",
 			  send ? "send" : "receive", bytes, got, send ? "wmem_max" : "rmem_max");
 }
+
+/* @fd is bound to @addr. Freeing no region succeeds only on a transport that has RDMA. */
+void rds_need_rdma(int fd, const union addr *addr)
+{
+	struct rds_free_mr_args nothing = {};
+
+	if (setsockopt(fd, SOL_RDS, RDS_FREE_MR, &nothing, sizeof(nothing)))
+		die_setup("no_rdma_device", "the transport of %s has no RDMA", addr_str(addr));
+}
+
+/* What to append to the text of an error from a call that pins memory. */
+const char *rds_pin_hint(int err)
+{
+	return err == ENOMEM || err == EPERM ? "; RDMA needs enough locked memory (ulimit -l)" : "";
+}

@@ -31,6 +31,8 @@ void rds_set_tos(int fd, u8 tos);
 u32 rds_get_buffer(int fd, int option);
 u32 rds_try_buffer(int fd, int option, u32 bytes);
 void rds_need_buffer(int fd, int option, u32 bytes);
+void rds_need_rdma(int fd, const union addr *addr);
+const char *rds_pin_hint(int err);
 
 int rds_list_read(int fd, int option, size_t min_record_size, struct rds_list *list);
 enum conn_state rds_conn_flags_state(u8 flags);

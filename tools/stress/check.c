@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "stress.h"
+#include "rdma.h"
 
 #define FAULTS_SHOWN	10
 #define HOLE_BITS	64
@@ -15,8 +15,7 @@ bool check_failed(void)
 	return faults;
 }
 
-__printf(3, 4)
-static void fault(const struct worker *worker, const union addr *from, const char *fmt, ...)
+void check_fault(const struct worker *worker, const union addr *from, const char *fmt, ...)
 {
 	char text[160];
 	va_list args;
@@ -42,7 +41,8 @@ static void advance(struct worker *worker, struct link *link, u64 seq)
 	u64 gap = seq - link->next_in;
 
 	if (gap) {
-		fault(worker, &link->peer, "datagram %llu came when %llu was due", seq, seq - gap);
+		check_fault(worker, &link->peer, "datagram %llu came when %llu was due", seq,
+			    seq - gap);
 		worker->tally[LOST] += gap;
 	}
 	if (gap < HOLE_BITS - 1)
@@ -62,11 +62,12 @@ static bool take_late(struct worker *worker, struct link *link, u64 seq)
 	u64 bit = newest - seq < HOLE_BITS ? 1ULL << (newest - seq) : 0;
 
 	if (!(link->holes & bit)) {
-		fault(worker, &link->peer, "datagram %llu came again, after %llu", seq, newest);
+		check_fault(worker, &link->peer, "datagram %llu came again, after %llu", seq,
+			    newest);
 		worker->tally[DUPLICATED]++;
 		return false;
 	}
-	fault(worker, &link->peer, "datagram %llu came late, after %llu", seq, newest);
+	check_fault(worker, &link->peer, "datagram %llu came late, after %llu", seq, newest);
 	link->holes &= ~bit;
 	worker->tally[LOST]--;
 	worker->tally[REORDERED]++;
@@ -77,21 +78,32 @@ static void take_corrupt(struct worker *worker, struct link *link, size_t len)
 {
 	u64 seq = link->next_in;
 
-	fault(worker, &link->peer,
-	      "datagram %llu is corrupt from byte %zu; it has %zu bytes and was sent with %u", seq,
-	      payload_difference(&link->in, seq, worker->buffer, len), len,
-	      payload_size(&link->in, seq));
+	check_fault(worker, &link->peer,
+		    "datagram %llu is corrupt from byte %zu; it has %zu bytes and was sent with %u",
+		    seq, payload_difference(&link->in, seq, worker->buffer, len), len,
+		    payload_size(&link->in, seq));
 	worker->tally[CORRUPTED]++;
 }
 
-/* The datagram is in @worker's buffer. @len is its true size, which may be larger. */
-void check_datagram(struct worker *worker, const union addr *from, size_t len)
+static void take_rdma(struct worker *worker, struct link *link, u64 seq, const u64 *cookie)
+{
+	if (!worker->is_sender)
+		transfer_take_offer(worker, link, seq, cookie);
+	else if (seq < link->next_out)
+		region_answered(worker, link, seq);
+}
+
+/*
+ * The datagram is in @worker's buffer. @len is its true size, which may be
+ * larger. @cookie is NULL if it brought none.
+ */
+void check_datagram(struct worker *worker, const union addr *from, size_t len, const u64 *cookie)
 {
 	struct link *link = plan_find_link(worker, from);
 	u64 seq;
 
 	if (!link || (worker->is_sender && opts.one_way)) {
-		fault(worker, from, "%zu bytes came that are no part of this run", len);
+		check_fault(worker, from, "%zu bytes came that are no part of this run", len);
 		worker->tally[UNEXPECTED]++;
 		return;
 	}
@@ -100,6 +112,8 @@ void check_datagram(struct worker *worker, const union addr *from, size_t len)
 		take_corrupt(worker, link, len);
 		seq = link->next_in;
 	}
+	if (opts.rdma && seq >= link->next_in)
+		take_rdma(worker, link, seq, cookie);
 	if (seq >= link->next_in)
 		advance(worker, link, seq);
 	else if (!take_late(worker, link, seq))
@@ -114,7 +128,7 @@ static void check_total(struct worker *worker, const struct link *link)
 
 	if (came <= sent)
 		return;
-	fault(worker, &link->peer, "%llu datagrams came but %llu were due", came, sent);
+	check_fault(worker, &link->peer, "%llu datagrams came but %llu were due", came, sent);
 	worker->tally[UNEXPECTED] += came - sent;
 }
 

@@ -7,7 +7,7 @@
 
 #include "control.h"
 #include "lib/json.h"
-#include "stress.h"
+#include "rdma.h"
 
 #define TICK	(25 * NSEC_PER_MSEC)
 /* How long to go on reading after the last datagram, in case it comes again. */
@@ -54,6 +54,8 @@ static void join(int signals)
 		if (control_broken() || now_ns() >= deadline || control_wait(deadline))
 			die_unjoined();
 	plan_link(sum + JOIN_NODES + opts.nr_nodes, sum[JOIN_RUN_ID]);
+	if (opts.rdma)
+		slots_create();
 }
 
 static void check_workers(void)
@@ -62,7 +64,8 @@ static void check_workers(void)
 	int err = workers_error(&call);
 
 	if (err)
-		die_setup("system", "cannot %s: %s", call, strerror(err));
+		die_setup("system", "cannot %s: %s%s", call, strerror(err),
+			  opts.rdma ? rds_pin_hint(err) : "");
 }
 
 /* Let a moment of the run pass. Return false if it cannot go on. */
@@ -83,7 +86,8 @@ static bool tick(void)
 		report_interval(elapsed);
 		next_report = (elapsed / NSEC_PER_SEC + 1) * NSEC_PER_SEC;
 	}
-	if (watch_stalled())
+	/* A transaction that has gone wrong may never end, so it is not waited for. */
+	if (watch_stalled() || (opts.rdma && check_failed()))
 		control_raise(NOTICE_STALL);
 	return !control_broken() && !control_raised(NOTICE_STALL);
 }

@@ -15,6 +15,7 @@
 #define COUNT_MAX	(1ULL << 39)
 #define BUFFER_MAX	(1U << 29)
 #define DEFAULT_PORT	4021
+#define DEFAULT_RDMA	(64U << 10)
 #define DEFAULT_TIME	(10 * NSEC_PER_SEC)
 
 struct options opts = {
@@ -29,6 +30,12 @@ struct options opts = {
 	.join_timeout	= 60 * NSEC_PER_SEC,
 	.seed		= 1,
 };
+
+const char * const rdma_mode_names[] = {
+	[RDMA_READ] = "read", [RDMA_WRITE] = "write", [RDMA_MIXED] = "mixed",
+};
+
+static const char * const region_names[] = { "once", "reuse" };
 
 static const char help[] =
 "Usage: rdsx-stress [OPTION]... NODE[/send|/recv][@NETWORK]...\n"
@@ -46,6 +53,10 @@ static const char help[] =
 "  -a, --reply SIZE[-SIZE]   of a reply (256)\n"
 "  -d, --depth N             unanswered requests on each flow (4)\n"
 "  -o, --one-way             no replies: receivers send nothing at all\n"
+"  -m, --rdma MODE           each request offers a region, for the receiver to\n"
+"                            'read', 'write', or read and then write: 'mixed'\n"
+"  -D, --rdma-size SIZE[-SIZE]  of a READ or WRITE, 1 to 1M (64K)\n"
+"      --regions once|reuse  map one with each request, or keep them (once)\n"
 "  -c, --count N             stop after N requests on each flow\n"
 "  -T, --duration TIME       stop after TIME; 0 for never (10, or 0 with -c)\n"
 "  -W, --stall-timeout TIME  fail when a flow stands still for TIME (30)\n"
@@ -67,7 +78,7 @@ static const char help[] =
 "Exit status: 0 passed, 1 a check failed, 2 bad usage, 3 cannot use RDS here,\n"
 "4 stalled, 5 another process did not join or is gone.\n";
 
-enum { OPT_JSON = 256, OPT_SEED, OPT_SNDBUF, OPT_RCVBUF, OPT_JOIN_TIMEOUT, OPT_STOP };
+enum { OPT_JSON = 256, OPT_SEED, OPT_SNDBUF, OPT_RCVBUF, OPT_JOIN_TIMEOUT, OPT_STOP, OPT_REGIONS };
 
 static const struct option longs[] = {
 	{ "jobs",		required_argument,	NULL, 'j' },
@@ -77,6 +88,9 @@ static const struct option longs[] = {
 	{ "reply",		required_argument,	NULL, 'a' },
 	{ "depth",		required_argument,	NULL, 'd' },
 	{ "one-way",		no_argument,		NULL, 'o' },
+	{ "rdma",		required_argument,	NULL, 'm' },
+	{ "rdma-size",		required_argument,	NULL, 'D' },
+	{ "regions",		required_argument,	NULL, OPT_REGIONS },
 	{ "count",		required_argument,	NULL, 'c' },
 	{ "duration",		required_argument,	NULL, 'T' },
 	{ "stall-timeout",	required_argument,	NULL, 'W' },
@@ -96,24 +110,25 @@ static const struct option longs[] = {
 };
 
 static const char *control;
+static const char *needs_rdma;	/* a flag that was given */
 static u16 port = DEFAULT_PORT;
 static const char *locals[NODES_MAX];
 static size_t nr_locals;
 
-static struct range arg_range(const char *flag, const char *text)
+static struct range arg_range(const char *flag, const char *text, u32 least)
 {
 	const char *dash = strchr(text, '-');
 	struct range range;
 	char low[32];
 
 	if (!dash || dash == text || !dash[1]) {
-		range.min = arg_size(flag, text, 0, RDS_DATAGRAM_MAX);
+		range.min = arg_size(flag, text, least, RDS_DATAGRAM_MAX);
 		range.max = range.min;
 		return range;
 	}
 	snprintf(low, sizeof(low), "%.*s", (int)(dash - text), text);
-	range.min = arg_size(flag, low, 0, RDS_DATAGRAM_MAX);
-	range.max = arg_size(flag, dash + 1, 0, RDS_DATAGRAM_MAX);
+	range.min = arg_size(flag, low, least, RDS_DATAGRAM_MAX);
+	range.max = arg_size(flag, dash + 1, least, RDS_DATAGRAM_MAX);
 	if (range.min > range.max)
 		die_usage("%s: '%s' ends below its start", flag, text);
 	return range;
@@ -132,16 +147,29 @@ static void take_load_option(int opt)
 		opts.receivers = arg_uint("-R/--receivers", optarg, 1, WORKERS_MAX);
 		break;
 	case 's':
-		opts.request = arg_range("-s/--size", optarg);
+		opts.request = arg_range("-s/--size", optarg, 0);
 		break;
 	case 'a':
-		opts.reply = arg_range("-a/--reply", optarg);
+		opts.reply = arg_range("-a/--reply", optarg, 0);
 		break;
 	case 'd':
 		opts.depth = arg_uint("-d/--depth", optarg, 1, DEPTH_MAX);
 		break;
 	case 'o':
 		opts.one_way = true;
+		break;
+	case 'm':
+		opts.rdma = arg_choice("-m/--rdma", optarg, rdma_mode_names,
+				       ARRAY_SIZE(rdma_mode_names));
+		break;
+	case 'D':
+		needs_rdma = "-D/--rdma-size";
+		opts.rdma_size = arg_range(needs_rdma, optarg, 1);
+		break;
+	case OPT_REGIONS:
+		needs_rdma = "--regions";
+		opts.reuse_regions = arg_choice(needs_rdma, optarg, region_names,
+						ARRAY_SIZE(region_names));
 		break;
 	case 'c':
 		opts.count = arg_uint("-c/--count", optarg, 1, COUNT_MAX);
@@ -210,13 +238,17 @@ static void check_load(void)
 		die_usage("nodes x nodes x jobs x senders x receivers is over %u", FLOWS_MAX);
 	if (opts.sndbuf && opts.sndbuf < largest)
 		die_usage("--sndbuf: %u bytes cannot hold a datagram of %u", opts.sndbuf, largest);
+	if (needs_rdma && !opts.rdma)
+		die_usage("%s needs -m/--rdma", needs_rdma);
+	if (opts.rdma && opts.one_way)
+		die_usage("-m/--rdma needs replies, and -o/--one-way has none");
 }
 
 void options_parse(int argc, char **argv)
 {
 	int opt;
 
-	while ((opt = arg_next(argc, argv, "j:S:R:s:a:d:oc:T:W:Q:C:p:I:qh", longs)) != -1)
+	while ((opt = arg_next(argc, argv, "j:S:R:s:a:d:om:D:c:T:W:Q:C:p:I:qh", longs)) != -1)
 		take_option(opt);
 	if (optind == argc && !(opts.stop && control))
 		die_usage(opts.stop ? "--stop needs --control" : "NODE is missing");
@@ -233,6 +265,8 @@ void options_parse(int argc, char **argv)
 		opts.duration = opts.count == NEVER ? DEFAULT_TIME : NEVER;
 	if (opts.one_way)
 		opts.reply = (struct range){};
+	if (opts.rdma && !opts.rdma_size.max)
+		opts.rdma_size = (struct range){ DEFAULT_RDMA, DEFAULT_RDMA };
 	if (opts.stop)
 		return;
 	check_load();
@@ -245,7 +279,8 @@ u64 options_digest(void)
 	const u64 values[] = {
 		opts.jobs, opts.senders, opts.receivers, opts.depth, opts.request.min,
 		opts.request.max, opts.reply.min, opts.reply.max, opts.count, opts.duration,
-		opts.stall_timeout, opts.seed, opts.one_way,
+		opts.stall_timeout, opts.seed, opts.one_way, opts.rdma, opts.rdma_size.min,
+		opts.rdma_size.max, opts.reuse_regions,
 	};
 	static u64 digest;
 	size_t i;

@@ -37,7 +37,8 @@ u64 mix(u64 a, u64 b)
 
 void payload_init(void)
 {
-	size_t i, words = SLICE_STARTS + max_u64(opts.request.max, opts.reply.max) / sizeof(u64);
+	u32 largest = max_u64(max_u64(opts.request.max, opts.reply.max), opts.rdma_size.max);
+	size_t i, words = SLICE_STARTS + largest / sizeof(u64);
 
 	for (i = 0; i < words; i++)
 		pattern[i] = htole64(mix(opts.seed, i));
@@ -63,7 +64,7 @@ u32 payload_build(const struct stream *stream, u64 seq, u64 *stamp, struct iovec
 	return size;
 }
 
-static bool matches(const struct stream *stream, u64 seq, const char *data, size_t len)
+bool payload_matches(const struct stream *stream, u64 seq, const char *data, size_t len)
 {
 	struct iovec iov[2];
 	u64 stamp;
@@ -78,9 +79,9 @@ static u64 search(const struct stream *stream, u64 expected, const char *data, s
 	u64 distance;
 
 	for (distance = 1; distance <= SEARCH_RADIUS; distance++) {
-		if (distance <= expected && matches(stream, expected - distance, data, len))
+		if (distance <= expected && payload_matches(stream, expected - distance, data, len))
 			return expected - distance;
-		if (matches(stream, expected + distance, data, len))
+		if (payload_matches(stream, expected + distance, data, len))
 			return expected + distance;
 	}
 	return NEVER;
@@ -91,13 +92,13 @@ u64 payload_identify(const struct stream *stream, u64 expected, const char *data
 {
 	u64 stamp, seq;
 
-	if (matches(stream, expected, data, len))
+	if (payload_matches(stream, expected, data, len))
 		return expected;
 	if (len < STAMP_SIZE)
 		return search(stream, expected, data, len);
 	memcpy(&stamp, data, STAMP_SIZE);
 	seq = (le64toh(stamp) ^ stream->stamp_key) * DECODER;
-	return seq < SEQ_LIMIT && matches(stream, seq, data, len) ? seq : NEVER;
+	return seq < SEQ_LIMIT && payload_matches(stream, seq, data, len) ? seq : NEVER;
 }
 
 /* Return the length of what @data has in common with the start of datagram @seq. */

@@ -123,19 +123,21 @@ static void open_socket(struct worker *worker)
 	if (setsockopt(worker->fd, SOL_RDS, RDS_CONG_MONITOR, &on, sizeof(on)))
 		die_errno("cannot set RDS_CONG_MONITOR");
 	rds_set_tos(worker->fd, opts.tos);
+	if (opts.rdma)
+		rds_need_rdma(worker->fd, &worker->addr);
 	size_buffer(worker, SO_SNDBUF, opts.sndbuf, size_from(worker->is_sender).max);
 	size_buffer(worker, SO_RCVBUF, opts.rcvbuf, size_from(!worker->is_sender).max);
 }
 
-/* If this fails, opening a socket too many says so. */
-static void allow_many_sockets(void)
+/* If this fails, the call that runs into the limit says so. */
+static void raise_limit(int resource)
 {
 	struct rlimit limit;
 
-	if (getrlimit(RLIMIT_NOFILE, &limit))
+	if (getrlimit(resource, &limit))
 		return;
 	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
+	setrlimit(resource, &limit);
 }
 
 /* Create the workers, and enter their ports in the table @ports. */
@@ -143,7 +145,8 @@ void plan_open_sockets(u64 *ports)
 {
 	size_t number, count = 0;
 
-	allow_many_sockets();
+	raise_limit(RLIMIT_NOFILE);
+	raise_limit(RLIMIT_MEMLOCK);
 	for (number = 0; number < plan_nr_ports(); number++)
 		count += is_ours(seat_at(number));
 	workers = xcalloc(count, sizeof(*workers));

@@ -38,6 +38,12 @@ static const char * const count_names[] = {
 	[REORDERED]		= "reordered",
 	[CORRUPTED]		= "corrupted",
 	[UNEXPECTED]		= "unexpected",
+	[RDMA_CORRUPTED]	= "rdma_corrupted",
+	[RDMA_FAILED]		= "rdma_failed",
+	[RDMA_READS]		= "rdma_reads",
+	[RDMA_WRITES]		= "rdma_writes",
+	[RDMA_BYTES_SENT]	= "rdma_bytes_sent",
+	[RDMA_BYTES_RECEIVED]	= "rdma_bytes_received",
 };
 
 static const struct {
@@ -88,15 +94,26 @@ void report_start(void)
 		json_uint("receivers", opts.receivers);
 		json_bool("one_way", opts.one_way);
 		json_uint("seed", opts.seed);
+		if (opts.rdma)
+			json_string("rdma", rdma_mode_names[opts.rdma]);
+		else
+			json_null("rdma");
 		json_end();
 		return;
 	}
-	printf("started: %s, nodes %u, jobs %u, senders %u, receivers %u, seed %llu\n",
+	printf("started: %s, nodes %u, jobs %u, senders %u, receivers %u, seed %llu",
 	       opts.one_way ? "one-way" : "RPC", opts.nr_nodes, opts.jobs, opts.senders,
 	       opts.receivers, opts.seed);
-	if (!opts.quiet)
-		printf("%6s %10s %10s %9s %9s %10s %10s\n", "time", "tx/s", "rx/s", "tx MB/s",
-		       "rx MB/s", "p50 us", "p99 us");
+	if (opts.rdma)
+		printf(", RDMA %s", rdma_mode_names[opts.rdma]);
+	putchar('\n');
+	if (opts.quiet)
+		return;
+	printf("%6s %10s %10s %9s %9s %10s %10s", "time", "tx/s", "rx/s", "tx MB/s", "rx MB/s",
+	       "p50 us", "p99 us");
+	if (opts.rdma)
+		printf(" %13s %13s", "RDMA tx MB/s", "RDMA rx MB/s");
+	putchar('\n');
 }
 
 static void interval_text(const u64 *delta, double elapsed, double seconds)
@@ -105,9 +122,13 @@ static void interval_text(const u64 *delta, double elapsed, double seconds)
 	       received(delta) / seconds, delta[BYTES_SENT] / seconds / MEGA,
 	       delta[BYTES_RECEIVED] / seconds / MEGA);
 	if (latency_samples(delta))
-		printf(" %10.0f %10.0f\n", latency_usec(delta, 0.5), latency_usec(delta, 0.99));
+		printf(" %10.0f %10.0f", latency_usec(delta, 0.5), latency_usec(delta, 0.99));
 	else
-		printf(" %10s %10s\n", "-", "-");
+		printf(" %10s %10s", "-", "-");
+	if (opts.rdma)
+		printf(" %13.2f %13.2f", delta[RDMA_BYTES_SENT] / seconds / MEGA,
+		       delta[RDMA_BYTES_RECEIVED] / seconds / MEGA);
+	putchar('\n');
 }
 
 static void interval_json(const u64 *delta, double elapsed, double seconds)
@@ -119,6 +140,8 @@ static void interval_json(const u64 *delta, double elapsed, double seconds)
 	json_uint("received", received(delta));
 	json_uint("bytes_sent", delta[BYTES_SENT]);
 	json_uint("bytes_received", delta[BYTES_RECEIVED]);
+	json_uint("rdma_bytes_sent", delta[RDMA_BYTES_SENT]);
+	json_uint("rdma_bytes_received", delta[RDMA_BYTES_RECEIVED]);
 	json_latency(delta);
 	json_end();
 }
@@ -162,6 +185,10 @@ static void summary_text(const u64 *tally, double seconds, bool whole_run)
 		       tally[REPLIES_RECEIVED]);
 	printf("payload:  %llu bytes received; %.2f MB/s\n", tally[BYTES_RECEIVED],
 	       tally[BYTES_RECEIVED] / seconds / MEGA);
+	if (opts.rdma)
+		printf("rdma:     %llu READs, %llu WRITEs, %llu bytes; %.2f MB/s\n",
+		       tally[RDMA_READS], tally[RDMA_WRITES], tally[RDMA_BYTES_RECEIVED],
+		       tally[RDMA_BYTES_RECEIVED] / seconds / MEGA);
 	if (latency_samples(tally)) {
 		printf("rtt us:  ");
 		for (i = 0; i < ARRAY_SIZE(percentiles); i++)
@@ -172,7 +199,7 @@ static void summary_text(const u64 *tally, double seconds, bool whole_run)
 	printf("refusals:");
 	print_counts(tally, SEND_FULL, SEND_CONGESTED);
 	printf("\nfaults:  ");
-	print_counts(tally, LOST, UNEXPECTED);
+	print_counts(tally, LOST, opts.rdma ? RDMA_FAILED : UNEXPECTED);
 	if (whole_run)
 		printf(" outstanding %llu", outstanding(tally));
 	putchar('\n');
@@ -193,6 +220,7 @@ static void summary_json(const u64 *tally, double seconds, bool whole_run, const
 		json_null("outstanding");
 	json_double("requests_per_s", tally[REQUESTS_RECEIVED] / seconds);
 	json_double("bytes_per_s", tally[BYTES_RECEIVED] / seconds);
+	json_double("rdma_bytes_per_s", tally[RDMA_BYTES_RECEIVED] / seconds);
 	json_latency(tally);
 	json_end();
 }
@@ -201,14 +229,14 @@ static const struct verdict *judge(const u64 *tally, bool whole_run)
 {
 	enum tally_index i;
 
-	for (i = LOST; i <= UNEXPECTED; i++)
+	for (i = LOST; i <= RDMA_FAILED; i++)
 		if (tally[i])
 			return &failed;
 	if (tally[STALLS])
 		return &stalled;
 	if (!whole_run)
 		return &peer_lost;
-	if (sent(tally) != received(tally))
+	if (sent(tally) != received(tally) || tally[RDMA_BYTES_SENT] != tally[RDMA_BYTES_RECEIVED])
 		return &failed;
 	return sent(tally) ? &passed : &empty;
 }

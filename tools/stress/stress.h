@@ -29,6 +29,8 @@ struct range {
 	u32 max;
 };
 
+enum rdma_mode { RDMA_NONE, RDMA_READ, RDMA_WRITE, RDMA_MIXED = RDMA_READ | RDMA_WRITE };
+
 /* Times are in nanoseconds. */
 struct options {
 	struct node *nodes;
@@ -39,6 +41,9 @@ struct options {
 	u32 depth;
 	struct range request;
 	struct range reply;
+	enum rdma_mode rdma;
+	struct range rdma_size;
+	bool reuse_regions;
 	u64 count;		/* or NEVER */
 	u64 duration;		/* or NEVER */
 	u64 stall_timeout;
@@ -60,6 +65,18 @@ struct stream {
 	struct range size;
 };
 
+/* What a link has in the RDMA modes, which rdma.h describes. */
+struct link_rdma {
+	struct stream read;
+	struct stream write;
+	struct slot *slots;	/* by number modulo depth */
+
+	/* For a receiver. */
+	atomic_ullong offered;	/* requests that came in order, with a cookie */
+	atomic_ullong next_fetch;
+	atomic_ullong settled;	/* requests whose last status has come */
+};
+
 struct link {
 	union addr peer;
 	size_t flow;
@@ -70,6 +87,7 @@ struct link {
 	atomic_bool congested;
 	u64 holes;		/* bit n: next_in - 1 - n has not come */
 	u64 *sent_at;		/* of the requests in flight, by number modulo depth */
+	struct link_rdma rdma;
 
 	/* For the main thread alone. */
 	u64 total_in;		/* what the sender says it sent, or NEVER */
@@ -99,6 +117,7 @@ struct worker_name {
 };
 
 extern struct options opts;
+extern const char * const rdma_mode_names[];
 extern struct worker *workers;
 extern size_t nr_workers;
 
@@ -127,12 +146,15 @@ struct worker_name worker_format(const struct worker *worker);
 u64 mix(u64 a, u64 b);
 void payload_init(void);
 u32 payload_build(const struct stream *stream, u64 seq, u64 *stamp, struct iovec iov[2]);
+bool payload_matches(const struct stream *stream, u64 seq, const char *data, size_t len);
 u64 payload_identify(const struct stream *stream, u64 expected, const char *data, size_t len);
 size_t payload_difference(const struct stream *stream, u64 seq, const char *data, size_t len);
 u32 payload_size(const struct stream *stream, u64 seq);
 
 /* check.c */
-void check_datagram(struct worker *worker, const union addr *from, size_t len);
+__printf(3, 4)
+void check_fault(const struct worker *worker, const union addr *from, const char *fmt, ...);
+void check_datagram(struct worker *worker, const union addr *from, size_t len, const u64 *cookie);
 void check_totals(void);
 bool check_failed(void);
 

@@ -24,6 +24,12 @@ enum tally_index {
 	REORDERED,
 	CORRUPTED,
 	UNEXPECTED,
+	RDMA_CORRUPTED,
+	RDMA_FAILED,
+	RDMA_READS,
+	RDMA_WRITES,
+	RDMA_BYTES_SENT,	/* out of this process's memory, whichever end moved them */
+	RDMA_BYTES_RECEIVED,
 	STALLS,
 	LATENCY,
 	TALLY_SIZE = LATENCY + LATENCY_BUCKETS,

@@ -7,7 +7,9 @@
 
 #define WAITS_SHOWN	20
 
-enum wait { WAIT_NONE, WAIT_REQUEST, WAIT_REPLY, WAIT_ROOM, WAIT_CONGESTION, WAIT_SEND };
+enum wait {
+	WAIT_NONE, WAIT_REQUEST, WAIT_REPLY, WAIT_STATUS, WAIT_ROOM, WAIT_CONGESTION, WAIT_SEND
+};
 
 static const struct {
 	const char *key;
@@ -15,6 +17,7 @@ static const struct {
 } waits[] = {
 	[WAIT_REQUEST]		= { "request", "request" },
 	[WAIT_REPLY]		= { "reply", "reply" },
+	[WAIT_STATUS]		= { "status", "the RDMA status of request" },
 	[WAIT_ROOM]		= { "send_buffer", "room in the send buffer for datagram" },
 	[WAIT_CONGESTION]	= { "congestion", "the end of congestion to send datagram" },
 	[WAIT_SEND]		= { "send", "its thread to send datagram" },
@@ -42,6 +45,9 @@ static bool walk_next(struct walk *walk)
 
 static enum wait link_wait(const struct worker *worker, const struct link *link)
 {
+	/* Read first, so that a request that comes meanwhile does not look dealt with. */
+	u64 came = link->next_in;
+
 	if (link_may_send(worker, link)) {
 		if (link->congested)
 			return WAIT_CONGESTION;
@@ -49,7 +55,9 @@ static enum wait link_wait(const struct worker *worker, const struct link *link)
 	}
 	if (worker->is_sender)
 		return !opts.one_way && link->next_in < link->next_out ? WAIT_REPLY : WAIT_NONE;
-	return link->total_in != NEVER && link->next_in < link->total_in ? WAIT_REQUEST : WAIT_NONE;
+	if (opts.rdma && link->rdma.settled < came)
+		return WAIT_STATUS;
+	return link->total_in != NEVER && came < link->total_in ? WAIT_REQUEST : WAIT_NONE;
 }
 
 void watch_start(void)
@@ -110,7 +118,8 @@ bool watch_stalled(void)
 
 	while (walk_next(&walk)) {
 		struct link *link = walk.link;
-		u64 progress = link->next_in + link->next_out;
+		u64 progress = link->next_in + link->next_out + link->rdma.next_fetch +
+			       link->rdma.settled;
 
 		if (progress != link->progress || link_wait(walk.worker, link) == WAIT_NONE)
 			link->progress_at = now;
@@ -120,10 +129,17 @@ bool watch_stalled(void)
 	return stalled;
 }
 
+static u64 awaited_seq(const struct link *link, enum wait wait)
+{
+	if (wait == WAIT_STATUS)
+		return link->rdma.settled;
+	return wait == WAIT_REQUEST || wait == WAIT_REPLY ? link->next_in : link->next_out;
+}
+
 static void report_wait(const struct worker *worker, const struct link *link, enum wait wait)
 {
 	enum conn_state state = rds_conn_state(&worker->addr, &link->peer, opts.tos);
-	u64 seq = wait == WAIT_REQUEST || wait == WAIT_REPLY ? link->next_in : link->next_out;
+	u64 seq = awaited_seq(link, wait);
 	double seconds = (double)(now_ns() - link->progress_at) / NSEC_PER_SEC;
 
 	complain("%s has waited %.1f s for %s %llu; peer %s port %u, connection %s",

@@ -11,12 +11,14 @@
 #include <sys/eventfd.h>
 #include <time.h>
 
-#include "stress.h"
+#include "rdma.h"
 
 /* Datagrams in one direction before the other gets its turn. */
 #define BATCH		64
 #define STACK_SIZE	(256 << 10)
 #define END_SECONDS	10
+#define STATUSES_AT_ONCE	16
+#define CONNECT_PAUSE	(10 * NSEC_PER_MSEC)
 
 /* Each becomes readable once, and stays so. */
 static int stop_event, end_event;
@@ -45,26 +47,51 @@ static size_t buffer_size(const struct worker *worker)
 	return worker->is_sender ? opts.reply.max : opts.request.max;
 }
 
-/* Return whether @msg is a congestion update. */
-static bool take_update(struct worker *worker, struct msghdr *msg)
+static void take_update(struct worker *worker, const struct cmsghdr *cmsg)
 {
-	struct cmsghdr *cmsg = CMSG_FIRSTHDR(msg);
 	u64 cleared;
 	size_t i;
 
-	if (!cmsg || cmsg->cmsg_level != SOL_RDS || cmsg->cmsg_type != RDS_CMSG_CONG_UPDATE)
-		return false;
 	memcpy(&cleared, CMSG_DATA(cmsg), sizeof(cleared));
 	for (i = 0; i < worker->nr_links; i++)
 		if (cleared & RDS_CONG_MONITOR_MASK(addr_port(&worker->links[i].peer)))
 			worker->links[i].congested = false;
-	return true;
+}
+
+/* It is a datagram, or else nothing but notifications. */
+static void take_message(struct worker *worker, struct msghdr *msg, size_t len)
+{
+	bool notification = false, has_cookie = false;
+	struct rds_rdma_notify notify;
+	struct cmsghdr *cmsg;
+	u64 cookie;
+
+	for (cmsg = CMSG_FIRSTHDR(msg); cmsg; cmsg = CMSG_NXTHDR(msg, cmsg)) {
+		switch (cmsg->cmsg_level == SOL_RDS ? cmsg->cmsg_type : 0) {
+		case RDS_CMSG_CONG_UPDATE:
+			take_update(worker, cmsg);
+			notification = true;
+			break;
+		case RDS_CMSG_RDMA_STATUS:
+			memcpy(&notify, CMSG_DATA(cmsg), sizeof(notify));
+			transfer_take_status(worker, &notify);
+			notification = true;
+			break;
+		case RDS_CMSG_RDMA_DEST:
+			memcpy(&cookie, CMSG_DATA(cmsg), sizeof(cookie));
+			has_cookie = true;
+			break;
+		}
+	}
+	if (!notification)
+		check_datagram(worker, msg->msg_name, len, has_cookie ? &cookie : NULL);
 }
 
 static bool receive_one(struct worker *worker)
 {
 	struct iovec iov = { worker->buffer, buffer_size(worker) };
-	struct cmsghdr control[4];
+	_Alignas(struct cmsghdr)
+	char control[STATUSES_AT_ONCE * CMSG_SPACE(sizeof(struct rds_rdma_notify))];
 	union addr from = { .v6 = {} };
 	struct msghdr msg = {
 		.msg_name	= &from,
@@ -78,8 +105,8 @@ static bool receive_one(struct worker *worker)
 
 	if (len < 0 && errno != EAGAIN)
 		give_up(false);
-	if (len >= 0 && !take_update(worker, &msg))
-		check_datagram(worker, &from, len);
+	if (len >= 0)
+		take_message(worker, &msg, len);
 	return len >= 0;
 }
 
@@ -94,6 +121,8 @@ static void receive_some(struct worker *worker)
 /* Whether the load calls for a datagram on @link, be there room for it or not. */
 bool link_may_send(const struct worker *worker, const struct link *link)
 {
+	if (!worker->is_sender && opts.rdma)
+		return transfer_may_reply(link) || transfer_may_fetch(link);
 	if (!worker->is_sender)
 		return !opts.one_way && link->next_out < link->next_in;
 	return !worker->finished && link->next_out < opts.count &&
@@ -105,6 +134,9 @@ static void take_refusal(struct worker *worker, struct link *link)
 	if (errno == EAGAIN) {
 		worker->full = true;
 		worker->tally[SEND_FULL]++;
+		/* The kernel's own RDS maps nothing until it has connected, yet polls writable. */
+		if (opts.rdma && worker->is_sender && !link->next_out)
+			poll_until(NULL, 0, now_ns() + CONNECT_PAUSE);
 	} else if (errno == ENOBUFS) {
 		link->congested = true;
 		worker->tally[SEND_CONGESTED]++;
@@ -113,27 +145,62 @@ static void take_refusal(struct worker *worker, struct link *link)
 	}
 }
 
-static bool send_one(struct worker *worker, struct link *link)
+static bool transmit(struct worker *worker, struct link *link, struct iovec *iov, size_t count,
+		     struct attachment *attachment)
 {
-	u64 stamp, seq = link->next_out;
-	struct iovec iov[2];
 	struct msghdr msg = {
 		.msg_name	= &link->peer,
 		.msg_namelen	= addr_len(&link->peer),
 		.msg_iov	= iov,
-		.msg_iovlen	= ARRAY_SIZE(iov),
+		.msg_iovlen	= count,
+		.msg_control	= attachment->size ? attachment->control : NULL,
+		.msg_controllen	= attachment->size,
 	};
+
+	if (sendmsg(worker->fd, &msg, 0) >= 0)
+		return true;
+	take_refusal(worker, link);
+	return false;
+}
+
+static bool send_datagram(struct worker *worker, struct link *link)
+{
+	u64 stamp, seq = link->next_out;
+	struct attachment attachment;
+	struct iovec iov[2];
 	u32 size = payload_build(&link->out, seq, &stamp, iov);
 
+	if (!opts.rdma)
+		attachment.size = 0;
+	else if (worker->is_sender)
+		region_offer(link, &attachment);
+	else
+		transfer_attach_reply(worker, link, &attachment);
 	if (link->sent_at)
 		link->sent_at[seq % opts.depth] = now_ns();
-	if (sendmsg(worker->fd, &msg, 0) < 0) {
-		take_refusal(worker, link);
+	if (!transmit(worker, link, iov, ARRAY_SIZE(iov), &attachment))
 		return false;
-	}
+
+	if (opts.rdma && worker->is_sender)
+		region_offered(link, seq, &attachment);
+	else if (opts.rdma)
+		transfer_reply_sent(link, seq);
 	link->next_out = seq + 1;
 	worker->tally[worker->is_sender ? REQUESTS_SENT : REPLIES_SENT]++;
 	worker->tally[BYTES_SENT] += size;
+	return true;
+}
+
+static bool send_one(struct worker *worker, struct link *link)
+{
+	struct attachment attachment;
+
+	if (worker->is_sender || !opts.rdma || transfer_may_reply(link))
+		return send_datagram(worker, link);
+	transfer_attach_fetch(worker, link, &attachment);
+	if (!transmit(worker, link, NULL, 0, &attachment))
+		return false;
+	transfer_fetch_sent(link);
 	return true;
 }
 
