@@ -9,14 +9,19 @@ override CFLAGS += -std=gnu11 -Wall -Wextra -Wmissing-prototypes -pthread
 override CPPFLAGS += -D_GNU_SOURCE -I.
 
 PROGS	:= $(TOOLS:%=rdsx-%)
+EXAMPLES := $(basename $(wildcard examples/*.c))
 objects	= $(patsubst %.c,$(OBJDIR)/%.o,$(wildcard $(1)/*.c lib/*.c))
 
-all: $(PROGS)
+all: $(PROGS) $(EXAMPLES)
 
 $(foreach tool,$(TOOLS),$(eval rdsx-$(tool): $(call objects,$(tool))))
 
 $(PROGS):
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lm
+
+# No CPPFLAGS and no lib/: a copy must compile anywhere.
+$(EXAMPLES): %: %.c examples/example.h
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $<
 
 $(OBJDIR)/%.o: %.c
 	@mkdir -p $(@D)
@@ -25,9 +30,10 @@ $(OBJDIR)/%.o: %.c
 install: all
 	install -D -t $(DESTDIR)$(PREFIX)/bin $(PROGS)
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man1 $(PROGS:%=man/%.1)
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man7 $(wildcard man/*.7)
 
 clean:
-	$(RM) -r $(PROGS) $(OBJDIR)
+	$(RM) -r $(PROGS) $(EXAMPLES) $(OBJDIR)
 
 -include $(wildcard $(OBJDIR)/*/*.d)
 
