@@ -13,6 +13,9 @@
 /* After <netinet/in.h>, so that libc's definitions win. */
 #include <linux/rds.h>
 
+/* For a buffer of control messages. */
+#define CMSG_ALIGNED _Alignas(struct cmsghdr)
+
 /* RDS has the addresses of IPv4 and IPv6, and ports of its own. */
 struct address {
 	struct sockaddr_storage name;

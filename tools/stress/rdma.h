@@ -15,6 +15,9 @@
 
 #include "stress.h"
 
+/* For a buffer of control messages. */
+#define CMSG_ALIGNED _Alignas(struct cmsghdr)
+
 enum slot_state { SLOT_IDLE, SLOT_FETCHING, SLOT_FETCHED, SLOT_REPLYING };
 
 /* A link has one for each transaction that may be under way. */
@@ -26,6 +29,7 @@ struct slot {
 	atomic_int state;
 	u64 seq;		/* of the transfer whose status is awaited */
 	u64 stamp;		/* the device reads this after the send call */
+	char spoilt;		/* and this, for --spoil */
 };
 
 /* The part of a slot's buffer that a transaction uses. */
@@ -36,9 +40,9 @@ struct span {
 
 /* The control message of one send, and what it points to. */
 struct attachment {
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct rds_rdma_args))];
+	char CMSG_ALIGNED control[CMSG_SPACE(sizeof(struct rds_rdma_args))];
 	size_t size;
-	struct rds_iovec vecs[2];
+	struct rds_iovec vecs[3];
 	u64 cookie;
 };
 
