@@ -25,6 +25,7 @@ struct options opts = {
 	.depth		= 4,
 	.request	= { 1024, 1024 },
 	.reply		= { 256, 256 },
+	.spoil		= NEVER,
 	.count		= NEVER,
 	.stall_timeout	= 30 * NSEC_PER_SEC,
 	.join_timeout	= 60 * NSEC_PER_SEC,
@@ -57,6 +58,7 @@ static const char help[] =
 "                            'read', 'write', or read and then write: 'mixed'\n"
 "  -D, --rdma-size SIZE[-SIZE]  of a READ or WRITE, 1 to 1M (64K)\n"
 "      --regions once|reuse  map one with each request, or keep them (once)\n"
+"      --spoil N             try the check: damage the RDMA data of request N\n"
 "  -c, --count N             stop after N requests on each flow\n"
 "  -T, --duration TIME       stop after TIME; 0 for never (10, or 0 with -c)\n"
 "  -W, --stall-timeout TIME  fail when a flow stands still for TIME (30)\n"
@@ -78,7 +80,10 @@ static const char help[] =
 "Exit status: 0 passed, 1 a check failed, 2 bad usage, 3 cannot use RDS here,\n"
 "4 stalled, 5 another process did not join or is gone.\n";
 
-enum { OPT_JSON = 256, OPT_SEED, OPT_SNDBUF, OPT_RCVBUF, OPT_JOIN_TIMEOUT, OPT_STOP, OPT_REGIONS };
+enum {
+	OPT_JSON = 256, OPT_SEED, OPT_SNDBUF, OPT_RCVBUF, OPT_JOIN_TIMEOUT, OPT_STOP, OPT_REGIONS,
+	OPT_SPOIL,
+};
 
 static const struct option longs[] = {
 	{ "jobs",		required_argument,	NULL, 'j' },
@@ -91,6 +96,7 @@ static const struct option longs[] = {
 	{ "rdma",		required_argument,	NULL, 'm' },
 	{ "rdma-size",		required_argument,	NULL, 'D' },
 	{ "regions",		required_argument,	NULL, OPT_REGIONS },
+	{ "spoil",		required_argument,	NULL, OPT_SPOIL },
 	{ "count",		required_argument,	NULL, 'c' },
 	{ "duration",		required_argument,	NULL, 'T' },
 	{ "stall-timeout",	required_argument,	NULL, 'W' },
@@ -211,6 +217,10 @@ static void take_option(int opt)
 		if (nr_locals == NODES_MAX)
 			die_usage("-I/--local: given more than %u times", NODES_MAX);
 		locals[nr_locals++] = optarg;
+		break;
+	case OPT_SPOIL:
+		needs_rdma = "--spoil";
+		opts.spoil = arg_uint(needs_rdma, optarg, 0, COUNT_MAX);
 		break;
 	case OPT_STOP:
 		opts.stop = true;

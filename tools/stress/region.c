@@ -43,9 +43,11 @@ static void fill(char *to, const struct stream *stream, u64 seq)
 {
 	struct iovec iov[2];
 	u64 stamp;
+	u32 size = payload_build(stream, seq, &stamp, iov);
 
-	payload_build(stream, seq, &stamp, iov);
 	memcpy(mempcpy(to, iov[0].iov_base, iov[0].iov_len), iov[1].iov_base, iov[1].iov_len);
+	if (seq == opts.spoil && size)
+		to[size - 1] ^= 1;
 }
 
 /* For the link's next request. A send that fails leaves no region, so this may be repeated. */

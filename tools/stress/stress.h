@@ -44,6 +44,7 @@ struct options {
 	enum rdma_mode rdma;
 	struct range rdma_size;
 	bool reuse_regions;
+	u64 spoil;		/* or NEVER */
 	u64 count;		/* or NEVER */
 	u64 duration;		/* or NEVER */
 	u64 stall_timeout;

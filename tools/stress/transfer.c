@@ -36,8 +36,21 @@ bool transfer_may_reply(const struct link *link)
 	return is_due(link, link->next_out, opts.rdma == RDMA_MIXED ? SLOT_FETCHED : SLOT_IDLE);
 }
 
+/* The pattern is shared, so a wrong last byte needs a vector of its own. Return the new count. */
+static u64 spoil_vecs(struct slot *slot, struct rds_iovec *vecs, u64 count)
+{
+	struct rds_iovec *last = &vecs[count - 1];
+
+	last->bytes--;
+	slot->spoilt = *(const char *)(uintptr_t)(last->addr + last->bytes) ^ 1;
+	if (!last->bytes)
+		count--;
+	vecs[count] = (struct rds_iovec){ (uintptr_t)&slot->spoilt, 1 };
+	return count + 1;
+}
+
 /* Return the number of vectors, none of which may be empty. */
-static u64 write_vecs(const struct link *link, u64 seq, struct rds_iovec vecs[2])
+static u64 write_vecs(const struct link *link, u64 seq, struct rds_iovec vecs[3])
 {
 	struct iovec iov[2];
 	u64 i;
@@ -45,7 +58,7 @@ static u64 write_vecs(const struct link *link, u64 seq, struct rds_iovec vecs[2]
 	payload_build(&link->rdma.write, seq, &slot_of(link, seq)->stamp, iov);
 	for (i = 0; i < ARRAY_SIZE(iov) && iov[i].iov_len; i++)
 		vecs[i] = (struct rds_iovec){ (uintptr_t)iov[i].iov_base, iov[i].iov_len };
-	return i;
+	return seq == opts.spoil ? spoil_vecs(slot_of(link, seq), vecs, i) : i;
 }
 
 static void attach_transfer(const struct worker *worker, const struct link *link, u64 seq,
