@@ -26,10 +26,10 @@ ends_with() {
 
 	on 2 "${command[@]}" &>/run/stress.2 &
 	other=$!
-	# shellcheck disable=SC2086
+	# shellcheck disable=SC2086 # They are lists of words.
 	env ${OWN_ENV-} "${command[@]}" ${OWN-} &>/run/stress.1
 	statuses=$?
-	wait $other
+	wait "$other"
 	statuses+=" $?"
 	output=$(</run/stress.1)$'\n'$(</run/stress.2)
 	echo "$output"$'\n'"exit statuses: $statuses"
@@ -47,9 +47,9 @@ serves_both_fabrics() {
 	local fabric nodes=() before=()
 
 	for fabric in roce iwarp; do
-		nodes+=("$(addr $fabric 1)/recv@$fabric" "$(addr $fabric 2)/send@$fabric"
-			"$(addr2 $fabric 2)/send@$fabric")
-		before+=("$(fabric_counter $fabric rdma_writes)") || return
+		nodes+=("$(addr "$fabric" 1)/recv@$fabric" "$(addr "$fabric" 2)/send@$fabric"
+			"$(addr2 "$fabric" 2)/send@$fabric")
+		before+=("$(fabric_counter "$fabric" rdma_writes)") || return
 	done
 	moves 64 64 -m mixed -D 1-32K -s 0-8K -S 2 -c 8 "${nodes[@]}" &&
 		is fabric_counter roce rdma_writes -eq $((before[0] + 32)) &&
@@ -86,7 +86,7 @@ serves() {
 		on 2 "$2" "$(addr "$3" 2)" "$(addr "$3" 1)" 4000 || status=$?
 	kill "${JOBS[$1]}" || status=$?
 	succeeds "$1"
-	return $status
+	return "$status"
 }
 
 echoes() {

@@ -14,7 +14,7 @@
 #include <linux/rds.h>
 
 /* For a buffer of control messages. */
-#define CMSG_ALIGNED _Alignas(struct cmsghdr)
+#define CMSG_ALIGNED __attribute__((aligned(sizeof(size_t))))
 
 /* RDS has the addresses of IPv4 and IPv6, and ports of its own. */
 struct address {

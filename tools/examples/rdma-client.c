@@ -21,7 +21,7 @@ static void send_request(int fd, size_t len)
 		/* With USE_ONCE the reply frees it; otherwise RDS_FREE_MR would. */
 		.flags	= RDS_RDMA_READWRITE | RDS_RDMA_USE_ONCE,
 	};
-	char CMSG_ALIGNED control[CMSG_SPACE(sizeof(region))] = {};
+	char control[CMSG_SPACE(sizeof(region))] CMSG_ALIGNED = {};
 	uint32_t request = htonl(len);
 	struct iovec iov = { &request, sizeof(request) };
 	struct msghdr msg = { .msg_iov = &iov, .msg_iovlen = 1, .msg_control = control };

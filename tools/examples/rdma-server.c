@@ -32,7 +32,7 @@ static void transfer(int fd, struct job *job, uint64_t flags)
 		.flags		= flags | RDS_RDMA_NOTIFY_ME,
 		.user_token	= (uintptr_t)job,
 	};
-	char CMSG_ALIGNED control[CMSG_SPACE(sizeof(args))] = {};
+	char control[CMSG_SPACE(sizeof(args))] CMSG_ALIGNED = {};
 	struct msghdr msg = {
 		.msg_name = &job->client.name, .msg_namelen = job->client.len,
 		.msg_control = control,
@@ -84,7 +84,7 @@ static void take_status(int fd, const void *data)
 /* Each call gets one request, or else statuses and no datagram. */
 static void receive(int fd)
 {
-	char CMSG_ALIGNED control[8 * CMSG_SPACE(sizeof(struct rds_rdma_notify))];
+	char control[8 * CMSG_SPACE(sizeof(struct rds_rdma_notify))] CMSG_ALIGNED;
 	struct address client;
 	uint32_t request;
 	struct iovec iov = { &request, sizeof(request) };

@@ -16,7 +16,7 @@
 #include "stress.h"
 
 /* For a buffer of control messages. */
-#define CMSG_ALIGNED _Alignas(struct cmsghdr)
+#define CMSG_ALIGNED __attribute__((aligned(sizeof(size_t))))
 
 enum slot_state { SLOT_IDLE, SLOT_FETCHING, SLOT_FETCHED, SLOT_REPLYING };
 
@@ -40,7 +40,7 @@ struct span {
 
 /* The control message of one send, and what it points to. */
 struct attachment {
-	char CMSG_ALIGNED control[CMSG_SPACE(sizeof(struct rds_rdma_args))];
+	char control[CMSG_SPACE(sizeof(struct rds_rdma_args))] CMSG_ALIGNED;
 	size_t size;
 	struct rds_iovec vecs[3];
 	u64 cookie;

@@ -90,7 +90,7 @@ static void take_message(struct worker *worker, struct msghdr *msg, size_t len)
 static bool receive_one(struct worker *worker)
 {
 	struct iovec iov = { worker->buffer, buffer_size(worker) };
-	char CMSG_ALIGNED control[STATUSES_AT_ONCE * CMSG_SPACE(sizeof(struct rds_rdma_notify))];
+	char control[STATUSES_AT_ONCE * CMSG_SPACE(sizeof(struct rds_rdma_notify))] CMSG_ALIGNED;
 	union addr from = { .v6 = {} };
 	struct msghdr msg = {
 		.msg_name	= &from,
