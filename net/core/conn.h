@@ -41,6 +41,8 @@ struct rdsx_txq {
 
 	bool			has_orphans;
 	unsigned long		orphans_expire;
+	unsigned int		recalled;	/* transfers that cancel or close waits for */
+	unsigned long		recall_until;
 };
 
 /* The receiving half. The link's receive context owns it, or else the work item. */
@@ -133,6 +135,10 @@ void rdsx_conn_for_each(struct rdsx_net *rn, void (*visit)(struct rdsx_conn *, v
 
 /* orphan.c */
 void rdsx_orphans_expire(struct rdsx_conn *conn);
+
+/* recall.c */
+void rdsx_recall_mark(struct rdsx_conn *conn, struct rdsx_dgram *dgram);
+void rdsx_recall_watch(struct rdsx_conn *conn);
 
 /* state.c */
 void rdsx_conn_work(struct work_struct *work);

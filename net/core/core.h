@@ -152,7 +152,7 @@ void rdsx_dgram_make_pong(struct rdsx_dgram *dgram);
 void rdsx_dgram_put_list(struct list_head *dgrams);
 
 /* extra.c */
-void rdsx_extra_acked(struct rdsx_extra *extra);
+bool rdsx_extra_acked(struct rdsx_extra *extra);
 void rdsx_extra_spend(struct rdsx_extra *extra);
 
 /* info.c */

@@ -13,8 +13,8 @@ static int rdsx_request_cookie(struct rdsx_request *request, struct rdsx_sock *r
 		return -EINVAL;
 	ext->has_cookie = true;
 	if (cmsg->cmsg_type == RDS_CMSG_RDMA_DEST)
-		return rdsx_cmsg_read(cmsg, &ext->cookie, sizeof(ext->cookie)) &&
-		       rdsx_region_exists(rs->owner, ext->cookie) ? 0 : -EINVAL;
+		return rdsx_cmsg_read(cmsg, &ext->cookie, sizeof(ext->cookie)) ?
+		       rdsx_region_sync(rs->owner, lower_32_bits(ext->cookie), false) : -EINVAL;
 
 	if (!rdsx_cmsg_read(cmsg, &args, sizeof(args)))
 		return -EINVAL;
@@ -123,13 +123,18 @@ void rdsx_request_undo(struct rdsx_request *request)
 /*
  * Its datagram has been acknowledged. The statuses are given here, and not on
  * release, so that they come before any answer. Softirqs may be off.
+ *
+ * Return: false if the datagram cannot have arrived yet.
  */
-void rdsx_extra_acked(struct rdsx_extra *extra)
+bool rdsx_extra_acked(struct rdsx_extra *extra)
 {
 	unsigned int i;
 
+	if (extra->nr_transfers && !READ_ONCE(extra->finished))
+		return false;
 	for (i = 0; i < extra->nr_transfers; i++)
 		rdsx_transfer_end(extra->owner, &extra->transfers[i], RDS_RDMA_SUCCESS);
+	return true;
 }
 
 /* Its datagram has lost its last reference. Softirqs may be off. */
@@ -150,6 +155,7 @@ void rdsx_extra_release(struct rdsx_extra *extra)
 	mm_unaccount_pinned_pages(&extra->lent);
 	if (extra->completion)
 		rdsx_notice_completion(extra->owner, extra->completion);
+	rdsx_recall_done(extra);
 	rdsx_owner_put(extra->owner);
 	kfree(extra);
 }

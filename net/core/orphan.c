@@ -4,7 +4,7 @@
  * them. Closing leaves them to their connections as orphans for a while, so
  * that a program can send and exit.
  */
-#include "sock.h"
+#include "owner.h"
 
 struct rdsx_parting {
 	struct rdsx_sock	*rs;
@@ -38,7 +38,10 @@ static bool rdsx_match_cancelled(struct rdsx_dgram *dgram, void *arg)
 	const struct rdsx_parting *parting = arg;
 	u16 port = dgram->has_extra ? dgram->tx.extra->port : dgram->label.dport;
 
-	return dgram->tx.sock == parting->rs && (!parting->to || port == parting->to->port);
+	if (dgram->tx.sock != parting->rs || (parting->to && port != parting->to->port))
+		return false;
+	rdsx_recall_mark(parting->conn, dgram);
+	return true;
 }
 
 static void rdsx_cancel_on(struct rdsx_parting *parting)
@@ -54,16 +57,17 @@ void rdsx_sock_cancel(struct rdsx_sock *rs, const struct rdsx_name *to)
 	struct rdsx_parting parting = { .rs = rs, .to = to };
 	struct rdsx_conn_key key;
 
-	if (!to) {
-		rdsx_sock_visit_conns(&parting, rdsx_cancel_on);
-		return;
-	}
-	rdsx_sock_key(rs, to, &key);
-	parting.conn = rdsx_conn_find(rs->local, &key);
-	if (parting.conn) {
+	if (to) {
+		rdsx_sock_key(rs, to, &key);
+		parting.conn = rdsx_conn_find(rs->local, &key);
+		if (!parting.conn)
+			return;
 		rdsx_cancel_on(&parting);
 		rdsx_conn_put(parting.conn);
+	} else {
+		rdsx_sock_visit_conns(&parting, rdsx_cancel_on);
 	}
+	rdsx_recall_wait(rs);
 }
 
 static bool rdsx_mark_urgent(struct rdsx_dgram *dgram, void *arg)
@@ -114,6 +118,7 @@ static bool rdsx_match_no_room(struct rdsx_dgram *dgram, void *arg)
 
 	if (dgram->tx.sock != parting->rs)
 		return false;
+	rdsx_recall_mark(parting->conn, dgram);
 	if (atomic_long_read(&rn->orphan_bytes) + dgram->truesize >
 	    READ_ONCE(rn->settings.max_orphan_bytes))
 		parting->full = true;
@@ -158,6 +163,7 @@ void rdsx_sock_abandon(struct rdsx_sock *rs)
 		wait_event_interruptible_timeout(*sk_sleep(sk), !atomic64_read(&rs->tx_charge),
 						 timeout);
 	rdsx_sock_visit_conns(&parting, rdsx_orphan_on);
+	rdsx_recall_wait(rs);
 }
 
 static bool rdsx_match_expired(struct rdsx_dgram *dgram, void *conn)

@@ -30,7 +30,7 @@ static void rdsx_owner_work(struct work_struct *work)
 	spin_unlock_bh(&owner->lock);
 
 	list_for_each_entry_safe(region, next_region, &regions, spent_node)
-		rdsx_region_end(region, false);
+		rdsx_region_end(region);
 	list_for_each_entry_safe(extra, next_extra, &extras, node)
 		rdsx_extra_release(extra);
 	rdsx_owner_put(owner);
@@ -89,7 +89,7 @@ void rdsx_owner_close(struct rdsx_sock *rs)
 
 	xa_for_each(&owner->regions, key, region) {
 		xa_erase_bh(&owner->regions, key);
-		rdsx_region_end(region, false);
+		rdsx_region_end(region);
 	}
 	flush_work(&owner->work);
 	rdsx_owner_put(owner);

@@ -23,7 +23,8 @@ struct rdsx_notices {
 struct rdsx_owner {
 	refcount_t		ref;
 	struct work_struct	work;		/* releases what is spent; holds a reference */
-	struct mutex		access_lock;	/* a loopback transfer, against revoking */
+	struct mutex		access_lock;	/* using a region, against revoking it */
+	atomic_t		recalled;	/* see recall.c */
 
 	spinlock_t		lock;		/* all below */
 	struct rdsx_sock	*rs;		/* NULL once it has closed */
@@ -88,11 +89,15 @@ int rdsx_pin(struct rdsx_owner *owner, struct rdsx_pinned *memory, const struct 
 	     unsigned int nr_vecs, bool writable);
 void rdsx_unpin(struct rdsx_pinned *memory);
 
+/* recall.c */
+void rdsx_recall_done(struct rdsx_extra *extra);
+void rdsx_recall_wait(struct rdsx_sock *rs);
+
 /* region.c */
 int rdsx_region_make(struct rdsx_sock *rs, const struct rds_get_mr_args *args, u64 *cookie);
-bool rdsx_region_exists(struct rdsx_owner *owner, u64 cookie);
+int rdsx_region_sync(struct rdsx_owner *owner, u32 key, bool for_cpu);
 int rdsx_region_free(struct rdsx_owner *owner, u64 cookie);
-void rdsx_region_end(struct rdsx_region *region, bool wait);
+void rdsx_region_end(struct rdsx_region *region);
 void rdsx_region_used(struct rdsx_owner *owner, u32 key);
 int rdsx_region_setsockopt(struct rdsx_sock *rs, int option, sockptr_t optval, unsigned int optlen);
 

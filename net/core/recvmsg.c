@@ -71,8 +71,9 @@ static int rdsx_recv_dgram(struct rdsx_sock *rs, const struct rdsx_dgram *dgram,
 	if (unlikely(rdsx_sock_stamps(rs)))
 		rdsx_stamp_put(rs, dgram, msg);
 	rdsx_recv_completions(rs, msg, flags & MSG_PEEK);
-	/* A use-once key must be invalid by the time that the user hears of its use. */
-	if (unlikely(dgram->rx.has_key) && rdsx_sock_owner(rs))
+	/* If the key was for one use, it must be invalid before the user hears of that. */
+	if (unlikely(dgram->rx.has_key) && rdsx_sock_owner(rs) &&
+	    rdsx_region_sync(rs->owner, dgram->rx.key, true))
 		flush_work(&rs->owner->work);
 	return flags & MSG_TRUNC ? dgram->label.len : len;
 }

@@ -59,14 +59,15 @@ struct rdsx_region *rdsx_region_next_unready(const struct rdsx_extra *extra, u64
 EXPORT_SYMBOL_GPL(rdsx_region_next_unready);
 
 /* For whoever has taken it out of the owner's table. */
-void rdsx_region_end(struct rdsx_region *region, bool wait)
+void rdsx_region_end(struct rdsx_region *region)
 {
-	/* A loopback transfer may have found it just before. */
+	/* A loopback transfer or a sync may have found it just before. */
 	mutex_lock(&region->owner->access_lock);
 	mutex_unlock(&region->owner->access_lock);
 
 	rdsx_region_ready(region);
-	region->ops->region_revoke(region, wait);
+	region->ops->region_revoke(region);
+	rdsx_unpin(&region->memory);
 	rdsx_region_put(region);
 }
 
@@ -150,13 +151,21 @@ int rdsx_region_make(struct rdsx_sock *rs, const struct rds_get_mr_args *args, u
 	else
 		err = rdsx_region_publish(region);
 	if (err)
-		rdsx_region_end(region, true);
+		rdsx_region_end(region);
 	return err;
 }
 
-bool rdsx_region_exists(struct rdsx_owner *owner, u64 cookie)
+/* Shows the CPU what a peer has written, or else the device what the CPU has. */
+int rdsx_region_sync(struct rdsx_owner *owner, u32 key, bool for_cpu)
 {
-	return xa_load(&owner->regions, lower_32_bits(cookie));
+	struct rdsx_region *region;
+
+	mutex_lock(&owner->access_lock);
+	region = xa_load(&owner->regions, key);
+	if (region)
+		region->ops->region_sync(region, for_cpu);
+	mutex_unlock(&owner->access_lock);
+	return region ? 0 : -EINVAL;
 }
 
 int rdsx_region_free(struct rdsx_owner *owner, u64 cookie)
@@ -165,7 +174,7 @@ int rdsx_region_free(struct rdsx_owner *owner, u64 cookie)
 
 	if (!region)
 		return -EINVAL;
-	rdsx_region_end(region, true);
+	rdsx_region_end(region);
 	return 0;
 }
 

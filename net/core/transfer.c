@@ -113,6 +113,8 @@ static int rdsx_transfer_atomic(struct rdsx_sock *rs, struct rdsx_transfer *tran
 		return -EINVAL;
 	if (!IS_ALIGNED(args.local_addr, sizeof(u64)))
 		return -EFAULT;
+	if (!IS_ALIGNED(upper_32_bits(args.cookie) + args.remote_addr, sizeof(u64)))
+		return -EINVAL;
 	*target = (struct rdsx_target) {
 		args.cookie, args.remote_addr, args.flags, args.user_token,
 	};

@@ -81,7 +81,7 @@ static void rdsx_loop_atomic(const struct rdsx_transfer *transfer, const struct 
 
 static bool rdsx_loop_transfer(const struct rdsx_transfer *transfer, struct rdsx_owner *owner)
 {
-	const struct rdsx_region *region = xa_load(&owner->regions, transfer->key);
+	struct rdsx_region *region = xa_load(&owner->regions, transfer->key);
 	u64 offset;
 
 	lockdep_assert_held(&owner->access_lock);
@@ -91,12 +91,13 @@ static bool rdsx_loop_transfer(const struct rdsx_transfer *transfer, struct rdsx
 	if (offset > region->memory.bytes || transfer->memory.bytes > region->memory.bytes - offset)
 		return false;
 
-	if (!rdsx_operation_atomic(transfer->operation))
-		rdsx_loop_copy(transfer, region);
-	else if (IS_ALIGNED(transfer->address, sizeof(u64)))
+	if (rdsx_operation_atomic(transfer->operation))
 		rdsx_loop_atomic(transfer, region);
 	else
-		return false;
+		rdsx_loop_copy(transfer, region);
+	/* The message has the region synced for the CPU, which must not undo this. */
+	if (transfer->operation != RDSX_READ)
+		region->ops->region_sync(region, false);
 	return true;
 }
 

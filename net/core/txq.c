@@ -190,8 +190,10 @@ void rdsx_rx_ack(struct rdsx_link *link, u64 ack)
 	list_for_each_entry(dgram, &tx->sent, node) {
 		if (dgram->label.seq > ack)
 			break;
-		if (unlikely(dgram->has_extra))
-			rdsx_extra_acked(dgram->tx.extra);
+		if (unlikely(dgram->has_extra) && !rdsx_extra_acked(dgram->tx.extra)) {
+			rdsx_link_fail(link, RDSX_REASON_BAD_ACK);
+			break;
+		}
 	}
 	list_cut_before(&gone, &tx->sent, &dgram->node);
 	rdsx_txq_uncharge(conn, &gone);

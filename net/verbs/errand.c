@@ -77,6 +77,41 @@ void rdsx_errand_post(struct rdsx_qp *qp, struct rdsx_errand *errand,
 		rdsx_qp_fail(qp, RDSX_REASON_IO_ERROR);
 }
 
+/* An empty WRITE, which the peer does not notice. It completes after all that is posted. */
+bool rdsx_errand_post_marker(struct rdsx_qp *qp, const struct rdsx_errand_ops *ops)
+{
+	struct rdsx_errand *errand = rdsx_errand_alloc(qp, sizeof(*errand), 1);
+	struct ib_rdma_wr write = { .wr.opcode = IB_WR_RDMA_WRITE };
+
+	if (errand)
+		rdsx_errand_post(qp, errand, ops, &write.wr);
+	return errand;
+}
+
+/*
+ * Holds all frames back until the held datagram's regions are seen to.
+ * Return: true once the send queue has run empty; until then the link will be woken.
+ */
+bool rdsx_errands_hush(struct rdsx_qp *qp)
+{
+	static const struct rdsx_errand_ops nothing;
+	struct rdsx_progress *progress = &qp->errands.progress;
+	struct rdsx_sender *tx = &qp->tx;
+	bool busy;
+
+	if (!progress->marked) {
+		spin_lock_bh(&tx->lock);
+		tx->hushed = true;
+		/* So that next time it may know that the queue is empty, and save a round trip. */
+		tx->signal_chains = true;
+		busy = tx->head != READ_ONCE(tx->tail);
+		spin_unlock_bh(&tx->lock);
+		progress->marked = !busy || rdsx_errand_post_marker(qp, &nothing);
+	}
+	progress->quiet |= progress->marked && list_empty(&qp->errands.posted);
+	return progress->quiet;
+}
+
 static void rdsx_errand_free(struct rdsx_qp *qp, struct rdsx_errand *errand)
 {
 	if (errand->ops->release)
@@ -94,7 +129,8 @@ static void rdsx_errands_reap(struct rdsx_qp *qp)
 		/* Pairs with the release in rdsx_errand_last_done(). */
 		if (!smp_load_acquire(&errand->done))
 			break;
-		errand->ops->finish(qp, errand, true);
+		if (errand->ops->finish)
+			errand->ops->finish(qp, errand, true);
 		rdsx_errand_free(qp, errand);
 	}
 }
@@ -103,21 +139,29 @@ static void rdsx_errands_reap(struct rdsx_qp *qp)
 void rdsx_errands_run(struct rdsx_qp *qp)
 {
 	struct rdsx_dgram *held;
+	bool done;
 
 	rdsx_errands_reap(qp);
-	rdsx_limbo_serve(qp);
+	if (!qp->tx.hushed)
+		rdsx_limbo_serve(qp);
 
 	/* The frames before it have been posted by the time that the lock is free. */
 	spin_lock_bh(&qp->tx.lock);
 	held = qp->tx.held ? qp->tx.dgram : NULL;
 	spin_unlock_bh(&qp->tx.lock);
-	if (!held || !rdsx_regions_register(qp, held->tx.extra) ||
-	    !rdsx_transfers_advance(qp, held))
+	if (!held || !rdsx_regions_register(qp, held->tx.extra))
 		return;
+	if (qp->tx.hushed)
+		rdsx_limbo_serve(qp);
+	done = rdsx_transfers_advance(qp, held);
+	if (done) {
+		memset(&qp->errands.progress, 0, sizeof(qp->errands.progress));
+		WRITE_ONCE(held->tx.extra->finished, true);
+	}
 
-	memset(&qp->errands.progress, 0, sizeof(qp->errands.progress));
 	spin_lock_bh(&qp->tx.lock);
-	qp->tx.held = false;
+	qp->tx.hushed = false;
+	qp->tx.held = !done;
 	spin_unlock_bh(&qp->tx.lock);
 }
 
@@ -127,7 +171,8 @@ void rdsx_errands_abandon(struct rdsx_qp *qp)
 	struct rdsx_errand *errand;
 
 	list_for_each_entry(errand, &qp->errands.posted, node)
-		errand->ops->finish(qp, errand, errand->done);
+		if (errand->ops->finish)
+			errand->ops->finish(qp, errand, errand->done);
 }
 
 /* Once the QP and its completion queue are gone. */

@@ -13,7 +13,7 @@ struct rdsx_errand;
 /**
  * struct rdsx_errand_ops - what a kind of errand does when it is over
  * @completed: optional; a request has completed, the last or a failed one. Softirq.
- * @finish: the device is done with it. @success is false if the link has failed first.
+ * @finish: optional; the device is done with it. No @success if the link has failed first.
  * @release: optional; follows @finish, but for a failed link only once its QP is gone
  */
 struct rdsx_errand_ops {
@@ -36,6 +36,8 @@ struct rdsx_errand {
 void *rdsx_errand_alloc(struct rdsx_qp *qp, size_t size, unsigned int requests);
 void rdsx_errand_post(struct rdsx_qp *qp, struct rdsx_errand *errand,
 		      const struct rdsx_errand_ops *ops, struct ib_send_wr *first);
+bool rdsx_errand_post_marker(struct rdsx_qp *qp, const struct rdsx_errand_ops *ops);
+bool rdsx_errands_hush(struct rdsx_qp *qp);
 
 /* limbo.c */
 void rdsx_limbo_serve(struct rdsx_qp *qp);

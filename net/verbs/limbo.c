@@ -5,9 +5,10 @@
  * siw goes on reading a region for a READ that it has begun to answer, even
  * once the region is destroyed, and holds no reference to the pages. It sends
  * one thing at a time, though. So we hold them until each link has completed a
- * request that was posted later: an empty WRITE, which the peer does not notice.
+ * request that was posted later.
  */
 #include <linux/mm.h>
+#include <linux/wait_bit.h>
 
 #include "errand.h"
 
@@ -20,6 +21,12 @@ struct rdsx_limbo {
 	struct page		*pages[];
 };
 
+/* These pages count against no user's limit, so new regions wait while there are many. */
+static bool rdsx_limbo_has_room(struct rdsx_device *dev)
+{
+	return atomic_long_read(&dev->limbo_pages) < totalram_pages() / 8;
+}
+
 /* Return: memory for rdsx_limbo_enter(), NULL if the device needs none, or an ERR_PTR(). */
 struct rdsx_limbo *rdsx_limbo_reserve(struct rdsx_device *dev, const struct rdsx_pinned *memory)
 {
@@ -27,6 +34,8 @@ struct rdsx_limbo *rdsx_limbo_reserve(struct rdsx_device *dev, const struct rdsx
 
 	if (dev->ib->ops.driver_id != RDMA_DRIVER_SIW)
 		return NULL;
+	if (wait_var_event_killable(&dev->limbo_pages, rdsx_limbo_has_room(dev)))
+		return ERR_PTR(-EINTR);
 	limbo = kmalloc(struct_size(limbo, pages, memory->count), GFP_KERNEL_ACCOUNT);
 	return limbo ?: ERR_PTR(-ENOMEM);
 }
@@ -48,19 +57,24 @@ void rdsx_limbo_enter(struct rdsx_device *dev, struct rdsx_limbo *limbo,
 		limbo->pages[limbo->count] = sg_page(&memory->sg[limbo->count]);
 		get_page(limbo->pages[limbo->count]);
 	}
+	atomic_long_add(limbo->count, &dev->limbo_pages);
 	llist_add(&limbo->node, &dev->limbo_waiting);
 	rdsx_limbo_schedule(dev);
 }
 
-static void rdsx_limbo_free(struct llist_node *first)
+static void rdsx_limbo_free(struct rdsx_device *dev, struct llist_node *first)
 {
 	struct rdsx_limbo *limbo, *next;
 
 	llist_for_each_entry_safe(limbo, next, first, node) {
+		atomic_long_sub(limbo->count, &dev->limbo_pages);
 		while (limbo->count)
 			put_page(limbo->pages[--limbo->count]);
 		kfree(limbo);
 	}
+	/* As wake_up_var() needs. */
+	smp_mb();
+	wake_up_var(&dev->limbo_pages);
 }
 
 static void rdsx_limbo_count_down(struct rdsx_device *dev)
@@ -84,7 +98,7 @@ static void rdsx_limbo_work(struct work_struct *work)
 
 	if (atomic_read_acquire(&dev->limbo_links))
 		return;
-	rdsx_limbo_free(dev->limbo_round);
+	rdsx_limbo_free(dev, dev->limbo_round);
 	dev->limbo_round = llist_del_all(&dev->limbo_waiting);
 	if (!dev->limbo_round)
 		return;
@@ -111,17 +125,9 @@ static const struct rdsx_errand_ops rdsx_limbo_ops = { .finish = rdsx_limbo_fini
 
 void rdsx_limbo_serve(struct rdsx_qp *qp)
 {
-	struct ib_rdma_wr write = { .wr.opcode = IB_WR_RDMA_WRITE };
-	struct rdsx_errand *errand;
-
-	if (!test_bit(RDSX_EVENT_LIMBO, &qp->events) || qp->errands.passing ||
-	    !READ_ONCE(qp->rx.heard_any))
-		return;
-	errand = rdsx_errand_alloc(qp, sizeof(*errand), 1);
-	if (!errand)
-		return;
-	qp->errands.passing = true;
-	rdsx_errand_post(qp, errand, &rdsx_limbo_ops, &write.wr);
+	if (test_bit(RDSX_EVENT_LIMBO, &qp->events) && !qp->errands.passing &&
+	    READ_ONCE(qp->rx.heard_any))
+		qp->errands.passing = rdsx_errand_post_marker(qp, &rdsx_limbo_ops);
 }
 
 void rdsx_limbo_init(struct rdsx_device *dev)
@@ -134,6 +140,6 @@ void rdsx_limbo_init(struct rdsx_device *dev)
 void rdsx_limbo_exit(struct rdsx_device *dev)
 {
 	cancel_delayed_work_sync(&dev->limbo_work);
-	rdsx_limbo_free(dev->limbo_round);
-	rdsx_limbo_free(llist_del_all(&dev->limbo_waiting));
+	rdsx_limbo_free(dev, dev->limbo_round);
+	rdsx_limbo_free(dev, llist_del_all(&dev->limbo_waiting));
 }

@@ -9,6 +9,9 @@
 
 #include "errand.h"
 
+/* A key that cannot be registered must not take links down for ever. */
+#define RDSX_MR_FAILURES_MAX	8
+
 struct rdsx_mr {
 	struct rdsx_region	region;
 	struct mutex		lock;		/* all below */
@@ -18,7 +21,7 @@ struct rdsx_mr {
 	struct rdsx_limbo	*limbo;
 	struct rdsx_qp		*registrar;	/* its completion clears this without the lock */
 	bool			valid;		/* set just before that */
-	bool			doubtful;	/* a registration was flushed, done or not */
+	u8			failures;	/* each may have left it valid, or not */
 	bool			revoked;
 };
 
@@ -112,7 +115,10 @@ static void rdsx_mr_destroy(struct rdsx_mr *mr)
 	lockdep_assert_held(&mr->lock);
 	ib_dereg_mr(mr->ib);
 	ib_dma_unmap_sg(dev->ib, memory->sg, memory->count, rdsx_mr_direction(mr));
-	rdsx_limbo_enter(dev, mr->limbo, memory);
+	if (mr->valid || mr->failures)
+		rdsx_limbo_enter(dev, mr->limbo, memory);
+	else
+		kfree(mr->limbo);
 	spin_lock(&dev->regions_lock);
 	list_del(&mr->dev_node);
 	spin_unlock(&dev->regions_lock);
@@ -125,25 +131,39 @@ static struct rdsx_qp *rdsx_mr_registrar(const struct rdsx_mr *mr)
 	return smp_load_acquire(&mr->registrar);
 }
 
-/* A request in a send queue points to the device's region, which must outlast it. */
-static void rdsx_mr_review(struct rdsx_mr *mr, bool revoke)
+static void rdsx_region_revoke(struct rdsx_region *region)
 {
+	struct rdsx_mr *mr = rdsx_mr(region);
+
+	mutex_lock(&mr->lock);
+	mr->revoked = true;
+	mutex_unlock(&mr->lock);
+	/* A request in a send queue points to the device's region, which must outlast it. */
+	wait_var_event(mr, !rdsx_mr_registrar(mr));
+
 	down_read(&rdsx_keys_lock);
 	mutex_lock(&mr->lock);
-	mr->revoked |= revoke;
-	if (mr->revoked && mr->dev && !rdsx_mr_registrar(mr))
+	if (mr->dev)
 		rdsx_mr_destroy(mr);
 	mutex_unlock(&mr->lock);
 	up_read(&rdsx_keys_lock);
 }
 
-static void rdsx_region_revoke(struct rdsx_region *region, bool wait)
+static void rdsx_region_sync(struct rdsx_region *region, bool for_cpu)
 {
+	struct rdsx_pinned *memory = &region->memory;
 	struct rdsx_mr *mr = rdsx_mr(region);
 
-	rdsx_mr_review(mr, true);
-	if (wait && READ_ONCE(mr->dev) && !wait_var_event_killable(mr, !rdsx_mr_registrar(mr)))
-		rdsx_mr_review(mr, true);
+	mutex_lock(&mr->lock);
+	if (mr->dev && !ib_uses_virt_dma(mr->dev->ib)) {
+		struct device *dma = mr->dev->ib->dma_device;
+
+		if (for_cpu)
+			dma_sync_sg_for_cpu(dma, memory->sg, memory->count, rdsx_mr_direction(mr));
+		else
+			dma_sync_sg_for_device(dma, memory->sg, memory->count, rdsx_mr_direction(mr));
+	}
+	mutex_unlock(&mr->lock);
 }
 
 /* For a device that has no links left. The pages stay pinned until their regions are freed. */
@@ -195,10 +215,9 @@ static void rdsx_registration_release(struct rdsx_errand *errand)
 	struct rdsx_mr *mr = rdsx_errand_mr(errand);
 
 	if (!READ_ONCE(mr->valid)) {
-		mr->doubtful = true;
+		mr->failures++;
 		rdsx_mr_posted_no_more(mr);
 	}
-	rdsx_mr_review(mr, false);
 	rdsx_region_put(&mr->region);
 }
 
@@ -213,7 +232,7 @@ static int rdsx_mr_access(const struct rdsx_mr *mr)
 	if (!mr->region.memory.writable)
 		return IB_ACCESS_REMOTE_READ;
 	return IB_ACCESS_REMOTE_READ | IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE |
-	       (mr->dev->ib->attrs.atomic_cap == IB_ATOMIC_NONE ? 0 : IB_ACCESS_REMOTE_ATOMIC);
+	       (rdsx_device_can_do(mr->dev->ib, RDSX_FETCH_ADD) ? IB_ACCESS_REMOTE_ATOMIC : 0);
 }
 
 static bool rdsx_mr_post(struct rdsx_qp *qp, struct rdsx_mr *mr)
@@ -237,7 +256,7 @@ static bool rdsx_mr_post(struct rdsx_qp *qp, struct rdsx_mr *mr)
 	WRITE_ONCE(mr->registrar, qp);
 	rdsx_qp_count(qp, REGIONS_REGISTERED);
 	rdsx_errand_post(qp, &registration->errand, &rdsx_registration_ops,
-			 mr->doubtful ? &invalidate : &reg.wr);
+			 mr->failures ? &invalidate : &reg.wr);
 	return true;
 }
 
@@ -246,14 +265,19 @@ static bool rdsx_mr_register(struct rdsx_qp *qp, struct rdsx_mr *mr)
 {
 	struct rdsx_qp *registrar = rdsx_mr_registrar(mr);
 
-	if (!mr->dev || mr->revoked || READ_ONCE(mr->valid)) {
+	if (!mr->dev || mr->revoked || READ_ONCE(mr->valid) ||
+	    (!registrar && mr->failures == RDSX_MR_FAILURES_MAX)) {
 		rdsx_region_ready(&mr->region);
 		return true;
 	}
 	if (mr->dev != qp->dev || registrar == qp)
 		return true;
+	/*
+	 * Behind other requests it would depend on this peer, and hold up the links
+	 * that wait for it. rxe would also repeat it with them, and then fail.
+	 */
 	if (!registrar)
-		return rdsx_mr_post(qp, mr);
+		return rdsx_errands_hush(qp) && rdsx_mr_post(qp, mr);
 	/* Another link is at it. That is rare, and soon over one way or the other. */
 	rdsx_link_wake_at(&qp->link, jiffies + 1);
 	return false;
@@ -294,5 +318,6 @@ const struct rdsx_rdma_ops rdsx_verbs_rdma_ops = {
 	.region_size	= sizeof(struct rdsx_mr),
 	.can_do		= rdsx_can_do,
 	.region_open	= rdsx_region_open,
+	.region_sync	= rdsx_region_sync,
 	.region_revoke	= rdsx_region_revoke,
 };

@@ -76,7 +76,8 @@ static void rdsx_send_post(struct rdsx_qp *qp, const struct rdsx_chain *chain)
 {
 	struct rdsx_sender *tx = &qp->tx;
 	struct rdsx_slot *first = rdsx_slot_at(tx, tx->head), *slot;
-	bool lends = qp->engine->fabric->lends_buffers, signal = chain->signal;
+	bool signal = chain->signal || tx->signal_chains;
+	bool lends = qp->engine->fabric->lends_buffers;
 	u32 index = tx->head, end = index + chain->count;
 	unsigned int grant;
 	u64 ack;
@@ -132,6 +133,8 @@ static bool rdsx_send_chain(struct rdsx_qp *qp)
 	u32 slots = tx->size - (tx->head - tail), room = min_t(u32, slots, RDSX_CHAIN_MAX);
 
 	lockdep_assert_held(&tx->lock);
+	if (unlikely(tx->hushed))
+		return false;
 	if (qp->link.native)
 		room = min(room, rdsx_credit_usable(&qp->credit));
 	if (!room) {

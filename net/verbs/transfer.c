@@ -177,6 +177,18 @@ static int rdsx_piece_rdma(struct rdsx_qp *qp, struct rdsx_piece *piece)
 	return 0;
 }
 
+/* If the peer has left no room for READs and atomics, one would block the queue for good. */
+static bool rdsx_qp_may_read(struct rdsx_qp *qp)
+{
+	struct ib_qp_init_attr init;
+	struct ib_qp_attr attr = {};
+
+	if (!qp->errands.may_read)
+		qp->errands.may_read = ib_query_qp(qp->ib, &attr, IB_QP_MAX_QP_RD_ATOMIC, &init) ||
+				       attr.max_rd_atomic;
+	return qp->errands.may_read;
+}
+
 /* Return: false if it has to wait. */
 static bool rdsx_transfer_post_piece(struct rdsx_qp *qp, struct rdsx_dgram *dgram,
 				     struct rdsx_transfer *transfer)
@@ -189,8 +201,12 @@ static bool rdsx_transfer_post_piece(struct rdsx_qp *qp, struct rdsx_dgram *dgra
 	piece->dgram = dgram;
 	piece->transfer = transfer;
 	piece->sg = &transfer->memory.sg[qp->errands.progress.elements];
-	err = rdsx_operation_atomic(transfer->operation) ? rdsx_piece_atomic(qp, piece) :
-							   rdsx_piece_rdma(qp, piece);
+	if (transfer->operation != RDSX_WRITE && !rdsx_qp_may_read(qp))
+		err = -EOPNOTSUPP;
+	else if (rdsx_operation_atomic(transfer->operation))
+		err = rdsx_piece_atomic(qp, piece);
+	else
+		err = rdsx_piece_rdma(qp, piece);
 	if (!err)
 		return true;
 	kfree(piece);

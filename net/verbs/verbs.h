@@ -101,6 +101,7 @@ struct rdsx_device {
 	struct llist_head	limbo_waiting;
 	struct llist_node	*limbo_round;	/* the work item's */
 	atomic_t		limbo_links;	/* that the round still waits for */
+	atomic_long_t		limbo_pages;
 	struct delayed_work	limbo_work;
 };
 
@@ -147,6 +148,8 @@ struct rdsx_sender {
 	u32			max_unsignalled;
 	bool			told_paused;
 	bool			throttled;
+	bool			hushed;		/* see rdsx_errands_hush() */
+	bool			signal_chains;
 
 	/* The datagram or map that is partly sent. */
 	struct rdsx_dgram	*dgram;
@@ -202,6 +205,8 @@ struct rdsx_receiver {
 /* How far the errands of the held datagram have got. */
 struct rdsx_progress {
 	u64			ticket;		/* of the last region dealt with */
+	bool			marked;		/* the send queue holds no unsignalled frame */
+	bool			quiet;		/* and has run empty since */
 	unsigned int		transfers;	/* that are over */
 	unsigned int		elements;	/* of the next one, posted */
 	u32			bytes;		/* in those */
@@ -213,6 +218,7 @@ struct rdsx_errands {
 	unsigned int		requests;	/* in all of those */
 	struct rdsx_progress	progress;
 	bool			passing;	/* one is for rdsx_limbo_pass() */
+	bool			may_read;	/* the peer is known to answer READs */
 };
 
 enum rdsx_phase {

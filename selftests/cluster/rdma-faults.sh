@@ -35,6 +35,26 @@ survives() {
 	return 1
 }
 
+# Exit waits for the transfer, which only a reset can end.
+killed_beside_dead_peer() {
+	local began
+
+	on 2 netem "$1" loss 100% && sleep 0.5 || return
+	began=$SECONDS
+	pkill -KILL rdsx-drive && ! succeeds borrow && is pinned_pages -eq 0 &&
+		is echo $((SECONDS - began)) -le 10
+}
+
+# Each request makes a key valid, among frames that are being sent again.
+keys_through_loss() {
+	local resets status=0
+
+	resets=$(counter conn_reset) && on_all netem "$1" loss 3% || return
+	stress -m write -D 4K --regions once -d 8 -c 100 "$(addr "$1" 1)" "$(addr "$1" 2)" || status=$?
+	on_all netem "$1"
+	((!status)) && is counter conn_reset -eq "$resets"
+}
+
 pinned_pages() { awk '/_pin_acquired/ { n += $2 } /_pin_released/ { n -= $2 } END { print n }' /proc/vmstat; }
 regions() { rdma resource show | awk '{ for (i = 1; i < NF; i++) if ($i == "mr") n += $(i + 1) } END { print n + 0 }'; }
 
@@ -58,8 +78,17 @@ for fabric in roce iwarp; do
 
 	touch /run/gate
 	check "$fabric: what succeeded was right" succeeds borrow
+
+	rm /run/gate
+	start_ready borrow rdsx-drive borrow "${OPTIONS[@]}" -g /run/gate \
+		"$(addr $fabric 1)" "$(addr $fabric 2)"
+	check "$fabric: a program exits with its peer dead, and has its memory back" \
+		killed_beside_dead_peer $fabric
+	on 2 netem $fabric
 	on 2 pkill rdsx-drive
 	wait
+	pings $fabric 1 2
+	check "$fabric: packet loss breaks no registration" keys_through_loss $fabric
 	check "$fabric: no page stays pinned" wait_for 10 is total pinned_pages -eq 0
 	check "$fabric: no key stays" wait_for 10 is total regions -eq 0
 	check "$fabric: no rule was broken" is total counter conn_protocol_error -eq 0

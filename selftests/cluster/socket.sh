@@ -8,24 +8,33 @@
 # Those whose structures differ with the size of a word.
 WORD_SIZE=(option info stamp zerocopy region status atomic transfer.vectors)
 
-# link_local add|delete FABRIC
-link_local() {
-	ip address "$1" fe80::a/64 dev "$(netdev "$2")" nodad &&
-		ip address "$1" fe80::b/64 dev "$(netdev "$2")" nodad
+# link_local FABRIC NUMBER: rdma_cm cannot tell two netdevs with the same one apart.
+link_local() { echo "fe80::$(transport "$1"):$2"; }
+
+# change_link_local add|delete FABRIC
+change_link_local() {
+	local i
+
+	for i in 1 2; do
+		ip address "$1" "$(link_local "$2" $i)/64" dev "$(netdev "$2")" nodad || return
+	done
 }
+
+mapfile -t ipv6 < <("$RDSX_TOP/selftests/socket/run" --list | grep ipv6)
 
 check "the modules load" fresh_rdsx || finish
 for fabric in roce iwarp; do
 	subtests $fabric socket_cases $fabric
 
-	check "$fabric: link-local addresses" link_local add $fabric
-	mapfile -t ipv6 < <("$RDSX_TOP/selftests/socket/run" --list | grep ipv6)
-	RDSX_ADDR6=fe80::a%$(netdev $fabric) RDSX_ADDR6_2=fe80::b%$(netdev $fabric) \
+	check "$fabric: link-local addresses" change_link_local add $fabric
+	scope=%$(netdev $fabric)
+	RDSX_ADDR6=$(link_local $fabric 1)$scope RDSX_ADDR6_2=$(link_local $fabric 2)$scope \
 		subtests "$fabric, link-local" socket_cases $fabric "${ipv6[@]}"
 done
 RDSX_32BIT=1 subtests 32-bit socket_cases roce "${WORD_SIZE[@]}"
 
 unload_rdsx
-link_local delete roce 2>/dev/null
-link_local delete iwarp 2>/dev/null
+for fabric in roce iwarp; do
+	change_link_local delete $fabric 2>/dev/null
+done
 finish

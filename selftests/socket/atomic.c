@@ -103,16 +103,7 @@ CASE(invalid)
 RDSX_CASE(misaligned_remote_word)
 {
 	struct counter counter = open_counter(open_pair());
-	ssize_t sent;
 
 	counter.args.remote_addr += 4;
-	counter.args.fadd.add = 1;
-	sent = try_atomic(&counter, RDS_CMSG_ATOMIC_FADD, sizeof(counter.args));
-	if (config.transport == RDS_TRANS_IWARP) {
-		EXPECT_ERRNO(sent, EOPNOTSUPP);
-		return;
-	}
-	EXPECT_EQ(sent, 10);
-	expect_refusal(&counter.pair);
-	EXPECT(is_zero((char *)counter.word, 16));
+	EXPECT_ERRNO(try_atomic(&counter, RDS_CMSG_ATOMIC_FADD, sizeof(counter.args)), EINVAL);
 }

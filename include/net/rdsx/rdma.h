@@ -94,10 +94,12 @@ struct rdsx_transfer {
  *	WRITE, and an atomic
  * @nr_transfers: how many there are
  * @started: the transport has begun a transfer, which must never be repeated
+ * @finished: it has let the datagram follow the last one
  * @fate: the status of transfers that end with no ACK and no error
  * @port: the destination's port, which a silent transfer does not use
  * @completion: for MSG_ZEROCOPY
  * @lent: the charge for pages that MSG_ZEROCOPY has lent
+ * @recalled_from: the connection, if cancel or close waits for the transfers
  * @owner: the socket's part
  * @node: on the owner's list of those to release
  *
@@ -109,10 +111,12 @@ struct rdsx_extra {
 	struct rdsx_transfer	transfers[2];
 	unsigned int		nr_transfers;
 	bool			started;
+	bool			finished;
 	int			fate;
 	u16			port;
 	struct rdsx_notice	*completion;
 	struct mmpin		lent;
+	struct rdsx_conn	*recalled_from;
 	struct rdsx_owner	*owner;
 	struct list_head	node;
 };
@@ -124,9 +128,8 @@ struct rdsx_extra {
  * @can_do: 0 if the device of a local address can do an atomic operation
  * @region_open: gives a region its key, on the device of a local address. A
  *	link makes it valid later, and calls rdsx_region_ready().
- * @region_revoke: makes the key invalid, once. If a link is registering it just
- *	now and @wait is false, this may finish only after the call, while that
- *	link holds a reference.
+ * @region_sync: hands the memory of a device that is not coherent to the CPU, or back
+ * @region_revoke: makes the key invalid, once. Afterwards the pages may go.
  *
  * All may sleep.
  */
@@ -136,7 +139,8 @@ struct rdsx_rdma_ops {
 
 	int (*can_do)(const struct in6_addr *addr, u32 scope, enum rdsx_operation operation);
 	int (*region_open)(struct rdsx_region *region, const struct in6_addr *addr, u32 scope);
-	void (*region_revoke)(struct rdsx_region *region, bool wait);
+	void (*region_sync)(struct rdsx_region *region, bool for_cpu);
+	void (*region_revoke)(struct rdsx_region *region);
 };
 
 /* These may sleep. */
