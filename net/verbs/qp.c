@@ -14,11 +14,10 @@ static void rdsx_qp_event(struct ib_event *event, void *context)
 		set_bit(RDSX_EVENT_FIRST_PACKET, &qp->events);
 		rdsx_link_wake(&qp->link);
 		break;
+	/* These two can come of a user's bad key, which is no breach of the protocol. */
 	case IB_EVENT_QP_REQ_ERR:
-		rdsx_qp_fail(qp, RDSX_REASON_BAD_FRAME);
-		break;
-	case IB_EVENT_QP_FATAL:
 	case IB_EVENT_QP_ACCESS_ERR:
+	case IB_EVENT_QP_FATAL:
 		rdsx_qp_fail(qp, RDSX_REASON_IO_ERROR);
 		break;
 	default:
@@ -123,11 +122,24 @@ void rdsx_qp_drain(struct rdsx_qp *qp)
 		ib_drain_qp(qp->ib);
 }
 
+/*
+ * rxe goes on using a QP after it has queued a packet on it, with no reference
+ * left. One that is reset takes no more, and the softirq is an RCU reader.
+ */
+static void rdsx_qp_destroy_ib(struct ib_qp *ib)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_RESET };
+
+	if (ib->device->ops.driver_id == RDMA_DRIVER_RXE && !ib_modify_qp(ib, &attr, IB_QP_STATE))
+		synchronize_rcu_expedited();
+	ib_destroy_qp(ib);
+}
+
 void rdsx_qp_destroy(struct rdsx_qp *qp)
 {
 	rdsx_errands_abandon(qp);
 	if (qp->ib)
-		ib_destroy_qp(qp->ib);
+		rdsx_qp_destroy_ib(qp->ib);
 	if (qp->cq)
 		ib_free_cq(qp->cq);
 	rdsx_errands_exit(qp);

@@ -55,18 +55,27 @@ keys_through_loss() {
 	((!status)) && is counter conn_reset -eq "$resets"
 }
 
-pinned_pages() { awk '/_pin_acquired/ { n += $2 } /_pin_released/ { n -= $2 } END { print n }' /proc/vmstat; }
-regions() { rdma resource show | awk '{ for (i = 1; i < NF; i++) if ($i == "mr") n += $(i + 1) } END { print n + 0 }'; }
+pinned_pages() {
+	awk '/_pin_acquired/ { n += $2 } /_pin_released/ { n -= $2 } END { print n }' /proc/vmstat
+}
+
+regions() {
+	rdma resource show |
+		awk '{ for (i = 1; i < NF; i++) if ($i == "mr") n += $(i + 1) } END { print n + 0 }'
+}
 
 for fabric in roce iwarp; do
 	check "$fabric: the modules load" fresh_rdsx || finish
 	on_all set_core reconnect_max_delay_ms 200
+	pings $fabric 1 2 >/dev/null
+	# On iWARP a link has one of its own.
+	of_link=$(regions)
 	rm -f /run/gate
 	lend $fabric
 	check "$fabric: transfers start" start_ready borrow rdsx-drive borrow "${OPTIONS[@]}" \
 		-g /run/gate "$(addr $fabric 1)" "$(addr $fabric 2)" || finish
 	check "$fabric: the region is pinned" is on 2 pinned_pages -ge 128
-	check "$fabric: and has a key" is on 2 regions -ge 1
+	check "$fabric: and has a key" is on 2 regions -gt "$of_link"
 
 	check "$fabric: a reset here drops a transfer" survives $fabric reset_here 3
 	check "$fabric: so does one there" survives $fabric reset_there 3
@@ -87,10 +96,10 @@ for fabric in roce iwarp; do
 	on 2 netem $fabric
 	on 2 pkill rdsx-drive
 	wait
-	pings $fabric 1 2
+	pings $fabric 1 2 >/dev/null
 	check "$fabric: packet loss breaks no registration" keys_through_loss $fabric
 	check "$fabric: no page stays pinned" wait_for 10 is total pinned_pages -eq 0
-	check "$fabric: no key stays" wait_for 10 is total regions -eq 0
+	check "$fabric: no key stays" wait_for 10 is total regions -eq $((2 * of_link))
 	check "$fabric: no rule was broken" is total counter conn_protocol_error -eq 0
 done
 finish

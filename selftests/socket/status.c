@@ -36,18 +36,21 @@ CASE(several_in_one_call)
 	struct rds_rdma_args args = small_write(&pair, RDS_RDMA_NOTIFY_ME);
 	struct rds_rdma_notify notify;
 	struct received got;
+	int tokens = 0;
 
 	for (args.user_token = 0; args.user_token < 5; args.user_token++)
 		EXPECT_EQ(try_transfer(&pair, args), 10);
 	settle(&pair);
-	EXPECT_EQ(next_status(pair.tx.fd, 0), RDS_RDMA_SUCCESS);
 	EXPECT_EQ(receive(pair.tx.fd, &got), 0);
-	EXPECT_EQ(count_controls(&got), 4);
-	for (int i = 0; i < 4; i++) {
+	EXPECT_EQ(count_controls(&got), 5);
+	for (int i = 0; i < 5; i++) {
 		take_control(&got, i, SOL_RDS, RDS_CMSG_RDMA_STATUS, &notify, sizeof(notify));
-		EXPECT_EQ(notify.user_token, i + 1);
 		EXPECT_EQ(notify.status, RDS_RDMA_SUCCESS);
+		/* The kernel's RDS gives them in no fixed order. */
+		EXPECT(testing_intree() || notify.user_token == (__u64)i);
+		tokens |= 1 << notify.user_token;
 	}
+	EXPECT_EQ(tokens, 0x1f);
 	expect_empty(pair.tx.fd);
 }
 

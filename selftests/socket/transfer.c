@@ -163,7 +163,8 @@ CASE(use_once)
 	EXPECT_ERRNO(try_free_region(pair.rx.fd, cookie, 0), EINVAL);
 }
 
-CASE(silent)
+/* The kernel's RDS gives the status only once another datagram has followed. */
+static void expect_silent(bool alone)
 {
 	char *memory = new_memory(PAGE), *local = new_payload(1, PAGE);
 	struct pair pair = open_connected_pair();
@@ -172,9 +173,21 @@ CASE(silent)
 
 	EXPECT_EQ(try_send_control(pair.tx.fd, pair.rx.name, NULL, 0, 0,
 				   ONE_CONTROL(RDS_CMSG_RDMA_ARGS, &args, sizeof(args))), 0);
+	if (!alone)
+		expect_delivery(&pair, 100);
 	EXPECT_EQ(next_status(pair.tx.fd, TOKEN), RDS_RDMA_SUCCESS);
-	expect_delivery(&pair, 100);
+	expect_delivery(&pair, 200);
 	EXPECT(!memcmp(memory, local, PAGE));
+}
+
+CASE(silent)
+{
+	expect_silent(false);
+}
+
+RDSX_CASE(silent_and_alone)
+{
+	expect_silent(true);
 }
 
 RDSX_CASE(reads_in_both_directions_at_once)

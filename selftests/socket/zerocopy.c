@@ -34,12 +34,17 @@ static void await_completion(int fd, __u32 cookie)
 	expect_completion(&got, cookie);
 }
 
-CASE(needs_option_and_cookie)
+CASE(needs_option)
 {
 	struct pair pair = open_pair();
 
 	EXPECT_ERRNO(try_lend(&pair, "x", 1, 1), EINVAL);
-	allow_zerocopy(pair);
+}
+
+RDSX_CASE(needs_cookie)
+{
+	struct pair pair = allow_zerocopy(open_pair());
+
 	EXPECT_ERRNO(try_send(pair.tx.fd, pair.rx.name, 1, MSG_ZEROCOPY), EINVAL);
 }
 

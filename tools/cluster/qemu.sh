@@ -6,7 +6,7 @@
 # Replaces the calling subshell with a guest that cannot outlive its parent.
 # With addresses that vary, the emulator would translate libc anew for each program.
 qemu() {
-	local cpu=qemu64,+cx16,+popcnt,+ssse3,+sse4.2
+	local cpu=qemu64,+cx16,+popcnt,+ssse3,+sse4.1,+sse4.2
 	local always="console=ttyS0 loglevel=5 panic=-1 mitigations=off no_timer_check"
 
 	[[ $1 == tcg ]] || cpu=host
