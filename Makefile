@@ -12,7 +12,7 @@ all: tools modules
 help:
 	@echo 'make [all]     the tools and the modules'
 	@echo 'make modules   the modules, for the running kernel or KDIR=<kernel build dir>'
-	@echo 'make tools     rdsx-ping, rdsx-info and rdsx-stress'
+	@echo 'make tools     rdsx-ping, rdsx-info, rdsx-stress and the examples'
 	@echo 'make demo      ping and stress between two guests, over RoCE and iWARP'
 	@echo 'make test      all tests on Linux 6.12 and 6.1; TEST=<name> for one'
 	@echo 'make soak      mixed faults under checked traffic; FABRIC=, MINUTES=, SEED='

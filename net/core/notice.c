@@ -56,8 +56,9 @@ void rdsx_notice_completion(struct rdsx_owner *owner, struct rdsx_notice *notice
 void rdsx_notices_trim(struct rdsx_notices *notices, unsigned int keep)
 {
 	while (notices->count > keep) {
-		struct rdsx_notice *notice = list_first_entry(&notices->list, typeof(*notice), node);
+		struct rdsx_notice *notice;
 
+		notice = list_first_entry(&notices->list, struct rdsx_notice, node);
 		list_del(&notice->node);
 		kfree(notice);
 		WRITE_ONCE(notices->count, notices->count - 1);

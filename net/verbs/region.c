@@ -156,12 +156,13 @@ static void rdsx_region_sync(struct rdsx_region *region, bool for_cpu)
 
 	mutex_lock(&mr->lock);
 	if (mr->dev && !ib_uses_virt_dma(mr->dev->ib)) {
+		enum dma_data_direction direction = rdsx_mr_direction(mr);
 		struct device *dma = mr->dev->ib->dma_device;
 
 		if (for_cpu)
-			dma_sync_sg_for_cpu(dma, memory->sg, memory->count, rdsx_mr_direction(mr));
+			dma_sync_sg_for_cpu(dma, memory->sg, memory->count, direction);
 		else
-			dma_sync_sg_for_device(dma, memory->sg, memory->count, rdsx_mr_direction(mr));
+			dma_sync_sg_for_device(dma, memory->sg, memory->count, direction);
 	}
 	mutex_unlock(&mr->lock);
 }

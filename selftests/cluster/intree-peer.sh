@@ -26,7 +26,7 @@ transfers() {
 	on "$1" rdsx-drive borrow -n 2 -s 1M "$(addr roce "$1")" "$(addr roce "$2")" || status=$?
 	on "$2" pkill rdsx-drive
 	succeeds lend
-	return $status
+	return "$status"
 }
 
 for dialler in 1 2; do

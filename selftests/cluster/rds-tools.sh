@@ -23,9 +23,9 @@ rds_stress() {
 	local output
 
 	port=$((port + 10))
-	start passive on 2 "$(type -P rds-stress)" -r "$(addr "$1" 2)" -p $port
-	wait_for "$PATIENCE" listens $port || return
-	output=$(rds-stress -r "$(addr "$1" 1)" -s "$(addr "$1" 2)" -p $port -t 2 -d 2 -T 3 -z \
+	start passive on 2 "$(type -P rds-stress)" -r "$(addr "$1" 2)" -p "$port"
+	wait_for "$PATIENCE" listens "$port" || return
+	output=$(rds-stress -r "$(addr "$1" 1)" -s "$(addr "$1" 2)" -p "$port" -t 2 -d 2 -T 3 -z \
 		"${@:3}" 2>&1) || { echo "$output" && return 1; }
 	echo "$output"
 	succeeds passive && ! printed passive 'corrupt|failed' && [[ $output != *@(corrupt|failed)* ]] &&

@@ -82,7 +82,7 @@ static void borrow(struct borrower *b)
 		fail("the lender's answer is not to the last request");
 }
 
-static int transfer(struct borrower *b, u64 flags, u64 token)
+static int move_bytes(struct borrower *b, u64 flags, u64 token)
 {
 	struct rds_iovec local = { (uintptr_t)b->memory, opt.size };
 	struct rds_rdma_args args = {
@@ -109,11 +109,11 @@ static int write_and_read(struct borrower *b, u64 number)
 	int status;
 
 	payload_fill(b->memory, opt.size, 0, number);
-	status = transfer(b, RDS_RDMA_READWRITE, 2 * number);
+	status = move_bytes(b, RDS_RDMA_READWRITE, 2 * number);
 	if (status)
 		return status;
 	memset(b->memory, 0, opt.size);
-	status = transfer(b, RDS_RDMA_FENCE, 2 * number + 1);
+	status = move_bytes(b, RDS_RDMA_FENCE, 2 * number + 1);
 	if (!status)
 		payload_check(b->memory, opt.size, 0, number);
 	return status;

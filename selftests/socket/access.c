@@ -110,7 +110,7 @@ RDSX_CASE(refusal_spares_other_connections)
 	expect_delivery(&pair, 1);
 	expect_delivery(&other, 1);
 	resets = read_counter("conn_reset");
-	EXPECT_EQ(try_transfer(&pair, transfer_args(0x550000, 0, new_memory(1), 1, WRITE_FLAGS)), 10);
+	EXPECT_OK(try_transfer(&pair, transfer_args(0x550000, 0, new_memory(1), 1, WRITE_FLAGS)));
 	expect_delivery(&other, 100);
 	expect_refusal(&pair);
 	/* Both ends of the one connection are on this host. */

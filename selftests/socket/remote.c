@@ -11,7 +11,8 @@
 /* Zero, and aligned to a page. */
 char *new_memory(size_t length)
 {
-	char *memory = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *memory = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			    -1, 0);
 
 	EXPECT(memory != MAP_FAILED);
 	return memory;
