@@ -57,7 +57,7 @@ void rdsx_device_detach(struct rdsx_qp *qp)
 	wake_up(&rdsx_device_released);
 }
 
-void rdsx_device_for_each_qp(struct rdsx_device *dev, void (*visit)(struct rdsx_qp *qp))
+void rdsx_device_visit_qps(struct rdsx_device *dev, void (*visit)(struct rdsx_qp *qp))
 {
 	struct rdsx_qp *qp;
 

@@ -103,7 +103,7 @@ static void rdsx_limbo_work(struct work_struct *work)
 	if (!dev->limbo_round)
 		return;
 	atomic_set(&dev->limbo_links, 1);
-	rdsx_device_for_each_qp(dev, rdsx_limbo_ask);
+	rdsx_device_visit_qps(dev, rdsx_limbo_ask);
 	rdsx_limbo_count_down(dev);
 }
 

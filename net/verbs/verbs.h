@@ -350,7 +350,7 @@ void rdsx_devices_exit(void);
 struct rdsx_device *rdsx_device_usable(const struct ib_device *ib);
 bool rdsx_device_attach(struct rdsx_qp *qp, const struct ib_device *ib);
 void rdsx_device_detach(struct rdsx_qp *qp);
-void rdsx_device_for_each_qp(struct rdsx_device *dev, void (*visit)(struct rdsx_qp *qp));
+void rdsx_device_visit_qps(struct rdsx_device *dev, void (*visit)(struct rdsx_qp *qp));
 void rdsx_devices_lose_addr(const struct in6_addr *addr, u32 scope);
 struct rdma_cm_id *rdsx_id_bind(const struct rdsx_fabric *fabric, const struct in6_addr *addr,
 				u32 scope, u16 port, rdma_cm_event_handler handler, void *context);
