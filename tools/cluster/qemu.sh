@@ -2,6 +2,12 @@
 # shellcheck shell=bash
 # How the guests' machines are built.
 
+# An emulated guest reads the host's TSC. If it measures the rate itself on a busy
+# host, it can be wrong by a factor of 30, and then sees its CPUs stall.
+tsc_argument() {
+	awk '$1 == "bogomips" { printf "tsc_early_khz=%d", $3 * 500; exit }' /proc/cpuinfo
+}
+
 # qemu ACCEL KERNEL-FOLDER INITRD CONSOLE-FILE KERNEL-ARGUMENTS [OPTION...]
 # Replaces the calling subshell with a guest that cannot outlive its parent.
 # With addresses that vary, the emulator would translate libc anew for each program.
@@ -10,6 +16,7 @@ qemu() {
 	local always="console=ttyS0 loglevel=5 panic=-1 mitigations=off no_timer_check"
 
 	[[ $1 == tcg ]] || cpu=host
+	[[ $1 != tcg || " $* " == *" -icount "* ]] || always+=" $(tsc_argument)"
 	exec setpriv --pdeathsig KILL qemu-system-x86_64 -M q35 -accel "$1" -cpu "$cpu" \
 		-nodefaults -no-user-config -display none -no-reboot \
 		-kernel "$2/vmlinuz" -initrd "$3" -serial "file:$4" \
