@@ -37,18 +37,19 @@ static enum dma_data_direction rdsx_direction(const struct rdsx_transfer *transf
 static void rdsx_piece_completed(struct rdsx_errand *errand, enum ib_wc_status status)
 {
 	switch (status) {
-	case IB_WC_SUCCESS:
-	case IB_WC_WR_FLUSH_ERR:
-	case IB_WC_RETRY_EXC_ERR:
-	case IB_WC_RNR_RETRY_EXC_ERR:
-		break;
 	case IB_WC_REM_ACCESS_ERR:
 	case IB_WC_REM_INV_REQ_ERR:
 	case IB_WC_REM_OP_ERR:
 		rdsx_piece(errand)->transfer->error = RDS_RDMA_REMOTE_ERROR;
 		break;
-	default:
+	case IB_WC_LOC_LEN_ERR:
+	case IB_WC_LOC_PROT_ERR:
+	case IB_WC_LOC_ACCESS_ERR:
 		rdsx_piece(errand)->transfer->error = RDS_RDMA_OTHER_ERROR;
+		break;
+	default:
+		/* Drivers have many names for a link that breaks. */
+		break;
 	}
 }
 

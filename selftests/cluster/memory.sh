@@ -88,7 +88,7 @@ survives() {
 	arm "$1" "$3" "$4" 1
 	provoke "$2"
 	if (($? != 100)); then
-		fired "$4" && provoke "$2"
+		wait_for 10 fired "$4" && provoke "$2"
 		return
 	fi
 	for fabric in roce iwarp; do

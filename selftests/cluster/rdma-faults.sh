@@ -56,6 +56,8 @@ keys_through_loss() {
 }
 
 pinned_pages() {
+	# Each CPU keeps its latest counts to itself until asked.
+	cat /proc/sys/vm/stat_refresh &>/dev/null
 	awk '/_pin_acquired/ { n += $2 } /_pin_released/ { n -= $2 } END { print n }' /proc/vmstat
 }
 

@@ -23,6 +23,16 @@ RDSX_CASE(unknown_key)
 	expect_shut(&pair, share(&pair, memory, PAGE, 0) ^ 0x550000, memory);
 }
 
+/* An iWARP device need never say why its connection has ended. */
+RDSX_CASE(refusal_is_named)
+{
+	struct rds_rdma_args args = transfer_args(0x550000, 0, new_memory(1), 1, READ_FLAGS);
+	struct pair pair = open_pair();
+
+	WAIT_UNTIL(expect_refused(&pair, args) == RDS_RDMA_REMOTE_ERROR ||
+		   config.transport == RDS_TRANS_IWARP);
+}
+
 RDSX_CASE(freed_key)
 {
 	struct pair pair = open_pair();

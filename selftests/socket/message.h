@@ -57,7 +57,7 @@ struct rds_rdma_args transfer_args(__u64 cookie, __u64 offset, void *local, size
 ssize_t try_transfer(struct pair *pair, struct rds_rdma_args args);
 int next_status(int fd, __u64 token);
 void transfer(struct pair *pair, struct rds_rdma_args args);
-void expect_refusal(struct pair *pair);
-void expect_refused(struct pair *pair, struct rds_rdma_args args);
+int expect_refusal(struct pair *pair);
+int expect_refused(struct pair *pair, struct rds_rdma_args args);
 
 #endif

@@ -161,20 +161,21 @@ void transfer(struct pair *pair, struct rds_rdma_args args)
 }
 
 /*
- * The transfer fails, its message is not delivered, and the next one is. An iWARP
- * peer refuses by ending the connection, and the device need not say why.
+ * The transfer fails, its message is not delivered, and the next one is. A refusal
+ * also ends the connection, which the sender may learn first. Return: the status.
  */
-void expect_refusal(struct pair *pair)
+int expect_refusal(struct pair *pair)
 {
 	int status = next_status(pair->tx.fd, TOKEN);
 
-	if (config.transport != RDS_TRANS_IWARP || status != RDS_RDMA_DROPPED)
+	if (status != RDS_RDMA_DROPPED)
 		EXPECT_EQ(status, RDS_RDMA_REMOTE_ERROR);
 	expect_delivery(pair, 100);
+	return status;
 }
 
-void expect_refused(struct pair *pair, struct rds_rdma_args args)
+int expect_refused(struct pair *pair, struct rds_rdma_args args)
 {
 	EXPECT_EQ(try_transfer(pair, args), 10);
-	expect_refusal(pair);
+	return expect_refusal(pair);
 }
