@@ -15,8 +15,14 @@ qemu() {
 	local cpu=qemu64,+cx16,+popcnt,+ssse3,+sse4.1,+sse4.2
 	local always="console=ttyS0 loglevel=5 panic=-1 mitigations=off no_timer_check"
 
-	[[ $1 == tcg ]] || cpu=host
-	[[ $1 != tcg || " $* " == *" -icount "* ]] || always+=" $(tsc_argument)"
+	if [[ $1 != tcg ]]; then
+		cpu=host
+	elif [[ " $* " != *" -icount "* ]]; then
+		# QEMU 7.2 can corrupt the flags when an interrupt follows cmpxchg16b, and the
+		# guest dies of a double fault. Counts of instructions are truer with it.
+		cpu=${cpu/+cx16/-cx16}
+		always+=" $(tsc_argument)"
+	fi
 	exec setpriv --pdeathsig KILL qemu-system-x86_64 -M q35 -accel "$1" -cpu "$cpu" \
 		-nodefaults -no-user-config -display none -no-reboot \
 		-kernel "$2/vmlinuz" -initrd "$3" -serial "file:$4" \
