@@ -18,18 +18,16 @@ prints() {
 listens() { [[ $(on 2 ss -Hltn sport = "$1") ]]; }
 bound() { on 2 rdsx-info -k --json | grep -q '"port"\|_port"'; }
 
-# rds_stress FABRIC COLUMN OPTION...: its average in that column must not be 0.
+# rds_stress FABRIC REGEX OPTION...: it must print that, and no complaint.
+# It tells of transfers and their bytes only with -V, and exits with 0 either way.
 rds_stress() {
-	local output
-
 	port=$((port + 10))
 	start passive on 2 "$(type -P rds-stress)" -r "$(addr "$1" 2)" -p "$port"
 	wait_for "$PATIENCE" listens "$port" || return
-	output=$(rds-stress -r "$(addr "$1" 1)" -s "$(addr "$1" 2)" -p "$port" -t 2 -d 2 -T 3 -z \
-		"${@:3}" 2>&1) || { echo "$output" && return 1; }
-	echo "$output"
-	succeeds passive && ! printed passive 'corrupt|failed' && [[ $output != *@(corrupt|failed)* ]] &&
-		awk -v column="$2" '/average/ { good = $column > 0 } END { exit !good }' <<<"$output"
+	start active rds-stress -r "$(addr "$1" 1)" -s "$(addr "$1" 2)" -p "$port" \
+		-t 2 -d 2 -T 3 -z "${@:3}"
+	succeeds active && succeeds passive && printed active "$2" &&
+		! grep -E 'corrupt|compare fail| failed: ' /run/job.{active,passive}
 }
 
 # rds_sample FABRIC [OPTION]
@@ -62,10 +60,10 @@ for fabric in roce iwarp; do
 	for option in "" -rr -rw; do
 		check "$fabric: rds-sample $option" rds_sample $fabric $option
 	done
-	check "$fabric: rds-stress -v" rds_stress $fabric 2 -v
-	check "$fabric: rds-stress -v -D" rds_stress $fabric 5 -v -D 65536
+	check "$fabric: rds-stress -v" rds_stress $fabric '^ +2 +[1-9].*average' -v
+	check "$fabric: rds-stress -v -D" rds_stress $fabric 'compare pass' -v -V -D 65536
 	check "$fabric: rds-stress -v -D --rdma-use-get-mr 1" \
-		rds_stress $fabric 5 -v -D 65536 --rdma-use-get-mr 1
+		rds_stress $fabric 'compare pass' -v -V -D 65536 --rdma-use-get-mr 1
 	check "$fabric: rds-stress --reset" resets $fabric
 done
 finish
