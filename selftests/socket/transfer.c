@@ -86,6 +86,8 @@ static void expect_vectors(int count)
 		vecs[i] = (struct rds_iovec){ USER_ADDRESS(local + 10 * (count - 1 - i)), 7 };
 	args.local_vec_addr = USER_ADDRESS(vecs);
 	args.nr_local = count;
+	/* On iWARP each vector of a READ takes a round trip. */
+	set_timeout(pair.rx.fd, SO_RCVTIMEO, 3 * PATIENCE_MS);
 	transfer(&pair, args);
 	for (int i = 0; i < count; i++)
 		EXPECT(!memcmp(local + 10 * (count - 1 - i), memory + 7 * i, 7));
