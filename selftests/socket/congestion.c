@@ -203,6 +203,7 @@ static __u64 read_congestion_update(int fd)
 CASE(monitor_reports_cleared_port)
 {
 	struct pair pair = open_pair();
+	ssize_t sent;
 
 	congest(&pair);
 	settle(&pair);
@@ -211,8 +212,13 @@ CASE(monitor_reports_cleared_port)
 	EXPECT_EQ(poll_for(pair.tx.fd, READABLE, 0), 0);
 
 	relieve(&pair);
-	EXPECT_EQ(poll_for(pair.tx.fd, READABLE | POLLWRBAND, PATIENCE_MS), READABLE);
-	EXPECT_EQ(read_congestion_update(pair.tx.fd), RDS_CONG_MONITOR_MASK(port_of(pair.rx.name)));
-	expect_empty(pair.tx.fd);
-	EXPECT_EQ(try_send(pair.tx.fd, pair.rx.name, 1, MSG_DONTWAIT), 1);
+	/* Another connection to that address may hear first. Each ENOBUFS earns an update. */
+	do {
+		EXPECT_EQ(poll_for(pair.tx.fd, READABLE | POLLWRBAND, PATIENCE_MS), READABLE);
+		EXPECT_EQ(read_congestion_update(pair.tx.fd),
+			  RDS_CONG_MONITOR_MASK(port_of(pair.rx.name)));
+		expect_empty(pair.tx.fd);
+		sent = try_send(pair.tx.fd, pair.rx.name, 1, MSG_DONTWAIT);
+	} while (sent < 0 && errno == ENOBUFS);
+	EXPECT_EQ(sent, 1);
 }
