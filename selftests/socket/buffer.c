@@ -1,19 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The size of the socket buffers, and the send limit. */
-#include <stdio.h>
-
 #include "support.h"
-
-static int read_sysctl(const char *path)
-{
-	FILE *file = fopen(path, "r");
-	int value;
-
-	EXPECT(file);
-	EXPECT_EQ(fscanf(file, "%d", &value), 1);
-	fclose(file);
-	return value;
-}
 
 CASE(size_reads_back_doubled)
 {

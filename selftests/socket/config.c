@@ -101,3 +101,14 @@ void load_config(void)
 	check_usable("RDSX_ADDR6", config.addr6);
 	check_usable("RDSX_ADDR6_2", config.addr6_2);
 }
+
+int read_sysctl(const char *path)
+{
+	FILE *file = fopen(path, "r");
+	int value;
+
+	EXPECT(file);
+	EXPECT_EQ(fscanf(file, "%d", &value), 1);
+	fclose(file);
+	return value;
+}

@@ -17,17 +17,6 @@ static void enter_new_namespace(void)
 	EXPECT_OK(ioctl(EXPECT_OK(socket(AF_INET, SOCK_DGRAM, 0)), SIOCSIFFLAGS, &up));
 }
 
-static int read_setting(void)
-{
-	FILE *file = fopen(SETTING, "r");
-	int value;
-
-	EXPECT(file);
-	EXPECT_EQ(fscanf(file, "%d", &value), 1);
-	fclose(file);
-	return value;
-}
-
 RDSX_CASE(own_lists)
 {
 	struct pair pair = open_pair();
@@ -62,11 +51,11 @@ RDSX_CASE(own_ports)
 
 RDSX_CASE(own_settings)
 {
-	int first = EXPECT_OK(open("/proc/self/ns/net", O_RDONLY)), before = read_setting();
+	int first = EXPECT_OK(open("/proc/self/ns/net", O_RDONLY)), before = read_sysctl(SETTING);
 
 	enter_new_namespace();
 	EXPECT_OK(dprintf(EXPECT_OK(open(SETTING, O_WRONLY)), "%d\n", before + 1));
-	EXPECT_EQ(read_setting(), before + 1);
+	EXPECT_EQ(read_sysctl(SETTING), before + 1);
 	EXPECT_OK(setns(first, CLONE_NEWNET));
-	EXPECT_EQ(read_setting(), before);
+	EXPECT_EQ(read_sysctl(SETTING), before);
 }

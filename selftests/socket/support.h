@@ -51,6 +51,7 @@ struct config {
 extern struct config config;
 
 void load_config(void);
+int read_sysctl(const char *path);
 void __noreturn __printf(1, 2) bail_out(const char *format, ...);
 
 /* endpoint.c */
