@@ -21,6 +21,16 @@ die() {
 	exit 2
 }
 
+as_root() {
+	if ((EUID == 0)); then
+		"$@"
+	elif command -v sudo >/dev/null; then
+		sudo "$@"
+	else
+		die "there is no sudo here; as root, run: $*"
+	fi
+}
+
 # lock FILE: holds FILE's lock until the calling shell or subshell exits.
 lock() {
 	local fd
