@@ -5,7 +5,8 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all modules tools demo test soak shell bench bench-scale bench-chart lint clean help packages
+.PHONY: all modules tools demo test test-newest test-builds test-install
+.PHONY: soak shell bench bench-scale bench-chart lint clean help packages
 
 all: tools modules
 
@@ -15,6 +16,9 @@ help:
 	@echo 'make tools     rdsx-ping, rdsx-info, rdsx-stress and the examples'
 	@echo 'make demo      ping and stress between two guests, over RoCE and iWARP'
 	@echo 'make test      all tests on Linux 6.12 and 6.1; TEST=<name> for one'
+	@echo 'make test-newest   the functional tests on Linux 7.3; TEST=<name> for one'
+	@echo 'make test-builds   compile for other architectures and configurations'
+	@echo 'make test-install  install, use and remove rdsx in a clean Debian root'
 	@echo 'make soak      mixed faults under checked traffic; FABRIC=, MINUTES=, SEED='
 	@echo 'make shell     a shell in the test cluster; NODES=<count>'
 	@echo 'make bench     instructions for each datagram, beside in-tree RDS'
@@ -45,6 +49,15 @@ shell: packages
 
 test:
 	@selftests/run $(KERNEL:%=-k %) $(TEST)
+
+test-newest:
+	@selftests/run -k 7.3 $(TEST)
+
+test-builds:
+	@selftests/builds
+
+test-install:
+	@selftests/install/run
 
 # make puts FABRIC, MINUTES, SEED and KERNEL from its command line in the environment.
 soak: packages
