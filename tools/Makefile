@@ -4,20 +4,29 @@ TOOLS	:= ping info stress
 OBJDIR	:= ../build/tools
 
 PREFIX	?= /usr/local
+BINDIR	:= $(DESTDIR)$(PREFIX)/bin
+MANDIR	:= $(DESTDIR)$(PREFIX)/share/man
+DATADIR	:= $(DESTDIR)$(PREFIX)/share/rdsx
+
 CFLAGS	?= -O2 -g
 override CFLAGS += -std=gnu11 -Wall -Wextra -Wmissing-prototypes -pthread
-override CPPFLAGS += -D_GNU_SOURCE -I.
+override CPPFLAGS += -D_GNU_SOURCE -I. -I../include/uapi
 
 PROGS	:= $(TOOLS:%=rdsx-%)
 EXAMPLES := $(basename $(wildcard examples/*.c))
+MAN1	:= $(PROGS:%=man/%.1)
+MAN7	:= $(wildcard man/*.7)
+DATA	:= $(wildcard wireshark/*.lua)
 objects	= $(patsubst %.c,$(OBJDIR)/%.o,$(wildcard $(1)/*.c lib/*.c))
 
 all: $(PROGS) $(EXAMPLES)
 
 $(foreach tool,$(TOOLS),$(eval rdsx-$(tool): $(call objects,$(tool))))
 
+rdsx-info: override LDLIBS += -lmnl
+
 $(PROGS):
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lm
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lm
 
 # No CPPFLAGS and no lib/: a copy must compile anywhere.
 $(EXAMPLES): %: %.c examples/example.h
@@ -27,14 +36,22 @@ $(OBJDIR)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-install: all
-	install -D -t $(DESTDIR)$(PREFIX)/bin $(PROGS)
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man1 $(PROGS:%=man/%.1)
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man7 $(wildcard man/*.7)
+install: $(PROGS)
+	install -D -t '$(BINDIR)' $(PROGS)
+	install -D -m 644 -t '$(MANDIR)/man1' $(MAN1)
+	install -D -m 644 -t '$(MANDIR)/man7' $(MAN7)
+	$(if $(DATA),install -D -m 644 -t '$(DATADIR)' $(DATA))
+
+# Of the folders, only DATADIR is ours alone.
+uninstall:
+	$(RM) $(PROGS:%='$(BINDIR)/%')
+	$(RM) $(MAN1:man/%='$(MANDIR)/man1/%') $(MAN7:man/%='$(MANDIR)/man7/%')
+	$(RM) $(DATA:wireshark/%='$(DATADIR)/%')
+	[ ! -d '$(DATADIR)' ] || rmdir --ignore-fail-on-non-empty '$(DATADIR)'
 
 clean:
 	$(RM) -r $(PROGS) $(EXAMPLES) $(OBJDIR)
 
 -include $(wildcard $(OBJDIR)/*/*.d)
 
-.PHONY: all install clean
+.PHONY: all install uninstall clean
