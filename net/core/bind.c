@@ -13,15 +13,24 @@ static int rdsx_bind_failed(const struct rdsx_name *name, int err, const char *c
 	return err;
 }
 
+static bool rdsx_bind_suits(unsigned int type, struct net *net, const struct rdsx_name *name)
+{
+	struct rdsx_transport *trans = rdsx_transport_get_for(type, net, name);
+
+	if (trans)
+		module_put(trans->owner);
+	return trans;
+}
+
 /* Return: the transport's type, or an error. */
 static int rdsx_bind_transport(struct rdsx_sock *rs, const struct rdsx_name *name)
 {
 	struct net *net = sock_net(&rs->sk);
-	bool any_loaded = false;
+	bool local, any_loaded = false;
 	unsigned int type;
 
 	if (rs->transport != RDSX_TRANS_UNSET) {
-		if (rdsx_transport_has_addr(rs->transport, net, name))
+		if (rdsx_bind_suits(rs->transport, net, name))
 			return rs->transport;
 		return rdsx_bind_failed(name, -ENOPROTOOPT,
 					"the transport of SO_RDS_TRANSPORT lacks this address");
@@ -29,12 +38,14 @@ static int rdsx_bind_transport(struct rdsx_sock *rs, const struct rdsx_name *nam
 	if (rdsx_addr_loopback(&name->addr))
 		return RDSX_TRANS_LOOPBACK;
 
+	/* Only a transport can tell whether it has an address, so each is loaded in its turn. */
+	local = rdsx_addr_is_local(net, &name->addr);
 	for (type = 0; type < RDS_TRANS_COUNT; type++) {
-		if (rdsx_transport_has_addr(type, net, name))
+		any_loaded |= local && rdsx_transport_load(type, false);
+		if (rdsx_bind_suits(type, net, name))
 			return type;
-		any_loaded |= rdsx_transport_loaded(type);
 	}
-	if (!rdsx_addr_is_local(net, &name->addr))
+	if (!local)
 		return rdsx_bind_failed(name, -EADDRNOTAVAIL, "not an address of this host");
 	return rdsx_bind_failed(name, -EADDRNOTAVAIL, any_loaded ?
 				"no device of a loaded transport has this address" :
@@ -105,6 +116,25 @@ void rdsx_unbind(struct rdsx_sock *rs)
 {
 	xa_erase(&rs->local->ports, rs->port);
 	rdsx_local_put(rs->local);
+}
+
+/* @visit runs under RCU and the namespace's lock, on each bound socket. */
+void rdsx_sock_for_each(struct rdsx_net *rn, void (*visit)(struct rdsx_sock *, void *), void *arg)
+{
+	struct rdsx_local *local;
+	struct rdsx_sock *rs;
+	unsigned int bucket;
+	unsigned long port;
+
+	mutex_lock(&rn->lock);
+	hash_for_each(rn->locals, bucket, local, node) {
+		rcu_read_lock();
+		xa_for_each(&local->ports, port, rs)
+			visit(rs, arg);
+		rcu_read_unlock();
+		cond_resched();
+	}
+	mutex_unlock(&rn->lock);
 }
 
 int rdsx_connect(struct socket *sock, struct sockaddr *addr, int len, int flags)

@@ -86,6 +86,7 @@ void rdsx_cong_leave(struct rdsx_sock *rs)
 /* Only for a change, and under the receive lock of the port's socket. */
 void rdsx_cong_set_port(struct rdsx_local *local, u16 port, bool congested)
 {
+	trace_rdsx_congestion(&local->addr, port, congested);
 	if (congested) {
 		atomic_inc(&local->map_ports);
 		set_bit_le(port, local->map);
@@ -198,7 +199,8 @@ static int rdsx_map_store(struct rdsx_map_update *update, unsigned int index, u6
 
 static void rdsx_map_stored(struct rdsx_map_update *update)
 {
-	update->conn->peer_congested = update->congested;
+	WRITE_ONCE(update->conn->peer_congested, update->congested);
+	trace_rdsx_peer_congestion(&update->conn->path, update->congested);
 	if (update->cleared)
 		rdsx_cong_wake(update->conn->rn, false, update->cleared);
 }

@@ -42,6 +42,9 @@ static void rdsx_conn_init(struct rdsx_conn *conn, struct rdsx_local *local,
 	conn->key = *key;
 	conn->local = local;
 	conn->rn = local->rn;
+	conn->path = (struct rdsx_path) {
+		.laddr = local->addr, .faddr = key->faddr, .scope = key->scope, .tos = key->tos,
+	};
 	conn->incarnation = get_random_u64() | 1;
 	conn->changed = jiffies;
 	conn->redial_at = jiffies;

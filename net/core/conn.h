@@ -7,12 +7,6 @@
 
 #include "core.h"
 
-enum rdsx_conn_state {
-	RDSX_CONN_DOWN,
-	RDSX_CONN_CONNECTING,
-	RDSX_CONN_UP,
-};
-
 /* Within a local address. It is hashed as bytes, so it has no padding. */
 struct rdsx_conn_key {
 	struct in6_addr	faddr;
@@ -56,11 +50,21 @@ struct rdsx_rxq {
 	unsigned int		paused_frames;
 };
 
+/* For the administrator. The connection's lock covers it. */
+struct rdsx_conn_stats {
+	u64			resets;
+	u64			failed_attempts;
+	u64			throttled_ns;
+	u64			throttled_since;	/* 0 if it is not */
+	enum rdsx_reason	reason;			/* of the last link that ended */
+};
+
 struct rdsx_conn {
 	struct rhash_head	hash_node;
 	struct rdsx_conn_key	key;
 	struct rdsx_local	*local;
 	struct rdsx_net		*rn;
+	struct rdsx_path	path;
 	u64			incarnation;
 
 	/* The peer's congestion map; NULL until it first has a bit set. */
@@ -73,6 +77,7 @@ struct rdsx_conn {
 	enum rdsx_conn_state	state;
 	struct rdsx_link	*link;		/* only the work item changes it */
 	struct xarray		ties;		/* senders add to it without the lock */
+	struct rdsx_conn_stats	stats;
 	struct list_head	offers;
 
 	/* The link's sending context owns these, or else the work item. */
@@ -141,6 +146,7 @@ void rdsx_recall_mark(struct rdsx_conn *conn, struct rdsx_dgram *dgram);
 void rdsx_recall_watch(struct rdsx_conn *conn);
 
 /* state.c */
+const char *rdsx_reason_text(enum rdsx_reason reason);
 void rdsx_conn_work(struct work_struct *work);
 void rdsx_conn_transmit(struct rdsx_conn *conn);
 void rdsx_conn_reset(struct rdsx_conn *conn);
@@ -156,11 +162,12 @@ void rdsx_ties_cut_all(struct rdsx_conn *conn);
 void rdsx_txq_init(struct rdsx_txq *tx);
 void rdsx_txq_send(struct rdsx_conn *conn, struct rdsx_dgram *dgram, size_t hold);
 bool rdsx_txq_pong(struct rdsx_conn *conn, struct rdsx_dgram *ping);
+void rdsx_txq_throttle(struct rdsx_conn *conn, bool on);
 void rdsx_txq_rewind(struct rdsx_conn *conn);
 bool rdsx_txq_hurry(struct rdsx_conn *conn);
 void rdsx_txq_watch(struct rdsx_conn *conn);
-unsigned int rdsx_txq_drop(struct rdsx_conn *conn,
-			   bool (*match)(struct rdsx_dgram *, void *), void *arg);
+void rdsx_txq_drop(struct rdsx_conn *conn, enum rdsx_counter counter,
+		   bool (*match)(struct rdsx_dgram *, void *), void *arg);
 
 static inline bool rdsx_txq_empty(const struct rdsx_txq *tx)
 {

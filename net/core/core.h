@@ -13,6 +13,7 @@
 #include <linux/xarray.h>
 #include <net/ipv6.h>
 #include <net/rdsx/rdma.h>
+#include <trace/events/rdsx.h>
 
 #define RDSX_TRANS_LOOPBACK	RDS_TRANS_COUNT
 #define RDSX_MAP_WORDS		(RDSX_MAP_BYTES / sizeof(__le64))
@@ -28,6 +29,7 @@ enum rdsx_counter {
 	RDSX_COUNT_RECV_DROP_OLD_SEQ,
 	RDSX_COUNT_RECV_DROP_NO_SOCK,
 	RDSX_COUNT_RECV_DROP_PING,
+	RDSX_COUNT_RECV_DROP_UNREAD,
 	RDSX_COUNT_RECV_QUEUED,
 	RDSX_COUNT_RECV_DELIVERED,
 	RDSX_COUNT_RECV_PING,
@@ -39,6 +41,7 @@ enum rdsx_counter {
 	RDSX_COUNT_SEND_DROP_CANCELLED,
 	RDSX_COUNT_SEND_DROP_CLOSED,
 	RDSX_COUNT_SEND_DROP_TRANSFER,
+	RDSX_COUNT_SEND_DROP_IDLE,
 	RDSX_COUNT_SEND_PONG,
 	RDSX_COUNT_CONG_UPDATE_QUEUED,
 	RDSX_COUNT_CONG_UPDATE_RECEIVED,
@@ -116,7 +119,7 @@ struct rdsx_name {
 	u16		port;
 };
 
-/* Where a list of RDS_INFO_* goes. @used goes on counting when @buffer is full. */
+/* Where a list for user space goes. @used goes on counting when @buffer is full. */
 struct rdsx_sink {
 	void	*buffer;
 	size_t	size;
@@ -141,6 +144,8 @@ static inline bool rdsx_addr_loopback(const struct in6_addr *addr)
 }
 
 /* counters.c */
+void rdsx_count_drop(struct rdsx_net *rn, enum rdsx_counter counter, const struct rdsx_path *path,
+		     const struct rdsx_label *label);
 void rdsx_counters_list(struct rdsx_net *rn, struct rdsx_sink *sink);
 
 /* dgram.c */
@@ -157,12 +162,20 @@ void rdsx_extra_spend(struct rdsx_extra *extra);
 
 /* info.c */
 void *rdsx_sink_next(struct rdsx_sink *sink);
+int rdsx_sink_fill(struct rdsx_sink *sink, size_t room,
+		   int (*collect)(struct rdsx_net *, int, struct rdsx_sink *),
+		   struct rdsx_net *rn, int list);
 int rdsx_info_get(struct rdsx_net *rn, int option, char __user *optval, int __user *optlen);
 
 /* local.c */
 struct rdsx_local *rdsx_local_find(struct rdsx_net *rn, const struct in6_addr *addr, u32 scope);
 struct rdsx_local *rdsx_local_get(struct rdsx_net *rn, const struct in6_addr *addr, u32 scope);
 void rdsx_local_put(struct rdsx_local *local);
+
+/* netlink.c */
+int rdsx_netlink_init(void);
+void rdsx_netlink_exit(void);
+void rdsx_netlink_notify(struct rdsx_conn *conn);
 
 /* sysctl.c */
 int rdsx_sysctl_init(struct rdsx_net *rn);
@@ -172,10 +185,12 @@ void rdsx_sysctl_exit(struct rdsx_net *rn);
 extern struct mutex rdsx_transports_lock;
 struct rdsx_transport *rdsx_transport_find(unsigned int type);
 bool rdsx_transport_loaded(unsigned int type);
-bool rdsx_transport_has_addr(unsigned int type, struct net *net, const struct rdsx_name *name);
+bool rdsx_transport_load(unsigned int type, bool insist);
+struct rdsx_transport *rdsx_transport_get_for(unsigned int type, struct net *net,
+					      const struct rdsx_name *name);
 int rdsx_transport_check_rdma(unsigned int type);
 const struct rdsx_rdma_ops *rdsx_transport_get_rdma(unsigned int type);
-void rdsx_transport_name(unsigned int type, u8 *name);
+const char *rdsx_transport_name(unsigned int type);
 struct rdsx_link *rdsx_link_alloc(struct rdsx_conn *conn);
 void rdsx_link_free(struct rdsx_link *link);
 

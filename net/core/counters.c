@@ -13,6 +13,7 @@ static const char * const rdsx_counter_names[RDSX_NR_COUNTERS] = {
 	[RDSX_COUNT_RECV_DROP_OLD_SEQ]		= "recv_drop_old_seq",
 	[RDSX_COUNT_RECV_DROP_NO_SOCK]		= "recv_drop_no_sock",
 	[RDSX_COUNT_RECV_DROP_PING]		= "recv_drop_ping",
+	[RDSX_COUNT_RECV_DROP_UNREAD]		= "recv_drop_unread",
 	[RDSX_COUNT_RECV_QUEUED]		= "recv_queued",
 	[RDSX_COUNT_RECV_DELIVERED]		= "recv_delivered",
 	[RDSX_COUNT_RECV_PING]			= "recv_ping",
@@ -24,12 +25,21 @@ static const char * const rdsx_counter_names[RDSX_NR_COUNTERS] = {
 	[RDSX_COUNT_SEND_DROP_CANCELLED]	= "send_drop_cancelled",
 	[RDSX_COUNT_SEND_DROP_CLOSED]		= "send_drop_closed",
 	[RDSX_COUNT_SEND_DROP_TRANSFER]		= "send_drop_transfer",
+	[RDSX_COUNT_SEND_DROP_IDLE]		= "send_drop_idle",
 	[RDSX_COUNT_SEND_PONG]			= "send_pong",
 	[RDSX_COUNT_CONG_UPDATE_QUEUED]		= "cong_update_queued",
 	[RDSX_COUNT_CONG_UPDATE_RECEIVED]	= "cong_update_received",
 	[RDSX_COUNT_CONG_SEND_ERROR]		= "cong_send_error",
 	[RDSX_COUNT_CONG_SEND_BLOCKED]		= "cong_send_blocked",
 };
+
+/* Every drop goes through here, so that the counters and the trace agree. Any context. */
+void rdsx_count_drop(struct rdsx_net *rn, enum rdsx_counter counter, const struct rdsx_path *path,
+		     const struct rdsx_label *label)
+{
+	this_cpu_inc(rn->counters[counter]);
+	trace_rdsx_drop(path, label, rdsx_counter_names[counter]);
+}
 
 static void rdsx_counters_add(struct rdsx_sink *sink, const char *prefix,
 			      const char * const *names, const u64 __percpu *values,

@@ -18,6 +18,7 @@ static void rdsx_rxq_pause(struct rdsx_sock *rs, struct rdsx_conn *conn)
 	list_add_tail(&conn->rx.paused_node, &rs->rx_paused);
 	WRITE_ONCE(conn->rx.paused_by, rs);
 	rdsx_count(rs->rn, RECV_PAUSED);
+	trace_rdsx_pause(&conn->path, true);
 }
 
 static void rdsx_rxq_relieve(struct rdsx_sock *rs)
@@ -31,6 +32,7 @@ static void rdsx_rxq_relieve(struct rdsx_sock *rs)
 
 	list_for_each_entry_safe(conn, next, &rs->rx_paused, rx.paused_node) {
 		list_del(&conn->rx.paused_node);
+		trace_rdsx_pause(&conn->path, false);
 		/* Another socket may take the node as soon as it sees this. */
 		smp_store_release(&conn->rx.paused_by, NULL);
 		rdsx_conn_wake(conn);
@@ -96,6 +98,20 @@ static bool rdsx_rxq_add(struct rdsx_sock *rs, struct rdsx_conn *conn, struct rd
 	return true;
 }
 
+static void rdsx_rx_drop_list(struct rdsx_local *local, enum rdsx_counter counter,
+			      struct list_head *dgrams)
+{
+	struct rdsx_path path = { .laddr = local->addr };
+	struct rdsx_dgram *dgram;
+
+	list_for_each_entry(dgram, dgrams, node) {
+		path.faddr = dgram->rx.from;
+		path.tos = dgram->rx.tos;
+		rdsx_count_drop(local->rn, counter, &path, &dgram->label);
+	}
+	rdsx_dgram_put_list(dgrams);
+}
+
 /* Consumes @dgrams. @conn is NULL for loopback. Softirqs are off. */
 void rdsx_deliver(struct rdsx_local *local, struct rdsx_conn *conn, struct list_head *dgrams)
 {
@@ -117,9 +133,10 @@ void rdsx_deliver(struct rdsx_local *local, struct rdsx_conn *conn, struct list_
 		list_cut_before(&run.dgrams, dgrams, &dgram->node);
 		if (rs && rdsx_rxq_add(rs, conn, &run))
 			continue;
-		if (port != RDSX_PORT_RESERVED)
-			rdsx_count_add(local->rn, RECV_DROP_NO_SOCK, run.count);
-		rdsx_dgram_put_list(&run.dgrams);
+		if (port == RDSX_PORT_RESERVED)
+			rdsx_dgram_put_list(&run.dgrams);
+		else
+			rdsx_rx_drop_list(local, RDSX_COUNT_RECV_DROP_NO_SOCK, &run.dgrams);
 	}
 	rcu_read_unlock();
 }
@@ -136,7 +153,7 @@ static void rdsx_rx_ping(struct rdsx_conn *conn, struct rdsx_dgram *ping)
 		rdsx_count(rn, SEND_PONG);
 		return;
 	}
-	rdsx_count(rn, RECV_DROP_PING);
+	rdsx_count_drop(rn, RDSX_COUNT_RECV_DROP_PING, &conn->path, &ping->label);
 	rdsx_dgram_put(ping);
 }
 
@@ -165,7 +182,7 @@ void rdsx_rx_dgrams(struct rdsx_link *link, struct list_head *dgrams)
 		const struct rdsx_label *label = &dgram->label;
 
 		if (rdsx_rx_duplicate(&conn->rx, label)) {
-			rdsx_count(conn->rn, RECV_DROP_OLD_SEQ);
+			rdsx_count_drop(conn->rn, RDSX_COUNT_RECV_DROP_OLD_SEQ, &conn->path, label);
 			list_del(&dgram->node);
 			rdsx_dgram_put(dgram);
 			continue;
@@ -276,5 +293,5 @@ void rdsx_rxq_close(struct rdsx_sock *rs)
 	if (rs->rx_congested)
 		rdsx_rxq_relieve(rs);
 	spin_unlock_bh(&rs->rx_lock);
-	rdsx_dgram_put_list(&unread);
+	rdsx_rx_drop_list(rs->local, RDSX_COUNT_RECV_DROP_UNREAD, &unread);
 }

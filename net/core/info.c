@@ -12,6 +12,32 @@ void *rdsx_sink_next(struct rdsx_sink *sink)
 	return sink->used <= sink->size ? sink->buffer + sink->used - sink->record_size : NULL;
 }
 
+/*
+ * Has @collect put @list in a zeroed sink, whose buffer the caller frees if this
+ * succeeds. The buffer follows the list's size and not @room, which a user may name.
+ */
+int rdsx_sink_fill(struct rdsx_sink *sink, size_t room,
+		   int (*collect)(struct rdsx_net *, int, struct rdsx_sink *),
+		   struct rdsx_net *rn, int list)
+{
+	for (;;) {
+		int err;
+
+		sink->used = 0;
+		err = collect(rn, list, sink);
+		if (!err && sink->used <= sink->size)
+			return 0;
+		kvfree(sink->buffer);
+		sink->buffer = NULL;
+		if (err || sink->used > room)
+			return err ?: -ENOSPC;
+		sink->size = min(room, sink->used + sink->used / 2);
+		sink->buffer = kvzalloc(sink->size, GFP_KERNEL_ACCOUNT);
+		if (!sink->buffer)
+			return -ENOMEM;
+	}
+}
+
 static void *rdsx_sink_next_for(struct rdsx_sink *sink, const struct in6_addr *laddr)
 {
 	return sink->ipv6 || ipv6_addr_v4mapped(laddr) ? rdsx_sink_next(sink) : NULL;
@@ -30,7 +56,7 @@ static void rdsx_info_conn(struct rdsx_conn *conn, void *arg)
 
 	if (!record)
 		return;
-	rdsx_transport_name(conn->key.type, info.transport);
+	strscpy(info.transport, rdsx_transport_name(conn->key.type), sizeof(info.transport));
 	spin_lock_bh(&conn->lock);
 	info.next_tx_seq = conn->tx.next_seq;
 	if (conn->state == RDSX_CONN_CONNECTING)
@@ -73,14 +99,12 @@ static void rdsx_info_dgram(struct rdsx_sink *sink, const struct rdsx_label *lab
 
 static void rdsx_info_txq(struct rdsx_conn *conn, struct list_head *queue, struct rdsx_sink *sink)
 {
-	struct rdsx_path path = {
-		.laddr = conn->local->addr, .faddr = conn->key.faddr, .tos = conn->key.tos,
-	};
 	struct rdsx_dgram *dgram;
 
 	spin_lock_bh(&conn->lock);
 	list_for_each_entry(dgram, queue, node)
-		rdsx_info_dgram(sink, &dgram->label, &path, dgram->label.sport, dgram->label.dport);
+		rdsx_info_dgram(sink, &dgram->label, &conn->path, dgram->label.sport,
+				dgram->label.dport);
 	spin_unlock_bh(&conn->lock);
 }
 
@@ -94,7 +118,7 @@ static void rdsx_info_sent(struct rdsx_conn *conn, void *sink)
 	rdsx_info_txq(conn, &conn->tx.sent, sink);
 }
 
-static void rdsx_info_unread(struct rdsx_sock *rs, struct rdsx_sink *sink)
+static void rdsx_info_unread(struct rdsx_sock *rs, void *sink)
 {
 	struct rdsx_path path = { .laddr = rs->local->addr };
 	struct rdsx_dgram *dgram;
@@ -108,8 +132,9 @@ static void rdsx_info_unread(struct rdsx_sock *rs, struct rdsx_sink *sink)
 	spin_unlock_bh(&rs->rx_lock);
 }
 
-static void rdsx_info_sock(struct rdsx_sock *rs, struct rdsx_sink *sink)
+static void rdsx_info_sock(struct rdsx_sock *rs, void *arg)
 {
+	struct rdsx_sink *sink = arg;
 	const struct in6_addr *addr = &rs->local->addr;
 	void *record = rdsx_sink_next_for(sink, addr);
 	struct rdsx_name peer;
@@ -132,25 +157,6 @@ static void rdsx_info_sock(struct rdsx_sock *rs, struct rdsx_sink *sink)
 			.connected_port = htons(peer.port),
 			.inum = sock_i_ino(&rs->sk),
 		};
-}
-
-static void rdsx_info_socks(struct rdsx_net *rn, struct rdsx_sink *sink,
-			    void (*visit)(struct rdsx_sock *, struct rdsx_sink *))
-{
-	struct rdsx_local *local;
-	struct rdsx_sock *rs;
-	unsigned int bucket;
-	unsigned long port;
-
-	mutex_lock(&rn->lock);
-	hash_for_each(rn->locals, bucket, local, node) {
-		rcu_read_lock();
-		xa_for_each(&local->ports, port, rs)
-			visit(rs, sink);
-		rcu_read_unlock();
-		cond_resched();
-	}
-	mutex_unlock(&rn->lock);
 }
 
 static void rdsx_info_links(struct rdsx_net *rn, struct rdsx_transport *trans,
@@ -197,7 +203,6 @@ static int rdsx_info_collect(struct rdsx_net *rn, int option, struct rdsx_sink *
 {
 	bool ipv6 = option >= RDS6_INFO_CONNECTIONS;
 
-	sink->used = 0;
 	sink->ipv6 = ipv6;
 	sink->record_size = ipv6 ? sizeof(struct rds6_info_message) :
 				   sizeof(struct rds_info_message);
@@ -222,34 +227,16 @@ static int rdsx_info_collect(struct rdsx_net *rn, int option, struct rdsx_sink *
 		return 0;
 	case RDS_INFO_RECV_MESSAGES:
 	case RDS6_INFO_RECV_MESSAGES:
-		rdsx_info_socks(rn, sink, rdsx_info_unread);
+		rdsx_sock_for_each(rn, rdsx_info_unread, sink);
 		return 0;
 	case RDS_INFO_SOCKETS:
 	case RDS6_INFO_SOCKETS:
 		sink->record_size = ipv6 ? sizeof(struct rds6_info_socket) :
 					   sizeof(struct rds_info_socket);
-		rdsx_info_socks(rn, sink, rdsx_info_sock);
+		rdsx_sock_for_each(rn, rdsx_info_sock, sink);
 		return 0;
 	default:
 		return rdsx_info_transport(rn, option, sink);
-	}
-}
-
-/* The buffer follows the list's size and not the user's, who could name any. */
-static int rdsx_info_snapshot(struct rdsx_net *rn, int option, struct rdsx_sink *sink, size_t room)
-{
-	for (;;) {
-		int err = rdsx_info_collect(rn, option, sink);
-
-		if (err || sink->used <= sink->size)
-			return err;
-		if (sink->used > room)
-			return -ENOSPC;
-		kvfree(sink->buffer);
-		sink->size = min(room, sink->used + sink->used / 2);
-		sink->buffer = kvzalloc(sink->size, GFP_KERNEL_ACCOUNT);
-		if (!sink->buffer)
-			return -ENOMEM;
 	}
 }
 
@@ -264,7 +251,7 @@ int rdsx_info_get(struct rdsx_net *rn, int option, char __user *optval, int __us
 	if (room < 0)
 		return -EINVAL;
 
-	err = rdsx_info_snapshot(rn, option, &sink, room);
+	err = rdsx_sink_fill(&sink, room, rdsx_info_collect, rn, option);
 	/* Not EFAULT: this is what the kernel's RDS says of a bad pointer. */
 	if (!err && sink.used && copy_to_user(optval, sink.buffer, sink.used))
 		err = -EAGAIN;

@@ -27,6 +27,16 @@ static void rdsx_loop_deliver(struct rdsx_local *to, struct rdsx_dgram *dgram,
 	local_bh_enable();
 }
 
+/* Consumes @dgram. */
+void rdsx_loop_drop(struct rdsx_local *from, const struct rdsx_name *name,
+		    struct rdsx_dgram *dgram, enum rdsx_counter counter)
+{
+	struct rdsx_path path = { .laddr = from->addr, .faddr = name->addr };
+
+	rdsx_count_drop(from->rn, counter, &path, &dgram->label);
+	rdsx_dgram_put(dgram);
+}
+
 static void rdsx_loop_ping(struct rdsx_local *from, const struct rdsx_name *name,
 			   struct rdsx_dgram *ping)
 {
@@ -35,8 +45,7 @@ static void rdsx_loop_ping(struct rdsx_local *from, const struct rdsx_name *name
 	rdsx_count(rn, RECV_PING);
 	if (!READ_ONCE(rn->settings.ping_enable) || rdsx_map_test(from->map, ping->label.sport) ||
 	    !rdsx_addr_is_local(rn->net, &name->addr)) {
-		rdsx_count(rn, RECV_DROP_PING);
-		rdsx_dgram_put(ping);
+		rdsx_loop_drop(from, name, ping, RDSX_COUNT_RECV_DROP_PING);
 		return;
 	}
 	rdsx_count(rn, SEND_PONG);
@@ -51,12 +60,10 @@ void rdsx_loop_send(struct rdsx_local *from, struct rdsx_local *to,
 {
 	if (ext)
 		rdsx_dgram_set_extensions(dgram, ext);
-	if (name->port == RDSX_PORT_PING) {
+	if (name->port == RDSX_PORT_PING)
 		rdsx_loop_ping(from, name, dgram);
-	} else if (to) {
+	else if (to)
 		rdsx_loop_deliver(to, dgram, &from->addr, from->scope);
-	} else {
-		rdsx_count(from->rn, RECV_DROP_NO_SOCK);
-		rdsx_dgram_put(dgram);
-	}
+	else
+		rdsx_loop_drop(from, name, dgram, RDSX_COUNT_RECV_DROP_NO_SOCK);
 }

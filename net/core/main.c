@@ -83,11 +83,16 @@ static int __init rdsx_init(void)
 	err = register_pernet_subsys(&rdsx_net_ops);
 	if (err)
 		goto destroy_release_queue;
-	err = rdsx_family_open();
+	err = rdsx_netlink_init();
 	if (err)
 		goto unregister_pernet;
+	err = rdsx_family_open();
+	if (err)
+		goto exit_netlink;
 	return 0;
 
+exit_netlink:
+	rdsx_netlink_exit();
 unregister_pernet:
 	unregister_pernet_subsys(&rdsx_net_ops);
 destroy_release_queue:
@@ -102,6 +107,7 @@ release_family:
 static void __exit rdsx_exit(void)
 {
 	rdsx_family_release();
+	rdsx_netlink_exit();
 	unregister_pernet_subsys(&rdsx_net_ops);
 	destroy_workqueue(rdsx_wq);
 	destroy_workqueue(rdsx_release_wq);

@@ -78,7 +78,7 @@ static int rdsx_set_transport(struct rdsx_sock *rs, sockptr_t optval, unsigned i
 		return -EFAULT;
 	if (type < 0 || type >= RDS_TRANS_COUNT)
 		return -EINVAL;
-	if (!rdsx_transport_loaded(type))
+	if (!rdsx_transport_load(type, true))
 		return -ENOPROTOOPT;
 	WRITE_ONCE(rs->transport, type);
 	return 0;

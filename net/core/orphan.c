@@ -10,7 +10,6 @@ struct rdsx_parting {
 	struct rdsx_sock	*rs;
 	struct rdsx_conn	*conn;
 	const struct rdsx_name	*to;	/* NULL for every destination */
-	bool			found;
 	bool			full;	/* no room for more orphans */
 	bool			cut;	/* a transfer on @conn has been dropped */
 };
@@ -46,9 +45,7 @@ static bool rdsx_match_cancelled(struct rdsx_dgram *dgram, void *arg)
 
 static void rdsx_cancel_on(struct rdsx_parting *parting)
 {
-	unsigned int count = rdsx_txq_drop(parting->conn, rdsx_match_cancelled, parting);
-
-	rdsx_count_add(parting->rs->rn, SEND_DROP_CANCELLED, count);
+	rdsx_txq_drop(parting->conn, RDSX_COUNT_SEND_DROP_CANCELLED, rdsx_match_cancelled, parting);
 }
 
 /* Drops what a bound socket has queued for @to, or for anybody if that is NULL. */
@@ -70,29 +67,34 @@ void rdsx_sock_cancel(struct rdsx_sock *rs, const struct rdsx_name *to)
 	rdsx_recall_wait(rs);
 }
 
-static bool rdsx_mark_urgent(struct rdsx_dgram *dgram, void *arg)
+/* Return: whether the socket has any datagram on @queue. */
+static bool rdsx_mark_urgent(struct list_head *queue, const struct rdsx_sock *rs)
 {
-	struct rdsx_parting *parting = arg;
+	struct rdsx_dgram *dgram;
+	bool found = false;
 
-	if (dgram->tx.sock == parting->rs) {
-		dgram->tx.urgent = true;
-		parting->found = true;
+	list_for_each_entry(dgram, queue, node) {
+		if (dgram->tx.sock == rs) {
+			dgram->tx.urgent = true;
+			found = true;
+		}
 	}
-	return false;
+	return found;
 }
 
 static void rdsx_hurry_on(struct rdsx_parting *parting)
 {
 	struct rdsx_conn *conn = parting->conn;
+	bool found;
 
-	parting->found = false;
-	rdsx_txq_drop(conn, rdsx_mark_urgent, parting);
-	if (!parting->found)
-		return;
 	spin_lock_bh(&conn->lock);
-	rdsx_txq_hurry(conn);
+	found = rdsx_mark_urgent(&conn->tx.sent, parting->rs);
+	found |= rdsx_mark_urgent(&conn->tx.unsent, parting->rs);
+	if (found)
+		rdsx_txq_hurry(conn);
 	spin_unlock_bh(&conn->lock);
-	rdsx_conn_transmit(conn);
+	if (found)
+		rdsx_conn_transmit(conn);
 }
 
 static void rdsx_orphan_due(struct rdsx_conn *conn, unsigned long expires)
@@ -139,10 +141,8 @@ static bool rdsx_match_no_room(struct rdsx_dgram *dgram, void *arg)
 
 static void rdsx_orphan_on(struct rdsx_parting *parting)
 {
-	unsigned int count = rdsx_txq_drop(parting->conn, rdsx_match_no_room, parting);
-
+	rdsx_txq_drop(parting->conn, RDSX_COUNT_SEND_DROP_CLOSED, rdsx_match_no_room, parting);
 	parting->cut = false;
-	rdsx_count_add(parting->rs->rn, SEND_DROP_CLOSED, count);
 }
 
 /* For a bound socket that closes. Afterwards no datagram points to it. */
@@ -191,6 +191,5 @@ void rdsx_orphans_expire(struct rdsx_conn *conn)
 	spin_unlock_bh(&conn->lock);
 
 	if (due)
-		rdsx_count_add(conn->rn, SEND_DROP_CLOSED,
-			       rdsx_txq_drop(conn, rdsx_match_expired, conn));
+		rdsx_txq_drop(conn, RDSX_COUNT_SEND_DROP_CLOSED, rdsx_match_expired, conn);
 }

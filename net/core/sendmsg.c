@@ -270,7 +270,10 @@ static void rdsx_send_local_extra(struct rdsx_send *send, struct rdsx_local *to)
 
 	extra->fate = done ? RDS_RDMA_SUCCESS : RDS_RDMA_DROPPED;
 	rdsx_extra_release(extra);
-	if (done && !send->request.silent)
+	if (!done)
+		rdsx_loop_drop(send->rs->local, &send->to, send->dgram,
+			       RDSX_COUNT_SEND_DROP_TRANSFER);
+	else if (!send->request.silent)
 		rdsx_loop_send(send->rs->local, to, &send->to, send->dgram, &ext);
 	else
 		rdsx_dgram_put(send->dgram);

@@ -110,6 +110,7 @@ int rdsx_bind(struct socket *sock, struct sockaddr *addr, int len);
 int rdsx_connect(struct socket *sock, struct sockaddr *addr, int len, int flags);
 int rdsx_getname(struct socket *sock, struct sockaddr *addr, int peer);
 void rdsx_unbind(struct rdsx_sock *rs);
+void rdsx_sock_for_each(struct rdsx_net *rn, void (*visit)(struct rdsx_sock *, void *), void *arg);
 bool rdsx_sock_peer(struct rdsx_sock *rs, struct rdsx_name *peer);
 
 /* cong.c */
@@ -127,6 +128,8 @@ void rdsx_rxq_close(struct rdsx_sock *rs);
 
 /* loop.c */
 bool rdsx_loop_reaches(const struct rdsx_local *local, const struct rdsx_name *to);
+void rdsx_loop_drop(struct rdsx_local *from, const struct rdsx_name *name,
+		    struct rdsx_dgram *dgram, enum rdsx_counter counter);
 void rdsx_loop_send(struct rdsx_local *from, struct rdsx_local *to,
 		    const struct rdsx_name *name, struct rdsx_dgram *dgram,
 		    const struct rdsx_extensions *ext);

@@ -12,7 +12,7 @@
 
 #include "conn.h"
 
-static const char * const rdsx_reason_texts[RDSX_NR_REASONS] = {
+static const char * const rdsx_reason_texts[] = {
 	[RDSX_REASON_NONE]		= "none",
 	[RDSX_REASON_REQUESTED]		= "reset by the administrator",
 	[RDSX_REASON_UNLOAD]		= "transport or namespace removed",
@@ -25,6 +25,7 @@ static const char * const rdsx_reason_texts[RDSX_NR_REASONS] = {
 	[RDSX_REASON_DISCONNECTED]	= "closed by the peer",
 	[RDSX_REASON_SILENT]		= "peer stopped answering",
 	[RDSX_REASON_IO_ERROR]		= "device reported an error",
+	[RDSX_REASON_NO_LISTENER]	= "nothing listens at the peer",
 	[RDSX_REASON_OVERRUN]		= "peer had no receive buffer",
 	[RDSX_REASON_BAD_HANDSHAKE]	= "malformed handshake",
 	[RDSX_REASON_BAD_CHECKSUM]	= "wrong header checksum",
@@ -34,15 +35,39 @@ static const char * const rdsx_reason_texts[RDSX_NR_REASONS] = {
 	[RDSX_REASON_INTERNAL]		= "broken invariant",
 };
 
-static void rdsx_conn_set_state(struct rdsx_conn *conn, enum rdsx_conn_state state,
-				struct rdsx_link *link)
+static const char * const rdsx_state_texts[] = {
+	[RDSX_CONN_DOWN]	= "down",
+	[RDSX_CONN_CONNECTING]	= "connecting",
+	[RDSX_CONN_UP]		= "up",
+};
+
+const char *rdsx_reason_text(enum rdsx_reason reason)
 {
+	return rdsx_reason_texts[reason];
+}
+
+/* @link is the one that begins, comes up or ends. */
+static void rdsx_conn_set_state(struct rdsx_link *link, enum rdsx_conn_state state)
+{
+	struct rdsx_conn *conn = link->conn;
+	bool down = state == RDSX_CONN_DOWN;
+
 	spin_lock_bh(&conn->lock);
 	if (conn->state == RDSX_CONN_UP || state == RDSX_CONN_UP)
 		conn->changed = jiffies;
 	conn->state = state;
-	conn->link = link;
+	conn->link = down ? NULL : link;
+	if (down) {
+		conn->stats.reason = link->reason;
+		conn->stats.resets += link->up;
+		conn->stats.failed_attempts += !link->up;
+		rdsx_txq_throttle(conn, false);
+	}
 	spin_unlock_bh(&conn->lock);
+
+	trace_rdsx_state(link, rdsx_state_texts[state],
+			 rdsx_reason_texts[down ? link->reason : RDSX_REASON_NONE]);
+	rdsx_netlink_notify(conn);
 }
 
 /* Records the first reason, and has the work item close the link. Any context. */
@@ -110,7 +135,7 @@ void rdsx_link_up(struct rdsx_link *link, u64 peer_incarnation)
 	link->since = jiffies;
 	/* Pairs with the acquire in rdsx_info_links(). */
 	smp_store_release(&link->up, true);
-	rdsx_conn_set_state(conn, RDSX_CONN_UP, link);
+	rdsx_conn_set_state(link, RDSX_CONN_UP);
 	rdsx_count(conn->rn, CONN_ESTABLISHED);
 }
 EXPORT_SYMBOL_GPL(rdsx_link_up);
@@ -151,19 +176,17 @@ static void rdsx_conn_back_off(struct rdsx_conn *conn, bool worked)
 static void rdsx_conn_report(struct rdsx_conn *conn, const struct rdsx_link *link)
 {
 	const char *text = rdsx_reason_texts[link->reason];
+	static const struct rdsx_label unknown;
 
 	if (link->up)
 		rdsx_count(conn->rn, CONN_RESET);
 	else
 		rdsx_count(conn->rn, CONN_ATTEMPT_FAILED);
 	if (link->reason == RDSX_REASON_BAD_CHECKSUM)
-		rdsx_count(conn->rn, RECV_DROP_BAD_CHECKSUM);
+		rdsx_count_drop(conn->rn, RDSX_COUNT_RECV_DROP_BAD_CHECKSUM, &link->path, &unknown);
 
-	if (link->reason < RDSX_REASON_OVERRUN) {
-		pr_debug("%pI6c to %pI6c, TOS %u: %s\n", &link->path.laddr, &link->path.faddr,
-			 link->path.tos, text);
+	if (link->reason < RDSX_REASON_OVERRUN)
 		return;
-	}
 	rdsx_count(conn->rn, CONN_PROTOCOL_ERROR);
 	pr_warn_ratelimited("resetting %pI6c to %pI6c, TOS %u: %s\n", &link->path.laddr,
 			    &link->path.faddr, link->path.tos, text);
@@ -175,7 +198,7 @@ static void rdsx_conn_close(struct rdsx_conn *conn)
 	struct rdsx_link *link = conn->link;
 	bool lasted = link->up && time_after(jiffies, link->since + HZ);
 
-	rdsx_conn_set_state(conn, RDSX_CONN_DOWN, NULL);
+	rdsx_conn_set_state(link, RDSX_CONN_DOWN);
 	rdsx_conn_report(conn, link);
 	link->trans->close(link);
 	/* A link that came up only to fail at once counts as a failed attempt. */
@@ -184,9 +207,9 @@ static void rdsx_conn_close(struct rdsx_conn *conn)
 	rdsx_link_free(link);
 }
 
-static void rdsx_conn_open(struct rdsx_conn *conn, struct rdsx_link *link)
+static void rdsx_conn_open(struct rdsx_link *link)
 {
-	rdsx_conn_set_state(conn, RDSX_CONN_CONNECTING, link);
+	rdsx_conn_set_state(link, RDSX_CONN_CONNECTING);
 	link->trans->open(link);
 }
 
@@ -217,7 +240,7 @@ static void rdsx_conn_consider(struct rdsx_conn *conn, struct rdsx_link *offer)
 		rdsx_link_fail(link, RDSX_REASON_SUPERSEDED);
 		rdsx_conn_close(conn);
 	}
-	rdsx_conn_open(conn, offer);
+	rdsx_conn_open(offer);
 }
 
 static void rdsx_conn_dial(struct rdsx_conn *conn)
@@ -226,7 +249,7 @@ static void rdsx_conn_dial(struct rdsx_conn *conn)
 		struct rdsx_link *link = rdsx_link_alloc(conn);
 
 		if (!IS_ERR(link)) {
-			rdsx_conn_open(conn, link);
+			rdsx_conn_open(link);
 			return;
 		}
 		rdsx_conn_back_off(conn, false);
@@ -266,7 +289,7 @@ static bool rdsx_conn_while_down(struct rdsx_conn *conn)
 
 	if (idle && conn->was_up) {
 		rdsx_cong_forget(conn);
-		rdsx_txq_drop(conn, rdsx_match_unowned, NULL);
+		rdsx_txq_drop(conn, RDSX_COUNT_SEND_DROP_IDLE, rdsx_match_unowned, NULL);
 	}
 
 	if (rdsx_ties_watch(conn) || rdsx_conn_has_data(conn) || conn->peer_congested ||
@@ -294,7 +317,7 @@ static void rdsx_conn_die(struct rdsx_conn *conn)
 		rdsx_link_fail(conn->link, RDSX_REASON_UNLOAD);
 		rdsx_conn_close(conn);
 	}
-	rdsx_txq_drop(conn, rdsx_match_all, NULL);
+	rdsx_txq_drop(conn, RDSX_COUNT_SEND_DROP_CLOSED, rdsx_match_all, NULL);
 	if (!rdsx_conn_try_free(conn))
 		rdsx_conn_wake_at(conn, jiffies + 1);
 }

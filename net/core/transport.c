@@ -8,6 +8,8 @@
 
 #include "conn.h"
 
+#define RDSX_LOAD_RETRY	(10 * HZ)
+
 /* Covers the table and each transport's list of links. Never held across an operation. */
 DEFINE_MUTEX(rdsx_transports_lock);
 static struct rdsx_transport *rdsx_transports[RDS_TRANS_COUNT];
@@ -33,21 +35,43 @@ bool rdsx_transport_loaded(unsigned int type)
 	return loaded;
 }
 
-bool rdsx_transport_has_addr(unsigned int type, struct net *net, const struct rdsx_name *name)
+/*
+ * Return: whether the transport is loaded, perhaps only now. Unless @insist, one
+ * that is not installed does not cost every caller a run of modprobe.
+ */
+bool rdsx_transport_load(unsigned int type, bool insist)
+{
+	static u64 retry_at[RDS_TRANS_COUNT];
+	bool ran;
+
+	if (rdsx_transport_loaded(type))
+		return true;
+	if (!insist && time_before64(get_jiffies_64(), data_race(retry_at[type])))
+		return false;
+	ran = request_module("rdsx-transport-%u", type) >= 0;
+	if (rdsx_transport_loaded(type))
+		return true;
+	if (ran)
+		data_race(retry_at[type] = get_jiffies_64() + RDSX_LOAD_RETRY);
+	return false;
+}
+
+/* Return: the transport, with a reference to its module, if it has the address; or NULL. */
+struct rdsx_transport *rdsx_transport_get_for(unsigned int type, struct net *net,
+					      const struct rdsx_name *name)
 {
 	struct rdsx_transport *trans;
-	bool found;
 
 	mutex_lock(&rdsx_transports_lock);
 	trans = rdsx_transport_find(type);
-	found = trans && try_module_get(trans->owner);
+	if (trans && !try_module_get(trans->owner))
+		trans = NULL;
 	mutex_unlock(&rdsx_transports_lock);
-	if (!found)
-		return false;
 
-	found = trans->has_addr(trans, net, &name->addr, name->scope);
+	if (!trans || trans->has_addr(trans, net, &name->addr, name->scope))
+		return trans;
 	module_put(trans->owner);
-	return found;
+	return NULL;
 }
 
 int rdsx_transport_check_rdma(unsigned int type)
@@ -69,10 +93,9 @@ const struct rdsx_rdma_ops *rdsx_transport_get_rdma(unsigned int type)
 	return ops;
 }
 
-/* @name has TRANSNAMSIZ bytes. */
-void rdsx_transport_name(unsigned int type, u8 *name)
+const char *rdsx_transport_name(unsigned int type)
 {
-	memcpy(name, rdsx_transport_names[type], TRANSNAMSIZ);
+	return rdsx_transport_names[type];
 }
 
 int rdsx_transport_register(struct rdsx_transport *trans)
@@ -120,12 +143,7 @@ static void rdsx_link_init(struct rdsx_link *link, struct rdsx_transport *trans,
 	link->conn = conn;
 	link->trans = trans;
 	link->net = conn->rn->net;
-	link->path = (struct rdsx_path) {
-		.laddr = conn->local->addr,
-		.faddr = conn->key.faddr,
-		.scope = conn->key.scope,
-		.tos = conn->key.tos,
-	};
+	link->path = conn->path;
 	list_add_tail(&link->trans_node, &trans->links);
 }
 

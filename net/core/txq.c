@@ -102,35 +102,31 @@ static void rdsx_txq_uncharge(struct rdsx_conn *conn, struct list_head *gone)
 
 /*
  * Drops the datagrams that @match picks, oldest first and under the lock, and
- * returns how many. One that a link has begun may still arrive.
+ * adds them to @counter. One that a link has begun may still arrive.
  */
-unsigned int rdsx_txq_drop(struct rdsx_conn *conn,
-			   bool (*match)(struct rdsx_dgram *, void *), void *arg)
+void rdsx_txq_drop(struct rdsx_conn *conn, enum rdsx_counter counter,
+		   bool (*match)(struct rdsx_dgram *, void *), void *arg)
 {
 	struct rdsx_txq *tx = &conn->tx;
 	struct rdsx_dgram *dgram, *next;
-	unsigned int count = 0;
 	LIST_HEAD(gone);
 
 	spin_lock_bh(&conn->lock);
-	list_for_each_entry_safe(dgram, next, &tx->sent, node) {
-		if (!match(dgram, arg))
-			continue;
-		list_move_tail(&dgram->node, &gone);
-		count++;
-	}
+	list_for_each_entry_safe(dgram, next, &tx->sent, node)
+		if (match(dgram, arg))
+			list_move_tail(&dgram->node, &gone);
 	list_for_each_entry_safe(dgram, next, &tx->unsent, node) {
 		if (!match(dgram, arg))
 			continue;
 		WRITE_ONCE(tx->backlog, tx->backlog - rdsx_bundle_space(dgram->label.len));
 		list_move_tail(&dgram->node, &gone);
-		count++;
 	}
 	rdsx_txq_uncharge(conn, &gone);
 	spin_unlock_bh(&conn->lock);
 
+	list_for_each_entry(dgram, &gone, node)
+		rdsx_count_drop(conn->rn, counter, &conn->path, &dgram->label);
 	rdsx_dgram_put_list(&gone);
-	return count;
 }
 
 /* Nobody can tell how much of the transfer was done, so its message must not follow. */
@@ -148,8 +144,7 @@ void rdsx_txq_rewind(struct rdsx_conn *conn)
 	struct rdsx_txq *tx = &conn->tx;
 	struct rdsx_dgram *dgram;
 
-	rdsx_count_add(conn->rn, SEND_DROP_TRANSFER,
-		       rdsx_txq_drop(conn, rdsx_match_broken_off, NULL));
+	rdsx_txq_drop(conn, RDSX_COUNT_SEND_DROP_TRANSFER, rdsx_match_broken_off, NULL);
 
 	spin_lock_bh(&conn->lock);
 	list_for_each_entry(dgram, &tx->sent, node) {
@@ -300,6 +295,31 @@ bool rdsx_tx_probe_due(struct rdsx_link *link)
 	return true;
 }
 EXPORT_SYMBOL_GPL(rdsx_tx_probe_due);
+
+void rdsx_txq_throttle(struct rdsx_conn *conn, bool on)
+{
+	struct rdsx_conn_stats *stats = &conn->stats;
+
+	lockdep_assert_held(&conn->lock);
+	if (on == !!stats->throttled_since)
+		return;
+	if (!on)
+		stats->throttled_ns += ktime_get_ns() - stats->throttled_since;
+	stats->throttled_since = on ? ktime_get_ns() : 0;
+	trace_rdsx_throttle(&conn->path, on);
+}
+
+/* Data has begun to wait for the link, or no longer does. It only keeps the account. */
+void rdsx_tx_throttle(struct rdsx_link *link, bool on)
+{
+	struct rdsx_conn *conn = link->conn;
+
+	spin_lock(&conn->lock);
+	if (conn->link == link)
+		rdsx_txq_throttle(conn, on);
+	spin_unlock(&conn->lock);
+}
+EXPORT_SYMBOL_GPL(rdsx_tx_throttle);
 
 /* The bytes that the unsent datagrams would take in bundles. */
 size_t rdsx_tx_backlog(const struct rdsx_link *link)

@@ -2,6 +2,7 @@
 /* InfiniBand and RoCE, where the peer may be the kernel's own RDS. */
 #include <linux/module.h>
 #include <net/rdsx/fabric.h>
+#include <net/rdsx/transport.h>
 
 #define RDSX_IB_IPV6_PORT	16385
 /* 4.096 us << 16 is 0.27 s. With the retries, a QP outlasts an outage of two seconds. */
@@ -65,3 +66,4 @@ module_exit(rdsx_ib_exit);
 
 MODULE_DESCRIPTION("Reliable Datagram Sockets over InfiniBand and RoCE");
 MODULE_LICENSE("GPL");
+MODULE_ALIAS_RDSX_TRANSPORT(RDS_TRANS_IB);

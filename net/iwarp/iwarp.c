@@ -6,6 +6,7 @@
  */
 #include <linux/module.h>
 #include <net/rdsx/fabric.h>
+#include <net/rdsx/transport.h>
 
 static struct rdsx_engine *rdsx_iw_engine;
 
@@ -47,3 +48,4 @@ module_exit(rdsx_iw_exit);
 
 MODULE_DESCRIPTION("Reliable Datagram Sockets over iWARP");
 MODULE_LICENSE("GPL");
+MODULE_ALIAS_RDSX_TRANSPORT(RDS_TRANS_IWARP);

@@ -40,15 +40,16 @@ static bool rdsx_connect_saw(struct rdsx_qp *qp, unsigned int event)
 	return test_bit_acquire(event, &qp->events);
 }
 
-static enum rdsx_reason rdsx_event_reason(enum rdma_cm_event_type event)
+static enum rdsx_reason rdsx_event_reason(const struct rdma_cm_event *event)
 {
-	switch (event) {
+	switch (event->event) {
 	case RDMA_CM_EVENT_ADDR_ERROR:
 	case RDMA_CM_EVENT_ROUTE_ERROR:
 	case RDMA_CM_EVENT_UNREACHABLE:
 		return RDSX_REASON_NO_ROUTE;
 	case RDMA_CM_EVENT_REJECTED:
-		return RDSX_REASON_REJECTED;
+		return event->status == IB_CM_REJ_INVALID_SERVICE_ID ? RDSX_REASON_NO_LISTENER :
+								       RDSX_REASON_REJECTED;
 	case RDMA_CM_EVENT_DISCONNECTED:
 	case RDMA_CM_EVENT_TIMEWAIT_EXIT:
 		return RDSX_REASON_DISCONNECTED;
@@ -80,7 +81,7 @@ static int rdsx_connect_event(struct rdma_cm_id *id, struct rdma_cm_event *event
 		rdsx_connect_record(qp, RDSX_EVENT_ESTABLISHED);
 		break;
 	default:
-		rdsx_qp_fail(qp, rdsx_event_reason(event->event));
+		rdsx_qp_fail(qp, rdsx_event_reason(event));
 	}
 	return 0;
 }
@@ -272,7 +273,7 @@ static int rdsx_dialler(void *arg)
 	int err = rdma_connect(qp->id, &qp->param);
 
 	if (err)
-		rdsx_connect_fail(qp, err, err == -ECONNREFUSED ? RDSX_REASON_REJECTED :
+		rdsx_connect_fail(qp, err, err == -ECONNREFUSED ? RDSX_REASON_NO_LISTENER :
 								  RDSX_REASON_NO_ROUTE);
 	complete(&qp->dialled);
 	return 0;
@@ -374,6 +375,7 @@ static void rdsx_take_reply(struct rdsx_qp *qp)
 		rdsx_qp_fail(qp, RDSX_REASON_BAD_HANDSHAKE);
 		return;
 	}
+	qp->greeting.revision = reply.revision;
 	if (reply.revision)
 		set_bit(RDSX_DUE_HELLO, &qp->tx.due);
 	rdsx_connect_finish(qp, reply.revision ? &terms : NULL);

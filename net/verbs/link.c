@@ -30,6 +30,13 @@ static bool rdsx_verbs_has_addr(struct rdsx_transport *trans, struct net *net,
 	       rdsx_fabric_has_addr(rdsx_engine(trans)->fabric, addr, scope);
 }
 
+static bool rdsx_verbs_listens(struct rdsx_transport *trans, struct net *net,
+			       const struct in6_addr *addr, u32 scope, u16 *port)
+{
+	*port = rdsx_fabric_port(rdsx_engine(trans)->fabric, !ipv6_addr_v4mapped(addr));
+	return rdsx_listen_device(addr, scope);
+}
+
 static void rdsx_verbs_open(struct rdsx_link *link)
 {
 	if (!link->passive)
@@ -178,14 +185,31 @@ static void rdsx_verbs_describe(struct rdsx_link *link, bool ipv6, void *record)
 	memcpy(record + sizeof(*old) - shared, (void *)&info + sizeof(info) - shared, shared);
 }
 
+static void rdsx_verbs_status(struct rdsx_link *link, struct rdsx_link_status *status)
+{
+	const struct rdsx_qp *qp = rdsx_qp(link);
+
+	strscpy(status->device, qp->dev->ib->name, sizeof(status->device));
+	status->revision = qp->greeting.revision;
+	status->features = qp->peer.features;
+	status->frame_size = qp->tx.max_payload + sizeof(struct rdsx_header);
+	status->has_credits = link->native;
+	status->send_credits = rdsx_credit_send(&qp->credit);
+	status->posted_credits = rdsx_credit_posted(&qp->credit);
+	status->window = data_race(rdsx_window(&qp->rx));
+	status->max_window = qp->rx.max_window;
+}
+
 void rdsx_verbs_fill_transport(struct rdsx_transport *trans)
 {
 	trans->link_size = sizeof(struct rdsx_qp);
 	trans->has_addr = rdsx_verbs_has_addr;
+	trans->listens = rdsx_verbs_listens;
 	trans->open = rdsx_verbs_open;
 	trans->service = rdsx_verbs_service;
 	trans->yields = rdsx_verbs_yields;
 	trans->close = rdsx_verbs_close;
 	trans->transmit = rdsx_verbs_transmit;
 	trans->describe = rdsx_verbs_describe;
+	trans->status = rdsx_verbs_status;
 }

@@ -31,6 +31,7 @@ static int rdsx_recv_header(struct rdsx_qp *qp, const struct rdsx_frame *frame)
 		if (!rdsx_credit_add_send(&qp->credit, frame->credit, qp->peer.max_window))
 			return rdsx_recv_fail(qp, RDSX_REASON_BAD_CREDIT);
 		rdsx_qp_count_add(qp, RX_CREDITS_RECEIVED, frame->credit);
+		rdsx_qp_trace_credit(qp, receive, frame->credit);
 	}
 	rdsx_rx_ack(&qp->link, frame->ack);
 

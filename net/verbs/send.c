@@ -52,8 +52,12 @@ static bool rdsx_send_pay(struct rdsx_qp *qp, u32 count, u64 *ack, unsigned int 
 
 	*grant = grabbed;
 	*ack = rdsx_credit_take_ack(&qp->credit, grant);
-	if (*grant)
+	if (qp->link.native)
+		rdsx_qp_trace_credit(qp, spend, count);
+	if (*grant) {
 		rdsx_qp_count_add(qp, TX_CREDITS_GRANTED, *grant);
+		rdsx_qp_trace_credit(qp, grant, *grant);
+	}
 	if (*grant > grabbed)
 		rdsx_qp_count(qp, TX_REFETCH_FOUND);
 	return true;
@@ -116,6 +120,7 @@ static void rdsx_send_blocked(struct rdsx_qp *qp, bool ring_full)
 	if (qp->tx.throttled || !(qp->tx.dgram || rdsx_tx_backlog(&qp->link)))
 		return;
 	qp->tx.throttled = true;
+	rdsx_tx_throttle(&qp->link, true);
 	rdsx_tx_hold(&qp->link, SIZE_MAX);
 	if (ring_full)
 		rdsx_qp_count(qp, TX_RING_FULL);
@@ -141,7 +146,10 @@ static bool rdsx_send_chain(struct rdsx_qp *qp)
 		rdsx_send_blocked(qp, !slots);
 		return false;
 	}
-	tx->throttled = false;
+	if (unlikely(tx->throttled)) {
+		tx->throttled = false;
+		rdsx_tx_throttle(&qp->link, false);
+	}
 
 	while (chain.count < room &&
 	       rdsx_frame_build(qp, rdsx_slot_at(tx, tx->head + chain.count), &chain))

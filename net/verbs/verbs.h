@@ -10,6 +10,7 @@
 #include <net/rdsx/credit.h>
 #include <net/rdsx/fabric.h>
 #include <net/rdsx/rdma.h>
+#include <trace/events/rdsx.h>
 
 #include "handshake.h"
 
@@ -62,6 +63,9 @@ enum rdsx_verbs_counter {
 	this_cpu_add((engine)->counters[RDSX_COUNT_##name], n)
 #define rdsx_qp_count_add(qp, name, n)		rdsx_engine_count((qp)->engine, name, n)
 #define rdsx_qp_count(qp, name)			rdsx_qp_count_add(qp, name, 1)
+
+/* The counts are read only if somebody traces. */
+#define rdsx_qp_trace_credit(qp, event, count) do {						const struct rdsx_qp *__qp = (qp);																		if (trace_rdsx_credit_##event##_enabled())							trace_rdsx_credit_##event(&__qp->link, count,									  rdsx_credit_send(&__qp->credit),							  rdsx_credit_posted(&__qp->credit));		} while (0)
 
 /* Documentation/settings.md says what each means. A link takes a copy. */
 struct rdsx_verbs_settings {

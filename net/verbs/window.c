@@ -59,8 +59,10 @@ static void rdsx_buffer_post(struct rdsx_qp *qp, const struct rdsx_buffer *buffe
 /* After the post, if there was one (C8). */
 static void rdsx_window_changed(struct rdsx_qp *qp, unsigned int posted)
 {
-	if (qp->link.native)
-		rdsx_credit_add_posted(&qp->credit, posted, rdsx_window(&qp->rx));
+	if (!qp->link.native)
+		return;
+	rdsx_credit_add_posted(&qp->credit, posted, rdsx_window(&qp->rx));
+	rdsx_qp_trace_credit(qp, post, posted);
 }
 
 static void rdsx_window_charge(struct rdsx_receiver *rx, long pages)

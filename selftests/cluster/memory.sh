@@ -70,7 +70,7 @@ provoke() {
 			on 2 rdsx-ping -q -c 1 -W "$PATIENCE" "192.0.2.$serial" &&
 			ip address delete "192.0.2.$serial/24" dev roce0
 		;;
-	rdsx_info*) rdsx-info -c ;;
+	rdsx_sink*) rdsx-info -c ;;
 	rdsx_local*) rdsx-ping -q -c 1 -I "127.0.0.$((++serial))" 127.0.0.1 ;;
 	rdsx_conn_*) rdsx-ping -q -c 1 -W "$PATIENCE" -Q $((++serial)) "$(addr roce 2)" ;;
 	rdsx_tie*) socket_cases roce peer.dead_peer_blocks_no_other ;;

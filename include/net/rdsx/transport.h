@@ -11,37 +11,13 @@
 
 #include <linux/in6.h>
 #include <linux/rds.h>
+#include <linux/rdsx_netlink.h>
 #include <linux/socket.h>
 #include <net/rdsx/dgram.h>
 
 struct net;
 struct rdsx_conn;
 struct rdsx_rdma_ops;
-
-/* Why a link ended. */
-enum rdsx_reason {
-	RDSX_REASON_NONE,
-	RDSX_REASON_REQUESTED,
-	RDSX_REASON_UNLOAD,
-	RDSX_REASON_NO_DEVICE,
-	RDSX_REASON_NO_ROUTE,
-	RDSX_REASON_NO_MEMORY,
-	RDSX_REASON_REJECTED,
-	RDSX_REASON_TIMEOUT,
-	RDSX_REASON_SUPERSEDED,
-	RDSX_REASON_DISCONNECTED,
-	RDSX_REASON_SILENT,
-	RDSX_REASON_IO_ERROR,
-	/* From here on somebody has broken a rule, which is logged. */
-	RDSX_REASON_OVERRUN,
-	RDSX_REASON_BAD_HANDSHAKE,
-	RDSX_REASON_BAD_CHECKSUM,
-	RDSX_REASON_BAD_FRAME,
-	RDSX_REASON_BAD_CREDIT,
-	RDSX_REASON_BAD_ACK,
-	RDSX_REASON_INTERNAL,
-	RDSX_NR_REASONS
-};
 
 /* IPv4 addresses are v4-mapped. @scope is 0 unless an address is link-local. */
 struct rdsx_path {
@@ -89,6 +65,19 @@ struct rdsx_link_list {
 	size_t	record_size;
 };
 
+/* For the administrator. <linux/rdsx_netlink.h> has the meanings; 0 is "no such thing". */
+struct rdsx_link_status {
+	char	device[64];
+	u8	revision;
+	bool	has_credits;
+	u32	features;
+	u32	frame_size;
+	u32	send_credits;
+	u32	posted_credits;
+	u32	window;
+	u32	max_window;
+};
+
 /**
  * struct rdsx_transport - a way to carry connections
  * @name: for RDS_INFO_CONNECTIONS
@@ -102,6 +91,8 @@ struct rdsx_link_list {
  * @nr_counters: how many there are
  * @rdma: NULL if it has no access to a peer's memory
  * @has_addr: whether it can send from this address. May sleep.
+ * @listens: for such an address, the port that peers dial, and whether they get
+ *	through. May sleep.
  * @open: start to dial, or to accept if the link is passive
  * @service: do what is due. Called after @open, on rdsx_link_wake(), and at
  *	other times; must renew any rdsx_link_wake_at() that it still needs.
@@ -111,6 +102,7 @@ struct rdsx_link_list {
  * @transmit: there may be something to send. Called under RCU on a link that
  *	has been up, from process context or a softirq.
  * @describe: fill in a record of @lists, for a link that is up
+ * @status: likewise, under the connection's lock
  * @links: the core's list of its links
  *
  * @open, @service, @yields and @close run in the connection's work item, so
@@ -130,15 +122,21 @@ struct rdsx_transport {
 
 	bool (*has_addr)(struct rdsx_transport *trans, struct net *net,
 			 const struct in6_addr *addr, u32 scope);
+	bool (*listens)(struct rdsx_transport *trans, struct net *net,
+			const struct in6_addr *addr, u32 scope, u16 *port);
 	void (*open)(struct rdsx_link *link);
 	void (*service)(struct rdsx_link *link);
 	bool (*yields)(struct rdsx_link *link, struct rdsx_link *offer);
 	void (*close)(struct rdsx_link *link);
 	void (*transmit)(struct rdsx_link *link);
 	void (*describe)(struct rdsx_link *link, bool ipv6, void *record);
+	void (*status)(struct rdsx_link *link, struct rdsx_link_status *status);
 
 	struct list_head	links;
 };
+
+/* Lets a bind load the module. @type is that of struct rdsx_transport, as a number. */
+#define MODULE_ALIAS_RDSX_TRANSPORT(type)	MODULE_ALIAS("rdsx-transport-" __stringify(type))
 
 int rdsx_transport_register(struct rdsx_transport *trans);
 void rdsx_transport_unregister(struct rdsx_transport *trans);
@@ -171,6 +169,7 @@ void rdsx_tx_take(struct rdsx_link *link, struct rdsx_dgram *dgram);
 bool rdsx_tx_ask_ack(struct rdsx_link *link);
 bool rdsx_tx_probe_due(struct rdsx_link *link);
 /* These do not. */
+void rdsx_tx_throttle(struct rdsx_link *link, bool on);
 size_t rdsx_tx_backlog(const struct rdsx_link *link);
 bool rdsx_tx_in_flight(const struct rdsx_link *link);
 bool rdsx_tx_settled(const struct rdsx_link *link);

@@ -1,0 +1,130 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#undef TRACE_SYSTEM
+#define TRACE_SYSTEM rdsx
+
+#if !defined(_TRACE_RDSX_H) || defined(TRACE_HEADER_MULTI_READ)
+#define _TRACE_RDSX_H
+
+#include <linux/tracepoint.h>
+#include <net/rdsx/transport.h>
+
+/* Words, rather than numbers that a reader of the binary trace would have to look up. */
+#define RDSX_TRACE_WORD		24
+#define RDSX_TRACE_TEXT		40
+
+#define RDSX_TRACE_PATH_FIELDS			\
+	__array(u8, laddr, 16)			\
+	__array(u8, faddr, 16)			\
+	__field(u8, tos)
+
+#define RDSX_TRACE_PATH_ASSIGN(path) do {	\
+	const struct rdsx_path *__path = (path);	\
+						\
+	memcpy(__entry->laddr, &__path->laddr, 16);	\
+	memcpy(__entry->faddr, &__path->faddr, 16);	\
+	__entry->tos = __path->tos;		\
+} while (0)
+
+#define RDSX_TRACE_PATH_FORMAT	"local=%pI6c peer=%pI6c tos=%u"
+
+TRACE_EVENT(rdsx_state,
+	    TP_PROTO(const struct rdsx_link *link, const char *state, const char *reason),
+	    TP_ARGS(link, state, reason),
+	    TP_STRUCT__entry(RDSX_TRACE_PATH_FIELDS
+			     __array(char, state, RDSX_TRACE_WORD)
+			     __array(char, reason, RDSX_TRACE_TEXT)),
+	    TP_fast_assign(RDSX_TRACE_PATH_ASSIGN(&link->path);
+			   strscpy_pad(__entry->state, state, RDSX_TRACE_WORD);
+			   strscpy_pad(__entry->reason, reason, RDSX_TRACE_TEXT);),
+	    TP_printk(RDSX_TRACE_PATH_FORMAT " state=%s reason=\"%s\"",
+		      __entry->laddr, __entry->faddr, __entry->tos, __entry->state, __entry->reason)
+);
+
+/* @count credits have moved, which leaves @send and @posted. */
+DECLARE_EVENT_CLASS(rdsx_credit,
+		    TP_PROTO(const struct rdsx_link *link, u32 count, u32 send, u32 posted),
+		    TP_ARGS(link, count, send, posted),
+		    TP_STRUCT__entry(RDSX_TRACE_PATH_FIELDS
+				     __field(u32, count)
+				     __field(u32, send)
+				     __field(u32, posted)),
+		    TP_fast_assign(RDSX_TRACE_PATH_ASSIGN(&link->path);
+				   __entry->count = count;
+				   __entry->send = send;
+				   __entry->posted = posted;),
+		    TP_printk(RDSX_TRACE_PATH_FORMAT " count=%u send=%u posted=%u",
+			      __entry->laddr, __entry->faddr, __entry->tos, __entry->count,
+			      __entry->send, __entry->posted)
+);
+
+#define RDSX_DEFINE_CREDIT_EVENT(name)							\
+	DEFINE_EVENT(rdsx_credit, name,							\
+		     TP_PROTO(const struct rdsx_link *link, u32 count, u32 send, u32 posted), \
+		     TP_ARGS(link, count, send, posted))
+
+/* A credit's round: a buffer is posted, granted, received by the peer, and spent. */
+RDSX_DEFINE_CREDIT_EVENT(rdsx_credit_post);
+RDSX_DEFINE_CREDIT_EVENT(rdsx_credit_grant);
+RDSX_DEFINE_CREDIT_EVENT(rdsx_credit_receive);
+RDSX_DEFINE_CREDIT_EVENT(rdsx_credit_spend);
+
+DECLARE_EVENT_CLASS(rdsx_switch,
+		    TP_PROTO(const struct rdsx_path *path, bool on),
+		    TP_ARGS(path, on),
+		    TP_STRUCT__entry(RDSX_TRACE_PATH_FIELDS
+				     __field(bool, on)),
+		    TP_fast_assign(RDSX_TRACE_PATH_ASSIGN(path);
+				   __entry->on = on;),
+		    TP_printk(RDSX_TRACE_PATH_FORMAT " on=%d",
+			      __entry->laddr, __entry->faddr, __entry->tos, __entry->on)
+);
+
+#define RDSX_DEFINE_SWITCH_EVENT(name)					\
+	DEFINE_EVENT(rdsx_switch, name,					\
+		     TP_PROTO(const struct rdsx_path *path, bool on),	\
+		     TP_ARGS(path, on))
+
+/* Data waits for the link. */
+RDSX_DEFINE_SWITCH_EVENT(rdsx_throttle);
+/* A full socket holds the connection up. */
+RDSX_DEFINE_SWITCH_EVENT(rdsx_pause);
+/* A new map of the peer's has a congested port, or has none. */
+RDSX_DEFINE_SWITCH_EVENT(rdsx_peer_congestion);
+
+TRACE_EVENT(rdsx_congestion,
+	    TP_PROTO(const struct in6_addr *addr, u16 port, bool on),
+	    TP_ARGS(addr, port, on),
+	    TP_STRUCT__entry(__array(u8, laddr, 16)
+			     __field(u16, port)
+			     __field(bool, on)),
+	    TP_fast_assign(memcpy(__entry->laddr, addr, 16);
+			   __entry->port = port;
+			   __entry->on = on;),
+	    TP_printk("local=%pI6c port=%u on=%d", __entry->laddr, __entry->port, __entry->on)
+);
+
+/* @counter is the name of the one that counts it. */
+TRACE_EVENT(rdsx_drop,
+	    TP_PROTO(const struct rdsx_path *path, const struct rdsx_label *label,
+		     const char *counter),
+	    TP_ARGS(path, label, counter),
+	    TP_STRUCT__entry(RDSX_TRACE_PATH_FIELDS
+			     __field(u64, seq)
+			     __field(u32, len)
+			     __field(u16, sport)
+			     __field(u16, dport)
+			     __array(char, counter, RDSX_TRACE_WORD)),
+	    TP_fast_assign(RDSX_TRACE_PATH_ASSIGN(path);
+			   __entry->seq = label->seq;
+			   __entry->len = label->len;
+			   __entry->sport = label->sport;
+			   __entry->dport = label->dport;
+			   strscpy_pad(__entry->counter, counter, RDSX_TRACE_WORD);),
+	    TP_printk(RDSX_TRACE_PATH_FORMAT " sport=%u dport=%u seq=%llu len=%u counter=%s",
+		      __entry->laddr, __entry->faddr, __entry->tos, __entry->sport, __entry->dport,
+		      __entry->seq, __entry->len, __entry->counter)
+);
+
+#endif
+
+#include <trace/define_trace.h>

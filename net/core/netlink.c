@@ -1,0 +1,394 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The generic netlink family. A dump is served from a snapshot, so it lists
+ * nothing twice, and a slow reader holds no lock.
+ */
+#include <net/genetlink.h>
+
+#include "sock.h"
+
+struct rdsx_conn_record {
+	struct rdsx_path	path;
+	struct rdsx_conn_stats	stats;
+	struct rdsx_link_status	link;
+	u64			state_ms;
+	u64			queued_bytes;
+	u64			unacked_bytes;
+	u16			type;
+	u8			state;
+	bool			paused;
+	bool			peer_congested;
+};
+
+struct rdsx_sock_record {
+	struct rdsx_name	name;
+	u64			inode;
+	u64			unread_bytes;
+	u64			unacked_bytes;
+	bool			congested;
+};
+
+struct rdsx_dump {
+	struct rdsx_sink	sink;
+	size_t			sent;
+};
+
+static struct genl_family rdsx_genl_family;
+
+static u64 rdsx_queue_bytes(const struct list_head *queue)
+{
+	const struct rdsx_dgram *dgram;
+	u64 bytes = 0;
+
+	list_for_each_entry(dgram, queue, node)
+		bytes += dgram->label.len;
+	return bytes;
+}
+
+/* @record is zero. */
+static void rdsx_conn_record(struct rdsx_conn *conn, struct rdsx_conn_record *record)
+{
+	record->path = conn->path;
+	record->type = conn->key.type;
+	record->paused = READ_ONCE(conn->rx.paused_by);
+	record->peer_congested = READ_ONCE(conn->peer_congested);
+
+	spin_lock_bh(&conn->lock);
+	record->state = conn->state;
+	record->state_ms = jiffies64_to_msecs(jiffies - conn->changed);
+	record->queued_bytes = rdsx_queue_bytes(&conn->tx.unsent);
+	record->unacked_bytes = rdsx_queue_bytes(&conn->tx.sent);
+	record->stats = conn->stats;
+	if (conn->stats.throttled_since)
+		record->stats.throttled_ns += ktime_get_ns() - conn->stats.throttled_since;
+	if (conn->state == RDSX_CONN_UP && conn->link->trans->status)
+		conn->link->trans->status(conn->link, &record->link);
+	spin_unlock_bh(&conn->lock);
+}
+
+static int rdsx_put_flag(struct sk_buff *skb, int attr, bool set)
+{
+	return set ? nla_put_flag(skb, attr) : 0;
+}
+
+static int rdsx_put_nonzero(struct sk_buff *skb, int attr, u32 value)
+{
+	return value ? nla_put_u32(skb, attr, value) : 0;
+}
+
+static int rdsx_put_conn_u64(struct sk_buff *skb, int attr, u64 value)
+{
+	return nla_put_u64_64bit(skb, attr, value, RDSX_A_CONN_PAD);
+}
+
+static bool rdsx_put_link(struct sk_buff *skb, const struct rdsx_link_status *link)
+{
+	if (link->has_credits &&
+	    (nla_put_u32(skb, RDSX_A_CONN_SEND_CREDITS, link->send_credits) ||
+	     nla_put_u32(skb, RDSX_A_CONN_POSTED_CREDITS, link->posted_credits)))
+		return false;
+	return !((link->device[0] && nla_put_string(skb, RDSX_A_CONN_DEVICE, link->device)) ||
+		 nla_put_u8(skb, RDSX_A_CONN_REVISION, link->revision) ||
+		 nla_put_u32(skb, RDSX_A_CONN_FEATURES, link->features) ||
+		 rdsx_put_nonzero(skb, RDSX_A_CONN_FRAME_SIZE, link->frame_size) ||
+		 rdsx_put_nonzero(skb, RDSX_A_CONN_WINDOW, link->window) ||
+		 rdsx_put_nonzero(skb, RDSX_A_CONN_MAX_WINDOW, link->max_window));
+}
+
+/* This and the next return false if the message is full. */
+static bool rdsx_put_conn(struct sk_buff *skb, const void *data)
+{
+	const struct rdsx_conn_record *conn = data;
+	const struct rdsx_conn_stats *stats = &conn->stats;
+
+	if (nla_put_in6_addr(skb, RDSX_A_CONN_LADDR, &conn->path.laddr) ||
+	    nla_put_in6_addr(skb, RDSX_A_CONN_FADDR, &conn->path.faddr) ||
+	    rdsx_put_nonzero(skb, RDSX_A_CONN_SCOPE, conn->path.scope) ||
+	    nla_put_u8(skb, RDSX_A_CONN_TOS, conn->path.tos) ||
+	    nla_put_u32(skb, RDSX_A_CONN_TRANSPORT, conn->type) ||
+	    nla_put_string(skb, RDSX_A_CONN_TRANSPORT_NAME, rdsx_transport_name(conn->type)) ||
+	    nla_put_u8(skb, RDSX_A_CONN_STATE, conn->state) ||
+	    rdsx_put_conn_u64(skb, RDSX_A_CONN_STATE_MS, conn->state_ms) ||
+	    rdsx_put_conn_u64(skb, RDSX_A_CONN_QUEUED_BYTES, conn->queued_bytes) ||
+	    rdsx_put_conn_u64(skb, RDSX_A_CONN_UNACKED_BYTES, conn->unacked_bytes) ||
+	    rdsx_put_conn_u64(skb, RDSX_A_CONN_THROTTLED_US,
+			      div_u64(stats->throttled_ns, NSEC_PER_USEC)) ||
+	    rdsx_put_conn_u64(skb, RDSX_A_CONN_RESETS, stats->resets) ||
+	    rdsx_put_conn_u64(skb, RDSX_A_CONN_FAILED_ATTEMPTS, stats->failed_attempts) ||
+	    nla_put_u32(skb, RDSX_A_CONN_REASON, stats->reason) ||
+	    nla_put_string(skb, RDSX_A_CONN_REASON_TEXT, rdsx_reason_text(stats->reason)) ||
+	    rdsx_put_flag(skb, RDSX_A_CONN_THROTTLED, stats->throttled_since) ||
+	    rdsx_put_flag(skb, RDSX_A_CONN_PAUSED, conn->paused) ||
+	    rdsx_put_flag(skb, RDSX_A_CONN_PEER_CONGESTED, conn->peer_congested))
+		return false;
+	return conn->state != RDSX_CONN_UP || rdsx_put_link(skb, &conn->link);
+}
+
+static bool rdsx_put_sock(struct sk_buff *skb, const void *data)
+{
+	const struct rdsx_sock_record *sock = data;
+
+	return !(nla_put_in6_addr(skb, RDSX_A_SOCK_ADDR, &sock->name.addr) ||
+		 rdsx_put_nonzero(skb, RDSX_A_SOCK_SCOPE, sock->name.scope) ||
+		 nla_put_u16(skb, RDSX_A_SOCK_PORT, sock->name.port) ||
+		 nla_put_u64_64bit(skb, RDSX_A_SOCK_INODE, sock->inode, RDSX_A_SOCK_PAD) ||
+		 nla_put_u64_64bit(skb, RDSX_A_SOCK_UNREAD_BYTES, sock->unread_bytes,
+				   RDSX_A_SOCK_PAD) ||
+		 nla_put_u64_64bit(skb, RDSX_A_SOCK_UNACKED_BYTES, sock->unacked_bytes,
+				   RDSX_A_SOCK_PAD) ||
+		 rdsx_put_flag(skb, RDSX_A_SOCK_CONGESTED, sock->congested));
+}
+
+static void rdsx_collect_conn(struct rdsx_conn *conn, void *sink)
+{
+	struct rdsx_conn_record *record = rdsx_sink_next(sink);
+
+	if (record)
+		rdsx_conn_record(conn, record);
+}
+
+static void rdsx_collect_sock(struct rdsx_sock *rs, void *sink)
+{
+	struct rdsx_sock_record *record = rdsx_sink_next(sink);
+
+	if (!record)
+		return;
+	record->name = (struct rdsx_name) { rs->local->addr, rs->local->scope, rs->port };
+	record->inode = sock_i_ino(&rs->sk);
+	record->unacked_bytes = lower_32_bits(atomic64_read(&rs->tx_charge));
+	spin_lock_bh(&rs->rx_lock);
+	record->unread_bytes = rs->rx_bytes;
+	record->congested = rs->rx_congested;
+	spin_unlock_bh(&rs->rx_lock);
+}
+
+static int rdsx_dump_collect(struct rdsx_net *rn, int cmd, struct rdsx_sink *sink)
+{
+	if (cmd == RDSX_CMD_CONN_GET) {
+		sink->record_size = sizeof(struct rdsx_conn_record);
+		rdsx_conn_for_each(rn, rdsx_collect_conn, sink);
+	} else {
+		sink->record_size = sizeof(struct rdsx_sock_record);
+		rdsx_sock_for_each(rn, rdsx_collect_sock, sink);
+	}
+	return 0;
+}
+
+static u8 rdsx_dump_cmd(const struct netlink_callback *cb)
+{
+	return ((const struct genlmsghdr *)nlmsg_data(cb->nlh))->cmd;
+}
+
+static int rdsx_dump_start(struct netlink_callback *cb)
+{
+	struct rdsx_dump *dump = (void *)cb->ctx;
+
+	BUILD_BUG_ON(sizeof(*dump) > sizeof(cb->ctx));
+	return rdsx_sink_fill(&dump->sink, INT_MAX, rdsx_dump_collect,
+			      rdsx_net(sock_net(cb->skb->sk)), rdsx_dump_cmd(cb));
+}
+
+static int rdsx_dump_next(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	struct rdsx_dump *dump = (void *)cb->ctx;
+	u8 cmd = rdsx_dump_cmd(cb);
+
+	for (; dump->sent < dump->sink.used; dump->sent += dump->sink.record_size) {
+		const void *record = dump->sink.buffer + dump->sent;
+		void *header = genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq,
+					   &rdsx_genl_family, NLM_F_MULTI, cmd);
+
+		if (!header)
+			break;
+		if (!(cmd == RDSX_CMD_CONN_GET ? rdsx_put_conn : rdsx_put_sock)(skb, record)) {
+			genlmsg_cancel(skb, header);
+			break;
+		}
+		genlmsg_end(skb, header);
+	}
+	return skb->len;
+}
+
+static int rdsx_dump_done(struct netlink_callback *cb)
+{
+	struct rdsx_dump *dump = (void *)cb->ctx;
+
+	kvfree(dump->sink.buffer);
+	return 0;
+}
+
+/* From the connection's work item. Listeners hear ENOBUFS for what they miss. */
+void rdsx_netlink_notify(struct rdsx_conn *conn)
+{
+	struct rdsx_conn_record record = {};
+	struct net *net = conn->rn->net;
+	struct sk_buff *skb;
+	void *header;
+
+	if (READ_ONCE(conn->rn->dying) || !genl_has_listeners(&rdsx_genl_family, net, 0))
+		return;
+	rdsx_conn_record(conn, &record);
+	skb = genlmsg_new(SZ_512, GFP_KERNEL);
+	header = skb ? genlmsg_put(skb, 0, 0, &rdsx_genl_family, 0, RDSX_CMD_CONN_NTF) : NULL;
+	if (!header || WARN_ON_ONCE(!rdsx_put_conn(skb, &record))) {
+		nlmsg_free(skb);
+		genl_set_err(&rdsx_genl_family, net, 0, 0, -ENOBUFS);
+		return;
+	}
+	genlmsg_end(skb, header);
+	genlmsg_multicast_netns(&rdsx_genl_family, net, skb, 0, 0, GFP_KERNEL);
+}
+
+struct rdsx_reset_request {
+	struct nlattr	**attrs;
+	bool		found;
+};
+
+static bool rdsx_attr_allows(const struct nlattr *attr, const void *value)
+{
+	return !attr || !memcmp(nla_data(attr), value, nla_len(attr));
+}
+
+static void rdsx_reset_if_matched(struct rdsx_conn *conn, void *arg)
+{
+	struct rdsx_reset_request *request = arg;
+	struct nlattr **attrs = request->attrs;
+	u32 type = conn->key.type;
+
+	/* The policy has checked the lengths. */
+	if (rdsx_attr_allows(attrs[RDSX_A_CONN_LADDR], &conn->path.laddr) &&
+	    rdsx_attr_allows(attrs[RDSX_A_CONN_FADDR], &conn->path.faddr) &&
+	    rdsx_attr_allows(attrs[RDSX_A_CONN_SCOPE], &conn->path.scope) &&
+	    rdsx_attr_allows(attrs[RDSX_A_CONN_TOS], &conn->path.tos) &&
+	    rdsx_attr_allows(attrs[RDSX_A_CONN_TRANSPORT], &type)) {
+		rdsx_conn_reset(conn);
+		request->found = true;
+	}
+}
+
+static int rdsx_netlink_reset(struct sk_buff *skb, struct genl_info *info)
+{
+	struct rdsx_reset_request request = { .attrs = info->attrs };
+
+	rdsx_conn_for_each(rdsx_net(genl_info_net(info)), rdsx_reset_if_matched, &request);
+	if (request.found)
+		return 0;
+	GENL_SET_ERR_MSG(info, "no connection matches");
+	return -ENOENT;
+}
+
+static int rdsx_reply_addr(struct genl_info *info, unsigned int type, u16 port, bool listening)
+{
+	struct sk_buff *skb = genlmsg_new(SZ_128, GFP_KERNEL);
+	void *header;
+
+	if (!skb)
+		return -ENOMEM;
+	header = genlmsg_put_reply(skb, info, &rdsx_genl_family, 0, RDSX_CMD_ADDR_GET);
+	if (!header || nla_put_u32(skb, RDSX_A_ADDR_TRANSPORT, type) ||
+	    nla_put_string(skb, RDSX_A_ADDR_TRANSPORT_NAME, rdsx_transport_name(type)) ||
+	    nla_put_u16(skb, RDSX_A_ADDR_PORT, port) ||
+	    rdsx_put_flag(skb, RDSX_A_ADDR_LISTENING, listening)) {
+		nlmsg_free(skb);
+		return -EMSGSIZE;
+	}
+	genlmsg_end(skb, header);
+	return genlmsg_reply(skb, info);
+}
+
+static int rdsx_netlink_addr(struct sk_buff *skb, struct genl_info *info)
+{
+	struct net *net = genl_info_net(info);
+	struct rdsx_name name = {};
+	unsigned int type;
+
+	if (GENL_REQ_ATTR_CHECK(info, RDSX_A_ADDR_ADDR))
+		return -EINVAL;
+	name.addr = nla_get_in6_addr(info->attrs[RDSX_A_ADDR_ADDR]);
+	if (info->attrs[RDSX_A_ADDR_SCOPE] && ipv6_addr_type(&name.addr) & IPV6_ADDR_LINKLOCAL)
+		name.scope = nla_get_u32(info->attrs[RDSX_A_ADDR_SCOPE]);
+	if (!rdsx_name_unicast(&name)) {
+		GENL_SET_ERR_MSG(info, "not the address of one interface");
+		return -EINVAL;
+	}
+
+	for (type = 0; type < RDS_TRANS_COUNT; type++) {
+		struct rdsx_transport *trans = rdsx_transport_get_for(type, net, &name);
+		bool listening;
+		u16 port = 0;
+
+		if (!trans)
+			continue;
+		listening = trans->listens && trans->listens(trans, net, &name.addr, name.scope,
+							     &port);
+		module_put(trans->owner);
+		return rdsx_reply_addr(info, type, port, listening);
+	}
+	GENL_SET_ERR_MSG(info, "no loaded transport has this address");
+	return -EADDRNOTAVAIL;
+}
+
+static const struct nla_policy rdsx_reset_policy[] = {
+	[RDSX_A_CONN_LADDR]	= NLA_POLICY_EXACT_LEN(sizeof(struct in6_addr)),
+	[RDSX_A_CONN_FADDR]	= NLA_POLICY_EXACT_LEN(sizeof(struct in6_addr)),
+	[RDSX_A_CONN_SCOPE]	= { .type = NLA_U32 },
+	[RDSX_A_CONN_TOS]	= { .type = NLA_U8 },
+	[RDSX_A_CONN_TRANSPORT]	= { .type = NLA_U32 },
+};
+
+static const struct nla_policy rdsx_addr_policy[] = {
+	[RDSX_A_ADDR_ADDR]	= NLA_POLICY_EXACT_LEN(sizeof(struct in6_addr)),
+	[RDSX_A_ADDR_SCOPE]	= { .type = NLA_U32 },
+};
+
+static const struct genl_ops rdsx_genl_ops[] = {
+	{
+		.cmd		= RDSX_CMD_CONN_GET,
+		.start		= rdsx_dump_start,
+		.dumpit		= rdsx_dump_next,
+		.done		= rdsx_dump_done,
+	}, {
+		.cmd		= RDSX_CMD_CONN_RESET,
+		.doit		= rdsx_netlink_reset,
+		.policy		= rdsx_reset_policy,
+		.maxattr	= ARRAY_SIZE(rdsx_reset_policy) - 1,
+		.flags		= GENL_UNS_ADMIN_PERM,
+	}, {
+		.cmd		= RDSX_CMD_SOCK_GET,
+		.start		= rdsx_dump_start,
+		.dumpit		= rdsx_dump_next,
+		.done		= rdsx_dump_done,
+	}, {
+		.cmd		= RDSX_CMD_ADDR_GET,
+		.doit		= rdsx_netlink_addr,
+		.policy		= rdsx_addr_policy,
+		.maxattr	= ARRAY_SIZE(rdsx_addr_policy) - 1,
+	},
+};
+
+static const struct genl_multicast_group rdsx_genl_groups[] = {
+	{ .name = RDSX_GENL_MCGRP_CONN },
+};
+
+static struct genl_family rdsx_genl_family __ro_after_init = {
+	.name		= RDSX_GENL_NAME,
+	.version	= RDSX_GENL_VERSION,
+	.module		= THIS_MODULE,
+	.netnsok	= true,
+	.parallel_ops	= true,
+	.ops		= rdsx_genl_ops,
+	.n_ops		= ARRAY_SIZE(rdsx_genl_ops),
+	.mcgrps		= rdsx_genl_groups,
+	.n_mcgrps	= ARRAY_SIZE(rdsx_genl_groups),
+};
+
+int __init rdsx_netlink_init(void)
+{
+	return genl_register_family(&rdsx_genl_family);
+}
+
+/* No transport is left, so no connection changes its state any more. */
+void rdsx_netlink_exit(void)
+{
+	genl_unregister_family(&rdsx_genl_family);
+}
