@@ -21,6 +21,10 @@ die() {
 	exit 2
 }
 
+host_suite() {
+	sed -n 's/^VERSION_CODENAME=//p' /etc/os-release
+}
+
 as_root() {
 	if ((EUID == 0)); then
 		"$@"
