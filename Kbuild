@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 
-subdir-ccflags-y := -I$(src)/include -I$(src)/include/uapi -include $(src)/include/compat/compat.h
+subdir-ccflags-y := -I$(src)/include -I$(src)/include/uapi
 subdir-ccflags-$(if $(filter 1,$(RDSX_TEST)),y) += -DRDSX_TEST
 
 obj-m := net/core/
@@ -14,3 +14,5 @@ ifdef CONFIG_KUNIT
 obj-m += selftests/kunit/
 endif
 endif
+
+include $(src)/include/compat/Makefile

@@ -1,21 +1,35 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Kbuild puts this file ahead of every source file. The rest of the tree is
- * written for the newest kernel and tests no version.
+ * written for the newest kernel and tests no version. The Makefile beside this
+ * file says where each HAVE_ comes from.
  */
-#ifndef _RDSX_COMPAT_H
+#if !defined(_RDSX_COMPAT_H) && !defined(RDSX_PROBE)
 #define _RDSX_COMPAT_H
 
 /* The kernel's headers would otherwise settle this before a source file can. */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <rdsx_features.h>
+#include <linux/socket.h>
 #include <net/net_namespace.h>
 
-/*
- * Kernels whose register_net_sysctl() is a function find the end of a table by
- * an empty entry. Every table that we register is followed by one.
- */
-#ifndef register_net_sysctl
+/* What bind() and connect() take, in struct proto_ops and as kernel_bind() and so on. */
+#ifndef HAVE_SOCKADDR_UNSIZED
+#define sockaddr_unsized sockaddr
+#endif
+
+#ifndef HAVE_SYSTEM_DFL_WQ
+#define system_dfl_wq system_unbound_wq
+#endif
+
+/* Where sendmsg() lacks this flag, or ignores it as 6.1 does, it copies the pages. */
+#ifndef MSG_SPLICE_PAGES
+#define MSG_SPLICE_PAGES 0
+#endif
+
+/* Older kernels find a table's end by an empty entry, so one follows each of ours. */
+#ifndef HAVE_REGISTER_NET_SYSCTL_SZ
 #define register_net_sysctl_sz(net, path, table, size) \
 	((void)(size), register_net_sysctl(net, path, table))
 #endif

@@ -87,7 +87,7 @@ static int rdsx_bind_port(struct rdsx_sock *rs, const struct rdsx_name *name, in
 	return 0;
 }
 
-int rdsx_bind(struct socket *sock, struct sockaddr *addr, int len)
+int rdsx_bind(struct socket *sock, struct sockaddr_unsized *addr, int len)
 {
 	struct rdsx_sock *rs = rdsx_sk(sock->sk);
 	struct rdsx_name name;
@@ -137,7 +137,7 @@ void rdsx_sock_for_each(struct rdsx_net *rn, void (*visit)(struct rdsx_sock *, v
 	mutex_unlock(&rn->lock);
 }
 
-int rdsx_connect(struct socket *sock, struct sockaddr *addr, int len, int flags)
+int rdsx_connect(struct socket *sock, struct sockaddr_unsized *addr, int len, int flags)
 {
 	struct rdsx_sock *rs = rdsx_sk(sock->sk);
 	struct rdsx_name name;

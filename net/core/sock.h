@@ -106,8 +106,8 @@ static inline bool rdsx_sock_stamps(const struct rdsx_sock *rs)
 }
 
 /* bind.c */
-int rdsx_bind(struct socket *sock, struct sockaddr *addr, int len);
-int rdsx_connect(struct socket *sock, struct sockaddr *addr, int len, int flags);
+int rdsx_bind(struct socket *sock, struct sockaddr_unsized *addr, int len);
+int rdsx_connect(struct socket *sock, struct sockaddr_unsized *addr, int len, int flags);
 int rdsx_getname(struct socket *sock, struct sockaddr *addr, int peer);
 void rdsx_unbind(struct rdsx_sock *rs);
 void rdsx_sock_for_each(struct rdsx_net *rn, void (*visit)(struct rdsx_sock *, void *), void *arg);

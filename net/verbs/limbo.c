@@ -44,7 +44,7 @@ static void rdsx_limbo_schedule(struct rdsx_device *dev)
 {
 	unsigned int ms = RDSX_LIMBO_DELAY_MS * (1 + READ_ONCE(dev->nr_qps) / 10);
 
-	queue_delayed_work(system_unbound_wq, &dev->limbo_work, msecs_to_jiffies(ms));
+	queue_delayed_work(system_dfl_wq, &dev->limbo_work, msecs_to_jiffies(ms));
 }
 
 /* After the region's key has been destroyed. Consumes @limbo. */

@@ -46,7 +46,7 @@ static void rdsx_listen_soon(bool afresh)
 {
 	if (afresh)
 		atomic_set(&rdsx_listen_afresh, 1);
-	mod_delayed_work(system_unbound_wq, &rdsx_listen_dwork, 0);
+	mod_delayed_work(system_dfl_wq, &rdsx_listen_dwork, 0);
 }
 
 static int rdsx_listen_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
@@ -219,7 +219,7 @@ static void rdsx_listen_update(bool afresh)
 		again = min(again, rdsx_listener_try(listener));
 	}
 	if (again != MAX_JIFFY_OFFSET)
-		queue_delayed_work(system_unbound_wq, &rdsx_listen_dwork, again);
+		queue_delayed_work(system_dfl_wq, &rdsx_listen_dwork, again);
 }
 
 static void rdsx_listen_work(struct work_struct *work)

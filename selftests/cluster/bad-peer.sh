@@ -3,7 +3,7 @@
 # A peer that breaks the protocol loses its own connection and harms no other.
 # It runs in user space on node 2's second address, against the modules on node 1,
 # while a checked load runs between the nodes' first addresses.
-# kernels: 6.12 debug
+# kernels: 6.12 7.3 debug
 # timeout: 240
 # shellcheck source=selftests/lib.sh
 . "$(dirname "$0")/../lib.sh"

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # One connection for each pair of addresses and TOS, made on demand and freed in time.
-# kernels: 6.12 debug
+# kernels: 6.12 7.3 debug
 # timeout: 200
 # shellcheck source=selftests/faults.sh disable=SC2317
 . "$(dirname "$0")/../faults.sh"

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Exactly once and in order, through resets, packet loss and an outage.
 # build: test
-# kernels: 6.12 debug
+# kernels: 6.12 7.3 debug
 # timeout: 500
 # shellcheck source=selftests/faults.sh disable=SC2317
 . "$(dirname "$0")/../faults.sh"

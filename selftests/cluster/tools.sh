@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # The tools' flags, JSON, exit codes and diagnoses, and that rdsx-stress detects
 # each fault. With RDSX_STACK=intree, this runs on the kernel's own RDS.
-# kernels: 6.12 debug
+# kernels: 6.12 7.3 debug
 # timeout: 240
 # shellcheck source=selftests/lib.sh disable=SC2317
 . "$(dirname "$0")/../lib.sh"

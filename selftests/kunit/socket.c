@@ -42,7 +42,8 @@ struct socket *mock_bind(struct kunit *test, u16 port)
 	mock_limit(test, sock, SO_SNDBUFFORCE, SZ_1M);
 	mock_limit(test, sock, SO_RCVBUFFORCE, SZ_1M);
 	mock_option(test, sock, SO_RDS_TRANSPORT, &type, sizeof(type));
-	KUNIT_ASSERT_EQ(test, kernel_bind(sock, (struct sockaddr *)&name, sizeof(name)), 0);
+	KUNIT_ASSERT_EQ(test,
+			kernel_bind(sock, (struct sockaddr_unsized *)&name, sizeof(name)), 0);
 	return sock;
 }
 
