@@ -4,6 +4,51 @@
 
 #include "lib/rds.h"
 
+#define LIST_FLAGS	"cknrstTI"	/* the RDS_INFO lists, which are the default */
+#define DETAIL_FLAGS	"dpC"		/* the lists that come through netlink */
+
+enum mode { MODE_SHOW, MODE_PROMETHEUS, MODE_FOLLOW, MODE_RESET, MODE_CHECK };
+
+/* A way to carry datagrams. Nothing else in this program names one. */
+struct transport {
+	const char *name;
+	u32 type;			/* its value of SO_RDS_TRANSPORT */
+	const char *module;
+	bool rdma;			/* needs an RDMA device, and the first namespace */
+	bool tcp_port;			/* its listener is a TCP socket */
+	const char *traffic;		/* what a firewall must let through */
+};
+
+struct options {
+	enum mode mode;
+	char chosen[sizeof(LIST_FLAGS DETAIL_FLAGS)];
+	bool verbose;
+	u64 interval;			/* of --watch, or 0 */
+	u64 count;			/* of rounds or events */
+	u64 timeout;
+
+	/* These select connections. Each is NULL or negative if it was not given. */
+	const union addr *peer;
+	const union addr *local;
+	const struct transport *transport;
+	int tos;
+};
+
+extern struct options opts;
+
+void options_parse(int argc, char **argv);
+
+const struct transport *transport_of_type(u32 type);
+const struct transport *transport_parse(const char *flag, const char *name);
+bool module_loaded(const char *name);
+
+/* The modes. Each returns the exit status. */
+int run_show(void);
+int run_prometheus(void);
+int run_follow(void);
+int run_reset(void);
+int run_check(void);
+
 /* A list has a record layout for each. */
 enum layout { V4, V6, NR_LAYOUTS };
 

@@ -67,6 +67,29 @@ union addr addr_from_bytes(int family, const void *bytes)
 	return unmapped(&addr);
 }
 
+/* The kernel's form, in which an IPv4 address is v4-mapped. */
+struct in6_addr addr_mapped(const union addr *addr)
+{
+	struct in6_addr mapped = {};
+
+	if (!is_v4(addr))
+		return addr->v6.sin6_addr;
+	mapped.s6_addr16[5] = 0xffff;
+	mapped.s6_addr32[3] = addr->v4.sin_addr.s_addr;
+	return mapped;
+}
+
+bool addr_is_link_local(const union addr *addr)
+{
+	return !is_v4(addr) && IN6_IS_ADDR_LINKLOCAL(&addr->v6.sin6_addr);
+}
+
+/* The interface of a link-local address, else 0. */
+u32 addr_scope(const union addr *addr)
+{
+	return addr_is_link_local(addr) ? addr->v6.sin6_scope_id : 0;
+}
+
 struct addr_text addr_format(const union addr *addr)
 {
 	struct addr_text out;
@@ -96,7 +119,7 @@ union addr addr_resolve(const char *flag, const char *name, int family)
 	addr = unmapped(&addr);
 	if (!is_unicast(&addr))
 		die_usage("%s: '%s' is not a unicast address", flag, name);
-	if (!is_v4(&addr) && IN6_IS_ADDR_LINKLOCAL(&addr.v6.sin6_addr) && !addr.v6.sin6_scope_id)
+	if (addr_is_link_local(&addr) && !addr_scope(&addr))
 		die_usage("%s: link-local '%s' needs an interface, as in fe80::1%%eth0",
 			  flag, name);
 	return addr;

@@ -2,6 +2,7 @@
 /* A streaming JSON writer. */
 #include <stdio.h>
 
+#include "escape.h"
 #include "json.h"
 
 #define DEPTH_MAX	8
@@ -12,15 +13,18 @@ static char closers[DEPTH_MAX];
 static unsigned int depth;
 static bool needs_comma;
 
-/* Bytes beyond ASCII are escaped too: the kernel's names need not be UTF-8. */
+/* The output is ASCII, so that it is safe on a terminal. Names need not be valid UTF-8. */
 static void put_string(const char *text)
 {
 	putchar('"');
-	for (; *text; text++) {
-		unsigned char c = *text;
+	while (*text) {
+		u32 c = utf8_next(&text);
 
 		if (c == '"' || c == '\\')
 			printf("\\%c", c);
+		else if (c > 0xffff)
+			printf("\\u%04x\\u%04x", 0xd800 + ((c - 0x10000) >> 10),
+			       0xdc00 + (c & 0x3ff));
 		else if (c < ' ' || c > '~')
 			printf("\\u%04x", c);
 		else

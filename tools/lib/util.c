@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Exit codes, messages, memory and time. */
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -72,6 +73,22 @@ int flush_output(int status)
 	return status ?: STATUS_FAILED;
 }
 
+/* Read a file of /proc or /sys, without its last newline. */
+bool read_text(const char *path, char *text, size_t size)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t len;
+
+	if (fd < 0)
+		return false;
+	len = read(fd, text, size - 1);
+	close(fd);
+	if (len <= 0)
+		return false;
+	text[len - (text[len - 1] == '\n')] = '\0';
+	return true;
+}
+
 void *xcalloc(size_t count, size_t size)
 {
 	void *mem = calloc(count ?: 1, size);
@@ -90,12 +107,55 @@ void *xrealloc(void *old, size_t size)
 	return mem;
 }
 
+/* Make room for one more in an array of @count that only this function has allocated. */
+void *xgrow(void *array, size_t count, size_t size)
+{
+	return count & (count - 1) ? array : xrealloc(array, (2 * count ?: 1) * size);
+}
+
+/* Sort, keeping one of each run of equals. Return how many are left. */
+size_t sort_unique(void *array, size_t count, size_t size,
+		   int (*compare)(const void *, const void *))
+{
+	char *bytes = array;
+	size_t i, kept = 1;
+
+	if (!count)
+		return 0;
+	qsort(array, count, size, compare);
+	for (i = 1; i < count; i++)
+		if (compare(bytes + (kept - 1) * size, bytes + i * size))
+			memmove(bytes + kept++ * size, bytes + i * size, size);
+	return kept;
+}
+
 u64 now_ns(void)
 {
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
+
+double wall_seconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return now.tv_sec + (double)now.tv_nsec / NSEC_PER_SEC;
+}
+
+/* The local date and time, valid until the next call. */
+const char *wall_clock(void)
+{
+	static char text[64];
+	struct timespec now;
+	size_t len;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	len = strftime(text, sizeof(text), "%F %T", localtime(&now.tv_sec));
+	snprintf(text + len, sizeof(text) - len, ".%03llu", now.tv_nsec / NSEC_PER_MSEC);
+	return text;
 }
 
 /* Return the number of ready descriptors, or 0 at @deadline, which may be NEVER. */

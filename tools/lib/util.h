@@ -41,16 +41,27 @@ static inline u64 max_u64(u64 a, u64 b)
 	return a > b ? a : b;
 }
 
+static inline int compare_u64(u64 a, u64 b)
+{
+	return (a > b) - (a < b);
+}
+
 __printf(1, 2) void complain(const char *fmt, ...);
 __printf(1, 2) _Noreturn void die_usage(const char *fmt, ...);
 __printf(2, 3) _Noreturn void die_setup(const char *reason, const char *fmt, ...);
 _Noreturn void die_errno(const char *what);
 int flush_output(int status);
+bool read_text(const char *path, char *text, size_t size);
 
 void *xcalloc(size_t count, size_t size);
 void *xrealloc(void *old, size_t size);
+void *xgrow(void *array, size_t count, size_t size);
+size_t sort_unique(void *array, size_t count, size_t size,
+		   int (*compare)(const void *, const void *));
 
 u64 now_ns(void);
+double wall_seconds(void);
+const char *wall_clock(void);
 int poll_until(struct pollfd *fds, unsigned int count, u64 deadline);
 int stop_signals_open(void);
 void stop_signals_read(int fd);

@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Requests to the generic netlink family, its events, and their attributes. */
+#include <errno.h>
+#include <linux/genetlink.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "netlink.h"
+
+/* The most that the kernel puts in one datagram of a dump. */
+#define RECEIVE_SIZE	32768
+#define REQUEST_SIZE	256
+
+_Static_assert(RDSX_A_CONN_MAX < NL_ATTRS, "struct attrs is too small");
+
+struct delivery {
+	nl_reader *reader;
+	void *context;
+};
+
+static u16 family;
+static u32 conn_group;
+
+static void index_attr(struct attrs *attrs, const struct nlattr *attr)
+{
+	if (mnl_attr_get_type(attr) < NL_ATTRS)
+		attrs->of[mnl_attr_get_type(attr)] = attr;
+}
+
+static int deliver(const struct nlmsghdr *message, void *data)
+{
+	const struct delivery *delivery = data;
+	const struct nlattr *attr;
+	struct attrs attrs = {};
+
+	mnl_attr_for_each(attr, message, GENL_HDRLEN)
+		index_attr(&attrs, attr);
+	if (delivery->reader)
+		delivery->reader(&attrs, delivery->context);
+	return MNL_CB_OK;
+}
+
+/* An ACK and the end of a dump both begin with an error number, which libmnl skips in the last. */
+static int finish(const struct nlmsghdr *message, void *data)
+{
+	const int *err = mnl_nlmsg_get_payload(message);
+
+	errno = mnl_nlmsg_get_payload_len(message) < sizeof(*err) ? 0 : -*err;
+	return errno ? MNL_CB_ERROR : MNL_CB_STOP;
+}
+
+static struct mnl_socket *open_socket(int flags)
+{
+	struct mnl_socket *nl = mnl_socket_open2(NETLINK_GENERIC, SOCK_CLOEXEC | flags);
+
+	if (!nl || mnl_socket_bind(nl, 0, MNL_SOCKET_AUTOPID))
+		die_errno("cannot open a netlink socket");
+	return nl;
+}
+
+static struct nlmsghdr *begin_request(u16 type, u8 command, u16 flags)
+{
+	static _Alignas(struct nlmsghdr) char buffer[REQUEST_SIZE];
+	struct nlmsghdr *request = mnl_nlmsg_put_header(memset(buffer, 0, sizeof(buffer)));
+	struct genlmsghdr *header = mnl_nlmsg_put_extra_header(request, sizeof(*header));
+
+	request->nlmsg_type = type;
+	request->nlmsg_flags = NLM_F_REQUEST | flags;
+	header->cmd = command;
+	header->version = RDSX_GENL_VERSION;
+	return request;
+}
+
+/* Call @reader, if any, for each reply. Return 0 or a negative errno. */
+int nl_exchange(struct nlmsghdr *request, nl_reader *reader, void *context)
+{
+	mnl_cb_t controls[] = { [NLMSG_ERROR] = finish, [NLMSG_DONE] = finish };
+	_Alignas(struct nlmsghdr) char buffer[RECEIVE_SIZE];
+	struct delivery delivery = { reader, context };
+	struct mnl_socket *nl = open_socket(0);
+	ssize_t result = mnl_socket_sendto(nl, request, request->nlmsg_len);
+
+	while (result > 0) {
+		result = mnl_socket_recvfrom(nl, buffer, sizeof(buffer));
+		if (result > 0)
+			result = mnl_cb_run2(buffer, result, 0, 0, deliver, &delivery, controls,
+					     ARRAY_SIZE(controls));
+	}
+	if (result)
+		result = -errno;
+	mnl_socket_close(nl);
+	return result;
+}
+
+static void read_group(const struct nlattr *group)
+{
+	const struct nlattr *attr;
+	char name[NL_NAME_SIZE];
+	struct attrs attrs = {};
+
+	mnl_attr_for_each_nested(attr, group)
+		index_attr(&attrs, attr);
+	attr_name(name, attrs.of[CTRL_ATTR_MCAST_GRP_NAME]);
+	if (!strcmp(name, RDSX_GENL_MCGRP_CONN))
+		conn_group = attr_uint(attrs.of[CTRL_ATTR_MCAST_GRP_ID]);
+}
+
+static void read_family(const struct attrs *attrs, void *unused)
+{
+	const struct nlattr *groups = attrs->of[CTRL_ATTR_MCAST_GROUPS], *group;
+
+	family = attr_uint(attrs->of[CTRL_ATTR_FAMILY_ID]);
+	if (!groups)
+		return;
+	mnl_attr_for_each_nested(group, groups)
+		read_group(group);
+}
+
+/* Return 0 or a negative errno: -ENOENT if there is no such family. */
+int nl_find_family(void)
+{
+	struct nlmsghdr *request = begin_request(GENL_ID_CTRL, CTRL_CMD_GETFAMILY, NLM_F_ACK);
+
+	mnl_attr_put_strz(request, CTRL_ATTR_FAMILY_NAME, RDSX_GENL_NAME);
+	return nl_exchange(request, read_family, NULL);
+}
+
+static void need_family(void)
+{
+	int err = nl_find_family();
+
+	if (!err)
+		return;
+	if (err != -ENOENT)
+		die_setup("system", "cannot look up the netlink family: %s", strerror(-err));
+	if (module_loaded("rds"))
+		die_setup("not_rdsx",
+			  "this needs rdsx, but the kernel's own RDS is loaded; try --check");
+	die_setup("module_not_loaded", "the rdsx module is not loaded; try 'modprobe rdsx'");
+}
+
+/* Valid until the next call. The family's number is asked for anew, as a reload changes it. */
+struct nlmsghdr *nl_request(u8 command, bool dump)
+{
+	need_family();
+	return begin_request(family, command, dump ? NLM_F_DUMP : NLM_F_ACK);
+}
+
+void nl_dump(u8 command, nl_reader *reader, void *context)
+{
+	int err = nl_exchange(nl_request(command, true), reader, context);
+
+	if (err)
+		die_setup("system", "cannot read a list through netlink: %s", strerror(-err));
+}
+
+static void join(struct mnl_socket *events, u32 group)
+{
+	if (mnl_socket_setsockopt(events, NETLINK_ADD_MEMBERSHIP, &group, sizeof(group)))
+		die_errno("cannot subscribe to events");
+}
+
+/* The socket does not block. Only the controller's group tells that our family has gone. */
+struct mnl_socket *nl_subscribe(void)
+{
+	struct mnl_socket *events = open_socket(SOCK_NONBLOCK);
+
+	join(events, GENL_ID_CTRL);
+	need_family();
+	join(events, conn_group);
+	return events;
+}
+
+static void read_removal(const struct attrs *attrs, void *unused)
+{
+	if (attr_uint(attrs->of[CTRL_ATTR_FAMILY_ID]) == family)
+		die_setup("module_not_loaded", "the rdsx module was unloaded");
+}
+
+static int deliver_event(const struct nlmsghdr *message, void *data)
+{
+	const struct genlmsghdr *header = mnl_nlmsg_get_payload(message);
+
+	if (message->nlmsg_type == GENL_ID_CTRL && header->cmd == CTRL_CMD_DELFAMILY)
+		return deliver(message, &(struct delivery){ read_removal, NULL });
+	if (message->nlmsg_type == family && header->cmd == RDSX_CMD_CONN_NTF)
+		return deliver(message, data);
+	return MNL_CB_OK;
+}
+
+/* Read one datagram. Return 0, -EAGAIN, or -ENOBUFS if the kernel has dropped events. */
+int nl_read_events(struct mnl_socket *events, nl_reader *reader, void *context)
+{
+	_Alignas(struct nlmsghdr) char buffer[RECEIVE_SIZE];
+	struct delivery delivery = { reader, context };
+	ssize_t len = mnl_socket_recvfrom(events, buffer, sizeof(buffer));
+
+	if (len < 0 && (errno == EAGAIN || errno == ENOBUFS))
+		return -errno;
+	if (len < 0 || mnl_cb_run(buffer, len, 0, 0, deliver_event, &delivery) < 0)
+		die_errno("cannot read events");
+	return 0;
+}
+
+void attr_put_addr(struct nlmsghdr *request, u16 type, const union addr *addr)
+{
+	struct in6_addr mapped = addr_mapped(addr);
+
+	mnl_attr_put(request, type, sizeof(mapped), &mapped);
+}
+
+union addr attr_addr(const struct nlattr *attr, const struct nlattr *scope)
+{
+	bool valid = attr && mnl_attr_get_payload_len(attr) == sizeof(struct in6_addr);
+	union addr addr;
+
+	addr = addr_from_bytes(AF_INET6, valid ? mnl_attr_get_payload(attr) : &in6addr_any);
+	if (addr_is_link_local(&addr))
+		addr.v6.sin6_scope_id = attr_uint(scope);
+	return addr;
+}
+
+/* A number of any width. A flag is 1, and what is absent is 0. */
+u64 attr_uint(const struct nlattr *attr)
+{
+	if (!attr)
+		return 0;
+	switch (mnl_attr_get_payload_len(attr)) {
+	case 0:
+		return 1;
+	case sizeof(u8):
+		return mnl_attr_get_u8(attr);
+	case sizeof(u16):
+		return mnl_attr_get_u16(attr);
+	case sizeof(u32):
+		return mnl_attr_get_u32(attr);
+	case sizeof(u64):
+		return mnl_attr_get_u64(attr);
+	default:
+		return 0;
+	}
+}
+
+void attr_name(char name[NL_NAME_SIZE], const struct nlattr *attr)
+{
+	snprintf(name, NL_NAME_SIZE, "%.*s", attr ? mnl_attr_get_payload_len(attr) : 0,
+		 attr ? mnl_attr_get_str(attr) : "");
+}

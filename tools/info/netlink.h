@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The generic netlink family of rdsx. */
+#ifndef RDSX_TOOLS_NETLINK_H
+#define RDSX_TOOLS_NETLINK_H
+
+#include <libmnl/libmnl.h>
+#include <linux/rdsx_netlink.h>
+
+#include "info.h"
+
+#define NL_ATTRS	64
+#define NL_NAME_SIZE	65
+
+/* A message's attributes by type. Those that it lacks are NULL. */
+struct attrs {
+	const struct nlattr *of[NL_ATTRS];
+};
+
+typedef void nl_reader(const struct attrs *attrs, void *context);
+
+int nl_find_family(void);
+struct nlmsghdr *nl_request(u8 command, bool dump);
+int nl_exchange(struct nlmsghdr *request, nl_reader *reader, void *context);
+void nl_dump(u8 command, nl_reader *reader, void *context);
+
+struct mnl_socket *nl_subscribe(void);
+int nl_read_events(struct mnl_socket *events, nl_reader *reader, void *context);
+
+void attr_put_addr(struct nlmsghdr *request, u16 type, const union addr *addr);
+union addr attr_addr(const struct nlattr *attr, const struct nlattr *scope);
+u64 attr_uint(const struct nlattr *attr);
+void attr_name(char name[NL_NAME_SIZE], const struct nlattr *attr);
+
+#endif
