@@ -8,7 +8,7 @@
 
 #define DISCARD_PORT	9
 
-bool check_conflict(struct check *check)
+bool check_conflict(struct check *check __always_unused)
 {
 	if (!module_loaded("rds"))
 		return whole("the kernel's own RDS is not loaded");

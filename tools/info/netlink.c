@@ -41,7 +41,7 @@ static int deliver(const struct nlmsghdr *message, void *data)
 }
 
 /* An ACK and the end of a dump both begin with an error number, which libmnl skips in the last. */
-static int finish(const struct nlmsghdr *message, void *data)
+static int finish(const struct nlmsghdr *message, void *data __always_unused)
 {
 	const int *err = mnl_nlmsg_get_payload(message);
 
@@ -105,7 +105,7 @@ static void read_group(const struct nlattr *group)
 		conn_group = attr_uint(attrs.of[CTRL_ATTR_MCAST_GRP_ID]);
 }
 
-static void read_family(const struct attrs *attrs, void *unused)
+static void read_family(const struct attrs *attrs, void *context __always_unused)
 {
 	const struct nlattr *groups = attrs->of[CTRL_ATTR_MCAST_GROUPS], *group;
 
@@ -171,7 +171,7 @@ struct mnl_socket *nl_subscribe(void)
 	return events;
 }
 
-static void read_removal(const struct attrs *attrs, void *unused)
+static void read_removal(const struct attrs *attrs, void *context __always_unused)
 {
 	if (attr_uint(attrs->of[CTRL_ATTR_FAMILY_ID]) == family)
 		die_setup("module_not_loaded", "the rdsx module was unloaded");

@@ -14,6 +14,7 @@ typedef __u32 u32;
 typedef __u64 u64;
 
 #define __printf(string, first)	__attribute__((__format__(printf, string, first)))
+#define __always_unused		__attribute__((__unused__))
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
 
 #define NSEC_PER_USEC	1000ULL

@@ -1,0 +1,173 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Breaks each link of the chain. rdsx-info --check must name it, and the command
+# that it prints must mend it, or show the culprit where no command can.
+# kernels: 6.12
+# timeout: 300
+# shellcheck source=selftests/faults.sh disable=SC2317
+. "$(dirname "$0")/../faults.sh"
+
+ROCE=$(addr roce 2) IWARP=$(addr iwarp 2)
+
+# Lets modprobe find our modules. Those that they need are loaded already.
+install_modules() {
+	local dir
+
+	dir=/run/root/lib/modules/$(uname -r)
+	mkdir -p "$dir" && cp "$RDSX_RUN"/modules/rdsx{,_verbs,_ib,_iw}.ko "$dir" &&
+		touch "$dir"/modules.{order,builtin,builtin.modinfo} && depmod -b /run/root
+}
+
+# names LINK TEXT ARGUMENT...: also sets $node and $cure from what is printed.
+names() {
+	local output status
+
+	output=$(${WRAPPER-} rdsx-info --check "${@:3}")
+	status=$?
+	echo "$output"$'\n'"exit status $status"
+	cure=${output##*$'\n    '} node=1
+	[[ $output != *$'\nRun on the peer:\n'* ]] || node=2
+	((status == 1)) && grep -qE "^broken +$1 +.*$2" <<<"$output"
+}
+
+is_whole() { rdsx-info --check -W "$PATIENCE" "$@"; }
+
+run_cure() {
+	echo "node $node: $cure"
+	MODPROBE_OPTIONS='-C /dev/null -d /run/root' on "$node" bash -c "$cure"
+}
+
+mends() { run_cure && is_whole "$@"; }
+
+# says REGEX COMMAND...
+says() {
+	local output
+
+	output=$("${@:2}")
+	echo "$output"
+	[[ $output =~ $1 ]]
+}
+
+test_modules() {
+	check "conflict: the kernel's RDS loads" load_intree
+	check "conflict" names conflict "kernel's own RDS" "$ROCE"
+	check "conflict: the cure" run_cure
+	check "modules: no transport" names modules "rxe0 needs rdsx_ib" "$ROCE"
+	check "modules: the cure" mends --local "$(addr roce)"
+	check "modules: the other transport" names modules "siw0 needs rdsx_iw"
+	check "modules: the cure" mends
+
+	unload_rdsx
+	check "modules: no core" names modules "rdsx is not loaded"
+	check "modules: the cure" run_cure
+
+	# The kernel gives modprobe no environment.
+	printf '#!/bin/sh\nexec %s -C /dev/null -d /run/root "$@"\n' "$(type -P modprobe)" >/run/modprobe
+	chmod +x /run/modprobe
+	echo /run/modprobe >/proc/sys/kernel/modprobe
+	check "modules: a transport that a bind loads is no fault" is_whole
+	echo >/proc/sys/kernel/modprobe
+}
+
+test_peer() {
+	local fabric peer
+
+	for fabric in roce iwarp; do
+		peer=$(addr $fabric 2)
+		check "handshake: no $fabric at the peer" names handshake "listens" "$peer"
+		check "handshake: the cure" mends "$peer"
+	done
+	check "all links, as JSON" says "$(printf '"link":"%s","status":"ok".*' conflict modules \
+		devices addresses route listener handshake ping)"'"broken":null' is_whole --json "$ROCE"
+	check "IPv6" is_whole "$(addr6 roce 2)"
+	check "an address of this host" is_whole "$(addr roce)"
+
+	on 2 set_core max_connections 1
+	check "handshake: refused" names handshake rejected --tos 4 "$ROCE"
+	check "handshake: the command shows the limit" says "max_connections = 1" run_cure
+	on 2 set_core max_connections 65536
+
+	check "handshake: no such host" names handshake "no route" 192.0.2.9
+	check "handshake: the command tries IP" test "$cure" = "ping -c 3 -I $(addr roce) 192.0.2.9"
+
+	on 2 set_core ping_enable 0
+	check "ping: turned off" names ping "does not answer" -W 3 "$ROCE"
+	check "ping: the cure" mends "$ROCE"
+
+	on 2 netem iwarp loss 100%
+	check "ping: a peer that has gone silent" names ping "does not acknowledge" -W 1 "$IWARP"
+	on 2 netem iwarp
+	check "ping: the cure, once it is back" run_cure
+
+	on 2 netem roce loss 100%
+	check "handshake: a silent peer" names handshake "" -W 1 --tos 8 "$ROCE"
+	on 2 netem roce
+}
+
+test_route() {
+	check "route: none" names route "unreachable" 10.9.9.9
+	ip route add unreachable "$(addr2 iwarp 2)"
+	check "route: to a neighbour" names route "" "$(addr2 iwarp 2)"
+	check "route: the cure" mends "$(addr2 iwarp 2)"
+	ip route delete "$(addr2 iwarp 2)"
+}
+
+test_listener() {
+	lose_module iwarp
+	start_ready squatter python3 -I -S -u -c "
+import _socket, time
+listener = _socket.socket()
+listener.bind(('$(addr2 iwarp)', 18634))
+listener.listen()
+print('ready')
+time.sleep(300)"
+	load_rdsx
+	check "listener: the port is taken" names listener "$(addr2 iwarp), port 18634"
+	check "listener: the command shows by whom" says "pid=${JOBS[squatter]}," run_cure
+	kill "${JOBS[squatter]}"
+	wait "${JOBS[squatter]}"
+	check "listener: mended without it" wait_for "$PATIENCE" is_whole
+}
+
+# On an interface of its own, as rxe does not get over losing its link or addresses.
+# The name must be quoted in a command.
+test_interface() {
+	local dev="x;'\$y" peer=10.7.0.1
+
+	ip link add "$dev" type dummy && ip address add $peer/24 dev "$dev"
+	check "devices: the interface is down" names devices "is down" 10.7.0.2
+	check "devices: the cure" run_cure
+	check "devices: no RDMA device" names devices "has no RDMA device" 10.7.0.2
+	check "devices: the cure" mends $peer
+
+	ip link set dev "$dev" carrier off
+	check "devices: no carrier" wait_for 10 names devices "no carrier" 10.7.0.2
+	ip link set dev "$dev" carrier on
+
+	ip address delete $peer/24 dev "$dev"
+	check "addresses: none on the device" wait_for 10 names addresses "no IPv4 address" 10.7.0.2
+	cure=${cure/ADDRESS\/PREFIX/$peer/24}
+	check "addresses: the cure" mends $peer
+	check "addresses: not ours" names addresses "not an address of this host" --local 10.7.0.3
+
+	rdma link delete "rxe_$dev"
+	ip link delete "$dev"
+}
+
+test_no_devices() {
+	WRAPPER='unshare -n' check "devices: another namespace" names devices "namespace"
+	rdma_del roce && rdma_del iwarp
+	check "devices: none at all" names devices "this host has no RDMA device"
+	check "the result, as JSON" says '"broken":"devices","where":"here",.*"command":"rdma link' \
+		is_whole --json
+	rdma_add roce && rdma_add iwarp
+}
+
+check "modprobe can find the modules" on_all install_modules || finish
+test_modules
+test_peer
+test_route
+test_listener
+test_interface
+test_no_devices
+finish
