@@ -1,12 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0
-# The modules' own rules are in Kbuild. Nothing here installs anything of ours.
+# The modules' own rules are in Kbuild.
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
+PREFIX ?= /usr/local
+# Debian keeps it off an ordinary user's PATH.
+DEPMOD ?= PATH="$$PATH:/usr/sbin:/sbin" depmod
+
+# Not kernel.release, which in Debian's headers is not what uname prints.
+release = $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' '$(KDIR)/include/generated/utsrelease.h')
+module_dir := updates/rdsx
+headers := $(wildcard include/uapi/linux/*.h)
 
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all modules tools demo test test-newest test-builds test-install
 .PHONY: soak shell bench bench-scale bench-chart lint clean help packages
+.PHONY: install install-modules install-tools uninstall deb
 
 all: tools modules
 
@@ -14,6 +23,10 @@ help:
 	@echo 'make [all]     the tools and the modules'
 	@echo 'make modules   the modules, for the running kernel or KDIR=<kernel build dir>'
 	@echo 'make tools     rdsx-ping, rdsx-info, rdsx-stress and the examples'
+	@echo 'make install   modules, tools, manual pages and headers; PREFIX=, DESTDIR=, KDIR='
+	@echo 'make install-modules, make install-tools  only the modules; only the rest'
+	@echo 'make uninstall remove them, the modules from every kernel; PREFIX=, DESTDIR='
+	@echo 'make deb       the packages rdsx-dkms and rdsx-tools, in build/deb'
 	@echo 'make demo      ping and stress between two guests, over RoCE and iWARP'
 	@echo 'make test      all tests on Linux 6.12 and 6.1; TEST=<name> for one'
 	@echo 'make test-newest   the functional tests on Linux 7.3; TEST=<name> for one'
@@ -27,7 +40,7 @@ help:
 	@echo 'make lint      checkpatch, shellcheck, sparse and W=1'
 	@echo 'make clean     remove what was built; cached kernels stay'
 	@echo
-	@echo 'demo, test, soak and shell take KERNEL=6.1, 6.12 or debug.'
+	@echo 'demo, test, soak and shell take KERNEL=6.1, 6.12, 7.3 or debug; test-install all but debug.'
 
 modules:
 	@test -e '$(KDIR)/Makefile' || { \
@@ -38,6 +51,47 @@ modules:
 
 tools:
 	$(MAKE) -C tools
+
+install: install-modules install-tools
+
+# Not kbuild's modules_install: with a distribution's headers it fails to sign,
+# for want of the distribution's key, and skips depmod, for want of System.map.
+# An earlier installation may have had modules that this one has not.
+install-modules: modules
+	$(if $(release),,$(error $(KDIR) does not tell its kernel's release))
+	rm -rf '$(DESTDIR)/lib/modules/$(release)/$(module_dir)'
+	install -D -m 644 -t '$(DESTDIR)/lib/modules/$(release)/$(module_dir)' \
+		$$(sed 's/\.o$$/.ko/' modules.order)
+	$(if $(DESTDIR),,$(DEPMOD) '$(release)')
+
+install-tools: tools
+	$(MAKE) -C tools install PREFIX='$(PREFIX)' DESTDIR='$(if $(DESTDIR),$(abspath $(DESTDIR)))'
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/include/linux' $(headers)
+
+# Needs no KDIR, since a kernel's headers may be gone by now.
+uninstall:
+	$(MAKE) -C tools uninstall PREFIX='$(PREFIX)' DESTDIR='$(if $(DESTDIR),$(abspath $(DESTDIR)))'
+	rm -f $(headers:include/uapi/%='$(DESTDIR)$(PREFIX)/include/%')
+	for dir in '$(DESTDIR)$(PREFIX)'/include/linux '$(DESTDIR)$(PREFIX)'/share/man/man[17]; do \
+		test ! -d "$$dir" || rmdir --ignore-fail-on-non-empty "$$dir" || exit; \
+	done
+	for kernel in '$(DESTDIR)'/lib/modules/*; do \
+		test -d "$$kernel/$(module_dir)" || continue; \
+		rm -r "$$kernel/$(module_dir)" && \
+		rmdir --ignore-fail-on-non-empty "$$kernel/$(dir $(module_dir))" \
+		$(if $(DESTDIR),,&& $(DEPMOD) "$${kernel##*/}") || exit; \
+	done
+
+# In a copy, since dpkg-buildpackage cleans its folder and writes to the one above.
+deb:
+	@command -v dpkg-checkbuilddeps >/dev/null && dpkg-checkbuilddeps || { \
+		echo 'To install what the packages need for building: sudo apt build-dep ./'; \
+		exit 1; } >&2
+	rm -rf build/deb
+	mkdir -p build/deb/rdsx
+	cp -R $(filter-out build,$(wildcard *)) build/deb/rdsx
+	cd build/deb/rdsx && MAKEFLAGS= dpkg-buildpackage --build=binary --no-sign
+	rm -rf build/deb/rdsx
 
 demo: packages
 	@$(MAKE) -s -C tools
@@ -57,7 +111,7 @@ test-builds:
 	@selftests/builds
 
 test-install:
-	@selftests/install/run
+	@selftests/install/run $(KERNEL:%=-k %)
 
 # make puts FABRIC, MINUTES, SEED and KERNEL from its command line in the environment.
 soak: packages
