@@ -9,6 +9,8 @@ DEPMOD ?= PATH="$$PATH:/usr/sbin:/sbin" depmod
 # Not kernel.release, which in Debian's headers is not what uname prints.
 release = $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' '$(KDIR)/include/generated/utsrelease.h')
 module_dir := updates/rdsx
+# A relative DESTDIR must mean the same folder in tools/.
+tools_destdir = $(if $(filter-out /%,$(firstword $(DESTDIR))),$(CURDIR)/)$(DESTDIR)
 headers := $(wildcard include/uapi/linux/*.h)
 
 MAKEFLAGS += --no-print-directory
@@ -65,12 +67,12 @@ install-modules: modules
 	$(if $(DESTDIR),,$(DEPMOD) '$(release)')
 
 install-tools: tools
-	$(MAKE) -C tools install PREFIX='$(PREFIX)' DESTDIR='$(if $(DESTDIR),$(abspath $(DESTDIR)))'
+	$(MAKE) -C tools install PREFIX='$(PREFIX)' DESTDIR='$(tools_destdir)'
 	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/include/linux' $(headers)
 
 # Needs no KDIR, since a kernel's headers may be gone by now.
 uninstall:
-	$(MAKE) -C tools uninstall PREFIX='$(PREFIX)' DESTDIR='$(if $(DESTDIR),$(abspath $(DESTDIR)))'
+	$(MAKE) -C tools uninstall PREFIX='$(PREFIX)' DESTDIR='$(tools_destdir)'
 	rm -f $(headers:include/uapi/%='$(DESTDIR)$(PREFIX)/include/%')
 	for dir in '$(DESTDIR)$(PREFIX)'/include/linux '$(DESTDIR)$(PREFIX)'/share/man/man[17]; do \
 		test ! -d "$$dir" || rmdir --ignore-fail-on-non-empty "$$dir" || exit; \
@@ -143,4 +145,4 @@ clean:
 	done
 	find net selftests/kunit -type f \( -name '*.o' -o -name '*.ko' -o -name '*.mod' -o -name '*.mod.c' \
 		-o -name '.*.cmd' -o -name '.*.d' -o -name modules.order \) -delete
-	rm -rf build Module.symvers modules.order .*.cmd .module-common.o
+	rm -rf build .probes Module.symvers modules.order .*.cmd .module-common.o
