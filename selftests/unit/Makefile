@@ -23,7 +23,7 @@ CREDIT := $(TOP)/net/verbs/credit.c
 
 verifiers = $(addprefix $(OUT)/model/,$(shell awk '$$2 == "$1" { print $$1 }' model/variants))
 
-UNITS := $(addprefix $(OUT)/,wire handshake credit)
+UNITS := $(addprefix $(OUT)/,wire handshake credit escape)
 SIMS := $(OUT)/credit-exhaustive $(OUT)/credit-random
 FUZZERS := $(addprefix $(OUT)/fuzz/,header extensions bundle fragments handshake)
 
@@ -43,6 +43,8 @@ fuzz: $(FUZZERS)
 $(OUT)/wire: bytes.c $(WIRE)
 $(OUT)/handshake: bytes.c $(HANDSHAKE)
 $(OUT)/credit: $(CREDIT)
+$(OUT)/escape: CFLAGS += -D_GNU_SOURCE -I$(TOP)/tools
+$(OUT)/escape: $(addprefix $(TOP)/tools/lib/,escape.c escape.h json.c json.h)
 $(UNITS): $(OUT)/%: %.c tap.c $(HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(SANITIZE) -o $@ $(filter %.c,$^)

@@ -96,7 +96,7 @@ bool cure(enum place_of_cure place, const char *advice, const char *fmt, ...)
 		json_string("command", command);
 		json_end();
 	} else {
-		printf("\n%s\n%s:\n    %s\n", advice, place == HERE ? "Run here" : "Run on the peer",
+		printf("\n%s\nRun %s:\n    %s\n", advice, place == HERE ? "here" : "on the peer",
 		       command);
 	}
 	free(command);

@@ -82,7 +82,8 @@ static void take_source(struct check *check, struct source *source, bool named)
 		close(fd);
 	}
 	source_ask(source);
-	if (named || source->port || source->carrier)
+	/* A transport that needs no device takes any address, even one of an idle bridge. */
+	if (named || source->port || (source->carrier && source->flags & IFF_RUNNING))
 		check->sources[check->nr_sources++] = source;
 }
 

@@ -98,8 +98,8 @@ static bool cure_handshake(const struct source *source, enum rdsx_reason reason)
 		return cure_silence(source);
 	case RDSX_REASON_DISCONNECTED:
 	case RDSX_REASON_SUPERSEDED:
-		return cure(ON_PEER, "See why the peer gives up.", "rdsx-info --follow %s",
-			    addr_word(&source->addr));
+		return cure(ON_PEER, "It may not run rdsx. If it does, --follow there says why.",
+			    "rdsx-info --check");
 	default:
 		return cure(HERE, "The kernel's log may say more.", "dmesg | tail");
 	}

@@ -60,7 +60,7 @@ static struct mnl_socket *open_socket(int flags)
 
 static struct nlmsghdr *begin_request(u16 type, u8 command, u16 flags)
 {
-	static _Alignas(struct nlmsghdr) char buffer[REQUEST_SIZE];
+	static struct nlmsghdr buffer[REQUEST_SIZE / sizeof(struct nlmsghdr)];
 	struct nlmsghdr *request = mnl_nlmsg_put_header(memset(buffer, 0, sizeof(buffer)));
 	struct genlmsghdr *header = mnl_nlmsg_put_extra_header(request, sizeof(*header));
 
@@ -75,7 +75,7 @@ static struct nlmsghdr *begin_request(u16 type, u8 command, u16 flags)
 int nl_exchange(struct nlmsghdr *request, nl_reader *reader, void *context)
 {
 	mnl_cb_t controls[] = { [NLMSG_ERROR] = finish, [NLMSG_DONE] = finish };
-	_Alignas(struct nlmsghdr) char buffer[RECEIVE_SIZE];
+	struct nlmsghdr buffer[RECEIVE_SIZE / sizeof(struct nlmsghdr)];
 	struct delivery delivery = { reader, context };
 	struct mnl_socket *nl = open_socket(0);
 	ssize_t result = mnl_socket_sendto(nl, request, request->nlmsg_len);
@@ -191,7 +191,7 @@ static int deliver_event(const struct nlmsghdr *message, void *data)
 /* Read one datagram. Return 0, -EAGAIN, or -ENOBUFS if the kernel has dropped events. */
 int nl_read_events(struct mnl_socket *events, nl_reader *reader, void *context)
 {
-	_Alignas(struct nlmsghdr) char buffer[RECEIVE_SIZE];
+	struct nlmsghdr buffer[RECEIVE_SIZE / sizeof(struct nlmsghdr)];
 	struct delivery delivery = { reader, context };
 	ssize_t len = mnl_socket_recvfrom(events, buffer, sizeof(buffer));
 
