@@ -8,6 +8,20 @@
 
 mixed() { on_all unload_any && load_rdsx && on 2 load_intree; }
 
+peer_is_idle() {
+	local qps
+
+	qps=$(on 2 rdma resource show qp) && [[ $qps != *"type RC"* ]]
+}
+
+# Linux 7.3 unloads its RDS without waiting for connections to close, and leaks
+# them. So we leave first, and the peer tries only once to dial us again.
+part() {
+	on 2 set_core reconnect_max_delay_ms 1000000000 reconnect_min_delay_ms 1000000000 &&
+		unload_rdsx && wait_for "$PATIENCE" peer_is_idle && sleep 1 &&
+		wait_for "$PATIENCE" peer_is_idle
+}
+
 under_resets() {
 	local i
 
@@ -30,6 +44,7 @@ transfers() {
 }
 
 for dialler in 1 2; do
+	((dialler == 1)) || check "the peer lets go when we leave" part
 	check "the modules load" mixed || finish
 	check "node $dialler dials: ping" pings roce $dialler $((3 - dialler))
 	check "node $dialler dials: checked datagrams of up to 64 KiB, both ways" \
@@ -53,6 +68,7 @@ check "resets under load lose nothing" under_resets
 check "it got no bundle" is counter ib_tx_bundles -eq 0
 check "it got no credit" is counter ib_tx_credits_granted -eq 0
 check "it broke no rule of ours" is counter conn_protocol_error -eq 0
+check "the peer lets go when we leave" part
 
 check "the modules load" mixed || finish
 check "the peer turns its flow control on" on 2 set_core ib/flow_control 1
@@ -62,4 +78,5 @@ for dialler in 1 2; do
 	check "and more datagrams pass than its ring holds" \
 		stress -Q $dialler -d 32 -c 1500 "$(addr roce 1)" "$(addr roce 2)"
 done
+check "the peer lets go when we leave" part
 finish
