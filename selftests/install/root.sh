@@ -28,6 +28,14 @@ add_archives() {
 	} | put "$1/etc/apt/sources.list.d/kernels.list"
 }
 
+# add_kernel ROOT SUITE RELEASE: unsigned, like the cluster's own.
+add_kernel() {
+	case $2 in
+	bookworm) inside "$1" apt-get install "linux-image-$3-unsigned" ;;
+	*) inside "$1" apt-get install -t "$2-backports" "linux-binary-unsigned-$3" "linux-modules-$3" ;;
+	esac
+}
+
 # furnish ROOT SUITE RELEASE: a host as its administrator finds it.
 furnish() {
 	add_archives "$1" "$2" &&
@@ -39,7 +47,8 @@ furnish() {
 		EOF
 		printf '#!/bin/sh\nexit 101\n' | put "$1/usr/sbin/policy-rc.d" 755 &&
 		inside "$1" apt-get update &&
-		inside "$1" apt-get install "linux-image-$3" systemd iproute2 sudo &&
+		inside "$1" apt-get install systemd iproute2 sudo &&
+		add_kernel "$@" &&
 		inside "$1" useradd -m -s /bin/bash admin &&
 		put "$1/etc/sudoers.d/admin" 440 <<-EOF
 			Defaults !fqdn, !use_pty, env_keep += "DEBIAN_FRONTEND http_proxy"
