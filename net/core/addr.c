@@ -84,11 +84,23 @@ bool rdsx_name_unicast(const struct rdsx_name *name)
 	return type & IPV6_ADDR_UNICAST && (!(type & IPV6_ADDR_LINKLOCAL) || name->scope);
 }
 
-bool rdsx_addr_is_local(struct net *net, const struct in6_addr *addr)
+/* With a @scope, only that interface counts. */
+bool rdsx_addr_is_local(struct net *net, const struct in6_addr *addr, u32 scope)
 {
+	struct net_device *dev;
+	bool local;
+
 	if (rdsx_addr_loopback(addr))
 		return true;
 	if (ipv6_addr_v4mapped(addr))
 		return inet_addr_type(net, addr->s6_addr32[3]) == RTN_LOCAL;
-	return IS_ENABLED(CONFIG_IPV6) && ipv6_chk_addr(net, addr, NULL, 0);
+	if (!IS_ENABLED(CONFIG_IPV6))
+		return false;
+
+	rcu_read_lock();
+	dev = scope ? dev_get_by_index_rcu(net, scope) : NULL;
+	local = (dev || !scope) && ipv6_chk_addr(net, addr, dev, 0);
+	rcu_read_unlock();
+	return local;
 }
+EXPORT_SYMBOL_GPL(rdsx_addr_is_local);

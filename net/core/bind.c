@@ -39,7 +39,7 @@ static int rdsx_bind_transport(struct rdsx_sock *rs, const struct rdsx_name *nam
 		return RDSX_TRANS_LOOPBACK;
 
 	/* Only a transport can tell whether it has an address, so each is loaded in its turn. */
-	local = rdsx_addr_is_local(net, &name->addr);
+	local = rdsx_addr_is_local(net, &name->addr, name->scope);
 	for (type = 0; type < RDS_TRANS_COUNT; type++) {
 		any_loaded |= local && rdsx_transport_load(type, false);
 		if (rdsx_bind_suits(type, net, name))

@@ -47,7 +47,7 @@ struct rdsx_rxq {
 
 	struct rdsx_sock	*paused_by;	/* changed under that socket's lock */
 	struct list_head	paused_node;
-	unsigned int		paused_frames;
+	unsigned int		paused_cost;	/* of what has been admitted since */
 };
 
 /* For the administrator. The connection's lock covers it. */
@@ -90,6 +90,7 @@ struct rdsx_conn {
 	/* The work item owns these. */
 	unsigned long		changed;	/* when it last came up or went down */
 	bool			was_up;
+	bool			awaited;	/* see struct rdsx_link */
 	unsigned long		backoff;
 	unsigned long		redial_at;
 
@@ -148,6 +149,7 @@ void rdsx_recall_watch(struct rdsx_conn *conn);
 /* state.c */
 const char *rdsx_reason_text(enum rdsx_reason reason);
 void rdsx_conn_work(struct work_struct *work);
+void rdsx_conn_unlock_and_transmit(struct rdsx_conn *conn) __releases(&conn->lock);
 void rdsx_conn_transmit(struct rdsx_conn *conn);
 void rdsx_conn_reset(struct rdsx_conn *conn);
 

@@ -136,12 +136,6 @@ struct rdsx_net *rdsx_net(const struct net *net);
 /* addr.c */
 int rdsx_name_import(struct rdsx_name *name, const void *sockaddr, int len);
 bool rdsx_name_unicast(const struct rdsx_name *name);
-bool rdsx_addr_is_local(struct net *net, const struct in6_addr *addr);
-
-static inline bool rdsx_addr_loopback(const struct in6_addr *addr)
-{
-	return ipv6_addr_v4mapped_loopback(addr) || ipv6_addr_loopback(addr);
-}
 
 /* counters.c */
 void rdsx_count_drop(struct rdsx_net *rn, enum rdsx_counter counter, const struct rdsx_path *path,
@@ -188,6 +182,7 @@ bool rdsx_transport_loaded(unsigned int type);
 bool rdsx_transport_load(unsigned int type, bool insist);
 struct rdsx_transport *rdsx_transport_get_for(unsigned int type, struct net *net,
 					      const struct rdsx_name *name);
+bool rdsx_transport_has_tos(unsigned int type);
 int rdsx_transport_check_rdma(unsigned int type);
 const struct rdsx_rdma_ops *rdsx_transport_get_rdma(unsigned int type);
 const char *rdsx_transport_name(unsigned int type);

@@ -14,7 +14,7 @@ static void rdsx_rxq_pause(struct rdsx_sock *rs, struct rdsx_conn *conn)
 	if (smp_load_acquire(&conn->rx.paused_by))
 		return;
 	refcount_inc(&conn->ref);
-	conn->rx.paused_frames = 0;
+	conn->rx.paused_cost = 0;
 	list_add_tail(&conn->rx.paused_node, &rs->rx_paused);
 	WRITE_ONCE(conn->rx.paused_by, rs);
 	rdsx_count(rs->rn, RECV_PAUSED);
@@ -148,7 +148,9 @@ static void rdsx_rx_ping(struct rdsx_conn *conn, struct rdsx_dgram *ping)
 	u16 port = ping->label.sport;
 
 	rdsx_count(rn, RECV_PING);
-	if (port != RDSX_PORT_PING && READ_ONCE(rn->settings.ping_enable) &&
+	/* One from the reserved port is the peer's transport at work, and it may wait for this. */
+	if (port != RDSX_PORT_PING &&
+	    (port == RDSX_PORT_RESERVED || READ_ONCE(rn->settings.ping_enable)) &&
 	    !rdsx_map_test(conn->peer_map, port) && rdsx_txq_pong(conn, ping)) {
 		rdsx_count(rn, SEND_PONG);
 		return;
@@ -219,19 +221,20 @@ EXPORT_SYMBOL_GPL(rdsx_rx_paused);
 /**
  * rdsx_rx_admit - ask whether to take a frame of data
  * @link: the link that has it
- * @grace: how many an obedient peer can send after a pause begins
+ * @cost: what it counts for, in a unit of the transport's choice; not 0
+ * @grace: how much an obedient peer can send after a pause begins
  *
  * Return: false if the frame must wait, unacknowledged, until the link is woken.
  */
-bool rdsx_rx_admit(struct rdsx_link *link, unsigned int grace)
+bool rdsx_rx_admit(struct rdsx_link *link, u32 cost, u32 grace)
 {
 	struct rdsx_rxq *rx = &link->conn->rx;
 
 	if (likely(!rdsx_rx_paused(link)))
 		return true;
-	if (rx->paused_frames >= grace)
+	if (rx->paused_cost >= grace)
 		return false;
-	rx->paused_frames++;
+	rx->paused_cost += cost;
 	return true;
 }
 EXPORT_SYMBOL_GPL(rdsx_rx_admit);

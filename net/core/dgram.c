@@ -19,6 +19,7 @@ static void rdsx_dgram_init(struct rdsx_dgram *dgram, const struct rdsx_label *l
 	dgram->truesize = truesize;
 	dgram->block_offset = 0;
 	dgram->nr_vecs = 0;
+	dgram->tail_room = 0;
 	dgram->has_extra = false;
 	dgram->vecs = NULL;
 	memset(&dgram->rx, 0, sizeof(dgram->rx));
@@ -147,9 +148,29 @@ int rdsx_dgram_add_chunk(struct rdsx_dgram *dgram, struct page *page, u32 offset
 		.bv_page = page, .bv_offset = offset, .bv_len = len,
 	};
 	dgram->filled += len;
+	dgram->tail_room = 0;
 	/* A user's page may be part of a huge one. */
 	dgram->truesize += PageHead(page) ? min_t(size_t, page_size(page), SZ_64K) : PAGE_SIZE;
 	return 0;
+}
+
+static void *rdsx_chunk_data(const struct bio_vec *vec)
+{
+	return page_address(vec->bv_page) + vec->bv_offset;
+}
+
+/* The bytes that follow the last chunk become part of it. */
+static void rdsx_dgram_grow_chunk(struct rdsx_dgram *dgram, u32 len)
+{
+	dgram->vecs[dgram->nr_vecs - 1].bv_len += len;
+	dgram->filled += len;
+}
+
+static void *rdsx_dgram_end(const struct rdsx_dgram *dgram)
+{
+	const struct bio_vec *last = &dgram->vecs[dgram->nr_vecs - 1];
+
+	return rdsx_chunk_data(last) + last->bv_len;
 }
 
 /**
@@ -167,6 +188,11 @@ int rdsx_dgram_adopt(struct rdsx_dgram *dgram, struct page *page, u32 offset, u3
 
 	if (!dgram->vecs)
 		return -EINVAL;
+	if (dgram->nr_vecs && dgram->vecs[dgram->nr_vecs - 1].bv_page == page &&
+	    rdsx_dgram_end(dgram) == page_address(page) + offset) {
+		rdsx_dgram_grow_chunk(dgram, len);
+		return 0;
+	}
 	err = rdsx_dgram_add_chunk(dgram, page, offset, len, GFP_ATOMIC | __GFP_NOWARN);
 	if (!err)
 		get_page(page);
@@ -193,25 +219,27 @@ u32 rdsx_dgram_append(struct rdsx_dgram *dgram, const void *data, u32 len)
 		return len;
 	}
 	for (done = 0; done < len; done += part) {
-		struct page *page = alloc_page(gfp);
+		u32 room = dgram->tail_room;
 
-		if (!page)
-			break;
-		part = min_t(u32, len - done, PAGE_SIZE);
-		if (rdsx_dgram_add_chunk(dgram, page, 0, part, gfp)) {
-			put_page(page);
-			break;
+		if (!room) {
+			struct page *page = alloc_page(gfp);
+
+			if (!page)
+				break;
+			if (rdsx_dgram_add_chunk(dgram, page, 0, 0, gfp)) {
+				put_page(page);
+				break;
+			}
+			room = PAGE_SIZE;
 		}
-		memcpy(page_address(page), data + done, part);
+		part = min(len - done, room);
+		memcpy(rdsx_dgram_end(dgram), data + done, part);
+		rdsx_dgram_grow_chunk(dgram, part);
+		dgram->tail_room = min_t(u32, room - part, U16_MAX);
 	}
 	return done;
 }
 EXPORT_SYMBOL_GPL(rdsx_dgram_append);
-
-static void *rdsx_chunk_data(const struct bio_vec *vec)
-{
-	return page_address(vec->bv_page) + vec->bv_offset;
-}
 
 /* Copies a range that lies within the payload. */
 void rdsx_dgram_read(const struct rdsx_dgram *dgram, u32 offset, void *to, u32 len)

@@ -44,7 +44,7 @@ static void rdsx_loop_ping(struct rdsx_local *from, const struct rdsx_name *name
 
 	rdsx_count(rn, RECV_PING);
 	if (!READ_ONCE(rn->settings.ping_enable) || rdsx_map_test(from->map, ping->label.sport) ||
-	    !rdsx_addr_is_local(rn->net, &name->addr)) {
+	    !rdsx_addr_is_local(rn->net, &name->addr, name->scope)) {
 		rdsx_loop_drop(from, name, ping, RDSX_COUNT_RECV_DROP_PING);
 		return;
 	}

@@ -185,7 +185,10 @@ int rdsx_getsockopt(struct socket *sock, int level, int option, char __user *opt
 	}
 }
 
-/* Once only, and before sending: a change would reorder the socket's datagrams. */
+/*
+ * Once only, and before sending: a change would reorder the socket's datagrams.
+ * On a transport without types of service it succeeds, and the type stays 0.
+ */
 static int rdsx_set_tos(struct rdsx_sock *rs, u8 __user *arg)
 {
 	int err = 0;
@@ -199,7 +202,7 @@ static int rdsx_set_tos(struct rdsx_sock *rs, u8 __user *arg)
 		err = -ENOTTY;
 	else if (rs->tos || READ_ONCE(rs->has_sent))
 		err = -EINVAL;
-	else
+	else if (rdsx_transport_has_tos(rs->transport))
 		WRITE_ONCE(rs->tos, tos);
 	release_sock(&rs->sk);
 	return err;

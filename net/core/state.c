@@ -9,6 +9,7 @@
  * what happened and wakes it; it then works out afresh what is due.
  */
 #include <linux/random.h>
+#include <linux/wait_bit.h>
 
 #include "conn.h"
 
@@ -46,6 +47,12 @@ const char *rdsx_reason_text(enum rdsx_reason reason)
 	return rdsx_reason_texts[reason];
 }
 
+/* An attempt that makes way for the peer's has not failed. */
+static bool rdsx_link_made_way(const struct rdsx_link *link)
+{
+	return !link->up && link->reason == RDSX_REASON_SUPERSEDED;
+}
+
 /* @link is the one that begins, comes up or ends. */
 static void rdsx_conn_set_state(struct rdsx_link *link, enum rdsx_conn_state state)
 {
@@ -57,7 +64,7 @@ static void rdsx_conn_set_state(struct rdsx_link *link, enum rdsx_conn_state sta
 		conn->changed = jiffies;
 	conn->state = state;
 	conn->link = down ? NULL : link;
-	if (down) {
+	if (down && !rdsx_link_made_way(link)) {
 		conn->stats.reason = link->reason;
 		conn->stats.resets += link->up;
 		conn->stats.failed_attempts += !link->up;
@@ -131,7 +138,6 @@ void rdsx_link_up(struct rdsx_link *link, u64 peer_incarnation)
 		conn->rx.incarnation = peer_incarnation;
 	}
 	conn->was_up = true;
-	conn->map_owed = true;
 	link->since = jiffies;
 	/* Pairs with the acquire in rdsx_info_links(). */
 	smp_store_release(&link->up, true);
@@ -140,18 +146,41 @@ void rdsx_link_up(struct rdsx_link *link, u64 peer_incarnation)
 }
 EXPORT_SYMBOL_GPL(rdsx_link_up);
 
-/* Lets the transport look for something to send, if the connection is up. */
+/* Lets the transport look for something to send, if the connection is up. May sleep. */
+void rdsx_conn_unlock_and_transmit(struct rdsx_conn *conn)
+	__releases(&conn->lock)
+{
+	struct rdsx_link *link = conn->state == RDSX_CONN_UP ? conn->link : NULL;
+
+	if (link)
+		refcount_inc(&link->users);
+	spin_unlock_bh(&conn->lock);
+	if (!link)
+		return;
+
+	link->trans->transmit(link);
+	/* The link may be gone by the wake-up, which only hashes the address. */
+	if (unlikely(refcount_dec_and_test(&link->users))) {
+		/* Pairs with the barrier in wait_var_event(). */
+		smp_mb();
+		wake_up_var(&link->users);
+	}
+}
+
 void rdsx_conn_transmit(struct rdsx_conn *conn)
 {
-	struct rdsx_link *link;
-
-	rcu_read_lock();
 	spin_lock_bh(&conn->lock);
-	link = conn->state == RDSX_CONN_UP ? conn->link : NULL;
-	spin_unlock_bh(&conn->lock);
-	if (link)
-		link->trans->transmit(link);
-	rcu_read_unlock();
+	rdsx_conn_unlock_and_transmit(conn);
+}
+
+/* The connection is down, so no more calls begin. */
+static void rdsx_link_await_senders(struct rdsx_link *link)
+{
+	if (refcount_dec_and_test(&link->users))
+		return;
+	wait_var_event(&link->users, !refcount_read(&link->users));
+	/* Pairs with the release in the last sender's refcount_dec_and_test(). */
+	smp_acquire__after_ctrl_dep();
 }
 
 void rdsx_conn_reset(struct rdsx_conn *conn)
@@ -180,7 +209,7 @@ static void rdsx_conn_report(struct rdsx_conn *conn, const struct rdsx_link *lin
 
 	if (link->up)
 		rdsx_count(conn->rn, CONN_RESET);
-	else
+	else if (!rdsx_link_made_way(link))
 		rdsx_count(conn->rn, CONN_ATTEMPT_FAILED);
 	if (link->reason == RDSX_REASON_BAD_CHECKSUM)
 		rdsx_count_drop(conn->rn, RDSX_COUNT_RECV_DROP_BAD_CHECKSUM, &link->path, &unknown);
@@ -200,7 +229,10 @@ static void rdsx_conn_close(struct rdsx_conn *conn)
 
 	rdsx_conn_set_state(link, RDSX_CONN_DOWN);
 	rdsx_conn_report(conn, link);
+	rdsx_link_await_senders(link);
 	link->trans->close(link);
+	if (link->up || link->awaited)
+		conn->awaited = link->awaited;
 	/* A link that came up only to fail at once counts as a failed attempt. */
 	rdsx_conn_back_off(conn, lasted || conn->tx.acked);
 	rdsx_txq_rewind(conn);
@@ -209,6 +241,7 @@ static void rdsx_conn_close(struct rdsx_conn *conn)
 
 static void rdsx_conn_open(struct rdsx_link *link)
 {
+	link->conn->map_owed = true;
 	rdsx_conn_set_state(link, RDSX_CONN_CONNECTING);
 	link->trans->open(link);
 }
@@ -293,7 +326,7 @@ static bool rdsx_conn_while_down(struct rdsx_conn *conn)
 	}
 
 	if (rdsx_ties_watch(conn) || rdsx_conn_has_data(conn) || conn->peer_congested ||
-	    conn->map_congested) {
+	    conn->map_congested || (conn->awaited && !idle)) {
 		rdsx_conn_dial(conn);
 	} else if (!idle) {
 		rdsx_conn_wake_at(conn, idle_at);

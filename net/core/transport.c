@@ -17,6 +17,7 @@ static struct rdsx_transport *rdsx_transports[RDS_TRANS_COUNT];
 static char rdsx_transport_names[RDS_TRANS_COUNT][TRANSNAMSIZ];
 /* The types that have had RDMA: a transfer can wait for its transport like any datagram. */
 static unsigned long rdsx_rdma_types;
+static unsigned long rdsx_tos_types;
 static DECLARE_WAIT_QUEUE_HEAD(rdsx_link_freed);
 
 struct rdsx_transport *rdsx_transport_find(unsigned int type)
@@ -74,6 +75,11 @@ struct rdsx_transport *rdsx_transport_get_for(unsigned int type, struct net *net
 	return NULL;
 }
 
+bool rdsx_transport_has_tos(unsigned int type)
+{
+	return test_bit(type, &rdsx_tos_types);
+}
+
 int rdsx_transport_check_rdma(unsigned int type)
 {
 	return test_bit(type, &rdsx_rdma_types) ? 0 : -EOPNOTSUPP;
@@ -113,6 +119,7 @@ int rdsx_transport_register(struct rdsx_transport *trans)
 		rdsx_transports[trans->type] = trans;
 		strscpy(rdsx_transport_names[trans->type], trans->name, TRANSNAMSIZ);
 		assign_bit(trans->type, &rdsx_rdma_types, trans->rdma);
+		assign_bit(trans->type, &rdsx_tos_types, trans->has_tos);
 	}
 	mutex_unlock(&rdsx_transports_lock);
 	return err;
@@ -131,15 +138,28 @@ void rdsx_transport_unregister(struct rdsx_transport *trans)
 	mutex_unlock(&rdsx_transports_lock);
 
 	wait_event(rdsx_link_freed, list_empty_careful(&trans->links));
-	/* For senders that are still in ->transmit(). */
-	synchronize_rcu();
 }
 EXPORT_SYMBOL_GPL(rdsx_transport_unregister);
+
+/* Ends its links in @net, for instance so that new ones take up a setting. */
+void rdsx_transport_reset(struct rdsx_transport *trans, const struct net *net)
+{
+	struct rdsx_link *link;
+
+	mutex_lock(&rdsx_transports_lock);
+	if (rdsx_transport_find(trans->type) == trans)
+		list_for_each_entry(link, &trans->links, trans_node)
+			if (net_eq(link->net, net))
+				rdsx_link_fail(link, RDSX_REASON_REQUESTED);
+	mutex_unlock(&rdsx_transports_lock);
+}
+EXPORT_SYMBOL_GPL(rdsx_transport_reset);
 
 static void rdsx_link_init(struct rdsx_link *link, struct rdsx_transport *trans,
 			   struct rdsx_conn *conn)
 {
 	refcount_inc(&conn->ref);
+	refcount_set(&link->users, 1);
 	link->conn = conn;
 	link->trans = trans;
 	link->net = conn->rn->net;
@@ -171,7 +191,7 @@ void rdsx_link_free(struct rdsx_link *link)
 	wake_up(&rdsx_link_freed);
 
 	rdsx_conn_put(link->conn);
-	kfree_rcu(link, rcu);
+	kfree(link);
 }
 
 /**

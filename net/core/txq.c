@@ -36,21 +36,14 @@ static void rdsx_txq_add(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
  */
 void rdsx_txq_send(struct rdsx_conn *conn, struct rdsx_dgram *dgram, size_t hold)
 {
-	struct rdsx_link *link = NULL;
-
-	rcu_read_lock();
 	spin_lock_bh(&conn->lock);
 	if (conn->state == RDSX_CONN_DOWN && rdsx_txq_empty(&conn->tx))
 		rdsx_conn_wake(conn);
 	rdsx_txq_add(conn, dgram);
-	if (conn->state == RDSX_CONN_UP && conn->tx.backlog >= hold &&
-	    conn->tx.backlog >= READ_ONCE(conn->link->hold))
-		link = conn->link;
-	spin_unlock_bh(&conn->lock);
-
-	if (link)
-		link->trans->transmit(link);
-	rcu_read_unlock();
+	if (conn->link && conn->tx.backlog >= max(hold, READ_ONCE(conn->link->hold)))
+		rdsx_conn_unlock_and_transmit(conn);
+	else
+		spin_unlock_bh(&conn->lock);
 }
 
 /* Queues @ping as its own answer, if it returns true. Receive context. */
@@ -342,23 +335,19 @@ bool rdsx_tx_settled(const struct rdsx_link *link)
 }
 EXPORT_SYMBOL_GPL(rdsx_tx_settled);
 
-/*
- * A foreign peer knows no probes. It gets an empty datagram for a port that
- * nobody can bind, which it discards and acknowledges.
- */
-static bool rdsx_txq_solicit(struct rdsx_conn *conn)
+/* Queues an empty datagram from the reserved port. Return: false if memory ran out. */
+bool rdsx_tx_add_empty(struct rdsx_link *link, u16 dport)
 {
-	static const struct rdsx_label label = {
-		.sport = RDSX_PORT_RESERVED, .dport = RDSX_PORT_RESERVED,
-	};
+	struct rdsx_label label = { .sport = RDSX_PORT_RESERVED, .dport = dport };
 	struct rdsx_dgram *dgram = rdsx_dgram_alloc(&label, GFP_ATOMIC | __GFP_NOWARN);
 
 	if (!dgram)
 		return false;
 	dgram->tx.urgent = true;
-	rdsx_txq_add(conn, dgram);
+	rdsx_txq_add(link->conn, dgram);
 	return true;
 }
+EXPORT_SYMBOL_GPL(rdsx_tx_add_empty);
 
 /*
  * Sees to it that all that was begun gets acknowledged soon. The caller holds
@@ -374,7 +363,8 @@ bool rdsx_txq_hurry(struct rdsx_conn *conn)
 	if (conn->state != RDSX_CONN_UP || list_empty(&tx->sent) ||
 	    max(tx->asked, tx->wanted) == tx->begun)
 		return true;
-	if (!conn->link->native && !rdsx_txq_solicit(conn))
+	/* A foreign peer knows no probes, but acknowledges a datagram that it discards. */
+	if (!conn->link->native && !rdsx_tx_add_empty(conn->link, RDSX_PORT_RESERVED))
 		return false;
 	tx->wanted = tx->begun;
 	return true;

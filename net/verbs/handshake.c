@@ -8,7 +8,6 @@
 
 #include "handshake.h"
 
-#define RDSX_TAG		0xa73c
 #define RDSX_TERMS_MAGIC	0x72647378	/* "rdsx" */
 #define RDSX_TERMS_PAUSED	0x01
 

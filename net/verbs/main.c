@@ -45,6 +45,7 @@ static void rdsx_engine_describe(struct rdsx_engine *engine)
 		.name = fabric->name,
 		.type = fabric->type,
 		.owner = fabric->owner,
+		.has_tos = true,
 		.lists = {
 			{ fabric->info_list, sizeof(struct rds_info_rdma_connection) },
 			{ fabric->info6_list, sizeof(struct rds6_info_rdma_connection) },

@@ -225,7 +225,8 @@ static bool rdsx_recv_admit(struct rdsx_qp *qp, const struct rdsx_frame *frame)
 	if (!qp->rx.admitted && frame->kind == RDSX_FRAME_FRAGMENT &&
 	    (qp->rx.dgram ? qp->rx.dgram->label.flags : frame->label.flags) & RDSX_FLAG_MAP)
 		return true;
-	qp->rx.admitted = qp->rx.admitted || rdsx_rx_admit(&qp->link, qp->link.native ? grace : 0);
+	if (!qp->rx.admitted)
+		qp->rx.admitted = rdsx_rx_admit(&qp->link, 1, qp->link.native ? grace : 0);
 	return qp->rx.admitted;
 }
 

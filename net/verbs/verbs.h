@@ -23,8 +23,6 @@
 #define RDSX_SGE_MAX		8
 /* Places in the send queue for requests that are not frames. */
 #define RDSX_ERRAND_REQUESTS	32U
-/* How long after an allocation has failed it is tried again. */
-#define RDSX_MEMORY_RETRY	DIV_ROUND_UP(HZ, 100)
 
 enum rdsx_verbs_counter {
 	RDSX_COUNT_CONNECT_RACED,

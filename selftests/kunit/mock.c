@@ -63,6 +63,7 @@ static const struct rdsx_transport mock_transport = {
 	.name		= "mock",
 	.type		= RDS_TRANS_TCP,
 	.owner		= THIS_MODULE,
+	.has_tos	= true,
 	.link_size	= sizeof(struct rdsx_link),
 	.has_addr	= mock_has_addr,
 	.open		= mock_link_open,

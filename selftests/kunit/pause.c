@@ -18,7 +18,7 @@ static bool admit(struct kunit *test, unsigned int grace)
 	bool admitted;
 
 	local_bh_disable();
-	admitted = rdsx_rx_admit(link, grace);
+	admitted = rdsx_rx_admit(link, 1, grace);
 	local_bh_enable();
 	return admitted;
 }

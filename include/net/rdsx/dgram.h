@@ -29,6 +29,7 @@ struct rdsx_sock;
  *	at the start has a reference for each of the others.
  * @nr_vecs: entries of @vecs in use
  * @max_vecs: entries of @vecs allocated
+ * @tail_room: bytes after the last of @vecs that rdsx_dgram_append() may fill
  * @has_extra: it is outgoing, and has @tx.extra
  * @vecs: the payload's pages, or NULL if it is in @data
  * @tx: for an outgoing one
@@ -62,6 +63,7 @@ struct rdsx_dgram {
 	u16			block_offset;
 	u16			nr_vecs;
 	u16			max_vecs;
+	u16			tail_room;
 	bool			has_extra;
 	struct bio_vec		*vecs;
 	union {

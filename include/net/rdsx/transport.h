@@ -4,7 +4,7 @@
  *
  * A connection belongs to the core. It holds the queue and the numbers, and
  * outlives links and even transports. A link is one attempt to carry it, such
- * as a QP, and is never used again once it has failed.
+ * as a QP or a stream socket, and is never used again once it has failed.
  */
 #ifndef _NET_RDSX_TRANSPORT_H
 #define _NET_RDSX_TRANSPORT_H
@@ -13,6 +13,7 @@
 #include <linux/rds.h>
 #include <linux/rdsx_netlink.h>
 #include <linux/socket.h>
+#include <net/ipv6.h>
 #include <net/rdsx/dgram.h>
 
 struct net;
@@ -35,13 +36,15 @@ struct rdsx_path {
  * @path: the connection's addresses
  * @passive: the peer dialled
  * @native: the peer is rdsx; the transport sets it before rdsx_link_up()
+ * @awaited: the peer may have data and cannot dial, so when the link has ended
+ *	the connection dials again, even with nothing to send, until it is idle
  * @up: rdsx_link_up() was called
  * @reason: the first failure, after which the link only waits to be closed
  * @hold: see rdsx_tx_hold()
+ * @users: calls of ->transmit() in progress, and one until the link ends
  * @since: when it came up
  * @trans_node: on the transport's list
  * @offer_node: on the connection's list of requests to consider
- * @rcu: senders find a link under RCU
  */
 struct rdsx_link {
 	struct rdsx_conn	*conn;
@@ -50,13 +53,14 @@ struct rdsx_link {
 	struct rdsx_path	path;
 	bool			passive;
 	bool			native;
+	bool			awaited;
 	bool			up;
 	enum rdsx_reason	reason;
 	size_t			hold;
+	refcount_t		users;
 	unsigned long		since;
 	struct list_head	trans_node;
 	struct list_head	offer_node;
-	struct rcu_head		rcu;
 };
 
 /* A list of RDS_INFO_* that has a record for each link; @option 0 for none. */
@@ -83,6 +87,7 @@ struct rdsx_link_status {
  * @name: for RDS_INFO_CONNECTIONS
  * @type: its value of SO_RDS_TRANSPORT; bind tries the lowest first
  * @owner: its module
+ * @has_tos: it can keep a connection for each type of service
  * @link_size: of its structure for a link, which the core allocates and frees
  * @lists: its list for IPv4 links, and that for all links
  * @counter_prefix: goes before each of @counter_names
@@ -98,9 +103,9 @@ struct rdsx_link_status {
  *	other times; must renew any rdsx_link_wake_at() that it still needs.
  * @yields: whether a link should make way for the peer's request, @offer
  * @close: release everything. For a link that was never opened, this
- *	refuses the peer's request. @transmit may still be running or be called.
- * @transmit: there may be something to send. Called under RCU on a link that
- *	has been up, from process context or a softirq.
+ *	refuses the peer's request. No @transmit runs any more.
+ * @transmit: there may be something to send, on a link that has been up. Many
+ *	may call it at once. It may sleep, but must not wait for the peer.
  * @describe: fill in a record of @lists, for a link that is up
  * @status: likewise, under the connection's lock
  * @links: the core's list of its links
@@ -112,6 +117,7 @@ struct rdsx_transport {
 	const char		*name;
 	unsigned int		type;
 	struct module		*owner;
+	bool			has_tos;
 	size_t			link_size;
 	struct rdsx_link_list	lists[2];
 	const char		*counter_prefix;
@@ -140,10 +146,17 @@ struct rdsx_transport {
 
 int rdsx_transport_register(struct rdsx_transport *trans);
 void rdsx_transport_unregister(struct rdsx_transport *trans);
+void rdsx_transport_reset(struct rdsx_transport *trans, const struct net *net);
 
 bool rdsx_addr_import(struct in6_addr *addr, const struct sockaddr_storage *from);
 int rdsx_addr_export(struct sockaddr_storage *to, const struct in6_addr *addr, u16 port,
 		     u32 scope);
+bool rdsx_addr_is_local(struct net *net, const struct in6_addr *addr, u32 scope);
+
+static inline bool rdsx_addr_loopback(const struct in6_addr *addr)
+{
+	return ipv6_addr_v4mapped_loopback(addr) || ipv6_addr_loopback(addr);
+}
 
 /* A link's life. The first three need process context. */
 struct rdsx_link *rdsx_link_incoming(struct rdsx_transport *trans, struct net *net,
@@ -154,6 +167,9 @@ void rdsx_link_fail(struct rdsx_link *link, enum rdsx_reason reason);
 void rdsx_link_wake(struct rdsx_link *link);
 void rdsx_link_wake_at(struct rdsx_link *link, unsigned long when);
 u64 rdsx_link_incarnation(const struct rdsx_link *link);
+
+/* How long after an allocation has failed it is tried again. */
+#define RDSX_MEMORY_RETRY	DIV_ROUND_UP(HZ, 100)
 
 static inline bool rdsx_link_failed(const struct rdsx_link *link)
 {
@@ -168,6 +184,7 @@ struct list_head *rdsx_tx_unsent(struct rdsx_link *link);
 void rdsx_tx_take(struct rdsx_link *link, struct rdsx_dgram *dgram);
 bool rdsx_tx_ask_ack(struct rdsx_link *link);
 bool rdsx_tx_probe_due(struct rdsx_link *link);
+bool rdsx_tx_add_empty(struct rdsx_link *link, u16 dport);
 /* These do not. */
 void rdsx_tx_throttle(struct rdsx_link *link, bool on);
 size_t rdsx_tx_backlog(const struct rdsx_link *link);
@@ -197,6 +214,6 @@ int rdsx_rx_map(struct rdsx_link *link, const struct rdsx_dgram *map);
 int rdsx_rx_map_ports(struct rdsx_link *link, const __be16 *ports, unsigned int count);
 void rdsx_rx_settled(struct rdsx_link *link);
 bool rdsx_rx_paused(const struct rdsx_link *link);
-bool rdsx_rx_admit(struct rdsx_link *link, unsigned int grace);
+bool rdsx_rx_admit(struct rdsx_link *link, u32 cost, u32 grace);
 
 #endif

@@ -18,6 +18,9 @@
 #define RDSX_PORT_PING		0
 #define RDSX_PORT_RESERVED	1
 
+/* An rdsx host shows itself by these two bytes, where the kernel's RDS has padding. */
+#define RDSX_TAG		0xa73c
+
 #define RDSX_FLAG_MAP		0x01
 #define RDSX_FLAG_ACK_REQUIRED	0x02
 #define RDSX_FLAG_RETRANSMITTED	0x04
