@@ -3,7 +3,7 @@
 subdir-ccflags-y := -I$(src)/include -I$(src)/include/uapi
 subdir-ccflags-$(if $(filter 1,$(RDSX_TEST)),y) += -DRDSX_TEST
 
-obj-m := net/core/
+obj-m := net/core/ net/tcp/
 
 ifdef CONFIG_INFINIBAND_ADDR_TRANS
 obj-m += net/verbs/ net/ib/ net/iwarp/

@@ -28,6 +28,17 @@
 #define MSG_SPLICE_PAGES 0
 #endif
 
+#ifndef HAVE_SKB_FRAGS_READABLE
+#define skb_frags_readable(skb) true
+#endif
+
+/* Goes before the table that a sysctl's handler takes. */
+#ifdef HAVE_CONST_CTL_TABLE
+#define SYSCTL_CONST const
+#else
+#define SYSCTL_CONST
+#endif
+
 /* Older kernels find a table's end by an empty entry, so one follows each of ours. */
 #ifndef HAVE_REGISTER_NET_SYSCTL_SZ
 #define register_net_sysctl_sz(net, path, table, size) \

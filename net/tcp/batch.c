@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * What the next socket call takes. Under the sender's lock.
+ *
+ * The rest of a datagram goes first. Then come control frames, the congestion
+ * map, new datagrams, and lastly a bare ACK. Headers and small payloads are
+ * copied into one run of memory; TCP sends a large payload from its own pages.
+ */
+#include "tcp.h"
+
+#define RDSX_TCP_FRAME_ROOM	(sizeof(struct rdsx_header) + RDSX_DGRAM_INLINE)
+/* Enough to fill TCP's largest packets, and little for a control frame to wait behind. */
+#define RDSX_TCP_BATCH_BYTES	SZ_256K
+
+static bool rdsx_tcp_batch_has_room(const struct rdsx_tcp_sender *tx)
+{
+	return !tx->dgram && !tx->lent && tx->nr_vecs < RDSX_TCP_VECS &&
+	       tx->bytes < RDSX_TCP_BATCH_BYTES &&
+	       tx->frag.size - tx->frag.offset >= RDSX_TCP_FRAME_ROOM;
+}
+
+static void rdsx_tcp_batch_add(struct rdsx_tcp_sender *tx, struct page *page, u32 offset, u32 len)
+{
+	struct bio_vec *last = tx->nr_vecs ? &tx->vecs[tx->nr_vecs - 1] : NULL;
+
+	tx->bytes += len;
+	if (last && last->bv_page == page && last->bv_offset + last->bv_len == offset) {
+		last->bv_len += len;
+		return;
+	}
+	get_page(page);
+	tx->vecs[tx->nr_vecs++] = (struct bio_vec) {
+		.bv_page = page, .bv_offset = offset, .bv_len = len,
+	};
+}
+
+/* Adds a header, and @len bytes of payload. Return: where the header's flags now are. */
+static u8 *rdsx_tcp_batch_frame(struct rdsx_tcp_sender *tx, const struct rdsx_header *header,
+				const void *payload, u32 len)
+{
+	u8 *to = page_address(tx->frag.page) + tx->frag.offset;
+
+	memcpy(to, header, sizeof(*header));
+	if (len)
+		memcpy(to + sizeof(*header), payload, len);
+	rdsx_tcp_batch_add(tx, tx->frag.page, tx->frag.offset, sizeof(*header) + len);
+	tx->frag.offset += sizeof(*header) + len;
+	tx->frames++;
+	return to + offsetof(struct rdsx_header, flags);
+}
+
+/* Adds as many of the pending datagram's pages as fit. */
+static void rdsx_tcp_batch_pages(struct rdsx_tcp_sender *tx)
+{
+	struct rdsx_dgram *dgram = tx->dgram;
+
+	/* Without RDMA, only MSG_ZEROCOPY gives a datagram an extra. */
+	if (unlikely(dgram->has_extra))
+		tx->lent = rdsx_dgram_get(dgram);
+	while (tx->next_vec < dgram->nr_vecs && tx->nr_vecs < RDSX_TCP_VECS) {
+		const struct bio_vec *vec = &dgram->vecs[tx->next_vec++];
+
+		rdsx_tcp_batch_add(tx, vec->bv_page, vec->bv_offset, vec->bv_len);
+	}
+	if (tx->next_vec < dgram->nr_vecs)
+		return;
+	tx->batched = tx->begun;
+	tx->dgram = NULL;
+	rdsx_dgram_put(dgram);
+}
+
+static void rdsx_tcp_header_of(struct rdsx_header *header, const struct rdsx_label *label, u64 ack)
+{
+	*header = (struct rdsx_header) {
+		.seq = cpu_to_be64(label->seq),
+		.ack = cpu_to_be64(ack),
+		.len = cpu_to_be32(label->len),
+		.sport = cpu_to_be16(label->sport),
+		.dport = cpu_to_be16(label->dport),
+		.flags = label->flags,
+	};
+}
+
+/* Return: where its flags are. */
+static u8 *rdsx_tcp_batch_dgram(struct rdsx_tcp_sender *tx, const struct rdsx_header *header,
+				struct rdsx_dgram *dgram)
+{
+	u8 *flags = rdsx_tcp_batch_frame(tx, header, dgram->data,
+					 dgram->vecs ? 0 : dgram->label.len);
+
+	if (dgram->vecs) {
+		tx->dgram = rdsx_dgram_get(dgram);
+		tx->next_vec = 0;
+		rdsx_tcp_batch_pages(tx);
+	} else {
+		tx->batched = tx->begun;
+	}
+	return flags;
+}
+
+/* A @type of 0 is a bare ACK. */
+static void rdsx_tcp_batch_control(struct rdsx_tcp_link *tl, enum rdsx_control type, u8 flags)
+{
+	struct rdsx_header header = {
+		.ack = cpu_to_be64(tl->tx.ack),
+		.flags = type ? RDSX_FLAG_CONTROL | flags : 0,
+		.control = type,
+	};
+
+	if (rdsx_tx_settled(&tl->link)) {
+		header.hints = RDSX_HINT_SETTLED;
+		tl->tx.unsettled = false;
+	}
+	rdsx_tcp_batch_frame(&tl->tx, &header, NULL, 0);
+}
+
+static bool rdsx_tcp_batch_map(struct rdsx_tcp_link *tl, bool greet)
+{
+	struct rdsx_dgram *map = rdsx_tx_map(&tl->link);
+	struct rdsx_header header;
+
+	if (!map)
+		return false;
+	rdsx_tcp_header_of(&header, &map->label, tl->tx.ack);
+	if (greet) {
+		/* So that no data slips in ahead of a frame that would tell of the pause. */
+		tl->tx.told_paused = rdsx_rx_paused(&tl->link);
+		rdsx_tcp_greeting_build(&header, rdsx_link_incarnation(&tl->link),
+					tl->tx.told_paused);
+	}
+	rdsx_tcp_batch_dgram(&tl->tx, &header, map);
+	rdsx_dgram_put(map);
+	return true;
+}
+
+static bool rdsx_tcp_batch_begin(struct rdsx_tcp_sender *tx)
+{
+	return skb_page_frag_refill(RDSX_TCP_FRAME_ROOM, &tx->frag, GFP_KERNEL);
+}
+
+/* The first batch, which needs no lock as the link is not up. Return: false if memory ran out. */
+bool rdsx_tcp_batch_greeting(struct rdsx_tcp_link *tl)
+{
+	return rdsx_tcp_batch_begin(&tl->tx) && rdsx_tcp_batch_map(tl, tl->settings.negotiate);
+}
+
+/* Under rdsx_tx_lock(). Return: where the last datagram's flags are, if there was one. */
+static u8 *rdsx_tcp_batch_unsent(struct rdsx_tcp_link *tl)
+{
+	struct list_head *unsent = rdsx_tx_unsent(&tl->link);
+	struct rdsx_tcp_sender *tx = &tl->tx;
+	u8 *flags = NULL;
+
+	while (!list_empty(unsent) && rdsx_tcp_batch_has_room(tx)) {
+		struct rdsx_dgram *dgram = list_first_entry(unsent, struct rdsx_dgram, node);
+		const struct rdsx_label *label = &dgram->label;
+		struct rdsx_header header;
+
+		rdsx_tx_take(&tl->link, dgram);
+		tx->begun = label->seq;
+		rdsx_tcp_header_of(&header, label, tx->ack);
+		/* Between the reserved port and that of pings, either way. */
+		if (unlikely(label->sport + label->dport == RDSX_PORT_RESERVED))
+			rdsx_tcp_header_name_paths(&header);
+		flags = rdsx_tcp_batch_dgram(tx, &header, dgram);
+	}
+	return flags;
+}
+
+static void rdsx_tcp_batch_data(struct rdsx_tcp_link *tl)
+{
+	struct rdsx_tcp_sender *tx = &tl->tx;
+	struct rdsx_link *link = &tl->link;
+	u8 *flags;
+
+	local_bh_disable();
+	rdsx_tx_lock(link);
+	flags = READ_ONCE(tx->peer_paused) ? NULL : rdsx_tcp_batch_unsent(tl);
+	if (flags) {
+		WRITE_ONCE(tx->answered, false);
+		tx->unsettled = link->native;
+		if (link->native && rdsx_tx_ask_ack(link)) {
+			*flags |= RDSX_FLAG_ACK_REQUIRED;
+			atomic64_set(&tx->asked, tx->begun);
+		}
+	} else if (rdsx_tx_probe_due(link)) {
+		rdsx_tcp_batch_control(tl, RDSX_CONTROL_PROBE, RDSX_FLAG_ACK_REQUIRED);
+		atomic64_set(&tx->asked, tx->begun);
+		rdsx_tcp_count(TX_PROBES);
+	}
+	rdsx_tx_unlock(link);
+	local_bh_enable();
+}
+
+/* Fills an empty batch. Return: whether there may be more to send than it holds. */
+bool rdsx_tcp_batch_fill(struct rdsx_tcp_link *tl)
+{
+	struct rdsx_tcp_sender *tx = &tl->tx;
+	struct rdsx_link *link = &tl->link;
+	bool ack_due;
+
+	if (tx->dgram)
+		rdsx_tcp_batch_pages(tx);
+	if (unlikely(!rdsx_tcp_batch_begin(tx)))
+		goto no_memory;
+	if (!rdsx_tcp_batch_has_room(tx))
+		return true;
+
+	/* The flag before the number. Pairs with the release in rdsx_tcp_recv_deliver(). */
+	ack_due = atomic_xchg(&tx->ack_due, 0);
+	tx->ack = link->native ? atomic64_read(&tl->rx.ack) : 0;
+
+	if (link->native && unlikely(tx->told_paused != rdsx_rx_paused(link))) {
+		WRITE_ONCE(tx->told_paused, !tx->told_paused);
+		rdsx_tcp_batch_control(tl, tx->told_paused ? RDSX_CONTROL_PAUSE :
+							     RDSX_CONTROL_RESUME, 0);
+		return true;
+	}
+	/* A plain peer would take a bare ACK for a datagram, but a map does no harm. */
+	if (unlikely(rdsx_tx_map_due(link) || (ack_due && !link->native)) &&
+	    !rdsx_tcp_batch_map(tl, false))
+		rdsx_link_wake_at(link, jiffies + RDSX_MEMORY_RETRY);
+	if (rdsx_tcp_batch_has_room(tx))
+		rdsx_tcp_batch_data(tl);
+	if (ack_due && link->native && !tx->frames) {
+		rdsx_tcp_batch_control(tl, 0, 0);
+		rdsx_tcp_count(ACK_SENT);
+	}
+	return !rdsx_tcp_batch_has_room(tx);
+
+no_memory:
+	rdsx_link_wake_at(link, jiffies + RDSX_MEMORY_RETRY);
+	return false;
+}
+
+void rdsx_tcp_batch_clear(struct rdsx_tcp_sender *tx)
+{
+	while (tx->nr_vecs)
+		put_page(tx->vecs[--tx->nr_vecs].bv_page);
+	if (tx->lent)
+		rdsx_dgram_put(tx->lent);
+	tx->lent = NULL;
+	tx->bytes = 0;
+	tx->done = 0;
+	tx->frames = 0;
+}

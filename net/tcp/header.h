@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Headers in a stream. It compiles in user space too. */
+#ifndef _RDSX_TCP_HEADER_H
+#define _RDSX_TCP_HEADER_H
+
+#include <net/rdsx/wire.h>
+
+#define RDSX_TCP_REVISION_LOWEST	1
+#define RDSX_TCP_REVISION_HIGHEST	1
+
+/* What the first header of a stream says. All of it is 0 for a plain peer. */
+struct rdsx_tcp_greeting {
+	u64	incarnation;
+	u8	revision;
+	bool	paused;		/* no data until a RESUME frame */
+};
+
+int rdsx_tcp_header_parse(struct rdsx_frame *frame, const struct rdsx_header *header, bool native);
+void rdsx_tcp_header_name_paths(struct rdsx_header *header);
+int rdsx_tcp_greeting_parse(struct rdsx_tcp_greeting *greeting, const struct rdsx_header *header);
+void rdsx_tcp_greeting_build(struct rdsx_header *header, u64 incarnation, bool paused);
+
+#endif

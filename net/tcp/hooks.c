@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Faults on demand, as module parameters of the test-only build. */
+#include <linux/module.h>
+#include <linux/random.h>
+
+#include "hooks.h"
+
+static bool hold_frames;
+module_param(hold_frames, bool, 0600);
+MODULE_PARM_DESC(hold_frames, "Leave datagrams in the socket, where TCP has acknowledged them");
+
+static unsigned int reset_one_in;
+module_param(reset_one_in, uint, 0600);
+MODULE_PARM_DESC(reset_one_in, "Reset at random after one in so many headers or pieces of payload");
+
+static unsigned int resets_within_dgram;
+module_param(resets_within_dgram, uint, 0600);
+MODULE_PARM_DESC(resets_within_dgram, "How many resets fell inside a payload");
+
+bool rdsx_tcp_hook_hold_frames(void)
+{
+	return READ_ONCE(hold_frames);
+}
+
+/* Under the socket's lock. */
+void rdsx_tcp_hook_reset(struct rdsx_tcp_link *tl)
+{
+	unsigned int n = READ_ONCE(reset_one_in);
+
+	if (!n || !tl->rx.greeted || rdsx_link_failed(&tl->link) || get_random_u32() % n)
+		return;
+	if (tl->rx.dgram)
+		resets_within_dgram++;
+	tl->rx.stopped = true;
+	rdsx_link_fail(&tl->link, RDSX_REASON_REQUESTED);
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Where tests interfere. Only a build with RDSX_TEST=1 has anything behind these. */
+#ifndef _RDSX_TCP_HOOKS_H
+#define _RDSX_TCP_HOOKS_H
+
+#include "tcp.h"
+
+#ifdef RDSX_TEST
+bool rdsx_tcp_hook_hold_frames(void);
+void rdsx_tcp_hook_reset(struct rdsx_tcp_link *tl);
+#else
+static inline bool rdsx_tcp_hook_hold_frames(void) { return false; }
+static inline void rdsx_tcp_hook_reset(struct rdsx_tcp_link *tl) { }
+#endif
+
+#endif

@@ -1,0 +1,304 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A listener for each network namespace, for both families.
+ *
+ * Anybody can connect, so a caller waits here until its first header shows that
+ * it speaks RDS. Until then it has no connection, and disturbs none.
+ */
+#include <net/netns/generic.h>
+
+#include "tcp.h"
+
+#define RDSX_TCP_BACKLOG	1024
+/* Past this the oldest goes. A peer speaks at once, so it is among the newest. */
+#define RDSX_TCP_CALLERS_MAX	128
+#define RDSX_TCP_CALLER_TIMEOUT	(3 * HZ)
+#define RDSX_TCP_LISTEN_RETRY	(2 * HZ)
+/* Accepts in one run of the work item. */
+#define RDSX_TCP_ACCEPT_BUDGET	64
+
+/* A socket whose every event has the listener's work item run. */
+struct rdsx_tcp_watch {
+	struct socket		*sock;
+	wait_queue_entry_t	wait;
+};
+
+struct rdsx_tcp_caller {
+	struct rdsx_tcp_watch	watch;
+	struct rdsx_path	path;
+	unsigned long		deadline;
+	struct list_head	node;
+};
+
+/* The work item owns it. */
+struct rdsx_tcp_listener {
+	struct net		*net;
+	struct rdsx_tcp_watch	watch;		/* no socket while it cannot listen */
+	struct list_head	callers;	/* the oldest first */
+	unsigned int		nr_callers;
+	bool			warned;
+	struct delayed_work	work;
+
+	spinlock_t		lock;		/* @closing, against queueing @work */
+	bool			closing;
+};
+
+static unsigned int rdsx_tcp_listener_id;
+
+/* Any context. A delay does not put off a run that is due sooner. */
+static void rdsx_tcp_listener_wake(struct rdsx_tcp_listener *listener, unsigned long delay)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&listener->lock, flags);
+	if (!listener->closing && delay)
+		queue_delayed_work(system_dfl_wq, &listener->work, delay);
+	else if (!listener->closing)
+		mod_delayed_work(system_dfl_wq, &listener->work, 0);
+	spin_unlock_irqrestore(&listener->lock, flags);
+}
+
+static int rdsx_tcp_watch_event(wait_queue_entry_t *wait, unsigned int mode, int flags, void *key)
+{
+	rdsx_tcp_listener_wake(wait->private, 0);
+	return 0;
+}
+
+/* Not by the socket's callbacks, which a listener would pass on to its children. */
+static void rdsx_tcp_watch_start(struct rdsx_tcp_watch *watch, struct socket *sock,
+				 struct rdsx_tcp_listener *listener)
+{
+	WRITE_ONCE(watch->sock, sock);
+	init_waitqueue_func_entry(&watch->wait, rdsx_tcp_watch_event);
+	watch->wait.private = listener;
+	add_wait_queue(&sock->wq.wait, &watch->wait);
+	/* Before we look at the socket. Pairs with the barrier in skwq_has_sleeper(). */
+	smp_mb();
+}
+
+static struct socket *rdsx_tcp_watch_stop(struct rdsx_tcp_watch *watch)
+{
+	remove_wait_queue(&watch->sock->wq.wait, &watch->wait);
+	return watch->sock;
+}
+
+/* Consumes @sock, which is NULL for a cue. */
+static void rdsx_tcp_offer(struct net *net, const struct rdsx_path *path, struct socket *sock)
+{
+	struct rdsx_link *link = rdsx_link_incoming(&rdsx_tcp_transport, net, path);
+
+	if (!IS_ERR(link)) {
+		rdsx_tcp_link(link)->sock = sock;
+		rdsx_link_offer(link);
+	} else if (sock) {
+		rdsx_tcp_sock_abort(sock);
+	}
+}
+
+static void rdsx_tcp_drop_stranger(struct socket *sock)
+{
+	rdsx_tcp_count(STRANGERS_DROPPED);
+	rdsx_tcp_sock_abort(sock);
+}
+
+/* Offers the caller or drops it, unless it may still speak and this is not its last chance. */
+static void rdsx_tcp_judge(struct rdsx_tcp_listener *listener, struct rdsx_tcp_caller *caller,
+			   bool last_chance)
+{
+	struct socket *sock = caller->watch.sock;
+	bool open = inet_sk_state_load(sock->sk) == TCP_ESTABLISHED;
+	struct rdsx_tcp_greeting greeting;
+	int err = rdsx_tcp_sock_peek(sock, &greeting);
+
+	if (err == -EAGAIN && open && !last_chance)
+		return;
+	rdsx_tcp_watch_stop(&caller->watch);
+	if (err)
+		rdsx_tcp_drop_stranger(sock);
+	else
+		rdsx_tcp_offer(listener->net, &caller->path, sock);
+	list_del(&caller->node);
+	listener->nr_callers--;
+	kfree(caller);
+}
+
+/* Return: false if the addresses cannot be those of a connection. */
+static bool rdsx_tcp_path_of(const struct sock *sk, struct rdsx_path *path)
+{
+	*path = (struct rdsx_path) {};
+	ipv6_addr_set_v4mapped(sk->sk_rcv_saddr, &path->laddr);
+	ipv6_addr_set_v4mapped(sk->sk_daddr, &path->faddr);
+#if IS_ENABLED(CONFIG_IPV6)
+	if (sk->sk_family == AF_INET6) {
+		path->laddr = sk->sk_v6_rcv_saddr;
+		path->faddr = sk->sk_v6_daddr;
+	}
+#endif
+	if ((ipv6_addr_type(&path->laddr) | ipv6_addr_type(&path->faddr)) & IPV6_ADDR_LINKLOCAL)
+		path->scope = READ_ONCE(sk->sk_bound_dev_if) ?: READ_ONCE(sk->sk_rx_dst_ifindex);
+
+	return !ipv6_addr_equal(&path->laddr, &path->faddr) && !rdsx_addr_loopback(&path->laddr) &&
+	       !rdsx_addr_loopback(&path->faddr);
+}
+
+/* Consumes @caller, which has its path, and @sock. */
+static void rdsx_tcp_admit(struct rdsx_tcp_listener *listener, struct rdsx_tcp_caller *caller,
+			   struct socket *sock)
+{
+	struct list_head *callers = &listener->callers;
+
+	if (listener->nr_callers == RDSX_TCP_CALLERS_MAX)
+		rdsx_tcp_judge(listener, list_first_entry(callers, typeof(*caller), node), true);
+	caller->deadline = jiffies + RDSX_TCP_CALLER_TIMEOUT;
+	rdsx_tcp_watch_start(&caller->watch, sock, listener);
+	list_add_tail(&caller->node, callers);
+	listener->nr_callers++;
+}
+
+/* Return: 0, or an error if there is nobody to accept, or no memory to do so. */
+static int rdsx_tcp_accept(struct rdsx_tcp_listener *listener)
+{
+	/* First: once it is accepted, what a plain peer has sent must not be thrown away. */
+	struct rdsx_tcp_caller *caller = kzalloc(sizeof(*caller), GFP_KERNEL);
+	struct socket *sock;
+	int err;
+
+	err = caller ? kernel_accept(listener->watch.sock, &sock, O_NONBLOCK) : -ENOMEM;
+	if (err)
+		goto free;
+
+	if (!rdsx_tcp_path_of(sock->sk, &caller->path)) {
+		rdsx_tcp_drop_stranger(sock);
+	} else if (rdsx_tcp_we_dial(&caller->path)) {
+		rdsx_tcp_count(CUES_RECEIVED);
+		rdsx_tcp_sock_abort(sock);
+		rdsx_tcp_offer(listener->net, &caller->path, NULL);
+	} else {
+		rdsx_tcp_admit(listener, caller, sock);
+		return 0;
+	}
+free:
+	kfree(caller);
+	return err;
+}
+
+static int rdsx_tcp_bind_and_listen(struct socket *sock)
+{
+	struct sockaddr_storage name;
+	struct in6_addr any = {};
+	int len;
+
+	if (sock->sk->sk_family == AF_INET)
+		ipv6_addr_set_v4mapped(htonl(INADDR_ANY), &any);
+	len = rdsx_addr_export(&name, &any, RDSX_TCP_PORT, 0);
+	/* Whatever net.ipv6.bindv6only says. */
+	sock->sk->sk_ipv6only = false;
+	sock_set_reuseaddr(sock->sk);
+	return kernel_bind(sock, (struct sockaddr_unsized *)&name, len) ?:
+	       kernel_listen(sock, RDSX_TCP_BACKLOG);
+}
+
+/* A failure is not the namespace's, nor the module's: it is tried again. */
+static void rdsx_tcp_listen(struct rdsx_tcp_listener *listener)
+{
+	struct socket *sock;
+	int err = -EAFNOSUPPORT;
+
+	if (IS_ENABLED(CONFIG_IPV6))
+		err = sock_create_kern(listener->net, AF_INET6, SOCK_STREAM, IPPROTO_TCP, &sock);
+	if (err == -EAFNOSUPPORT)
+		err = sock_create_kern(listener->net, AF_INET, SOCK_STREAM, IPPROTO_TCP, &sock);
+	if (!err) {
+		err = rdsx_tcp_bind_and_listen(sock);
+		if (!err) {
+			rdsx_tcp_watch_start(&listener->watch, sock, listener);
+			return;
+		}
+		sock_release(sock);
+	}
+	if (!listener->warned)
+		pr_warn_ratelimited("cannot listen on port %u, and will keep trying: %pe\n",
+				    RDSX_TCP_PORT, ERR_PTR(err));
+	listener->warned = true;
+}
+
+static void rdsx_tcp_listener_work(struct work_struct *work)
+{
+	struct rdsx_tcp_listener *listener = container_of(work, typeof(*listener), work.work);
+	struct rdsx_tcp_caller *caller, *next;
+	int budget = RDSX_TCP_ACCEPT_BUDGET;
+	int err;
+
+	if (!listener->watch.sock)
+		rdsx_tcp_listen(listener);
+	if (!listener->watch.sock) {
+		rdsx_tcp_listener_wake(listener, RDSX_TCP_LISTEN_RETRY);
+		return;
+	}
+
+	do {
+		err = rdsx_tcp_accept(listener);
+	} while (!err && --budget);
+	list_for_each_entry_safe(caller, next, &listener->callers, node)
+		rdsx_tcp_judge(listener, caller, time_after_eq(jiffies, caller->deadline));
+
+	caller = list_first_entry_or_null(&listener->callers, typeof(*caller), node);
+	if (err != -EAGAIN)
+		rdsx_tcp_listener_wake(listener, err ? RDSX_MEMORY_RETRY : 0);
+	else if (caller)
+		rdsx_tcp_listener_wake(listener, max_t(long, caller->deadline - jiffies, 1));
+}
+
+bool rdsx_tcp_listening(struct net *net)
+{
+	struct rdsx_tcp_listener *listener = net_generic(net, rdsx_tcp_listener_id);
+
+	return READ_ONCE(listener->watch.sock);
+}
+
+static int __net_init rdsx_tcp_listener_init(struct net *net)
+{
+	struct rdsx_tcp_listener *listener = net_generic(net, rdsx_tcp_listener_id);
+
+	listener->net = net;
+	INIT_LIST_HEAD(&listener->callers);
+	INIT_DELAYED_WORK(&listener->work, rdsx_tcp_listener_work);
+	spin_lock_init(&listener->lock);
+	rdsx_tcp_listen(listener);
+	/* To try again, or for a caller who came before the watch began. */
+	rdsx_tcp_listener_wake(listener, 0);
+	return 0;
+}
+
+static void __net_exit rdsx_tcp_listener_exit(struct net *net)
+{
+	struct rdsx_tcp_listener *listener = net_generic(net, rdsx_tcp_listener_id);
+	struct rdsx_tcp_caller *caller, *next;
+
+	spin_lock_irq(&listener->lock);
+	listener->closing = true;
+	spin_unlock_irq(&listener->lock);
+	cancel_delayed_work_sync(&listener->work);
+
+	if (listener->watch.sock)
+		sock_release(rdsx_tcp_watch_stop(&listener->watch));
+	list_for_each_entry_safe(caller, next, &listener->callers, node)
+		rdsx_tcp_judge(listener, caller, true);
+}
+
+static struct pernet_operations rdsx_tcp_listener_ops = {
+	.init	= rdsx_tcp_listener_init,
+	.exit	= rdsx_tcp_listener_exit,
+	.id	= &rdsx_tcp_listener_id,
+	.size	= sizeof(struct rdsx_tcp_listener),
+};
+
+int rdsx_tcp_listen_init(void)
+{
+	return register_pernet_subsys(&rdsx_tcp_listener_ops);
+}
+
+void rdsx_tcp_listen_exit(void)
+{
+	unregister_pernet_subsys(&rdsx_tcp_listener_ops);
+}

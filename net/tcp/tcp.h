@@ -1,0 +1,199 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The TCP transport. Documentation/wire.md has the protocol, and
+ * Documentation/architecture.md the lock order.
+ */
+#ifndef _RDSX_TCP_H
+#define _RDSX_TCP_H
+
+#include <linux/mutex.h>
+#include <linux/uio.h>
+#include <net/rdsx/transport.h>
+#include <net/tcp.h>
+
+#include "header.h"
+
+#define RDSX_TCP_PORT		16385
+/* Pieces of memory for one socket call. */
+#define RDSX_TCP_VECS		64
+#define RDSX_TCP_MARKS		16
+
+enum rdsx_tcp_counter {
+	RDSX_COUNT_CUES_SENT,
+	RDSX_COUNT_CUES_RECEIVED,
+	RDSX_COUNT_STRANGERS_DROPPED,
+	RDSX_COUNT_TX_CALLS,
+	RDSX_COUNT_TX_FRAMES,
+	RDSX_COUNT_TX_THROTTLE,
+	RDSX_COUNT_TX_PROBES,
+	RDSX_COUNT_ACK_SENT,
+	RDSX_COUNT_ACK_RECEIVED,
+	RDSX_COUNT_RX_COPIED,
+	RDSX_COUNT_RX_HANDED_ON,
+	RDSX_COUNT_RX_NO_MEMORY,
+	RDSX_COUNT_RX_WITHHELD,
+	RDSX_NR_TCP_COUNTERS
+};
+
+#define rdsx_tcp_count_add(name, n) \
+	this_cpu_add(rdsx_tcp_transport.counters[RDSX_COUNT_##name], n)
+#define rdsx_tcp_count(name)	rdsx_tcp_count_add(name, 1)
+
+/* Documentation/settings.md says what each means. A link takes a copy. */
+struct rdsx_tcp_settings {
+	int	sndbuf;
+	int	rcvbuf;
+	int	negotiate;
+};
+
+/* Something to do once TCP has acknowledged all before @end. */
+struct rdsx_tcp_mark {
+	u32			end;
+	u64			seq;	/* the last datagram that a plain peer then has */
+	struct rdsx_dgram	*lent;	/* whose pages the user may then have back */
+};
+
+/* Whoever holds @lock owns all that is not marked otherwise. */
+struct rdsx_tcp_sender {
+	struct mutex		lock;		/* only the work item waits for it */
+
+	/* The batch: what one socket call is to take. Each piece holds its page. */
+	struct bio_vec		vecs[RDSX_TCP_VECS];
+	unsigned int		nr_vecs;
+	u32			bytes;
+	u32			done;		/* of those, what TCP has taken */
+	struct rdsx_dgram	*lent;		/* it ends with pages that the user has lent */
+	struct page_frag	frag;		/* for headers and small payloads */
+	unsigned int		frames;
+	u64			ack;
+
+	/* The datagram or map whose pages did not all fit. */
+	struct rdsx_dgram	*dgram;
+	unsigned int		next_vec;
+
+	u64			begun;		/* numbers of datagrams */
+	u64			batched;
+	bool			told_paused;
+	bool			unsettled;	/* the peer has yet to hear that it has all */
+	u64			settle_seq;	/* @begun, a second before @settle_at */
+	unsigned long		settle_at;
+
+	struct rdsx_tcp_mark	marks[RDSX_TCP_MARKS];
+	unsigned int		first_mark;
+	unsigned int		nr_marks;
+
+	/* The socket's callbacks read these. */
+	atomic64_t		asked;		/* the ACK that we last asked for */
+	u32			awaited;	/* the end of the first mark */
+	u32			written;
+	bool			blocked;
+
+	/* And write these. */
+	atomic_t		ack_due;
+	bool			answered;	/* data has come since we last sent some */
+	bool			peer_paused;
+	u32			tcp_acked;
+};
+
+/* The socket's lock covers it. */
+struct rdsx_tcp_receiver {
+	struct rdsx_header	header;
+	u32			header_len;
+	struct rdsx_dgram	*dgram;		/* or map, that is partly received */
+	u32			missing;	/* of its payload */
+	struct list_head	complete;
+	bool			ack_wanted;	/* by one of those */
+	bool			wake;		/* the sender has something to do */
+	u64			peer_ack;
+	atomic64_t		ack;		/* the last datagram delivered */
+
+	bool			open;		/* frames may be handled */
+	bool			greeted;	/* the first is complete */
+	bool			stopped;	/* until the work item tries again */
+	bool			broken;		/* for good */
+	bool			draining;
+};
+
+enum rdsx_tcp_phase {
+	RDSX_TCP_NEW,
+	RDSX_TCP_CUEING,	/* for the peer to dial */
+	RDSX_TCP_DIALLING,
+	RDSX_TCP_GREETING,
+	RDSX_TCP_RUNNING,
+};
+
+/* A link. Outside @tx and @rx, the connection's work item owns it. */
+struct rdsx_tcp_link {
+	struct rdsx_link		link;
+	struct socket			*sock;
+	struct rdsx_tcp_settings	settings;
+	enum rdsx_tcp_phase		phase;
+	unsigned long			opened;
+	u8				revision;
+	__be16				lport;
+	__be16				fport;
+	char				device[IFNAMSIZ];
+
+	void				(*saved_data_ready)(struct sock *sk);
+	void				(*saved_write_space)(struct sock *sk);
+	void				(*saved_state_change)(struct sock *sk);
+
+	struct rdsx_tcp_sender		tx ____cacheline_aligned_in_smp;
+	struct rdsx_tcp_receiver	rx ____cacheline_aligned_in_smp;
+};
+
+static inline struct rdsx_tcp_link *rdsx_tcp_link(struct rdsx_link *link)
+{
+	return container_of(link, struct rdsx_tcp_link, link);
+}
+
+/* Only a connection from the lower address to the higher carries data. */
+static inline bool rdsx_tcp_we_dial(const struct rdsx_path *path)
+{
+	return ipv6_addr_cmp(&path->laddr, &path->faddr) < 0;
+}
+
+/* batch.c */
+bool rdsx_tcp_batch_greeting(struct rdsx_tcp_link *tl);
+bool rdsx_tcp_batch_fill(struct rdsx_tcp_link *tl);
+void rdsx_tcp_batch_clear(struct rdsx_tcp_sender *tx);
+
+/* connect.c */
+void rdsx_tcp_connect_start(struct rdsx_tcp_link *tl);
+void rdsx_tcp_connect_advance(struct rdsx_tcp_link *tl);
+bool rdsx_tcp_yields(struct rdsx_link *link, struct rdsx_link *offer);
+
+/* link.c */
+extern struct rdsx_transport rdsx_tcp_transport;
+
+/* listen.c */
+int rdsx_tcp_listen_init(void);
+void rdsx_tcp_listen_exit(void);
+bool rdsx_tcp_listening(struct net *net);
+
+/* recv.c */
+void rdsx_tcp_recv(struct rdsx_tcp_link *tl);
+void rdsx_tcp_recv_resume(struct rdsx_tcp_link *tl);
+void rdsx_tcp_recv_drain(struct rdsx_tcp_link *tl);
+void rdsx_tcp_recv_exit(struct rdsx_tcp_link *tl);
+
+/* send.c */
+void rdsx_tcp_send_service(struct rdsx_tcp_link *tl);
+void rdsx_tcp_transmit(struct rdsx_link *link);
+void rdsx_tcp_send_space(struct rdsx_tcp_link *tl);
+void rdsx_tcp_send_exit(struct rdsx_tcp_link *tl);
+
+/* sock.c */
+int rdsx_tcp_sock_dial(struct rdsx_tcp_link *tl);
+void rdsx_tcp_sock_attach(struct rdsx_tcp_link *tl);
+void rdsx_tcp_sock_detach(struct rdsx_tcp_link *tl);
+void rdsx_tcp_sock_abort(struct socket *sock);
+enum rdsx_reason rdsx_tcp_sock_reason(int err);
+int rdsx_tcp_sock_peek(struct socket *sock, struct rdsx_tcp_greeting *greeting);
+
+/* sysctl.c */
+int rdsx_tcp_sysctl_init(void);
+void rdsx_tcp_sysctl_exit(void);
+void rdsx_tcp_get_settings(struct net *net, struct rdsx_tcp_settings *settings);
+
+#endif
