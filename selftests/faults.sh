@@ -24,7 +24,7 @@ set_core() {
 set_fabric() {
 	local dir
 
-	dir=$(by_fabric "$1" ib iw) || return
+	dir=$(short_name "$1") || return
 	shift
 	while (($#)); do
 		set_core "$dir/$1" "$2" || return
@@ -32,15 +32,16 @@ set_fabric() {
 	done
 }
 
-# hook NAME [VALUE]: reads or sets a switch of the test-only build.
+# hook NAME [VALUE]: reads or sets a switch of the test-only build; tcp/NAME for one of TCP.
 hook() {
 	local file=/sys/module/rdsx_verbs/parameters/$1
 
+	[[ $1 != tcp/* ]] || file=/sys/module/rdsx_tcp/parameters/${1#*/}
 	if (($# > 1)); then echo "$2" >"$file"; else echo "$(<"$file")"; fi
 }
 
 # fabric_counter FABRIC NAME
-fabric_counter() { counter "$(by_fabric "$1" ib iw)_$2"; }
+fabric_counter() { counter "$(short_name "$1")_$2"; }
 
 # total COMMAND...: the sum of what it prints on every node.
 total() {
@@ -90,17 +91,17 @@ regain_address() {
 	fi
 }
 
-lose_module() { unload "$(by_fabric "$1" rdsx_ib rdsx_iw)"; }
+lose_module() { unload "rdsx_$(short_name "$1")"; }
 regain_module() { load_rdsx; }
 
 # many_addrs FABRIC NODE COUNT: a range for rdsx-drive, which add_addrs makes exist.
-many_addrs() { echo "$(by_fabric "$1" 10.1 10.2).$2.1+$3"; }
+many_addrs() { echo "$(by_fabric "$1" 10.1 10.2 10.3).$2.1+$3"; }
 
 # change_addrs add|delete FABRIC COUNT
 change_addrs() {
 	local i net dev
 
-	net=$(by_fabric "$2" 10.1 10.2) && dev=$(netdev "$2") || return
+	net=$(by_fabric "$2" 10.1 10.2 10.3) && dev=$(netdev "$2") || return
 	for ((i = 1; i <= $3; i++)); do
 		echo "address $1 $net.$NODE.$i/32 dev $dev"
 	done | ip -batch - && ip route "$1" "$net.0.0/16" dev "$dev"
@@ -159,13 +160,13 @@ stress() {
 # start_traffic FABRIC [OPTION...]: checked requests and replies, until stop_traffic.
 # TRAFFIC_ADDR=addr2 picks the second addresses.
 start_traffic() {
-	start_ready "traffic.$1" stress -p "$(by_fabric "$1" 4021 4022)" -T 0 "${@:2}" \
+	start_ready "traffic.$1" stress -p "$(by_fabric "$1" 4021 4022 4023)" -T 0 "${@:2}" \
 		"$("${TRAFFIC_ADDR:-addr}" "$1" 1)" "$("${TRAFFIC_ADDR:-addr}" "$1" 2)"
 }
 
 # Fails unless every datagram came once, in order and intact.
 stop_traffic() {
-	rdsx-stress --stop -C 203.0.113.1 -p "$(by_fabric "$1" 4021 4022)"
+	rdsx-stress --stop -C 203.0.113.1 -p "$(by_fabric "$1" 4021 4022 4023)"
 	succeeds "traffic.$1"
 }
 

@@ -46,26 +46,28 @@ on_all() {
 
 # Fabrics
 
-# by_fabric FABRIC ROCE-VALUE IWARP-VALUE
+# by_fabric FABRIC ROCE-VALUE IWARP-VALUE [TCP-VALUE]
 by_fabric() {
-	case $1 in
-	roce) echo "$2" ;;
-	iwarp) echo "$3" ;;
+	case $1:$# in
+	roce:*) echo "$2" ;;
+	iwarp:*) echo "$3" ;;
+	tcp:4) echo "$4" ;;
 	*)
-		echo "unknown fabric '$1'; choose roce or iwarp" >&2
+		echo "${FUNCNAME[1]-by_fabric} knows no fabric '$1'" >&2
 		return 2
 		;;
 	esac
 }
 
-addr() { by_fabric "$1" {192.0.2,198.51.100}."${2:-$NODE}"; }
+addr() { by_fabric "$1" {192.0.2,198.51.100,198.18.0}."${2:-$NODE}"; }
 addr2() { addr "$1" $((100 + ${2:-$NODE})); }
-addr6() { by_fabric "$1" 2001:db8:{1,2}::"${2:-$NODE}"; }
+addr6() { by_fabric "$1" 2001:db8:{1,2,3}::"${2:-$NODE}"; }
 addr6_2() { addr6 "$1" $((100 + ${2:-$NODE})); }
-netdev() { by_fabric "$1" roce0 iwarp0; }
+netdev() { by_fabric "$1" roce0 iwarp0 tcp0; }
 rdma_dev() { by_fabric "$1" rxe0 siw0; }
-transport() { by_fabric "$1" 0 1; }
-sysctl_dir() { by_fabric "$1" /proc/sys/net/rds/{ib,iw}; }
+transport() { by_fabric "$1" 0 1 2; }
+short_name() { by_fabric "$1" ib iw tcp; }
+sysctl_dir() { by_fabric "$1" /proc/sys/net/rds/{ib,iw,tcp}; }
 
 rdma_add() {
 	local dev
@@ -81,13 +83,18 @@ rdma_del() {
 
 # Modules
 
-load_rdsx() {
+# load_modules MODULE...: those of ours that are not loaded, in this order.
+load_modules() {
 	local module
 
-	for module in rdsx rdsx_verbs rdsx_ib rdsx_iw; do
+	for module; do
 		[[ -d /sys/module/$module ]] || insmod "$RDSX_RUN/modules/$module.ko" || return
 	done
 }
+
+# Only on request does it load TCP, which would hide the loss of an RDMA device from a bind.
+with_tcp() { export RDSX_WITH_TCP=1; }
+load_rdsx() { load_modules rdsx rdsx_verbs rdsx_ib rdsx_iw ${RDSX_WITH_TCP:+rdsx_tcp}; }
 
 # unload MODULE...: those that are loaded, in this order.
 unload() {
@@ -99,8 +106,9 @@ unload() {
 	((${#loaded[@]} == 0)) || rmmod "${loaded[@]}"
 }
 
-unload_rdsx() { unload rdsx_iw rdsx_ib rdsx_verbs rdsx; }
-load_intree() { modprobe rds_rdma; }
+unload_rdsx() { unload rdsx_tcp rdsx_iw rdsx_ib rdsx_verbs rdsx; }
+# rds_rdma listens on siw too, and there takes the port of rds_tcp.
+load_intree() { if [[ ${RDSX_WITH_TCP-} ]]; then modprobe rds_tcp; else modprobe rds_rdma; fi; }
 unload_intree() { unload rds_tcp rds_rdma rds; }
 unload_any() { unload_rdsx && unload_intree; }
 

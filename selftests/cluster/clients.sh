@@ -47,17 +47,18 @@ cpython_passes() {
 	EOF
 }
 
+with_tcp
 check "the modules load" fresh_rdsx || finish
 
 on 2 qperf 2>&1 | note &
 check "qperf's server starts" wait_for 30 qperf_listens
-for fabric in roce iwarp; do
+for fabric in roce iwarp tcp; do
 	check "$fabric: qperf rds_lat" qperf_measures $fabric rds_lat latency
 	check "$fabric: qperf rds_bw" qperf_measures $fabric rds_bw bw
 done
 
 check "CPython's RDS tests on localhost" cpython_passes localhost localhost
-for fabric in roce iwarp; do
+for fabric in roce iwarp tcp; do
 	check "$fabric: CPython's RDS tests" cpython_passes "$(addr $fabric)" "$(addr2 $fabric)"
 done
 finish

@@ -13,7 +13,7 @@ FAULTS=/sys/kernel/debug
 sites() {
 	local module
 
-	for module in rdsx rdsx_verbs; do
+	for module in rdsx rdsx_verbs rdsx_tcp; do
 		objdump -dr -j .text "$RDSX_RUN/modules/$module.ko" | awk -v module=$module '
 			/>:$/ { name = substr($2, 2, length($2) - 3) }
 			/R_X86_64_PLT32.*(k[mv]*alloc|krealloc)/ { print module, name, $1, "failslab" }
@@ -70,6 +70,9 @@ provoke() {
 			on 2 rdsx-ping -q -c 1 -W "$PATIENCE" "192.0.2.$serial" &&
 			ip address delete "192.0.2.$serial/24" dev roce0
 		;;
+	rdsx_tcp_*)
+		rdsx-drive reset "$(addr tcp 1)" && on 2 rdsx-drive reset "$(addr tcp 2)" && pings tcp 2 1
+		;;
 	rdsx_sink*) rdsx-info -c ;;
 	rdsx_local*) rdsx-ping -q -c 1 -I "127.0.0.$((++serial))" 127.0.0.1 ;;
 	rdsx_conn_*) rdsx-ping -q -c 1 -W "$PATIENCE" -Q $((++serial)) "$(addr roce 2)" ;;
@@ -91,7 +94,8 @@ survives() {
 		wait_for 10 fired "$4" && provoke "$2"
 		return
 	fi
-	for fabric in roce iwarp; do
+	# TCP shares the core's sites for datagrams and maps, but not those for bundles.
+	for fabric in roce iwarp $([[ $1:$2 != rdsx:rdsx_dgram_@(alloc|append) ]] || echo tcp); do
 		arm "$1" "$3" "$4" 2
 		traffic "$fabric" "$4" || return
 	done
@@ -123,6 +127,7 @@ echo 0 >$FAULTS/fail_page_alloc/min-order
 echo N >$FAULTS/fail_page_alloc/ignore-gfp-highmem
 
 serial=10
+with_tcp
 check "the modules load" fresh_rdsx || finish
 on_all settings
 mapfile -t all < <(sites)

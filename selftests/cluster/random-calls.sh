@@ -14,7 +14,7 @@ ABSENT_NODE=77
 addresses() {
 	local fabric
 
-	for fabric in roce iwarp; do
+	for fabric in roce iwarp tcp; do
 		addr "$fabric" "$1" && addr6 "$fabric" "$1"
 	done
 }
@@ -23,7 +23,7 @@ random_calls() {
 	local own others
 
 	mapfile -t own < <(addresses "$NODE" && addr2 roce && echo 127.0.0.1)
-	mapfile -t others < <(addresses $((3 - NODE)) && addr roce "$2" && addr iwarp "$2")
+	mapfile -t others < <(addresses $((3 - NODE)) && addr roce "$2" && addr tcp "$2" && addr iwarp "$2")
 	"$RDSX_TOP/selftests/random/random-calls" $((2 * $1 + NODE)) "${RDSX_SECONDS:-8}" \
 		"${own[@]}" -- "${others[@]}"
 }
@@ -41,6 +41,7 @@ no_sockets() {
 	sockets=$(rdsx-info -k --json) && echo "$sockets" && [[ $sockets == *'"sockets":[]'* ]]
 }
 
+with_tcp
 check "the modules load" fresh_rdsx || finish
 note "to repeat: RDSX_SEED=$SEED"
 on 2 random_calls "$SEED" $ABSENT_NODE &>/run/node2 &
@@ -51,8 +52,8 @@ subtests "node 2" cat /run/node2
 
 check "no socket is left" on_all no_sockets
 check "no protocol error" on_all counted conn_protocol_error -eq 0
-for fabric in roce iwarp; do
-	check "$fabric: datagrams crossed it" counted "$(by_fabric $fabric ib iw)_rx_copied" -gt 0
+for fabric in roce iwarp tcp; do
+	check "$fabric: datagrams crossed it" counted "$(short_name $fabric)_rx_copied" -gt 0
 	check "$fabric: it still works" rdsx-ping -c 1 -W 30 "$(addr $fabric 2)"
 done
 finish

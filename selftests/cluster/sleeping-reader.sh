@@ -37,7 +37,8 @@ resets_add_nothing() {
 	wait_for "$PATIENCE" quiet "$1" 0.3 && is unread -eq "$before"
 }
 
-for fabric in roce iwarp; do
+with_tcp
+for fabric in roce iwarp tcp; do
 	check "$fabric: the modules load" fresh_rdsx || finish
 
 	# Both limits of 64 KiB, and a datagram's overshoot of each.
@@ -52,10 +53,16 @@ for fabric in roce iwarp; do
 	# All 6 MiB are queued before the link is up, so no map can stop them.
 	check "$fabric: the modules load" fresh_rdsx || finish
 	set_core max_overrun_bytes 262144
-	set_fabric $fabric max_recv_wr 8
+	# What is on its way when the pause begins is a window, or the sender's TCP buffer.
+	if [[ $fabric == tcp ]]; then
+		on 2 set_fabric tcp rds_tcp_sndbuf 65536
+	else
+		set_fabric $fabric max_recv_wr 8
+	fi
 	on 2 netem $fabric loss 100%
 	{ wait_for "$PATIENCE" is on 2 counter send_queued -ge 384 && on 2 netem $fabric; } >/dev/null &
-	check "$fabric: a pause stops what was queued already" held $fabric 40 384 16K 8M
+	check "$fabric: a pause stops what was queued already" \
+		held $fabric "$(by_fabric $fabric 40 40 60)" 384 16K 8M
 	check "$fabric: the sender obeyed it" is fabric_counter $fabric rx_withheld -eq 0
 	check "$fabric: datagrams still flow the other way" other_way $fabric
 	check "$fabric: the pause outlasts resets" resets_add_nothing $fabric

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # The socket API's kselftests, between two addresses of one node on each fabric.
-# timeout: 400
+# timeout: 500
 # shellcheck source=selftests/lib.sh disable=SC2317
 . "$(dirname "$0")/../lib.sh"
 
@@ -22,8 +22,9 @@ change_link_local() {
 
 mapfile -t ipv6 < <("$RDSX_TOP/selftests/socket/run" --list | grep ipv6)
 
+with_tcp
 check "the modules load" fresh_rdsx || finish
-for fabric in roce iwarp; do
+for fabric in roce iwarp tcp; do
 	subtests $fabric socket_cases $fabric
 
 	check "$fabric: link-local addresses" change_link_local add $fabric
@@ -34,7 +35,7 @@ done
 RDSX_32BIT=1 subtests 32-bit socket_cases roce "${WORD_SIZE[@]}"
 
 unload_rdsx
-for fabric in roce iwarp; do
+for fabric in roce iwarp tcp; do
 	change_link_local delete $fabric 2>/dev/null
 done
 finish

@@ -25,4 +25,13 @@ for window in 128 4; do
 	check "window $window: each pair has one connection for each fabric" \
 		is total connections up -eq 12
 done
+
+with_tcp
+for buffer in 0 8192; do
+	check "tcp, buffers of $buffer: the modules load" fresh_rdsx || finish
+	on_all set_fabric tcp rds_tcp_sndbuf $buffer rds_tcp_rcvbuf $buffer
+	check "tcp, buffers of $buffer: nothing is lost, repeated, reordered or stalled" load tcp
+	check "tcp, buffers of $buffer: no link was reset" is total counter conn_reset -eq 0
+	check "tcp, buffers of $buffer: each pair has one connection" is total connections up -eq 6
+done
 finish

@@ -4,8 +4,9 @@ CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror
 
 # Cases run in the order of these files.
+RDMA_CASES := region transfer status atomic access
 CASES := address send close receive poll buffer congestion cancel option tos \
-	 info loopback payload stamp zerocopy peer namespace region transfer status atomic access
+	 info loopback payload stamp zerocopy peer namespace tcp $(RDMA_CASES)
 SUPPORT := harness expect config endpoint traffic lists message remote
 OBJECTS := $(patsubst %,$(OUTPUT)/%.o,$(SUPPORT) $(CASES))
 
@@ -21,6 +22,9 @@ endif
 
 $(OUTPUT)/socket-test: $(OBJECTS)
 	$(CC) $(LDFLAGS) -o $@ $^
+
+$(RDMA_CASES:%=$(OUTPUT)/%.o): override CPPFLAGS += -DFABRICS=RDMA_ONLY
+$(OUTPUT)/tcp.o: override CPPFLAGS += -DFABRICS=TCP_ONLY
 
 $(OUTPUT)/%.o: %.c $(wildcard *.h) Makefile
 	@mkdir -p $(@D)

@@ -24,7 +24,7 @@ static long ms_to_close(int fd)
 /* The datagrams have to wait for the handshake, so a close right after finds them queued. */
 static void send_on_new_connection(struct pair *pair)
 {
-	EXPECT_OK(try_set_tos(pair->tx.fd, unused_tos()));
+	use_new_connection(pair->tx.fd);
 	for (int i = 0; i < DATAGRAMS; i++)
 		send_datagram(pair->tx.fd, pair->rx.name, i, i * 1000);
 }

@@ -8,7 +8,9 @@
 
 #define CLUSTER_ROCE 0xc0000200		/* 192.0.2.0/24 */
 #define CLUSTER_IWARP 0xc6336400	/* 198.51.100.0/24 */
+#define CLUSTER_TCP 0xc6120000		/* 198.18.0.0/24 */
 #define DEAD_HOST 250
+#define TRANSPORTS "0 (IB or RoCE), 1 (iWARP) or 2 (TCP)"
 
 struct config config;
 
@@ -53,7 +55,8 @@ static union address dead_address(void)
 	in_addr_t subnet = ntohl(config.addr.v4.sin_addr.s_addr) & 0xffffff00;
 	union address dead = config.addr;
 
-	if (getenv("RDSX_DEAD_ADDR") || (subnet != CLUSTER_ROCE && subnet != CLUSTER_IWARP))
+	if (getenv("RDSX_DEAD_ADDR") ||
+	    (subnet != CLUSTER_ROCE && subnet != CLUSTER_IWARP && subnet != CLUSTER_TCP))
 		return address_setting("RDSX_DEAD_ADDR", AF_INET);
 	dead.v4.sin_addr.s_addr = htonl(subnet | DEAD_HOST);
 	return dead;
@@ -61,11 +64,19 @@ static union address dead_address(void)
 
 static int transport_setting(void)
 {
-	const char *text = setting("RDSX_TRANSPORT", "0 (IB or RoCE) or 1 (iWARP)");
+	const char *text = setting("RDSX_TRANSPORT", TRANSPORTS);
 
-	if (strcmp(text, "0") && strcmp(text, "1"))
-		bail_out("RDSX_TRANSPORT is \"%s\", not 0 (IB or RoCE) or 1 (iWARP)", text);
+	if (*text < '0' || *text > '2' || text[1])
+		bail_out("RDSX_TRANSPORT is \"%s\", not " TRANSPORTS, text);
 	return *text - '0';
+}
+
+/* It can be asked before the rest is read. */
+bool testing_tcp(void)
+{
+	const char *text = getenv("RDSX_TRANSPORT");
+
+	return text && atoi(text) == RDS_TRANS_TCP;
 }
 
 static void check_usable(const char *variable, union address address)
@@ -75,7 +86,7 @@ static void check_usable(const char *variable, union address address)
 	if (fd < 0)
 		bail_out("Cannot open an RDS socket (%m): are the modules loaded?");
 	if (try_bind(fd, address))
-		bail_out("Cannot bind to %s=%s (%m): is it on an RDMA device of this host?",
+		bail_out("Cannot bind to %s=%s (%m): is it this host's, and its transport loaded?",
 			 variable, getenv(variable));
 	close(fd);
 }

@@ -22,7 +22,7 @@ CASE(datagrams_under_way_are_kept)
 
 	set_receive_limit(pair.rx.fd, LIMIT);
 	set_send_limit(pair.tx.fd, MAX_DATAGRAM);
-	EXPECT_OK(try_set_tos(pair.tx.fd, unused_tos()));
+	use_new_connection(pair.tx.fd);
 	do {
 		sent = try_send(pair.tx.fd, pair.rx.name, 2 * LIMIT, MSG_DONTWAIT);
 	} while (sent > 0 && ++accepted < 16);

@@ -13,11 +13,11 @@ static const char usage[] =
 "usage: run [--list] [GROUP | GROUP.CASE]...\n"
 "\n"
 "Tests the AF_RDS socket interface of this host. Run it as root, with the\n"
-"modules of both fabrics loaded and no other RDS traffic.\n"
+"modules of all transports loaded and no other RDS traffic.\n"
 "\n"
-"  RDSX_ADDR, RDSX_ADDR2     two local IPv4 addresses on one RDMA device\n"
+"  RDSX_ADDR, RDSX_ADDR2     two local IPv4 addresses on one interface\n"
 "  RDSX_ADDR6, RDSX_ADDR6_2  two IPv6 addresses on it; link-local ones with %NETDEV\n"
-"  RDSX_TRANSPORT            0 if that device is IB or RoCE, 1 if iWARP\n"
+"  RDSX_TRANSPORT            0 if that has IB or RoCE, 1 if iWARP, 2 if neither\n"
 "  RDSX_DEAD_ADDR            an address on that subnet which no host uses;\n"
 "                            optional on the test cluster's subnets\n"
 "  RDSX_32BIT=1              run them as a 32-bit program\n"
@@ -45,6 +45,8 @@ static bool has_name(const struct test_case *test, const char *name)
 static bool is_wanted(const struct test_case *test, char **names)
 {
 	if (test->rdsx_only && testing_intree())
+		return false;
+	if (test->fabrics == (testing_tcp() ? RDMA_ONLY : TCP_ONLY))
 		return false;
 	if (!*names)
 		return true;

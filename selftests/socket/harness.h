@@ -16,20 +16,32 @@
 /* Only a failing case waits this long, so it can suit the slowest guest. */
 #define PATIENCE_MS 15000
 
+enum fabrics {
+	ANY_FABRIC,
+	RDMA_ONLY,
+	TCP_ONLY,
+};
+
+/* The Makefile sets it for a file whose every case needs the one or the other. */
+#ifndef FABRICS
+#define FABRICS ANY_FABRIC
+#endif
+
 struct test_case {
 	const char *name;
 	const char *file;
 	void (*run)(void);
 	bool rdsx_only;
+	enum fabrics fabrics;
 	struct test_case *next;
 };
 
 void register_case(struct test_case *test);
 
-#define DEFINE_CASE(id, only)						\
+#define DEFINE_CASE(id, only, fabrics)					\
 	static void case_##id(void);					\
 	static struct test_case entry_##id = {				\
-		GROUP "." #id, __FILE__, case_##id, only, NULL		\
+		GROUP "." #id, __FILE__, case_##id, only, fabrics, NULL \
 	};								\
 	static void __constructor register_##id(void)			\
 	{								\
@@ -38,9 +50,11 @@ void register_case(struct test_case *test);
 	static void case_##id(void)
 
 /* Behaviour that rdsx shares with the kernel's RDS. */
-#define CASE(id) DEFINE_CASE(id, false)
+#define CASE(id) DEFINE_CASE(id, false, FABRICS)
 /* Behaviour in which rdsx deliberately differs. */
-#define RDSX_CASE(id) DEFINE_CASE(id, true)
+#define RDSX_CASE(id) DEFINE_CASE(id, true, FABRICS)
+/* Shared behaviour, of a fabric with RDMA. */
+#define RDMA_CASE(id) DEFINE_CASE(id, false, RDMA_ONLY)
 
 struct site {
 	const char *file;

@@ -176,6 +176,7 @@ CASE(sockets_ipv6)
 
 CASE(connections)
 {
+	static const char * const names[] = { "infiniband", "iwarp", "tcp" };
 	struct rds_info_connection *conn;
 	struct pair pair = open_pair();
 	__u64 first;
@@ -193,7 +194,7 @@ CASE(connections)
 		   conn->flags == RDS_INFO_CONNECTION_FLAG_CONNECTED);
 	EXPECT_EQ(conn->next_tx_seq, first + 3);
 	EXPECT_EQ(conn->transport[TRANSNAMSIZ - 1], 0);
-	EXPECT(!strcmp((char *)conn->transport, config.transport ? "iwarp" : "infiniband"));
+	EXPECT(!strcmp((char *)conn->transport, names[config.transport]));
 }
 
 CASE(connections_ipv6)

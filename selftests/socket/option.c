@@ -58,15 +58,15 @@ CASE(transport_chosen_before_bind)
 	expect_delivery(&pair, 100);
 }
 
-RDSX_CASE(transport_of_either_fabric)
+RDSX_CASE(transport_of_each_fabric)
 {
-	for (int transport = RDS_TRANS_IB; transport <= RDS_TRANS_IWARP; transport++) {
+	for (int transport = RDS_TRANS_IB; transport <= RDS_TRANS_TCP; transport++) {
 		int fd = new_socket();
 
 		note("transport %d", transport);
 		EXPECT_OK(try_set_transport(fd, transport));
 		EXPECT_EQ(transport_of(fd), transport);
-		if (transport == config.transport)
+		if (transport == config.transport || transport == RDS_TRANS_TCP)
 			EXPECT_OK(try_bind(fd, config.addr));
 		else
 			EXPECT_ERRNO(try_bind(fd, config.addr), ENOPROTOOPT);

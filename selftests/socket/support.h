@@ -51,6 +51,7 @@ struct config {
 extern struct config config;
 
 void load_config(void);
+bool testing_tcp(void);
 int read_sysctl(const char *path);
 void __noreturn __printf(1, 2) bail_out(const char *format, ...);
 
@@ -92,6 +93,7 @@ void expect_delivery(struct pair *pair, size_t length);
 void queue_datagram(struct pair *pair, unsigned int seed, size_t length);
 void expect_empty(int fd);
 void expect_timeout(long start, long ms);
+void use_new_connection(int fd);
 void settle(struct pair *pair);
 struct endpoint open_stuck_sender(void);
 void send_chunks(struct pair *pair, int count);

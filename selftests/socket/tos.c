@@ -17,7 +17,7 @@ CASE(zero_by_default)
 	EXPECT_EQ(tos_of(open_endpoint(config.addr).fd), 0);
 }
 
-CASE(reads_back)
+RDMA_CASE(reads_back)
 {
 	for (int tos = 0; tos <= 255; tos += 51) {
 		int fd = open_endpoint(config.addr).fd;
@@ -27,7 +27,7 @@ CASE(reads_back)
 	}
 }
 
-CASE(each_has_a_connection)
+RDMA_CASE(each_has_a_connection)
 {
 	struct pair plain = open_pair();
 
@@ -53,7 +53,7 @@ CASE(needs_a_fabric)
 	EXPECT_ERRNO(try_set_tos(open_endpoint(address_of("127.0.0.1", 0)).fd, 4), ENOTTY);
 }
 
-CASE(fixed_once_set_or_used)
+RDMA_CASE(fixed_once_set_or_used)
 {
 	int fd = open_endpoint(config.addr).fd;
 	struct pair pair = open_pair();

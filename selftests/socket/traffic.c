@@ -141,3 +141,14 @@ void relieve(struct pair *pair)
 {
 	read_chunks(pair, LIMIT / CHUNK + 1);
 }
+
+/* The next datagram from config.addr to config.addr2 will have to wait for a handshake. */
+void use_new_connection(int fd)
+{
+	__be32 reset[] = { 0, config.addr.v4.sin_addr.s_addr, config.addr2.v4.sin_addr.s_addr };
+
+	if (testing_tcp())
+		EXPECT_OK(setsockopt(fd, SOL_RDS, SO_RDS_TRANSPORT, reset, sizeof(reset)));
+	else
+		EXPECT_OK(try_set_tos(fd, unused_tos()));
+}

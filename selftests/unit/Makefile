@@ -25,7 +25,7 @@ verifiers = $(addprefix $(OUT)/model/,$(shell awk '$$2 == "$1" { print $$1 }' mo
 
 UNITS := $(addprefix $(OUT)/,wire handshake credit escape)
 SIMS := $(OUT)/credit-exhaustive $(OUT)/credit-random
-FUZZERS := $(addprefix $(OUT)/fuzz/,header extensions bundle fragments handshake)
+FUZZERS := $(addprefix $(OUT)/fuzz/,header extensions bundle fragments handshake stream)
 
 all: $(UNITS) $(SIMS) $(FUZZERS) $(call verifiers,brief)
 
@@ -62,6 +62,7 @@ $(OUT)/model/%: model/compile model/variants $(wildcard model/*.pml)
 
 $(filter-out %/handshake,$(FUZZERS)): $(WIRE)
 $(OUT)/fuzz/handshake: $(HANDSHAKE)
+$(OUT)/fuzz/stream: $(TOP)/net/tcp/header.c $(TOP)/net/tcp/header.h
 $(FUZZERS): $(OUT)/fuzz/%: fuzz/%.c fuzz/fuzz.h $(HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(SANITIZE) -fsanitize=fuzzer -o $@ $(filter %.c,$^)

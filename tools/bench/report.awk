@@ -68,6 +68,11 @@ function print_events(heading, list,    names, count, c, l, datagrams, value) {
 
 # A fragment that is handed on saves a copy, and may cost a new buffer.
 function print_counters() {
+	if (title ~ /^tcp/) {
+		print_events("rdsx's events for each datagram, at both ends",
+			     "tx_calls tx_frames ack_sent rx_copied rx_handed_on")
+		return
+	}
 	print_events("rdsx's events for each datagram, at both ends",
 		     "tx_doorbells tx_frames tx_cq_event rx_cq_event ack_sent")
 	print_events("How rdsx moved the payload, for each datagram",

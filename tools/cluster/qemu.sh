@@ -65,7 +65,7 @@ network_options() {
 	local net n plug
 
 	(($2 > 1)) || return 0
-	for net in 0 1 2; do
+	for net in 0 1 2 3; do
 		plug=addr.type=unix,addr.path=plug$net
 		if (($1 == 1)); then
 			printf '%s\n' -netdev "hubport,id=net$net,hubid=$net"

@@ -1,0 +1,154 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# The TCP transport: who gets it, who dials, its settings, and network namespaces.
+# timeout: 300
+# shellcheck source=selftests/faults.sh disable=SC2317
+. "$(dirname "$0")/../faults.sh"
+
+fails() { ! "$@"; }
+
+# loaded_in_order MODULE...
+loaded_in_order() { on_all unload_any && on_all load_modules rdsx rdsx_verbs "$@"; }
+
+# carried_by ADDRESS-FUNCTION FABRIC NAME: a ping gets through, and on this transport.
+carried_by() {
+	rdsx-ping -q -c 1 -W "$PATIENCE" "$("$1" "$2" 2)" &&
+		rdsx-info -n | grep -E " $("$1" "$2" 2) .* $3( |$)"
+}
+
+# Node 1 has the lower address.
+streams() { ss -Htn state established "( ${1}port = 16385 )" | wc -l; }
+
+# The memory of node 1's stream, which ss gives in bytes.
+buffers_are() { ss -Htmn state established dport = 16385 | grep "rb$2,.*tb$1,"; }
+
+# The first datagram leaves at once. The rest gather, since it has had no answer.
+batches() {
+	local calls
+
+	calls=$(fabric_counter tcp tx_calls)
+	stream tcp 1 2 -n 5000 -s 64 -b 1M && is fabric_counter tcp tx_calls -lt $((calls + 2500))
+}
+
+reload_under_load() {
+	local node
+
+	start_traffic tcp -s 0-20K || return
+	for node in 1 2; do
+		flows 50 && on $node lose_module tcp && on $node regain_module || return
+	done
+	flows 50 && stop_traffic tcp
+}
+
+# In plain mode a datagram is freed on TCP's ACK, so a link that closes must be drained.
+plain_resets() {
+	local node
+
+	start_traffic tcp -S 2 -R 2 -s 0-20K || return
+	for node in 1 2 1 2 1 2; do
+		flows 50 && on $node rdsx-drive reset "$(addr tcp $node)" || return
+	done
+	flows 50 && stop_traffic tcp
+}
+
+# A reader that sleeps stops a plain link, with datagrams in the socket that its peer has freed.
+plain_drain() {
+	local options=(-W "$PATIENCE" -n 300 -s 4K)
+
+	rm -f /run/gate
+	set_core max_overrun_bytes 16384 && on 2 netem tcp loss 100% || return
+	start_ready sink rdsx-drive sink "${options[@]}" -b 16K -g /run/gate "$(addr tcp 1)" || return
+	start source on 2 rdsx-drive source "${options[@]}" -b 2M "$(addr tcp 2)" "$(addr tcp 1)"
+	wait_for "$PATIENCE" is on 2 counter send_queued -ge 300 && on 2 netem tcp &&
+		wait_for "$PATIENCE" is fabric_counter tcp rx_withheld -gt 0 &&
+		wait_for "$PATIENCE" quiet tcp 0.5 && rdsx-drive reset "$(addr tcp 1)" &&
+		wait_for "$PATIENCE" is counter conn_reset -gt 0 || return
+	touch /run/gate && succeeds sink && succeeds source
+}
+
+port_taken() {
+	unload_rdsx || return
+	start squatter python3 -Ic 'import socket, time
+listener = socket.create_server(("", 16385))
+print("ready", flush=True)
+time.sleep(600)'
+	wait_for "$PATIENCE" printed squatter ready && load_rdsx &&
+		dmesg | grep 'rdsx_tcp: cannot listen on port 16385' || return
+	pkill python3
+	wait_for "$PATIENCE" pings tcp 2 1
+}
+
+# configure NAMESPACE HOST
+configure() {
+	ip -n "$1" -batch - <<<"link set lo up
+		link set v$1 up
+		address add 10.9.0.$2/24 dev v$1"
+}
+
+make_namespaces() {
+	modprobe veth && ip netns add a && ip netns add b &&
+		ip link add va netns a type veth peer name vb netns b && configure a 1 && configure b 2
+}
+
+between_namespaces() {
+	local options=(-W "$PATIENCE" -n 50 -s 20K)
+
+	start_ready sink ip netns exec a rdsx-drive sink "${options[@]}" 10.9.0.1 &&
+		ip netns exec b rdsx-drive source "${options[@]}" 10.9.0.2 10.9.0.1 && succeeds sink
+}
+
+# Its veth goes only when the namespace does, and takes the other end along.
+namespace_ends() { ip netns delete "$1" && wait_for "$PATIENCE" fails ip -n "$2" link show "v$2"; }
+
+for order in 'rdsx_tcp rdsx_ib rdsx_iw' 'rdsx_iw rdsx_ib rdsx_tcp'; do
+	# shellcheck disable=SC2086
+	check "the modules load as $order" loaded_in_order $order || finish
+	for family in addr addr6; do
+		check "$family: RoCE where there is rxe" carried_by $family roce infiniband
+		check "$family: iWARP where there is siw" carried_by $family iwarp iwarp
+		check "$family: TCP elsewhere" carried_by $family tcp tcp
+	done
+done
+
+with_tcp
+check "it loads without RDMA" eval 'on_all unload_any && on_all load_modules rdsx rdsx_tcp' || finish
+check "and then carries an address that has RDMA" carried_by addr iwarp tcp
+
+check "the modules load" fresh_rdsx || finish
+check "the higher address reaches the lower" pings tcp 2 1
+check "it gave a cue" is on 2 fabric_counter tcp cues_sent -ge 1
+check "and the lower dialled" is streams d -eq 1
+check "no other stream is left" wait_for 10 is streams s -eq 0
+check "small datagrams share socket calls" batches
+check "IPv6, 1 MiB both ways" stress -c 3 -s 1M "$(addr6 tcp 1)" "$(addr6 tcp 2)"
+check "a reload of either transport loses nothing" reload_under_load
+
+check "a buffer under TCP's minimum is refused" fails set_fabric tcp rds_tcp_sndbuf 100
+check "the buffers can be set" set_fabric tcp rds_tcp_sndbuf 10000 rds_tcp_rcvbuf 20000
+check "traffic passes through them" stress -c 10 -s 0-200K "$(addr tcp 1)" "$(addr tcp 2)"
+check "the stream has them" buffers_are 10000 20000
+
+set_core idle_timeout_ms 300
+check "an idle link falls silent" wait_for 20 quiet tcp 2.5
+freed=$(counter conn_freed)
+rdsx-drive reset "$(addr tcp 1)"
+check "its connection is freed after a reset" wait_for 20 is counter conn_freed -gt "$freed"
+
+for plain in 1 2; do
+	check "the modules load" fresh_rdsx || finish
+	on $plain set_fabric tcp negotiate 0
+	check "node $plain is plain: resets under load lose nothing" plain_resets
+	check "node $plain is plain: no RDS ACK was sent" is total fabric_counter tcp ack_sent -eq 0
+done
+check "the modules load" fresh_rdsx || finish
+set_fabric tcp negotiate 0
+check "plain: a reset loses nothing that waited in the socket" plain_drain
+check "a port that is taken is logged, and listened on once it is free" port_taken
+
+check "two namespaces" make_namespaces
+check "datagrams pass between them" between_namespaces
+check "the first sees nothing of that" eval '! rdsx-info -n | grep 10.9.0'
+check "a namespace ends although it has a listener and a link" namespace_ends a b
+check "the modules unload beside the other" unload_rdsx
+ip netns delete b
+finish
