@@ -122,6 +122,7 @@ soak: packages
 
 bench: packages
 	@tools/bench/run
+	@tools/bench/run -f tcp
 
 bench-scale: packages
 	@tools/bench/scale $(FABRIC:%=-f %) $(COUNT:%=-n %) $(PART)

@@ -35,7 +35,7 @@ bool rds_bind(int fd, const union addr *addr)
 	if (!addr_is_local(addr))
 		die_setup("address_not_local", "%s is not an address of this host", addr_str(addr));
 	die_setup("no_rdma_device",
-		  "no RDMA device has the address %s, or its transport module is not loaded",
+		  "no transport has the address %s; 'rdsx-info --check' says why",
 		  addr_str(addr));
 }
 
