@@ -143,6 +143,17 @@ succeeds() {
 	return $status
 }
 
+# squat ADDRESS PORT: the job "squatter" takes that TCP port.
+squat() {
+	start_ready squatter python3 -I -S -u -c "
+import _socket, time
+listener = _socket.socket()
+listener.bind(('$1', $2))
+listener.listen()
+print('ready')
+time.sleep(600)"
+}
+
 # Traffic
 
 # stress OPTION... NODE...: one run of rdsx-stress on nodes 1 and 2.

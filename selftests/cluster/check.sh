@@ -14,7 +14,7 @@ install_modules() {
 	local dir
 
 	dir=/run/root/lib/modules/$(uname -r)
-	mkdir -p "$dir" && cp "$RDSX_RUN"/modules/rdsx{,_verbs,_ib,_iw}.ko "$dir" &&
+	mkdir -p "$dir" && cp "$RDSX_RUN"/modules/rdsx{,_verbs,_ib,_iw,_tcp}.ko "$dir" &&
 		touch "$dir"/modules.{order,builtin,builtin.modinfo} && depmod -b /run/root
 }
 
@@ -67,6 +67,7 @@ test_modules() {
 	echo /run/modprobe >/proc/sys/kernel/modprobe
 	check "modules: a transport that a bind loads is no fault" is_whole
 	echo >/proc/sys/kernel/modprobe
+	check "modules: the check loaded no more than the devices need" test ! -d /sys/module/rdsx_tcp
 }
 
 test_peer() {
@@ -112,21 +113,20 @@ test_route() {
 	ip route delete "$(addr2 iwarp 2)"
 }
 
-test_listener() {
-	lose_module iwarp
-	start_ready squatter python3 -I -S -u -c "
-import _socket, time
-listener = _socket.socket()
-listener.bind(('$(addr2 iwarp)', 18634))
-listener.listen()
-print('ready')
-time.sleep(300)"
-	load_rdsx
-	check "listener: the port is taken" names listener "$(addr2 iwarp), port 18634"
+# evict [PEER]: follows the cure for a port that is taken.
+evict() {
 	check "listener: the command shows by whom" says "pid=${JOBS[squatter]}," run_cure
 	kill "${JOBS[squatter]}"
 	wait "${JOBS[squatter]}"
-	check "listener: mended without it" wait_for "$PATIENCE" is_whole
+	check "listener: mended without it" wait_for "$PATIENCE" is_whole "$@"
+}
+
+test_listener() {
+	lose_module iwarp
+	squat "$(addr2 iwarp)" 18634
+	load_rdsx
+	check "listener: the port is taken" names listener "$(addr2 iwarp), port 18634"
+	evict
 }
 
 # On an interface of its own, as rxe does not get over losing its link or addresses.
@@ -155,12 +155,33 @@ test_interface() {
 }
 
 test_no_devices() {
-	WRAPPER='unshare -n' check "devices: another namespace" names devices "namespace"
 	rdma_del roce && rdma_del iwarp
 	check "devices: none at all" names devices "this host has no RDMA device"
 	check "the result, as JSON" says '"broken":"devices","where":"here",.*"command":"rdma link' \
 		is_whole --json
 	rdma_add roce && rdma_add iwarp
+}
+
+test_tcp() {
+	local peer
+
+	peer=$(addr tcp 2)
+	on_all unload_rdsx && on_all load_modules rdsx
+	WRAPPER='unshare -n' check "tcp: devices: another namespace" names devices "namespace"
+	check "tcp: devices: the command loads TCP" test "$cure" = "modprobe rdsx_tcp"
+	check "tcp: devices: not loaded" names devices "rdsx_tcp is not loaded" "$peer"
+	check "tcp: devices: the cure" run_cure
+	WRAPPER='unshare -n' check "tcp: addresses: none in a namespace" names addresses "no interface"
+	check "tcp: handshake: not loaded at the peer" names handshake "listens" "$peer"
+	check "tcp: handshake: the cure" mends "$peer"
+	check "tcp: a warning where it stands in for RDMA" \
+		says 'warning +addresses .* by tcp, .*rdsx_ib is not loaded.*Nothing is broken' is_whole "$ROCE"
+
+	unload rdsx_tcp
+	squat "$(addr tcp)" 16385
+	load_modules rdsx_tcp
+	check "tcp: listener: the port is taken" names listener "port 16385" "$peer"
+	evict "$peer"
 }
 
 check "modprobe can find the modules" on_all install_modules || finish
@@ -170,4 +191,5 @@ test_route
 test_listener
 test_interface
 test_no_devices
+test_tcp
 finish

@@ -25,6 +25,7 @@ configure() {
 }
 
 begin() {
+	with_tcp
 	fresh_rdsx && configure "${FRAME_SIZE[1]}" "${WINDOW[1]}" &&
 		on 2 configure "${FRAME_SIZE[2]}" "${WINDOW[2]}" || return
 	start capture tcpdump -i any -y LINUX_SLL -nU -B 32768 -Z root -w "$CAPTURE" \
@@ -60,7 +61,7 @@ refusal() {
 }
 
 plain() {
-	set_fabric roce negotiate 0 && ping_once "$(addr6_2 roce 1)" "$(addr6 roce 2)" -s "$PLAIN"
+	set_fabric "$1" negotiate 0 && ping_once "$(addr6_2 "$1" 1)" "$(addr6_2 "$1" 2)" -s "$PLAIN"
 }
 
 qperf_runs() { timeout 60 qperf -cm1 -t 1 -m 5000 "$(addr2 "$1" 2)" rc_lat; }
@@ -74,8 +75,8 @@ others() {
 
 counters() { rdsx-info -c && on 2 rdsx-info -c; }
 
-# Longer than an ACK can be put off.
-settled() { COUNTERS=$(counters) && sleep 0.5 && [[ $(counters) == "$COUNTERS" ]]; }
+# Longer than an ACK can be put off, or the word that all is acknowledged.
+settled() { COUNTERS=$(counters) && sleep 2.5 && [[ $(counters) == "$COUNTERS" ]]; }
 
 # tcpdump hands packets over in batches, so it may stop only once it has written a last one.
 end() {
@@ -153,7 +154,7 @@ forgeries() {
 
 FIELDS=(ip.src ipv6.src rdsx.dgram.{seq,sport,dport,len} _ws.lua.error
 	rdsx.{kind,ack,credits,control,entry,part.in,fragment.{offset,len},congested,reclaim}
-	rdsx.{ext.{key,cookie.{key,offset}},tag.highest,reject.reason,handshake}
+	rdsx.{ext.{key,paths,cookie.{key,offset}},tag.highest,reject.reason,handshake}
 	rdsx.handshake.{from,to,from6,to6,major,minor,tos} rdsx.terms.{frame_size,max_window}
 	rdsx.{malformed,bad_checksum,truncated} infiniband.bth.opcode iwarp_rdma.opcode)
 
@@ -183,6 +184,7 @@ tabulate() {
 	{
 		from = $1 $2
 		fabric = from ~ /^(192|2001:db8:1:)/ ? "roce" : \
+			 from ~ /^(198\.18|2001:db8:3:)/ ? "tcp" : \
 			 from ~ /^(198|2001)/ ? "iwarp" : "forged"
 		n = split($3, seq, "|")
 		split($4, sport, "|"); split($5, dport, "|"); split($6, len, "|")
@@ -243,9 +245,9 @@ values() {
 
 # counted FABRIC COUNTER NUMBER: that is the nodes' total, and not 0.
 counted() {
-	local prefix=ib rest=$COUNTERS total=0
+	local prefix rest=$COUNTERS total=0
 
-	[[ $1 == roce ]] || prefix=iw
+	prefix=$(short_name "$1")
 	while [[ $rest =~ ${prefix}_$2\ ([0-9]+)(.*) ]]; do
 		total=$((total + BASH_REMATCH[1])) rest=${BASH_REMATCH[2]}
 	done
@@ -273,14 +275,16 @@ each_once() {
 	seen "$1 small" -eq "$SMALL_COUNT"
 }
 
-# pinged HERE THERE SIZE FRAGMENT-SIZE
+# pinged HERE THERE SIZE [FRAGMENT-SIZE]
 pinged() {
-	local seq port size whole=$(($3 / $4))
+	local seq port size whole
 
 	read -r seq port size <<<"${VALUES[$1 ping]-}"
 	echo "the pings are: $seq $port $size"
-	[[ $size == "$3" ]] && seen "$2 pong $port" -eq 1 && seen "$2 ack $seq" -ge 1 &&
-		seen "$1 fragment.len $4" -ge "$whole" && seen "$1 fragment.len $(($3 % $4))" -eq 1 &&
+	[[ $size == "$3" ]] && seen "$2 pong $port" -eq 1 && seen "$2 ack $seq" -ge 1 || return
+	(($# == 4)) || return 0
+	whole=$(($3 / $4))
+	seen "$1 fragment.len $4" -ge "$whole" && seen "$1 fragment.len $(($3 % $4))" -eq 1 &&
 		seen "$1 fragment.offset $((whole * $4))" -eq 1
 }
 
@@ -324,6 +328,24 @@ read_fabric() {
 	check "$1: nothing is amiss" noted "$1"
 }
 
+read_tcp() {
+	local family here there
+
+	for family in 6 ''; do
+		here=$(addr$family tcp 1) there=$(addr$family tcp 2)
+		check "$here: its greeting" values "$here" handshake 1 tag.highest 1
+		check "$here: each small datagram is seen once" each_once "$here"
+		check "$here: a large ping and its pong" pinged "$here" "$there" $LARGE
+	done
+	check "tcp: the other side's greeting" values "$there" handshake 2 tag.highest 1
+	check "tcp: the congested port" values "$here" congested 5001
+	check "tcp: a plain link has no tag, and one path" \
+		values "$(addr6_2 tcp 1)" tag.highest '' ext.paths 1
+	check "tcp: frames are as counted" counted tcp tx_frames "${COUNT[tcp kind]-}"
+	check "tcp: bare ACKs are as counted" counted tcp ack_sent "${COUNT[tcp kind 2]-}"
+	check "tcp: nothing is amiss" noted tcp
+}
+
 # read_forgeries FABRIC NET
 read_forgeries() {
 	local host=2 what
@@ -344,16 +366,18 @@ read_forgeries() {
 start tshark start_tshark
 check "the capture begins" begin || finish
 start others others
-for fabric in roce iwarp; do
+for fabric in roce iwarp tcp; do
 	for family in addr addr6; do
 		here=$($family $fabric 1)
 		check "$here: datagrams are sent" datagrams "$here" "$($family $fabric 2)"
 	done
 	check "$fabric: a port is congested" congestion $fabric
+	[[ $fabric != tcp ]] || continue
 	check "$fabric: a region is written and read" transfers $fabric
 	check "$fabric: a request is refused" refusal $fabric
 done
-check "roce: a link is plain" plain
+check "roce: a link is plain" plain roce
+check "tcp: a link is plain" plain tcp
 check "another protocol uses both fabrics" succeeds others
 check "the capture is whole" end || finish
 cp $CAPTURE "$OUT/dissector.pcap"
@@ -361,8 +385,9 @@ cp $CAPTURE "$OUT/dissector.pcap"
 check "tshark reads it" dissect || finish
 read_fabric roce
 read_fabric iwarp
+read_tcp
 check "plain: the request has no tag" values "$(addr6_2 roce 1)" handshake 1 tag.highest ''
-check "plain: a ping in fragments" pinged "$(addr6_2 roce 1)" "$(addr6 roce 2)" $PLAIN 4096
+check "plain: a ping in fragments" pinged "$(addr6_2 roce 1)" "$(addr6_2 roce 2)" $PLAIN 4096
 check "plain: a map in two" seen "$(addr6_2 roce 1) kind 3" -eq 2
 check "roce: qperf's SENDs are not claimed" left_alone "$(addr2 roce 2)" "infiniband.bth.opcode 0"
 check "iwarp: qperf's SENDs are not claimed" left_alone "$(addr2 iwarp 2)" "iwarp_rdma.opcode 0x03"

@@ -20,14 +20,13 @@ change_link_local() {
 	done
 }
 
-mapfile -t ipv6 < <("$RDSX_TOP/selftests/socket/run" --list | grep ipv6)
-
 with_tcp
 check "the modules load" fresh_rdsx || finish
 for fabric in roce iwarp tcp; do
 	subtests $fabric socket_cases $fabric
 
 	check "$fabric: link-local addresses" change_link_local add $fabric
+	mapfile -t ipv6 < <(socket_cases $fabric --list | grep ipv6)
 	scope=%$(netdev $fabric)
 	RDSX_ADDR6=$(link_local $fabric 1)$scope RDSX_ADDR6_2=$(link_local $fabric 2)$scope \
 		subtests "$fabric, link-local" socket_cases $fabric "${ipv6[@]}"

@@ -20,7 +20,9 @@ carried_by() {
 streams() { ss -Htn state established "( ${1}port = 16385 )" | wc -l; }
 
 # The memory of node 1's stream, which ss gives in bytes.
-buffers_are() { ss -Htmn state established dport = 16385 | grep "rb$2,.*tb$1,"; }
+buffers_are() {
+	ss -Htmn state established dst "$(addr tcp 2):16385" | tee /dev/stderr | grep "rb$2,.*tb$1,"
+}
 
 # The first datagram leaves at once. The rest gather, since it has had no answer.
 batches() {
@@ -67,14 +69,9 @@ plain_drain() {
 }
 
 port_taken() {
-	unload_rdsx || return
-	start squatter python3 -Ic 'import socket, time
-listener = socket.create_server(("", 16385))
-print("ready", flush=True)
-time.sleep(600)'
-	wait_for "$PATIENCE" printed squatter ready && load_rdsx &&
+	unload_rdsx && squat 0.0.0.0 16385 && load_rdsx &&
 		dmesg | grep 'rdsx_tcp: cannot listen on port 16385' || return
-	pkill python3
+	kill "${JOBS[squatter]}"
 	wait_for "$PATIENCE" pings tcp 2 1
 }
 

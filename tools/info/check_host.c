@@ -74,7 +74,8 @@ static struct source *source_for_peer(struct check *check)
 /* A transport that is not loaded is no fault if a bind loads it, so that is tried first. */
 static void take_source(struct check *check, struct source *source, bool named)
 {
-	if (source->port ? !module_loaded(source->port->transport->module) : named) {
+	if (!module_loaded(source->port ? source->port->transport->module : "rdsx_tcp") &&
+	    (source->port || named || !check->host.nr_ports)) {
 		int fd = rds_open();
 
 		/* Whether it works does not matter: source_ask() tells more. */
@@ -127,6 +128,9 @@ bool check_modules(struct check *check)
 
 		if (!port || module_loaded(port->transport->module))
 			continue;
+		/* Then TCP has it, and check_address() warns of that. */
+		if (check->sources[i]->carrier)
+			continue;
 		broken("%s needs %s, which is not loaded", for_terminal(port->device),
 		       port->transport->module);
 		return cure(HERE, "Load the transport.", "modprobe %s", port->transport->module);
@@ -138,15 +142,15 @@ bool check_modules(struct check *check)
 static bool lacks_device(const struct host *host, const char *netdev)
 {
 	if (!host->first_namespace) {
-		broken("RDMA serves only the first network namespace, and this is another");
-		return cure(HERE, "Run the programs that use RDS in the first one.",
-			    "nsenter --net=/proc/1/ns/net COMMAND");
+		broken("only TCP serves this network namespace, and rdsx_tcp is not loaded");
+		return cure(HERE, "Load it, from outside any container.", "modprobe rdsx_tcp");
 	}
-	if (netdev)
-		broken("%s has no RDMA device", for_terminal(netdev));
-	else
-		broken("this host has no RDMA device");
-	return cure(HERE, "Load the adapter's driver or, on plain Ethernet, add software RoCE.",
+	broken("%s has no RDMA device, and rdsx_tcp is not loaded",
+	       netdev ? for_terminal(netdev) : "this host");
+	if (!module_loaded("rdsx_verbs"))
+		return cure(HERE, "Load it. For RDMA, load the adapter's driver instead.",
+			    "modprobe rdsx_tcp");
+	return cure(HERE, "Load the adapter's driver, or rdsx_tcp, or add software RoCE.",
 		    "rdma link add rxe_%s type rxe netdev %s", for_shell(netdev ?: "INTERFACE"),
 		    for_shell(netdev ?: "INTERFACE"));
 }
@@ -174,23 +178,9 @@ static bool check_device_of(const struct host *host, const struct source *source
 	if (port)
 		return whole("%s is on %s, which is active", for_terminal(netdev),
 			     for_terminal(port->device));
-	if (source->carrier)
-		return whole("%s is up", for_terminal(netdev));
+	if (module_loaded("rdsx_tcp"))
+		return whole("%s is up, and has no RDMA device", for_terminal(netdev));
 	return lacks_device(host, netdev);
-}
-
-static bool any_carried(const struct host *host)
-{
-	size_t i;
-
-	for (i = 0; i < host->nr_sources; i++) {
-		if (host->sources[i].flags & IFF_LOOPBACK)
-			continue;
-		source_ask(&host->sources[i]);
-		if (host->sources[i].carrier)
-			return true;
-	}
-	return false;
 }
 
 bool check_devices(struct check *check)
@@ -201,7 +191,8 @@ bool check_devices(struct check *check)
 	if (!check->nr_sources) {
 		if (host->nr_ports)
 			return whole("this host has an RDMA device");
-		return any_carried(host) ? whole("none is needed") : lacks_device(host, NULL);
+		return module_loaded("rdsx_tcp") ? whole("TCP needs none") :
+						   lacks_device(host, NULL);
 	}
 	for (i = 0; i < check->nr_sources; i++) {
 		/* Once for each interface. */
@@ -241,8 +232,13 @@ static bool lacks_address(const struct host *host)
 		return cure(HERE, "Choose another, or add it.", "ip address add %s/PREFIX dev %s",
 			    addr_word(opts.local), for_shell(netdev));
 	}
-	if (!port)
+	if (!port && (opts.peer || host->nr_ports))
 		return whole("this host has addresses");
+	if (!port) {
+		broken("no interface that is up has an address");
+		return cure(HERE, "Give one an address in the subnet of its peers.",
+			    "ip address add ADDRESS/PREFIX dev INTERFACE");
+	}
 	broken("%s has no %saddress", for_terminal(port->device),
 	       !opts.peer ? "" : opts.peer->sa.sa_family == AF_INET ? "IPv4 " : "IPv6 ");
 	return cure(HERE, "Give its interface an address in the subnet of its peers.",
@@ -252,12 +248,18 @@ static bool lacks_address(const struct host *host)
 static bool check_address(const struct source *source)
 {
 	if (!source->carrier) {
-		broken("no transport takes %s, although its interface is on %s",
-		       addr_shown(&source->addr), for_terminal(source->port->device));
+		broken("no transport takes %s", addr_shown(&source->addr));
 		return cure(HERE, "It may be tentative or a duplicate, or the device is unfit.",
 			    "ip address show dev %s; dmesg | grep rdsx", for_shell(source->netdev));
 	}
-	return whole("%s is carried by %s", addr_shown(&source->addr), source->carrier->name);
+	if (!source->port || source->carrier->rdma)
+		return whole("%s is carried by %s", addr_shown(&source->addr),
+			     source->carrier->name);
+	warning("%s is carried by %s, although it is on %s: %s %s", addr_shown(&source->addr),
+		source->carrier->name, for_terminal(source->port->device),
+		source->port->transport->module,
+		module_loaded(source->port->transport->module) ? "refuses it" : "is not loaded");
+	return true;
 }
 
 bool check_addresses(struct check *check)

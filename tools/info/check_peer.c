@@ -85,7 +85,9 @@ static bool cure_handshake(const struct source *source, enum rdsx_reason reason)
 {
 	switch (reason) {
 	case RDSX_REASON_NO_LISTENER:
-		return cure(ON_PEER, "Load the transport. If it is loaded, run --check there.",
+		return cure(ON_PEER, source->carrier->rdma ?
+			    "Load the transport. If it is loaded, run --check there." :
+			    "If the peer uses RDMA, this host needs it too. If not, load TCP.",
 			    "modprobe %s", source->carrier->module);
 	case RDSX_REASON_REJECTED:
 		return cure(ON_PEER,

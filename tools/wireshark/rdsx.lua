@@ -7,7 +7,7 @@
 -- It runs on Lua 5.2 and 5.4, which share no bit operations, so it uses arithmetic.
 -- A Tvb may hold less than was sent, so a size on the wire goes along with it.
 
-local PORT, PORT_IB_IPV6, PORT_ROCE = 18634, 16385, 4791
+local PORT, PORT_IB_IPV6, PORT_ROCE, PORT_TCP = 18634, 16385, 4791, 16385
 
 local HEADER_BYTES, ENTRY_BYTES, TERMS_BYTES = 48, 12, 32
 local DGRAM_MAX, MAP_BYTES, FRAGMENT_BYTES, BUNDLE_ENTRIES = 1048576, 8192, 4096, 256
@@ -18,13 +18,13 @@ local TAG, TERMS_MAGIC = 0xa73c, 0x72647378
 local DATA, ACK, MAP, BUNDLE, CONTROL = 1, 2, 3, 4, 5
 local HELLO, PORTS, RECLAIM = 1, 5, 6
 local REQUEST, REPLY, REJECT = 1, 2, 3
-local EXT_KEY, EXT_COOKIE = 2, 3
+local EXT_KEY, EXT_COOKIE, EXT_PATHS = 2, 3, 5
 
 local KINDS = { "Data", "ACK", "Map", "Bundle", "Control" }
 local CONTROLS = { [0] = "None", "HELLO", "PROBE", "PAUSE", "RESUME", "PORTS", "RECLAIM" }
 local STEPS = { "Request", "Reply", "Reject" }
 local REASONS = { "busy", "version", "address", "resources" }
-local EXTENSIONS = { [EXT_KEY] = "Transfer's key", [EXT_COOKIE] = "Cookie" }
+local EXTENSIONS = { [EXT_KEY] = "Transfer's key", [EXT_COOKIE] = "Cookie", [EXT_PATHS] = "Paths" }
 -- By type. Those without a name are the kernel's RDS's, and are only stepped over.
 local EXTENSION_BYTES = { 4, 4, 8, 8, 2, 4, 4, 1, 8 }
 
@@ -63,6 +63,7 @@ field("uint8", "ext", "Extension", base.DEC, EXTENSIONS)
 field("uint32", "ext.key", "Key", base.HEX)
 field("uint32", "ext.cookie.key", "Key", base.HEX)
 field("uint32", "ext.cookie.offset", "Offset")
+field("uint16", "ext.paths", "Number of paths")
 field("bytes", "ext.value", "Value")
 
 field("uint32", "fragment.offset", "Fragment's offset")
@@ -379,6 +380,8 @@ local function dissect_extensions(tvb, tree)
 		elseif type == EXT_COOKIE then
 			item:add(fields["ext.cookie.key"], tvb(at + 1, 4))
 			item:add(fields["ext.cookie.offset"], tvb(at + 5, 4))
+		elseif type == EXT_PATHS then
+			item:add(fields["ext.paths"], tvb(at + 1, 2))
 		else
 			item:add(fields["ext.value"], tvb(at + 1, size))
 		end
@@ -1039,3 +1042,61 @@ end
 
 iwarp:register_heuristic("iwarp_ddp_rdmap", shield)
 DissectorTable.get("tcp.port"):add(PORT, iwarp)
+
+-- TCP
+--
+-- A header tells all about its frame, so no flow is kept.
+
+local tcp = Proto("rdsx_tcp", "TCP carrying rdsx")
+
+local STREAM_TAG = 26
+local STREAM_GREETING = {
+	{ "terms.incarnation", 8, 8 }, { "len", 16, 4 }, { "flags", 24, 1, "map" },
+	{ "terms.flags", 25, 1, "paused" }, { "checksum", 30, 2 },
+}
+
+local function tcp_is_greeting(tvb, at)
+	return uint(tvb, at + 24, 1) == FLAG_MAP and uint(tvb, at + STREAM_TAG, 2) == TAG
+end
+
+local function tcp_measure(tvb, at)
+	if at + HEADER_BYTES > tvb:len() then
+		return nil
+	end
+	local len = uint(tvb, at + 16, 4)
+
+	return len <= DGRAM_MAX and (uint(tvb, at + 28, 2) == 0 or tcp_is_greeting(tvb, at)) and
+	       HEADER_BYTES + len
+end
+
+local function tcp_greeting(tvb, size, pinfo, root)
+	local tree = root:add(rdsx, tvb())
+	local step = pinfo.dst_port == PORT_TCP and REQUEST or REPLY
+
+	generate(tree, "handshake", step)
+	generate(tree, "kind", MAP)
+	add_layout(tree, tvb, 0, STREAM_GREETING)
+	add_layout(tree, tvb, STREAM_TAG, TAG_LAYOUT)
+	note_truncation(tree, tvb, size)
+	if uint(tvb, 30, 2) ~= 0 and not checksum_holds(tvb, 0) then
+		tree:add_proto_expert_info(notes.checksum)
+	end
+	dissect_map({ tvb = tvb, memo = { offset = 0 }, len = size - HEADER_BYTES,
+		      payload = size - HEADER_BYTES }, tree)
+	summarise(pinfo, tree, STEPS[step] .. ", with a map")
+end
+
+function tcp.dissector(tvb, pinfo, root)
+	if pinfo.in_error_pkt then
+		return 0
+	end
+	return dissect_stream(tvb, tcp_measure, function(unit, size)
+		if tcp_is_greeting(unit, 0) then
+			tcp_greeting(unit, size, pinfo, root)
+		else
+			dissect_frame(unit, size, {}, { offset = 0 }, pinfo, root)
+		end
+	end, pinfo, root)
+end
+
+DissectorTable.get("tcp.port"):add(PORT_TCP, tcp)
