@@ -29,7 +29,7 @@ help:
 	@echo 'make install-modules, make install-tools  only the modules; only the rest'
 	@echo 'make uninstall remove them, the modules from every kernel; PREFIX=, DESTDIR='
 	@echo 'make deb       the packages rdsx-dkms and rdsx-tools, in build/deb'
-	@echo 'make demo      ping and stress between two guests, over RoCE and iWARP'
+	@echo 'make demo      ping and stress between two guests, over RoCE, iWARP and TCP'
 	@echo 'make test      all tests on Linux 6.12 and 6.1; TEST=<name> for one'
 	@echo 'make test-newest   the functional tests on Linux 7.3; TEST=<name> for one'
 	@echo 'make test-builds   compile for other architectures and configurations'

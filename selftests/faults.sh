@@ -189,6 +189,17 @@ flows() {
 	wait_for "$PATIENCE" is counter recv_delivered -ge $((before + ${1:-50})) >/dev/null
 }
 
+# under_resets FABRIC NODE...: each in turn resets its connections, under checked traffic.
+under_resets() {
+	local node
+
+	start_traffic "$1" -S 2 -R 2 -s 0-20K || return
+	for node in "${@:2}"; do
+		flows 50 && on "$node" rdsx-drive reset "$(addr "$1" "$node")" || return
+	done
+	flows 50 && stop_traffic "$1"
+}
+
 # stream FABRIC FROM-NODE TO-NODE OPTION...: rdsx-drive's source and sink.
 stream() {
 	local sink=sink.$BASHPID options=(-W "$PATIENCE" "${@:4}")

@@ -67,7 +67,6 @@ netdev() { by_fabric "$1" roce0 iwarp0 tcp0; }
 rdma_dev() { by_fabric "$1" rxe0 siw0; }
 transport() { by_fabric "$1" 0 1 2; }
 short_name() { by_fabric "$1" ib iw tcp; }
-sysctl_dir() { by_fabric "$1" /proc/sys/net/rds/{ib,iw,tcp}; }
 
 rdma_add() {
 	local dev
@@ -133,6 +132,8 @@ socket_cases() {
 		RDSX_ADDR6=${RDSX_ADDR6:-$(addr6 "$1")} RDSX_ADDR6_2=${RDSX_ADDR6_2:-$(addr6_2 "$1")} \
 		"$RDSX_TOP/selftests/socket/run" "${@:2}"
 }
+
+fails() { ! "$@"; }
 
 # wait_for SECONDS COMMAND...
 wait_for() {

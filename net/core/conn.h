@@ -19,7 +19,7 @@ struct rdsx_conn_key {
 struct rdsx_txq {
 	struct list_head	unsent;		/* not begun on this link */
 	struct list_head	sent;		/* begun, and waiting for an ACK */
-	size_t			backlog;	/* what @unsent would take in bundles */
+	size_t			backlog;	/* see rdsx_tx_backlog() */
 	u64			next_seq;
 	unsigned int		pongs;
 
@@ -78,6 +78,7 @@ struct rdsx_conn {
 	struct rdsx_link	*link;		/* only the work item changes it */
 	struct xarray		ties;		/* senders add to it without the lock */
 	struct rdsx_conn_stats	stats;
+	unsigned int		nr_offers;
 	struct list_head	offers;
 
 	/* The link's sending context owns these, or else the work item. */

@@ -178,7 +178,6 @@ void rdsx_sysctl_exit(struct rdsx_net *rn);
 /* transport.c */
 extern struct mutex rdsx_transports_lock;
 struct rdsx_transport *rdsx_transport_find(unsigned int type);
-bool rdsx_transport_loaded(unsigned int type);
 bool rdsx_transport_load(unsigned int type, bool insist);
 struct rdsx_transport *rdsx_transport_get_for(unsigned int type, struct net *net,
 					      const struct rdsx_name *name);

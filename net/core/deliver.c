@@ -161,7 +161,7 @@ static void rdsx_rx_ping(struct rdsx_conn *conn, struct rdsx_dgram *ping)
 
 /*
  * Only a flagged datagram can be a duplicate. Any other sets the expected
- * number, even backward: that is how a foreign peer's restart shows. So does a
+ * number, even backward: that is how a plain peer's restart shows. So does a
  * number impossibly far back: rdsx counts from the clock, and others from 1.
  */
 static bool rdsx_rx_duplicate(const struct rdsx_rxq *rx, const struct rdsx_label *label)

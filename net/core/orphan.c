@@ -158,7 +158,7 @@ void rdsx_sock_abandon(struct rdsx_sock *rs)
 		return;
 	}
 	rdsx_sock_visit_conns(&parting, rdsx_hurry_on);
-	/* As for TCP, a process that exits does not wait: no signal could stop it. */
+	/* A process that exits does not wait: no signal could stop it. */
 	if (linger && !(current->flags & PF_EXITING))
 		wait_event_interruptible_timeout(*sk_sleep(sk), !atomic64_read(&rs->tx_charge),
 						 timeout);

@@ -139,7 +139,7 @@ int rdsx_family_claim(void)
 
 	if (err != -EEXIST)
 		return err;
-	pr_err("the kernel's own rds module is loaded and owns AF_RDS; stop its programs, run \"modprobe -r rds_rdma rds_tcp rds\", and load rdsx again\n");
+	pr_err("the kernel's own rds module is loaded and owns AF_RDS; stop its programs, unload it and its transports with \"modprobe -r\", and load rdsx again\n");
 	/* modprobe takes EEXIST for "loaded already", and would report success. */
 	return -EBUSY;
 }

@@ -113,6 +113,7 @@ void rdsx_link_offer(struct rdsx_link *link)
 
 	spin_lock_bh(&conn->lock);
 	list_add_tail(&link->offer_node, &conn->offers);
+	WRITE_ONCE(conn->nr_offers, conn->nr_offers + 1);
 	rdsx_conn_wake(conn);
 	spin_unlock_bh(&conn->lock);
 }
@@ -120,7 +121,7 @@ EXPORT_SYMBOL_GPL(rdsx_link_offer);
 
 /**
  * rdsx_link_up - end the handshake
- * @link: it has sent and delivered nothing so far, and may from now on
+ * @link: it has sent and delivered no datagram so far, and may from now on
  * @peer_incarnation: what the peer announced, or 0
  *
  * Context: ->open() or ->service().
@@ -252,8 +253,10 @@ static struct rdsx_link *rdsx_conn_next_offer(struct rdsx_conn *conn)
 
 	spin_lock_bh(&conn->lock);
 	offer = list_first_entry_or_null(&conn->offers, struct rdsx_link, offer_node);
-	if (offer)
+	if (offer) {
 		list_del(&offer->offer_node);
+		WRITE_ONCE(conn->nr_offers, conn->nr_offers - 1);
+	}
 	spin_unlock_bh(&conn->lock);
 	return offer;
 }
@@ -300,7 +303,7 @@ static bool rdsx_conn_has_data(struct rdsx_conn *conn)
 	return !empty;
 }
 
-/* Pongs and requests for an ACK, which no socket will ever cancel. */
+/* Pongs, which no socket will ever cancel. */
 static bool rdsx_match_unowned(struct rdsx_dgram *dgram, void *unused)
 {
 	return !dgram->tx.sock && !dgram->tx.orphan;

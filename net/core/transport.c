@@ -9,6 +9,8 @@
 #include "conn.h"
 
 #define RDSX_LOAD_RETRY	(10 * HZ)
+/* Requests that may wait for one connection's work item. An honest peer has one or two. */
+#define RDSX_OFFERS_MAX	8
 
 /* Covers the table and each transport's list of links. Never held across an operation. */
 DEFINE_MUTEX(rdsx_transports_lock);
@@ -26,7 +28,7 @@ struct rdsx_transport *rdsx_transport_find(unsigned int type)
 	return type < RDS_TRANS_COUNT ? rdsx_transports[type] : NULL;
 }
 
-bool rdsx_transport_loaded(unsigned int type)
+static bool rdsx_transport_loaded(unsigned int type)
 {
 	bool loaded;
 
@@ -141,7 +143,7 @@ void rdsx_transport_unregister(struct rdsx_transport *trans)
 }
 EXPORT_SYMBOL_GPL(rdsx_transport_unregister);
 
-/* Ends its links in @net, for instance so that new ones take up a setting. */
+/* Ends its open links in @net, for instance so that new ones take up a setting. */
 void rdsx_transport_reset(struct rdsx_transport *trans, const struct net *net)
 {
 	struct rdsx_link *link;
@@ -150,7 +152,7 @@ void rdsx_transport_reset(struct rdsx_transport *trans, const struct net *net)
 	if (rdsx_transport_find(trans->type) == trans)
 		list_for_each_entry(link, &trans->links, trans_node)
 			if (net_eq(link->net, net))
-				rdsx_link_fail(link, RDSX_REASON_REQUESTED);
+				rdsx_conn_reset(link->conn);
 	mutex_unlock(&rdsx_transports_lock);
 }
 EXPORT_SYMBOL_GPL(rdsx_transport_reset);
@@ -211,9 +213,9 @@ struct rdsx_link *rdsx_link_incoming(struct rdsx_transport *trans, struct net *n
 	struct rdsx_conn_key key = {
 		.faddr = path->faddr, .scope = path->scope, .tos = path->tos, .type = trans->type,
 	};
+	struct rdsx_link *link = ERR_PTR(-EBUSY);
 	struct rdsx_local *local;
 	struct rdsx_conn *conn;
-	struct rdsx_link *link;
 
 	local = rdsx_local_get(rdsx_net(net), &path->laddr, scoped ? path->scope : 0);
 	if (!local)
@@ -223,7 +225,8 @@ struct rdsx_link *rdsx_link_incoming(struct rdsx_transport *trans, struct net *n
 	if (IS_ERR(conn))
 		return ERR_CAST(conn);
 
-	link = rdsx_link_alloc(conn);
+	if (READ_ONCE(conn->nr_offers) < RDSX_OFFERS_MAX)
+		link = rdsx_link_alloc(conn);
 	rdsx_conn_put(conn);
 	if (!IS_ERR(link))
 		link->passive = true;

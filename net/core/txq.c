@@ -14,7 +14,7 @@ void rdsx_txq_init(struct rdsx_txq *tx)
 	INIT_LIST_HEAD(&tx->unsent);
 	INIT_LIST_HEAD(&tx->sent);
 	/*
-	 * A foreign peer cannot be told that we have restarted, but it takes
+	 * A plain peer cannot be told that we have restarted, but it takes
 	 * numbers above all that it has seen for new ones.
 	 */
 	tx->next_seq = max_t(u64, ktime_get_real_ns(), 1);
@@ -93,6 +93,26 @@ static void rdsx_txq_uncharge(struct rdsx_conn *conn, struct list_head *gone)
 		rdsx_sock_uncharge(rs, charge);
 }
 
+static void rdsx_txq_remove(struct rdsx_conn *conn, struct list_head *gone,
+			    bool (*match)(struct rdsx_dgram *, void *), void *arg)
+{
+	struct rdsx_txq *tx = &conn->tx;
+	struct rdsx_dgram *dgram, *next;
+
+	spin_lock_bh(&conn->lock);
+	list_for_each_entry_safe(dgram, next, &tx->sent, node)
+		if (match(dgram, arg))
+			list_move_tail(&dgram->node, gone);
+	list_for_each_entry_safe(dgram, next, &tx->unsent, node) {
+		if (!match(dgram, arg))
+			continue;
+		WRITE_ONCE(tx->backlog, tx->backlog - rdsx_bundle_space(dgram->label.len));
+		list_move_tail(&dgram->node, gone);
+	}
+	rdsx_txq_uncharge(conn, gone);
+	spin_unlock_bh(&conn->lock);
+}
+
 /*
  * Drops the datagrams that @match picks, oldest first and under the lock, and
  * adds them to @counter. One that a link has begun may still arrive.
@@ -100,23 +120,10 @@ static void rdsx_txq_uncharge(struct rdsx_conn *conn, struct list_head *gone)
 void rdsx_txq_drop(struct rdsx_conn *conn, enum rdsx_counter counter,
 		   bool (*match)(struct rdsx_dgram *, void *), void *arg)
 {
-	struct rdsx_txq *tx = &conn->tx;
-	struct rdsx_dgram *dgram, *next;
+	struct rdsx_dgram *dgram;
 	LIST_HEAD(gone);
 
-	spin_lock_bh(&conn->lock);
-	list_for_each_entry_safe(dgram, next, &tx->sent, node)
-		if (match(dgram, arg))
-			list_move_tail(&dgram->node, &gone);
-	list_for_each_entry_safe(dgram, next, &tx->unsent, node) {
-		if (!match(dgram, arg))
-			continue;
-		WRITE_ONCE(tx->backlog, tx->backlog - rdsx_bundle_space(dgram->label.len));
-		list_move_tail(&dgram->node, &gone);
-	}
-	rdsx_txq_uncharge(conn, &gone);
-	spin_unlock_bh(&conn->lock);
-
+	rdsx_txq_remove(conn, &gone, match, arg);
 	list_for_each_entry(dgram, &gone, node)
 		rdsx_count_drop(conn->rn, counter, &conn->path, &dgram->label);
 	rdsx_dgram_put_list(&gone);
@@ -131,13 +138,22 @@ static bool rdsx_match_broken_off(struct rdsx_dgram *dgram, void *unused)
 	return true;
 }
 
+/* Those of rdsx_tx_add_empty(). Each link makes its own, so they would pile up. */
+static bool rdsx_match_links_own(struct rdsx_dgram *dgram, void *unused)
+{
+	return dgram->label.sport == RDSX_PORT_RESERVED;
+}
+
 /* Once a link has closed: what it began and was not acknowledged goes out again. */
 void rdsx_txq_rewind(struct rdsx_conn *conn)
 {
 	struct rdsx_txq *tx = &conn->tx;
 	struct rdsx_dgram *dgram;
+	LIST_HEAD(gone);
 
 	rdsx_txq_drop(conn, RDSX_COUNT_SEND_DROP_TRANSFER, rdsx_match_broken_off, NULL);
+	rdsx_txq_remove(conn, &gone, rdsx_match_links_own, NULL);
+	rdsx_dgram_put_list(&gone);
 
 	spin_lock_bh(&conn->lock);
 	list_for_each_entry(dgram, &tx->sent, node) {
@@ -314,7 +330,7 @@ void rdsx_tx_throttle(struct rdsx_link *link, bool on)
 }
 EXPORT_SYMBOL_GPL(rdsx_tx_throttle);
 
-/* The bytes that the unsent datagrams would take in bundles. */
+/* The bytes of the unsent datagrams, with the overhead that a bundle has for each. */
 size_t rdsx_tx_backlog(const struct rdsx_link *link)
 {
 	return READ_ONCE(link->conn->tx.backlog);
@@ -335,7 +351,7 @@ bool rdsx_tx_settled(const struct rdsx_link *link)
 }
 EXPORT_SYMBOL_GPL(rdsx_tx_settled);
 
-/* Queues an empty datagram from the reserved port. Return: false if memory ran out. */
+/* Queues an empty datagram from the reserved port, for this link. Return: false without memory. */
 bool rdsx_tx_add_empty(struct rdsx_link *link, u16 dport)
 {
 	struct rdsx_label label = { .sport = RDSX_PORT_RESERVED, .dport = dport };
@@ -363,7 +379,7 @@ bool rdsx_txq_hurry(struct rdsx_conn *conn)
 	if (conn->state != RDSX_CONN_UP || list_empty(&tx->sent) ||
 	    max(tx->asked, tx->wanted) == tx->begun)
 		return true;
-	/* A foreign peer knows no probes, but acknowledges a datagram that it discards. */
+	/* A plain peer knows no probes, but a datagram that it discards counts for its ACK. */
 	if (!conn->link->native && !rdsx_tx_add_empty(conn->link, RDSX_PORT_RESERVED))
 		return false;
 	tx->wanted = tx->begun;

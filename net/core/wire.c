@@ -7,9 +7,6 @@
 #include <net/checksum.h>
 #include <net/rdsx/wire.h>
 
-#define RDSX_EXT_RDMA_KEY	2
-#define RDSX_EXT_COOKIE		3
-
 /* Call it last: the checksum covers every other field. */
 void rdsx_header_seal(struct rdsx_header *header)
 {

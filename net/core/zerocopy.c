@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * MSG_ZEROCOPY. The datagram borrows the user's pages until its last reference
- * goes. Where that does not pay or is not allowed it copies, as TCP does, and
- * the completion comes all the same.
+ * goes. Where that does not pay or is not allowed it copies, and the
+ * completion comes all the same.
  */
 #include <linux/uio.h>
 

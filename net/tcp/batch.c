@@ -71,14 +71,8 @@ static void rdsx_tcp_batch_pages(struct rdsx_tcp_sender *tx)
 
 static void rdsx_tcp_header_of(struct rdsx_header *header, const struct rdsx_label *label, u64 ack)
 {
-	*header = (struct rdsx_header) {
-		.seq = cpu_to_be64(label->seq),
-		.ack = cpu_to_be64(ack),
-		.len = cpu_to_be32(label->len),
-		.sport = cpu_to_be16(label->sport),
-		.dport = cpu_to_be16(label->dport),
-		.flags = label->flags,
-	};
+	*header = (struct rdsx_header) { .ack = cpu_to_be64(ack) };
+	rdsx_header_label(header, label);
 }
 
 /* Return: where its flags are. */

@@ -13,7 +13,6 @@
 
 #include "header.h"
 
-#define RDSX_EXT_PATHS		5
 #define RDSX_GREETING_PAUSED	0x01
 
 /*

@@ -44,6 +44,8 @@ struct rdsx_tcp_listener {
 };
 
 static unsigned int rdsx_tcp_listener_id;
+/* The transport is registered first, and can be asked about listeners before there are any. */
+static bool rdsx_tcp_listeners_exist;
 
 /* Any context. A delay does not put off a run that is due sooner. */
 static void rdsx_tcp_listener_wake(struct rdsx_tcp_listener *listener, unsigned long delay)
@@ -222,23 +224,29 @@ static void rdsx_tcp_listen(struct rdsx_tcp_listener *listener)
 	listener->warned = true;
 }
 
+static void rdsx_tcp_stop_listening(struct rdsx_tcp_listener *listener)
+{
+	sock_release(rdsx_tcp_watch_stop(&listener->watch));
+	WRITE_ONCE(listener->watch.sock, NULL);
+}
+
 static void rdsx_tcp_listener_work(struct work_struct *work)
 {
 	struct rdsx_tcp_listener *listener = container_of(work, typeof(*listener), work.work);
 	struct rdsx_tcp_caller *caller, *next;
 	int budget = RDSX_TCP_ACCEPT_BUDGET;
-	int err;
+	int err = -EAGAIN;
 
+	/* An administrator can destroy any socket. */
+	if (listener->watch.sock && inet_sk_state_load(listener->watch.sock->sk) != TCP_LISTEN)
+		rdsx_tcp_stop_listening(listener);
 	if (!listener->watch.sock)
 		rdsx_tcp_listen(listener);
-	if (!listener->watch.sock) {
-		rdsx_tcp_listener_wake(listener, RDSX_TCP_LISTEN_RETRY);
-		return;
-	}
-
-	do {
+	while (listener->watch.sock && budget--) {
 		err = rdsx_tcp_accept(listener);
-	} while (!err && --budget);
+		if (err)
+			break;
+	}
 	list_for_each_entry_safe(caller, next, &listener->callers, node)
 		rdsx_tcp_judge(listener, caller, time_after_eq(jiffies, caller->deadline));
 
@@ -247,12 +255,18 @@ static void rdsx_tcp_listener_work(struct work_struct *work)
 		rdsx_tcp_listener_wake(listener, err ? RDSX_MEMORY_RETRY : 0);
 	else if (caller)
 		rdsx_tcp_listener_wake(listener, max_t(long, caller->deadline - jiffies, 1));
+	else if (!listener->watch.sock)
+		rdsx_tcp_listener_wake(listener, RDSX_TCP_LISTEN_RETRY);
 }
 
 bool rdsx_tcp_listening(struct net *net)
 {
-	struct rdsx_tcp_listener *listener = net_generic(net, rdsx_tcp_listener_id);
+	struct rdsx_tcp_listener *listener;
 
+	/* Pairs with the release in rdsx_tcp_listen_init(). */
+	if (!smp_load_acquire(&rdsx_tcp_listeners_exist))
+		return false;
+	listener = net_generic(net, rdsx_tcp_listener_id);
 	return READ_ONCE(listener->watch.sock);
 }
 
@@ -281,7 +295,7 @@ static void __net_exit rdsx_tcp_listener_exit(struct net *net)
 	cancel_delayed_work_sync(&listener->work);
 
 	if (listener->watch.sock)
-		sock_release(rdsx_tcp_watch_stop(&listener->watch));
+		rdsx_tcp_stop_listening(listener);
 	list_for_each_entry_safe(caller, next, &listener->callers, node)
 		rdsx_tcp_judge(listener, caller, true);
 }
@@ -295,7 +309,11 @@ static struct pernet_operations rdsx_tcp_listener_ops = {
 
 int rdsx_tcp_listen_init(void)
 {
-	return register_pernet_subsys(&rdsx_tcp_listener_ops);
+	int err = register_pernet_subsys(&rdsx_tcp_listener_ops);
+
+	/* Pairs with the acquire in rdsx_tcp_listening(). */
+	smp_store_release(&rdsx_tcp_listeners_exist, !err);
+	return err;
 }
 
 void rdsx_tcp_listen_exit(void)

@@ -10,7 +10,8 @@
 
 /* What an obedient peer can have on its way when it hears of a pause: its send buffer. */
 #define RDSX_TCP_PAUSE_GRACE	SZ_8M
-/* A smaller piece is copied: it would keep a page that is mostly somebody else's. */
+/* A piece is copied unless it fills at least this part of the pages that it would keep. */
+#define RDSX_TCP_HAND_ON_PART	4
 #define RDSX_TCP_HAND_ON_MIN	SZ_2K
 /* How long a closing link waits for memory, in steps of RDSX_MEMORY_RETRY. */
 #define RDSX_TCP_DRAIN_TRIES	300
@@ -77,16 +78,25 @@ static void rdsx_tcp_recv_control(struct rdsx_tcp_link *tl, const struct rdsx_fr
 	}
 }
 
-/* A plain peer cannot be told to pause, and gets no grace. */
+/*
+ * A plain peer cannot be told to pause, and gets no grace until its link closes.
+ * Even then there is a limit, or it could fill our memory by dialling again and again.
+ */
+static u32 rdsx_tcp_grace(const struct rdsx_tcp_link *tl)
+{
+	if (tl->link.native)
+		return max(tl->settings.sndbuf, RDSX_TCP_PAUSE_GRACE);
+	return tl->rx.draining ? max(tl->settings.rcvbuf, RDSX_TCP_PAUSE_GRACE) : 0;
+}
+
 static bool rdsx_tcp_recv_admit(struct rdsx_tcp_link *tl, const struct rdsx_label *label)
 {
-	u32 grace = tl->link.native ? max(tl->settings.sndbuf, RDSX_TCP_PAUSE_GRACE) : 0;
-
-	if (label->flags & RDSX_FLAG_MAP || tl->rx.draining)
+	if (label->flags & RDSX_FLAG_MAP)
 		return true;
-	if (!rdsx_tcp_hook_hold_frames() &&
-	    rdsx_rx_admit(&tl->link, sizeof(struct rdsx_header) + label->len, grace))
+	if ((!rdsx_tcp_hook_hold_frames() || tl->rx.draining) &&
+	    rdsx_rx_admit(&tl->link, sizeof(struct rdsx_header) + label->len, rdsx_tcp_grace(tl)))
 		return true;
+	tl->rx.broken = tl->rx.draining;
 	WRITE_ONCE(tl->rx.stopped, true);
 	rdsx_tcp_count(RX_WITHHELD);
 	/* If the pause has just ended, the work item may have looked too early. */
@@ -107,8 +117,7 @@ static void rdsx_tcp_recv_begin(struct rdsx_tcp_link *tl)
 
 	err = rdsx_tcp_header_parse(&frame, &rx->header, native);
 	if (unlikely(err)) {
-		rdsx_tcp_recv_fail(tl, err == -EBADMSG ? RDSX_REASON_BAD_CHECKSUM :
-							 RDSX_REASON_BAD_FRAME);
+		rdsx_tcp_recv_fail(tl, rdsx_frame_fault(err));
 		return;
 	}
 	if (native)
@@ -170,7 +179,7 @@ static u32 rdsx_tcp_recv_payload(struct rdsx_tcp_link *tl, const void *data, u32
 	struct rdsx_dgram *dgram = tl->rx.dgram;
 	u32 done;
 
-	if (page && len >= RDSX_TCP_HAND_ON_MIN &&
+	if (page && len >= RDSX_TCP_HAND_ON_MIN && len >= page_size(page) / RDSX_TCP_HAND_ON_PART &&
 	    !rdsx_dgram_adopt(dgram, page, data - page_address(page), len)) {
 		rdsx_tcp_count(RX_HANDED_ON);
 		return len;
@@ -333,7 +342,7 @@ void rdsx_tcp_recv_drain(struct rdsx_tcp_link *tl)
 	int tries = RDSX_TCP_DRAIN_TRIES;
 	struct rdsx_tcp_greeting greeting;
 
-	if (tl->phase < RDSX_TCP_GREETING || tl->link.native)
+	if (tl->phase < RDSX_TCP_DIALLING || tl->link.native || tl->rx.broken)
 		return;
 	if (!tl->link.up && (rdsx_tcp_sock_peek(tl->sock, &greeting) ||
 			     (greeting.revision && tl->settings.negotiate)))
@@ -344,6 +353,11 @@ void rdsx_tcp_recv_drain(struct rdsx_tcp_link *tl)
 		schedule_timeout_uninterruptible(RDSX_MEMORY_RETRY);
 		rdsx_tcp_recv_restart(tl);
 	}
+	if (!tl->rx.stopped)
+		return;
+	rdsx_tcp_count(RX_ABANDONED);
+	pr_warn_ratelimited("lost datagrams from %pI6c: cannot take the rest of its stream\n",
+			    &tl->link.path.faddr);
 }
 
 void rdsx_tcp_recv_exit(struct rdsx_tcp_link *tl)

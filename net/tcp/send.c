@@ -100,21 +100,25 @@ static void rdsx_tcp_await_space(struct rdsx_tcp_link *tl)
 		rdsx_link_wake_at(&tl->link, jiffies + 1);
 }
 
-static unsigned int rdsx_tcp_batch_flags(const struct rdsx_tcp_sender *tx)
+static unsigned int rdsx_tcp_batch_flags(const struct rdsx_tcp_link *tl)
 {
+	const struct rdsx_tcp_sender *tx = &tl->tx;
 	unsigned int flags = MSG_DONTWAIT | MSG_NOSIGNAL | (tx->dgram ? MSG_MORE : 0);
 
 	if (likely(!tx->lent))
 		return flags | MSG_SPLICE_PAGES | MSG_NO_SHARED_FRAGS;
-	/* TCP may keep the user's pages only if a mark can tell when it has let them go. */
-	return flags | (tx->nr_marks < RDSX_TCP_MARKS ? MSG_SPLICE_PAGES : 0);
+	/*
+	 * TCP may keep the user's pages only if a mark can tell when it has let them go.
+	 * A peer on this host keeps them until it has read them, which only a native one tells.
+	 */
+	return flags | (tl->link.native && tx->nr_marks < RDSX_TCP_MARKS ? MSG_SPLICE_PAGES : 0);
 }
 
 /* Return: whether TCP has taken all of the batch, which is then empty. */
 static bool rdsx_tcp_write_batch(struct rdsx_tcp_link *tl)
 {
 	struct rdsx_tcp_sender *tx = &tl->tx;
-	struct msghdr msg = { .msg_flags = rdsx_tcp_batch_flags(tx) };
+	struct msghdr msg = { .msg_flags = rdsx_tcp_batch_flags(tl) };
 	int sent;
 
 	iov_iter_bvec(&msg.msg_iter, ITER_SOURCE, tx->vecs, tx->nr_vecs, tx->bytes);

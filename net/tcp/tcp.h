@@ -32,6 +32,7 @@ enum rdsx_tcp_counter {
 	RDSX_COUNT_RX_HANDED_ON,
 	RDSX_COUNT_RX_NO_MEMORY,
 	RDSX_COUNT_RX_WITHHELD,
+	RDSX_COUNT_RX_ABANDONED,
 	RDSX_NR_TCP_COUNTERS
 };
 
@@ -95,7 +96,7 @@ struct rdsx_tcp_sender {
 	u32			tcp_acked;
 };
 
-/* The socket's lock covers it. */
+/* Changed under the socket's lock. The sender and the work item read some of it without. */
 struct rdsx_tcp_receiver {
 	struct rdsx_header	header;
 	u32			header_len;

@@ -117,7 +117,7 @@ static void rdsx_verbs_service(struct rdsx_link *link)
 
 /*
  * A request normally means that the peer has given up whatever we share. The
- * exception is that both sides dialled at once. A foreign peer then has no
+ * exception is that both sides dialled at once. A plain peer then has no
  * rule, so it gets its way; between rdsx hosts the lower address wins. The
  * loser's request may come a moment after the winner's has succeeded.
  */

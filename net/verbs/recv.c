@@ -215,7 +215,7 @@ static int rdsx_recv_fragment(struct rdsx_qp *qp, const struct rdsx_frame *frame
 
 /*
  * An obedient peer that is told to pause can still fill the window, and finish
- * its datagram. A foreign one cannot be told, and gets no grace.
+ * its datagram. A plain one cannot be told, and gets no grace.
  */
 static bool rdsx_recv_admit(struct rdsx_qp *qp, const struct rdsx_frame *frame)
 {
@@ -238,8 +238,7 @@ static int rdsx_recv_frame(struct rdsx_qp *qp, const struct rdsx_buffer *buffer)
 	err = rdsx_frame_parse(&frame, page_address(buffer->page), buffer->received,
 			       qp->link.native);
 	if (unlikely(err))
-		return rdsx_recv_fail(qp, err == -EBADMSG ? RDSX_REASON_BAD_CHECKSUM :
-							    RDSX_REASON_BAD_FRAME);
+		return rdsx_recv_fail(qp, rdsx_frame_fault(err));
 	if (!qp->rx.header_done && rdsx_recv_header(qp, &frame))
 		return RDSX_FAILED;
 	qp->rx.header_done = true;

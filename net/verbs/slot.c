@@ -43,13 +43,8 @@ void *rdsx_slot_begin(struct rdsx_qp *qp, struct rdsx_slot *slot)
 
 void rdsx_slot_label(struct rdsx_slot *slot, const struct rdsx_label *label, u8 flags)
 {
-	struct rdsx_header *header = slot->header;
-
-	header->seq = cpu_to_be64(label->seq);
-	header->len = cpu_to_be32(label->len);
-	header->sport = cpu_to_be16(label->sport);
-	header->dport = cpu_to_be16(label->dport);
-	header->flags = flags;
+	rdsx_header_label(slot->header, label);
+	slot->header->flags = flags;
 }
 
 /* Adds the next bytes of the slot's own buffer. After an attachment, they take an element. */

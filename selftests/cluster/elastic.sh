@@ -12,7 +12,7 @@ bulk() { stream "$1" 2 1 -n 12 -s 512K -b 2M; }
 for fabric in roce iwarp; do
 	check "$fabric: the modules load" fresh_rdsx || finish
 	on_all set_fabric $fabric heartbeat_ms 0
-	least=$(<"$(sysctl_dir $fabric)/min_recv_wr")
+	least=$(<"/proc/sys/net/rds/$(short_name $fabric)/min_recv_wr")
 	check "$fabric: connected" pings $fabric 1 2
 	check "$fabric: the window starts at its minimum" is window -eq "$least"
 

@@ -22,16 +22,6 @@ part() {
 		wait_for "$PATIENCE" peer_is_idle
 }
 
-under_resets() {
-	local i
-
-	start_traffic roce -s 0-20K || return
-	for ((i = 0; i < 5; i++)); do
-		flows 50 && rdsx-drive reset "$(addr roce 1)" || return
-	done
-	flows 50 && stop_traffic roce
-}
-
 # transfers BORROWER LENDER
 transfers() {
 	local status=0
@@ -64,7 +54,7 @@ check "our map reached it" is on 2 counter cong_send_error -gt 0
 check "we write and read its region" transfers 1 2
 check "it writes and reads ours" transfers 2 1
 
-check "resets under load lose nothing" under_resets
+check "resets under load lose nothing" under_resets roce 1 1 1 1 1
 check "it got no bundle" is counter ib_tx_bundles -eq 0
 check "it got no credit" is counter ib_tx_credits_granted -eq 0
 check "it broke no rule of ours" is counter conn_protocol_error -eq 0

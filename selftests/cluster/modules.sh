@@ -5,8 +5,6 @@
 . "$(dirname "$0")/../faults.sh"
 
 logged() { dmesg | grep -qE "$1"; }
-fails() { ! "$@"; }
-
 no_rdma_resources() {
 	local held
 

@@ -7,7 +7,6 @@
 . "$(dirname "$0")/../faults.sh"
 
 mixed() { on_all unload_any && on "$ours" load_rdsx && on "$theirs" load_intree; }
-reset_ours() { on "$ours" rdsx-drive reset "$(addr tcp "$ours")"; }
 # A write to its buffer settings resets its connections.
 reset_theirs() { on "$theirs" set_fabric tcp rds_tcp_sndbuf 1000000; }
 both_ways() { stream tcp 1 2 -n 20 -s 6K && stream tcp 2 1 -n 20 -s 6K; }
@@ -15,16 +14,6 @@ both_ways() { stream tcp 1 2 -n 20 -s 6K && stream tcp 2 1 -n 20 -s 6K; }
 # Several sockets, which the kernel's RDS would spread over eight paths if it could.
 load() { stress -S 4 -R 4 -c 15 -s 0-64K -a 0-9K "$(addr tcp 1)" "$(addr tcp 2)"; }
 streams() { ss -Htn state established '( sport = 16385 or dport = 16385 )' | wc -l; }
-
-under_resets() {
-	local i
-
-	start_traffic tcp -s 0-20K || return
-	for ((i = 0; i < 5; i++)); do
-		flows 50 && reset_ours || return
-	done
-	flows 50 && stop_traffic tcp
-}
 
 # comes_back COMMAND...: with either side as the first to send afterwards.
 comes_back() {
@@ -55,7 +44,7 @@ for ours in 1 2; do
 	check "$as: and node 2" \
 		stress -o -c 400 -s 4K --rcvbuf 8K "$(addr tcp 1)/recv" "$(addr tcp 2)/send"
 	check "$as: both saw a map" on_all is counter cong_send_error -gt 0
-	check "$as: our resets under load lose nothing" under_resets
+	check "$as: our resets under load lose nothing" under_resets tcp $ours $ours $ours $ours
 	check "$as: traffic resumes after its resets" comes_back idle_reset reset_theirs
 	check "$as: it broke no rule of ours" is on "$ours" counter conn_protocol_error -eq 0
 	check "$as: it got no bare ACK" is on "$ours" fabric_counter tcp ack_sent -eq 0

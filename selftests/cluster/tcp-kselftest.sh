@@ -25,5 +25,6 @@ check "the modules load" load_modules rdsx rdsx_tcp || finish
 modprobe veth
 check "it passes" kselftest
 check "it passes with loss, corruption and duplicates" kselftest -l 1 -c 1 -u 1
-check "its datagrams went over our transport" is fabric_counter tcp tx_frames -ge 80000
+# Half of the 50,000 in each run go to the sender's own address.
+check "its datagrams went over our transport" is fabric_counter tcp tx_frames -ge 50000
 finish

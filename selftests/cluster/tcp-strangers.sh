@@ -86,6 +86,25 @@ false_cues() {
 	done
 }
 
+# A plain peer sends 60 KB to a reader that sleeps, and dials again, for twice the limit of 8 MiB.
+flood_by_redialling() {
+	local fd last='' i before
+
+	{ header 1 0 60000 00051388 00 && head -c 60000 /dev/zero; } >/run/datagram
+	on 2 set_core max_overrun_bytes 16384 && before=$(on 2 counter recv_queued) &&
+		start_ready sink on 2 rdsx-drive sink -p 5000 -b 16K -g /run/never $ASIDE || return
+	for ((i = 0; i < 280; i++)); do
+		exec {fd}<>/dev/tcp/$ASIDE/16385 && cat /run/datagram >&"$fd" || return
+		# Its greeting shows that it has taken the stream up.
+		read -r -N 1 -t "$PATIENCE" -u "$fd" || return
+		[[ ! $last ]] || exec {last}<&-
+		last=$fd
+	done
+	exec {last}<&-
+	is on 2 counter recv_queued -gt $((before + 130)) &&
+		is on 2 counter recv_queued -lt $((before + 150))
+}
+
 with_tcp
 check "the modules load" fresh_rdsx || finish
 check "traffic starts" start_traffic tcp -d 1 -s 0-2K || finish
@@ -114,4 +133,8 @@ check "after a greeting: a control frame with a payload" \
 	violation 'malformed frame' header 0 0 4 00000000 80 00050000000000
 check "each was counted" is on 2 counter conn_protocol_error -eq 5
 check "the traffic was intact throughout" stop_traffic tcp
+check "a plain peer that dials again and again gets no more memory than the limit" flood_by_redialling
+check "the rest is counted as lost" is on 2 fabric_counter tcp rx_abandoned -gt 100
+check "nothing that we sent on those streams is kept" \
+	wait_for 10 on 2 eval "! rdsx-info -s -t | grep -F $ASIDE"
 finish

@@ -5,8 +5,6 @@
 # shellcheck source=selftests/faults.sh disable=SC2317
 . "$(dirname "$0")/../faults.sh"
 
-fails() { ! "$@"; }
-
 # loaded_in_order MODULE...
 loaded_in_order() { on_all unload_any && on_all load_modules rdsx rdsx_verbs "$@"; }
 
@@ -21,7 +19,7 @@ streams() { ss -Htn state established "( ${1}port = 16385 )" | wc -l; }
 
 # The memory of node 1's stream, which ss gives in bytes.
 buffers_are() {
-	ss -Htmn state established dst "$(addr tcp 2):16385" | tee /dev/stderr | grep "rb$2,.*tb$1,"
+	modprobe tcp_diag && ss -Htmn state established dst "$(addr tcp 2):16385" | grep "rb$2,.*tb$1,"
 }
 
 # The first datagram leaves at once. The rest gather, since it has had no answer.
@@ -38,17 +36,6 @@ reload_under_load() {
 	start_traffic tcp -s 0-20K || return
 	for node in 1 2; do
 		flows 50 && on $node lose_module tcp && on $node regain_module || return
-	done
-	flows 50 && stop_traffic tcp
-}
-
-# In plain mode a datagram is freed on TCP's ACK, so a link that closes must be drained.
-plain_resets() {
-	local node
-
-	start_traffic tcp -S 2 -R 2 -s 0-20K || return
-	for node in 1 2 1 2 1 2; do
-		flows 50 && on $node rdsx-drive reset "$(addr tcp $node)" || return
 	done
 	flows 50 && stop_traffic tcp
 }
@@ -73,6 +60,16 @@ port_taken() {
 		dmesg | grep 'rdsx_tcp: cannot listen on port 16385' || return
 	kill "${JOBS[squatter]}"
 	wait_for "$PATIENCE" pings tcp 2 1
+}
+
+listener_id() { ss -Hltne sport = 16385 | grep -o 'sk:[0-9a-f]*'; }
+
+listener_destroyed() {
+	local before
+
+	before=$(listener_id) && ss -K -ltn sport = 16385 &&
+		wait_for 10 listener_id && [[ $(listener_id) != "$before" ]] &&
+		on 2 rdsx-ping -q -c 1 -W "$PATIENCE" "$(addr6 tcp 1)"
 }
 
 # configure NAMESPACE HOST
@@ -118,6 +115,7 @@ check "and the lower dialled" is streams d -eq 1
 check "no other stream is left" wait_for 10 is streams s -eq 0
 check "small datagrams share socket calls" batches
 check "IPv6, 1 MiB both ways" stress -c 3 -s 1M "$(addr6 tcp 1)" "$(addr6 tcp 2)"
+check "the tools refuse a TOS" fails rdsx-ping -c 1 -Q 4 "$(addr tcp 2)"
 check "a reload of either transport loses nothing" reload_under_load
 
 check "a buffer under TCP's minimum is refused" fails set_fabric tcp rds_tcp_sndbuf 100
@@ -131,16 +129,19 @@ freed=$(counter conn_freed)
 rdsx-drive reset "$(addr tcp 1)"
 check "its connection is freed after a reset" wait_for 20 is counter conn_freed -gt "$freed"
 
+# In plain mode a datagram is freed on TCP's ACK, so a link that closes must be drained.
 for plain in 1 2; do
 	check "the modules load" fresh_rdsx || finish
 	on $plain set_fabric tcp negotiate 0
-	check "node $plain is plain: resets under load lose nothing" plain_resets
+	check "node $plain is plain: resets under load lose nothing" under_resets tcp 1 2 1 2 1 2
 	check "node $plain is plain: no RDS ACK was sent" is total fabric_counter tcp ack_sent -eq 0
 done
 check "the modules load" fresh_rdsx || finish
 set_fabric tcp negotiate 0
 check "plain: a reset loses nothing that waited in the socket" plain_drain
 check "a port that is taken is logged, and listened on once it is free" port_taken
+# The debug kernel cannot destroy sockets.
+[[ $RDSX_KERNEL == debug ]] || check "a listener that is destroyed comes back" listener_destroyed
 
 check "two namespaces" make_namespaces
 check "datagrams pass between them" between_namespaces

@@ -132,6 +132,19 @@ static void ack_plain_peer_gets_no_probe(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, rdsx_tx_settled(mock_link(test)));
 }
 
+static void ack_request_ends_with_its_link(struct kunit *test)
+{
+	mock_set(test, "ack_delay_ms", 20);
+	mock_connect(test, MOCK_PLAIN);
+	mock_queue(test, 1);
+	mock_take(test, 1);
+	MOCK_AWAIT(test, rdsx_tx_backlog(mock_link(test)));
+	mock_take(test, 0);
+
+	mock_connect(test, MOCK_PLAIN);
+	KUNIT_EXPECT_EQ(test, rdsx_tx_backlog(mock_link(test)), (size_t)rdsx_bundle_space(1));
+}
+
 static struct kunit_case ack_cases[] = {
 	KUNIT_CASE(ack_by_count),
 	KUNIT_CASE(ack_by_bytes),
@@ -142,6 +155,7 @@ static struct kunit_case ack_cases[] = {
 	KUNIT_CASE(ack_probe_fetches_the_rest),
 	KUNIT_CASE(ack_probe_after_a_lull),
 	KUNIT_CASE(ack_plain_peer_gets_no_probe),
+	KUNIT_CASE(ack_request_ends_with_its_link),
 	{}
 };
 

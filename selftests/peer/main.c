@@ -75,15 +75,6 @@ static void run_tests(const struct test *tests, bool witnessed)
 		run_current(witnessed);
 }
 
-static struct sockaddr_in parse_addr(const char *text, int port)
-{
-	struct sockaddr_in addr = { .sin_family = AF_INET, .sin_port = htons(port) };
-
-	if (inet_pton(AF_INET, text, &addr.sin_addr) != 1)
-		errx(2, "'%s' is no IPv4 address", text);
-	return addr;
-}
-
 int main(int argc, char **argv)
 {
 	if ((argc != 4 && argc != 7) || (strcmp(argv[1], "roce") && strcmp(argv[1], "iwarp")))

@@ -23,15 +23,6 @@
 static struct sockaddr_in here, peer;
 static int reader = -1;
 
-static struct sockaddr_in parse_addr(const char *text, int port)
-{
-	struct sockaddr_in addr = { .sin_family = AF_INET, .sin_port = htons(port) };
-
-	if (inet_pton(AF_INET, text, &addr.sin_addr) != 1)
-		errx(2, "'%s' is no IPv4 address", text);
-	return addr;
-}
-
 static int64_t reopen(void)
 {
 	struct timeval patience = { .tv_sec = PATIENCE_S };

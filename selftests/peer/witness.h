@@ -3,6 +3,8 @@
 #ifndef PEER_WITNESS_H
 #define PEER_WITNESS_H
 
+#include <arpa/inet.h>
+#include <err.h>
 #include <stdint.h>
 
 #define READER_PORT	4000
@@ -30,5 +32,14 @@ struct question {
 };
 
 const uint8_t *pattern(uint32_t number);
+
+static inline struct sockaddr_in parse_addr(const char *text, int port)
+{
+	struct sockaddr_in addr = { .sin_family = AF_INET, .sin_port = htons(port) };
+
+	if (inet_pton(AF_INET, text, &addr.sin_addr) != 1)
+		errx(2, "'%s' is no IPv4 address", text);
+	return addr;
+}
 
 #endif

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 
 OBJDIR	:= ../../build/bench/objects
-SOURCES	:= $(wildcard *.c) $(addprefix lib/,addr.c args.c json.c list.c rds.c util.c)
+SOURCES	:= $(wildcard *.c) $(addprefix lib/,addr.c args.c escape.c json.c list.c rds.c util.c)
 OBJECTS	:= $(SOURCES:%.c=$(OBJDIR)/%.o)
 
 CFLAGS	?= -O2 -g

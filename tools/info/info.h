@@ -9,7 +9,7 @@
 
 enum mode { MODE_SHOW, MODE_PROMETHEUS, MODE_FOLLOW, MODE_RESET, MODE_CHECK };
 
-/* A way to carry datagrams. Nothing else in this program names one. */
+/* A way to carry datagrams. */
 struct transport {
 	const char *name;
 	u32 type;			/* its value of SO_RDS_TRANSPORT */

@@ -15,8 +15,7 @@ int rds_open(void)
 	if (fd >= 0)
 		return fd;
 	if (errno == EAFNOSUPPORT)
-		die_setup("module_not_loaded",
-			  "the RDS module is not loaded; try 'modprobe -a rdsx_ib rdsx_iw'");
+		die_setup("module_not_loaded", "the RDS module is not loaded; try 'modprobe rdsx'");
 	die_errno("cannot open an RDS socket");
 }
 
@@ -42,9 +41,15 @@ bool rds_bind(int fd, const union addr *addr)
 /* Call after binding and before sending. */
 void rds_set_tos(int fd, u8 tos)
 {
-	if (tos && ioctl(fd, SIOCRDSSETTOS, &tos))
-		die_setup("system", "cannot set TOS %u: %s", tos,
-			  errno == ENOTTY ? "this transport has none" : strerror(errno));
+	u8 kept = 0;
+
+	if (!tos)
+		return;
+	if ((ioctl(fd, SIOCRDSSETTOS, &tos) && errno != ENOTTY) || ioctl(fd, SIOCRDSGETTOS, &kept))
+		die_setup("system", "cannot set TOS %u: %s", tos, strerror(errno));
+	/* On TCP the call succeeds, and changes nothing. */
+	if (!kept)
+		die_setup("system", "cannot set TOS %u: this transport has none", tos);
 }
 
 /* @option is SO_SNDBUF or SO_RCVBUF. The limit is half of what the kernel reports. */

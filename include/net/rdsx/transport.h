@@ -34,7 +34,7 @@ struct rdsx_path {
  * @trans: its transport
  * @net: the connection's namespace
  * @path: the connection's addresses
- * @passive: the peer dialled
+ * @passive: the peer asked for it
  * @native: the peer is rdsx; the transport sets it before rdsx_link_up()
  * @awaited: the peer may have data and cannot dial, so when the link has ended
  *	the connection dials again, even with nothing to send, until it is idle
@@ -98,7 +98,7 @@ struct rdsx_link_status {
  * @has_addr: whether it can send from this address. May sleep.
  * @listens: for such an address, the port that peers dial, and whether they get
  *	through. May sleep.
- * @open: start to dial, or to accept if the link is passive
+ * @open: start to dial, or to answer the peer's request if the link is passive
  * @service: do what is due. Called after @open, on rdsx_link_wake(), and at
  *	other times; must renew any rdsx_link_wake_at() that it still needs.
  * @yields: whether a link should make way for the peer's request, @offer
@@ -174,6 +174,12 @@ u64 rdsx_link_incarnation(const struct rdsx_link *link);
 static inline bool rdsx_link_failed(const struct rdsx_link *link)
 {
 	return READ_ONCE(link->reason) != RDSX_REASON_NONE;
+}
+
+/* Why a link ends when rdsx_frame_parse() has returned @err. */
+static inline enum rdsx_reason rdsx_frame_fault(int err)
+{
+	return err == -EBADMSG ? RDSX_REASON_BAD_CHECKSUM : RDSX_REASON_BAD_FRAME;
 }
 
 /* Sending: from one context at a time, with softirqs off. */

@@ -8,6 +8,7 @@
 
 #include <linux/align.h>
 #include <linux/bits.h>
+#include <linux/kernel.h>
 #include <linux/types.h>
 
 #define RDSX_DGRAM_MAX		1048576U
@@ -32,6 +33,10 @@
 #define RDSX_HINT_STARVED	0x01
 /* The sender has no datagram that waits for an ACK. */
 #define RDSX_HINT_SETTLED	0x02
+
+#define RDSX_EXT_RDMA_KEY	2
+#define RDSX_EXT_COOKIE		3
+#define RDSX_EXT_PATHS		5
 
 struct rdsx_header {
 	__be64	seq;
@@ -90,6 +95,15 @@ struct rdsx_label {
 	u16	dport;
 	u8	flags;
 };
+
+static inline void rdsx_header_label(struct rdsx_header *header, const struct rdsx_label *label)
+{
+	header->seq = cpu_to_be64(label->seq);
+	header->len = cpu_to_be32(label->len);
+	header->sport = cpu_to_be16(label->sport);
+	header->dport = cpu_to_be16(label->dport);
+	header->flags = label->flags;
+}
 
 struct rdsx_frame {
 	enum rdsx_frame_kind	kind;
