@@ -29,7 +29,7 @@
 #endif
 
 #ifndef HAVE_SKB_FRAGS_READABLE
-#define skb_frags_readable(skb) true
+#define skb_frags_readable(skb) ((void)(skb), true)
 #endif
 
 /* Goes before the table that a sysctl's handler takes. */

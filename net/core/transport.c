@@ -44,18 +44,21 @@ static bool rdsx_transport_loaded(unsigned int type)
  */
 bool rdsx_transport_load(unsigned int type, bool insist)
 {
-	static u64 retry_at[RDS_TRANS_COUNT];
+	static unsigned long retry_at[RDS_TRANS_COUNT];
+	unsigned long until;
 	bool ran;
 
 	if (rdsx_transport_loaded(type))
 		return true;
-	if (!insist && time_before64(get_jiffies_64(), data_race(retry_at[type])))
+	/* A race costs one more run of modprobe. */
+	until = READ_ONCE(retry_at[type]);
+	if (!insist && until && time_in_range(jiffies, until - RDSX_LOAD_RETRY, until))
 		return false;
 	ran = request_module("rdsx-transport-%u", type) >= 0;
 	if (rdsx_transport_loaded(type))
 		return true;
 	if (ran)
-		data_race(retry_at[type] = get_jiffies_64() + RDSX_LOAD_RETRY);
+		WRITE_ONCE(retry_at[type], jiffies + RDSX_LOAD_RETRY);
 	return false;
 }
 

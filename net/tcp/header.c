@@ -41,7 +41,7 @@ void rdsx_tcp_header_name_paths(struct rdsx_header *header)
 /* Return: 0, or an error if no RDS host would begin like that. */
 int rdsx_tcp_greeting_parse(struct rdsx_tcp_greeting *greeting, const struct rdsx_header *header)
 {
-	u8 revision = min(header->reserved[0], (u8)RDSX_TCP_REVISION_HIGHEST);
+	u8 revision = min_t(u8, header->reserved[0], RDSX_TCP_REVISION_HIGHEST);
 	struct rdsx_frame frame;
 	int err;
 

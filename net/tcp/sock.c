@@ -10,6 +10,7 @@
 /* In seconds, and the same as in the kernel's RDS. */
 #define RDSX_TCP_KEEPALIVE	5
 #define RDSX_TCP_KEEPALIVES	5
+#define RDSX_TCP_SILENCE	((RDSX_TCP_KEEPALIVES + 1) * RDSX_TCP_KEEPALIVE)
 
 /* @err is positive. */
 enum rdsx_reason rdsx_tcp_sock_reason(int err)
@@ -71,7 +72,7 @@ static void rdsx_tcp_sock_tune(struct sock *sk, const struct rdsx_tcp_settings *
 	tcp_sock_set_keepintvl(sk, RDSX_TCP_KEEPALIVE);
 	tcp_sock_set_keepcnt(sk, RDSX_TCP_KEEPALIVES);
 	/* Keepalives rest while data is unacknowledged. This gives up as soon as they would. */
-	tcp_sock_set_user_timeout(sk, (RDSX_TCP_KEEPALIVES + 1) * RDSX_TCP_KEEPALIVE * MSEC_PER_SEC);
+	tcp_sock_set_user_timeout(sk, RDSX_TCP_SILENCE * MSEC_PER_SEC);
 
 	lock_sock(sk);
 	if (settings->sndbuf) {

@@ -20,11 +20,12 @@ struct rdsx_tcp_sysctls {
 
 static unsigned int rdsx_tcp_sysctls_id;
 
-/* Any mix of old and new values is valid. It may be called until the namespace is freed. */
+/* It may be called until the namespace is freed. */
 void rdsx_tcp_get_settings(struct net *net, struct rdsx_tcp_settings *settings)
 {
 	const struct rdsx_tcp_sysctls *sysctls = net_generic(net, rdsx_tcp_sysctls_id);
 
+	/* Any mix of old and new values is valid. */
 	*settings = data_race(sysctls->settings);
 }
 

@@ -196,6 +196,7 @@ static void rdsx_verbs_status(struct rdsx_link *link, struct rdsx_link_status *s
 	status->has_credits = link->native;
 	status->send_credits = rdsx_credit_send(&qp->credit);
 	status->posted_credits = rdsx_credit_posted(&qp->credit);
+	/* It is only shown, so it may be torn between two sizes. */
 	status->window = data_race(rdsx_window(&qp->rx));
 	status->max_window = qp->rx.max_window;
 }

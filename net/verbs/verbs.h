@@ -63,7 +63,14 @@ enum rdsx_verbs_counter {
 #define rdsx_qp_count(qp, name)			rdsx_qp_count_add(qp, name, 1)
 
 /* The counts are read only if somebody traces. */
-#define rdsx_qp_trace_credit(qp, event, count) do {						const struct rdsx_qp *__qp = (qp);																		if (trace_rdsx_credit_##event##_enabled())							trace_rdsx_credit_##event(&__qp->link, count,									  rdsx_credit_send(&__qp->credit),							  rdsx_credit_posted(&__qp->credit));		} while (0)
+#define rdsx_qp_trace_credit(qp, event, count) do {				\
+	const struct rdsx_qp *__qp = (qp);					\
+										\
+	if (trace_rdsx_credit_##event##_enabled())				\
+		trace_rdsx_credit_##event(&__qp->link, count,			\
+					  rdsx_credit_send(&__qp->credit),	\
+					  rdsx_credit_posted(&__qp->credit));	\
+} while (0)
 
 /* Documentation/settings.md says what each means. A link takes a copy. */
 struct rdsx_verbs_settings {

@@ -20,7 +20,7 @@ comes_back() {
 	local first
 
 	for first in 1 2; do
-		"$@" && pings tcp $first $((3 - first)) && both_ways || return
+		"$@" && pings tcp "$first" $((3 - first)) && both_ways || return
 	done
 }
 

@@ -39,7 +39,7 @@ dropped() {
 	("${@:3}") 1>&"$fd" 2>/dev/null
 	closes "$fd" "$2" || status=1
 	exec {fd}<&-
-	return $status
+	return "$status"
 }
 
 # stranger SECONDS COMMAND...
@@ -54,7 +54,7 @@ after_greeting() { greeting && "$@"; }
 
 # violation REASON COMMAND...
 violation() {
-	on 2 dmesg -C && dropped $ASIDE 10 after_greeting "${@:2}" &&
+	on 2 dmesg -C && dropped "$ASIDE" 10 after_greeting "${@:2}" &&
 		wait_for 10 on 2 eval "rdsx-info -d | grep -F '$1'"
 }
 
@@ -92,9 +92,9 @@ flood_by_redialling() {
 
 	{ header 1 0 60000 00051388 00 && head -c 60000 /dev/zero; } >/run/datagram
 	on 2 set_core max_overrun_bytes 16384 && before=$(on 2 counter recv_queued) &&
-		start_ready sink on 2 rdsx-drive sink -p 5000 -b 16K -g /run/never $ASIDE || return
+		start_ready sink on 2 rdsx-drive sink -p 5000 -b 16K -g /run/never "$ASIDE" || return
 	for ((i = 0; i < 280; i++)); do
-		exec {fd}<>/dev/tcp/$ASIDE/16385 && cat /run/datagram >&"$fd" || return
+		exec {fd}<>"/dev/tcp/$ASIDE/16385" && cat /run/datagram >&"$fd" || return
 		# Its greeting shows that it has taken the stream up.
 		read -r -N 1 -t "$PATIENCE" -u "$fd" || return
 		[[ ! $last ]] || exec {last}<&-

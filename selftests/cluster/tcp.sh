@@ -35,7 +35,7 @@ reload_under_load() {
 
 	start_traffic tcp -s 0-20K || return
 	for node in 1 2; do
-		flows 50 && on $node lose_module tcp && on $node regain_module || return
+		flows 50 && on "$node" lose_module tcp && on "$node" regain_module || return
 	done
 	flows 50 && stop_traffic tcp
 }

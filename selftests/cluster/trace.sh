@@ -99,7 +99,7 @@ check "a port is not bound" on 2 rdsx-drive source -W "$PATIENCE" -n 3 "$(addr r
 check "datagrams are cancelled, or left unread" socket_cases roce cancel receive.peek congestion
 stop_tracing
 for name in send_drop_{closed,cancelled} recv_drop_{ping,no_sock,unread}; do
-	check "drop: each $name" agrees events "rdsx_drop: .* counter=$name" $name
+	check "drop: each $name" agrees events "rdsx_drop: .* counter=$name" "$name"
 done
 check "drop: it names the datagram" is events "$PATH_TEXT sport=[0-9]+ dport=5000 seq=[0-9]+ len=64 " -eq 3
 check "drop: no counter has one that the trace lacks" \

@@ -12,10 +12,8 @@
 #define RDSX_TRACE_WORD		24
 #define RDSX_TRACE_TEXT		40
 
-#define RDSX_TRACE_PATH_FIELDS			\
-	__array(u8, laddr, 16)			\
-	__array(u8, faddr, 16)			\
-	__field(u8, tos)
+#define RDSX_TRACE_PATH_FIELDS \
+	PARAMS(__array(u8, laddr, 16) __array(u8, faddr, 16) __field(u8, tos))
 
 #define RDSX_TRACE_PATH_ASSIGN(path) do {	\
 	const struct rdsx_path *__path = (path);	\
