@@ -14,6 +14,7 @@ static const char * const rdsx_counter_names[RDSX_NR_COUNTERS] = {
 	[RDSX_COUNT_RECV_DROP_NO_SOCK]		= "recv_drop_no_sock",
 	[RDSX_COUNT_RECV_DROP_PING]		= "recv_drop_ping",
 	[RDSX_COUNT_RECV_DROP_UNREAD]		= "recv_drop_unread",
+	[RDSX_COUNT_RECV_DROP_ABANDONED]	= "recv_drop_abandoned",
 	[RDSX_COUNT_RECV_QUEUED]		= "recv_queued",
 	[RDSX_COUNT_RECV_DELIVERED]		= "recv_delivered",
 	[RDSX_COUNT_RECV_PING]			= "recv_ping",

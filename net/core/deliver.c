@@ -211,6 +211,17 @@ void rdsx_rx_settled(struct rdsx_link *link)
 }
 EXPORT_SYMBOL_GPL(rdsx_rx_settled);
 
+/* The link closes with datagrams that it cannot deliver, and that the peer will not send again. */
+void rdsx_rx_abandon(struct rdsx_link *link)
+{
+	static const struct rdsx_label unknown;
+
+	rdsx_count_drop(link->conn->rn, RDSX_COUNT_RECV_DROP_ABANDONED, &link->path, &unknown);
+	pr_warn_ratelimited("lost datagrams from %pI6c: cannot take the last of its link\n",
+			    &link->path.faddr);
+}
+EXPORT_SYMBOL_GPL(rdsx_rx_abandon);
+
 /* Whether the peer should be told to hold its data. The end of it wakes the link. */
 bool rdsx_rx_paused(const struct rdsx_link *link)
 {

@@ -18,7 +18,6 @@ static const char * const rdsx_tcp_counter_names[RDSX_NR_TCP_COUNTERS] = {
 	[RDSX_COUNT_RX_HANDED_ON]	= "rx_handed_on",
 	[RDSX_COUNT_RX_NO_MEMORY]	= "rx_no_memory",
 	[RDSX_COUNT_RX_WITHHELD]	= "rx_withheld",
-	[RDSX_COUNT_RX_ABANDONED]	= "rx_abandoned",
 };
 
 static bool rdsx_tcp_has_addr(struct rdsx_transport *trans, struct net *net,

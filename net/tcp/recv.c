@@ -353,11 +353,8 @@ void rdsx_tcp_recv_drain(struct rdsx_tcp_link *tl)
 		schedule_timeout_uninterruptible(RDSX_MEMORY_RETRY);
 		rdsx_tcp_recv_restart(tl);
 	}
-	if (!tl->rx.stopped)
-		return;
-	rdsx_tcp_count(RX_ABANDONED);
-	pr_warn_ratelimited("lost datagrams from %pI6c: cannot take the rest of its stream\n",
-			    &tl->link.path.faddr);
+	if (tl->rx.stopped)
+		rdsx_rx_abandon(&tl->link);
 }
 
 void rdsx_tcp_recv_exit(struct rdsx_tcp_link *tl)

@@ -134,7 +134,7 @@ check "after a greeting: a control frame with a payload" \
 check "each was counted" is on 2 counter conn_protocol_error -eq 5
 check "the traffic was intact throughout" stop_traffic tcp
 check "a plain peer that dials again and again gets no more memory than the limit" flood_by_redialling
-check "the rest is counted as lost" is on 2 fabric_counter tcp rx_abandoned -gt 100
+check "the rest is counted as lost" is on 2 counter recv_drop_abandoned -gt 100
 check "nothing that we sent on those streams is kept" \
 	wait_for 10 on 2 eval "! rdsx-info -s -t | grep -F $ASIDE"
 finish

@@ -219,6 +219,7 @@ void rdsx_rx_dgrams(struct rdsx_link *link, struct list_head *dgrams);
 int rdsx_rx_map(struct rdsx_link *link, const struct rdsx_dgram *map);
 int rdsx_rx_map_ports(struct rdsx_link *link, const __be16 *ports, unsigned int count);
 void rdsx_rx_settled(struct rdsx_link *link);
+void rdsx_rx_abandon(struct rdsx_link *link);
 bool rdsx_rx_paused(const struct rdsx_link *link);
 bool rdsx_rx_admit(struct rdsx_link *link, u32 cost, u32 grace);
 
