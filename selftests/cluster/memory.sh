@@ -73,7 +73,7 @@ provoke() {
 	rdsx_tcp_*)
 		rdsx-drive reset "$(addr tcp 1)" && on 2 rdsx-drive reset "$(addr tcp 2)" && pings tcp 2 1
 		;;
-	rdsx_sink*) rdsx-info -c ;;
+	rdsx_sink* | rdsx_info*) rdsx-info -c && rdsx-info -d ;;
 	rdsx_local*) rdsx-ping -q -c 1 -I "127.0.0.$((++serial))" 127.0.0.1 ;;
 	rdsx_conn_*) rdsx-ping -q -c 1 -W "$PATIENCE" -Q $((++serial)) "$(addr roce 2)" ;;
 	rdsx_tie*) socket_cases roce peer.dead_peer_blocks_no_other ;;
