@@ -15,7 +15,7 @@ headers := $(wildcard include/uapi/linux/*.h)
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all modules tools demo test test-newest test-builds test-install
+.PHONY: all modules tools demo test test-long test-newest test-builds test-install
 .PHONY: soak shell bench bench-scale bench-chart lint clean help packages
 .PHONY: install install-modules install-tools uninstall deb
 
@@ -30,19 +30,20 @@ help:
 	@echo 'make uninstall remove them, the modules from every kernel; PREFIX=, DESTDIR='
 	@echo 'make deb       the packages rdsx-dkms and rdsx-tools, in build/deb'
 	@echo 'make demo      ping and stress between two guests, over RoCE, iWARP and TCP'
-	@echo 'make test      all tests on Linux 6.12 and 6.1; TEST=<name> for one'
+	@echo 'make test      the functional tests on Linux 6.12 and 6.1; TEST=<name> for any one test'
+	@echo 'make test-long     the long tests of faults'
 	@echo 'make test-newest   the functional tests on Linux 7.3; TEST=<name> for one'
 	@echo 'make test-builds   compile for other architectures and configurations'
 	@echo 'make test-install  install, use and remove rdsx in a clean Debian root'
 	@echo 'make soak      mixed faults under checked traffic; FABRIC=, MINUTES=, SEED='
 	@echo 'make shell     a shell in the test cluster; NODES=<count>'
-	@echo 'make bench     instructions for each datagram, beside in-tree RDS'
+	@echo 'make bench     instructions for each datagram, beside in-tree RDS, on RoCE and TCP'
 	@echo 'make bench-scale  memory and cost with thousands of connections; PART=, FABRIC=, COUNT='
 	@echo 'make bench-chart  draw Documentation/performance.svg from the last "make bench"; TSV='
 	@echo 'make lint      checkpatch, shellcheck, sparse and W=1'
 	@echo 'make clean     remove what was built; cached kernels stay'
 	@echo
-	@echo 'demo, test, soak and shell take KERNEL=6.1, 6.12, 7.3 or debug; test-install all but debug.'
+	@echo 'demo, test, test-long, soak and shell take KERNEL=6.1, 6.12, 7.3 or debug; test-install all but debug.'
 
 modules:
 	@test -e '$(KDIR)/Makefile' || { \
@@ -105,6 +106,9 @@ shell: packages
 
 test:
 	@selftests/run $(KERNEL:%=-k %) $(TEST)
+
+test-long:
+	@selftests/run -l $(KERNEL:%=-k %)
 
 test-newest:
 	@selftests/run -k 7.3 $(TEST)

@@ -5,6 +5,7 @@
 # A lost completion would be the drain's marker, and teardown would hang.
 # kernels: 6.12 debug
 # timeout: 200
+# suite: long
 # shellcheck source=selftests/faults.sh disable=SC2317
 . "$(dirname "$0")/../faults.sh"
 

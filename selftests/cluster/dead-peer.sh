@@ -3,6 +3,7 @@
 # The peer goes silent, with the connection up.
 # kernels: 6.12 debug
 # timeout: 200
+# suite: long
 # shellcheck source=selftests/faults.sh disable=SC2317
 . "$(dirname "$0")/../faults.sh"
 

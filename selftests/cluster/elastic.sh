@@ -3,6 +3,7 @@
 # A window grows under load, shrinks when that ends, and keeps to the host's budget.
 # kernels: 6.12 debug
 # timeout: 200
+# suite: long
 # shellcheck source=selftests/faults.sh disable=SC2317
 . "$(dirname "$0")/../faults.sh"
 

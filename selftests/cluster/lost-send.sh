@@ -4,6 +4,7 @@
 # ends only when its last datagram has been acknowledged, which it does not ask for.
 # kernels: 6.12 debug
 # timeout: 200
+# suite: long
 # shellcheck source=selftests/faults.sh disable=SC2317
 . "$(dirname "$0")/../faults.sh"
 

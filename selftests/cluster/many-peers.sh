@@ -5,6 +5,7 @@
 # build: test
 # kernels: 6.12 debug
 # timeout: 400
+# suite: long
 # shellcheck source=selftests/faults.sh disable=SC2317
 . "$(dirname "$0")/../faults.sh"
 

@@ -4,6 +4,7 @@
 # another, on node 1. The sites come from the modules' own machine code.
 # kernels: debug
 # timeout: 400
+# suite: long
 # shellcheck source=selftests/faults.sh disable=SC2317
 . "$(dirname "$0")/../faults.sh"
 

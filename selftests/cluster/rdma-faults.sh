@@ -4,6 +4,7 @@
 # fault must end a transfer with a status, and leave nothing behind.
 # kernels: 6.12 debug
 # timeout: 300
+# suite: long
 # shellcheck source=selftests/faults.sh disable=SC2317
 . "$(dirname "$0")/../faults.sh"
 

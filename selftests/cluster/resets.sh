@@ -4,6 +4,7 @@
 # build: test
 # kernels: 6.12 7.3 debug
 # timeout: 500
+# suite: long
 # shellcheck source=selftests/faults.sh disable=SC2317
 . "$(dirname "$0")/../faults.sh"
 

@@ -6,6 +6,7 @@
 # build: test
 # kernels: 6.12 debug
 # timeout: 300
+# suite: long
 # shellcheck source=selftests/faults.sh disable=SC2317
 . "$(dirname "$0")/../faults.sh"
 

@@ -4,6 +4,7 @@
 # nothing is lost. bad-peer.sh has the sender that ignores the congestion map.
 # kernels: 6.12 debug
 # timeout: 300
+# suite: long
 # shellcheck source=selftests/faults.sh disable=SC2317
 . "$(dirname "$0")/../faults.sh"
 

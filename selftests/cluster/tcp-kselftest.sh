@@ -3,6 +3,7 @@
 # The kernel's own selftests/net/rds, unchanged from Debian's source of 6.12, on our modules.
 # kernels: 6.12
 # timeout: 400
+# suite: long
 # shellcheck source=selftests/faults.sh disable=SC2317
 . "$(dirname "$0")/../faults.sh"
 

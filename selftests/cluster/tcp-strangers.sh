@@ -3,6 +3,7 @@
 # Programs on node 1 misuse node 2's TCP port, while checked traffic runs between the nodes.
 # kernels: 6.12 debug
 # timeout: 300
+# suite: long
 # shellcheck source=selftests/faults.sh disable=SC2317
 . "$(dirname "$0")/../faults.sh"
 
