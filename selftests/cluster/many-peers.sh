@@ -15,7 +15,9 @@ mesh() { rdsx-drive mesh -W "$PATIENCE" "$@"; }
 storm() {
 	start_ready echo rdsx-drive echo "$(addr "$1" 1)" || return
 	start near mesh -r -n 3 "$(many_addrs "$1" 1 56)" "$(addr "$1" 1)"
-	on 2 mesh -r -n 3 "$(many_addrs "$1" 2 200)" "$(addr "$1" 1)" && succeeds near
+	on 2 mesh -r -n 3 "$(many_addrs "$1" 2 200)" "$(addr "$1" 1)" && succeeds near && return
+	on_all eval "rdsx-info -d --json | tr '{' '\n' | grep -v 'queued_bytes.:0,.unacked_bytes.:0,'"
+	return 1
 }
 
 # The time, in the quicker of two rounds, until 90% are back after a reset of all.
