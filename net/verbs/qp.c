@@ -124,14 +124,18 @@ void rdsx_qp_drain(struct rdsx_qp *qp)
 
 /*
  * rxe goes on using a QP after it has queued a packet on it, with no reference
- * left. One that is reset takes no more, and the softirq is an RCU reader.
+ * left. One that is reset takes no more, and the softirq is an RCU reader. A packet
+ * that comes in the midst of the reset is never handled, and would hold the QP for
+ * ever; the second reset drops it.
  */
 static void rdsx_qp_destroy_ib(struct ib_qp *ib)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_RESET };
 
-	if (ib->device->ops.driver_id == RDMA_DRIVER_RXE && !ib_modify_qp(ib, &attr, IB_QP_STATE))
+	if (ib->device->ops.driver_id == RDMA_DRIVER_RXE && !ib_modify_qp(ib, &attr, IB_QP_STATE)) {
 		synchronize_rcu_expedited();
+		ib_modify_qp(ib, &attr, IB_QP_STATE);
+	}
 	ib_destroy_qp(ib);
 }
 
