@@ -8,7 +8,6 @@
  * The handlers share their threads with every user of rdma_cm, so they only
  * record an event. The connection's work item takes each step.
  */
-#include <linux/iopoll.h>
 #include <linux/kthread.h>
 #include <net/ipv6.h>
 #include <rdma/ib_cm.h>
@@ -19,7 +18,6 @@
 #define RDSX_ADDRESS_MS		200
 #define RDSX_ROUTE_MS		3000
 #define RDSX_HANDSHAKE_TIMEOUT	(10 * HZ)
-#define RDSX_RTU_PATIENCE	HZ
 #define RDSX_DIALLER_GRACE	(2 * HZ)
 /* More READs in flight gain nothing, and iWARP devices may refuse them. */
 #define RDSX_READ_DEPTH		16
@@ -394,28 +392,6 @@ static void rdsx_take_hello(struct rdsx_qp *qp)
 		rdsx_qp_fail(qp, RDSX_REASON_BAD_HANDSHAKE);
 }
 
-/*
- * Data has overtaken the RTU, the last message of the handshake, which may be lost.
- *
- * ib_cm acts on our word in a work item. If either side disconnects before that
- * runs, the reply is repeated for a minute, and destroying the id waits as long.
- * So the RTU gets time to come, and this returns only when ib_cm has acted.
- */
-static void rdsx_establish(struct rdsx_qp *qp)
-{
-	unsigned long when = qp->deadline - RDSX_HANDSHAKE_TIMEOUT + RDSX_RTU_PATIENCE;
-	bool done;
-
-	if (time_before(jiffies, when)) {
-		rdsx_link_wake_at(&qp->link, when);
-		return;
-	}
-	clear_bit(RDSX_EVENT_FIRST_PACKET, &qp->events);
-	if (!rdma_notify(qp->id, IB_EVENT_COMM_EST))
-		read_poll_timeout(rdsx_connect_saw, done, done, 10 * USEC_PER_MSEC,
-				  2 * USEC_PER_SEC, true, qp, RDSX_EVENT_ESTABLISHED);
-}
-
 static int rdsx_connect_step(struct rdsx_qp *qp)
 {
 	switch (qp->phase) {
@@ -430,10 +406,14 @@ static int rdsx_connect_step(struct rdsx_qp *qp)
 			rdsx_take_reply(qp);
 		return 0;
 	case RDSX_PHASE_ACCEPTED:
+		/*
+		 * Data may overtake the last message of the handshake. If that is lost,
+		 * ib_cm repeats our reply. rdma_notify() would be quicker, but a disconnect
+		 * just after it leaves the reply uncancelled, and the id then takes a
+		 * minute to destroy.
+		 */
 		if (rdsx_connect_saw(qp, RDSX_EVENT_ESTABLISHED))
 			rdsx_take_hello(qp);
-		else if (rdsx_connect_saw(qp, RDSX_EVENT_FIRST_PACKET))
-			rdsx_establish(qp);
 		return 0;
 	default:
 		return 0;

@@ -10,10 +10,6 @@ static void rdsx_qp_event(struct ib_event *event, void *context)
 	struct rdsx_qp *qp = context;
 
 	switch (event->event) {
-	case IB_EVENT_COMM_EST:
-		set_bit(RDSX_EVENT_FIRST_PACKET, &qp->events);
-		rdsx_link_wake(&qp->link);
-		break;
 	/* These two can come of a user's bad key, which is no breach of the protocol. */
 	case IB_EVENT_QP_REQ_ERR:
 	case IB_EVENT_QP_ACCESS_ERR:

@@ -307,8 +307,6 @@ void rdsx_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 	ib_dma_sync_single_for_cpu(qp->dev->ib, buffer->dma, buffer->size, DMA_FROM_DEVICE);
 	if (unlikely(!rx->heard_any)) {
 		WRITE_ONCE(rx->heard_any, true);
-		/* Not every device raises IB_EVENT_COMM_EST. */
-		set_bit(RDSX_EVENT_FIRST_PACKET, &qp->events);
 		rdsx_link_wake(&qp->link);
 	}
 	WRITE_ONCE(rx->heard, jiffies);

@@ -3,7 +3,7 @@
 # Three nodes, each with 4 jobs of 4 senders and 4 receivers: a load that
 # provokes the stall in Documentation/flow-control.md.
 # nodes: 3
-# timeout: 200
+# timeout: 400
 # shellcheck source=selftests/faults.sh disable=SC2317
 . "$(dirname "$0")/../faults.sh"
 
