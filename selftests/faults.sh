@@ -148,6 +148,7 @@ squat() {
 	start_ready squatter python3 -I -S -u -c "
 import _socket, time
 listener = _socket.socket()
+listener.setsockopt(_socket.SOL_SOCKET, _socket.SO_REUSEADDR, 1)
 listener.bind(('$1', $2))
 listener.listen()
 print('ready')
@@ -207,6 +208,19 @@ stream() {
 	start_ready $sink on "$3" rdsx-drive sink "${options[@]}" "$(addr "$1" "$3")" &&
 		on "$2" rdsx-drive source "${options[@]}" "$(addr "$1" "$2")" "$(addr "$1" "$3")" &&
 		succeeds $sink
+}
+
+# map_stops FABRIC FROM-NODE TO-NODE: such a stream, whose sink sleeps until its map has
+# blocked the source. A sink that reads may clear its bit before any send meets it.
+map_stops() {
+	local options=(-W "$PATIENCE" -n 300 -s 4K -b 16K) to blocked status=0
+
+	to=$(addr "$1" "$3") && blocked=$(on "$2" counter cong_send_blocked) &&
+		on "$3" rm -f /run/gate &&
+		start_ready sink on "$3" rdsx-drive sink "${options[@]}" -g /run/gate "$to" || return
+	start source on "$2" rdsx-drive source "${options[@]}" "$(addr "$1" "$2")" "$to"
+	wait_for "$PATIENCE" is on "$2" counter cong_send_blocked -gt "$blocked" || status=$?
+	on "$3" touch /run/gate && succeeds sink && succeeds source && return $status
 }
 
 # pings FABRIC FROM-NODE TO-NODE

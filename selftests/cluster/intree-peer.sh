@@ -46,10 +46,10 @@ check "the last datagram is acknowledged, unasked by the program" stream roce 1 
 
 check "a small receive limit holds our sender back" \
 	stress -o -c 400 -s 4K --rcvbuf 8K "$(addr roce 1)/send" "$(addr roce 2)/recv"
-check "its map reached us" is counter cong_send_error -gt 0
+check "its map reaches us" map_stops roce 1 2
 check "a small receive limit holds its sender back" \
 	stress -o -c 400 -s 4K --rcvbuf 8K "$(addr roce 1)/recv" "$(addr roce 2)/send"
-check "our map reached it" is on 2 counter cong_send_error -gt 0
+check "our map reaches it" map_stops roce 2 1
 
 check "we write and read its region" transfers 1 2
 check "it writes and reads ours" transfers 2 1

@@ -43,7 +43,8 @@ for ours in 1 2; do
 		stress -o -c 400 -s 4K --rcvbuf 8K "$(addr tcp 1)/send" "$(addr tcp 2)/recv"
 	check "$as: and node 2" \
 		stress -o -c 400 -s 4K --rcvbuf 8K "$(addr tcp 1)/recv" "$(addr tcp 2)/send"
-	check "$as: both saw a map" on_all is counter cong_send_error -gt 0
+	check "$as: its map reaches us" map_stops tcp $ours $theirs
+	check "$as: our map reaches it" map_stops tcp $theirs $ours
 	check "$as: our resets under load lose nothing" under_resets tcp $ours $ours $ours $ours
 	check "$as: traffic resumes after its resets" comes_back idle_reset reset_theirs
 	check "$as: it broke no rule of ours" is on "$ours" counter conn_protocol_error -eq 0

@@ -67,7 +67,7 @@ listener_id() { ss -Hltne sport = 16385 | grep -o 'sk:[0-9a-f]*'; }
 listener_destroyed() {
 	local before
 
-	before=$(listener_id) && ss -K -ltn sport = 16385 &&
+	modprobe tcp_diag && before=$(listener_id) && ss -K -ltn sport = 16385 &&
 		wait_for 10 listener_id && [[ $(listener_id) != "$before" ]] &&
 		on 2 rdsx-ping -q -c 1 -W "$PATIENCE" "$(addr6 tcp 1)"
 }
@@ -123,11 +123,13 @@ check "the buffers can be set" set_fabric tcp rds_tcp_sndbuf 10000 rds_tcp_rcvbu
 check "traffic passes through them" stress -c 10 -s 0-200K "$(addr tcp 1)" "$(addr tcp 2)"
 check "the stream has them" buffers_are 10000 20000
 
+# Only node 1 dials: a cue that finds the link up has it dialled again after the next reset.
+check "the modules load" fresh_rdsx || finish
+check "the lower address reaches the higher" pings tcp 1 2
 set_core idle_timeout_ms 300
 check "an idle link falls silent" wait_for 20 quiet tcp 2.5
-freed=$(counter conn_freed)
 rdsx-drive reset "$(addr tcp 1)"
-check "its connection is freed after a reset" wait_for 20 is counter conn_freed -gt "$freed"
+check "its connection is freed after a reset" wait_for 20 is counter conn_freed -eq 1
 
 # In plain mode a datagram is freed on TCP's ACK, so a link that closes must be drained.
 for plain in 1 2; do
