@@ -62,6 +62,16 @@ end_test() {
 	current=''
 }
 
+mark_tally() {
+	mark=("$passed" "$failed" "${#skips[@]}")
+}
+
+# Forgets the results since mark_tally, and the test that is running.
+rewind_tally() {
+	passed=${mark[0]} failed=${mark[1]} current=''
+	failures=("${failures[@]:0:failed}") skips=("${skips[@]:0:mark[2]}")
+}
+
 # Fails unless something passed and nothing failed.
 summary() {
 	((!${#skips[@]})) || printf 'SKIPPED %s\n' "${skips[@]}"

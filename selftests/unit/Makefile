@@ -30,7 +30,7 @@ FUZZERS := $(addprefix $(OUT)/fuzz/,header extensions bundle fragments handshake
 all: $(UNITS) $(SIMS) $(FUZZERS) $(call verifiers,brief)
 
 list:
-	@echo $(UNITS) $(SIMS) model/credit-model fuzz/fuzz-parsers
+	@echo $(UNITS) $(SIMS) model/credit-model fuzz/fuzz-parsers consoles
 
 deep: $(SIMS) $(call verifiers,deep)
 	model/credit-model deep
