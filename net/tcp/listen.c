@@ -46,6 +46,8 @@ struct rdsx_tcp_listener {
 static unsigned int rdsx_tcp_listener_id;
 /* The transport is registered first, and can be asked about listeners before there are any. */
 static bool rdsx_tcp_listeners_exist;
+/* The settings outlast the listeners, so whoever acts on a write holds this to keep them. */
+static DEFINE_MUTEX(rdsx_tcp_listeners_lock);
 
 /* Any context. A delay does not put off a run that is due sooner. */
 static void rdsx_tcp_listener_wake(struct rdsx_tcp_listener *listener, unsigned long delay)
@@ -184,6 +186,26 @@ free:
 	return err;
 }
 
+/*
+ * The handshake announces a window that suits the listener's buffer, and the peer sizes
+ * its segments by that. Were the buffer cut only after accept(), a segment might never
+ * fit again, and each would wait for the peer's persist timer.
+ */
+static void rdsx_tcp_size_window(struct sock *sk)
+{
+	struct net *net = sock_net(sk);
+	struct rdsx_tcp_settings settings;
+
+	rdsx_tcp_get_settings(net, &settings);
+	lock_sock(sk);
+	WRITE_ONCE(sk->sk_rcvbuf, settings.rcvbuf ?: READ_ONCE(net->ipv4.sysctl_tcp_rmem[1]));
+	if (settings.rcvbuf)
+		sk->sk_userlocks |= SOCK_RCVBUF_LOCK;
+	else
+		sk->sk_userlocks &= ~SOCK_RCVBUF_LOCK;
+	release_sock(sk);
+}
+
 static int rdsx_tcp_bind_and_listen(struct socket *sock)
 {
 	struct sockaddr_storage name;
@@ -196,6 +218,7 @@ static int rdsx_tcp_bind_and_listen(struct socket *sock)
 	/* Whatever net.ipv6.bindv6only says. */
 	sock->sk->sk_ipv6only = false;
 	sock_set_reuseaddr(sock->sk);
+	rdsx_tcp_size_window(sock->sk);
 	return kernel_bind(sock, (struct sockaddr_unsized *)&name, len) ?:
 	       kernel_listen(sock, RDSX_TCP_BACKLOG);
 }
@@ -240,7 +263,9 @@ static void rdsx_tcp_listener_work(struct work_struct *work)
 	/* An administrator can destroy any socket. */
 	if (listener->watch.sock && inet_sk_state_load(listener->watch.sock->sk) != TCP_LISTEN)
 		rdsx_tcp_stop_listening(listener);
-	if (!listener->watch.sock)
+	if (listener->watch.sock)
+		rdsx_tcp_size_window(listener->watch.sock->sk);
+	else
 		rdsx_tcp_listen(listener);
 	while (listener->watch.sock && budget--) {
 		err = rdsx_tcp_accept(listener);
@@ -268,6 +293,21 @@ bool rdsx_tcp_listening(struct net *net)
 		return false;
 	listener = net_generic(net, rdsx_tcp_listener_id);
 	return READ_ONCE(listener->watch.sock);
+}
+
+/* On return, new handshakes go by the current settings. May sleep. */
+void rdsx_tcp_listen_retune(struct net *net)
+{
+	struct rdsx_tcp_listener *listener;
+
+	mutex_lock(&rdsx_tcp_listeners_lock);
+	/* Pairs with the release in rdsx_tcp_listen_init(). */
+	if (smp_load_acquire(&rdsx_tcp_listeners_exist)) {
+		listener = net_generic(net, rdsx_tcp_listener_id);
+		rdsx_tcp_listener_wake(listener, 0);
+		flush_delayed_work(&listener->work);
+	}
+	mutex_unlock(&rdsx_tcp_listeners_lock);
 }
 
 static int __net_init rdsx_tcp_listener_init(struct net *net)
@@ -311,12 +351,15 @@ int rdsx_tcp_listen_init(void)
 {
 	int err = register_pernet_subsys(&rdsx_tcp_listener_ops);
 
-	/* Pairs with the acquire in rdsx_tcp_listening(). */
+	/* Pairs with the acquires in rdsx_tcp_listening() and rdsx_tcp_listen_retune(). */
 	smp_store_release(&rdsx_tcp_listeners_exist, !err);
 	return err;
 }
 
 void rdsx_tcp_listen_exit(void)
 {
+	mutex_lock(&rdsx_tcp_listeners_lock);
+	WRITE_ONCE(rdsx_tcp_listeners_exist, false);
+	mutex_unlock(&rdsx_tcp_listeners_lock);
 	unregister_pernet_subsys(&rdsx_tcp_listener_ops);
 }

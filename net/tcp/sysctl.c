@@ -42,6 +42,7 @@ static int rdsx_tcp_buffer_sysctl(SYSCTL_CONST struct ctl_table *table, int writ
 	if (value && value < *(int *)table->extra1)
 		return -EINVAL;
 	WRITE_ONCE(*(int *)table->data, value);
+	rdsx_tcp_listen_retune(table->extra2);
 	rdsx_transport_reset(&rdsx_tcp_transport, table->extra2);
 	return 0;
 }

@@ -170,6 +170,7 @@ extern struct rdsx_transport rdsx_tcp_transport;
 int rdsx_tcp_listen_init(void);
 void rdsx_tcp_listen_exit(void);
 bool rdsx_tcp_listening(struct net *net);
+void rdsx_tcp_listen_retune(struct net *net);
 
 /* recv.c */
 void rdsx_tcp_recv(struct rdsx_tcp_link *tl);

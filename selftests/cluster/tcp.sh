@@ -22,6 +22,12 @@ buffers_are() {
 	modprobe tcp_diag && ss -Htmn state established dst "$(addr tcp 2):16385" | grep "rb$2,.*tb$1,"
 }
 
+# peer_scale RCVBUF: the window scale that node 2, which accepts, announces with this setting.
+peer_scale() {
+	on 2 set_fabric tcp rds_tcp_rcvbuf "$1" && pings tcp 1 2 >&2 &&
+		ss -Htin state established dst "$(addr tcp 2):16385" | grep -oP 'wscale:\K[0-9]+'
+}
+
 # The first datagram leaves at once. The rest gather, since it has had no answer.
 batches() {
 	local calls
@@ -122,6 +128,8 @@ check "a buffer under TCP's minimum is refused" fails set_fabric tcp rds_tcp_snd
 check "the buffers can be set" set_fabric tcp rds_tcp_sndbuf 10000 rds_tcp_rcvbuf 20000
 check "traffic passes through them" stress -c 10 -s 0-200K "$(addr tcp 1)" "$(addr tcp 2)"
 check "the stream has them" buffers_are 10000 20000
+check "a small buffer shapes the handshake of the side that accepts" is peer_scale 8192 -eq 0
+check "and 0 leaves that to TCP again" is peer_scale 0 -gt 0
 
 # Only node 1 dials: a cue that finds the link up has it dialled again after the next reset.
 check "the modules load" fresh_rdsx || finish
