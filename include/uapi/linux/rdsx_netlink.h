@@ -54,6 +54,7 @@ enum rdsx_reason {
 	RDSX_REASON_SILENT,
 	RDSX_REASON_IO_ERROR,
 	RDSX_REASON_NO_LISTENER,
+	RDSX_REASON_NAT,
 
 	/* From here on somebody has broken a rule, which is logged. */
 	RDSX_REASON_OVERRUN = 64,
@@ -103,6 +104,11 @@ enum {
 	RDSX_A_CONN_WINDOW,		/* u32: our receive buffers */
 	RDSX_A_CONN_MAX_WINDOW,		/* u32: the most that there can be */
 
+	RDSX_A_CONN_LAST_RECV_MS,	/* u64: since the last frame came */
+	RDSX_A_CONN_PEER_PAUSED,	/* flag: a full socket of the peer holds it up */
+	RDSX_A_CONN_PEER_TRANSPORT,	/* u32: what a bind to the peer's address picks there */
+	/* In any state, if a datagram is queued or waits for its ACK. */
+	RDSX_A_CONN_OLDEST_MS,		/* u64: since the oldest such datagram was accepted */
 	__RDSX_A_CONN_MAX,
 	RDSX_A_CONN_MAX = __RDSX_A_CONN_MAX - 1
 };
