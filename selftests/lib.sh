@@ -12,6 +12,7 @@ for _dir in "$RDSX_TOP"/{tools,tools/bench,selftests/socket}; do
 	[[ :$PATH: == *":$_dir:"* ]] || PATH+=:$_dir
 done
 unset _dir
+[[ -p /run/never ]] || mkfifo /run/never
 
 # Other nodes
 
@@ -42,6 +43,20 @@ on_all() {
 		wait "$_pid" || _status=$?
 	done
 	return "$_status"
+}
+
+# on_host PROGRAM ARGUMENT...: with this standard input. Emulation makes a large program crawl.
+on_host() {
+	local call=$RDSX_RUN/host/$NODE.$BASHPID.${EPOCHREALTIME/./} status
+
+	cat >"$call.in" && printf '%s\0' "$@" >"$call.arguments" && : >"$call.asked" || return
+	until [[ -s $call.status ]]; do
+		nap 0.02
+	done
+	read -r status <"$call.status"
+	[[ ! -s $call.out ]] || cat "$call.out"
+	[[ ! -s $call.err ]] || cat "$call.err" >&2
+	return "$status"
 }
 
 # Fabrics
@@ -135,6 +150,9 @@ socket_cases() {
 
 fails() { ! "$@"; }
 
+# nap SECONDS: sleep(1) without the cost of a new process.
+nap() { read -rt "$1" <>/run/never || true; }
+
 # wait_for SECONDS COMMAND...
 wait_for() {
 	local _limit=$1 _end=$((${EPOCHREALTIME/./} + $1 * 1000000))
@@ -145,7 +163,7 @@ wait_for() {
 			echo "still false after $_limit s: $*" >&2
 			return 1
 		fi
-		sleep 0.1
+		nap 0.1
 	done
 }
 
