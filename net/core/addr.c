@@ -94,7 +94,7 @@ bool rdsx_addr_is_local(struct net *net, const struct in6_addr *addr, u32 scope)
 		return true;
 	if (ipv6_addr_v4mapped(addr))
 		return inet_addr_type(net, addr->s6_addr32[3]) == RTN_LOCAL;
-	if (!IS_ENABLED(CONFIG_IPV6))
+	if (!rdsx_addr_family_enabled(addr))
 		return false;
 
 	rcu_read_lock();

@@ -90,6 +90,8 @@ struct rdma_cm_id *rdsx_id_bind(const struct rdsx_fabric *fabric, const struct i
 	struct rdma_cm_id *id;
 	int err;
 
+	if (!rdsx_addr_family_enabled(addr))
+		return ERR_PTR(-EADDRNOTAVAIL);
 	id = rdma_create_id(&init_net, handler, context, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
 		return id;

@@ -158,6 +158,12 @@ static inline bool rdsx_addr_loopback(const struct in6_addr *addr)
 	return ipv6_addr_v4mapped_loopback(addr) || ipv6_addr_loopback(addr);
 }
 
+/* With ipv6.disable=1 the functions of IPv6 exist, but their tables do not. */
+static inline bool rdsx_addr_family_enabled(const struct in6_addr *addr)
+{
+	return ipv6_addr_v4mapped(addr) || (IS_ENABLED(CONFIG_IPV6) && ipv6_mod_enabled());
+}
+
 /* A link's life. The first three need process context. */
 struct rdsx_link *rdsx_link_incoming(struct rdsx_transport *trans, struct net *net,
 				     const struct rdsx_path *path);
