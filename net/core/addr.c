@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Addresses: IPv6 inside, with IPv4 mapped into it; both families at the ABI. */
+#include <linux/inetdevice.h>
 #include <net/addrconf.h>
+#include <net/l3mdev.h>
 #include <net/route.h>
 
 #include "core.h"
@@ -104,3 +106,51 @@ bool rdsx_addr_is_local(struct net *net, const struct in6_addr *addr, u32 scope)
 	return local;
 }
 EXPORT_SYMBOL_GPL(rdsx_addr_is_local);
+
+/* Under RCU. */
+bool rdsx_addr_on_netdev(const struct in6_addr *addr, struct net_device *dev)
+{
+	const struct in_device *in_dev = __in_dev_get_rcu(dev);
+	const struct in_ifaddr *ifa;
+
+	if (rdsx_addr_loopback(addr))
+		return dev->flags & IFF_LOOPBACK;
+	if (!ipv6_addr_v4mapped(addr))
+		return rdsx_addr_family_enabled(addr) && ipv6_chk_addr(dev_net(dev), addr, dev, 1);
+	if (in_dev)
+		in_dev_for_each_ifa_rcu(ifa, in_dev)
+			if (ifa->ifa_local == addr->s6_addr32[3])
+				return true;
+	return false;
+}
+EXPORT_SYMBOL_GPL(rdsx_addr_on_netdev);
+
+bool rdsx_addr_on_ifindex(struct net *net, const struct in6_addr *addr, int ifindex)
+{
+	struct net_device *dev;
+	bool found;
+
+	rcu_read_lock();
+	dev = dev_get_by_index_rcu(net, ifindex);
+	found = dev && rdsx_addr_on_netdev(addr, dev);
+	rcu_read_unlock();
+	return found;
+}
+
+/* With an @ifindex, that interface decides. Otherwise an address outside the VRFs wins. */
+bool rdsx_addr_in_vrf(struct net *net, const struct in6_addr *addr, int ifindex)
+{
+	struct net_device *dev;
+	bool found = false;
+
+	if (ifindex)
+		return l3mdev_master_ifindex_by_index(net, ifindex);
+	if (rdsx_addr_is_local(net, addr, 0))
+		return false;
+
+	rcu_read_lock();
+	for_each_netdev_rcu(net, dev)
+		found |= l3mdev_master_ifindex_rcu(dev) && rdsx_addr_on_netdev(addr, dev);
+	rcu_read_unlock();
+	return found;
+}

@@ -13,43 +13,63 @@ static int rdsx_bind_failed(const struct rdsx_name *name, int err, const char *c
 	return err;
 }
 
-static bool rdsx_bind_suits(unsigned int type, struct net *net, const struct rdsx_name *name)
+static int rdsx_bind_check(unsigned int type, struct net *net, const struct rdsx_name *name)
 {
 	struct rdsx_transport *trans = rdsx_transport_get_for(type, net, name);
 
-	if (trans)
-		module_put(trans->owner);
-	return trans;
+	if (IS_ERR(trans))
+		return PTR_ERR(trans);
+	module_put(trans->owner);
+	return 0;
 }
 
-/* Return: the transport's type, or an error. */
-static int rdsx_bind_transport(struct rdsx_sock *rs, const struct rdsx_name *name)
+/*
+ * Only a transport can tell whether it has an address, so each is loaded in its
+ * turn. A passing error ends the search: the socket would stay on a later
+ * transport for good, and its peers would not be there.
+ */
+static int rdsx_bind_first_transport(struct net *net, const struct rdsx_name *name)
 {
-	struct net *net = sock_net(&rs->sk);
-	bool local, any_loaded = false;
+	bool local = rdsx_addr_is_local(net, &name->addr, name->scope), any_loaded = false;
 	unsigned int type;
 
-	if (rs->transport != RDSX_TRANS_UNSET) {
-		if (rdsx_bind_suits(rs->transport, net, name))
-			return rs->transport;
-		return rdsx_bind_failed(name, -ENOPROTOOPT,
-					"the transport of SO_RDS_TRANSPORT lacks this address");
-	}
-	if (rdsx_addr_loopback(&name->addr))
-		return RDSX_TRANS_LOOPBACK;
-
-	/* Only a transport can tell whether it has an address, so each is loaded in its turn. */
-	local = rdsx_addr_is_local(net, &name->addr, name->scope);
 	for (type = 0; type < RDS_TRANS_COUNT; type++) {
-		any_loaded |= local && rdsx_transport_load(type, false);
-		if (rdsx_bind_suits(type, net, name))
-			return type;
+		int err = local ? rdsx_transport_load(type, false) : -ENOPROTOOPT;
+
+		any_loaded |= !err;
+		if (err != -ENOMEM)
+			err = rdsx_bind_check(type, net, name);
+		if (err != -EADDRNOTAVAIL)
+			return err ?: type;
 	}
 	if (!local)
 		return rdsx_bind_failed(name, -EADDRNOTAVAIL, "not an address of this host");
 	return rdsx_bind_failed(name, -EADDRNOTAVAIL, any_loaded ?
 				"no device of a loaded transport has this address" :
 				"no transport module is loaded");
+}
+
+/* Return: the transport's type, or an error. */
+static int rdsx_bind_transport(struct rdsx_sock *rs, const struct rdsx_name *name)
+{
+	int err, ifindex = READ_ONCE(rs->sk.sk_bound_dev_if);
+	struct net *net = sock_net(&rs->sk);
+
+	if (rdsx_addr_in_vrf(net, &name->addr, ifindex ?: name->scope))
+		return rdsx_bind_failed(name, -EADDRNOTAVAIL,
+					"it is in a VRF, where RDS does not work");
+	if (ifindex && !rdsx_addr_on_ifindex(net, &name->addr, ifindex))
+		return rdsx_bind_failed(name, -EADDRNOTAVAIL,
+					"the interface of SO_BINDTODEVICE lacks this address");
+	if (rs->transport == RDSX_TRANS_UNSET)
+		return rdsx_addr_loopback(&name->addr) ? RDSX_TRANS_LOOPBACK :
+							 rdsx_bind_first_transport(net, name);
+
+	err = rdsx_bind_check(rs->transport, net, name);
+	if (err == -EADDRNOTAVAIL)
+		return rdsx_bind_failed(name, -ENOPROTOOPT,
+					"the transport of SO_RDS_TRANSPORT lacks this address");
+	return err ?: rs->transport;
 }
 
 /* Reserves a port, on which nothing is delivered yet. */
@@ -95,6 +115,8 @@ int rdsx_bind(struct socket *sock, struct sockaddr_unsized *addr, int len)
 
 	if (rdsx_name_import(&name, addr, len))
 		return -EINVAL;
+	if (!name.scope && ipv6_addr_type(&name.addr) & IPV6_ADDR_LINKLOCAL)
+		name.scope = READ_ONCE(rs->sk.sk_bound_dev_if);
 	if (!rdsx_name_unicast(&name))
 		return rdsx_bind_failed(&name, -EINVAL, "RDS needs the address of one interface");
 	if (name.port == RDSX_PORT_RESERVED)

@@ -137,6 +137,8 @@ struct rdsx_net *rdsx_net(const struct net *net);
 /* addr.c */
 int rdsx_name_import(struct rdsx_name *name, const void *sockaddr, int len);
 bool rdsx_name_unicast(const struct rdsx_name *name);
+bool rdsx_addr_on_ifindex(struct net *net, const struct in6_addr *addr, int ifindex);
+bool rdsx_addr_in_vrf(struct net *net, const struct in6_addr *addr, int ifindex);
 
 /* counters.c */
 void rdsx_count_drop(struct rdsx_net *rn, enum rdsx_counter counter, const struct rdsx_path *path,
@@ -179,7 +181,7 @@ void rdsx_sysctl_exit(struct rdsx_net *rn);
 /* transport.c */
 extern struct mutex rdsx_transports_lock;
 struct rdsx_transport *rdsx_transport_find(unsigned int type);
-bool rdsx_transport_load(unsigned int type, bool insist);
+int rdsx_transport_load(unsigned int type, bool insist);
 struct rdsx_transport *rdsx_transport_get_for(unsigned int type, struct net *net,
 					      const struct rdsx_name *name);
 bool rdsx_transport_has_tos(unsigned int type);

@@ -312,13 +312,19 @@ static int rdsx_netlink_addr(struct sk_buff *skb, struct genl_info *info)
 		return -EINVAL;
 	}
 
+	if (rdsx_addr_in_vrf(net, &name.addr, name.scope)) {
+		GENL_SET_ERR_MSG(info, "the address is in a VRF, where RDS does not work");
+		return -EADDRNOTAVAIL;
+	}
 	for (type = 0; type < RDS_TRANS_COUNT; type++) {
 		struct rdsx_transport *trans = rdsx_transport_get_for(type, net, &name);
 		bool listening;
 		u16 port = 0;
 
-		if (!trans)
+		if (trans == ERR_PTR(-EADDRNOTAVAIL))
 			continue;
+		if (IS_ERR(trans))
+			return PTR_ERR(trans);
 		listening = trans->listens && trans->listens(trans, net, &name.addr, name.scope,
 							     &port);
 		module_put(trans->owner);

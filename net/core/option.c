@@ -68,7 +68,7 @@ static int rdsx_set_cancel(struct rdsx_sock *rs, sockptr_t optval, unsigned int 
 
 static int rdsx_set_transport(struct rdsx_sock *rs, sockptr_t optval, unsigned int optlen)
 {
-	int type;
+	int type, err;
 
 	if (rs->transport != RDSX_TRANS_UNSET)
 		return -EOPNOTSUPP;
@@ -78,8 +78,9 @@ static int rdsx_set_transport(struct rdsx_sock *rs, sockptr_t optval, unsigned i
 		return -EFAULT;
 	if (type < 0 || type >= RDS_TRANS_COUNT)
 		return -EINVAL;
-	if (!rdsx_transport_load(type, true))
-		return -ENOPROTOOPT;
+	err = rdsx_transport_load(type, true);
+	if (err)
+		return err;
 	WRITE_ONCE(rs->transport, type);
 	return 0;
 }

@@ -39,45 +39,54 @@ static bool rdsx_transport_loaded(unsigned int type)
 }
 
 /*
- * Return: whether the transport is loaded, perhaps only now. Unless @insist, one
- * that is not installed does not cost every caller a run of modprobe.
+ * Unless @insist, a transport that is not installed does not cost every caller a
+ * run of modprobe.
+ *
+ * Return: 0 if it is loaded, perhaps only now; -ENOPROTOOPT; or -ENOMEM.
  */
-bool rdsx_transport_load(unsigned int type, bool insist)
+int rdsx_transport_load(unsigned int type, bool insist)
 {
 	static unsigned long retry_at[RDS_TRANS_COUNT];
 	unsigned long until;
-	bool ran;
+	int ret;
 
 	if (rdsx_transport_loaded(type))
-		return true;
+		return 0;
 	/* A race costs one more run of modprobe. */
 	until = READ_ONCE(retry_at[type]);
 	if (!insist && until && time_in_range(jiffies, until - RDSX_LOAD_RETRY, until))
-		return false;
-	ran = request_module("rdsx-transport-%u", type) >= 0;
+		return -ENOPROTOOPT;
+	ret = request_module("rdsx-transport-%u", type);
 	if (rdsx_transport_loaded(type))
-		return true;
-	if (ran)
+		return 0;
+	if (ret >= 0)
 		WRITE_ONCE(retry_at[type], jiffies + RDSX_LOAD_RETRY);
-	return false;
+	return ret == -ENOMEM ? ret : -ENOPROTOOPT;
 }
 
-/* Return: the transport, with a reference to its module, if it has the address; or NULL. */
+/*
+ * Return: the transport, with a reference to its module; -EADDRNOTAVAIL if it is
+ * not loaded or lacks the address; or another error if it could not find out.
+ */
 struct rdsx_transport *rdsx_transport_get_for(unsigned int type, struct net *net,
 					      const struct rdsx_name *name)
 {
 	struct rdsx_transport *trans;
+	int err;
 
 	mutex_lock(&rdsx_transports_lock);
 	trans = rdsx_transport_find(type);
 	if (trans && !try_module_get(trans->owner))
 		trans = NULL;
 	mutex_unlock(&rdsx_transports_lock);
+	if (!trans)
+		return ERR_PTR(-EADDRNOTAVAIL);
 
-	if (!trans || trans->has_addr(trans, net, &name->addr, name->scope))
+	err = trans->check_addr(trans, net, &name->addr, name->scope);
+	if (!err)
 		return trans;
 	module_put(trans->owner);
-	return NULL;
+	return ERR_PTR(err);
 }
 
 bool rdsx_transport_has_tos(unsigned int type)

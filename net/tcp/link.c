@@ -20,10 +20,10 @@ static const char * const rdsx_tcp_counter_names[RDSX_NR_TCP_COUNTERS] = {
 	[RDSX_COUNT_RX_WITHHELD]	= "rx_withheld",
 };
 
-static bool rdsx_tcp_has_addr(struct rdsx_transport *trans, struct net *net,
-			      const struct in6_addr *addr, u32 scope)
+static int rdsx_tcp_check_addr(struct rdsx_transport *trans, struct net *net,
+			       const struct in6_addr *addr, u32 scope)
 {
-	return rdsx_addr_is_local(net, addr, scope);
+	return rdsx_addr_is_local(net, addr, scope) ? 0 : -EADDRNOTAVAIL;
 }
 
 static bool rdsx_tcp_listens(struct rdsx_transport *trans, struct net *net,
@@ -123,7 +123,7 @@ struct rdsx_transport rdsx_tcp_transport = {
 	.counter_prefix	= "tcp_",
 	.counter_names	= rdsx_tcp_counter_names,
 	.nr_counters	= ARRAY_SIZE(rdsx_tcp_counter_names),
-	.has_addr	= rdsx_tcp_has_addr,
+	.check_addr	= rdsx_tcp_check_addr,
 	.listens	= rdsx_tcp_listens,
 	.open		= rdsx_tcp_open,
 	.service	= rdsx_tcp_service,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* RDMA devices: which has an address, which links use it, and its removal. */
+/* RDMA devices: which links use each, and its removal. */
 #include <net/ipv6.h>
 
 #include "verbs.h"
@@ -82,45 +82,16 @@ void rdsx_devices_lose_addr(const struct in6_addr *addr, u32 scope)
 	mutex_unlock(&rdsx_devices_lock);
 }
 
-/* Return: an id that is bound to the address, on a device of the fabric; or an ERR_PTR(). */
-struct rdma_cm_id *rdsx_id_bind(const struct rdsx_fabric *fabric, const struct in6_addr *addr,
-				u32 scope, u16 port, rdma_cm_event_handler handler, void *context)
+bool rdsx_devices_any(bool (*match)(struct ib_device *ib, void *arg), void *arg)
 {
-	struct sockaddr_storage name = {};
-	struct rdma_cm_id *id;
-	int err;
+	struct rdsx_device *dev;
+	bool found = false;
 
-	if (!rdsx_addr_family_enabled(addr))
-		return ERR_PTR(-EADDRNOTAVAIL);
-	id = rdma_create_id(&init_net, handler, context, RDMA_PS_TCP, IB_QPT_RC);
-	if (IS_ERR(id))
-		return id;
-	rdsx_addr_export(&name, addr, port, scope);
-	err = rdma_bind_addr(id, (struct sockaddr *)&name);
-	if (!err && !(id->device && fabric->owns(id->device, id->port_num) &&
-		      rdsx_device_usable(id->device)))
-		err = -ENODEV;
-	if (err) {
-		rdma_destroy_id(id);
-		return ERR_PTR(err);
-	}
-	return id;
-}
-
-static int rdsx_ignore_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
-{
-	return 0;
-}
-
-bool rdsx_fabric_has_addr(const struct rdsx_fabric *fabric, const struct in6_addr *addr,
-			  u32 scope)
-{
-	struct rdma_cm_id *id = rdsx_id_bind(fabric, addr, scope, 0, rdsx_ignore_event, NULL);
-
-	if (IS_ERR(id))
-		return false;
-	rdma_destroy_id(id);
-	return true;
+	mutex_lock(&rdsx_devices_lock);
+	list_for_each_entry(dev, &rdsx_devices, node)
+		found = found || match(dev->ib, arg);
+	mutex_unlock(&rdsx_devices_lock);
+	return found;
 }
 
 static int rdsx_device_add(struct ib_device *ib)

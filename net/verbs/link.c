@@ -23,11 +23,12 @@ void rdsx_qp_init(struct rdsx_qp *qp)
 	INIT_LIST_HEAD(&qp->turn.followers);
 }
 
-static bool rdsx_verbs_has_addr(struct rdsx_transport *trans, struct net *net,
-				const struct in6_addr *addr, u32 scope)
+static int rdsx_verbs_check_addr(struct rdsx_transport *trans, struct net *net,
+				 const struct in6_addr *addr, u32 scope)
 {
-	return net_eq(net, &init_net) &&
-	       rdsx_fabric_has_addr(rdsx_engine(trans)->fabric, addr, scope);
+	if (!net_eq(net, &init_net))
+		return -EADDRNOTAVAIL;
+	return rdsx_fabric_check_addr(rdsx_engine(trans)->fabric, addr, scope);
 }
 
 static bool rdsx_verbs_listens(struct rdsx_transport *trans, struct net *net,
@@ -204,7 +205,7 @@ static void rdsx_verbs_status(struct rdsx_link *link, struct rdsx_link_status *s
 void rdsx_verbs_fill_transport(struct rdsx_transport *trans)
 {
 	trans->link_size = sizeof(struct rdsx_qp);
-	trans->has_addr = rdsx_verbs_has_addr;
+	trans->check_addr = rdsx_verbs_check_addr;
 	trans->listens = rdsx_verbs_listens;
 	trans->open = rdsx_verbs_open;
 	trans->service = rdsx_verbs_service;

@@ -340,6 +340,14 @@ struct rdsx_chain {
 	bool	signal;		/* more datagrams are likely: let them gather */
 };
 
+/* addr.c */
+struct rdma_cm_id *rdsx_id_bind(const struct rdsx_fabric *fabric, const struct in6_addr *addr,
+				u32 scope, u16 port, rdma_cm_event_handler handler, void *context);
+int rdsx_fabric_probe_addr(const struct rdsx_fabric *fabric, const struct in6_addr *addr,
+			   u32 scope);
+int rdsx_fabric_check_addr(const struct rdsx_fabric *fabric, const struct in6_addr *addr,
+			   u32 scope);
+
 /* bundle.c */
 bool rdsx_bundle_admits(const struct rdsx_qp *qp, const struct rdsx_dgram *dgram);
 bool rdsx_bundle_build(struct rdsx_qp *qp, struct rdsx_slot *slot, struct list_head *unsent);
@@ -360,10 +368,7 @@ bool rdsx_device_attach(struct rdsx_qp *qp, const struct ib_device *ib);
 void rdsx_device_detach(struct rdsx_qp *qp);
 void rdsx_device_visit_qps(struct rdsx_device *dev, void (*visit)(struct rdsx_qp *qp));
 void rdsx_devices_lose_addr(const struct in6_addr *addr, u32 scope);
-struct rdma_cm_id *rdsx_id_bind(const struct rdsx_fabric *fabric, const struct in6_addr *addr,
-				u32 scope, u16 port, rdma_cm_event_handler handler, void *context);
-bool rdsx_fabric_has_addr(const struct rdsx_fabric *fabric, const struct in6_addr *addr,
-			  u32 scope);
+bool rdsx_devices_any(bool (*match)(struct ib_device *ib, void *arg), void *arg);
 
 /* errand.c */
 void rdsx_errands_run(struct rdsx_qp *qp);

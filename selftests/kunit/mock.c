@@ -11,10 +11,10 @@ static struct mock *mock_from(struct rdsx_transport *trans)
 	return container_of(trans, struct mock, trans);
 }
 
-static bool mock_has_addr(struct rdsx_transport *trans, struct net *net,
-			  const struct in6_addr *addr, u32 scope)
+static int mock_check_addr(struct rdsx_transport *trans, struct net *net,
+			   const struct in6_addr *addr, u32 scope)
 {
-	return ipv6_addr_equal(addr, &mock_from(trans)->path.laddr);
+	return ipv6_addr_equal(addr, &mock_from(trans)->path.laddr) ? 0 : -EADDRNOTAVAIL;
 }
 
 static void mock_link_open(struct rdsx_link *link)
@@ -65,7 +65,7 @@ static const struct rdsx_transport mock_transport = {
 	.owner		= THIS_MODULE,
 	.has_tos	= true,
 	.link_size	= sizeof(struct rdsx_link),
-	.has_addr	= mock_has_addr,
+	.check_addr	= mock_check_addr,
 	.open		= mock_link_open,
 	.service	= mock_link_service,
 	.yields		= mock_link_yields,

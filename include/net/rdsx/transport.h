@@ -95,7 +95,8 @@ struct rdsx_link_status {
  * @counters: their values
  * @nr_counters: how many there are
  * @rdma: NULL if it has no access to a peer's memory
- * @has_addr: whether it can send from this address. May sleep.
+ * @check_addr: 0 if it can send from this address, -EADDRNOTAVAIL if it cannot,
+ *	or another error if it could not find out. May sleep.
  * @listens: for such an address, the port that peers dial, and whether they get
  *	through. May sleep.
  * @open: start to dial, or to answer the peer's request if the link is passive
@@ -126,8 +127,8 @@ struct rdsx_transport {
 	unsigned int		nr_counters;
 	const struct rdsx_rdma_ops *rdma;
 
-	bool (*has_addr)(struct rdsx_transport *trans, struct net *net,
-			 const struct in6_addr *addr, u32 scope);
+	int (*check_addr)(struct rdsx_transport *trans, struct net *net,
+			  const struct in6_addr *addr, u32 scope);
 	bool (*listens)(struct rdsx_transport *trans, struct net *net,
 			const struct in6_addr *addr, u32 scope, u16 *port);
 	void (*open)(struct rdsx_link *link);
@@ -152,6 +153,7 @@ bool rdsx_addr_import(struct in6_addr *addr, const struct sockaddr_storage *from
 int rdsx_addr_export(struct sockaddr_storage *to, const struct in6_addr *addr, u16 port,
 		     u32 scope);
 bool rdsx_addr_is_local(struct net *net, const struct in6_addr *addr, u32 scope);
+bool rdsx_addr_on_netdev(const struct in6_addr *addr, struct net_device *dev);
 
 static inline bool rdsx_addr_loopback(const struct in6_addr *addr)
 {
