@@ -98,7 +98,7 @@ static void rdsx_refuse(struct rdma_cm_id *id, enum rdsx_refusal refusal)
 	rdma_reject(id, data, rdsx_reject_build(data, refusal), IB_CM_REJ_CONSUMER_DEFINED);
 }
 
-/* Return: 0 with @request and @path filled in, or why to refuse. */
+/* @path has the listener's scope. Return: 0 with it and @request filled in, or why to refuse. */
 static enum rdsx_refusal rdsx_request_check(struct rdsx_engine *engine, struct rdma_cm_id *id,
 					    const struct rdma_conn_param *param,
 					    struct rdsx_greeting *request, struct rdsx_path *path)
@@ -122,19 +122,23 @@ static enum rdsx_refusal rdsx_request_check(struct rdsx_engine *engine, struct r
 		return RDSX_REFUSE_VERSION;
 
 	path->tos = request->tos;
-	path->scope = (ipv6_addr_type(&path->laddr) | ipv6_addr_type(&path->faddr)) &
-		      IPV6_ADDR_LINKLOCAL ? addr->dev_addr.bound_dev_if : 0;
+	/*
+	 * On iWARP, rdma_cm names the first interface that has the local address. A
+	 * VLAN and its parent share their link-local one, so there the listener decides.
+	 */
+	if (!path->scope && ipv6_addr_type(&path->faddr) & IPV6_ADDR_LINKLOCAL)
+		path->scope = addr->dev_addr.bound_dev_if;
 	return 0;
 }
 
 /* In the listener's handler. Return: 0 if we have adopted @id, else rdma_cm destroys it. */
-int rdsx_connect_request(struct rdsx_engine *engine, struct rdma_cm_id *id,
+int rdsx_connect_request(struct rdsx_engine *engine, u32 scope, struct rdma_cm_id *id,
 			 const struct rdma_cm_event *event)
 {
 	struct rdsx_link *link = ERR_PTR(-ECONNREFUSED);
+	struct rdsx_path path = { .scope = scope };
 	struct rdsx_greeting request;
 	enum rdsx_refusal refusal;
-	struct rdsx_path path;
 	struct rdsx_qp *qp;
 
 	refusal = rdsx_request_check(engine, id, &event->param.conn, &request, &path);

@@ -54,7 +54,7 @@ static int rdsx_listen_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	struct rdsx_listener *listener = id->context;
 
 	if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST)
-		return rdsx_connect_request(listener->engine, id, event);
+		return rdsx_connect_request(listener->engine, listener->scope, id, event);
 
 	/* A bond has failed over, or the device is going. */
 	WRITE_ONCE(listener->stale, true);

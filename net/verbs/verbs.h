@@ -353,7 +353,7 @@ bool rdsx_bundle_admits(const struct rdsx_qp *qp, const struct rdsx_dgram *dgram
 bool rdsx_bundle_build(struct rdsx_qp *qp, struct rdsx_slot *slot, struct list_head *unsent);
 
 /* connect.c */
-int rdsx_connect_request(struct rdsx_engine *engine, struct rdma_cm_id *id,
+int rdsx_connect_request(struct rdsx_engine *engine, u32 scope, struct rdma_cm_id *id,
 			 const struct rdma_cm_event *event);
 void rdsx_connect_start(struct rdsx_qp *qp);
 void rdsx_connect_advance(struct rdsx_qp *qp);
