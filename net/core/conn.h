@@ -39,15 +39,23 @@ struct rdsx_txq {
 	unsigned long		recall_until;
 };
 
+#define RDSX_SEQ_RANGES	8
+
+/* The sequence numbers that have come from one incarnation of the peer. */
+struct rdsx_seq_range {
+	u64	incarnation;	/* 0 if only plain links have carried them */
+	u64	first;
+	u64	next;
+	bool	unsettled;	/* the peer may yet resend some */
+};
+
 /* The receiving half. The link's receive context owns it, or else the work item. */
 struct rdsx_rxq {
-	u64			next_seq;	/* the duplicate filter */
-	u64			incarnation;	/* the last that the peer announced */
-	bool			unsettled;	/* the peer may yet resend what we have */
-
+	u64			incarnation;	/* of the peer on this link; 0 if it is plain */
 	struct rdsx_sock	*paused_by;	/* changed under that socket's lock */
 	struct list_head	paused_node;
 	unsigned int		paused_cost;	/* of what has been admitted since */
+	struct rdsx_seq_range	ranges[RDSX_SEQ_RANGES];	/* the last used comes first */
 };
 
 /* For the administrator. The connection's lock covers it. */
@@ -139,6 +147,10 @@ struct rdsx_conn *rdsx_conn_find(struct rdsx_local *local, const struct rdsx_con
 struct rdsx_conn *rdsx_conn_get(struct rdsx_local *local, const struct rdsx_conn_key *key);
 bool rdsx_conn_try_free(struct rdsx_conn *conn);
 void rdsx_conn_for_each(struct rdsx_net *rn, void (*visit)(struct rdsx_conn *, void *), void *arg);
+
+/* duplicate.c */
+bool rdsx_seq_accept(struct rdsx_rxq *rx, const struct rdsx_label *label);
+bool rdsx_seq_unsettled(const struct rdsx_rxq *rx);
 
 /* orphan.c */
 void rdsx_orphans_expire(struct rdsx_conn *conn);

@@ -160,17 +160,6 @@ static void rdsx_rx_ping(struct rdsx_conn *conn, struct rdsx_dgram *ping)
 }
 
 /*
- * Only a flagged datagram can be a duplicate. Any other sets the expected
- * number, even backward: that is how a plain peer's restart shows. So does a
- * number impossibly far back: rdsx counts from the clock, and others from 1.
- */
-static bool rdsx_rx_duplicate(const struct rdsx_rxq *rx, const struct rdsx_label *label)
-{
-	return label->flags & RDSX_FLAG_RETRANSMITTED && label->seq < rx->next_seq &&
-	       rx->next_seq - label->seq < BIT_ULL(48);
-}
-
-/*
  * Consumes complete datagrams, in the order of their arrival. This cannot fail,
  * so the link may acknowledge them afterwards.
  */
@@ -179,17 +168,15 @@ void rdsx_rx_dgrams(struct rdsx_link *link, struct list_head *dgrams)
 	struct rdsx_conn *conn = link->conn;
 	struct rdsx_dgram *dgram, *next;
 
-	conn->rx.unsettled = true;
 	list_for_each_entry_safe(dgram, next, dgrams, node) {
 		const struct rdsx_label *label = &dgram->label;
 
-		if (rdsx_rx_duplicate(&conn->rx, label)) {
+		if (!rdsx_seq_accept(&conn->rx, label)) {
 			rdsx_count_drop(conn->rn, RDSX_COUNT_RECV_DROP_OLD_SEQ, &conn->path, label);
 			list_del(&dgram->node);
 			rdsx_dgram_put(dgram);
 			continue;
 		}
-		WRITE_ONCE(conn->rx.next_seq, label->seq + 1);
 
 		if (label->dport == RDSX_PORT_PING) {
 			list_del(&dgram->node);
@@ -203,13 +190,6 @@ void rdsx_rx_dgrams(struct rdsx_link *link, struct list_head *dgrams)
 	rdsx_deliver(conn->local, conn, dgrams);
 }
 EXPORT_SYMBOL_GPL(rdsx_rx_dgrams);
-
-/* The peer will resend nothing that has arrived so far. */
-void rdsx_rx_settled(struct rdsx_link *link)
-{
-	link->conn->rx.unsettled = false;
-}
-EXPORT_SYMBOL_GPL(rdsx_rx_settled);
 
 /* The link closes with datagrams that it cannot deliver, and that the peer will not send again. */
 void rdsx_rx_abandon(struct rdsx_link *link)

@@ -48,7 +48,7 @@ static void rdsx_info_conn(struct rdsx_conn *conn, void *arg)
 	struct rdsx_sink *sink = arg;
 	void *record = rdsx_sink_next_for(sink, &conn->local->addr);
 	struct rds6_info_connection info = {
-		.next_rx_seq = READ_ONCE(conn->rx.next_seq),
+		.next_rx_seq = READ_ONCE(conn->rx.ranges[0].next),
 		.laddr = conn->local->addr,
 		.faddr = conn->key.faddr,
 	};

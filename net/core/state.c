@@ -130,14 +130,7 @@ void rdsx_link_up(struct rdsx_link *link, u64 peer_incarnation)
 {
 	struct rdsx_conn *conn = link->conn;
 
-	/* Plain mode does not tell whether the peer has restarted, so the filter stays. */
-	if (peer_incarnation) {
-		if (conn->rx.incarnation && conn->rx.incarnation != peer_incarnation) {
-			conn->rx.next_seq = 0;
-			conn->rx.unsettled = false;
-		}
-		conn->rx.incarnation = peer_incarnation;
-	}
+	conn->rx.incarnation = peer_incarnation;
 	conn->was_up = true;
 	link->since = jiffies;
 	/* Pairs with the acquire in rdsx_info_links(). */
@@ -333,7 +326,7 @@ static bool rdsx_conn_while_down(struct rdsx_conn *conn)
 		rdsx_conn_dial(conn);
 	} else if (!idle) {
 		rdsx_conn_wake_at(conn, idle_at);
-	} else if (!conn->rx.unsettled) {
+	} else if (!rdsx_seq_unsettled(&conn->rx)) {
 		/* An unsettled one stays, as the filter for what the peer may resend. */
 		if (rdsx_conn_try_free(conn))
 			return false;

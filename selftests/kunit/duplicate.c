@@ -74,14 +74,61 @@ static void duplicate_filter_stays_in_plain_mode(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, passes(test, 100, RESENT));
 }
 
-static void duplicate_is_not_far_back(struct kunit *test)
-{
-	u64 next = BIT_ULL(60);
+/* Numbers that rdsx would take from its clock. */
+#define CLOCK(ms)	(BIT_ULL(60) + (ms) * NSEC_PER_MSEC)
 
-	start_at(test, MOCK_PLAIN, next - 1);
-	KUNIT_EXPECT_FALSE(test, passes(test, next - BIT_ULL(48) + 1, RESENT));
-	KUNIT_EXPECT_TRUE(test, passes(test, next - BIT_ULL(48), RESENT));
-	KUNIT_EXPECT_TRUE(test, passes(test, next - BIT_ULL(48) + 1, RESENT));
+static void duplicate_has_arrived_before(struct kunit *test)
+{
+	start_at(test, MOCK_PLAIN, CLOCK(1));
+	KUNIT_EXPECT_FALSE(test, passes(test, CLOCK(1), RESENT));
+	KUNIT_EXPECT_TRUE(test, passes(test, CLOCK(0), RESENT));
+	KUNIT_EXPECT_TRUE(test, passes(test, 1, RESENT));
+	KUNIT_EXPECT_TRUE(test, passes(test, 2, RESENT));
+}
+
+/* Each host may be plain or native on each visit, and either may have the earlier clock. */
+static void duplicate_is_known_when_an_address_returns(struct kunit *test)
+{
+	unsigned int way;
+
+	for (way = 0; way < 16; way++) {
+		u64 first = CLOCK(10 * way + 5), other = CLOCK(10 * way + (way & 8 ? 2 : 8));
+
+		start_at(test, way & 1 ? MOCK_PLAIN : MOCK_NATIVE + way, first);
+		start_at(test, way & 2 ? MOCK_PLAIN : MOCK_RESTARTED + way, other);
+		mock_connect(test, way & 4 ? MOCK_PLAIN : MOCK_NATIVE + way);
+		KUNIT_EXPECT_FALSE_MSG(test, passes(test, first, RESENT), "way %u", way);
+		KUNIT_EXPECT_TRUE_MSG(test, passes(test, first + 1, RESENT), "way %u", way);
+	}
+}
+
+static void duplicate_is_known_after_a_plain_restart(struct kunit *test)
+{
+	start_at(test, MOCK_NATIVE, CLOCK(1));
+	start_at(test, MOCK_PLAIN, CLOCK(2));
+	mock_connect(test, MOCK_RESTARTED);
+	KUNIT_EXPECT_FALSE(test, passes(test, CLOCK(2), RESENT));
+}
+
+static void duplicate_is_known_past_settled_incarnations(struct kunit *test)
+{
+	unsigned int i;
+
+	start_at(test, MOCK_NATIVE, CLOCK(0));
+	for (i = 1; i <= 20; i++) {
+		start_at(test, MOCK_RESTARTED + i, CLOCK(i));
+		if (i > 6)
+			rdsx_rx_settled(mock_link(test));
+	}
+	mock_connect(test, MOCK_NATIVE);
+	KUNIT_EXPECT_FALSE(test, passes(test, CLOCK(0), RESENT));
+}
+
+static void duplicate_is_not_a_number_used_again_from_one(struct kunit *test)
+{
+	start_at(test, MOCK_PLAIN, 3);
+	start_at(test, MOCK_PLAIN, 1);
+	KUNIT_EXPECT_TRUE(test, passes(test, 3, RESENT));
 }
 
 static struct kunit_case duplicate_cases[] = {
@@ -90,7 +137,11 @@ static struct kunit_case duplicate_cases[] = {
 	KUNIT_CASE(duplicate_filter_outlives_a_link),
 	KUNIT_CASE(duplicate_filter_clears_for_a_new_incarnation),
 	KUNIT_CASE(duplicate_filter_stays_in_plain_mode),
-	KUNIT_CASE(duplicate_is_not_far_back),
+	KUNIT_CASE(duplicate_has_arrived_before),
+	KUNIT_CASE(duplicate_is_known_when_an_address_returns),
+	KUNIT_CASE(duplicate_is_known_after_a_plain_restart),
+	KUNIT_CASE(duplicate_is_known_past_settled_incarnations),
+	KUNIT_CASE(duplicate_is_not_a_number_used_again_from_one),
 	{}
 };
 
