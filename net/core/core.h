@@ -174,6 +174,9 @@ int rdsx_netlink_init(void);
 void rdsx_netlink_exit(void);
 void rdsx_netlink_notify(struct rdsx_conn *conn);
 
+/* rdma_addr.c */
+void rdsx_link_find_default(struct rdsx_link *link);
+
 /* sysctl.c */
 int rdsx_sysctl_init(struct rdsx_net *rn);
 void rdsx_sysctl_exit(struct rdsx_net *rn);

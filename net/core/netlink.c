@@ -14,8 +14,10 @@ struct rdsx_conn_record {
 	u64			state_ms;
 	u64			queued_bytes;
 	u64			unacked_bytes;
+	u64			oldest_ms;
 	u16			type;
 	u8			state;
+	bool			has_dgrams;
 	bool			paused;
 	bool			peer_congested;
 };
@@ -48,6 +50,8 @@ static u64 rdsx_queue_bytes(const struct list_head *queue)
 /* @record is zero. */
 static void rdsx_conn_record(struct rdsx_conn *conn, struct rdsx_conn_record *record)
 {
+	const struct rdsx_dgram *oldest;
+
 	record->path = conn->path;
 	record->type = conn->key.type;
 	record->paused = READ_ONCE(conn->rx.paused_by);
@@ -58,6 +62,11 @@ static void rdsx_conn_record(struct rdsx_conn *conn, struct rdsx_conn_record *re
 	record->state_ms = jiffies64_to_msecs(jiffies - conn->changed);
 	record->queued_bytes = rdsx_queue_bytes(&conn->tx.unsent);
 	record->unacked_bytes = rdsx_queue_bytes(&conn->tx.sent);
+	oldest = list_first_entry_or_null(&conn->tx.sent, struct rdsx_dgram, node) ?:
+		 list_first_entry_or_null(&conn->tx.unsent, struct rdsx_dgram, node);
+	record->has_dgrams = oldest;
+	if (oldest)
+		record->oldest_ms = jiffies64_to_msecs(jiffies - oldest->tx.queued);
 	record->stats = conn->stats;
 	if (conn->stats.throttled_since)
 		record->stats.throttled_ns += ktime_get_ns() - conn->stats.throttled_since;
@@ -87,9 +96,14 @@ static bool rdsx_put_link(struct sk_buff *skb, const struct rdsx_link_status *li
 	    (nla_put_u32(skb, RDSX_A_CONN_SEND_CREDITS, link->send_credits) ||
 	     nla_put_u32(skb, RDSX_A_CONN_POSTED_CREDITS, link->posted_credits)))
 		return false;
+	if (link->has_peer_transport &&
+	    nla_put_u32(skb, RDSX_A_CONN_PEER_TRANSPORT, link->peer_transport))
+		return false;
 	return !((link->device[0] && nla_put_string(skb, RDSX_A_CONN_DEVICE, link->device)) ||
 		 nla_put_u8(skb, RDSX_A_CONN_REVISION, link->revision) ||
 		 nla_put_u32(skb, RDSX_A_CONN_FEATURES, link->features) ||
+		 rdsx_put_conn_u64(skb, RDSX_A_CONN_LAST_RECV_MS, link->last_recv_ms) ||
+		 rdsx_put_flag(skb, RDSX_A_CONN_PEER_PAUSED, link->peer_paused) ||
 		 rdsx_put_nonzero(skb, RDSX_A_CONN_FRAME_SIZE, link->frame_size) ||
 		 rdsx_put_nonzero(skb, RDSX_A_CONN_WINDOW, link->window) ||
 		 rdsx_put_nonzero(skb, RDSX_A_CONN_MAX_WINDOW, link->max_window));
@@ -119,7 +133,8 @@ static bool rdsx_put_conn(struct sk_buff *skb, const void *data)
 	    nla_put_string(skb, RDSX_A_CONN_REASON_TEXT, rdsx_reason_text(stats->reason)) ||
 	    rdsx_put_flag(skb, RDSX_A_CONN_THROTTLED, stats->throttled_since) ||
 	    rdsx_put_flag(skb, RDSX_A_CONN_PAUSED, conn->paused) ||
-	    rdsx_put_flag(skb, RDSX_A_CONN_PEER_CONGESTED, conn->peer_congested))
+	    rdsx_put_flag(skb, RDSX_A_CONN_PEER_CONGESTED, conn->peer_congested) ||
+	    (conn->has_dgrams && rdsx_put_conn_u64(skb, RDSX_A_CONN_OLDEST_MS, conn->oldest_ms)))
 		return false;
 	return conn->state != RDSX_CONN_UP || rdsx_put_link(skb, &conn->link);
 }

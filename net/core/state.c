@@ -27,6 +27,7 @@ static const char * const rdsx_reason_texts[] = {
 	[RDSX_REASON_SILENT]		= "peer stopped answering",
 	[RDSX_REASON_IO_ERROR]		= "device reported an error",
 	[RDSX_REASON_NO_LISTENER]	= "nothing listens at the peer",
+	[RDSX_REASON_NAT]		= "addresses are translated (NAT)",
 	[RDSX_REASON_OVERRUN]		= "peer had no receive buffer",
 	[RDSX_REASON_BAD_HANDSHAKE]	= "malformed handshake",
 	[RDSX_REASON_BAD_CHECKSUM]	= "wrong header checksum",
@@ -196,6 +197,7 @@ static void rdsx_conn_back_off(struct rdsx_conn *conn, bool worked)
 	conn->redial_at = jiffies + conn->backoff - get_random_long() % (conn->backoff / 2 + 2);
 }
 
+/* The connection's statistics still have the reason of the link before. */
 static void rdsx_conn_report(struct rdsx_conn *conn, const struct rdsx_link *link)
 {
 	const char *text = rdsx_reason_texts[link->reason];
@@ -208,6 +210,9 @@ static void rdsx_conn_report(struct rdsx_conn *conn, const struct rdsx_link *lin
 	if (link->reason == RDSX_REASON_BAD_CHECKSUM)
 		rdsx_count_drop(conn->rn, RDSX_COUNT_RECV_DROP_BAD_CHECKSUM, &link->path, &unknown);
 
+	if (link->reason == RDSX_REASON_NAT && conn->stats.reason != RDSX_REASON_NAT)
+		pr_warn_ratelimited("cannot connect %pI6c to %pI6c: %s, where RDS does not work\n",
+				    &link->path.laddr, &link->path.faddr, text);
 	if (link->reason < RDSX_REASON_OVERRUN)
 		return;
 	rdsx_count(conn->rn, CONN_PROTOCOL_ERROR);
@@ -221,12 +226,15 @@ static void rdsx_conn_close(struct rdsx_conn *conn)
 	struct rdsx_link *link = conn->link;
 	bool lasted = link->up && time_after(jiffies, link->since + HZ);
 
-	rdsx_conn_set_state(link, RDSX_CONN_DOWN);
 	rdsx_conn_report(conn, link);
+	rdsx_conn_set_state(link, RDSX_CONN_DOWN);
 	rdsx_link_await_senders(link);
 	link->trans->close(link);
 	if (link->up || link->awaited)
 		conn->awaited = link->awaited;
+	/* Only an administrator can end NAT, so the delay goes straight to its maximum. */
+	if (link->reason == RDSX_REASON_NAT)
+		conn->backoff = READ_ONCE(conn->rn->settings.reconnect_max);
 	/* A link that came up only to fail at once counts as a failed attempt. */
 	rdsx_conn_back_off(conn, lasted || conn->tx.acked);
 	rdsx_txq_rewind(conn);

@@ -178,6 +178,7 @@ static void rdsx_link_init(struct rdsx_link *link, struct rdsx_transport *trans,
 	link->trans = trans;
 	link->net = conn->rn->net;
 	link->path = conn->path;
+	rdsx_link_find_default(link);
 	list_add_tail(&link->trans_node, &trans->links);
 }
 

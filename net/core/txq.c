@@ -26,6 +26,7 @@ static void rdsx_txq_add(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 
 	lockdep_assert_held(&conn->lock);
 	dgram->label.seq = tx->next_seq++;
+	dgram->tx.queued = jiffies;
 	list_add_tail(&dgram->node, &tx->unsent);
 	WRITE_ONCE(tx->backlog, tx->backlog + rdsx_bundle_space(dgram->label.len));
 }

@@ -98,6 +98,7 @@ static void rdsx_tcp_batch_control(struct rdsx_tcp_link *tl, enum rdsx_control t
 	struct rdsx_header header = {
 		.ack = cpu_to_be64(tl->tx.ack),
 		.flags = type ? RDSX_FLAG_CONTROL | flags : 0,
+		.credit = type == RDSX_CONTROL_TRANSPORT ? tl->tx.told_transport : 0,
 		.control = type,
 	};
 
@@ -208,6 +209,11 @@ bool rdsx_tcp_batch_fill(struct rdsx_tcp_link *tl)
 		WRITE_ONCE(tx->told_paused, !tx->told_paused);
 		rdsx_tcp_batch_control(tl, tx->told_paused ? RDSX_CONTROL_PAUSE :
 							     RDSX_CONTROL_RESUME, 0);
+		return true;
+	}
+	if (unlikely(tx->told_transport != READ_ONCE(link->default_type)) && tl->extended) {
+		tx->told_transport = READ_ONCE(link->default_type);
+		rdsx_tcp_batch_control(tl, RDSX_CONTROL_TRANSPORT, 0);
 		return true;
 	}
 	/* A plain peer would take a bare ACK for a datagram, but a map does no harm. */

@@ -3,7 +3,7 @@
  * From an address to a running stream, in the connection's work item.
  *
  *	the lower address:  DIALLING -> GREETING -> RUNNING
- *	the higher address: an accepted socket starts at GREETING
+ *	the higher address: CUEING -> CUED; an accepted socket starts at GREETING
  *
  * The higher side cannot make a stream. It dials all the same, as a cue for the
  * lower to do so, and that link lasts until the peer's takes its place.
@@ -80,14 +80,17 @@ static void rdsx_tcp_take_greeting(struct rdsx_tcp_link *tl)
 	struct rdsx_tcp_greeting greeting;
 	int err = rdsx_tcp_sock_peek(tl->sock, &greeting);
 
-	if (err) {
-		if (err != -EAGAIN)
-			rdsx_tcp_fail(tl, RDSX_REASON_BAD_HANDSHAKE);
+	if (err == -EAGAIN)
+		return;
+	if (err || greeting.role != RDSX_TCP_ROLE_DATA) {
+		rdsx_tcp_fail(tl, !err && greeting.role == RDSX_TCP_ROLE_NAT ?
+				  RDSX_REASON_NAT : RDSX_REASON_BAD_HANDSHAKE);
 		return;
 	}
 	if (!tl->settings.negotiate)
 		greeting = (struct rdsx_tcp_greeting) {};
 	tl->revision = greeting.revision;
+	tl->extended = greeting.extended;
 	tl->tx.peer_paused = greeting.paused;
 	link->native = greeting.revision;
 	if ((!rdsx_tcp_we_dial(&link->path) && !rdsx_tcp_batch_greeting(tl)) ||
@@ -102,6 +105,24 @@ static void rdsx_tcp_take_greeting(struct rdsx_tcp_link *tl)
 	rdsx_link_up(link, greeting.incarnation);
 }
 
+static void rdsx_tcp_cue(struct rdsx_tcp_link *tl)
+{
+	struct rdsx_tcp_greeting answer;
+
+	if (tl->phase == RDSX_TCP_CUEING && rdsx_tcp_in_state(tl, TCPF_ESTABLISHED)) {
+		tl->phase = RDSX_TCP_CUED;
+		if (tl->settings.negotiate)
+			rdsx_tcp_sock_tell_role(tl->sock, RDSX_TCP_ROLE_CUE);
+	}
+	if (!rdsx_tcp_sock_peek(tl->sock, &answer) && answer.role == RDSX_TCP_ROLE_NAT)
+		rdsx_tcp_fail(tl, RDSX_REASON_NAT);
+}
+
+static bool rdsx_tcp_is_cue(const struct rdsx_tcp_link *tl)
+{
+	return tl->phase == RDSX_TCP_CUEING || tl->phase == RDSX_TCP_CUED;
+}
+
 static void rdsx_tcp_watch_socket(struct rdsx_tcp_link *tl)
 {
 	enum rdsx_reason reason;
@@ -110,7 +131,7 @@ static void rdsx_tcp_watch_socket(struct rdsx_tcp_link *tl)
 		return;
 	reason = rdsx_tcp_sock_reason(READ_ONCE(tl->sock->sk->sk_err));
 	/* That is how a peer takes a cue. */
-	if (tl->phase == RDSX_TCP_CUEING && reason == RDSX_REASON_DISCONNECTED)
+	if (rdsx_tcp_is_cue(tl) && reason == RDSX_REASON_DISCONNECTED)
 		return;
 	if (tl->phase != RDSX_TCP_RUNNING && reason == RDSX_REASON_DISCONNECTED)
 		reason = RDSX_REASON_REJECTED;
@@ -129,6 +150,8 @@ void rdsx_tcp_connect_advance(struct rdsx_tcp_link *tl)
 	}
 	if (tl->phase == RDSX_TCP_GREETING && !rdsx_link_failed(&tl->link))
 		rdsx_tcp_take_greeting(tl);
+	if (rdsx_tcp_is_cue(tl))
+		rdsx_tcp_cue(tl);
 	rdsx_tcp_watch_socket(tl);
 
 	if (READ_ONCE(tl->rx.greeted))

@@ -14,6 +14,7 @@
 #include "header.h"
 
 #define RDSX_GREETING_PAUSED	0x01
+#define RDSX_GREETING_EXTENDED	0x02
 
 /*
  * @frame->size bytes follow the header; @frame->payload is not valid.
@@ -38,6 +39,21 @@ void rdsx_tcp_header_name_paths(struct rdsx_header *header)
 	memcpy(header->ext, one_path, sizeof(one_path));
 }
 
+static bool rdsx_tcp_tagged(const struct rdsx_header *header)
+{
+	return (header->control << 8 | header->hints) == RDSX_TAG;
+}
+
+static int rdsx_tcp_role_parse(struct rdsx_tcp_greeting *greeting, const struct rdsx_header *header)
+{
+	if (!rdsx_tcp_tagged(header) ||
+	    (header->credit != RDSX_TCP_ROLE_CUE && header->credit != RDSX_TCP_ROLE_NAT))
+		return -EPROTO;
+	greeting->role = header->credit;
+	greeting->extended = true;
+	return 0;
+}
+
 /* Return: 0, or an error if no RDS host would begin like that. */
 int rdsx_tcp_greeting_parse(struct rdsx_tcp_greeting *greeting, const struct rdsx_header *header)
 {
@@ -49,29 +65,44 @@ int rdsx_tcp_greeting_parse(struct rdsx_tcp_greeting *greeting, const struct rds
 	err = rdsx_tcp_header_parse(&frame, header, false);
 	if (err)
 		return err;
+	if (frame.kind == RDSX_FRAME_ACK && frame.label.flags == RDSX_FLAG_CONTROL)
+		return rdsx_tcp_role_parse(greeting, header);
 	/* A datagram can overtake a plain peer's map. */
 	if (frame.label.flags != RDSX_FLAG_MAP)
 		return frame.kind == RDSX_FRAME_FRAGMENT && frame.label.seq ? 0 : -EPROTO;
 	if (frame.kind != RDSX_FRAME_FRAGMENT)
 		return -EPROTO;
 
-	if ((header->control << 8 | header->hints) != RDSX_TAG ||
-	    revision < header->reserved[1] || revision < RDSX_TCP_REVISION_LOWEST)
+	if (!rdsx_tcp_tagged(header) || revision < header->reserved[1] ||
+	    revision < RDSX_TCP_REVISION_LOWEST)
 		return 0;
 	greeting->revision = revision;
 	greeting->incarnation = frame.ack;
 	greeting->paused = header->credit & RDSX_GREETING_PAUSED;
+	greeting->extended = header->credit & RDSX_GREETING_EXTENDED;
 	return greeting->incarnation ? 0 : -EPROTO;
+}
+
+static void rdsx_tcp_tag_and_seal(struct rdsx_header *header)
+{
+	header->control = RDSX_TAG >> 8;
+	header->hints = RDSX_TAG & 0xff;
+	header->reserved[0] = RDSX_TCP_REVISION_HIGHEST;
+	header->reserved[1] = RDSX_TCP_REVISION_LOWEST;
+	rdsx_header_seal(header);
 }
 
 /* @header is that of a map. */
 void rdsx_tcp_greeting_build(struct rdsx_header *header, u64 incarnation, bool paused)
 {
 	header->ack = cpu_to_be64(incarnation);
-	header->credit = paused ? RDSX_GREETING_PAUSED : 0;
-	header->control = RDSX_TAG >> 8;
-	header->hints = RDSX_TAG & 0xff;
-	header->reserved[0] = RDSX_TCP_REVISION_HIGHEST;
-	header->reserved[1] = RDSX_TCP_REVISION_LOWEST;
-	rdsx_header_seal(header);
+	header->credit = RDSX_GREETING_EXTENDED | (paused ? RDSX_GREETING_PAUSED : 0);
+	rdsx_tcp_tag_and_seal(header);
+}
+
+/* The only header of a stream that carries no data. */
+void rdsx_tcp_role_build(struct rdsx_header *header, enum rdsx_tcp_role role)
+{
+	*header = (struct rdsx_header) { .flags = RDSX_FLAG_CONTROL, .credit = role };
+	rdsx_tcp_tag_and_seal(header);
 }

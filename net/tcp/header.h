@@ -8,16 +8,26 @@
 #define RDSX_TCP_REVISION_LOWEST	1
 #define RDSX_TCP_REVISION_HIGHEST	1
 
+/* What a stream is for. Each host infers that from the addresses, which NAT can falsify. */
+enum rdsx_tcp_role {
+	RDSX_TCP_ROLE_DATA,
+	RDSX_TCP_ROLE_CUE,
+	RDSX_TCP_ROLE_NAT,	/* the acceptor expected the other of those two */
+};
+
 /* What the first header of a stream says. All of it is 0 for a plain peer. */
 struct rdsx_tcp_greeting {
-	u64	incarnation;
-	u8	revision;
-	bool	paused;		/* no data until a RESUME frame */
+	u64			incarnation;
+	enum rdsx_tcp_role	role;
+	u8			revision;
+	bool			paused;		/* no data until a RESUME frame */
+	bool			extended;	/* it knows roles, and TRANSPORT frames */
 };
 
 int rdsx_tcp_header_parse(struct rdsx_frame *frame, const struct rdsx_header *header, bool native);
 void rdsx_tcp_header_name_paths(struct rdsx_header *header);
 int rdsx_tcp_greeting_parse(struct rdsx_tcp_greeting *greeting, const struct rdsx_header *header);
 void rdsx_tcp_greeting_build(struct rdsx_header *header, u64 incarnation, bool paused);
+void rdsx_tcp_role_build(struct rdsx_header *header, enum rdsx_tcp_role role);
 
 #endif

@@ -8,6 +8,7 @@ static const char * const rdsx_tcp_counter_names[RDSX_NR_TCP_COUNTERS] = {
 	[RDSX_COUNT_CUES_SENT]		= "cues_sent",
 	[RDSX_COUNT_CUES_RECEIVED]	= "cues_received",
 	[RDSX_COUNT_STRANGERS_DROPPED]	= "strangers_dropped",
+	[RDSX_COUNT_NAT_REFUSED]	= "nat_refused",
 	[RDSX_COUNT_TX_CALLS]		= "tx_calls",
 	[RDSX_COUNT_TX_FRAMES]		= "tx_frames",
 	[RDSX_COUNT_TX_THROTTLE]	= "tx_throttle",
@@ -39,7 +40,10 @@ static void rdsx_tcp_open(struct rdsx_link *link)
 
 	rdsx_tcp_get_settings(link->net, &tl->settings);
 	mutex_init(&tl->tx.lock);
+	tl->tx.told_transport = RDS_TRANS_NONE;
 	INIT_LIST_HEAD(&tl->rx.complete);
+	tl->rx.peer_transport = RDS_TRANS_NONE;
+	tl->rx.heard = jiffies;
 	rdsx_tcp_connect_start(tl);
 }
 
@@ -106,9 +110,16 @@ static void rdsx_tcp_describe(struct rdsx_link *link, bool ipv6, void *record)
 static void rdsx_tcp_status(struct rdsx_link *link, struct rdsx_link_status *status)
 {
 	const struct rdsx_tcp_link *tl = rdsx_tcp_link(link);
+	int peer_transport = READ_ONCE(tl->rx.peer_transport);
 
 	strscpy(status->device, tl->device, sizeof(status->device));
 	status->revision = tl->revision;
+	/* A plain peer can only close its window. */
+	status->peer_paused = link->native ? READ_ONCE(tl->tx.peer_paused) :
+					     !READ_ONCE(tcp_sk(tl->sock->sk)->snd_wnd);
+	status->has_peer_transport = peer_transport != RDS_TRANS_NONE;
+	status->peer_transport = peer_transport;
+	status->last_recv_ms = jiffies_to_msecs(jiffies - READ_ONCE(tl->rx.heard));
 }
 
 struct rdsx_transport rdsx_tcp_transport = {

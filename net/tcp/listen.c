@@ -13,6 +13,8 @@
 /* Past this the oldest goes. A peer speaks at once, so it is among the newest. */
 #define RDSX_TCP_CALLERS_MAX	128
 #define RDSX_TCP_CALLER_TIMEOUT	(3 * HZ)
+/* An older rdsx gives its cue in silence. Any other caller speaks or closes at once. */
+#define RDSX_TCP_CUE_TIMEOUT	(HZ / 5)
 #define RDSX_TCP_LISTEN_RETRY	(2 * HZ)
 /* Accepts in one run of the work item. */
 #define RDSX_TCP_ACCEPT_BUDGET	64
@@ -105,6 +107,40 @@ static void rdsx_tcp_drop_stranger(struct socket *sock)
 	rdsx_tcp_sock_abort(sock);
 }
 
+/* Neither host would ever take the other's stream, and each may dial for as long as it lives. */
+static void rdsx_tcp_refuse_nat(const struct rdsx_path *path, struct socket *sock, bool tell)
+{
+	static struct ratelimit_state limit =
+		RATELIMIT_STATE_INIT_FLAGS(limit, 60 * HZ, 1, RATELIMIT_MSG_ON_RELEASE);
+
+	rdsx_tcp_count(NAT_REFUSED);
+	if (__ratelimit(&limit))
+		pr_warn("refused %pI6c: addresses are translated (NAT), where RDS does not work\n",
+			&path->faddr);
+	if (tell)
+		rdsx_tcp_sock_tell_role(sock, RDSX_TCP_ROLE_NAT);
+	rdsx_tcp_sock_abort(sock);
+}
+
+/* Consumes @sock. @greeting is NULL if the caller has not begun as RDS does. */
+static void rdsx_tcp_dispatch(struct net *net, const struct rdsx_path *path, struct socket *sock,
+			      const struct rdsx_tcp_greeting *greeting)
+{
+	bool we_dial = rdsx_tcp_we_dial(path);
+
+	if (greeting && greeting->role == (we_dial ? RDSX_TCP_ROLE_DATA : RDSX_TCP_ROLE_CUE)) {
+		rdsx_tcp_refuse_nat(path, sock, greeting->extended);
+	} else if (we_dial) {
+		rdsx_tcp_count(CUES_RECEIVED);
+		rdsx_tcp_sock_abort(sock);
+		rdsx_tcp_offer(net, path, NULL);
+	} else if (greeting && greeting->role == RDSX_TCP_ROLE_DATA) {
+		rdsx_tcp_offer(net, path, sock);
+	} else {
+		rdsx_tcp_drop_stranger(sock);
+	}
+}
+
 /* Offers the caller or drops it, unless it may still speak and this is not its last chance. */
 static void rdsx_tcp_judge(struct rdsx_tcp_listener *listener, struct rdsx_tcp_caller *caller,
 			   bool last_chance)
@@ -117,10 +153,7 @@ static void rdsx_tcp_judge(struct rdsx_tcp_listener *listener, struct rdsx_tcp_c
 	if (err == -EAGAIN && open && !last_chance)
 		return;
 	rdsx_tcp_watch_stop(&caller->watch);
-	if (err)
-		rdsx_tcp_drop_stranger(sock);
-	else
-		rdsx_tcp_offer(listener->net, &caller->path, sock);
+	rdsx_tcp_dispatch(listener->net, &caller->path, sock, err ? NULL : &greeting);
 	list_del(&caller->node);
 	listener->nr_callers--;
 	kfree(caller);
@@ -153,7 +186,8 @@ static void rdsx_tcp_admit(struct rdsx_tcp_listener *listener, struct rdsx_tcp_c
 
 	if (listener->nr_callers == RDSX_TCP_CALLERS_MAX)
 		rdsx_tcp_judge(listener, list_first_entry(callers, typeof(*caller), node), true);
-	caller->deadline = jiffies + RDSX_TCP_CALLER_TIMEOUT;
+	caller->deadline = jiffies + (rdsx_tcp_we_dial(&caller->path) ? RDSX_TCP_CUE_TIMEOUT :
+									RDSX_TCP_CALLER_TIMEOUT);
 	rdsx_tcp_watch_start(&caller->watch, sock, listener);
 	list_add_tail(&caller->node, callers);
 	listener->nr_callers++;
@@ -171,16 +205,11 @@ static int rdsx_tcp_accept(struct rdsx_tcp_listener *listener)
 	if (err)
 		goto free;
 
-	if (!rdsx_tcp_path_of(sock->sk, &caller->path)) {
-		rdsx_tcp_drop_stranger(sock);
-	} else if (rdsx_tcp_we_dial(&caller->path)) {
-		rdsx_tcp_count(CUES_RECEIVED);
-		rdsx_tcp_sock_abort(sock);
-		rdsx_tcp_offer(listener->net, &caller->path, NULL);
-	} else {
+	if (rdsx_tcp_path_of(sock->sk, &caller->path)) {
 		rdsx_tcp_admit(listener, caller, sock);
 		return 0;
 	}
+	rdsx_tcp_drop_stranger(sock);
 free:
 	kfree(caller);
 	return err;
@@ -257,6 +286,7 @@ static void rdsx_tcp_listener_work(struct work_struct *work)
 {
 	struct rdsx_tcp_listener *listener = container_of(work, typeof(*listener), work.work);
 	struct rdsx_tcp_caller *caller, *next;
+	long delay = RDSX_TCP_CALLER_TIMEOUT;
 	int budget = RDSX_TCP_ACCEPT_BUDGET;
 	int err = -EAGAIN;
 
@@ -275,11 +305,12 @@ static void rdsx_tcp_listener_work(struct work_struct *work)
 	list_for_each_entry_safe(caller, next, &listener->callers, node)
 		rdsx_tcp_judge(listener, caller, time_after_eq(jiffies, caller->deadline));
 
-	caller = list_first_entry_or_null(&listener->callers, typeof(*caller), node);
+	list_for_each_entry(caller, &listener->callers, node)
+		delay = min_t(long, delay, caller->deadline - jiffies);
 	if (err != -EAGAIN)
 		rdsx_tcp_listener_wake(listener, err ? RDSX_MEMORY_RETRY : 0);
-	else if (caller)
-		rdsx_tcp_listener_wake(listener, max_t(long, caller->deadline - jiffies, 1));
+	else if (listener->nr_callers)
+		rdsx_tcp_listener_wake(listener, max(delay, 1L));
 	else if (!listener->watch.sock)
 		rdsx_tcp_listener_wake(listener, RDSX_TCP_LISTEN_RETRY);
 }

@@ -70,6 +70,8 @@ static void rdsx_tcp_recv_control(struct rdsx_tcp_link *tl, const struct rdsx_fr
 	} else if (frame->control == RDSX_CONTROL_PAUSE || frame->control == RDSX_CONTROL_RESUME) {
 		WRITE_ONCE(tl->tx.peer_paused, frame->control == RDSX_CONTROL_PAUSE);
 		tl->rx.wake = true;
+	} else if (frame->control == RDSX_CONTROL_TRANSPORT) {
+		WRITE_ONCE(tl->rx.peer_transport, frame->credit);
 	}
 	tl->rx.ack_wanted |= frame->label.flags & RDSX_FLAG_ACK_REQUIRED;
 	if (frame->hints & RDSX_HINT_SETTLED) {
@@ -277,6 +279,7 @@ static int rdsx_tcp_recv_actor(read_descriptor_t *desc, struct sk_buff *skb, uns
 	struct rdsx_tcp_link *tl = desc->arg.data;
 	u32 used = 0;
 
+	WRITE_ONCE(tl->rx.heard, jiffies);
 	/* Urgent data cuts the length short, and payload in a device's memory cannot be read. */
 	if (unlikely(offset + len != skb->len || !skb_frags_readable(skb)))
 		rdsx_tcp_recv_fail(tl, RDSX_REASON_BAD_FRAME);

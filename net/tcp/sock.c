@@ -163,3 +163,14 @@ int rdsx_tcp_sock_peek(struct socket *sock, struct rdsx_tcp_greeting *greeting)
 		return -EAGAIN;
 	return rdsx_tcp_greeting_parse(greeting, &header) ? -EPROTO : 0;
 }
+
+/* For a stream that has sent nothing. The peer copes without the header, so this may fail. */
+void rdsx_tcp_sock_tell_role(struct socket *sock, enum rdsx_tcp_role role)
+{
+	struct msghdr msg = { .msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL };
+	struct rdsx_header header;
+	struct kvec vec = { &header, sizeof(header) };
+
+	rdsx_tcp_role_build(&header, role);
+	kernel_sendmsg(sock, &msg, &vec, 1, vec.iov_len);
+}

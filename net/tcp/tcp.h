@@ -22,6 +22,7 @@ enum rdsx_tcp_counter {
 	RDSX_COUNT_CUES_SENT,
 	RDSX_COUNT_CUES_RECEIVED,
 	RDSX_COUNT_STRANGERS_DROPPED,
+	RDSX_COUNT_NAT_REFUSED,
 	RDSX_COUNT_TX_CALLS,
 	RDSX_COUNT_TX_FRAMES,
 	RDSX_COUNT_TX_THROTTLE,
@@ -74,6 +75,7 @@ struct rdsx_tcp_sender {
 	u64			begun;		/* numbers of datagrams */
 	u64			batched;
 	bool			told_paused;
+	int			told_transport;	/* RDS_TRANS_NONE at first */
 	bool			unsettled;	/* the peer has yet to hear that it has all */
 	u64			settle_seq;	/* @begun, a second before @settle_at */
 	unsigned long		settle_at;
@@ -105,6 +107,8 @@ struct rdsx_tcp_receiver {
 	bool			ack_wanted;	/* by one of those */
 	bool			wake;		/* the sender has something to do */
 	u64			peer_ack;
+	unsigned long		heard;		/* when bytes last came */
+	int			peer_transport;	/* RDS_TRANS_NONE until it has told */
 	atomic64_t		ack;		/* the last datagram delivered */
 
 	bool			open;		/* frames may be handled */
@@ -116,7 +120,8 @@ struct rdsx_tcp_receiver {
 
 enum rdsx_tcp_phase {
 	RDSX_TCP_NEW,
-	RDSX_TCP_CUEING,	/* for the peer to dial */
+	RDSX_TCP_CUEING,
+	RDSX_TCP_CUED,		/* it waits for the peer to dial */
 	RDSX_TCP_DIALLING,
 	RDSX_TCP_GREETING,
 	RDSX_TCP_RUNNING,
@@ -130,6 +135,7 @@ struct rdsx_tcp_link {
 	enum rdsx_tcp_phase		phase;
 	unsigned long			opened;
 	u8				revision;
+	bool				extended;	/* the peer's greeting is */
 	__be16				lport;
 	__be16				fport;
 	char				device[IFNAMSIZ];
@@ -191,6 +197,7 @@ void rdsx_tcp_sock_detach(struct rdsx_tcp_link *tl);
 void rdsx_tcp_sock_abort(struct socket *sock);
 enum rdsx_reason rdsx_tcp_sock_reason(int err);
 int rdsx_tcp_sock_peek(struct socket *sock, struct rdsx_tcp_greeting *greeting);
+void rdsx_tcp_sock_tell_role(struct socket *sock, enum rdsx_tcp_role role);
 
 /* sysctl.c */
 int rdsx_tcp_sysctl_init(void);

@@ -42,12 +42,18 @@ static bool rdsx_connect_saw(struct rdsx_qp *qp, unsigned int event)
 
 static enum rdsx_reason rdsx_event_reason(const struct rdma_cm_event *event)
 {
+	const struct rdma_conn_param *param = &event->param.conn;
+
 	switch (event->event) {
 	case RDMA_CM_EVENT_ADDR_ERROR:
 	case RDMA_CM_EVENT_ROUTE_ERROR:
 	case RDMA_CM_EVENT_UNREACHABLE:
 		return RDSX_REASON_NO_ROUTE;
 	case RDMA_CM_EVENT_REJECTED:
+		/* Our request names the addresses that we used, so the peer has seen others. */
+		if (rdsx_reject_parse(param->private_data, param->private_data_len) ==
+		    RDSX_REFUSE_ADDRESS)
+			return RDSX_REASON_NAT;
 		return event->status == IB_CM_REJ_INVALID_SERVICE_ID ? RDSX_REASON_NO_LISTENER :
 								       RDSX_REASON_REJECTED;
 	case RDMA_CM_EVENT_DISCONNECTED:

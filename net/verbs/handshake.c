@@ -35,6 +35,13 @@ struct rdsx_wire_greeting {
 	struct rdsx_wire_tag	tag;
 };
 
+struct rdsx_wire_reject {
+	/* The kernel's RDS never dials again if this is above 1. */
+	__be32			zero;
+	struct rdsx_wire_tag	tag;
+	__be32			refusal;
+};
+
 struct rdsx_wire_terms {
 	__be32	magic;
 	__be32	features;
@@ -193,20 +200,26 @@ int rdsx_reply_parse(struct rdsx_greeting *reply, struct rdsx_terms *terms, cons
 	return reply->revision == wire.tag.highest && reply->revision ? 0 : -EPROTONOSUPPORT;
 }
 
-/* The kernel's RDS never dials again if the first word is above 1. */
 size_t rdsx_reject_build(void *data, enum rdsx_refusal refusal)
 {
-	struct {
-		__be32			zero;
-		struct rdsx_wire_tag	tag;
-		__be32			refusal;
-	} wire = {
+	struct rdsx_wire_reject wire = {
 		.tag = rdsx_tag(RDSX_REVISION_HIGHEST, RDSX_REVISION_LOWEST),
 		.refusal = cpu_to_be32(refusal),
 	};
 
 	memcpy(data, &wire, sizeof(wire));
 	return sizeof(wire);
+}
+
+/* Return: an enum rdsx_refusal, or 0 if the reject is not that of an rdsx host. */
+u32 rdsx_reject_parse(const void *data, size_t len)
+{
+	struct rdsx_wire_reject wire;
+
+	if (!data || len < sizeof(wire))
+		return 0;
+	memcpy(&wire, data, sizeof(wire));
+	return be16_to_cpu(wire.tag.magic) == RDSX_TAG ? be32_to_cpu(wire.refusal) : 0;
 }
 
 size_t rdsx_terms_build(void *data, const struct rdsx_terms *terms)

@@ -58,6 +58,7 @@ size_t rdsx_terms_build(void *data, const struct rdsx_terms *terms);
 int rdsx_request_parse(struct rdsx_greeting *request, const void *data, size_t len, bool ipv6);
 int rdsx_reply_parse(struct rdsx_greeting *reply, struct rdsx_terms *terms, const void *data,
 		     size_t len, bool ipv6);
+u32 rdsx_reject_parse(const void *data, size_t len);
 int rdsx_terms_parse(struct rdsx_terms *terms, const void *data, size_t len);
 
 #endif

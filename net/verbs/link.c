@@ -194,6 +194,8 @@ static void rdsx_verbs_status(struct rdsx_link *link, struct rdsx_link_status *s
 	status->revision = qp->greeting.revision;
 	status->features = qp->peer.features;
 	status->frame_size = qp->tx.max_payload + sizeof(struct rdsx_header);
+	status->peer_paused = READ_ONCE(qp->tx.peer_paused);
+	status->last_recv_ms = jiffies_to_msecs(jiffies - READ_ONCE(qp->rx.heard));
 	status->has_credits = link->native;
 	status->send_credits = rdsx_credit_send(&qp->credit);
 	status->posted_credits = rdsx_credit_posted(&qp->credit);

@@ -21,8 +21,7 @@
 
 struct rdsx_listener {
 	struct hlist_node	node;
-	struct in6_addr		addr;
-	u32			scope;
+	struct rdsx_rdma_addr	local;
 	/* The sum of the interfaces that have it: a change means that it has moved. */
 	unsigned long		place;
 	unsigned long		seen;		/* the same so far in this scan */
@@ -54,7 +53,7 @@ static int rdsx_listen_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	struct rdsx_listener *listener = id->context;
 
 	if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST)
-		return rdsx_connect_request(listener->engine, listener->scope, id, event);
+		return rdsx_connect_request(listener->engine, listener->local.scope, id, event);
 
 	/* A bond has failed over, or the device is going. */
 	WRITE_ONCE(listener->stale, true);
@@ -66,6 +65,7 @@ static void rdsx_listener_stop(struct rdsx_listener *listener)
 {
 	if (listener->id)
 		rdma_destroy_id(listener->id);
+	rdsx_rdma_addr_del(&listener->local);
 	listener->id = NULL;
 	listener->engine = NULL;
 	listener->stale = false;
@@ -74,12 +74,12 @@ static void rdsx_listener_stop(struct rdsx_listener *listener)
 
 static int rdsx_listener_start(struct rdsx_listener *listener, struct rdsx_engine *engine)
 {
-	u16 port = rdsx_fabric_port(engine->fabric, !ipv6_addr_v4mapped(&listener->addr));
+	u16 port = rdsx_fabric_port(engine->fabric, !ipv6_addr_v4mapped(&listener->local.addr));
 	struct rdma_cm_id *id;
 	int err;
 
 	listener->engine = engine;
-	id = rdsx_id_bind(engine->fabric, &listener->addr, listener->scope, port,
+	id = rdsx_id_bind(engine->fabric, &listener->local.addr, listener->local.scope, port,
 			  rdsx_listen_event, listener);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
@@ -94,6 +94,7 @@ static int rdsx_listener_start(struct rdsx_listener *listener, struct rdsx_engin
 /* Return: how soon to try again, or MAX_JIFFY_OFFSET for not at all. */
 static unsigned long rdsx_listener_try(struct rdsx_listener *listener)
 {
+	struct rdsx_rdma_addr *local = &listener->local;
 	struct rdsx_engine *engine;
 
 	if (listener->id || listener->tries == RDSX_LISTEN_TRIES)
@@ -102,12 +103,16 @@ static unsigned long rdsx_listener_try(struct rdsx_listener *listener)
 	list_for_each_entry(engine, &rdsx_engines, node) {
 		int err = rdsx_listener_start(listener, engine);
 
+		/* A socket binds to the fabric even if another program has the port. */
+		if (!err || (err == -EADDRINUSE &&
+			     !rdsx_fabric_probe_addr(engine->fabric, &local->addr, local->scope)))
+			rdsx_rdma_addr_add(local, engine->fabric->type);
 		if (!err)
 			return MAX_JIFFY_OFFSET;
 		/* Whatever else fails, peers depend on this address: never give up. */
 		if (err == -EADDRINUSE)
 			pr_warn_ratelimited("cannot listen on %pI6c: another program has the port\n",
-					    &listener->addr);
+					    &listener->local.addr);
 		if (err == -EADDRINUSE || err == -ENOMEM)
 			return err == -ENOMEM ? HZ : 30 * HZ;
 	}
@@ -119,7 +124,7 @@ static struct rdsx_listener *rdsx_listener_find(const struct in6_addr *addr, u32
 	struct rdsx_listener *listener;
 
 	hash_for_each_possible(rdsx_listeners, listener, node, ipv6_addr_hash(addr))
-		if (ipv6_addr_equal(&listener->addr, addr) && listener->scope == scope)
+		if (ipv6_addr_equal(&listener->local.addr, addr) && listener->local.scope == scope)
 			break;
 	return listener;
 }
@@ -134,8 +139,8 @@ static bool rdsx_listen_see(const struct in6_addr *addr, int ifindex)
 		listener = kzalloc(sizeof(*listener), GFP_ATOMIC | __GFP_NOWARN);
 		if (!listener)
 			return false;
-		listener->addr = *addr;
-		listener->scope = scope;
+		listener->local.addr = *addr;
+		listener->local.scope = scope;
 		hash_add(rdsx_listeners, &listener->node, ipv6_addr_hash(addr));
 	}
 	listener->seen += ifindex;
@@ -203,7 +208,7 @@ static void rdsx_listen_update(bool afresh)
 	hash_for_each_safe(rdsx_listeners, bucket, next, listener, node) {
 		if (listener->place && listener->place != listener->seen) {
 			rdsx_listener_stop(listener);
-			rdsx_devices_lose_addr(&listener->addr, listener->scope);
+			rdsx_devices_lose_addr(&listener->local.addr, listener->local.scope);
 		}
 		if (!listener->seen) {
 			hash_del(&listener->node);

@@ -35,6 +35,7 @@ struct rdsx_sock;
  * @tx: for an outgoing one
  * @tx.sock: who is charged for it; NULL if nobody is
  * @tx.extra: transfers and the like
+ * @tx.queued: when it got its number
  * @tx.expires: when an orphan is given up
  * @tx.orphan: its socket has closed
  * @tx.urgent: somebody waits for its ACK
@@ -70,6 +71,7 @@ struct rdsx_dgram {
 		struct {
 			struct rdsx_sock	*sock;
 			struct rdsx_extra	*extra;
+			unsigned long		queued;
 			unsigned long		expires;
 			bool			orphan;
 			bool			urgent;

@@ -39,6 +39,8 @@ struct rdsx_path {
  * @awaited: the peer may have data and cannot dial, so when the link has ended
  *	the connection dials again, even with nothing to send, until it is idle
  * @up: rdsx_link_up() was called
+ * @default_type: the transport that a bind to the local address would pick. A
+ *	change wakes the link.
  * @reason: the first failure, after which the link only waits to be closed
  * @hold: see rdsx_tx_hold()
  * @users: calls of ->transmit() in progress, and one until the link ends
@@ -55,6 +57,7 @@ struct rdsx_link {
 	bool			native;
 	bool			awaited;
 	bool			up;
+	u8			default_type;
 	enum rdsx_reason	reason;
 	size_t			hold;
 	refcount_t		users;
@@ -74,6 +77,10 @@ struct rdsx_link_status {
 	char	device[64];
 	u8	revision;
 	bool	has_credits;
+	bool	peer_paused;
+	bool	has_peer_transport;
+	u8	peer_transport;
+	u32	last_recv_ms;
 	u32	features;
 	u32	frame_size;
 	u32	send_credits;
@@ -148,6 +155,24 @@ struct rdsx_transport {
 int rdsx_transport_register(struct rdsx_transport *trans);
 void rdsx_transport_unregister(struct rdsx_transport *trans);
 void rdsx_transport_reset(struct rdsx_transport *trans, const struct net *net);
+
+/**
+ * struct rdsx_rdma_addr - an address of the initial namespace that an RDMA device has
+ * @addr: the address
+ * @scope: its interface if it is link-local, else 0
+ * @type: the transport of the device
+ * @node: in the core's table, from rdsx_rdma_addr_add() to rdsx_rdma_addr_del()
+ */
+struct rdsx_rdma_addr {
+	struct in6_addr		addr;
+	u32			scope;
+	unsigned int		type;
+	struct hlist_node	node;
+};
+
+/* These may sleep. Each does nothing the second time. */
+void rdsx_rdma_addr_add(struct rdsx_rdma_addr *entry, unsigned int type);
+void rdsx_rdma_addr_del(struct rdsx_rdma_addr *entry);
 
 bool rdsx_addr_import(struct in6_addr *addr, const struct sockaddr_storage *from);
 int rdsx_addr_export(struct sockaddr_storage *to, const struct in6_addr *addr, u16 port,

@@ -61,6 +61,7 @@ enum rdsx_control {
 	RDSX_CONTROL_RESUME	= 4,
 	RDSX_CONTROL_PORTS	= 5,	/* the congestion map, as rising __be16 ports */
 	RDSX_CONTROL_RECLAIM	= 6,	/* spend this many (__be16) credits */
+	RDSX_CONTROL_TRANSPORT	= 7,	/* on TCP: @credit is what a default socket binds to */
 };
 
 #define RDSX_BUNDLE_ENTRIES	256U
