@@ -27,6 +27,7 @@ struct rdsx_sock_record {
 	u64			inode;
 	u64			unread_bytes;
 	u64			unacked_bytes;
+	u32			transport;
 	bool			congested;
 };
 
@@ -151,6 +152,7 @@ static bool rdsx_put_sock(struct sk_buff *skb, const void *data)
 				   RDSX_A_SOCK_PAD) ||
 		 nla_put_u64_64bit(skb, RDSX_A_SOCK_UNACKED_BYTES, sock->unacked_bytes,
 				   RDSX_A_SOCK_PAD) ||
+		 nla_put_u32(skb, RDSX_A_SOCK_TRANSPORT, sock->transport) ||
 		 rdsx_put_flag(skb, RDSX_A_SOCK_CONGESTED, sock->congested));
 }
 
@@ -169,6 +171,7 @@ static void rdsx_collect_sock(struct rdsx_sock *rs, void *sink)
 	if (!record)
 		return;
 	record->name = (struct rdsx_name) { rs->local->addr, rs->local->scope, rs->port };
+	record->transport = rs->transport;
 	record->inode = sock_i_ino(&rs->sk);
 	record->unacked_bytes = lower_32_bits(atomic64_read(&rs->tx_charge));
 	spin_lock_bh(&rs->rx_lock);

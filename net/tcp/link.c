@@ -110,16 +110,22 @@ static void rdsx_tcp_describe(struct rdsx_link *link, bool ipv6, void *record)
 static void rdsx_tcp_status(struct rdsx_link *link, struct rdsx_link_status *status)
 {
 	const struct rdsx_tcp_link *tl = rdsx_tcp_link(link);
+	const struct tcp_sock *tp = tcp_sk(tl->sock->sk);
 	int peer_transport = READ_ONCE(tl->rx.peer_transport);
 
 	strscpy(status->device, tl->device, sizeof(status->device));
 	status->revision = tl->revision;
 	/* A plain peer can only close its window. */
 	status->peer_paused = link->native ? READ_ONCE(tl->tx.peer_paused) :
-					     !READ_ONCE(tcp_sk(tl->sock->sk)->snd_wnd);
+					     !READ_ONCE(tp->snd_wnd);
 	status->has_peer_transport = peer_transport != RDS_TRANS_NONE;
 	status->peer_transport = peer_transport;
 	status->last_recv_ms = jiffies_to_msecs(jiffies - READ_ONCE(tl->rx.heard));
+	/* TCP's ACKs stand for those of a plain peer. */
+	if (!link->native)
+		status->last_recv_ms = min(status->last_recv_ms,
+					   jiffies_to_msecs(tcp_jiffies32 -
+							    READ_ONCE(tp->rcv_tstamp)));
 }
 
 struct rdsx_transport rdsx_tcp_transport = {

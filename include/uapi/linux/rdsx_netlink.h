@@ -124,6 +124,7 @@ enum {
 	RDSX_A_SOCK_UNACKED_BYTES,	/* u64: what counts against the send limit */
 	RDSX_A_SOCK_CONGESTED,		/* flag: senders to its port are held back */
 
+	RDSX_A_SOCK_TRANSPORT,		/* u32: its value of SO_RDS_TRANSPORT */
 	__RDSX_A_SOCK_MAX,
 	RDSX_A_SOCK_MAX = __RDSX_A_SOCK_MAX - 1
 };
