@@ -5,6 +5,17 @@
  */
 #include "sock.h"
 
+/* Wakes the socket's blocked senders. Of the ports that have cleared, @refused gave ENOBUFS. */
+static void rdsx_cong_wake_sock(struct rdsx_sock *rs, u64 refused)
+{
+	lockdep_assert_held(&rs->rn->blocked_lock);
+	WRITE_ONCE(rs->ports_cleared, rs->ports_cleared | refused);
+	WRITE_ONCE(rs->ports_polled, rs->ports_polled & ~refused);
+	rs->sk.sk_state_change(&rs->sk);
+	if (refused)
+		rs->sk.sk_data_ready(&rs->sk);
+}
+
 /* @ports is a set of ports modulo 64, so some sockets wake for nothing. */
 static void rdsx_cong_wake(struct rdsx_net *rn, bool local, u64 ports)
 {
@@ -16,12 +27,11 @@ static void rdsx_cong_wake(struct rdsx_net *rn, bool local, u64 ports)
 
 		if (!(wait->awaited & ports))
 			continue;
-		WRITE_ONCE(rs->ports_cleared, rs->ports_cleared | (wait->refused & ports));
+		rdsx_cong_wake_sock(rs, wait->refused & ports);
 		wait->refused &= ~ports;
 		wait->awaited &= ~ports;
 		if (!wait->awaited && !rs->port_waits[!local].awaited)
 			list_del_init(&rs->blocked_node);
-		rs->sk.sk_state_change(&rs->sk);
 	}
 	spin_unlock_bh(&rn->blocked_lock);
 }
@@ -60,9 +70,8 @@ bool rdsx_cong_await(struct rdsx_sock *rs, const __le64 *map, bool local, u16 po
 void rdsx_cong_report(struct rdsx_sock *rs, u64 ports)
 {
 	spin_lock_bh(&rs->rn->blocked_lock);
-	WRITE_ONCE(rs->ports_cleared, rs->ports_cleared | ports);
+	rdsx_cong_wake_sock(rs, ports);
 	spin_unlock_bh(&rs->rn->blocked_lock);
-	rs->sk.sk_state_change(&rs->sk);
 }
 
 u64 rdsx_cong_take_cleared(struct rdsx_sock *rs)
@@ -72,8 +81,38 @@ u64 rdsx_cong_take_cleared(struct rdsx_sock *rs)
 	spin_lock_bh(&rs->rn->blocked_lock);
 	ports = rs->ports_cleared;
 	WRITE_ONCE(rs->ports_cleared, 0);
+	WRITE_ONCE(rs->ports_polled, 0);
 	spin_unlock_bh(&rs->rn->blocked_lock);
 	return ports;
+}
+
+/*
+ * Return: whether a refused port has cleared, for a socket without the monitor.
+ *
+ * Not every poll reaches the user: epoll polls when a socket is added, and again
+ * before it reports. So the answer stays the same until the user's next call.
+ * That call forgets only the ports that a poll has seen, or a port that cleared
+ * just before it would never be reported.
+ */
+bool rdsx_cong_poll(struct rdsx_sock *rs)
+{
+	u64 ports;
+
+	if (likely(!READ_ONCE(rs->ports_cleared)) || READ_ONCE(rs->cong_monitor))
+		return false;
+	spin_lock_bh(&rs->rn->blocked_lock);
+	ports = rs->ports_cleared;
+	WRITE_ONCE(rs->ports_polled, ports);
+	spin_unlock_bh(&rs->rn->blocked_lock);
+	return ports;
+}
+
+void rdsx_cong_forget_polled(struct rdsx_sock *rs)
+{
+	spin_lock_bh(&rs->rn->blocked_lock);
+	WRITE_ONCE(rs->ports_cleared, rs->ports_cleared & ~rs->ports_polled);
+	WRITE_ONCE(rs->ports_polled, 0);
+	spin_unlock_bh(&rs->rn->blocked_lock);
 }
 
 void rdsx_cong_leave(struct rdsx_sock *rs)

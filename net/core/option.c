@@ -124,7 +124,11 @@ int rdsx_setsockopt(struct socket *sock, int level, int option, sockptr_t optval
 	case RDS_RECVERR:
 		return rdsx_set_flag(&rs->recverr, optval, optlen);
 	case RDS_CONG_MONITOR:
-		return rdsx_set_flag(&rs->cong_monitor, optval, optlen);
+		err = rdsx_set_flag(&rs->cong_monitor, optval, optlen);
+		/* A blocked reader may now have an update to return. */
+		if (READ_ONCE(rs->ports_cleared))
+			rs->sk.sk_data_ready(&rs->sk);
+		return err;
 	case RDS_GET_MR:
 	case RDS_GET_MR_FOR_DEST:
 	case RDS_FREE_MR:

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* recvmsg(): notifications first, then datagrams. */
+#include <asm/syscall.h>
+#include <linux/unistd.h>
+
 #include "owner.h"
 
 static bool rdsx_sock_ports_cleared(struct rdsx_sock *rs)
@@ -78,10 +81,89 @@ static int rdsx_recv_dgram(struct rdsx_sock *rs, const struct rdsx_dgram *dgram,
 	return flags & MSG_TRUNC ? dgram->label.len : len;
 }
 
+/* The number of recvmmsg_time64(), which a 64-bit kernel's headers do not give. */
+#define RDSX_NR_RECVMMSG_TIME64	417
+
+/* No flag tells a protocol that it is called for recvmmsg(). */
+static bool rdsx_in_recvmmsg(void)
+{
+	long nr = syscall_get_nr(current, task_pt_regs(current));
+
+	if (in_compat_syscall() || !IS_ENABLED(CONFIG_64BIT)) {
+#ifdef __NR_ia32_recvmmsg
+		if (nr == __NR_ia32_recvmmsg)
+			return true;
+#endif
+		if (nr == RDSX_NR_RECVMMSG_TIME64)
+			return true;
+	}
+#ifdef __NR_recvmmsg
+	return !in_compat_syscall() && nr == __NR_recvmmsg;
+#else
+	return false;
+#endif
+}
+
+/* Return: 0 if there may be something to read; @timeout is then what is left, and not 0. */
+static int rdsx_recv_wait(struct rdsx_sock *rs, long *timeout)
+{
+	DEFINE_WAIT(wait);
+	long left = *timeout;
+
+	prepare_to_wait_exclusive(&rs->rx_wait, &wait, TASK_INTERRUPTIBLE);
+	if (!rdsx_recv_ready(rs))
+		left = schedule_timeout(left);
+	finish_wait(&rs->rx_wait, &wait);
+	*timeout = max(left, 1L);
+
+	/* First, since no other reader has been woken for it. */
+	if (rdsx_recv_ready(rs))
+		return 0;
+	if (signal_pending(current))
+		return sock_intr_errno(*timeout);
+	if (left)
+		return 0;
+	/*
+	 * RDS programs expect ETIMEDOUT. But recvmmsg() keeps any error other than
+	 * EAGAIN that ends a batch, and would fail the next call with it.
+	 */
+	return rdsx_in_recvmmsg() ? -EAGAIN : -ETIMEDOUT;
+}
+
+/* Return: a datagram, NULL if a notification was given instead, or an ERR_PTR(). */
+static struct rdsx_dgram *rdsx_recv_next(struct rdsx_sock *rs, struct msghdr *msg, int flags)
+{
+	long timeout = sock_rcvtimeo(&rs->sk, flags & MSG_DONTWAIT);
+	bool peek = flags & MSG_PEEK, waited = false;
+	struct rdsx_dgram *dgram = NULL;
+
+	for (;;) {
+		/* Read first, so that no datagram overtakes a status that came before it. */
+		bool has_data = smp_load_acquire(&rs->rx_count);
+		int err;
+
+		if (rdsx_recv_notification(rs, msg, peek))
+			break;
+		dgram = has_data ? rdsx_rxq_take(rs, peek) : NULL;
+		if (dgram)
+			break;
+		rdsx_cong_polled(rs);
+		if (!timeout)
+			return rdsx_recv_completions(rs, msg, peek) ? NULL : ERR_PTR(-EAGAIN);
+		err = rdsx_recv_wait(rs, &timeout);
+		if (err)
+			return ERR_PTR(err);
+		waited = true;
+	}
+	/* One wake-up may stand for several datagrams, so each reader wakes the next. */
+	if (waited && rdsx_recv_ready(rs) && wq_has_sleeper(&rs->rx_wait))
+		wake_up_interruptible(&rs->rx_wait);
+	return dgram;
+}
+
 int rdsx_recvmsg(struct socket *sock, struct msghdr *msg, size_t size, int flags)
 {
 	struct rdsx_sock *rs = rdsx_sk(sock->sk);
-	long timeout = sock_rcvtimeo(sock->sk, flags & MSG_DONTWAIT);
 	bool peek = flags & MSG_PEEK;
 	struct rdsx_dgram *dgram;
 	int ret;
@@ -91,23 +173,14 @@ int rdsx_recvmsg(struct socket *sock, struct msghdr *msg, size_t size, int flags
 		return 0;
 	if (flags & MSG_ERRQUEUE)
 		return -EAGAIN;
+	/* Only recvmmsg() sets this, for an error that it had no way to return. */
+	ret = sock_error(&rs->sk);
+	if (ret)
+		return ret;
 
-	for (;;) {
-		/* Read first, so that no datagram overtakes a status that came before it. */
-		bool has_data = smp_load_acquire(&rs->rx_count);
-
-		if (rdsx_recv_notification(rs, msg, peek))
-			return 0;
-		dgram = has_data ? rdsx_rxq_take(rs, peek) : NULL;
-		if (dgram)
-			break;
-		if (!timeout)
-			return rdsx_recv_completions(rs, msg, peek) ? 0 : -EAGAIN;
-		timeout = wait_event_interruptible_timeout(*sk_sleep(sock->sk),
-							   rdsx_recv_ready(rs), timeout);
-		if (timeout <= 0)
-			return timeout ?: -ETIMEDOUT;
-	}
+	dgram = rdsx_recv_next(rs, msg, flags);
+	if (IS_ERR_OR_NULL(dgram))
+		return PTR_ERR_OR_ZERO(dgram);
 
 	ret = rdsx_recv_dgram(rs, dgram, msg, size, flags);
 	if (ret < 0 && !peek) {

@@ -36,6 +36,15 @@ bool rdsx_sock_writable(const struct rdsx_sock *rs)
 	return rdsx_charge_under(rs, atomic64_read(&rs->tx_charge), 0);
 }
 
+/* Asks for SIGIO when a full socket gets room. Return: whether it has got some meanwhile. */
+bool rdsx_sock_await_space(struct rdsx_sock *rs)
+{
+	sk_set_bit(SOCKWQ_ASYNC_NOSPACE, &rs->sk);
+	/* Pairs with the barrier of skwq_has_sleeper() in rdsx_write_space(). */
+	smp_mb();
+	return rdsx_sock_writable(rs);
+}
+
 /* A socket under its limit takes any datagram, even one that overshoots. */
 static bool rdsx_sock_charge(struct rdsx_sock *rs, u32 len)
 {
@@ -104,7 +113,7 @@ static void rdsx_send_queue(struct rdsx_send *send, struct rdsx_conn *conn)
 static int rdsx_send_waited(struct rdsx_send *send, long left)
 {
 	if (left <= 0)
-		return left ?: -ETIMEDOUT;
+		return left ? sock_intr_errno(send->timeout) : -ETIMEDOUT;
 	send->timeout = left;
 	return 0;
 }
@@ -139,8 +148,12 @@ static int rdsx_send_wait_space(struct rdsx_send *send)
 	if (likely(rdsx_sock_charge(rs, send->label.len)))
 		return 0;
 	rdsx_count(rs->rn, SEND_QUEUE_FULL);
-	if (!send->timeout)
+	if (!send->timeout) {
+		while (rdsx_sock_await_space(rs))
+			if (rdsx_sock_charge(rs, send->label.len))
+				return 0;
 		return -EAGAIN;
+	}
 	rdsx_sock_flush(rs);
 	left = wait_event_interruptible_timeout(*sk_sleep(&rs->sk),
 						rdsx_sock_charge(rs, send->label.len),
@@ -369,8 +382,10 @@ int rdsx_sendmsg(struct socket *sock, struct msghdr *msg, size_t len)
 		.msg = msg,
 		.timeout = sock_sndtimeo(sock->sk, msg->msg_flags & MSG_DONTWAIT),
 	};
-	int err = rdsx_send_check(&send, len) ?: rdsx_send_checked(&send);
+	int err;
 
+	rdsx_cong_polled(rs);
+	err = rdsx_send_check(&send, len) ?: rdsx_send_checked(&send);
 	if (err || !(msg->msg_flags & MSG_BATCH))
 		rdsx_sock_flush(rs);
 	if (err) {

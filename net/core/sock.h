@@ -54,6 +54,10 @@ struct rdsx_sock {
 	struct list_head	blocked_node;
 	struct rdsx_port_wait	port_waits[2];	/* at peers, and by loopback */
 	u64			ports_cleared;	/* for the user to hear of */
+	u64			ports_polled;	/* those of them that a poll has reported */
+
+	/* Blocked readers, so that a datagram wakes one of them and an ACK none. */
+	wait_queue_head_t	rx_wait;
 
 	spinlock_t		rx_lock ____cacheline_aligned_in_smp;	/* all below */
 	struct list_head	rx_queue;
@@ -117,7 +121,16 @@ bool rdsx_sock_peer(struct rdsx_sock *rs, struct rdsx_name *peer);
 bool rdsx_cong_await(struct rdsx_sock *rs, const __le64 *map, bool local, u16 port, bool report);
 void rdsx_cong_report(struct rdsx_sock *rs, u64 ports);
 u64 rdsx_cong_take_cleared(struct rdsx_sock *rs);
+bool rdsx_cong_poll(struct rdsx_sock *rs);
+void rdsx_cong_forget_polled(struct rdsx_sock *rs);
 void rdsx_cong_leave(struct rdsx_sock *rs);
+
+/* The user has acted since a poll reported cleared ports, which ends the report. */
+static inline void rdsx_cong_polled(struct rdsx_sock *rs)
+{
+	if (unlikely(READ_ONCE(rs->ports_polled)))
+		rdsx_cong_forget_polled(rs);
+}
 
 /* deliver.c */
 void rdsx_deliver(struct rdsx_local *local, struct rdsx_conn *conn, struct list_head *dgrams);
@@ -153,6 +166,7 @@ bool rdsx_sock_readable(struct rdsx_sock *rs);
 int rdsx_sendmsg(struct socket *sock, struct msghdr *msg, size_t len);
 void rdsx_sock_flush(struct rdsx_sock *rs);
 bool rdsx_sock_writable(const struct rdsx_sock *rs);
+bool rdsx_sock_await_space(struct rdsx_sock *rs);
 void rdsx_sock_uncharge(struct rdsx_sock *rs, u64 charge);
 void rdsx_sock_key(const struct rdsx_sock *rs, const struct rdsx_name *to,
 		   struct rdsx_conn_key *key);

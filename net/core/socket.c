@@ -27,15 +27,31 @@ static __poll_t rdsx_poll(struct file *file, struct socket *sock, poll_table *wa
 
 	sock_poll_wait(file, sock, wait);
 
-	/* Without the monitor, that a refused port has cleared is told here, once. */
-	if (READ_ONCE(rs->ports_cleared) && !READ_ONCE(rs->cong_monitor) &&
-	    poll_requested_events(wait) & RDSX_POLL_CLEARED && rdsx_cong_take_cleared(rs))
+	if (poll_requested_events(wait) & RDSX_POLL_CLEARED && rdsx_cong_poll(rs))
 		mask |= RDSX_POLL_CLEARED;
+	if (READ_ONCE(rs->sk.sk_err))
+		mask |= EPOLLERR;
 	if (rdsx_sock_readable(rs))
 		mask |= RDSX_POLL_READ;
-	if (rdsx_sock_writable(rs))
+	if (rdsx_sock_writable(rs) || rdsx_sock_await_space(rs))
 		mask |= RDSX_POLL_WRITE;
 	return mask;
+}
+
+static void rdsx_data_ready(struct sock *sk)
+{
+	wait_queue_head_t *readers = &rdsx_sk(sk)->rx_wait;
+	struct socket_wq *wq;
+
+	rcu_read_lock();
+	wq = rcu_dereference(sk->sk_wq);
+	if (skwq_has_sleeper(wq))
+		wake_up_interruptible_sync_poll(&wq->wait, RDSX_POLL_READ);
+	/* The barrier in skwq_has_sleeper() serves this test too. */
+	if (waitqueue_active(readers))
+		wake_up_interruptible_sync(readers);
+	sk_wake_async(sk, SOCK_WAKE_WAITD, POLL_IN);
+	rcu_read_unlock();
 }
 
 static void rdsx_write_space(struct sock *sk)
@@ -44,8 +60,11 @@ static void rdsx_write_space(struct sock *sk)
 
 	rcu_read_lock();
 	wq = rcu_dereference(sk->sk_wq);
-	if (skwq_has_sleeper(wq) && rdsx_sock_writable(rdsx_sk(sk)))
+	if ((skwq_has_sleeper(wq) || sock_flag(sk, SOCK_FASYNC)) &&
+	    rdsx_sock_writable(rdsx_sk(sk)) && wq) {
 		wake_up_interruptible_poll(&wq->wait, RDSX_POLL_WRITE);
+		sk_wake_async(sk, SOCK_WAKE_SPACE, POLL_OUT);
+	}
 	rcu_read_unlock();
 }
 
@@ -112,6 +131,7 @@ static int rdsx_create(struct net *net, struct socket *sock, int protocol, int k
 	sock->ops = &rdsx_proto_ops;
 	sock_init_data(sock, sk);
 	sock_set_flag(sk, SOCK_RCU_FREE);
+	sk->sk_data_ready = rdsx_data_ready;
 	sk->sk_write_space = rdsx_write_space;
 
 	rs = rdsx_sk(sk);
@@ -119,6 +139,7 @@ static int rdsx_create(struct net *net, struct socket *sock, int protocol, int k
 	rs->transport = RDSX_TRANS_UNSET;
 	seqlock_init(&rs->peer_lock);
 	INIT_LIST_HEAD(&rs->blocked_node);
+	init_waitqueue_head(&rs->rx_wait);
 	spin_lock_init(&rs->rx_lock);
 	INIT_LIST_HEAD(&rs->rx_queue);
 	INIT_LIST_HEAD(&rs->rx_paused);
