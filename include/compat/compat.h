@@ -32,6 +32,11 @@
 #define skb_frags_readable(skb) ((void)(skb), true)
 #endif
 
+/* Linux 6.1 shows a protocol no option of SOL_SOCKET, and ignores this bit. */
+#ifndef HAVE_SOCK_CUSTOM_SOCKOPT
+#define SOCK_CUSTOM_SOCKOPT 31
+#endif
+
 /* Goes before the table that a sysctl's handler takes. */
 #ifdef HAVE_CONST_CTL_TABLE
 #define SYSCTL_CONST const

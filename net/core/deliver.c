@@ -10,7 +10,7 @@
 
 static void rdsx_rxq_pause(struct rdsx_sock *rs, struct rdsx_conn *conn)
 {
-	/* Pairs with the release in rdsx_rxq_relieve(). */
+	/* Pairs with the release in rdsx_rxq_resume(). */
 	if (smp_load_acquire(&conn->rx.paused_by))
 		return;
 	refcount_inc(&conn->ref);
@@ -21,14 +21,9 @@ static void rdsx_rxq_pause(struct rdsx_sock *rs, struct rdsx_conn *conn)
 	trace_rdsx_pause(&conn->path, true);
 }
 
-static void rdsx_rxq_relieve(struct rdsx_sock *rs)
+static void rdsx_rxq_resume(struct rdsx_sock *rs)
 {
 	struct rdsx_conn *conn, *next;
-
-	lockdep_assert_held(&rs->rx_lock);
-	rs->rx_congested = false;
-	rs->rx_overrun = 0;
-	rdsx_cong_set_port(rs->local, rs->port, false);
 
 	list_for_each_entry_safe(conn, next, &rs->rx_paused, rx.paused_node) {
 		list_del(&conn->rx.paused_node);
@@ -40,19 +35,54 @@ static void rdsx_rxq_relieve(struct rdsx_sock *rs)
 	}
 }
 
-static void rdsx_rxq_check_limits(struct rdsx_sock *rs, struct rdsx_conn *conn, size_t truesize)
+static void rdsx_rxq_relieve(struct rdsx_sock *rs)
+{
+	lockdep_assert_held(&rs->rx_lock);
+	rs->rx_congested = false;
+	rs->rx_overrun = 0;
+	rdsx_cong_set_port(rs->local, rs->port, false);
+	rdsx_rxq_resume(rs);
+}
+
+static bool rdsx_rxq_over_limit(const struct rdsx_sock *rs)
 {
 	u32 limit = rdsx_recv_limit(rs);
 
+	return rs->rx_bytes > limit || rs->rx_count > rdsx_count_limit(limit);
+}
+
+static bool rdsx_rxq_overrun(const struct rdsx_sock *rs)
+{
+	return rs->rx_overrun > READ_ONCE(rs->rn->settings.max_overrun_bytes);
+}
+
+static void rdsx_rxq_check_limits(struct rdsx_sock *rs, struct rdsx_conn *conn, size_t truesize)
+{
 	lockdep_assert_held(&rs->rx_lock);
 	if (rs->rx_congested) {
 		rs->rx_overrun += truesize;
-		if (conn && rs->rx_overrun > READ_ONCE(rs->rn->settings.max_overrun_bytes))
+		if (conn && rdsx_rxq_overrun(rs))
 			rdsx_rxq_pause(rs, conn);
-	} else if (rs->rx_bytes > limit || rs->rx_count > rdsx_count_limit(limit)) {
+	} else if (rdsx_rxq_over_limit(rs)) {
 		rs->rx_congested = true;
 		rdsx_cong_set_port(rs->local, rs->port, true);
 	}
+}
+
+/* For a bound socket whose receive limit, or max_overrun_bytes, may have changed. */
+void rdsx_rxq_limits_changed(struct rdsx_sock *rs)
+{
+	u32 limit = rdsx_recv_limit(rs);
+
+	spin_lock_bh(&rs->rx_lock);
+	if (rs->rx_congested && limit > rs->rx_limit && !rdsx_rxq_over_limit(rs))
+		rdsx_rxq_relieve(rs);
+	else if (!rdsx_rxq_overrun(rs))
+		rdsx_rxq_resume(rs);
+	if (!rs->rx_closed)
+		rdsx_rxq_check_limits(rs, NULL, 0);
+	rs->rx_limit = limit;
+	spin_unlock_bh(&rs->rx_lock);
 }
 
 /* Datagrams in a row for one port, which cost one look-up, one lock and one wake-up. */

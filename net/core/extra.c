@@ -40,7 +40,7 @@ static int rdsx_request_add(struct rdsx_request *request, struct rdsx_sock *rs,
 	}
 }
 
-/* Return: the set of types, or -EINVAL. */
+/* Return: the set of types, or an error. */
 static int rdsx_request_survey(struct rdsx_sock *rs, struct msghdr *msg)
 {
 	bool zerocopy = msg->msg_flags & MSG_ZEROCOPY;
@@ -50,6 +50,8 @@ static int rdsx_request_survey(struct rdsx_sock *rs, struct msghdr *msg)
 	for_each_cmsghdr(cmsg, msg) {
 		if (!CMSG_OK(msg, cmsg))
 			return -EINVAL;
+		if (cmsg->cmsg_level == SOL_SOCKET && rdsx_sol_socket_cmsg(cmsg))
+			return -EOPNOTSUPP;
 		if (cmsg->cmsg_level != SOL_RDS)
 			continue;
 		if (cmsg->cmsg_type < 0 || cmsg->cmsg_type > RDS_CMSG_ZCOPY_COOKIE)

@@ -115,6 +115,8 @@ int rdsx_setsockopt(struct socket *sock, int level, int option, sockptr_t optval
 	struct rdsx_sock *rs = rdsx_sk(sock->sk);
 	int err;
 
+	if (level == SOL_SOCKET)
+		return rdsx_sol_socket_set(sock, option, optval, optlen);
 	if (level != SOL_RDS)
 		return -ENOPROTOOPT;
 

@@ -350,6 +350,14 @@ static int rdsx_send_destination(struct rdsx_send *send)
 	return 0;
 }
 
+/* On a stock host net.core.wmem_max is far under the longest datagram, and must not bar it. */
+static bool rdsx_send_too_long(const struct rdsx_sock *rs, size_t len)
+{
+	u32 limit = rdsx_send_limit(rs);
+
+	return len > RDSX_DGRAM_MAX || (len > limit && limit != READ_ONCE(sysctl_wmem_max));
+}
+
 static int rdsx_send_check(struct rdsx_send *send, size_t len)
 {
 	int err;
@@ -359,7 +367,7 @@ static int rdsx_send_check(struct rdsx_send *send, size_t len)
 	err = rdsx_send_destination(send);
 	if (err)
 		return err;
-	if (len > min(RDSX_DGRAM_MAX, rdsx_send_limit(send->rs)))
+	if (rdsx_send_too_long(send->rs, len))
 		return -EMSGSIZE;
 	send->label.len = len;
 	send->label.sport = send->rs->port;

@@ -3,6 +3,7 @@
 #ifndef _RDSX_SOCK_H
 #define _RDSX_SOCK_H
 
+#include <linux/net_tstamp.h>
 #include <linux/rdsx.h>
 #include <linux/seqlock.h>
 #include <net/sock.h>
@@ -40,6 +41,7 @@ struct rdsx_sock {
 	bool			has_ties;
 	u32			peer_sndbuf;
 	union rdsx_stages	stages;
+	const char		*ignored_option;	/* the last that was logged */
 	struct rdsx_owner	*owner;		/* set once, when first needed */
 
 	seqlock_t		peer_lock;
@@ -64,6 +66,7 @@ struct rdsx_sock {
 	size_t			rx_bytes;
 	size_t			rx_count;
 	size_t			rx_overrun;	/* memory queued since it became congested */
+	u32			rx_limit;	/* as of the last change of an option */
 	bool			rx_congested;
 	bool			rx_closed;
 	struct list_head	rx_paused;	/* connections that it has paused */
@@ -104,9 +107,15 @@ static inline u64 rdsx_charge_of(u32 len)
 	return BIT_ULL(32) | len;
 }
 
+static inline bool rdsx_sock_timestamping(const struct rdsx_sock *rs)
+{
+	return READ_ONCE(rs->sk.sk_tsflags) & SOF_TIMESTAMPING_SOFTWARE;
+}
+
 static inline bool rdsx_sock_stamps(const struct rdsx_sock *rs)
 {
-	return sock_flag(&rs->sk, SOCK_RCVTSTAMP) || READ_ONCE(rs->stages.word);
+	return sock_flag(&rs->sk, SOCK_RCVTSTAMP) || rdsx_sock_timestamping(rs) ||
+	       READ_ONCE(rs->stages.word);
 }
 
 /* bind.c */
@@ -137,6 +146,7 @@ void rdsx_deliver(struct rdsx_local *local, struct rdsx_conn *conn, struct list_
 struct rdsx_dgram *rdsx_rxq_take(struct rdsx_sock *rs, bool peek);
 void rdsx_rxq_return(struct rdsx_sock *rs, struct rdsx_dgram *dgram);
 u32 rdsx_rxq_next_len(struct rdsx_sock *rs);
+void rdsx_rxq_limits_changed(struct rdsx_sock *rs);
 void rdsx_rxq_close(struct rdsx_sock *rs);
 
 /* loop.c */
@@ -176,6 +186,11 @@ int rdsx_family_claim(void);
 int rdsx_family_open(void);
 void rdsx_family_close(void);
 void rdsx_family_release(void);
+
+/* sol_socket.c */
+int rdsx_sol_socket_set(struct socket *sock, int option, sockptr_t optval, unsigned int optlen);
+int rdsx_sol_socket_cmsg(const struct cmsghdr *cmsg);
+void rdsx_sol_socket_changed(struct sock *sk);
 
 /* stamp.c */
 int rdsx_stamp_set_stages(struct rdsx_sock *rs, sockptr_t optval, unsigned int optlen);

@@ -16,6 +16,7 @@
 static struct proto rdsx_proto = {
 	.name		= "RDSX",
 	.obj_size	= sizeof(struct rdsx_sock),
+	.release_cb	= rdsx_sol_socket_changed,
 };
 
 static bool rdsx_family_ready;
@@ -129,6 +130,7 @@ static int rdsx_create(struct net *net, struct socket *sock, int protocol, int k
 	if (!sk)
 		return -ENOMEM;
 	sock->ops = &rdsx_proto_ops;
+	set_bit(SOCK_CUSTOM_SOCKOPT, &sock->flags);
 	sock_init_data(sock, sk);
 	sock_set_flag(sk, SOCK_RCU_FREE);
 	sk->sk_data_ready = rdsx_data_ready;

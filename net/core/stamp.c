@@ -51,6 +51,22 @@ static void rdsx_stamp_put_time(const struct sock *sk, struct msghdr *msg, ktime
 	}
 }
 
+/* The first of the three times is that of software; the others are those of hardware. */
+static void rdsx_stamp_put_timestamping(const struct sock *sk, struct msghdr *msg, ktime_t stamp)
+{
+	struct timespec64 time = ktime_to_timespec64(stamp);
+
+	if (sock_flag(sk, SOCK_TSTAMP_NEW)) {
+		struct __kernel_timespec new[3] = { { time.tv_sec, time.tv_nsec } };
+
+		put_cmsg(msg, SOL_SOCKET, SO_TIMESTAMPING_NEW, sizeof(new), new);
+	} else {
+		struct __kernel_old_timespec old[3] = { { time.tv_sec, time.tv_nsec } };
+
+		put_cmsg(msg, SOL_SOCKET, SO_TIMESTAMPING_OLD, sizeof(old), old);
+	}
+}
+
 static void rdsx_stamp_put_stages(const struct rds_rx_trace_so *asked, struct msghdr *msg,
 				  const u64 *times)
 {
@@ -84,6 +100,8 @@ void rdsx_stamp_put(const struct rdsx_sock *rs, const struct rdsx_dgram *dgram, 
 
 	if (sock_flag(&rs->sk, SOCK_RCVTSTAMP))
 		rdsx_stamp_put_time(&rs->sk, msg, stamp);
+	if (rdsx_sock_timestamping(rs))
+		rdsx_stamp_put_timestamping(&rs->sk, msg, stamp);
 	if (stages.word)
 		rdsx_stamp_put_stages(&stages.asked, msg, times);
 }

@@ -282,6 +282,11 @@ static void rdsx_conn_consider(struct rdsx_conn *conn, struct rdsx_link *offer)
 
 static void rdsx_conn_dial(struct rdsx_conn *conn)
 {
+	unsigned long latest = jiffies + READ_ONCE(conn->rn->settings.reconnect_max);
+
+	/* The setting may have been lowered since the delay began. */
+	if (time_after(conn->redial_at, latest))
+		conn->redial_at = latest;
 	if (time_after_eq(jiffies, conn->redial_at)) {
 		struct rdsx_link *link = rdsx_link_alloc(conn);
 

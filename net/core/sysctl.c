@@ -2,7 +2,7 @@
 /* net.rds.*, for each network namespace. */
 #include <linux/sysctl.h>
 
-#include "core.h"
+#include "sock.h"
 
 static const struct rdsx_settings rdsx_defaults = {
 	.reconnect_min		= 1,
@@ -52,6 +52,36 @@ static const struct ctl_table rdsx_sysctls[] = {
 	RDSX_NUMBER(ping_enable, rdsx_one),
 };
 
+static void rdsx_sysctl_apply_sock(struct rdsx_sock *rs, void *unused)
+{
+	rdsx_rxq_limits_changed(rs);
+}
+
+static void rdsx_sysctl_apply_conn(struct rdsx_conn *conn, void *unused)
+{
+	rdsx_conn_wake(conn);
+}
+
+/* A new value also holds for whatever is waiting under the old one. */
+static int rdsx_sysctl_handle(SYSCTL_CONST struct ctl_table *table, int write, void *buffer,
+			      size_t *len, loff_t *pos)
+{
+	const struct ctl_table *template = rdsx_sysctls;
+	struct rdsx_net *rn;
+	int err;
+
+	while (template->procname != table->procname)
+		template++;
+	err = template->proc_handler(table, write, buffer, len, pos);
+	if (err || !write)
+		return err;
+
+	rn = container_of(table->data - (size_t)template->data, struct rdsx_net, settings);
+	rdsx_sock_for_each(rn, rdsx_sysctl_apply_sock, NULL);
+	rdsx_conn_for_each(rn, rdsx_sysctl_apply_conn, NULL);
+	return 0;
+}
+
 int rdsx_sysctl_init(struct rdsx_net *rn)
 {
 	struct ctl_table *table;
@@ -64,6 +94,7 @@ int rdsx_sysctl_init(struct rdsx_net *rn)
 	for (i = 0; i < ARRAY_SIZE(rdsx_sysctls); i++) {
 		table[i] = rdsx_sysctls[i];
 		table[i].data = (void *)&rn->settings + (size_t)table[i].data;
+		table[i].proc_handler = rdsx_sysctl_handle;
 		/* Some of them bound memory, which a user namespace's root may not raise. */
 		if (rn->net->user_ns != &init_user_ns)
 			table[i].mode = 0444;
