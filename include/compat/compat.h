@@ -37,6 +37,16 @@
 #define SOCK_CUSTOM_SOCKOPT 31
 #endif
 
+#ifdef HAVE_UBUF_INFO_OPS
+#define ubuf_info_set_ops(ubuf, table) ((ubuf)->ops = (table))
+#else
+struct ubuf_info_ops {
+	void (*complete)(struct sk_buff *skb, struct ubuf_info *ubuf, bool success);
+};
+
+#define ubuf_info_set_ops(ubuf, table) ((ubuf)->callback = (table)->complete)
+#endif
+
 /* Goes before the table that a sysctl's handler takes. */
 #ifdef HAVE_CONST_CTL_TABLE
 #define SYSCTL_CONST const

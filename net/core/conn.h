@@ -33,9 +33,10 @@ struct rdsx_txq {
 	unsigned long		unasked_frames;
 	unsigned long		unasked_bytes;
 
-	bool			has_orphans;
-	unsigned long		orphans_expire;
-	unsigned int		recalled;	/* transfers that cancel or close waits for */
+	unsigned int		orphans;
+	unsigned long		first_closed;	/* no orphan's socket closed earlier */
+	struct net		*held_net;	/* a reference, while there are orphans */
+	unsigned int		recalled;	/* datagrams that cancel or close waits for */
 	unsigned long		recall_until;
 };
 
@@ -153,6 +154,7 @@ bool rdsx_seq_accept(struct rdsx_rxq *rx, const struct rdsx_label *label);
 bool rdsx_seq_unsettled(const struct rdsx_rxq *rx);
 
 /* orphan.c */
+void rdsx_orphan_uncharge(struct rdsx_conn *conn, const struct rdsx_dgram *dgram);
 void rdsx_orphans_expire(struct rdsx_conn *conn);
 
 /* recall.c */

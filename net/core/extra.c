@@ -2,6 +2,17 @@
 /* What a datagram has besides its payload: from the control messages to its end. */
 #include "owner.h"
 
+struct rdsx_extra *rdsx_extra_alloc(struct rdsx_owner *owner)
+{
+	struct rdsx_extra *extra = kzalloc(sizeof(*extra), GFP_KERNEL_ACCOUNT);
+
+	if (!extra)
+		return NULL;
+	extra->owner = rdsx_owner_get(owner);
+	extra->fate = RDS_RDMA_CANCELED;
+	return extra;
+}
+
 static int rdsx_request_cookie(struct rdsx_request *request, struct rdsx_sock *rs,
 			       const struct cmsghdr *cmsg)
 {
@@ -82,11 +93,9 @@ int rdsx_request_make(struct rdsx_request *request, struct rdsx_sock *rs, struct
 	if (types < 0 || (!types && !rdsx_sock_has_unready(rs)))
 		return types;
 	owner = rdsx_owner_of(rs);
-	extra = owner ? kzalloc(sizeof(*extra), GFP_KERNEL_ACCOUNT) : NULL;
+	extra = owner ? rdsx_extra_alloc(owner) : NULL;
 	if (!extra)
 		return -ENOMEM;
-	extra->owner = rdsx_owner_get(owner);
-	extra->fate = RDS_RDMA_CANCELED;
 	request->extra = extra;
 
 	for_each_cmsghdr(cmsg, msg) {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Parting a socket from the datagrams that it has queued. Cancelling drops
- * them. Closing leaves them to their connections as orphans for a while, so
- * that a program can send and exit.
+ * them. Closing leaves them to their connections as orphans, so that a program
+ * can send and exit. Orphans are given up only when their peer is unreachable.
  */
 #include "owner.h"
 
@@ -11,7 +11,8 @@ struct rdsx_parting {
 	struct rdsx_conn	*conn;
 	const struct rdsx_name	*to;	/* NULL for every destination */
 	bool			full;	/* no room for more orphans */
-	bool			cut;	/* a transfer on @conn has been dropped */
+	bool			cut;	/* a datagram on @conn could not become an orphan */
+	bool			has_transfers;
 };
 
 /* Visits the connections that may hold the socket's datagrams, while it has any. */
@@ -34,12 +35,13 @@ static void rdsx_sock_visit_conns(struct rdsx_parting *parting,
 
 static bool rdsx_match_cancelled(struct rdsx_dgram *dgram, void *arg)
 {
-	const struct rdsx_parting *parting = arg;
+	struct rdsx_parting *parting = arg;
 	u16 port = dgram->has_extra ? dgram->tx.extra->port : dgram->label.dport;
 
 	if (dgram->tx.sock != parting->rs || (parting->to && port != parting->to->port))
 		return false;
 	rdsx_recall_mark(parting->conn, dgram);
+	parting->has_transfers |= rdsx_dgram_transfers(dgram);
 	return true;
 }
 
@@ -64,7 +66,9 @@ void rdsx_sock_cancel(struct rdsx_sock *rs, const struct rdsx_name *to)
 	} else {
 		rdsx_sock_visit_conns(&parting, rdsx_cancel_on);
 	}
-	rdsx_recall_wait(rs);
+	/* Pages of MSG_ZEROCOPY need no wait here, since their completion can still be read. */
+	if (parting.has_transfers)
+		rdsx_recall_wait(rs);
 }
 
 /* Return: whether the socket has any datagram on @queue. */
@@ -97,16 +101,32 @@ static void rdsx_hurry_on(struct rdsx_parting *parting)
 		rdsx_conn_transmit(conn);
 }
 
-static void rdsx_orphan_due(struct rdsx_conn *conn, unsigned long expires)
+/* Orphans hold the namespace, as those of TCP do, or its interfaces would go under them. */
+static void rdsx_orphan_charge(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 {
 	struct rdsx_txq *tx = &conn->tx;
 
 	lockdep_assert_held(&conn->lock);
-	if (tx->has_orphans && time_after_eq(expires, tx->orphans_expire))
+	atomic_long_add(dgram->truesize, &conn->rn->orphan_bytes);
+	dgram->tx.orphan = true;
+	dgram->tx.closed = jiffies;
+	if (tx->orphans++)
 		return;
-	tx->has_orphans = true;
-	tx->orphans_expire = expires;
-	rdsx_conn_wake_at(conn, expires);
+	tx->first_closed = dgram->tx.closed;
+	/* A kernel socket may close while its namespace is ending. */
+	tx->held_net = maybe_get_net(conn->rn->net);
+	if (conn->state != RDSX_CONN_UP)
+		rdsx_conn_wake(conn);
+}
+
+void rdsx_orphan_uncharge(struct rdsx_conn *conn, const struct rdsx_dgram *dgram)
+{
+	struct rdsx_txq *tx = &conn->tx;
+
+	lockdep_assert_held(&conn->lock);
+	atomic_long_sub(dgram->truesize, &conn->rn->orphan_bytes);
+	if (!--tx->orphans && tx->held_net)
+		put_net(tx->held_net);
 }
 
 /*
@@ -126,21 +146,22 @@ static bool rdsx_match_no_room(struct rdsx_dgram *dgram, void *arg)
 		parting->full = true;
 	if (rdsx_dgram_transfers(dgram) && dgram->label.seq > parting->conn->tx.begun)
 		parting->cut = true;
+	/* Memory ran out for its copy. */
+	if (rdsx_dgram_borrows(dgram) && !rdsx_dgram_transfers(dgram))
+		parting->cut = true;
 	if (parting->full || parting->cut)
 		return true;
 
-	atomic_long_add(dgram->truesize, &rn->orphan_bytes);
 	atomic64_sub(rdsx_charge_of(dgram->label.len), &parting->rs->tx_charge);
 	dgram->tx.sock = NULL;
 	dgram->tx.tied = false;
-	dgram->tx.orphan = true;
-	dgram->tx.expires = jiffies + READ_ONCE(rn->settings.orphan_timeout);
-	rdsx_orphan_due(parting->conn, dgram->tx.expires);
+	rdsx_orphan_charge(parting->conn, dgram);
 	return false;
 }
 
 static void rdsx_orphan_on(struct rdsx_parting *parting)
 {
+	rdsx_zerocopy_unshare(parting->conn, parting->rs);
 	rdsx_txq_drop(parting->conn, RDSX_COUNT_SEND_DROP_CLOSED, rdsx_match_no_room, parting);
 	parting->cut = false;
 }
@@ -155,6 +176,7 @@ void rdsx_sock_abandon(struct rdsx_sock *rs)
 
 	if (linger && !timeout) {
 		rdsx_sock_cancel(rs, NULL);
+		rdsx_recall_wait(rs);
 		return;
 	}
 	rdsx_sock_visit_conns(&parting, rdsx_hurry_on);
@@ -166,30 +188,42 @@ void rdsx_sock_abandon(struct rdsx_sock *rs)
 	rdsx_recall_wait(rs);
 }
 
-static bool rdsx_match_expired(struct rdsx_dgram *dgram, void *conn)
+static bool rdsx_match_expired(struct rdsx_dgram *dgram, void *arg)
 {
+	struct rdsx_conn *conn = arg;
+	unsigned long timeout = READ_ONCE(conn->rn->settings.orphan_timeout);
+
 	if (!dgram->tx.orphan)
 		return false;
-	if (time_after_eq(jiffies, dgram->tx.expires))
+	if (time_after_eq(jiffies, dgram->tx.closed + timeout))
 		return true;
-	rdsx_orphan_due(conn, dgram->tx.expires);
+	if (time_before(dgram->tx.closed, conn->tx.first_closed))
+		conn->tx.first_closed = dgram->tx.closed;
 	return false;
 }
 
-/* From the connection's work item. */
-void rdsx_orphans_expire(struct rdsx_conn *conn)
+/* Return: whether an orphan may have expired. If not, the work item is woken when one does. */
+static bool rdsx_orphans_due(struct rdsx_conn *conn)
 {
 	struct rdsx_txq *tx = &conn->tx;
+	unsigned long when;
 	bool due;
 
 	spin_lock_bh(&conn->lock);
-	due = tx->has_orphans && time_after_eq(jiffies, tx->orphans_expire);
+	when = time_after(tx->first_closed, conn->changed) ? tx->first_closed : conn->changed;
+	when += READ_ONCE(conn->rn->settings.orphan_timeout);
+	due = tx->orphans && time_after_eq(jiffies, when);
 	if (due)
-		tx->has_orphans = false;
-	else if (tx->has_orphans)
-		rdsx_conn_wake_at(conn, tx->orphans_expire);
+		tx->first_closed = jiffies;
+	else if (tx->orphans)
+		rdsx_conn_wake_at(conn, when);
 	spin_unlock_bh(&conn->lock);
+	return due;
+}
 
-	if (due)
+/* From the connection's work item. The time counts from the close, or from the last link. */
+void rdsx_orphans_expire(struct rdsx_conn *conn)
+{
+	while (conn->state != RDSX_CONN_UP && rdsx_orphans_due(conn))
 		rdsx_txq_drop(conn, RDSX_COUNT_SEND_DROP_CLOSED, rdsx_match_expired, conn);
 }

@@ -66,6 +66,7 @@ struct rdsx_request {
 };
 
 /* extra.c */
+struct rdsx_extra *rdsx_extra_alloc(struct rdsx_owner *owner);
 int rdsx_request_make(struct rdsx_request *request, struct rdsx_sock *rs, struct msghdr *msg);
 void rdsx_request_undo(struct rdsx_request *request);
 void rdsx_extra_release(struct rdsx_extra *extra);
@@ -111,6 +112,7 @@ bool rdsx_transfers_loop(struct rdsx_extra *extra, struct rdsx_local *to);
 
 /* zerocopy.c */
 int rdsx_zerocopy_add(struct rdsx_extra *extra, const struct cmsghdr *cmsg);
+void rdsx_zerocopy_unshare(struct rdsx_conn *conn, struct rdsx_sock *rs);
 int rdsx_zerocopy_fill(struct rdsx_dgram *dgram, struct rdsx_extra *extra, struct iov_iter *from);
 
 /* A cookie has the key in its low half, and the offset in the first page in its high half. */

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Getting a user's memory back from the device. When cancel or close returns, the
- * user may reuse it, so they wait for the transfers that a link has begun. Only a
- * reset can stop those, and it hurts other sockets, so they get time to finish.
+ * user may reuse it, so they wait for the transfers that a link has begun, and
+ * close also for the pages of MSG_ZEROCOPY that a link may still read. Only a
+ * reset can stop a link, and it hurts other sockets, so it gets time to finish.
  */
 #include <linux/wait_bit.h>
 
@@ -16,7 +17,8 @@ void rdsx_recall_mark(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 	struct rdsx_txq *tx = &conn->tx;
 
 	lockdep_assert_held(&conn->lock);
-	if (!rdsx_dgram_transfers(dgram) || dgram->label.seq > tx->begun)
+	if (!rdsx_dgram_borrows(dgram) &&
+	    (!rdsx_dgram_transfers(dgram) || dgram->label.seq > tx->begun))
 		return;
 	refcount_inc(&conn->ref);
 	dgram->tx.extra->recalled_from = conn;

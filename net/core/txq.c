@@ -86,9 +86,10 @@ static void rdsx_txq_uncharge(struct rdsx_conn *conn, struct list_head *gone)
 		if (rs)
 			charge += rdsx_charge_of(dgram->label.len);
 		else if (dgram->tx.orphan)
-			atomic_long_sub(dgram->truesize, &conn->rn->orphan_bytes);
+			rdsx_orphan_uncharge(conn, dgram);
 		else if (dgram->label.sport == RDSX_PORT_PING)
 			conn->tx.pongs--;
+		dgram->tx.sock = NULL;
 	}
 	if (rs)
 		rdsx_sock_uncharge(rs, charge);

@@ -54,8 +54,7 @@ static void rdsx_tcp_batch_pages(struct rdsx_tcp_sender *tx)
 {
 	struct rdsx_dgram *dgram = tx->dgram;
 
-	/* Without RDMA, only MSG_ZEROCOPY gives a datagram an extra. */
-	if (unlikely(dgram->has_extra))
+	if (rdsx_dgram_borrows(dgram))
 		tx->lent = rdsx_dgram_get(dgram);
 	while (tx->next_vec < dgram->nr_vecs && tx->nr_vecs < RDSX_TCP_VECS) {
 		const struct bio_vec *vec = &dgram->vecs[tx->next_vec++];

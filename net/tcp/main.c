@@ -37,6 +37,7 @@ static void __exit rdsx_tcp_exit(void)
 {
 	rdsx_tcp_listen_exit();
 	rdsx_transport_unregister(&rdsx_tcp_transport);
+	rdsx_tcp_zerocopy_exit();
 	rdsx_tcp_sysctl_exit();
 	free_percpu(rdsx_tcp_transport.counters);
 }

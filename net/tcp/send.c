@@ -22,11 +22,8 @@ static void rdsx_tcp_mark_batch(struct rdsx_tcp_sender *tx)
 {
 	struct rdsx_tcp_mark *mark;
 
-	if (tx->nr_marks < RDSX_TCP_MARKS) {
-		rdsx_tcp_mark_at(tx, tx->nr_marks)->lent = tx->lent;
-		tx->lent = NULL;
+	if (tx->nr_marks < RDSX_TCP_MARKS)
 		WRITE_ONCE(tx->nr_marks, tx->nr_marks + 1);
-	}
 	mark = rdsx_tcp_mark_at(tx, tx->nr_marks - 1);
 	mark->end = tx->written;
 	mark->seq = tx->batched;
@@ -36,8 +33,6 @@ static u64 rdsx_tcp_mark_pop(struct rdsx_tcp_sender *tx)
 {
 	struct rdsx_tcp_mark *mark = rdsx_tcp_mark_at(tx, 0);
 
-	if (mark->lent)
-		rdsx_dgram_put(mark->lent);
 	tx->first_mark++;
 	WRITE_ONCE(tx->nr_marks, tx->nr_marks - 1);
 	return mark->seq;
@@ -58,7 +53,7 @@ static void rdsx_tcp_pass_marks(struct rdsx_tcp_link *tl)
 			break;
 		seq = rdsx_tcp_mark_pop(tx);
 	}
-	if (seq && !tl->link.native) {
+	if (seq) {
 		local_bh_disable();
 		rdsx_rx_ack(&tl->link, seq);
 		local_bh_enable();
@@ -100,31 +95,29 @@ static void rdsx_tcp_await_space(struct rdsx_tcp_link *tl)
 		rdsx_link_wake_at(&tl->link, jiffies + 1);
 }
 
-static unsigned int rdsx_tcp_batch_flags(const struct rdsx_tcp_link *tl)
+/* Return: the bytes that TCP has taken, or an error. */
+static int rdsx_tcp_sendmsg(struct rdsx_tcp_link *tl)
 {
-	const struct rdsx_tcp_sender *tx = &tl->tx;
-	unsigned int flags = MSG_DONTWAIT | MSG_NOSIGNAL | (tx->dgram ? MSG_MORE : 0);
+	struct rdsx_tcp_sender *tx = &tl->tx;
+	struct msghdr msg = {
+		.msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL | (tx->dgram ? MSG_MORE : 0),
+	};
 
-	if (likely(!tx->lent))
-		return flags | MSG_SPLICE_PAGES | MSG_NO_SHARED_FRAGS;
-	/*
-	 * TCP may keep the user's pages only if a mark can tell when it has let them go.
-	 * A peer on this host keeps them until it has read them, which only a native one tells.
-	 */
-	return flags | (tl->link.native && tx->nr_marks < RDSX_TCP_MARKS ? MSG_SPLICE_PAGES : 0);
+	iov_iter_bvec(&msg.msg_iter, ITER_SOURCE, tx->vecs, tx->nr_vecs, tx->bytes);
+	if (tx->done)
+		iov_iter_advance(&msg.msg_iter, tx->done);
+	if (unlikely(tx->lent))
+		return rdsx_tcp_send_zerocopy(tl->sock, &msg, tx->lent);
+	msg.msg_flags |= MSG_SPLICE_PAGES | MSG_NO_SHARED_FRAGS;
+	return sock_sendmsg(tl->sock, &msg);
 }
 
 /* Return: whether TCP has taken all of the batch, which is then empty. */
 static bool rdsx_tcp_write_batch(struct rdsx_tcp_link *tl)
 {
 	struct rdsx_tcp_sender *tx = &tl->tx;
-	struct msghdr msg = { .msg_flags = rdsx_tcp_batch_flags(tl) };
-	int sent;
+	int sent = rdsx_tcp_sendmsg(tl);
 
-	iov_iter_bvec(&msg.msg_iter, ITER_SOURCE, tx->vecs, tx->nr_vecs, tx->bytes);
-	if (tx->done)
-		iov_iter_advance(&msg.msg_iter, tx->done);
-	sent = sock_sendmsg(tl->sock, &msg);
 	rdsx_tcp_count(TX_CALLS);
 	if (unlikely(sent < 0 && sent != -EAGAIN)) {
 		rdsx_link_fail(&tl->link, rdsx_tcp_sock_reason(-sent));
@@ -139,7 +132,7 @@ static bool rdsx_tcp_write_batch(struct rdsx_tcp_link *tl)
 	}
 	rdsx_tcp_set_blocked(tl, false);
 	rdsx_tcp_count_add(TX_FRAMES, tx->frames);
-	if (tl->link.up && (tx->lent || !tl->link.native))
+	if (tl->link.up && !tl->link.native)
 		rdsx_tcp_mark_batch(tx);
 	rdsx_tcp_batch_clear(tx);
 	return true;
@@ -219,8 +212,6 @@ void rdsx_tcp_send_exit(struct rdsx_tcp_link *tl)
 	struct rdsx_tcp_sender *tx = &tl->tx;
 
 	rdsx_tcp_batch_clear(tx);
-	while (tx->nr_marks)
-		rdsx_tcp_mark_pop(tx);
 	if (tx->dgram)
 		rdsx_dgram_put(tx->dgram);
 	if (tx->frag.page)

@@ -8,7 +8,7 @@
 
 #include <linux/mutex.h>
 #include <linux/uio.h>
-#include <net/rdsx/transport.h>
+#include <net/rdsx/rdma.h>
 #include <net/tcp.h>
 
 #include "header.h"
@@ -47,11 +47,10 @@ struct rdsx_tcp_settings {
 	int	negotiate;
 };
 
-/* Something to do once TCP has acknowledged all before @end. */
+/* Once TCP has acknowledged all before @end, a plain peer has the datagrams up to @seq. */
 struct rdsx_tcp_mark {
-	u32			end;
-	u64			seq;	/* the last datagram that a plain peer then has */
-	struct rdsx_dgram	*lent;	/* whose pages the user may then have back */
+	u32	end;
+	u64	seq;
 };
 
 /* Whoever holds @lock owns all that is not marked otherwise. */
@@ -203,5 +202,9 @@ void rdsx_tcp_sock_tell_role(struct socket *sock, enum rdsx_tcp_role role);
 int rdsx_tcp_sysctl_init(void);
 void rdsx_tcp_sysctl_exit(void);
 void rdsx_tcp_get_settings(struct net *net, struct rdsx_tcp_settings *settings);
+
+/* zerocopy.c */
+int rdsx_tcp_send_zerocopy(struct socket *sock, struct msghdr *msg, struct rdsx_dgram *dgram);
+void rdsx_tcp_zerocopy_exit(void);
 
 #endif

@@ -33,10 +33,10 @@ struct rdsx_sock;
  * @has_extra: it is outgoing, and has @tx.extra
  * @vecs: the payload's pages, or NULL if it is in @data
  * @tx: for an outgoing one
- * @tx.sock: who is charged for it; NULL if nobody is
+ * @tx.sock: who is charged for it; NULL if nobody is, or it has left its queue
  * @tx.extra: transfers and the like
  * @tx.queued: when it got its number
- * @tx.expires: when an orphan is given up
+ * @tx.closed: when an orphan's socket closed
  * @tx.orphan: its socket has closed
  * @tx.urgent: somebody waits for its ACK
  * @tx.tied: it is charged to its destination's share too
@@ -72,7 +72,7 @@ struct rdsx_dgram {
 			struct rdsx_sock	*sock;
 			struct rdsx_extra	*extra;
 			unsigned long		queued;
-			unsigned long		expires;
+			unsigned long		closed;
 			bool			orphan;
 			bool			urgent;
 			bool			tied;

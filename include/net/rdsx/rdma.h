@@ -99,9 +99,10 @@ struct rdsx_transfer {
  * @port: the destination's port, which a silent transfer does not use
  * @completion: for MSG_ZEROCOPY
  * @lent: the charge for pages that MSG_ZEROCOPY has lent
- * @recalled_from: the connection, if cancel or close waits for the transfers
+ * @borrower: the datagram, if its payload is in such pages
+ * @recalled_from: the connection, if cancel or close waits for the user's memory
  * @owner: the socket's part
- * @node: on the owner's list of those to release
+ * @node: on the owner's list of those to release; before that, on close's list to copy
  *
  * A datagram that has one is never bundled.
  */
@@ -116,6 +117,7 @@ struct rdsx_extra {
 	u16			port;
 	struct rdsx_notice	*completion;
 	struct mmpin		lent;
+	struct rdsx_dgram	*borrower;
 	struct rdsx_conn	*recalled_from;
 	struct rdsx_owner	*owner;
 	struct list_head	node;
@@ -152,6 +154,12 @@ void rdsx_region_put(struct rdsx_region *region);
 static inline bool rdsx_dgram_transfers(const struct rdsx_dgram *dgram)
 {
 	return unlikely(dgram->has_extra) && dgram->tx.extra->nr_transfers;
+}
+
+/* Whether an outgoing datagram's payload is in the user's own pages. */
+static inline bool rdsx_dgram_borrows(const struct rdsx_dgram *dgram)
+{
+	return unlikely(dgram->has_extra) && dgram->tx.extra->borrower;
 }
 
 static inline bool rdsx_operation_atomic(enum rdsx_operation operation)

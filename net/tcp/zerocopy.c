@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Pages of MSG_ZEROCOPY in TCP's packets. A packet can outlast its ACK and even
+ * its socket, as in a qdisc, so the packets themselves hold the datagram. The
+ * network stack also copies such packets before it delivers them on this host.
+ */
+#include <linux/wait_bit.h>
+
+#include "tcp.h"
+
+struct rdsx_tcp_ubuf {
+	struct ubuf_info	info;
+	struct rdsx_dgram	*dgram;
+};
+
+static atomic_t rdsx_tcp_ubufs;
+
+static void rdsx_tcp_ubuf_put(struct sk_buff *skb, struct ubuf_info *info, bool success)
+{
+	struct rdsx_tcp_ubuf *ubuf = container_of(info, struct rdsx_tcp_ubuf, info);
+
+	if (!refcount_dec_and_test(&info->refcnt))
+		return;
+	rdsx_dgram_put(ubuf->dgram);
+	kfree(ubuf);
+
+	rcu_read_lock();
+	if (atomic_dec_and_test(&rdsx_tcp_ubufs))
+		wake_up_var(&rdsx_tcp_ubufs);
+	rcu_read_unlock();
+}
+
+static const struct ubuf_info_ops rdsx_tcp_ubuf_ops = {
+	.complete = rdsx_tcp_ubuf_put,
+};
+
+/* Like sock_sendmsg(), for a message with pages that @dgram borrows. Without memory, TCP copies. */
+int rdsx_tcp_send_zerocopy(struct socket *sock, struct msghdr *msg, struct rdsx_dgram *dgram)
+{
+	struct rdsx_tcp_ubuf *ubuf = kzalloc(sizeof(*ubuf), GFP_KERNEL | __GFP_NOWARN);
+	int sent;
+
+	if (!ubuf)
+		return sock_sendmsg(sock, msg);
+	ubuf_info_set_ops(&ubuf->info, &rdsx_tcp_ubuf_ops);
+	ubuf->info.flags = SKBFL_ZEROCOPY_FRAG | SKBFL_DONT_ORPHAN;
+	refcount_set(&ubuf->info.refcnt, 1);
+	ubuf->dgram = rdsx_dgram_get(dgram);
+	atomic_inc(&rdsx_tcp_ubufs);
+
+	msg->msg_flags |= MSG_ZEROCOPY;
+	msg->msg_ubuf = &ubuf->info;
+	sent = sock_sendmsg(sock, msg);
+	net_zcopy_put(&ubuf->info);
+	return sent;
+}
+
+/* Packets call into this module when they are freed, so it waits for the last. */
+void rdsx_tcp_zerocopy_exit(void)
+{
+	wait_var_event(&rdsx_tcp_ubufs, !atomic_read(&rdsx_tcp_ubufs));
+	synchronize_rcu();
+}
