@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
+include ../kselftest.mk
+
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror
 PROGRAMS := bad-peer witness
@@ -10,8 +12,8 @@ bad-peer: LDLIBS += -lrdmacm -libverbs
 witness: witness.c
 
 $(PROGRAMS): pattern.c peer.h protocol.h witness.h Makefile
-	$(CC) -D_GNU_SOURCE $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ \
-		$(filter %.c,$^) $(LDLIBS)
+	$(CC) -D_GNU_SOURCE $(KSELFTEST_CFLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) \
+		-o $@ $(filter %.c,$^) $(LDLIBS)
 
 clean:
 	$(RM) $(PROGRAMS)

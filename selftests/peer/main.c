@@ -25,7 +25,6 @@ const struct test *current;
 
 static jmp_buf abandon;
 static char complaint[256];
-static unsigned int results, failures;
 
 /* Ends the current case. */
 void fail(const char *fmt, ...)
@@ -56,46 +55,55 @@ static void run_current(bool witnessed)
 {
 	static struct link link;
 
-	link_init(&link, witnessed ? results + 1 : SILENT_TOS);
+	link_init(&link, witnessed ? ksft_test_num() + 1 : SILENT_TOS);
 	if (setjmp(abandon)) {
-		printf("not ok %u - %s\n# %s\n", ++results, current->name, complaint);
-		failures++;
+		ksft_print_msg("%s\n", complaint);
+		ksft_test_result_fail("%s\n", current->name);
 	} else {
 		if (witnessed)
 			witness_reset(link.request.tos);
 		current->run(&link);
-		printf("ok %u - %s\n", ++results, current->name);
+		ksft_test_result_pass("%s\n", current->name);
 	}
 	qp_close(&link);
 }
 
-static void run_tests(const struct test *tests, bool witnessed)
+/* @groups ends with NULL, and each group with a test that has no name. */
+static void run_tests(const struct test *const *groups, bool witnessed)
 {
-	for (current = tests; current->name; current++)
-		run_current(witnessed);
+	unsigned int count = 0;
+
+	for (int i = 0; groups[i]; i++)
+		for (current = groups[i]; current->name; current++)
+			count++;
+	ksft_set_plan(count);
+	for (int i = 0; groups[i]; i++)
+		for (current = groups[i]; current->name; current++)
+			run_current(witnessed);
 }
 
 int main(int argc, char **argv)
 {
+	const struct test *witnessed[] = {
+		good_tests, malformed_tests, refused_tests, greedy_tests, NULL
+	};
+	const struct test *silent[] = { silent_tests, NULL };
+
 	if ((argc != 4 && argc != 7) || (strcmp(argv[1], "roce") && strcmp(argv[1], "iwarp")))
 		errx(2, "usage: bad-peer roce|iwarp LOCAL HOST [BYSTANDER CONTROL-ADDRESS PORT]");
-	setlinebuf(stdout);
+	ksft_print_header();
 	setup.iwarp = !strcmp(argv[1], "iwarp");
 	setup.local = parse_addr(argv[2], 0);
 	setup.host = parse_addr(argv[3], CM_PORT);
 
 	if (argc == 4) {
-		run_tests(silent_tests, false);
+		run_tests(silent, false);
 	} else {
 		struct sockaddr_in control = parse_addr(argv[5], atoi(argv[6]));
 
 		setup.bystander = parse_addr(argv[4], 0).sin_addr;
 		witness_connect(&control);
-		run_tests(good_tests, true);
-		run_tests(malformed_tests, true);
-		run_tests(refused_tests, true);
-		run_tests(greedy_tests, true);
+		run_tests(witnessed, true);
 	}
-	printf("1..%u\n", results);
-	return failures > 0;
+	ksft_finished();
 }

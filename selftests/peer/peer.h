@@ -4,14 +4,13 @@
 #define PEER_PEER_H
 
 #include <endian.h>
+#include <kselftest.h>
 #include <rdma/rdma_cma.h>
 #include <stdbool.h>
 #include <string.h>
 
 #include "protocol.h"
 #include "witness.h"
-
-#define __printf(string, first)	__attribute__((__format__(printf, string, first)))
 
 #define WINDOW		32
 #define FRAME_BYTES	32768

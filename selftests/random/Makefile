@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
+include ../kselftest.mk
+
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror
 SOURCES := main.c round.c pick.c lifetime.c transfer.c control.c remote.c
@@ -6,8 +8,8 @@ SOURCES := main.c round.c pick.c lifetime.c transfer.c control.c remote.c
 all: random-calls
 
 random-calls: $(SOURCES) random.h Makefile
-	$(CC) -D_GNU_SOURCE -pthread -I../../include/uapi $(WARNINGS) $(CPPFLAGS) $(CFLAGS) \
-		$(LDFLAGS) -o $@ $(SOURCES)
+	$(CC) -D_GNU_SOURCE -pthread -I../../include/uapi $(KSELFTEST_CFLAGS) $(WARNINGS) \
+		$(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(SOURCES)
 
 clean:
 	$(RM) random-calls

@@ -36,8 +36,6 @@ struct place {
 	unsigned int	bad_exits;
 };
 
-static unsigned int results, failures;
-
 static void add_address(struct addresses *list, const char *text)
 {
 	union name *name = &list->names[list->count];
@@ -88,7 +86,7 @@ static void visit(struct place *place, uint64_t seed)
 	if (waitpid(child, &status, 0) < 0)
 		err(1, "waitpid");
 	if (status) {
-		printf("# %s: a round ended with wait status %#x\n", place->name, status);
+		ksft_print_msg("%s: a round ended with wait status %#x\n", place->name, status);
 		place->bad_exits++;
 	}
 }
@@ -106,19 +104,12 @@ static bool covered(const struct place *place)
 	return true;
 }
 
-static const char *result(bool good)
-{
-	failures += !good;
-	results++;
-	return good ? "ok" : "not ok";
-}
-
 static void report(const struct place *place)
 {
-	printf("%s - %s: every round ends well\n", result(!place->bad_exits), place->name);
-	printf("%s - %s: each kind of call both succeeds and fails\n", result(covered(place)),
-	       place->name);
-	printf("# succeeded/failed:");
+	ksft_test_result(!place->bad_exits, "%s: every round ends well\n", place->name);
+	ksft_test_result(covered(place), "%s: each kind of call both succeeds and fails\n",
+			 place->name);
+	ksft_print_msg("succeeded/failed:");
 	for (unsigned int kind = 0; kind < call_kinds; kind++)
 		printf("%s %s %u/%u", kind ? "," : "", calls[kind].name,
 		       place->tallies[kind].succeeded, place->tallies[kind].failed);
@@ -168,8 +159,9 @@ int main(int argc, char **argv)
 		errx(2, "usage: random-calls SEED SECONDS OWN-ADDRESS... -- OTHER-ADDRESS...");
 	seed = strtoull(argv[1], NULL, 0);
 	seconds = atoi(argv[2]);
-	setlinebuf(stdout);
-	printf("# seed %" PRIu64 "\n", seed);
+	ksft_print_header();
+	ksft_set_plan(2 * ARRAY_SIZE(places));
+	ksft_print_msg("seed %" PRIu64 "\n", seed);
 	drop_privileges();
 
 	for (unsigned int second = 0; second < OVERTIME * seconds; second++)
@@ -178,6 +170,5 @@ int main(int argc, char **argv)
 				visit(&places[i], seed << 20 | (second * ARRAY_SIZE(places) + i));
 	for (unsigned int i = 0; i < ARRAY_SIZE(places); i++)
 		report(&places[i]);
-	printf("1..%u\n", results);
-	return failures > 0;
+	ksft_finished();
 }

@@ -3,6 +3,7 @@
 #ifndef RANDOM_RANDOM_H
 #define RANDOM_RANDOM_H
 
+#include <kselftest.h>
 #include <netinet/in.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -13,7 +14,6 @@
 /* After <netinet/in.h>, so that libc's definitions win. */
 #include <linux/rds.h>
 
-#define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
 #define ONE_OF(...)		\
 	(((long[]) { __VA_ARGS__ })[below(sizeof((long[]) { __VA_ARGS__ }) / sizeof(long))])
 
