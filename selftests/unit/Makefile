@@ -5,6 +5,8 @@
 #   make list             names the programs, which print TAP
 #   make deep             larger models and searches
 #   make fuzz SECONDS=60  fuzzes each parser for that long
+include ../kselftest.mk
+
 TOP := ../..
 OUT := $(TOP)/build/selftests/unit
 SECONDS := 60
@@ -19,20 +21,19 @@ HEADERS := Makefile $(wildcard *.h include/*/*.h) $(TOP)/net/verbs/handshake.h \
 
 WIRE := $(TOP)/net/core/wire.c
 HANDSHAKE := $(TOP)/net/verbs/handshake.c
+STREAM := $(TOP)/net/tcp/header.c $(TOP)/net/tcp/header.h
 CREDIT := $(TOP)/net/verbs/credit.c
 
-verifiers = $(addprefix $(OUT)/model/,$(shell awk '$$2 == "$1" { print $$1 }' model/variants))
-
-UNITS := $(addprefix $(OUT)/,wire handshake credit escape)
+UNITS := $(addprefix $(OUT)/,wire handshake stream credit escape)
 SIMS := $(OUT)/credit-exhaustive $(OUT)/credit-random
 FUZZERS := $(addprefix $(OUT)/fuzz/,header extensions bundle fragments handshake stream)
 
-all: $(UNITS) $(SIMS) $(FUZZERS) $(call verifiers,brief)
+all: $(UNITS) $(SIMS) $(FUZZERS)
 
 list:
 	@echo $(UNITS) $(SIMS) model/credit-model fuzz/fuzz-parsers consoles
 
-deep: $(SIMS) $(call verifiers,deep)
+deep: $(SIMS)
 	model/credit-model deep
 	$(OUT)/credit-exhaustive deep
 	$(OUT)/credit-random $$(date +%s) 1000
@@ -40,29 +41,28 @@ deep: $(SIMS) $(call verifiers,deep)
 fuzz: $(FUZZERS)
 	fuzz/fuzz-parsers $(SECONDS)
 
+# TEST() leaves a parameter unused.
+$(UNITS): CFLAGS += -Wno-unused-parameter
 $(OUT)/wire: bytes.c $(WIRE)
 $(OUT)/handshake: bytes.c $(HANDSHAKE)
+$(OUT)/stream: bytes.c $(WIRE) $(STREAM)
 $(OUT)/credit: $(CREDIT)
-$(OUT)/escape: CFLAGS += -D_GNU_SOURCE -I$(TOP)/tools
+$(OUT)/escape: CFLAGS += -I$(TOP)/tools
 $(OUT)/escape: $(addprefix $(TOP)/tools/lib/,escape.c escape.h json.c json.h)
-$(UNITS): $(OUT)/%: %.c tap.c $(HEADERS)
+$(UNITS): $(OUT)/%: %.c $(HEADERS)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(SANITIZE) -o $@ $(filter %.c,$^)
+	$(CC) -D_GNU_SOURCE $(KSELFTEST_CFLAGS) $(CFLAGS) $(SANITIZE) -o $@ $(filter %.c,$^)
 
 $(OUT)/credit-exhaustive: SIM_FLAGS := -DSIM_WINDOW_MAX=6 -O2
 $(OUT)/credit-random: SIM_FLAGS := -DSIM_WINDOW_MAX=1024 $(SANITIZE)
 $(SIMS): $(OUT)/credit-%: sim/%.c $(addprefix sim/,check.c poster.c receiver.c replay.c world.c) \
-		tap.c $(CREDIT) $(HEADERS) $(wildcard sim/*.h)
+		$(CREDIT) $(HEADERS) $(wildcard sim/*.h)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(SIM_FLAGS) -include sim/sim.h -o $@ $(filter %.c,$^)
-
-$(OUT)/model/%: model/compile model/variants $(wildcard model/*.pml)
-	@mkdir -p $(@D)
-	model/compile $* $@
+	$(CC) $(KSELFTEST_CFLAGS) $(CFLAGS) $(SIM_FLAGS) -include sim/sim.h -o $@ $(filter %.c,$^)
 
 $(filter-out %/handshake,$(FUZZERS)): $(WIRE)
 $(OUT)/fuzz/handshake: $(HANDSHAKE)
-$(OUT)/fuzz/stream: $(TOP)/net/tcp/header.c $(TOP)/net/tcp/header.h
+$(OUT)/fuzz/stream: $(STREAM)
 $(FUZZERS): $(OUT)/fuzz/%: fuzz/%.c fuzz/fuzz.h $(HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(SANITIZE) -fsanitize=fuzzer -o $@ $(filter %.c,$^)

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* net/verbs/handshake.c, against bytes written from the specification. */
+#include <kselftest_harness.h>
 #include <errno.h>
 #include <linux/kernel.h>
 #include <string.h>
 
 #include "bytes.h"
 #include "handshake.h"
-#include "tap.h"
 
 /* Offsets in the IPv4 layout, and then within the terms. */
 enum { VERSION = 8, TAG = 28, BLOCK = 32 };
@@ -41,11 +41,11 @@ static bool request_is(const char *from, const char *to, u8 revision, bool ipv6,
 	return hex_equal(built, rdsx_request_build(built, &request, ipv6), text);
 }
 
-static void building_requests(void)
+TEST(building_requests)
 {
-	EXPECT(request_is(MAPPED A4, MAPPED B4, 1, false, A4 B4 TAGGED));
-	EXPECT(request_is(MAPPED A4, MAPPED B4, 0, false, A4 B4 UNTAGGED));
-	EXPECT(request_is(A6, B6, 1, true, A6 B6 TAGGED));
+	EXPECT_TRUE(request_is(MAPPED A4, MAPPED B4, 1, false, A4 B4 TAGGED));
+	EXPECT_TRUE(request_is(MAPPED A4, MAPPED B4, 0, false, A4 B4 UNTAGGED));
+	EXPECT_TRUE(request_is(A6, B6, 1, true, A6 B6 TAGGED));
 }
 
 static int parse_request(const struct bytes *bytes, bool ipv6)
@@ -62,32 +62,33 @@ static int request_with(size_t offset, const char *text)
 	return parse_request(&bytes, false);
 }
 
-static void parsing_requests(void)
+TEST(parsing_requests)
 {
 	struct bytes bytes = hex(A6 B6 TAGGED);
 
-	EXPECT(!parse_request(&bytes, true) && greeting.tos == 7 && greeting.revision == 1);
-	EXPECT(hex_equal(&greeting.from, 16, A6) && hex_equal(&greeting.to, 16, B6));
+	EXPECT_TRUE(!parse_request(&bytes, true) && greeting.tos == 7 && greeting.revision == 1);
+	EXPECT_TRUE(hex_equal(&greeting.from, 16, A6) && hex_equal(&greeting.to, 16, B6));
 
 	/* As IB delivers it, filled up, and with the bytes that UEK uses. */
 	bytes = hex(A4 B4 TAGGED);
 	hex_put(&bytes, 13, "05 4000");
 	bytes.len = 56;
-	EXPECT(!parse_request(&bytes, false) && greeting.tos == 7 && greeting.revision == 1);
-	EXPECT(hex_equal(&greeting.from, 16, MAPPED A4) && hex_equal(&greeting.to, 16, MAPPED B4));
+	EXPECT_TRUE(!parse_request(&bytes, false) && greeting.tos == 7 && greeting.revision == 1);
+	EXPECT_TRUE(hex_equal(&greeting.from, 16, MAPPED A4) &&
+		    hex_equal(&greeting.to, 16, MAPPED B4));
 }
 
-static void short_requests(void)
+TEST(short_requests)
 {
 	struct bytes bytes = hex(A4 B4 TAGGED);
 
 	for (bytes.len = 0; bytes.len <= 28; bytes.len++)
-		EXPECT(parse_request(&bytes, false) == (bytes.len < 28 ? -EPROTO : 0));
-	EXPECT(!greeting.revision);
+		EXPECT_TRUE(parse_request(&bytes, false) == (bytes.len < 28 ? -EPROTO : 0));
+	EXPECT_TRUE(!greeting.revision);
 	bytes = hex(A6 B6 TAGGED);
 	for (bytes.len = 0; bytes.len <= 52; bytes.len++)
-		EXPECT(parse_request(&bytes, true) == (bytes.len < 52 ? -EPROTO : 0));
-	EXPECT(!greeting.revision);
+		EXPECT_TRUE(parse_request(&bytes, true) == (bytes.len < 52 ? -EPROTO : 0));
+	EXPECT_TRUE(!greeting.revision);
 }
 
 static int answer_to(const char *version)
@@ -95,24 +96,24 @@ static int answer_to(const char *version)
 	return request_with(VERSION, version) ?: greeting.major * 10 + greeting.minor;
 }
 
-static void versions_of_requests(void)
+TEST(versions_of_requests)
 {
-	EXPECT(answer_to("03 01 0000") == 31);
-	EXPECT(answer_to("04 00 0002") == 41);
-	EXPECT(answer_to("04 01 fffd") == 40);
-	EXPECT(answer_to("00 00 0003") == 40);
-	EXPECT(answer_to("04 01 fffc") == -EPROTONOSUPPORT);
-	EXPECT(answer_to("03 00 0003") == -EPROTONOSUPPORT);
-	EXPECT(answer_to("03 02 0003") == -EPROTONOSUPPORT);
-	EXPECT(answer_to("05 01 0003") == -EPROTONOSUPPORT);
+	EXPECT_TRUE(answer_to("03 01 0000") == 31);
+	EXPECT_TRUE(answer_to("04 00 0002") == 41);
+	EXPECT_TRUE(answer_to("04 01 fffd") == 40);
+	EXPECT_TRUE(answer_to("00 00 0003") == 40);
+	EXPECT_TRUE(answer_to("04 01 fffc") == -EPROTONOSUPPORT);
+	EXPECT_TRUE(answer_to("03 00 0003") == -EPROTONOSUPPORT);
+	EXPECT_TRUE(answer_to("03 02 0003") == -EPROTONOSUPPORT);
+	EXPECT_TRUE(answer_to("05 01 0003") == -EPROTONOSUPPORT);
 }
 
-static void revisions_of_requests(void)
+TEST(revisions_of_requests)
 {
-	EXPECT(!request_with(TAG, "a73c 09 01") && greeting.revision == 1);
-	EXPECT(!request_with(TAG, "a73c 09 02") && !greeting.revision);
-	EXPECT(!request_with(TAG, "a73c 00 00") && !greeting.revision);
-	EXPECT(!request_with(TAG, "3ca7 01 01") && !greeting.revision);
+	EXPECT_TRUE(!request_with(TAG, "a73c 09 01") && greeting.revision == 1);
+	EXPECT_TRUE(!request_with(TAG, "a73c 09 02") && !greeting.revision);
+	EXPECT_TRUE(!request_with(TAG, "a73c 00 00") && !greeting.revision);
+	EXPECT_TRUE(!request_with(TAG, "3ca7 01 01") && !greeting.revision);
 }
 
 static bool reply_is(const char *request, bool ipv6, const char *text)
@@ -123,12 +124,12 @@ static bool reply_is(const char *request, bool ipv6, const char *text)
 	       hex_equal(built, rdsx_reply_build(built, &greeting, &our_terms, ipv6), text);
 }
 
-static void building_replies(void)
+TEST(building_replies)
 {
-	EXPECT(reply_is(A4 B4 TAGGED, false, B4 A4 TAGGED TERMS));
-	EXPECT(reply_is(A6 B6 TAGGED, true, B6 A6 TAGGED TERMS));
-	EXPECT(reply_is(A4 B4 "03 01 0003 00 000000 1111111111111111 22222222 00000000", false,
-			B4 A4 "03 01 0003 00 000000 0000000000000000 00000000 00000000"));
+	EXPECT_TRUE(reply_is(A4 B4 TAGGED, false, B4 A4 TAGGED TERMS));
+	EXPECT_TRUE(reply_is(A6 B6 TAGGED, true, B6 A6 TAGGED TERMS));
+	EXPECT_TRUE(reply_is(A4 B4 "03 01 0003 00 000000 1111111111111111 22222222 00000000", false,
+			     B4 A4 "03 01 0003 00 000000 0000000000000000 00000000 00000000"));
 }
 
 static int parse_reply(const struct bytes *bytes, bool ipv6)
@@ -148,69 +149,73 @@ static int reply_with(size_t offset, const char *text)
 	return parse_reply(&bytes, false) ?: greeting.revision;
 }
 
-static void parsing_replies(void)
+TEST(parsing_replies)
 {
 	struct bytes bytes = hex(B6 A6 TAGGED TERMS);
 
-	EXPECT(!parse_reply(&bytes, true) && greeting.revision == 1);
-	EXPECT(terms.features == 15 && terms.frame_size == 32768 && terms.credits == 8);
-	EXPECT(terms.max_window == 384 && terms.incarnation == 0x0102030405060708);
+	EXPECT_TRUE(!parse_reply(&bytes, true) && greeting.revision == 1);
+	EXPECT_TRUE(terms.features == 15 && terms.frame_size == 32768 && terms.credits == 8);
+	EXPECT_TRUE(terms.max_window == 384 && terms.incarnation == 0x0102030405060708);
 	while (bytes.len--)
-		EXPECT(bytes.len < 52 ? parse_reply(&bytes, true) == -EPROTO :
-					!parse_reply(&bytes, true) && !greeting.revision);
+		EXPECT_TRUE(bytes.len < 52 ? parse_reply(&bytes, true) == -EPROTO :
+					     !parse_reply(&bytes, true) && !greeting.revision);
 }
 
-static void versions_of_replies(void)
+TEST(versions_of_replies)
 {
-	EXPECT(reply_with(VERSION, "03 01") == 1);
-	EXPECT(reply_with(VERSION, "05 00") == 1);
-	EXPECT(reply_with(VERSION, "00 00") == 1);
-	EXPECT(reply_with(VERSION, "03 00") == -EPROTONOSUPPORT);
-	EXPECT(reply_with(VERSION, "02 09") == -EPROTONOSUPPORT);
+	EXPECT_TRUE(reply_with(VERSION, "03 01") == 1);
+	EXPECT_TRUE(reply_with(VERSION, "05 00") == 1);
+	EXPECT_TRUE(reply_with(VERSION, "00 00") == 1);
+	EXPECT_TRUE(reply_with(VERSION, "03 00") == -EPROTONOSUPPORT);
+	EXPECT_TRUE(reply_with(VERSION, "02 09") == -EPROTONOSUPPORT);
 }
 
-static void revisions_of_replies(void)
+TEST(revisions_of_replies)
 {
-	EXPECT(reply_with(TAG, "00000000") == 0);
-	EXPECT(reply_with(BLOCK, "00000000") == 0);
-	EXPECT(reply_with(TAG, "a73c 02 02") == -EPROTONOSUPPORT);
-	EXPECT(reply_with(TAG, "a73c 02 01") == -EPROTONOSUPPORT);
-	EXPECT(reply_with(TAG, "a73c 00 00") == -EPROTONOSUPPORT);
+	EXPECT_TRUE(reply_with(TAG, "00000000") == 0);
+	EXPECT_TRUE(reply_with(BLOCK, "00000000") == 0);
+	EXPECT_TRUE(reply_with(TAG, "a73c 02 02") == -EPROTONOSUPPORT);
+	EXPECT_TRUE(reply_with(TAG, "a73c 02 01") == -EPROTONOSUPPORT);
+	EXPECT_TRUE(reply_with(TAG, "a73c 00 00") == -EPROTONOSUPPORT);
 }
 
-static void limits_of_terms(void)
+TEST(limits_of_terms)
 {
-	EXPECT(reply_with(BLOCK + FEATURES, "ffffffff") == 1);
-	EXPECT(reply_with(BLOCK + FEATURES, "0000000e") == -EPROTO);
-	EXPECT(reply_with(BLOCK + FRAME_SIZE, "00001030") == 1);
-	EXPECT(reply_with(BLOCK + FRAME_SIZE, "0000102f") == -EPROTO);
-	EXPECT(reply_with(BLOCK + CREDITS, "0003 0003") == 1);
-	EXPECT(reply_with(BLOCK + CREDITS, "0002 0003") == -EPROTO);
-	EXPECT(reply_with(BLOCK + CREDITS, "0004 0003") == -EPROTO);
-	EXPECT(reply_with(BLOCK + CREDITS, "4000 4000") == 1);
-	EXPECT(reply_with(BLOCK + CREDITS, "0004 4001") == -EPROTO);
-	EXPECT(reply_with(BLOCK + INCARNATION, "0000000000000000") == -EPROTO);
-	EXPECT(reply_with(BLOCK + RESERVED, "ffffffffffffffff") == 1);
+	EXPECT_TRUE(reply_with(BLOCK + FEATURES, "ffffffff") == 1);
+	EXPECT_TRUE(reply_with(BLOCK + FEATURES, "0000000e") == -EPROTO);
+	EXPECT_TRUE(reply_with(BLOCK + FRAME_SIZE, "00001030") == 1);
+	EXPECT_TRUE(reply_with(BLOCK + FRAME_SIZE, "0000102f") == -EPROTO);
+	EXPECT_TRUE(reply_with(BLOCK + CREDITS, "0003 0003") == 1);
+	EXPECT_TRUE(reply_with(BLOCK + CREDITS, "0002 0003") == -EPROTO);
+	EXPECT_TRUE(reply_with(BLOCK + CREDITS, "0004 0003") == -EPROTO);
+	EXPECT_TRUE(reply_with(BLOCK + CREDITS, "4000 4000") == 1);
+	EXPECT_TRUE(reply_with(BLOCK + CREDITS, "0004 4001") == -EPROTO);
+	EXPECT_TRUE(reply_with(BLOCK + INCARNATION, "0000000000000000") == -EPROTO);
+	EXPECT_TRUE(reply_with(BLOCK + RESERVED, "ffffffffffffffff") == 1);
 }
 
-static void rejects(void)
+TEST(rejects)
 {
-	EXPECT(hex_equal(built, rdsx_reject_build(built, RDSX_REFUSE_VERSION),
-			 "00000000 a73c 01 01 00000002"));
+	EXPECT_TRUE(hex_equal(built, rdsx_reject_build(built, RDSX_REFUSE_VERSION),
+			      "00000000 a73c 01 01 00000002"));
 }
 
-int main(void)
+static u32 refusal_in(const char *text)
 {
-	RUN(building_requests);
-	RUN(parsing_requests);
-	RUN(short_requests);
-	RUN(versions_of_requests);
-	RUN(revisions_of_requests);
-	RUN(building_replies);
-	RUN(parsing_replies);
-	RUN(versions_of_replies);
-	RUN(revisions_of_replies);
-	RUN(limits_of_terms);
-	RUN(rejects);
-	return tap_finish();
+	struct bytes bytes = hex(text);
+
+	return rdsx_reject_parse(exactly(&bytes), bytes.len);
 }
+
+TEST(parsing_rejects)
+{
+	EXPECT_EQ(3, refusal_in("00000000 a73c 01 01 00000003"));
+	/* InfiniBand pads private data. */
+	EXPECT_EQ(1, refusal_in("00000000 a73c 01 01 00000001 00000000"));
+	EXPECT_EQ(0, refusal_in("00000000 a73c 01 01 000003"));
+	EXPECT_EQ(0, refusal_in("00000000 a73d 01 01 00000003"));
+	EXPECT_EQ(0, refusal_in("00000001 00000000 00000000"));
+	EXPECT_EQ(0, rdsx_reject_parse(NULL, 12));
+}
+
+TEST_HARNESS_MAIN

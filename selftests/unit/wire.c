@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* net/core/wire.c, against bytes written from the specification. */
+#include <kselftest_harness.h>
 #include <errno.h>
 #include <linux/kernel.h>
 #include <net/rdsx/wire.h>
 #include <string.h>
 
 #include "bytes.h"
-#include "tap.h"
 
 enum { SEQ = 0, LEN = 16, PORTS = 20, FLAGS = 24, EXT = 32, BODY = 48 };
 
@@ -50,38 +50,39 @@ static int parse_native(const char *flags, const char *payload)
 	return parse(&bytes, true);
 }
 
-static void header_fields(void)
+TEST(header_fields)
 {
 	struct bytes bytes = hex(DATAGRAM);
 
-	EXPECT(!parse(&bytes, true) && frame.kind == RDSX_FRAME_FRAGMENT);
-	EXPECT(frame.label.seq == 0x0102030405060708 && frame.ack == 0x1112131415161718);
-	EXPECT(frame.label.len == 3 && frame.label.sport == 0x1234 && frame.label.dport == 0x5678);
-	EXPECT(frame.label.flags == (RDSX_FLAG_ACK_REQUIRED | RDSX_FLAG_RETRANSMITTED));
-	EXPECT(frame.credit == 0x21 && frame.control == 2 && frame.hints == 1);
-	EXPECT(hex_equal(frame.payload, frame.size, "616263"));
-	EXPECT(frame.payload - frame.ext == BODY - EXT);
+	EXPECT_TRUE(!parse(&bytes, true) && frame.kind == RDSX_FRAME_FRAGMENT);
+	EXPECT_TRUE(frame.label.seq == 0x0102030405060708 && frame.ack == 0x1112131415161718);
+	EXPECT_TRUE(frame.label.len == 3 && frame.label.sport == 0x1234 &&
+		    frame.label.dport == 0x5678);
+	EXPECT_TRUE(frame.label.flags == (RDSX_FLAG_ACK_REQUIRED | RDSX_FLAG_RETRANSMITTED));
+	EXPECT_TRUE(frame.credit == 0x21 && frame.control == 2 && frame.hints == 1);
+	EXPECT_TRUE(hex_equal(frame.payload, frame.size, "616263"));
+	EXPECT_TRUE(frame.payload - frame.ext == BODY - EXT);
 }
 
-static void plain_mode_ignores_our_fields(void)
+TEST(plain_mode_ignores_our_fields)
 {
 	struct bytes bytes = hex(DATAGRAM);
 
 	hex_put(&bytes, FLAGS, "f8");
-	EXPECT(!parse(&bytes, false) && frame.kind == RDSX_FRAME_FRAGMENT);
-	EXPECT(!frame.credit && !frame.control && !frame.hints);
+	EXPECT_TRUE(!parse(&bytes, false) && frame.kind == RDSX_FRAME_FRAGMENT);
+	EXPECT_TRUE(!frame.credit && !frame.control && !frame.hints);
 }
 
-static void short_headers(void)
+TEST(short_headers)
 {
 	struct bytes bytes = hex(DATAGRAM);
 
 	for (bytes.len = 0; bytes.len < BODY; bytes.len++)
-		EXPECT(parse(&bytes, false) == -EPROTO);
+		EXPECT_TRUE(parse(&bytes, false) == -EPROTO);
 }
 
 /* The header's words add up to 0xd139. */
-static void checksum(void)
+TEST(checksum)
 {
 	struct bytes bytes = hex(HEADER("dead"));
 	struct rdsx_header header;
@@ -89,69 +90,69 @@ static void checksum(void)
 
 	memcpy(&header, bytes.at, sizeof(header));
 	rdsx_header_seal(&header);
-	EXPECT(hex_equal(&header, sizeof(header), HEADER("2ec6")));
+	EXPECT_TRUE(hex_equal(&header, sizeof(header), HEADER("2ec6")));
 
 	bytes = hex(HEADER("2ec6") "616263");
 	for (bit = 0; bit < 8 * (int)bytes.len; bit++) {
 		bytes.at[bit / 8] ^= 1 << bit % 8;
-		EXPECT(parse(&bytes, false) == (bit / 8 < BODY ? -EBADMSG : 0));
+		EXPECT_TRUE(parse(&bytes, false) == (bit / 8 < BODY ? -EBADMSG : 0));
 		bytes.at[bit / 8] ^= 1 << bit % 8;
 	}
 }
 
-static void ack_only_frames(void)
+TEST(ack_only_frames)
 {
 	struct bytes bytes = { .len = BODY };
 
-	EXPECT(!parse(&bytes, false) && frame.kind == RDSX_FRAME_ACK);
+	EXPECT_TRUE(!parse(&bytes, false) && frame.kind == RDSX_FRAME_ACK);
 	hex_put(&bytes, PORTS, "0005 0000");
-	EXPECT(!parse(&bytes, false) && frame.kind == RDSX_FRAME_FRAGMENT);
+	EXPECT_TRUE(!parse(&bytes, false) && frame.kind == RDSX_FRAME_FRAGMENT);
 	hex_put(&bytes, PORTS, "0000 0005");
-	EXPECT(!parse(&bytes, false) && frame.kind == RDSX_FRAME_FRAGMENT);
-	EXPECT(!parse_native("00", "aa") && frame.kind == RDSX_FRAME_FRAGMENT);
+	EXPECT_TRUE(!parse(&bytes, false) && frame.kind == RDSX_FRAME_FRAGMENT);
+	EXPECT_TRUE(!parse_native("00", "aa") && frame.kind == RDSX_FRAME_FRAGMENT);
 }
 
-static void length_limits(void)
+TEST(length_limits)
 {
 	struct bytes bytes = hex(DATAGRAM);
 	u32 len;
 
 	set_len(&bytes, 1048576);
-	EXPECT(!parse(&bytes, false));
+	EXPECT_TRUE(!parse(&bytes, false));
 	set_len(&bytes, 1048577);
-	EXPECT(parse(&bytes, false) == -EPROTO);
+	EXPECT_TRUE(parse(&bytes, false) == -EPROTO);
 
 	bytes = framed("01", "00");
 	for (len = 8191; len <= 8193; len++) {
 		set_len(&bytes, len);
-		EXPECT(parse(&bytes, false) == (len == 8192 ? 0 : -EPROTO));
+		EXPECT_TRUE(parse(&bytes, false) == (len == 8192 ? 0 : -EPROTO));
 	}
 }
 
-static void control_frames(void)
+TEST(control_frames)
 {
 	struct bytes bytes = framed("80 00 02", "");
 
-	EXPECT(!parse(&bytes, true) && frame.kind == RDSX_FRAME_CONTROL);
-	EXPECT(frame.control == RDSX_CONTROL_PROBE);
+	EXPECT_TRUE(!parse(&bytes, true) && frame.kind == RDSX_FRAME_CONTROL);
+	EXPECT_TRUE(frame.control == RDSX_CONTROL_PROBE);
 	set_len(&bytes, 1);
-	EXPECT(parse(&bytes, true) == -EPROTO);
+	EXPECT_TRUE(parse(&bytes, true) == -EPROTO);
 
-	EXPECT(!parse_native("80 00 77", "abcdef"));
-	EXPECT(!parse_native("80 00 06", "0010"));
-	EXPECT(parse_native("80 00 06", "00") == -EPROTO);
+	EXPECT_TRUE(!parse_native("80 00 77", "abcdef"));
+	EXPECT_TRUE(!parse_native("80 00 06", "0010"));
+	EXPECT_TRUE(parse_native("80 00 06", "00") == -EPROTO);
 }
 
-static void port_lists(void)
+TEST(port_lists)
 {
-	EXPECT(!parse_native("80 00 05", ""));
-	EXPECT(!parse_native("80 00 05", "00ff 0100 ffff"));
-	EXPECT(parse_native("80 00 05", "0100 00ff") == -EPROTO);
-	EXPECT(parse_native("80 00 05", "0001 0002 0002") == -EPROTO);
-	EXPECT(parse_native("80 00 05", "0001 02") == -EPROTO);
+	EXPECT_TRUE(!parse_native("80 00 05", ""));
+	EXPECT_TRUE(!parse_native("80 00 05", "00ff 0100 ffff"));
+	EXPECT_TRUE(parse_native("80 00 05", "0100 00ff") == -EPROTO);
+	EXPECT_TRUE(parse_native("80 00 05", "0001 0002 0002") == -EPROTO);
+	EXPECT_TRUE(parse_native("80 00 05", "0001 02") == -EPROTO);
 }
 
-static void bundle_entries(void)
+TEST(bundle_entries)
 {
 	struct bytes bytes = framed("40", ENTRY_1 ENTRY_2);
 	struct rdsx_label label;
@@ -159,38 +160,38 @@ static void bundle_entries(void)
 	u32 offset = 0;
 
 	hex_put(&bytes, SEQ, "0000000100000000");
-	EXPECT(!parse(&bytes, true) && frame.kind == RDSX_FRAME_BUNDLE);
+	EXPECT_TRUE(!parse(&bytes, true) && frame.kind == RDSX_FRAME_BUNDLE);
 	payload = rdsx_bundle_next(&frame, &offset, &label);
-	EXPECT(hex_equal(payload, label.len, "68656c6c6f"));
-	EXPECT(label.seq == 0x100000000 && label.sport == 1 && label.dport == 2);
-	EXPECT(label.flags == RDSX_FLAG_RETRANSMITTED);
-	EXPECT(rdsx_bundle_next(&frame, &offset, &label) && !label.len && !label.flags);
-	EXPECT(label.seq == 0x100000107 && label.sport == 3 && label.dport == 4);
-	EXPECT(!rdsx_bundle_next(&frame, &offset, &label));
+	EXPECT_TRUE(hex_equal(payload, label.len, "68656c6c6f"));
+	EXPECT_TRUE(label.seq == 0x100000000 && label.sport == 1 && label.dport == 2);
+	EXPECT_TRUE(label.flags == RDSX_FLAG_RETRANSMITTED);
+	EXPECT_TRUE(rdsx_bundle_next(&frame, &offset, &label) && !label.len && !label.flags);
+	EXPECT_TRUE(label.seq == 0x100000107 && label.sport == 3 && label.dport == 4);
+	EXPECT_TRUE(!rdsx_bundle_next(&frame, &offset, &label));
 }
 
-static void bad_bundles(void)
+TEST(bad_bundles)
 {
 	struct bytes bytes = framed("40", ENTRY_1 ENTRY_2);
 	u32 len;
 
-	EXPECT(parse_native("40", ENTRY_2 ENTRY_1) == -EPROTO);
-	EXPECT(parse_native("40", ENTRY_2 ENTRY_2) == -EPROTO);
+	EXPECT_TRUE(parse_native("40", ENTRY_2 ENTRY_1) == -EPROTO);
+	EXPECT_TRUE(parse_native("40", ENTRY_2 ENTRY_2) == -EPROTO);
 	hex_put(&bytes, SEQ, "fffffffffffffef9");
-	EXPECT(parse(&bytes, true) == -EPROTO);
+	EXPECT_TRUE(parse(&bytes, true) == -EPROTO);
 	hex_put(&bytes, SEQ, "fffffffffffffef8");
-	EXPECT(!parse(&bytes, true));
+	EXPECT_TRUE(!parse(&bytes, true));
 	set_len(&bytes, 20);
-	EXPECT(parse(&bytes, true) == -EPROTO);
+	EXPECT_TRUE(parse(&bytes, true) == -EPROTO);
 
 	for (len = 0; len < 32; len++) {
 		bytes.len = BODY + len;
 		set_len(&bytes, len);
-		EXPECT(parse(&bytes, true) == (len == 20 ? 0 : -EPROTO));
+		EXPECT_TRUE(parse(&bytes, true) == (len == 20 ? 0 : -EPROTO));
 	}
 }
 
-static void longest_bundle(void)
+TEST(longest_bundle)
 {
 	struct bytes bytes = framed("40", "");
 	u32 i;
@@ -200,7 +201,7 @@ static void longest_bundle(void)
 		bytes.at[bytes.len + 3] = i;
 		bytes.len += 12;
 		set_len(&bytes, bytes.len - BODY);
-		EXPECT(parse(&bytes, true) == (i < 256 ? 0 : -EPROTO));
+		EXPECT_TRUE(parse(&bytes, true) == (i < 256 ? 0 : -EPROTO));
 	}
 }
 
@@ -212,19 +213,19 @@ static int fragment(u32 received, u32 size, bool native)
 	return rdsx_fragment_check(&frame, &first, received, native);
 }
 
-static void fragment_sizes(void)
+TEST(fragment_sizes)
 {
-	EXPECT(fragment(0, 4096, false) == 4096);
-	EXPECT(fragment(0, 4095, false) == -EPROTO);
-	EXPECT(fragment(0, 4095, true) == -EPROTO);
-	EXPECT(fragment(0, 10000, true) == 10000);
-	EXPECT(fragment(8192, 1808, false) == 1808);
-	EXPECT(fragment(8192, 1807, false) == -EPROTO);
-	EXPECT(fragment(8192, 4096, false) == 1808);
-	EXPECT(fragment(8192, 1809, true) == -EPROTO);
+	EXPECT_TRUE(fragment(0, 4096, false) == 4096);
+	EXPECT_TRUE(fragment(0, 4095, false) == -EPROTO);
+	EXPECT_TRUE(fragment(0, 4095, true) == -EPROTO);
+	EXPECT_TRUE(fragment(0, 10000, true) == 10000);
+	EXPECT_TRUE(fragment(8192, 1808, false) == 1808);
+	EXPECT_TRUE(fragment(8192, 1807, false) == -EPROTO);
+	EXPECT_TRUE(fragment(8192, 4096, false) == 1808);
+	EXPECT_TRUE(fragment(8192, 1809, true) == -EPROTO);
 }
 
-static void fragment_labels(void)
+TEST(fragment_labels)
 {
 	struct rdsx_label others[] = { first, first, first, first, first };
 	unsigned int i;
@@ -236,7 +237,8 @@ static void fragment_labels(void)
 	others[4].dport++;
 	for (i = 0; i < ARRAY_SIZE(others); i++) {
 		frame = (struct rdsx_frame) { .label = others[i], .size = 4096 };
-		EXPECT(rdsx_fragment_check(&frame, &first, 4096, false) == (i ? -EPROTO : 4096));
+		EXPECT_TRUE(rdsx_fragment_check(&frame, &first, 4096, false) ==
+			    (i ? -EPROTO : 4096));
 	}
 }
 
@@ -250,51 +252,32 @@ static struct rdsx_extensions extensions(const char *text)
 	return ext;
 }
 
-static void known_extensions(void)
+TEST(known_extensions)
 {
 	struct rdsx_extensions ext = extensions("02 a1a2a3a4");
 
-	EXPECT(ext.has_rdma_key && ext.rdma_key == 0xa1a2a3a4 && !ext.has_cookie);
+	EXPECT_TRUE(ext.has_rdma_key && ext.rdma_key == 0xa1a2a3a4 && !ext.has_cookie);
 	ext = extensions("03 b1b2b3b4 c1c2c3c4");
-	EXPECT(ext.has_cookie && ext.cookie == 0xc1c2c3c4b1b2b3b4 && !ext.has_rdma_key);
+	EXPECT_TRUE(ext.has_cookie && ext.cookie == 0xc1c2c3c4b1b2b3b4 && !ext.has_rdma_key);
 	ext = extensions("08 ff 02 00000001 03 00000002 00000003");
-	EXPECT(ext.rdma_key == 1 && ext.cookie == 0x300000002);
+	EXPECT_TRUE(ext.rdma_key == 1 && ext.cookie == 0x300000002);
 }
 
-static void skipped_extensions(void)
+TEST(skipped_extensions)
 {
-	EXPECT(extensions("01 ffffffff 02 00000009").rdma_key == 9);
-	EXPECT(extensions("04 ffffffffffffffff 02 00000009").rdma_key == 9);
-	EXPECT(extensions("05 ffff 02 00000009").rdma_key == 9);
-	EXPECT(extensions("06 ffffffff 02 00000009").rdma_key == 9);
-	EXPECT(extensions("07 ffffffff 02 00000009").rdma_key == 9);
-	EXPECT(extensions("09 ffffffffffffffff 02 00000009").rdma_key == 9);
+	EXPECT_TRUE(extensions("01 ffffffff 02 00000009").rdma_key == 9);
+	EXPECT_TRUE(extensions("04 ffffffffffffffff 02 00000009").rdma_key == 9);
+	EXPECT_TRUE(extensions("05 ffff 02 00000009").rdma_key == 9);
+	EXPECT_TRUE(extensions("06 ffffffff 02 00000009").rdma_key == 9);
+	EXPECT_TRUE(extensions("07 ffffffff 02 00000009").rdma_key == 9);
+	EXPECT_TRUE(extensions("09 ffffffffffffffff 02 00000009").rdma_key == 9);
 }
 
-static void end_of_extensions(void)
+TEST(end_of_extensions)
 {
-	EXPECT(!extensions("00 02 00000009").has_rdma_key);
-	EXPECT(!extensions("0a 02 00000009").has_rdma_key);
-	EXPECT(!extensions("01 ffffffff 05 ffff 03 00000002 000000").has_cookie);
+	EXPECT_TRUE(!extensions("00 02 00000009").has_rdma_key);
+	EXPECT_TRUE(!extensions("0a 02 00000009").has_rdma_key);
+	EXPECT_TRUE(!extensions("01 ffffffff 05 ffff 03 00000002 000000").has_cookie);
 }
 
-int main(void)
-{
-	RUN(header_fields);
-	RUN(plain_mode_ignores_our_fields);
-	RUN(short_headers);
-	RUN(checksum);
-	RUN(ack_only_frames);
-	RUN(length_limits);
-	RUN(control_frames);
-	RUN(port_lists);
-	RUN(bundle_entries);
-	RUN(bad_bundles);
-	RUN(longest_bundle);
-	RUN(fragment_sizes);
-	RUN(fragment_labels);
-	RUN(known_extensions);
-	RUN(skipped_extensions);
-	RUN(end_of_extensions);
-	return tap_finish();
-}
+TEST_HARNESS_MAIN

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The input is private data, tried as a request, a reply and terms, in both
- * layouts. What is accepted is usable, and can be sent on and accepted again.
+ * The input is private data, tried as a request, a reply, a reject and terms, in
+ * both layouts. What is accepted is usable, and can be sent on and accepted again.
  */
 #include "fuzz.h"
 #include "handshake.h"
@@ -77,6 +77,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		try_request(data, size, ipv6);
 		try_reply(data, size, ipv6);
 	}
+	assert(rdsx_reject_parse(data, size) ==
+	       (size >= 12 && get(data + 4, 2) == 0xa73c ? get(data + 8, 4) : 0));
 	if (!rdsx_terms_parse(&terms, data, size))
 		check_terms(&terms, data);
 	return 0;

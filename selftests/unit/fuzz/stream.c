@@ -15,6 +15,14 @@ static void check_header(const u8 *data, bool native)
 	assert(frame.kind != RDSX_FRAME_FRAGMENT || !(data[24] & 0x01) || frame.size == 8192);
 }
 
+/* Such a header is all that its stream carries. */
+static void check_role(const struct rdsx_tcp_greeting *greeting, const u8 *data)
+{
+	assert(greeting->role == data[25] && (data[25] == 1 || data[25] == 2));
+	assert(get(data + 26, 2) == 0xa73c && !get(data + 16, 8));
+	assert(greeting->extended && !greeting->incarnation && !greeting->paused);
+}
+
 static void check_greeting(const u8 *data)
 {
 	bool tagged = data[24] == 0x01 && get(data + 26, 2) == 0xa73c && data[28] && data[29] <= 1;
@@ -22,11 +30,17 @@ static void check_greeting(const u8 *data)
 
 	if (rdsx_tcp_greeting_parse(&greeting, (const void *)data))
 		return;
+	if (greeting.role) {
+		assert(data[24] == 0x80);
+		check_role(&greeting, data);
+		return;
+	}
 	assert(data[24] == 0x01 ? get(data + 16, 4) == 8192 : get(data, 8) != 0);
 	assert(greeting.revision == tagged);
 	assert(greeting.incarnation == (tagged ? get(data + 8, 8) : 0));
 	assert(!tagged || greeting.incarnation);
 	assert(greeting.paused == (tagged && data[25] & 0x01));
+	assert(greeting.extended == (tagged && data[25] & 0x02));
 }
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)

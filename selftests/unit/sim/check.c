@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What must hold, and the verdict. */
 #include <linux/minmax.h>
-#include <stdio.h>
+#include <kselftest.h>
 
-#include "../tap.h"
 #include "sim.h"
 
 static const char *const fault_names[] = {
@@ -71,16 +70,32 @@ void check_rest(const struct world *world)
 	}
 }
 
+/* The counters of kselftest.h are each file's own, so all that uses them is here. */
+void plan(const struct config *configs)
+{
+	unsigned int count = 0;
+
+	while (configs[count].name)
+		count++;
+	ksft_print_header();
+	ksft_set_plan(count);
+}
+
 /* Prints one result. @world is where the fault showed, if there was one. */
 void report(const struct world *world, const char *effort)
 {
 	const struct end *end;
 
 	for (end = world->ends; sim_fault && end < world->ends + 2; end++)
-		printf("# end %td: send %u, posted %u, ack_due %d, window %u, backlog %u\n",
-		       end - world->ends, rdsx_credit_send(&end->credit),
-		       rdsx_credit_posted(&end->credit), rdsx_credit_ack_due(&end->credit),
-		       end->window, end->backlog);
-	EXPECT(sim_fault == sim.expected);
-	tap_result("%s: %s in %s", sim.name, fault_names[sim_fault], effort);
+		ksft_print_msg("end %td: send %u, posted %u, ack_due %d, window %u, backlog %u\n",
+			       end - world->ends, rdsx_credit_send(&end->credit),
+			       rdsx_credit_posted(&end->credit), rdsx_credit_ack_due(&end->credit),
+			       end->window, end->backlog);
+	ksft_test_result(sim_fault == sim.expected, "%s: %s in %s\n", sim.name,
+			 fault_names[sim_fault], effort);
+}
+
+void finish(void)
+{
+	ksft_finished();
 }

@@ -12,7 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../tap.h"
 #include "sim.h"
 
 /* A slot holds 62 bits of a state's hash, and one of these. */
@@ -158,7 +157,8 @@ int main(int argc, char **argv)
 	const struct config *config;
 
 	slots = 1 << (is_deep ? 26 : 23);
+	plan(is_deep ? deep : brief);
 	for (config = is_deep ? deep : brief; config->name; config++)
 		search(config);
-	return tap_finish();
+	finish();
 }

@@ -9,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "../tap.h"
 #include "sim.h"
 
 #define ASKS		60000
@@ -114,8 +113,9 @@ int main(int argc, char **argv)
 		fputs("usage: credit-random [SEED [ROUNDS]]\n", stderr);
 		return 2;
 	}
+	plan(configs);
 	printf("# seed %u\n", seed);
 	for (config = configs; config->name; config++)
 		play(config, seed, rounds);
-	return tap_finish();
+	finish();
 }

@@ -99,6 +99,8 @@ void receiver_step(void *side);
 void never_has(enum fault fault, bool condition);
 void check_conservation(const struct world *world);
 void check_rest(const struct world *world);
+void plan(const struct config *configs);
 void report(const struct world *world, const char *effort);
+_Noreturn void finish(void);
 
 #endif

@@ -6,7 +6,9 @@
 #include <linux/minmax.h>
 #include <linux/types.h>
 
+#ifndef ARRAY_SIZE
 #define ARRAY_SIZE(a)			(sizeof(a) / sizeof(*(a)))
+#endif
 #define BUILD_BUG_ON(condition)		_Static_assert(!(condition), #condition)
 #define sizeof_field(type, ...)		sizeof(((type *)0)->__VA_ARGS__)
 
