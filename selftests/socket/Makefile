@@ -1,13 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
+include ../kselftest.mk
+
 OUTPUT ?= ../../build/selftests/socket
-CFLAGS ?= -O2 -g
+CFLAGS ?= -O1
 WARNINGS := -Wall -Wextra -Werror
 
 # Cases run in the order of these files.
 RDMA_CASES := region transfer status atomic access
-CASES := address send close receive poll buffer congestion cancel option tos \
-	 info loopback payload stamp zerocopy peer namespace tcp $(RDMA_CASES)
-SUPPORT := harness expect config endpoint traffic lists message remote
+CASES := address send close orphan receive batch readers poll cleared signal buffer congestion \
+	 limit cancel option generic device tos info loopback payload stamp zerocopy lent peer \
+	 namespace udp tcp $(RDMA_CASES)
+SUPPORT := main expect config network endpoint traffic lists message remote waiter pause \
+	   $(basename $(wildcard udp/*.c))
 OBJECTS := $(patsubst %,$(OUTPUT)/%.o,$(SUPPORT) $(CASES))
 
 all: $(OUTPUT)/socket-test
@@ -18,18 +22,24 @@ endif
 
 # The kernel's headers serve both word sizes, but Debian keeps them with the 64-bit ones.
 32-bit:
-	$(MAKE) BITS=32 OUTPUT=$(OUTPUT)/32 CC='$(CC) -m32 -idirafter /usr/include/x86_64-linux-gnu'
+	$(MAKE) BITS=32 OUTPUT=$(OUTPUT)/32 \
+		CC='$(CC) -m32 -idirafter /usr/include/x86_64-linux-gnu'
 
+# Each case is a fork, which under emulation costs far less without shared libraries.
 $(OUTPUT)/socket-test: $(OBJECTS)
-	$(CC) $(LDFLAGS) -o $@ $^
+	$(CC) -static -pthread $(LDFLAGS) -o $@ $^
 
 $(RDMA_CASES:%=$(OUTPUT)/%.o): override CPPFLAGS += -DFABRICS=RDMA_ONLY
-$(OUTPUT)/tcp.o: override CPPFLAGS += -DFABRICS=TCP_ONLY
+$(OUTPUT)/tcp.o $(OUTPUT)/generic.o: override CPPFLAGS += -DFABRICS=TCP_ONLY
 
-$(OUTPUT)/%.o: %.c $(wildcard *.h) Makefile
+MANUAL := ../../Documentation/udp.md
+$(OUTPUT)/udp/manual.o: override CPPFLAGS += -DMANUAL='"$(MANUAL)"'
+$(OUTPUT)/udp/manual.o: $(MANUAL)
+
+$(OUTPUT)/%.o: %.c $(wildcard *.h udp/*.h) Makefile
 	@mkdir -p $(@D)
-	$(CC) -D_GNU_SOURCE -DGROUP='"$*"' -I../../include/uapi $(WARNINGS) $(CPPFLAGS) $(CFLAGS) \
-		-c -o $@ $<
+	$(CC) -D_GNU_SOURCE -DGROUP='"$*"' -I../../include/uapi $(KSELFTEST_CFLAGS) \
+		$(WARNINGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
 clean:
 	$(RM) -r $(OBJECTS) $(OUTPUT)/socket-test $(OUTPUT)/32

@@ -4,8 +4,6 @@
 
 #include "support.h"
 
-#define NOBODY 65534
-
 CASE(socket_type)
 {
 	EXPECT_EQ(get_int(new_socket(), SOL_SOCKET, SO_TYPE), SOCK_SEQPACKET);

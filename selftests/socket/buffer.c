@@ -25,7 +25,7 @@ CASE(limit_counts_payload_only)
 
 CASE(default_send_limit)
 {
-	int limit = read_sysctl("/proc/sys/net/core/wmem_default") / 2;
+	int limit = default_buffer(SO_SNDBUF) / 2;
 	union address dead = with_port(config.dead, 7000);
 	int fd = open_endpoint(config.addr).fd;
 
@@ -37,7 +37,7 @@ CASE(default_send_limit)
 
 CASE(default_receive_limit)
 {
-	int limit = read_sysctl("/proc/sys/net/core/rmem_default") / 2;
+	int limit = default_buffer(SO_RCVBUF) / 2;
 	struct pair pair = open_pair();
 
 	set_send_limit(pair.tx.fd, 2 * limit);

@@ -6,13 +6,6 @@
 /* What "at once" may take in a loaded guest. */
 #define AT_ONCE_MS 2000
 
-static void set_linger(int fd, int seconds)
-{
-	struct linger linger = { .l_onoff = 1, .l_linger = seconds };
-
-	EXPECT_OK(setsockopt(fd, SOL_SOCKET, SO_LINGER, &linger, sizeof(linger)));
-}
-
 static long ms_to_close(int fd)
 {
 	long start = now_ms();

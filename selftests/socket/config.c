@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reads the addresses under test from the environment, and checks that they are usable. */
-#include <netdb.h>
-#include <stdarg.h>
-#include <stdio.h>
+#include <net/if.h>
 
 #include "support.h"
 
@@ -14,17 +12,7 @@
 
 struct config config;
 
-void bail_out(const char *format, ...)
-{
-	va_list args;
-
-	fputs("Bail out! ", stdout);
-	va_start(args, format);
-	vprintf(format, args);
-	va_end(args);
-	putchar('\n');
-	exit(2);
-}
+#define bail_out(format, ...) ksft_exit_fail_msg(format "\n", ##__VA_ARGS__)
 
 static const char *setting(const char *variable, const char *meaning)
 {
@@ -39,13 +27,17 @@ static union address address_setting(const char *variable, int family)
 {
 	const char *meaning = family == AF_INET ? "an IPv4 address" : "an IPv6 address";
 	const char *text = setting(variable, meaning);
-	struct addrinfo hints = { .ai_flags = AI_NUMERICHOST, .ai_family = family }, *found;
-	union address address = {};
+	union address address = { .storage.ss_family = family };
+	void *bytes = family == AF_INET ? (void *)&address.v4.sin_addr : &address.v6.sin6_addr;
+	const char *scope = family == AF_INET6 ? strchr(text, '%') : NULL;
 
-	if (getaddrinfo(text, NULL, &hints, &found))
+	if (inet_pton(family, scope ? strndupa(text, scope - text) : text, bytes) != 1)
 		bail_out("%s is \"%s\", which is not %s", variable, text, meaning);
-	memcpy(&address, found->ai_addr, found->ai_addrlen);
-	freeaddrinfo(found);
+	if (scope) {
+		address.v6.sin6_scope_id = if_nametoindex(scope + 1);
+		if (!address.v6.sin6_scope_id)
+			bail_out("%s is \"%s\", but there is no such interface", variable, text);
+	}
 	return address;
 }
 
@@ -71,12 +63,29 @@ static int transport_setting(void)
 	return *text - '0';
 }
 
+static bool names_a_fabric(void)
+{
+	return getenv("RDSX_TRANSPORT") || getenv("RDSX_ADDR") || getenv("RDSX_ADDR2") ||
+	       getenv("RDSX_ADDR6") || getenv("RDSX_ADDR6_2") || getenv("RDSX_DEAD_ADDR");
+}
+
 /* It can be asked before the rest is read. */
 bool testing_tcp(void)
 {
-	const char *text = getenv("RDSX_TRANSPORT");
+	return !names_a_fabric() || transport_setting() == RDS_TRANS_TCP;
+}
 
-	return text && atoi(text) == RDS_TRANS_TCP;
+bool testing_intree(void)
+{
+	const char *value = getenv("RDSX_INTREE");
+
+	return value && !strcmp(value, "1");
+}
+
+/* Linux 6.1 does not let a protocol see the options at SOL_SOCKET. */
+bool can_refuse_generic_options(void)
+{
+	return ksft_min_kernel_version(6, 2);
 }
 
 static void check_usable(const char *variable, union address address)
@@ -87,11 +96,11 @@ static void check_usable(const char *variable, union address address)
 		bail_out("Cannot open an RDS socket (%m): are the modules loaded?");
 	if (try_bind(fd, address))
 		bail_out("Cannot bind to %s=%s (%m): is it this host's, and its transport loaded?",
-			 variable, getenv(variable));
+			 variable, getenv(variable) ?: "a dummy interface's address");
 	close(fd);
 }
 
-void load_config(void)
+static void read_fabric(void)
 {
 	config.addr = address_setting("RDSX_ADDR", AF_INET);
 	config.addr2 = address_setting("RDSX_ADDR2", AF_INET);
@@ -104,22 +113,19 @@ void load_config(void)
 		bail_out("The two addresses of each family must differ");
 	if (same_address(config.dead, config.addr) || same_address(config.dead, config.addr2))
 		bail_out("Set RDSX_DEAD_ADDR to an address on the subnet which no host uses");
+}
+
+void load_config(void)
+{
 	if (geteuid())
 		bail_out("Run as root: some cases need large buffers or a network namespace");
+	if (names_a_fabric())
+		read_fabric();
+	else
+		enter_private_network();
 
 	check_usable("RDSX_ADDR", config.addr);
 	check_usable("RDSX_ADDR2", config.addr2);
 	check_usable("RDSX_ADDR6", config.addr6);
 	check_usable("RDSX_ADDR6_2", config.addr6_2);
-}
-
-int read_sysctl(const char *path)
-{
-	FILE *file = fopen(path, "r");
-	int value;
-
-	EXPECT(file);
-	EXPECT_EQ(fscanf(file, "%d", &value), 1);
-	fclose(file);
-	return value;
 }

@@ -145,11 +145,24 @@ void set_receive_limit(int fd, int bytes)
 	EXPECT_OK(try_set_int(fd, SOL_SOCKET, SO_RCVBUFFORCE, bytes));
 }
 
+/* A UDP socket has the host's default, whose sysctl a network namespace may not show. */
+int default_buffer(int option)
+{
+	return get_int(EXPECT_OK(socket(AF_INET, SOCK_DGRAM, 0)), SOL_SOCKET, option);
+}
+
 void set_timeout(int fd, int option, int ms)
 {
 	struct timeval time = { ms / 1000, ms % 1000 * 1000 };
 
 	EXPECT_OK(setsockopt(fd, SOL_SOCKET, option, &time, sizeof(time)));
+}
+
+void set_linger(int fd, int seconds)
+{
+	struct linger linger = { .l_onoff = 1, .l_linger = seconds };
+
+	EXPECT_OK(setsockopt(fd, SOL_SOCKET, SO_LINGER, &linger, sizeof(linger)));
 }
 
 void set_nonblocking(int fd)
@@ -171,4 +184,39 @@ void *inaccessible_page(void)
 
 	EXPECT(page != MAP_FAILED);
 	return page;
+}
+
+/* A real-time signal in place of SIGIO, so that each is queued and tells its cause. */
+static sigset_t io_signal(void)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGRTMIN);
+	return set;
+}
+
+/* Threads inherit this, so it must come before any of them. */
+void block_io_signal(void)
+{
+	sigset_t set = io_signal();
+
+	EXPECT_OK(sigprocmask(SIG_BLOCK, &set, NULL));
+}
+
+bool take_io_signal(siginfo_t *info, int ms)
+{
+	sigset_t set = io_signal();
+
+	return sigtimedwait(&set, info, &(struct timespec){ ms / 1000, ms % 1000 * 1000000 }) > 0;
+}
+
+void ask_for_io_signal(int fd)
+{
+	block_io_signal();
+	while (take_io_signal(NULL, 0))
+		;
+	EXPECT_OK(fcntl(fd, F_SETOWN, getpid()));
+	EXPECT_OK(fcntl(fd, F_SETSIG, SIGRTMIN));
+	EXPECT_OK(fcntl(fd, F_SETFL, O_ASYNC));
 }

@@ -11,7 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "harness.h"
+#include "expect.h"
 
 static const char *case_file = "";
 /* The last line of the case's own file that passed, to place a failure in shared code. */
@@ -36,16 +36,16 @@ static void __noreturn __printf(2, 3) fail(const struct site *site, const char *
 {
 	va_list args;
 
-	printf("# %s:%d: %s: ", site->file, site->line, site->text);
+	ksft_print_msg("%s:%d: %s: ", site->file, site->line, site->text);
 	va_start(args, format);
 	vprintf(format, args);
 	va_end(args);
 	putchar('\n');
 	if (case_line && strcmp(site->file, case_file))
-		printf("#   after %s:%d\n", case_file, case_line);
+		ksft_print_msg("  after %s:%d\n", case_file, case_line);
 	if (*context)
-		printf("#   with %s\n", context);
-	exit(1);
+		ksft_print_msg("  with %s\n", context);
+	exit(KSFT_FAIL);
 }
 
 static void pass(const struct site *site)
@@ -123,13 +123,6 @@ static void start_signals(int flags)
 void start_interrupting(void)
 {
 	start_signals(0);
-}
-
-bool testing_intree(void)
-{
-	const char *value = getenv("RDSX_INTREE");
-
-	return value && !strcmp(value, "1");
 }
 
 /*

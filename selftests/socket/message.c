@@ -16,6 +16,12 @@ struct control *add_control(struct control *control, int type, const void *data,
 	return control;
 }
 
+/* Changes the level of the first control message. */
+void set_control_level(struct control *control, int level)
+{
+	memcpy(control->bytes + offsetof(struct cmsghdr, cmsg_level), &level, sizeof(level));
+}
+
 ssize_t try_send_control(int fd, union address to, const void *data, size_t length, int flags,
 			 struct control *control)
 {
@@ -26,6 +32,20 @@ ssize_t try_send_control(int fd, union address to, const void *data, size_t leng
 	};
 
 	return sendmsg(fd, &header, flags);
+}
+
+struct pair allow_zerocopy(struct pair pair)
+{
+	EXPECT_OK(try_set_int(pair.tx.fd, SOL_SOCKET, SO_ZEROCOPY, 1));
+	set_send_limit(pair.tx.fd, 4 * MAX_DATAGRAM);
+	set_receive_limit(pair.rx.fd, 4 * MAX_DATAGRAM);
+	return pair;
+}
+
+ssize_t try_lend(struct pair *pair, const void *data, size_t length, __u32 cookie)
+{
+	return try_send_control(pair->tx.fd, pair->rx.name, data, length, MSG_ZEROCOPY,
+				ONE_CONTROL(RDS_CMSG_ZCOPY_COOKIE, &cookie, sizeof(cookie)));
 }
 
 /* Discards the payload. @room is that for control messages. */
@@ -69,4 +89,16 @@ void take_control(struct received *got, int index, int level, int type, void *da
 	EXPECT_EQ(at->cmsg_type, type);
 	EXPECT_EQ(at->cmsg_len, CMSG_LEN(size));
 	memcpy(data, CMSG_DATA(at), size);
+}
+
+/* recvmmsg() of @count datagrams, of which only the first @good have a buffer that is writable. */
+int try_receive_batch(int fd, int count, int good, int flags)
+{
+	struct mmsghdr batch[count];
+	char data[100];
+	struct iovec vecs[] = { { data, sizeof(data) }, { inaccessible_page(), sizeof(data) } };
+
+	for (int i = 0; i < count; i++)
+		batch[i].msg_hdr = (struct msghdr){ .msg_iov = &vecs[i >= good], .msg_iovlen = 1 };
+	return recvmmsg(fd, batch, count, flags, NULL);
 }

@@ -30,10 +30,14 @@ struct received {
 /* message.c */
 struct control *add_control(struct control *control, int type, const void *data, size_t size);
 #define ONE_CONTROL(type, data, size) add_control(&(struct control){}, type, data, size)
+void set_control_level(struct control *control, int level);
 ssize_t try_send_control(int fd, union address to, const void *data, size_t length, int flags,
 			 struct control *control);
+struct pair allow_zerocopy(struct pair pair);
+ssize_t try_lend(struct pair *pair, const void *data, size_t length, __u32 cookie);
 ssize_t try_receive(int fd, struct received *got, size_t room, int flags);
 ssize_t receive(int fd, struct received *got);
+int try_receive_batch(int fd, int count, int good, int flags);
 int count_controls(struct received *got);
 void take_control(struct received *got, int index, int level, int type, void *data, size_t size);
 

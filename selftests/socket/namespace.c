@@ -1,21 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A network namespace sees only its own sockets, connections and settings. */
 #include <fcntl.h>
-#include <net/if.h>
 #include <sched.h>
 #include <stdio.h>
 
 #include "support.h"
 
 #define SETTING "/proc/sys/net/rds/max_unacked_packets"
-
-static void enter_new_namespace(void)
-{
-	struct ifreq up = { .ifr_name = "lo", .ifr_flags = IFF_UP };
-
-	EXPECT_OK(unshare(CLONE_NEWNET));
-	EXPECT_OK(ioctl(EXPECT_OK(socket(AF_INET, SOCK_DGRAM, 0)), SIOCSIFFLAGS, &up));
-}
 
 RDSX_CASE(own_lists)
 {

@@ -4,17 +4,6 @@
 
 #include "message.h"
 
-static struct pair open_with_full_share(void)
-{
-	struct pair pair = open_pair();
-
-	set_send_limit(pair.tx.fd, 2 * LIMIT);
-	EXPECT_OK(try_set_int(pair.tx.fd, SOL_RDS, RDSX_PEER_SNDBUF, LIMIT));
-	EXPECT_EQ(try_send(pair.tx.fd, with_port(config.dead, 7000), LIMIT, MSG_DONTWAIT), LIMIT);
-	EXPECT_ERRNO(try_send(pair.tx.fd, with_port(config.dead, 7001), 1, MSG_DONTWAIT), ENOBUFS);
-	return pair;
-}
-
 RDSX_CASE(off_until_set)
 {
 	int fd = new_socket();
@@ -86,6 +75,7 @@ RDSX_CASE(only_the_unreachable_is_reported)
 
 	EXPECT_OK(try_set_int(pair.tx.fd, SOL_RDS, RDSX_PEER_MONITOR, 1));
 	expect_delivery(&pair, 100);
+	set_sysctl(UNREACHABLE_DELAY, SHORT_TIMEOUT_MS);
 	EXPECT_EQ(try_send(pair.tx.fd, with_port(config.dead, 7000), 1, 0), 1);
 	EXPECT_EQ(receive(pair.tx.fd, &got), 0);
 	take_control(&got, 0, SOL_RDS, RDSX_CMSG_PEER_STATE, &state, sizeof(state));

@@ -2,8 +2,6 @@
 /* Readiness: poll, and the ioctls that measure the queues. */
 #include "support.h"
 
-#define PORT_CLEARED (READABLE | POLLWRBAND)
-
 static int queue_size(int fd, unsigned long request)
 {
 	int bytes = -1;
@@ -77,14 +75,23 @@ CASE(writable_again_after_ack)
 	}
 }
 
-CASE(cleared_port_reported_once)
+/* A poll that reports a cleared port goes on doing so until a receive call finds nothing. */
+static bool is_quiet(int fd)
+{
+	bool quiet = !poll_for(fd, PORT_CLEARED, 0);
+
+	expect_empty(fd);
+	return quiet;
+}
+
+CASE(woken_by_cleared_port)
 {
 	struct pair pair = open_pair();
 	pid_t poller;
 
 	congest(&pair);
 	settle(&pair);
-	WAIT_UNTIL(!poll_for(pair.tx.fd, PORT_CLEARED, 0));
+	WAIT_UNTIL(is_quiet(pair.tx.fd));
 	/* The kernel's RDS wakes only the first poll after an ENOBUFS. */
 	EXPECT_ERRNO(try_send(pair.tx.fd, pair.rx.name, 1, MSG_DONTWAIT), ENOBUFS);
 	poller = start_poller(pair.tx.fd, PORT_CLEARED);

@@ -6,8 +6,6 @@
 
 #include "message.h"
 
-#define NOBODY 65534
-
 /* Zero, and aligned to a page. */
 char *new_memory(size_t length)
 {

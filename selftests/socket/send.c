@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Sending: what is accepted, what is refused, and where it goes. */
+#include <limits.h>
+
 #include "support.h"
 
 static struct msghdr message_to(union address *to, struct iovec *iov, size_t count)
@@ -79,6 +81,24 @@ CASE(too_long)
 	set_send_limit(pair.tx.fd, 2 * MAX_DATAGRAM);
 	EXPECT_ERRNO(try_send(pair.tx.fd, pair.rx.name, MAX_DATAGRAM + 1, 0), EMSGSIZE);
 	expect_delivery(&pair, MAX_DATAGRAM);
+}
+
+/* On a stock host net.core.wmem_max is far less than the longest datagram. */
+RDSX_CASE(longest_without_privilege)
+{
+	struct pair pair = open_pair();
+	int most;
+
+	EXPECT_OK(setuid(NOBODY));
+	EXPECT_OK(try_set_int(pair.tx.fd, SOL_SOCKET, SO_SNDBUF, INT_MAX));
+	most = get_int(pair.tx.fd, SOL_SOCKET, SO_SNDBUF) / 2;
+	expect_delivery(&pair, MAX_DATAGRAM);
+	expect_delivery(&pair, MAX_DATAGRAM - 1);
+	EXPECT_ERRNO(try_send(pair.tx.fd, pair.rx.name, MAX_DATAGRAM + 1, 0), EMSGSIZE);
+
+	most = most < MAX_DATAGRAM ? most : MAX_DATAGRAM;
+	EXPECT_OK(try_set_int(pair.tx.fd, SOL_SOCKET, SO_SNDBUF, most - 1));
+	EXPECT_ERRNO(try_send(pair.tx.fd, pair.rx.name, most, 0), EMSGSIZE);
 }
 
 CASE(empty_datagram)

@@ -2,6 +2,8 @@
 /* Timestamps and receive-path latency. */
 #include <time.h>
 
+#include <linux/net_tstamp.h>
+
 #include "message.h"
 
 #define WAIT_US 50000
@@ -53,6 +55,30 @@ RDSX_CASE(nanoseconds)
 {
 	expect_stamp(SOL_SOCKET, SO_TIMESTAMPNS_OLD, 1);
 	expect_stamp(SOL_SOCKET, SO_TIMESTAMPNS_NEW, 1);
+}
+
+/* The first of the three times is that of software, and the others stay zero. */
+RDSX_CASE(timestamping)
+{
+	int flags = SOF_TIMESTAMPING_RX_SOFTWARE | SOF_TIMESTAMPING_SOFTWARE;
+	long long sent = now_ns(), queued, new[6];
+	struct pair pair = open_pair();
+	struct received got;
+	long old[6];
+
+	EXPECT_OK(try_set_int(pair.rx.fd, SOL_SOCKET, SO_TIMESTAMPING_OLD, flags));
+	queue_datagram(&pair, 1, 100);
+	queued = now_ns();
+	EXPECT_EQ(try_receive(pair.rx.fd, &got, sizeof(got.control.bytes), MSG_PEEK), 100);
+	take_control(&got, 0, SOL_SOCKET, SO_TIMESTAMPING_OLD, old, sizeof(old));
+	EXPECT(old[0] * NS_PER_S + old[1] >= sent && old[0] * NS_PER_S + old[1] <= queued);
+	EXPECT(is_zero((char *)&old[2], 4 * sizeof(*old)));
+
+	EXPECT_OK(try_set_int(pair.rx.fd, SOL_SOCKET, SO_TIMESTAMPING_NEW, flags));
+	EXPECT_EQ(receive(pair.rx.fd, &got), 100);
+	take_control(&got, 0, SOL_SOCKET, SO_TIMESTAMPING_NEW, new, sizeof(new));
+	EXPECT(new[0] == old[0] && new[1] == old[1]);
+	EXPECT(is_zero((char *)&new[2], 4 * sizeof(*new)));
 }
 
 CASE(no_room)

@@ -5,6 +5,7 @@
 
 #include <arpa/inet.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -14,7 +15,7 @@
 #include <linux/rds.h>
 #include <linux/sockios.h>
 
-#include "harness.h"
+#include "expect.h"
 
 #define KIB 1024
 #define MAX_DATAGRAM (1024 * KIB)
@@ -22,9 +23,11 @@
 #define LIMIT (8 * KIB)
 #define CHUNK KIB
 #define SHORT_TIMEOUT_MS 100
+#define NOBODY 65534
 #define TRANSPORT_LOOPBACK 3
 #define READABLE (POLLIN | POLLRDNORM)
 #define WRITABLE (POLLOUT | POLLWRNORM)
+#define PORT_CLEARED (READABLE | POLLWRBAND)
 
 union address {
 	struct sockaddr any;
@@ -50,10 +53,18 @@ struct config {
 
 extern struct config config;
 
-void load_config(void);
-bool testing_tcp(void);
+bool can_refuse_generic_options(void);
+
+/* network.c */
+#define PRIVATE_NETDEV "rdsx0"
+#define MAX_OVERRUN "/proc/sys/net/rds/max_overrun_bytes"
+#define UNREACHABLE_DELAY "/proc/sys/net/rds/unreachable_delay_ms"
+
+void enter_new_namespace(void);
+void enter_private_network(void);
+void add_private_address(union address address);
 int read_sysctl(const char *path);
-void __noreturn __printf(1, 2) bail_out(const char *format, ...);
+void set_sysctl(const char *path, int value);
 
 /* endpoint.c */
 union address address_of(const char *text, int port);
@@ -79,10 +90,15 @@ int get_int(int fd, int level, int option);
 int try_set_tos(int fd, rds_tos_t tos);
 void set_send_limit(int fd, int bytes);
 void set_receive_limit(int fd, int bytes);
+int default_buffer(int option);
 void set_timeout(int fd, int option, int ms);
+void set_linger(int fd, int seconds);
 void set_nonblocking(int fd);
 int poll_for(int fd, int events, int ms);
 void *inaccessible_page(void);
+void block_io_signal(void);
+void ask_for_io_signal(int fd);
+bool take_io_signal(siginfo_t *info, int ms);
 
 /* traffic.c: a payload is a function of its seed and length */
 void *payload(unsigned int seed, size_t length);
@@ -96,12 +112,17 @@ void expect_timeout(long start, long ms);
 void use_new_connection(int fd);
 void settle(struct pair *pair);
 struct endpoint open_stuck_sender(void);
+struct pair open_with_full_share(void);
+void cancel_stuck(int fd);
 void send_chunks(struct pair *pair, int count);
 void read_chunks(struct pair *pair, int count);
 void wait_until_congested(struct pair *pair);
 void wait_until_clear(struct pair *pair);
 void congest(struct pair *pair);
 void relieve(struct pair *pair);
+
+/* pause.c */
+struct pair pause_connection(void);
 
 /* lists.c */
 struct list {

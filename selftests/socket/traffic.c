@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Checked datagrams, and bringing sockets into a known state with them. */
+#include <linux/rdsx.h>
+
 #include "support.h"
 
 /* The result lasts until the next call. It never repeats, so misplaced pieces show. */
@@ -93,6 +95,25 @@ struct endpoint open_stuck_sender(void)
 	EXPECT_EQ(try_send(tx.fd, with_port(config.dead, 7000), LIMIT, MSG_DONTWAIT), LIMIT);
 	EXPECT_ERRNO(try_send(tx.fd, with_port(config.dead, 7000), 1, MSG_DONTWAIT), EAGAIN);
 	return tx;
+}
+
+/* A pair whose sender has filled the dead peer's share, and has got ENOBUFS for port 7001. */
+struct pair open_with_full_share(void)
+{
+	struct pair pair = open_pair();
+
+	set_send_limit(pair.tx.fd, 2 * LIMIT);
+	EXPECT_OK(try_set_int(pair.tx.fd, SOL_RDS, RDSX_PEER_SNDBUF, LIMIT));
+	EXPECT_EQ(try_send(pair.tx.fd, with_port(config.dead, 7000), LIMIT, MSG_DONTWAIT), LIMIT);
+	EXPECT_ERRNO(try_send(pair.tx.fd, with_port(config.dead, 7001), 1, MSG_DONTWAIT), ENOBUFS);
+	return pair;
+}
+
+void cancel_stuck(int fd)
+{
+	union address dead = with_port(config.dead, 7000);
+
+	EXPECT_OK(setsockopt(fd, SOL_RDS, RDS_CANCEL_SENT_TO, &dead, length_of(dead)));
 }
 
 void send_chunks(struct pair *pair, int count)

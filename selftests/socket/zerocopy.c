@@ -2,20 +2,6 @@
 /* MSG_ZEROCOPY. The kernel's RDS has it only on TCP. */
 #include "message.h"
 
-static struct pair allow_zerocopy(struct pair pair)
-{
-	EXPECT_OK(try_set_int(pair.tx.fd, SOL_SOCKET, SO_ZEROCOPY, 1));
-	set_send_limit(pair.tx.fd, 4 * MAX_DATAGRAM);
-	set_receive_limit(pair.rx.fd, 4 * MAX_DATAGRAM);
-	return pair;
-}
-
-static ssize_t try_lend(struct pair *pair, const void *data, size_t length, __u32 cookie)
-{
-	return try_send_control(pair->tx.fd, pair->rx.name, data, length, MSG_ZEROCOPY,
-				ONE_CONTROL(RDS_CMSG_ZCOPY_COOKIE, &cookie, sizeof(cookie)));
-}
-
 static void expect_completion(struct received *got, __u32 cookie)
 {
 	struct rds_zcopy_cookies done;

@@ -1,60 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Declaring cases, checking results, and waiting for conditions. */
-#ifndef HARNESS_H
-#define HARNESS_H
+/* Checking results, and waiting for conditions. */
+#ifndef EXPECT_H
+#define EXPECT_H
 
-#include <errno.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
-#define __constructor __attribute__((__constructor__))
-#define __noreturn __attribute__((__noreturn__))
-#define __printf(a, b) __attribute__((__format__(printf, a, b)))
-#define ARRAY_SIZE(a) (sizeof(a) / sizeof(*(a)))
+#include "case.h"
 
 /* Only a failing case waits this long, so it can suit the slowest guest. */
 #define PATIENCE_MS 15000
-
-enum fabrics {
-	ANY_FABRIC,
-	RDMA_ONLY,
-	TCP_ONLY,
-};
-
-/* The Makefile sets it for a file whose every case needs the one or the other. */
-#ifndef FABRICS
-#define FABRICS ANY_FABRIC
-#endif
-
-struct test_case {
-	const char *name;
-	const char *file;
-	void (*run)(void);
-	bool rdsx_only;
-	enum fabrics fabrics;
-	struct test_case *next;
-};
-
-void register_case(struct test_case *test);
-
-#define DEFINE_CASE(id, only, fabrics)					\
-	static void case_##id(void);					\
-	static struct test_case entry_##id = {				\
-		GROUP "." #id, __FILE__, case_##id, only, fabrics, NULL \
-	};								\
-	static void __constructor register_##id(void)			\
-	{								\
-		register_case(&entry_##id);				\
-	}								\
-	static void case_##id(void)
-
-/* Behaviour that rdsx shares with the kernel's RDS. */
-#define CASE(id) DEFINE_CASE(id, false, FABRICS)
-/* Behaviour in which rdsx deliberately differs. */
-#define RDSX_CASE(id) DEFINE_CASE(id, true, FABRICS)
-/* Shared behaviour, of a fabric with RDMA. */
-#define RDMA_CASE(id) DEFINE_CASE(id, false, RDMA_ONLY)
 
 struct site {
 	const char *file;
@@ -64,7 +19,6 @@ struct site {
 
 #define SITE(text) (&(struct site){ __FILE__, __LINE__, text })
 
-void enter_case(const struct test_case *test);
 /* Names what a loop is working on; printed only if the case then fails. */
 void __printf(1, 2) note(const char *format, ...);
 void check_true(const struct site *site, bool value);
@@ -91,7 +45,6 @@ void keep_waiting(const struct site *site, long since);
 
 /* Interrupts blocking calls with a signal from now on. */
 void start_interrupting(void);
-bool testing_intree(void);
 void make_up_for_lost_wakeups(void);
 /* Like fork(), for a child that ends with exit(0) and dies with its parent. */
 pid_t fork_child(void);
