@@ -10,6 +10,8 @@ PATH+=:$RDSX_TOP/build/selftests/drive
 export PATIENCE=60
 [[ $RDSX_KERNEL != debug ]] || PATIENCE=150
 
+SELF_CONTAINED+=' set_core set_fabric hook fabric_counter netem'
+
 # Settings and counters
 
 # set_core NAME VALUE...
@@ -72,6 +74,28 @@ connections() {
 	grep -o "\"state\":\"$1\"" <<<"$list" | wc -l
 }
 
+# credits_add_up [FABRIC]: on every native RDMA link between the nodes, each buffer of a window
+# is either a send credit of the other end or a posted credit. That holds only while no frame
+# is on its way, so it waits for rest. It fails if there is no such link, except on TCP.
+credits_add_up() {
+	local verdict=''
+
+	[[ ${1-} != tcp ]] || return 0
+	wait_for $((PATIENCE / 6)) credits_at_rest "$(by_fabric "${1:-tcp}" infiniband iwarp '')"
+	set -- $?
+	echo "$verdict"
+	return "$1"
+}
+
+credits_at_rest() {
+	local node ends=''
+
+	for ((node = 1; node <= NODES; node++)); do
+		ends+=$(on $node rdsx-info -d --json) || return
+	done
+	verdict=$(on_host jq -rs --arg transport "$1" -f "$RDSX_TOP/selftests/credits.jq" <<<"$ends" 2>&1)
+}
+
 # Faults
 
 # netem FABRIC [SETTING...]: on this node's way out. With no setting, all is well again.
@@ -116,6 +140,8 @@ declare -A JOBS
 
 # start NAME COMMAND...: in the background, with its output kept for "succeeds".
 start() {
+	local _in_job=1
+
 	: >"/run/job.$1"
 	"${@:2}" &>>"/run/job.$1" &
 	JOBS[$1]=$!
@@ -160,12 +186,13 @@ time.sleep(600)"
 # stress OPTION... NODE...: one run of rdsx-stress on nodes 1 and 2.
 stress() {
 	local command=(rdsx-stress -q -W "$PATIENCE" -C 203.0.113.1 "$@") other status=0
+	local log=/run/stress.2.$BASHPID
 
-	on 2 "${command[@]}" >/run/stress.2.$BASHPID 2>&1 &
+	on 2 "${command[@]}" >"$log" 2>&1 &
 	other=$!
 	"${command[@]}" || status=$?
 	wait $other && ((!status)) && return
-	cat /run/stress.2.$BASHPID
+	cat "$log"
 	return 1
 }
 
@@ -231,6 +258,6 @@ quiet() {
 	local before
 
 	before=$(total fabric_counter "$1" tx_frames) || return
-	sleep "$2"
+	nap "$2"
 	is total fabric_counter "$1" tx_frames -eq "$before"
 }

@@ -12,9 +12,13 @@ for _dir in "$RDSX_TOP"/{tools,tools/bench,selftests/socket}; do
 	[[ :$PATH: == *":$_dir:"* ]] || PATH+=:$_dir
 done
 unset _dir
-[[ -p /run/never ]] || mkfifo /run/never
+[[ -p /run/nap ]] || mkfifo /run/nap
 
 # Other nodes
+
+# These functions call only each other. To run one, "on" need not send all the rest.
+SELF_CONTAINED='by_fabric netdev short_name counter load_modules load_rdsx unload unload_rdsx'
+SELF_CONTAINED+=' unload_intree unload_any'
 
 # on NODE COMMAND...
 on() {
@@ -24,11 +28,19 @@ on() {
 	fi
 	local _address=203.0.113.$1
 
+	# The agent ends a job's command when the job is killed, so a job always uses it.
+	if [[ $1 == "$NODE" && ! ${_in_job-} ]]; then
+		("${@:2}") </dev/null
+		return
+	fi
 	shift
 	# Starting bash costs more than all the rest, so programs go without.
-	case $(type -t -- "$1") in
-	function | builtin) set -- bash -c "$(declare -f)"$'\n"$@"' "$0" "$@" ;;
-	esac
+	if [[ " ${SELF_CONTAINED-} " == *" $1 "* ]]; then
+		# shellcheck disable=SC2086
+		set -- bash -c "$(declare -f $SELF_CONTAINED)"$'\n"$@"' "$0" "$@"
+	elif declare -F -- "$1" >/dev/null || compgen -b -X "!$1" >/dev/null; then
+		set -- bash -c "$(declare -f)"$'\n"$@"' "$0" "$@"
+	fi
 	"$RDSX_AGENT" call "$_address" "$@"
 }
 
@@ -45,11 +57,11 @@ on_all() {
 	return "$_status"
 }
 
-# on_host PROGRAM ARGUMENT...: with this standard input. Emulation makes a large program crawl.
+# on_host jq|promtool|tshark ARGUMENT...: with this standard input. Emulation makes a large program crawl.
 on_host() {
 	local call=$RDSX_RUN/host/$NODE.$BASHPID.${EPOCHREALTIME/./} status
 
-	cat >"$call.in" && printf '%s\0' "$@" >"$call.arguments" && : >"$call.asked" || return
+	cat >"$call.in" && printf '%s\0' "$@" >"$call.arguments" && echo >"$call.asked" || return
 	until [[ -s $call.status ]]; do
 		nap 0.02
 	done
@@ -98,11 +110,12 @@ rdma_del() {
 # Modules
 
 # load_modules MODULE...: those of ours that are not loaded, in this order.
+# busybox starts much sooner than kmod, which links three large libraries.
 load_modules() {
 	local module
 
 	for module; do
-		[[ -d /sys/module/$module ]] || insmod "$RDSX_RUN/modules/$module.ko" || return
+		[[ -d /sys/module/$module ]] || busybox insmod "$RDSX_RUN/modules/$module.ko" || return
 	done
 }
 
@@ -117,7 +130,7 @@ unload() {
 	for module; do
 		[[ ! -d /sys/module/$module ]] || loaded+=("$module")
 	done
-	((${#loaded[@]} == 0)) || rmmod "${loaded[@]}"
+	((${#loaded[@]} == 0)) || busybox rmmod "${loaded[@]}"
 }
 
 unload_rdsx() { unload rdsx_tcp rdsx_iw rdsx_ib rdsx_verbs rdsx; }
@@ -151,11 +164,12 @@ socket_cases() {
 fails() { ! "$@"; }
 
 # nap SECONDS: sleep(1) without the cost of a new process.
-nap() { read -rt "$1" <>/run/never || true; }
+nap() { read -rt "$1" <>/run/nap || true; }
 
 # wait_for SECONDS COMMAND...
+# The pauses grow, since each try takes the CPU from what it waits for.
 wait_for() {
-	local _limit=$1 _end=$((${EPOCHREALTIME/./} + $1 * 1000000))
+	local _limit=$1 _end=$((${EPOCHREALTIME/./} + $1 * 1000000)) _pauses=(0.05 0.1 0.1 0.2 0.2 0.3) _tries=0
 
 	shift
 	until "$@"; do
@@ -163,77 +177,9 @@ wait_for() {
 			echo "still false after $_limit s: $*" >&2
 			return 1
 		fi
-		nap 0.1
+		nap "${_pauses[_tries++]-0.4}"
 	done
 }
 
-# TAP
-
-TAP_COUNT=0 TAP_FAILED=0
-
-# note [TEXT...]: prints TEXT, or else standard input, as a diagnostic.
-note() {
-	local line
-
-	if (($#)); then
-		note <<<"$*"
-		return
-	fi
-	while IFS= read -r line || [[ $line ]]; do
-		echo "# $line"
-	done
-}
-
-# check DESCRIPTION COMMAND...
-# The command runs in this shell, so it can set variables and start jobs.
-check() {
-	local _what=$1 _status=0 _log=/run/check.$BASHPID.${#FUNCNAME[@]}.$TAP_COUNT
-
-	shift
-	"${@:-false}" &>"$_log" || _status=$?
-	if ((_status == 0)); then
-		echo "ok $((++TAP_COUNT)) - $_what"
-		return
-	fi
-	echo "not ok $((++TAP_COUNT)) - $_what"
-	TAP_FAILED=$((TAP_FAILED + 1))
-	note "status $_status from: $*"
-	uniq "$_log" | note
-	return 1
-}
-
-# subtests PREFIX COMMAND...: makes the results of a program that prints TAP ours.
-subtests() {
-	local _prefix=$1 _line _plan='' _first=$TAP_COUNT _failed=$TAP_FAILED _status=0 _fd _pid
-
-	shift
-	exec {_fd}< <("$@" 2>&1)
-	_pid=$!
-	while IFS= read -r -u "$_fd" _line; do
-		if [[ $_line =~ ^(not )?ok($|\ [0-9]*\ ?(- )?(.*)) ]]; then
-			echo "${BASH_REMATCH[1]}ok $((++TAP_COUNT)) - $_prefix: ${BASH_REMATCH[4]}"
-			[[ $_line == ok* ]] || TAP_FAILED=$((TAP_FAILED + 1))
-		elif [[ $_line =~ ^1\.\.([0-9]+) ]]; then
-			_plan=$((_plan + BASH_REMATCH[1]))
-		elif [[ $_line != "TAP version"* ]]; then
-			echo "# ${_line#\# }"
-		fi
-	done
-	exec {_fd}<&-
-	wait "$_pid" || _status=$?
-
-	if ((!_plan || _plan != TAP_COUNT - _first)); then
-		check "$_prefix: gives the ${_plan:-unknown number of} results that it planned" false
-	elif ((_status && TAP_FAILED == _failed)); then
-		check "$_prefix: exits with 0, not $_status" false
-	fi
-}
-
-skip() {
-	echo "ok $((++TAP_COUNT)) - $1 # SKIP $2"
-}
-
-finish() {
-	echo "1..$TAP_COUNT"
-	exit $((TAP_FAILED > 0))
-}
+# shellcheck source=selftests/ktap.sh
+. "$RDSX_TOP/selftests/ktap.sh"

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # Counts the TAP results of one test after another, for selftests/run.
 
-passed=0 failed=0 failures=() skips=()
+passed=0 failed=0 failures=() skips=() times=()
 current='' # the test that is running, if any
 
 begin_test() {
@@ -40,9 +40,9 @@ tally_line() {
 	fi
 }
 
-# end_test STATUS|PROBLEM
+# end_test STATUS|PROBLEM [CPU-SECONDS]
 end_test() {
-	local problem='' verdict=PASS
+	local problem='' verdict=PASS took
 
 	if [[ $1 == *[^0-9]* ]]; then
 		problem=$1
@@ -57,23 +57,40 @@ end_test() {
 	fi
 	[[ ! $problem ]] || failure "$current: $problem"
 	((failed == failed_before)) || verdict=FAIL
-	echo "--- $verdict $current ($((SECONDS - began)) s)${problem:+: $problem}"
+	took=$((SECONDS - began))
+	times+=("$took $current")
+	echo "--- $verdict $current ($took s${2:+, $2 s of CPU})${problem:+: $problem}"
 	echo
 	current=''
 }
 
 mark_tally() {
-	mark=("$passed" "$failed" "${#skips[@]}")
+	mark=("$passed" "$failed" "${#skips[@]}" "${#times[@]}")
 }
 
 # Forgets the results since mark_tally, and the test that is running.
 rewind_tally() {
 	passed=${mark[0]} failed=${mark[1]} current=''
-	failures=("${failures[@]:0:failed}") skips=("${skips[@]:0:mark[2]}")
+	failures=("${failures[@]:0:failed}") skips=("${skips[@]:0:mark[2]}") times=("${times[@]:0:mark[3]}")
 }
+
+# save_tally FILE: for another process's add_tally.
+save_tally() {
+	{
+		echo "passed=\$((passed + $passed)) failed=\$((failed + $failed))"
+		echo "failures+=(${failures[*]@Q}) skips+=(${skips[*]@Q}) times+=(${times[*]@Q})"
+	} >"$1"
+}
+
+# shellcheck source=/dev/null
+add_tally() { . "$1" && rm "$1"; }
 
 # Fails unless something passed and nothing failed.
 summary() {
+	if ((${#times[@]} > 1)); then
+		echo "The slowest tests, of $SECONDS s in all:"
+		printf '%s\n' "${times[@]}" | sort -s -k 1,1nr | awk 'NR <= 10 { s = $1; $1 = ""; printf "%6d s %s\n", s, $0 }'
+	fi
 	((!${#skips[@]})) || printf 'SKIPPED %s\n' "${skips[@]}"
 	((!failed)) || printf 'FAILED %s\n' "${failures[@]}"
 	echo "$passed passed, $failed failed"

@@ -5,8 +5,8 @@
 # while a checked load runs between the nodes' first addresses.
 # kernels: 6.12 7.3 debug
 # timeout: 240
-# shellcheck source=selftests/lib.sh
-. "$(dirname "$0")/../lib.sh"
+# shellcheck source=selftests/faults.sh
+. "$(dirname "$0")/../faults.sh"
 
 PROGRAMS=$RDSX_TOP/selftests/peer
 CONTROL=203.0.113.1 LOAD_PORT=4021 WITNESS_PORT=4030
@@ -67,6 +67,7 @@ for fabric in roce iwarp; do
 	subtests $fabric peer $fabric "$(addr $fabric 2)" $CONTROL $WITNESS_PORT
 	check "$fabric: the load lost nothing" stop_load
 	check "$fabric: the load's connection was never reset" no_reset
+	check "$fabric: the credits add up" credits_add_up $fabric
 done
 
 silent_results roce

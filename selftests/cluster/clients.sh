@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Programs written for the kernel's own RDS run unchanged.
+# cpus: 1
 # timeout: 300
 # shellcheck source=selftests/lib.sh
 . "$(dirname "$0")/../lib.sh"
@@ -16,7 +17,7 @@ qperf_measures() {
 	# For an RDS test, qperf's server names a TCP port before it listens there,
 	# and the client can win that race. No other failure gets another try.
 	while
-		output=$(timeout 60 qperf -uu -t 2 -to 30 "$(addr "$1" 2)" "$2" 2>&1)
+		output=$(timeout 60 qperf -uu -t 1 -to 30 "$(addr "$1" 2)" "$2" 2>&1)
 		status=$?
 		echo "$output"
 		[[ $output == *"connect failed: Connection refused"* ]] && ((--tries))
@@ -24,27 +25,35 @@ qperf_measures() {
 	((status == 0)) && [[ $output =~ $3\ +=\ +[0.]*[1-9] ]]
 }
 
-# cpython_passes SERVER-ADDRESS CLIENT-ADDRESS
+# cpython_tests SERVER-ADDRESS CLIENT-ADDRESS...: prints "passed SERVER-ADDRESS" for each good pair.
 # The tests know only localhost, and skip themselves when they cannot bind. With
 # two addresses, their datagrams have to cross the fabric. Each client closes
 # right after it sends, and its server waits for ever if that loses the datagram.
-cpython_passes() {
-	/usr/bin/python3 -I - "$@" <<-'EOF'
+cpython_tests() {
+	/usr/bin/python3 -I -u - "$@" <<-'EOF'
 		import signal, sys, unittest
 		from unittest.mock import patch
 		from test import test_socket
 		from test.support import socket_helper
 
-		test_socket.HOST = sys.argv[1]
-		socket_helper.bind_port.__defaults__ = (sys.argv[1],)
 		tests = test_socket.RDSTest
-		tests.clientSetUp = patch.object(test_socket, "HOST", sys.argv[2])(tests.clientSetUp)
+		client_set_up = tests.clientSetUp
 		load = unittest.defaultTestLoader.loadTestsFromTestCase
-		suite = unittest.TestSuite(map(load, (test_socket.BasicRDSTest, tests)))
-		signal.alarm(45)
-		result = unittest.TextTestRunner(verbosity=2).run(suite)
-		sys.exit(not result.wasSuccessful() or result.testsRun < 8 or bool(result.skipped))
+		for server, client in zip(sys.argv[1::2], sys.argv[2::2]):
+		    test_socket.HOST = server
+		    socket_helper.bind_port.__defaults__ = (server,)
+		    tests.clientSetUp = patch.object(test_socket, "HOST", client)(client_set_up)
+		    suite = unittest.TestSuite(map(load, (test_socket.BasicRDSTest, tests)))
+		    signal.alarm(45)
+		    result = unittest.TextTestRunner(verbosity=2).run(suite)
+		    if result.wasSuccessful() and result.testsRun >= 8 and not result.skipped:
+		        print("passed", server)
 	EOF
+}
+
+cpython_passed() {
+	echo "$cpython"
+	[[ $cpython$'\n' == *"passed $1"$'\n'* ]]
 }
 
 with_tcp
@@ -57,8 +66,14 @@ for fabric in roce iwarp tcp; do
 	check "$fabric: qperf rds_bw" qperf_measures $fabric rds_bw bw
 done
 
-check "CPython's RDS tests on localhost" cpython_passes localhost localhost
+# CPython takes longer to start than its tests take, so one run serves all addresses.
+pairs=(localhost localhost)
 for fabric in roce iwarp tcp; do
-	check "$fabric: CPython's RDS tests" cpython_passes "$(addr $fabric)" "$(addr2 $fabric)"
+	pairs+=("$(addr $fabric)" "$(addr2 $fabric)")
+done
+cpython=$(cpython_tests "${pairs[@]}" 2>&1)
+check "CPython's RDS tests on localhost" cpython_passed localhost
+for fabric in roce iwarp tcp; do
+	check "$fabric: CPython's RDS tests" cpython_passed "$(addr $fabric)"
 done
 finish

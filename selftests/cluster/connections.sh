@@ -37,6 +37,7 @@ for fabric in roce iwarp; do
 	check "$fabric: some requests crossed" is total fabric_counter $fabric connect_raced -gt 0
 	check "$fabric: each side has 16 connections" is total connections up -eq 32
 	check "$fabric: and 16 QPs" wait_for 20 is total qps $fabric -eq 32
+	check "$fabric: the credits add up" credits_add_up $fabric
 	on_all pkill rdsx-drive
 
 	set_core max_connections 16

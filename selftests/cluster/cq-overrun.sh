@@ -46,6 +46,7 @@ for fabric in roce iwarp; do
 	check "$fabric: flushes complete" flush_full_rings $fabric
 	check "$fabric: the send ring was full" is fabric_counter $fabric tx_ring_full -gt 0
 	check "$fabric: nothing was lost" stop_traffic $fabric
+	check "$fabric: the credits add up" credits_add_up $fabric
 done
 check "no driver reported an overflow" on_all no_overflow_logged
 finish

@@ -34,6 +34,8 @@ for fabric in roce iwarp; do
 	touch /run/gate
 	check "$fabric: a blocked send sleeps; cancel and close return at once" succeeds dead
 	on 2 netem $fabric
+	check "$fabric: the peer answers again" pings $fabric 1 2
+	check "$fabric: the credits add up" credits_add_up $fabric
 
 	check "$fabric: the modules load" fresh_rdsx || finish
 	on_all set_fabric $fabric heartbeat_ms 600
@@ -55,5 +57,6 @@ for fabric in roce iwarp; do
 	check "$fabric: it hears that the peer is lost" wait_for "$PATIENCE" printed watch '^lost'
 	on 2 netem $fabric
 	check "$fabric: and that it is back, without sending" succeeds watch
+	check "$fabric: the credits add up" credits_add_up $fabric
 done
 finish

@@ -3,6 +3,7 @@
 # What Wireshark's dissector reads in a capture is what was sent, and what the
 # modules counted. Broken frames get a note, and other protocols are left alone.
 # kernels: 6.12
+# cpus: 1
 # timeout: 300
 # shellcheck source=selftests/faults.sh disable=SC2317
 . "$(dirname "$0")/../faults.sh"
@@ -157,15 +158,6 @@ FIELDS=(ip.src ipv6.src rdsx.dgram.{seq,sport,dport,len} _ws.lua.error
 	rdsx.{ext.{key,paths,cookie.{key,offset}},tag.highest,reject.reason,handshake}
 	rdsx.handshake.{from,to,from6,to6,major,minor,tos} rdsx.terms.{frame_size,max_window}
 	rdsx.{malformed,bad_checksum,truncated} infiniband.bth.opcode iwarp_rdma.opcode)
-
-# tshark takes long to start, so it does that during the traffic, and waits at a pipe.
-# It may refuse a script to root, and must find nobody's own plugins.
-start_tshark() {
-	mkfifo -m 644 /run/pipe && install -m 644 "$RDSX_TOP/tools/wireshark/rdsx.lua" /run || return
-	HOME=/nonexistent setpriv --reuid 65534 --regid 65534 --clear-groups \
-		tshark -n -X lua_script:/run/rdsx.lua -r /run/pipe \
-		-T fields -E header=y -E aggregator='|' "${FIELDS[@]/#/-e}" >/run/fields
-}
 
 # Starting a program for each check would cost more than all the rest, so one awk fills
 # these. The key is "SENDER FIELD", and for a count also "SENDER FIELD VALUE". A fabric's
@@ -363,7 +355,6 @@ read_forgeries() {
 	check "$1: a near miss is not claimed" values "10.0.$2.10" kind '' bad_checksum ''
 }
 
-start tshark start_tshark
 check "the capture begins" begin || finish
 start others others
 for fabric in roce iwarp tcp; do

@@ -30,5 +30,6 @@ for fabric in roce iwarp; do
 	check "$fabric: growth was refused" is fabric_counter $fabric rx_alloc_limit -gt 0
 	check "$fabric: nothing was lost" stop_traffic $fabric
 	check "$fabric: no reset" is total counter conn_reset -eq 0
+	check "$fabric: the credits add up" credits_add_up $fabric
 done
 finish

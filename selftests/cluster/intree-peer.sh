@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Node 1 runs rdsx, and node 2 the kernel's own RDS, on RoCE.
 # kernels: 6.12 6.1 7.3
+# cpus: 1
 # timeout: 300
 # shellcheck source=selftests/faults.sh disable=SC2317
 . "$(dirname "$0")/../faults.sh"

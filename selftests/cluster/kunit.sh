@@ -1,7 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # The core's logic against a mock transport: the KUnit cases in selftests/kunit.
-# nodes: 1
 # kernels: debug
 # build: test
 # shellcheck source=selftests/lib.sh
@@ -25,11 +24,11 @@ some_case_ran() {
 
 shopt -s nullglob
 if check "the modules load" load; then
-	before=$TAP_COUNT
+	before=$KTAP_TESTNO
 	for suite in /sys/kernel/debug/kunit/rdsx_*; do
 		subtests "${suite##*/}" cases_of "$suite/results"
 	done
-	ran=$((TAP_COUNT - before))
+	ran=$((KTAP_TESTNO - before))
 	check "some case ran" some_case_ran
 fi
 check "the modules unload" unload rdsx_kunit rdsx

@@ -22,6 +22,7 @@ for fabric in roce iwarp; do
 		stream $fabric 1 2 -t 8 -n $EACH -s 32
 	check "$fabric: on one connection" is counter conn_established -eq "$(by_fabric $fabric 1 2)"
 	check "$fabric: a lone unsignalled datagram is acknowledged" stream $fabric 1 2 -n 1
+	check "$fabric: the credits add up" credits_add_up $fabric
 done
 
 check "the modules load" fresh_rdsx || finish

@@ -6,6 +6,7 @@
 # kernels: 6.12 debug
 # timeout: 400
 # suite: long
+# alone: yes
 # shellcheck source=selftests/faults.sh disable=SC2317
 . "$(dirname "$0")/../faults.sh"
 
@@ -60,6 +61,7 @@ for fabric in roce iwarp; do
 	on_all hook fail_handshake_one_in 25
 	check "$fabric: 256 peers get through, three times over" storm $fabric
 	check "$fabric: some attempts failed half-way" is total counter conn_attempt_failed -ge 30
+	check "$fabric: the credits add up" credits_add_up $fabric
 
 	check "$fabric: the modules load" restart $fabric || finish
 	start_ready echo on 2 rdsx-drive echo -q 2 "$(many_addrs $fabric 2 128)"
@@ -74,6 +76,7 @@ for fabric in roce iwarp; do
 	check "$fabric: at most 64 look-ups ran at once" is hook peak_lookups -le 64
 	check "$fabric: the dead peer is reached once it is there" \
 		revive $fabric "$(counter conn_established)"
+	check "$fabric: the credits add up" credits_add_up $fabric
 
 	on_all pkill rdsx-drive
 	wait

@@ -138,6 +138,7 @@ for site in "${all[@]}"; do
 	check "$function, at ${offset%:}" survives "$module" "$function" "$offset" "$facility"
 	disarm "$facility"
 done
+check "the credits add up" credits_add_up
 
 for fabric in roce iwarp; do
 	check "$fabric: the modules load" fresh_rdsx || finish
@@ -146,6 +147,7 @@ for fabric in roce iwarp; do
 	check "$fabric: after failed refills, delivery resumes with no new traffic" \
 		resumes_unprompted $fabric
 	disarm failslab
+	check "$fabric: the credits add up" credits_add_up $fabric
 	on_all pkill rdsx-drive
 	wait
 done

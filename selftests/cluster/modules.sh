@@ -33,7 +33,9 @@ check "rdsx does not load beside the kernel's RDS" fails load_rdsx
 check "the log says why, and what to do" logged "rdsx: the kernel's own rds.*modprobe -r"
 
 check "the modules load" fresh_rdsx || finish
-check "a release build has no test switches" test ! -e /sys/module/rdsx_verbs/parameters
+# The debug kernel has only the test-only build.
+[[ $RDSX_KERNEL == debug ]] ||
+	check "a release build has no test switches" test ! -e /sys/module/rdsx_verbs/parameters
 check "a bind to an address without RDMA fails" fails rdsx-drive sink 203.0.113.1
 check "the log names the address and the cause" \
 	logged 'cannot bind 203.0.113.1:5000: no device of a loaded transport'

@@ -59,5 +59,6 @@ for fabric in roce iwarp; do
 		done
 	done
 	check "$fabric: nothing was lost, repeated or reordered" stop_traffic $fabric
+	check "$fabric: the credits add up" credits_add_up $fabric
 done
 finish

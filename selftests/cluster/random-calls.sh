@@ -4,8 +4,8 @@
 # Above all it is the debug kernel's silence that counts. RDSX_SEED repeats a
 # run's choices, and RDSX_SECONDS sets its length.
 # kernels: 6.12 debug
-# shellcheck source=selftests/lib.sh
-. "$(dirname "$0")/../lib.sh"
+# shellcheck source=selftests/faults.sh
+. "$(dirname "$0")/../faults.sh"
 
 SEED=${RDSX_SEED:-$RANDOM}
 ABSENT_NODE=77
@@ -56,4 +56,5 @@ for fabric in roce iwarp tcp; do
 	check "$fabric: datagrams crossed it" counted "$(short_name $fabric)_rx_copied" -gt 0
 	check "$fabric: it still works" rdsx-ping -c 1 -W 30 "$(addr $fabric 2)"
 done
+check "the credits add up" credits_add_up
 finish

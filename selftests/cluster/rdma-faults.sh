@@ -104,5 +104,6 @@ for fabric in roce iwarp; do
 	check "$fabric: no page stays pinned" wait_for 10 is total pinned_pages -eq 0
 	check "$fabric: no key stays" wait_for 10 is total regions -eq $((2 * of_link))
 	check "$fabric: no rule was broken" is total counter conn_protocol_error -eq 0
+	check "$fabric: the credits add up" credits_add_up $fabric
 done
 finish

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Oracle's rds-tools, unmodified. They are used if they are on the host's PATH.
 # kernels: 6.12
+# cpus: 1
 # timeout: 400
 # shellcheck source=selftests/faults.sh disable=SC2317
 . "$(dirname "$0")/../faults.sh"

@@ -67,5 +67,6 @@ for fabric in roce iwarp tcp; do
 	check "$fabric: traffic resumes after an outage of 5 s" outage $fabric
 	check "$fabric: every datagram came once and in order" stop_traffic $fabric
 	check "$fabric: no rule was broken" is total counter conn_protocol_error -eq 0
+	[[ $fabric == tcp ]] || check "$fabric: the credits add up" credits_add_up $fabric
 done
 finish

@@ -52,6 +52,8 @@ for fabric in roce iwarp; do
 			comes_back $fabric "${guises[i]}" $((i * COUNT)) || finish
 	done
 	check "$fabric: the survivor got every new datagram" succeeds survivor
+	check "$fabric: the credits add up" credits_add_up $fabric
 done
 check "roce: a change of mode under load repeats nothing" switch_mode
+check "roce: the credits add up after that" credits_add_up roce
 finish

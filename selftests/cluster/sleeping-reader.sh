@@ -68,5 +68,6 @@ for fabric in roce iwarp tcp; do
 	check "$fabric: datagrams still flow the other way" other_way $fabric
 	check "$fabric: the pause outlasts resets" resets_add_nothing $fabric
 	check "$fabric: nothing is lost" wakes
+	[[ $fabric == tcp ]] || check "$fabric: the credits add up" credits_add_up $fabric
 done
 finish

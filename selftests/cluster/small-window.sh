@@ -33,6 +33,7 @@ for window in 4 8; do
 			check "$name: the wire falls silent" silent $fabric
 		done
 		check "window $window, node $dialler dials: no reset" is total counter conn_reset -eq 0
+		check "window $window, node $dialler dials: the credits add up" credits_add_up
 	done
 done
 finish

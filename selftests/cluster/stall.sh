@@ -47,6 +47,7 @@ for fabric in roce iwarp; do
 		check "$name, no refetch: the connection stalls" stalled $fabric
 		check "$name, no refetch: a ping from the receiver is answered" pings $fabric 2 1
 		check "$name, no refetch: and frees it" succeeds sink
+		check "$name, no refetch: the credits add up" credits_add_up $fabric
 		pkill rdsx-drive
 		wait
 
@@ -56,6 +57,7 @@ for fabric in roce iwarp; do
 		check "$name: the refetch found the credits" \
 			is on 2 fabric_counter $fabric tx_refetch_found -gt 0
 		check "$name: no reset helped" is total counter conn_reset -eq 0
+		check "$name: the credits add up" credits_add_up $fabric
 		pkill rdsx-drive
 		wait
 	done

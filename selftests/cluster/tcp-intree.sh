@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # One node runs rdsx, and the other the kernel's own RDS, on TCP. Then they change places.
 # kernels: 6.12 7.3
+# cpus: 1
 # timeout: 400
 # shellcheck source=selftests/faults.sh disable=SC2317
 . "$(dirname "$0")/../faults.sh"

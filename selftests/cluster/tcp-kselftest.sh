@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # The kernel's own selftests/net/rds, unchanged from Debian's source of 6.12, on our modules.
 # kernels: 6.12
+# cpus: 1
 # timeout: 400
 # suite: long
 # shellcheck source=selftests/faults.sh disable=SC2317

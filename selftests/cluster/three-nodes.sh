@@ -24,6 +24,7 @@ for window in 128 4; do
 	check "window $window: no frame overran a window" is total counter conn_protocol_error -eq 0
 	check "window $window: each pair has one connection for each fabric" \
 		is total connections up -eq 12
+	check "window $window: the credits add up" credits_add_up
 done
 
 with_tcp

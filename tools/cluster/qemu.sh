@@ -22,6 +22,8 @@ qemu() {
 		# guest dies of a double fault. Counts of instructions are truer with it.
 		cpu=${cpu/+cx16/-cx16}
 		always+=" $(tsc_argument)"
+		# These make booting, starting a program and unloading a module quicker.
+		always+=" rcupdate.rcu_expedited=1 init_on_alloc=0 cryptomgr.notests=1 audit=0 lsm=apparmor"
 	fi
 	exec setpriv --pdeathsig KILL qemu-system-x86_64 -M q35 -accel "$1" -cpu "$cpu" \
 		-nodefaults -no-user-config -display none -no-reboot \
