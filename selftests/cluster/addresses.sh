@@ -1,0 +1,96 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Addresses that are new, on a VLAN, in a VRF, or behind NAT.
+# shellcheck source=selftests/faults.sh
+. "$(dirname "$0")/../faults.sh"
+# shellcheck source=selftests/bind/bind.sh
+. "$RDSX_TOP/selftests/bind/bind.sh"
+
+# The VLAN gets the link-local address of its parent.
+add_vlan() {
+	ip -batch - <<<"link add link $1 name vlan7 up type vlan id 7
+		address add fe80::$NODE/64 dev $1 nodad
+		address add fe80::$NODE/64 dev vlan7 nodad"
+}
+
+delete_vlan() {
+	ip -batch - <<<"link delete vlan7
+		address delete fe80::$NODE/64 dev $1"
+}
+
+link_local_traffic() { stress -c 3 -s 100 "fe80::1%$1" "fe80::2%$1"; }
+
+add_vrf() {
+	ip -batch - <<<"link add blue up type vrf table 7
+		link add inside up master blue type dummy
+		address add 10.7.0.1/24 dev inside
+		address add $(addr tcp)/32 dev inside
+		address add 2001:db8:7::1/64 dev inside nodad
+		address add fe80::7/64 dev inside nodad"
+}
+
+blames_vrf() { dmesg -C && binds EADDRNOTAVAIL "$@" && dmesg | grep 'cannot bind.*VRF'; }
+
+# add_nat FABRIC PRIVATE PUBLIC: peers see this node's private address as the public one.
+add_nat() {
+	local dev
+
+	dev=$(netdev "$1")
+	ip address add "$2/32" dev "$dev" && tc -batch - <<<"qdisc add dev $dev clsact
+		filter add dev $dev ingress protocol ip u32 match ip dst $3 action nat ingress $3 $2
+		filter add dev $dev egress protocol ip u32 match ip src $2 action nat egress $2 $3"
+}
+
+delete_nat() { tc qdisc delete dev "$(netdev "$1")" clsact && ip address delete "$2/32" dev "$(netdev "$1")"; }
+
+blames_nat() { rdsx-info -d | grep -A 20 -F "$1" | grep NAT; }
+
+# fails_quietly NODE FROM TO: one ping, whose datagram stays behind as an orphan.
+fails_quietly() {
+	local attempts
+
+	on "$1" set_core orphan_timeout_ms 30000 || return
+	! on "$1" rdsx-ping -q -c 1 -W 300ms -I "$2" "$3" && wait_for 10 on "$1" blames_nat "$2" &&
+		attempts=$(total counter conn_attempt_failed) && nap 1 &&
+		is total counter conn_attempt_failed -le $((attempts + 4)) &&
+		on "$1" set_core orphan_timeout_ms 0
+}
+
+with_tcp
+check "the modules load" fresh_rdsx || finish
+on_all modprobe -a 8021q vrf sch_ingress cls_u32 act_nat
+
+check "a bind just after the address was added gets RoCE" binds 0 -a roce0:1 10.6.0.{1..20}
+ip address delete 10.6.0.20/8 dev roce0
+
+for fabric in iwarp tcp; do
+	dev=$(netdev $fabric)
+	check "$fabric: a VLAN" on_all add_vlan "$dev" || continue
+	check "$fabric: link-local datagrams reach the VLAN's sockets" link_local_traffic vlan7
+	check "$fabric: and the parent's" link_local_traffic "$dev"
+	on_all delete_vlan "$dev"
+done
+
+check "a VRF" add_vrf
+check "a bind in it names the cause" blames_vrf 10.7.0.1
+check "so does one with SO_BINDTODEVICE" blames_vrf -d blue 10.7.0.1 "$(addr tcp)"
+check "and one with IPv6" blames_vrf 2001:db8:7::1 fe80::7%inside
+check "an address that is also outside it binds there" binds 2 "$(addr tcp)"
+ip -batch - <<<$'link delete inside\nlink delete blue'
+
+check "NAT that has each host take itself for the lower" on 2 add_nat tcp 10.8.0.2 "$(addr2 tcp 2)"
+check "a ping from behind it fails, by name and quietly" fails_quietly 2 10.8.0.2 "$(addr tcp 1)"
+check "the other host logs the cause once" is eval "dmesg | grep -c 'refused.*NAT'" -eq 1
+check "and has no connection to dial" eval "! rdsx-info -n | grep -F $(addr2 tcp 2)"
+on 2 delete_nat tcp 10.8.0.2
+
+check "NAT that has each take itself for the higher" on 2 add_nat tcp 203.0.113.202 "$(addr tcp 2)"
+check "a ping to it fails, by name and quietly" fails_quietly 1 "$(addr2 tcp 1)" "$(addr tcp 2)"
+check "where they agree on the order, it is answered" pings tcp 1 2
+on 2 delete_nat tcp 203.0.113.202
+
+check "NAT on iWARP" on 2 add_nat iwarp 10.8.0.3 "$(addr2 iwarp 2)"
+check "a ping fails, by name and quietly" fails_quietly 2 10.8.0.3 "$(addr iwarp 1)"
+on 2 unload_rdsx
+on 2 delete_nat iwarp 10.8.0.3
+finish
