@@ -23,6 +23,10 @@ static const char *rdsx_option_impossible(int option, u32 value)
 		return value ? "SO_MARK" : NULL;
 	case SO_RCVMARK:
 		return value ? "SO_RCVMARK" : NULL;
+#ifdef SO_RCVPRIORITY
+	case SO_RCVPRIORITY:
+		return value ? "SO_RCVPRIORITY" : NULL;
+#endif
 	case SO_PRIORITY:
 		return value ? "SO_PRIORITY" : NULL;
 	case SO_MAX_PACING_RATE:
@@ -66,7 +70,8 @@ static int rdsx_set_device(struct socket *sock, int option, sockptr_t optval, un
 			    rdsx_addr_on_ifindex(sock_net(sk), &local->addr, ifindex)))
 		return err;
 	WRITE_ONCE(sk->sk_bound_dev_if, before);
-	return rdsx_option_refuse("SO_BINDTODEVICE to an interface without the address");
+	pr_info_ratelimited("SO_BINDTODEVICE names an interface that lacks the socket's address\n");
+	return -EOPNOTSUPP;
 }
 
 int rdsx_sol_socket_set(struct socket *sock, int option, sockptr_t optval, unsigned int optlen)

@@ -45,12 +45,12 @@ delete_nat() { tc qdisc delete dev "$(netdev "$1")" clsact && ip address delete 
 
 blames_nat() { rdsx-info -d | grep -A 20 -F "$1" | grep NAT; }
 
-# fails_quietly NODE FROM TO: one ping, whose datagram stays behind as an orphan.
+# fails_quietly NODE FROM TO: for one datagram, which stays behind as an orphan.
 fails_quietly() {
 	local attempts
 
 	on "$1" set_core orphan_timeout_ms 30000 || return
-	! on "$1" rdsx-ping -q -c 1 -W 300ms -I "$2" "$3" && wait_for 10 on "$1" blames_nat "$2" &&
+	! on "$1" rdsx-drive source -W 300ms "$2" "$3" && wait_for 10 on "$1" blames_nat "$2" &&
 		attempts=$(total counter conn_attempt_failed) && nap 1 &&
 		is total counter conn_attempt_failed -le $((attempts + 4)) &&
 		on "$1" set_core orphan_timeout_ms 0
@@ -79,18 +79,18 @@ check "an address that is also outside it binds there" binds 2 "$(addr tcp)"
 ip -batch - <<<$'link delete inside\nlink delete blue'
 
 check "NAT that has each host take itself for the lower" on 2 add_nat tcp 10.8.0.2 "$(addr2 tcp 2)"
-check "a ping from behind it fails, by name and quietly" fails_quietly 2 10.8.0.2 "$(addr tcp 1)"
+check "a send from behind it fails, by name and quietly" fails_quietly 2 10.8.0.2 "$(addr tcp 1)"
 check "the other host logs the cause once" is eval "dmesg | grep -c 'refused.*NAT'" -eq 1
 check "and has no connection to dial" eval "! rdsx-info -n | grep -F $(addr2 tcp 2)"
 on 2 delete_nat tcp 10.8.0.2
 
 check "NAT that has each take itself for the higher" on 2 add_nat tcp 203.0.113.202 "$(addr tcp 2)"
-check "a ping to it fails, by name and quietly" fails_quietly 1 "$(addr2 tcp 1)" "$(addr tcp 2)"
-check "where they agree on the order, it is answered" pings tcp 1 2
+check "a send to it fails, by name and quietly" fails_quietly 1 "$(addr2 tcp 1)" "$(addr tcp 2)"
+check "where they agree on the order, a ping is answered" pings tcp 1 2
 on 2 delete_nat tcp 203.0.113.202
 
 check "NAT on iWARP" on 2 add_nat iwarp 10.8.0.3 "$(addr2 iwarp 2)"
-check "a ping fails, by name and quietly" fails_quietly 2 10.8.0.3 "$(addr iwarp 1)"
+check "a send fails, by name and quietly" fails_quietly 2 10.8.0.3 "$(addr iwarp 1)"
 on 2 unload_rdsx
 on 2 delete_nat iwarp 10.8.0.3
 finish

@@ -21,8 +21,10 @@ local REQUEST, REPLY, REJECT = 1, 2, 3
 local EXT_KEY, EXT_COOKIE, EXT_PATHS = 2, 3, 5
 
 local KINDS = { "Data", "ACK", "Map", "Bundle", "Control" }
-local CONTROLS = { [0] = "None", "HELLO", "PROBE", "PAUSE", "RESUME", "PORTS", "RECLAIM" }
+local CONTROLS = { [0] = "None", "HELLO", "PROBE", "PAUSE", "RESUME", "PORTS", "RECLAIM",
+		   "TRANSPORT" }
 local STEPS = { "Request", "Reply", "Reject" }
+local ROLES = { "Cue", "Refused for NAT" }
 local REASONS = { "busy", "version", "address", "resources" }
 local EXTENSIONS = { [EXT_KEY] = "Transfer's key", [EXT_COOKIE] = "Cookie", [EXT_PATHS] = "Paths" }
 -- By type. Those without a name are the kernel's RDS's, and are only stepped over.
@@ -92,6 +94,7 @@ field("uint8", "handshake.major", "RDS major version")
 field("uint8", "handshake.minor", "RDS minor version")
 field("uint16", "handshake.minors", "Mask of minor versions", base.HEX)
 field("uint8", "handshake.tos", "TOS")
+field("uint8", "handshake.role", "Role of the stream", base.DEC, ROLES)
 field("uint16", "tag", "Tag", base.HEX)
 field("uint8", "tag.highest", "Highest revision")
 field("uint8", "tag.lowest", "Lowest revision")
@@ -1059,13 +1062,18 @@ local function tcp_is_greeting(tvb, at)
 	return uint(tvb, at + 24, 1) == FLAG_MAP and uint(tvb, at + STREAM_TAG, 2) == TAG
 end
 
+local function tcp_is_role(tvb, at)
+	return uint(tvb, at + 24, 1) == FLAG_CONTROL and uint(tvb, at + STREAM_TAG, 2) == TAG
+end
+
 local function tcp_measure(tvb, at)
 	if at + HEADER_BYTES > tvb:len() then
 		return nil
 	end
 	local len = uint(tvb, at + 16, 4)
 
-	return len <= DGRAM_MAX and (uint(tvb, at + 28, 2) == 0 or tcp_is_greeting(tvb, at)) and
+	return len <= DGRAM_MAX and
+	       (uint(tvb, at + 28, 2) == 0 or tcp_is_greeting(tvb, at) or tcp_is_role(tvb, at)) and
 	       HEADER_BYTES + len
 end
 
@@ -1086,6 +1094,14 @@ local function tcp_greeting(tvb, size, pinfo, root)
 	summarise(pinfo, tree, STEPS[step] .. ", with a map")
 end
 
+local function tcp_role(tvb, pinfo, root)
+	local tree = root:add(rdsx, tvb())
+
+	add_layout(tree, tvb, 0, { { "handshake.role", 25, 1 }, { "checksum", 30, 2 } })
+	add_layout(tree, tvb, STREAM_TAG, TAG_LAYOUT)
+	summarise(pinfo, tree, ROLES[uint(tvb, 25, 1)] or "Unknown role")
+end
+
 function tcp.dissector(tvb, pinfo, root)
 	if pinfo.in_error_pkt then
 		return 0
@@ -1093,6 +1109,8 @@ function tcp.dissector(tvb, pinfo, root)
 	return dissect_stream(tvb, tcp_measure, function(unit, size)
 		if tcp_is_greeting(unit, 0) then
 			tcp_greeting(unit, size, pinfo, root)
+		elseif tcp_is_role(unit, 0) then
+			tcp_role(unit, pinfo, root)
 		else
 			dissect_frame(unit, size, {}, { offset = 0 }, pinfo, root)
 		end
