@@ -3,6 +3,7 @@
 # Node 1 reads a datagram, and its ACK is lost. Before node 2 sends it again, node 1 has
 # a link with something else at that address: another host, or node 2 in plain mode.
 # nodes: 3
+# cpus: 1
 # shellcheck source=selftests/faults.sh
 . "$(dirname "$0")/../faults.sh"
 

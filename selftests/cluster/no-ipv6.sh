@@ -4,6 +4,7 @@
 # nodes: 1
 # cmdline: ipv6.disable=1
 # kernels: 6.12 6.1 7.3
+# cpus: 1
 # shellcheck source=selftests/faults.sh
 . "$(dirname "$0")/../faults.sh"
 # shellcheck source=selftests/bind/bind.sh

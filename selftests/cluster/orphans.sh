@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # The last process of a network namespace sends, and is gone before any of it has left.
+# cpus: 1
 # shellcheck source=selftests/faults.sh
 . "$(dirname "$0")/../faults.sh"
 
