@@ -1,0 +1,14 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Today's build has all that selftests/release/offered lists. It may have more.
+# kernels: 6.12 7.3 debug
+# shellcheck source=selftests/release/observe.sh
+. "$(dirname "$0")/../release/observe.sh"
+
+check "the modules and tools run" \
+	observe "$RDSX_RUN/modules" "$RDSX_TOP/build/selftests/release/described" || finish
+mapfile -t kinds < <(awk '/^[a-z]/ && !seen[$1]++ { print $1 }' "$OFFERED")
+for kind in "${kinds[@]}"; do
+	check "the release's items of the kind '$kind' are all there" nothing_gone "$kind"
+done
+finish
