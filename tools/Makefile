@@ -17,16 +17,14 @@ EXAMPLES := $(basename $(wildcard examples/*.c))
 MAN1	:= $(PROGS:%=man/%.1)
 MAN7	:= $(wildcard man/*.7)
 DATA	:= $(wildcard wireshark/*.lua)
-objects	= $(patsubst %.c,$(OBJDIR)/%.o,$(wildcard $(1)/*.c lib/*.c))
+objects	= $(patsubst %.c,$(OBJDIR)/%.o,$(wildcard $(1)/*.c lib/*.c lib/netlink/*.c))
 
 all: $(PROGS) $(EXAMPLES)
 
 $(foreach tool,$(TOOLS),$(eval rdsx-$(tool): $(call objects,$(tool))))
 
-rdsx-info: override LDLIBS += -lmnl
-
 $(PROGS):
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lm
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lmnl -lm
 
 # No CPPFLAGS and no lib/: a copy must compile anywhere.
 $(EXAMPLES): %: %.c examples/example.h
@@ -52,6 +50,6 @@ uninstall:
 clean:
 	$(RM) -r $(PROGS) $(EXAMPLES) $(OBJDIR)
 
--include $(wildcard $(OBJDIR)/*/*.d)
+-include $(wildcard $(OBJDIR)/*/*.d $(OBJDIR)/lib/*/*.d)
 
 .PHONY: all install uninstall clean

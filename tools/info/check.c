@@ -21,6 +21,10 @@ static const struct link {
 	{ "listener",	check_listener,		false },
 	{ "handshake",	check_handshake,	true },
 	{ "ping",	check_ping,		true },
+	/* The kernel answers a ping. These find what keeps a program from doing so. */
+	{ "transport",	check_transport,	false },
+	{ "queues",	check_queues,		false },
+	{ "sockets",	check_sockets,		false },
 };
 
 static const struct link *current;
@@ -127,7 +131,11 @@ int run_check(void)
 	if (json_output) {
 		json_begin_record("result");
 		json_null("broken");
+		json_string("unknown", check.transport_unknown ? "transport" : NULL);
 		json_end();
+	} else if (check.transport_unknown) {
+		puts("\nPings are answered, but this check cannot tell whether programs can reply.\n"
+		     "They can if the peer's address is carried by tcp too: see --check there.");
 	} else {
 		printf("\nNothing is broken%s.\n",
 		       opts.peer ? "" : " on this host. Name a peer to check the way to it");

@@ -3,7 +3,7 @@
 #ifndef RDSX_TOOLS_CHECK_H
 #define RDSX_TOOLS_CHECK_H
 
-#include "conn.h"
+#include "info.h"
 #include "lib/escape.h"
 
 /* An address as part of a message, and as a word of a command. */
@@ -15,6 +15,7 @@ struct port {
 	char device[NL_NAME_SIZE];
 	unsigned int number;
 	char netdev[IF_NAMESIZE];	/* empty if there is none */
+	char parent[IF_NAMESIZE];	/* the interface that rxe was added on, else empty */
 	bool active;
 	const struct transport *transport;
 };
@@ -42,8 +43,12 @@ struct host {
 };
 
 void host_survey(struct host *host);
+struct source *source_at(const struct host *host, const union addr *addr);
 void source_ask(struct source *source);
+struct source source_describe(const struct host *host, const union addr *addr);
+bool source_lacks(const struct source *source, const struct transport *transport);
 bool source_is_neighbour(const struct source *source, const union addr *peer);
+bool port_gsi_failed(const struct port *port);
 
 struct check {
 	struct host host;
@@ -56,7 +61,22 @@ struct check {
 	int fd;
 	u64 deadline;
 	bool answered;
+
+	/* The peer has not said which transport its sockets use. */
+	bool transport_unknown;
 };
+
+#define LOOK_INTERVAL	(100 * NSEC_PER_MSEC)
+
+/* What is held up for less than this may only be busy. */
+static inline u64 patience_ms(void)
+{
+	return min_u64(SILENCE_MS, opts.timeout / NSEC_PER_MSEC);
+}
+
+int ping_send(int *fd, const union addr *from, const union addr *to, u8 tos,
+	      const struct transport *transport);
+bool ping_await(int fd, const union addr *peer, u64 deadline);
 
 /*
  * A link reports through these, and returns whether it is whole. Names must be
@@ -69,6 +89,16 @@ __printf(1, 2) void warning(const char *fmt, ...);
 __printf(1, 2) void broken(const char *fmt, ...);
 __printf(3, 4) bool cure(enum place_of_cure place, const char *advice, const char *fmt, ...);
 
+/* Cures that several links share. The first two also report what is broken. */
+bool check_gsi(const struct port *port);
+bool explain_stall(const struct host *host, const struct conn *conn, enum stall stall);
+bool cure_transports(const struct host *host, const struct source *source,
+		     const union addr *peer, const struct transport *theirs);
+bool cure_lacking(const struct host *host, const struct source *source,
+		  const struct transport *transport);
+bool cure_congestion(enum place_of_cure place);
+bool cure_limit(void);
+
 bool check_conflict(struct check *check);
 bool check_modules(struct check *check);
 bool check_devices(struct check *check);
@@ -77,5 +107,8 @@ bool check_route(struct check *check);
 bool check_listener(struct check *check);
 bool check_handshake(struct check *check);
 bool check_ping(struct check *check);
+bool check_transport(struct check *check);
+bool check_queues(struct check *check);
+bool check_sockets(struct check *check);
 
 #endif

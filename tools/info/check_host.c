@@ -36,17 +36,6 @@ static int find_route(const union addr *from, union addr *source)
 	return err;
 }
 
-static struct source *source_at(const struct host *host, const union addr *addr)
-{
-	size_t i;
-
-	for (i = 0; i < host->nr_sources; i++)
-		if (addr_same_host(&host->sources[i].addr, addr) &&
-		    addr_scope(&host->sources[i].addr) == addr_scope(addr))
-			return &host->sources[i];
-	return NULL;
-}
-
 /*
  * The address that the route gives. But an interface that is down has no routes,
  * and a default route would then put the blame on another one.
@@ -155,6 +144,22 @@ static bool lacks_device(const struct host *host, const char *netdev)
 		    for_shell(netdev ?: "INTERFACE"));
 }
 
+/* The connection manager sends through this QP, so without it no link can be made. */
+bool check_gsi(const struct port *port)
+{
+	if (!port_gsi_failed(port))
+		return true;
+	broken("the management QP of %s is in error, so it can make no connection",
+	       for_terminal(port->device));
+	if (!*port->parent)
+		return cure(HERE, "Reset the adapter, or load its driver anew.",
+			    "rdma resource show qp link %s/%u type GSI", for_shell(port->device),
+			    port->number);
+	return cure(HERE, "rxe does not recover. Add the device anew; no datagram is lost.",
+		    "rdma link delete %s && rdma link add %s type rxe netdev %s",
+		    for_shell(port->device), for_shell(port->device), for_shell(port->parent));
+}
+
 static bool check_device_of(const struct host *host, const struct source *source)
 {
 	const struct port *port = source->port;
@@ -175,6 +180,8 @@ static bool check_device_of(const struct host *host, const struct source *source
 		return cure(HERE, "Look at its state. InfiniBand needs a subnet manager.",
 			    "rdma link show %s/%u", for_shell(port->device), port->number);
 	}
+	if (port && !check_gsi(port))
+		return false;
 	if (port)
 		return whole("%s is on %s, which is active", for_terminal(netdev),
 			     for_terminal(port->device));
@@ -245,9 +252,25 @@ static bool lacks_address(const struct host *host)
 		    "ip address add ADDRESS/PREFIX dev %s", for_shell(netdev));
 }
 
+static bool check_vrf(const struct source *source)
+{
+	char vrf[IF_NAMESIZE];
+
+	if (!addr_vrf(&source->addr, vrf))
+		return true;
+	broken("%s is in the VRF %s, and RDS cannot work in a VRF", addr_shown(&source->addr),
+	       for_terminal(vrf));
+	if (!strcmp(vrf, source->netdev))
+		return cure(HERE, "Use an address outside it.", "ip address show nomaster");
+	return cure(HERE, "Use another address or a network namespace, or take the interface out.",
+		    "ip link set dev %s nomaster", for_shell(source->netdev));
+}
+
 static bool check_address(const struct source *source)
 {
 	if (!source->carrier) {
+		if (!check_vrf(source))
+			return false;
 		broken("no transport takes %s", addr_shown(&source->addr));
 		return cure(HERE, "It may be tentative or a duplicate, or the device is unfit.",
 			    "ip address show dev %s; dmesg | grep rdsx", for_shell(source->netdev));
@@ -281,6 +304,8 @@ bool check_route(struct check *check)
 
 	if (source && !check->route_err)
 		return whole("to %s from %s", addr_shown(&peer), addr_shown(&source->addr));
+	if (source && !check_vrf(source))
+		return false;
 	broken("no route to %s: %s", addr_shown(&peer),
 	       check->route_err ? strerror(-check->route_err) : "its source is on no interface");
 	if (!source || !source_is_neighbour(source, &peer))

@@ -1,32 +1,68 @@
 // SPDX-License-Identifier: GPL-2.0
-/* --check: the links that need the peer. One ping serves both. */
+/* --check: the links that need the peer. One ping serves them all. */
 #include <errno.h>
 #include <linux/sockios.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 
 #include "check.h"
 
-#define LOOK_INTERVAL	(200 * NSEC_PER_MSEC)
 /* An attempt can fail by chance, as when two cross. So many, for so long, do not. */
 #define FAILURES_ENOUGH	3
 #define FAILING_ENOUGH	(3 * NSEC_PER_SEC)
 
-/* Return the connection that the ping uses; zeroes if there is none. */
-static struct conn find_conn(const struct source *source)
+/*
+ * Send a ping from a new socket, on the default transport if @transport is NULL. It has a byte
+ * of payload, so that SIOCOUTQ tells whether it has arrived. Return 0 or a negative errno.
+ */
+int ping_send(int *fd, const union addr *from, const union addr *to, u8 tos,
+	      const struct transport *transport)
 {
-	struct conns conns = conns_read();
-	struct conn found = {}, *conn;
+	*fd = rds_open();
+	if (transport) {
+		if (setsockopt(*fd, SOL_RDS, SO_RDS_TRANSPORT, &transport->type, sizeof(int)) ||
+		    bind(*fd, &from->sa, addr_len(from)))
+			return -errno;
+	} else if (!rds_bind(*fd, from)) {
+		die_setup("port_in_use", "no port is free on %s", addr_shown(from));
+	}
+	rds_set_tos(*fd, tos);
+	rds_withdraw_on_close(*fd);
+	return sendto(*fd, "", 1, 0, &to->sa, addr_len(to)) < 0 ? -errno : 0;
+}
 
-	for (conn = conns.all; conn < conns.all + conns.count; conn++)
-		if (addr_same_host(&conn->local, &source->addr) &&
-		    conn_value(conn, TOS) == (opts.tos < 0 ? 0U : (u8)opts.tos) &&
-		    conn_value(conn, TRANSPORT) == source->carrier->type)
-			found = *conn;
-	free(conns.all);
-	return found;
+/* Return whether the answer comes by @deadline. */
+bool ping_await(int fd, const union addr *peer, u64 deadline)
+{
+	struct pollfd ready = { .fd = fd, .events = POLLIN };
+
+	while (poll_until(&ready, 1, deadline)) {
+		union addr from = {};
+		socklen_t len = sizeof(from);
+
+		if (recvfrom(fd, NULL, 0, 0, &from.sa, &len) >= 0 && addr_same_host(&from, peer) &&
+		    !addr_port(&from))
+			return true;
+		if (now_ns() >= deadline)
+			break;
+	}
+	return false;
+}
+
+static u8 tos(void)
+{
+	return opts.tos < 0 ? 0 : opts.tos;
+}
+
+/* Wait for the answer until @deadline, and return the ping's connection as it is then. */
+static struct conn await_answer(struct check *check, u64 deadline)
+{
+	struct conn conn;
+
+	check->answered = check->answered || ping_await(check->fd, opts.peer, deadline);
+	conn_of_socket(check->fd, opts.peer, tos(), &conn);
+	return conn;
 }
 
 static u64 links_ended(const struct conn *conn)
@@ -34,127 +70,112 @@ static u64 links_ended(const struct conn *conn)
 	return conn_value(conn, RESETS) + conn_value(conn, FAILED_ATTEMPTS);
 }
 
-/* It has a byte of payload, so that SIOCOUTQ tells whether it has arrived. */
-static int send_ping(struct check *check, const struct source *source)
+static bool keeps_failing(const struct conn *conn, u64 ended_before, u64 start)
 {
-	/* Closing then withdraws it, or the kernel would go on dialling. */
-	struct linger linger = { .l_onoff = 1 };
+	enum rdsx_reason reason = conn_value(conn, REASON);
 
-	check->fd = rds_open();
-	if (!rds_bind(check->fd, &source->addr))
-		die_setup("port_in_use", "no port is free on %s", addr_shown(&source->addr));
-	if (opts.tos > 0)
-		rds_set_tos(check->fd, opts.tos);
-	if (setsockopt(check->fd, SOL_SOCKET, SO_LINGER, &linger, sizeof(linger)))
-		die_errno("SO_LINGER");
-	check->deadline = now_ns() + opts.timeout;
-	return sendto(check->fd, "", 1, 0, &opts.peer->sa, addr_len(opts.peer)) < 0 ? -errno : 0;
-}
-
-/* Return whether the answer has come, by @deadline at the latest. */
-static bool await_answer(struct check *check, u64 deadline)
-{
-	struct pollfd ready = { .fd = check->fd, .events = POLLIN };
-
-	while (!check->answered && poll_until(&ready, 1, deadline)) {
-		union addr from = {};
-		socklen_t len = sizeof(from);
-
-		if (recvfrom(check->fd, NULL, 0, 0, &from.sa, &len) >= 0)
-			check->answered = addr_same_host(&from, opts.peer) && !addr_port(&from);
-		if (now_ns() >= deadline)
-			break;
-	}
-	return check->answered;
-}
-
-static bool cure_silence(const struct source *source)
-{
-	char *advice;
-
-	if (asprintf(&advice,
-		     "If IP gets through, run --check on the peer, and let %s pass any firewall.",
-		     source->carrier->traffic) < 0)
-		die_errno("asprintf");
-	cure(HERE, advice, "ping -c 3 -I %s %s", addr_word(&source->addr), addr_word(opts.peer));
-	free(advice);
-	return false;
-}
-
-static bool cure_handshake(const struct source *source, enum rdsx_reason reason)
-{
-	switch (reason) {
-	case RDSX_REASON_NO_LISTENER:
-		return cure(ON_PEER, source->carrier->rdma ?
-			    "Load the transport. If it is loaded, run --check there." :
-			    "If the peer uses RDMA, this host needs it too. If not, load TCP.",
-			    "modprobe %s", source->carrier->module);
-	case RDSX_REASON_REJECTED:
-		return cure(ON_PEER,
-			    "Its log says why, unless it has reached its limit of connections.",
-			    "dmesg | grep -i rds; sysctl net.rds.max_connections");
-	case RDSX_REASON_NONE:
-	case RDSX_REASON_NO_ROUTE:
-	case RDSX_REASON_TIMEOUT:
-	case RDSX_REASON_SILENT:
-		return cure_silence(source);
-	case RDSX_REASON_DISCONNECTED:
-	case RDSX_REASON_SUPERSEDED:
-		return cure(ON_PEER, "It may not run rdsx. If it does, --follow there says why.",
-			    "rdsx-info --check");
-	default:
-		return cure(HERE, "The kernel's log may say more.", "dmesg | tail");
-	}
+	if (reason == RDSX_REASON_NAT)
+		return conn_value(conn, STATE) == RDSX_CONN_DOWN;
+	return links_ended(conn) >= ended_before + FAILURES_ENOUGH &&
+	       (reason == RDSX_REASON_NO_LISTENER || now_ns() >= start + FAILING_ENOUGH);
 }
 
 bool check_handshake(struct check *check)
 {
 	const struct source *source = check->sources[0];
-	struct conn conn = find_conn(source);
-	u64 before = links_ended(&conn), start = now_ns();
-	int err = send_ping(check, source);
+	int err = ping_send(&check->fd, &source->addr, opts.peer, tos(), NULL);
+	u64 before, start = now_ns();
+	struct conn conn;
 
 	if (err) {
-		broken("cannot send to %s: %s", addr_shown(opts.peer), strerror(-err));
-		return cure(HERE, "This host may have reached its limit of connections.",
-			    "sysctl net.rds.max_connections");
+		broken("cannot send to %s: %s", addr_shown(opts.peer),
+		       err == -ENOSPC ? "the limit of connections is reached" : strerror(-err));
+		return err == -ENOSPC ? cure_limit() :
+		       cure(HERE, "The kernel's log may say more.", "dmesg | tail");
 	}
+	check->deadline = start + opts.timeout;
 	if (addr_same_host(&source->addr, opts.peer))
 		return whole("none is needed within one address");
 
+	conn = await_answer(check, 0);
+	before = links_ended(&conn);
 	do {
-		await_answer(check, min_u64(now_ns() + LOOK_INTERVAL, check->deadline));
-		conn = find_conn(source);
+		conn = await_answer(check, min_u64(now_ns() + LOOK_INTERVAL, check->deadline));
 		if (conn_value(&conn, STATE) == RDSX_CONN_UP || check->answered)
 			return whole("connected to %s peer", !conn_has(&conn, REVISION) ? "the" :
 				     conn_value(&conn, REVISION) ? "an rdsx" : "a plain RDS");
-	} while (now_ns() < check->deadline && (links_ended(&conn) < before + FAILURES_ENOUGH ||
-						now_ns() < start + FAILING_ENOUGH));
+	} while (now_ns() < check->deadline && !keeps_failing(&conn, before, start));
 
-	/* A reason from before our ping says nothing about now. */
-	if (links_ended(&conn) == before || !conn_reason(&conn)) {
-		broken("%s does not respond", addr_shown(opts.peer));
-		return cure_silence(source);
-	}
-	broken("cannot connect to %s: %s", addr_shown(opts.peer), conn.reason);
-	return cure_handshake(source, conn_value(&conn, REASON));
+	/* While one attempt goes on and on, the reason of an earlier one says nothing about now. */
+	if (links_ended(&conn) == before && conn_value(&conn, STATE) == RDSX_CONN_CONNECTING)
+		conn_value(&conn, REASON) = RDSX_REASON_NONE;
+	return explain_stall(&check->host, &conn, STALL_NOT_UP);
 }
 
 bool check_ping(struct check *check)
 {
+	struct conn conn = await_answer(check, check->deadline);
+	enum stall stall = conn_stall(&conn, patience_ms() / 2);
 	int unacked;
 
-	if (await_answer(check, check->deadline))
+	if (check->answered)
 		return whole("%s answers", addr_shown(opts.peer));
 	if (ioctl(check->fd, SIOCOUTQ, &unacked))
 		die_errno("SIOCOUTQ");
-	if (!unacked) {
-		broken("%s got the ping, but does not answer", addr_shown(opts.peer));
-		return cure(ON_PEER, "Datagrams do arrive. Let it answer pings.",
-			    "sysctl net.rds.ping_enable=1");
+	if (stall || unacked)
+		return explain_stall(&check->host, &conn, stall);
+	broken("%s got the ping, but does not answer", addr_shown(opts.peer));
+	return cure(ON_PEER, "Datagrams do arrive. Let it answer pings.",
+		    "sysctl net.rds.ping_enable=1");
+}
+
+/* A program replies on the transport of its own socket, whichever brought the request. */
+static bool transports_agree(const struct host *host, const struct conn *conn)
+{
+	const struct transport *theirs = conn_peer_transport(conn);
+	struct source source = source_describe(host, &conn->local);
+
+	if (!theirs || !source.carrier || source.carrier == theirs)
+		return true;
+	broken("sockets use %s on %s, but %s on %s, so %s cannot arrive", source.carrier->name,
+	       addr_shown(&conn->local), theirs->name, addr_shown(&conn->remote),
+	       source.carrier->rdma ? "requests" : "replies");
+	return cure_transports(host, &source, &conn->remote, theirs);
+}
+
+static bool tells_transport(const struct conn *conn)
+{
+	return conn_is_selected(conn) && conn_has(conn, PEER_TRANSPORT);
+}
+
+static bool check_known_peers(const struct host *host)
+{
+	struct conns conns = conns_read(tells_transport);
+	size_t i;
+
+	for (i = 0; i < conns.count && transports_agree(host, &conns.all[i]); i++)
+		;
+	free(conns.all);
+	return i == conns.count && whole("no connected peer is known to use another");
+}
+
+bool check_transport(struct check *check)
+{
+	const struct source *source;
+	struct conn conn;
+
+	if (!opts.peer)
+		return check_known_peers(&check->host);
+	source = check->sources[0];
+	if (addr_same_host(&source->addr, opts.peer))
+		return whole("none is needed within one address");
+
+	conn = await_answer(check, 0);
+	if (!source->carrier->rdma && !conn_peer_transport(&conn)) {
+		check->transport_unknown = true;
+		warning("%s does not say which transport its sockets use", addr_shown(opts.peer));
+		return true;
 	}
-	broken("%s does not acknowledge the ping", addr_shown(opts.peer));
-	return cure(HERE, "The peer may be gone, or held up by a reader: see -C there. Dial anew.",
-		    "rdsx-info --reset %s && rdsx-info --check %s", addr_word(opts.peer),
-		    addr_word(opts.peer));
+	return transports_agree(&check->host, &conn) &&
+	       whole("sockets use %s at both ends", source->carrier->name);
 }

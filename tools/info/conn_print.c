@@ -2,9 +2,49 @@
 /* A connection as text or as JSON. */
 #include <stdio.h>
 
-#include "conn.h"
+#include "conn_print.h"
 #include "lib/escape.h"
 #include "lib/json.h"
+
+const struct conn_field conn_fields[] = {
+	{ RDSX_A_CONN_STATE_MS, "state_ms", FIELD_GAUGE, "state_seconds", 1000,
+	  "How long it has been up, or not up." },
+	{ RDSX_A_CONN_REVISION, "revision", FIELD_GAUGE, "revision", 0,
+	  "The revision of the rdsx protocol; 0 for a plain RDS peer." },
+	{ RDSX_A_CONN_FRAME_SIZE, "frame_size", FIELD_GAUGE, "frame_size_bytes", 0,
+	  "The largest frame that it sends." },
+	{ RDSX_A_CONN_SEND_CREDITS, "send_credits", FIELD_GAUGE, "send_credits", 0,
+	  "Frames that it may send." },
+	{ RDSX_A_CONN_POSTED_CREDITS, "posted_credits", FIELD_GAUGE, "posted_credits", 0,
+	  "Receive buffers that the peer has yet to hear of." },
+	{ RDSX_A_CONN_WINDOW, "window", FIELD_GAUGE, "window_buffers", 0,
+	  "Its receive buffers." },
+	{ RDSX_A_CONN_MAX_WINDOW, "max_window", FIELD_GAUGE, "max_window_buffers", 0,
+	  "The most receive buffers that it can have." },
+	{ RDSX_A_CONN_QUEUED_BYTES, "queued_bytes", FIELD_GAUGE, "queued_bytes", 0,
+	  "Payload that has yet to be sent." },
+	{ RDSX_A_CONN_UNACKED_BYTES, "unacked_bytes", FIELD_GAUGE, "unacked_bytes", 0,
+	  "Payload that waits for its ACK." },
+	{ RDSX_A_CONN_THROTTLED_US, "throttled_us", FIELD_COUNTER, "throttled_seconds_total",
+	  1000000, "How long data has waited for the link." },
+	{ RDSX_A_CONN_THROTTLED, "throttled", FIELD_FLAG, "throttled", 0,
+	  "Whether data waits for the link now." },
+	{ RDSX_A_CONN_PAUSED, "paused", FIELD_FLAG, "paused", 0,
+	  "Whether a full socket of this host holds it up." },
+	{ RDSX_A_CONN_PEER_CONGESTED, "peer_congested", FIELD_FLAG, "peer_congested", 0,
+	  "Whether a port of the peer is congested." },
+	{ RDSX_A_CONN_PEER_PAUSED, "peer_paused", FIELD_FLAG, "peer_paused", 0,
+	  "Whether a full socket of the peer holds it up." },
+	{ RDSX_A_CONN_LAST_RECV_MS, "last_recv_ms", FIELD_GAUGE, "last_recv_seconds", 1000,
+	  "How long ago the last frame came." },
+	{ RDSX_A_CONN_OLDEST_MS, "oldest_ms", FIELD_GAUGE, "oldest_seconds", 1000,
+	  "The age of the oldest datagram that is queued or waits for its ACK." },
+	{ RDSX_A_CONN_RESETS, "resets", FIELD_COUNTER, "resets_total", 0,
+	  "Links that came up and ended." },
+	{ RDSX_A_CONN_FAILED_ATTEMPTS, "failed_attempts", FIELD_COUNTER, "failed_attempts_total",
+	  0, "Links that never came up." },
+	{}
+};
 
 static const struct feature {
 	u32 bit;
@@ -56,7 +96,23 @@ static void print_peer(const struct conn *conn)
 			printf(", %s", feature->name);
 	if (conn_has(conn, FRAME_SIZE))
 		printf("; frames of %llu bytes", conn_value(conn, FRAME_SIZE));
+	if (conn_has(conn, PEER_TRANSPORT) && conn_peer_transport(conn))
+		printf("; its sockets use %s", conn_peer_transport(conn)->name);
 	putchar('\n');
+}
+
+static void print_ages(const struct conn *conn)
+{
+	if (conn_has(conn, LAST_RECV_MS)) {
+		printf("    heard:     ");
+		print_duration(conn_value(conn, LAST_RECV_MS));
+		puts(" ago");
+	}
+	if (conn_has(conn, OLDEST_MS)) {
+		printf("    waiting:   ");
+		print_duration(conn_value(conn, OLDEST_MS));
+		puts(" for the oldest datagram");
+	}
 }
 
 void conn_print(const struct conn *conn)
@@ -64,7 +120,7 @@ void conn_print(const struct conn *conn)
 	conn_print_name(conn);
 	printf(": %s for ", conn_state(conn));
 	print_duration(conn_value(conn, STATE_MS));
-	putchar('\n');
+	puts(conn_stall(conn, SILENCE_MS) == STALL_SILENT ? ", but the peer is silent" : "");
 
 	print_peer(conn);
 	if (conn_has(conn, SEND_CREDITS))
@@ -73,10 +129,12 @@ void conn_print(const struct conn *conn)
 	if (conn_has(conn, WINDOW))
 		printf("    window:    %llu of %llu buffers\n",
 		       conn_value(conn, WINDOW), conn_value(conn, MAX_WINDOW));
-	printf("    bytes:     %llu queued, %llu unacknowledged%s%s\n",
+	printf("    bytes:     %llu queued, %llu unacknowledged%s%s%s\n",
 	       conn_value(conn, QUEUED_BYTES), conn_value(conn, UNACKED_BYTES),
 	       conn_value(conn, PEER_CONGESTED) ? "; a port of the peer is congested" : "",
+	       conn_value(conn, PEER_PAUSED) ? "; paused by a full socket of the peer" : "",
 	       conn_value(conn, PAUSED) ? "; paused by a full socket here" : "");
+	print_ages(conn);
 
 	printf("    throttled: ");
 	print_duration(conn_value(conn, THROTTLED_US) / 1000);
@@ -107,6 +165,7 @@ static void json_features(const struct conn *conn)
 /* Only the members: the caller begins and ends the object. */
 void conn_json(const struct conn *conn)
 {
+	const struct transport *theirs = conn_peer_transport(conn);
 	const struct conn_field *field;
 
 	json_string("local_addr", addr_str(&conn->local));
@@ -115,7 +174,9 @@ void conn_json(const struct conn *conn)
 	json_string("transport", conn->transport);
 	json_string("device", conn_has(conn, DEVICE) ? conn->device : NULL);
 	json_string("state", conn_state(conn));
+	json_string("stall", conn_stall_name(conn));
 	json_string("peer", conn_peer_kind(conn));
+	json_string("peer_transport", theirs ? theirs->name : NULL);
 	json_features(conn);
 	for (field = conn_fields; field->key; field++) {
 		if (field->kind == FIELD_FLAG)

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "conn.h"
+#include "conn_print.h"
 #include "lib/json.h"
 
 static void begin_line(const char *type)
@@ -57,7 +57,7 @@ static void take_change(const struct attrs *attrs, void *context)
 
 static void report_loss(void)
 {
-	struct conns conns = conns_read();
+	struct conns conns = conns_read(conn_is_selected);
 	size_t i;
 
 	report("lost", "changes came too fast and some were lost; the present states follow");

@@ -86,9 +86,12 @@ static void survey_port(struct host *host, const char *dir)
 		.transport = transport_of_type(iwarp ? RDS_TRANS_IWARP : RDS_TRANS_IB),
 	};
 	size_t before = host->nr_ports;
+	char path[PATH_MAX];
 
 	if (sscanf(dir, "/sys/class/infiniband/%64[^/]/ports/%u", port.device, &port.number) != 2)
 		return;
+	snprintf(path, sizeof(path), "%s/../../parent", dir);
+	read_text(path, port.parent, sizeof(port.parent));
 	add_by_gids(host, &port, dir);
 	if (host->nr_ports == before)
 		add_by_adapter(host, &port, dir);
@@ -143,6 +146,17 @@ void host_survey(struct host *host)
 	freeifaddrs(all);
 }
 
+struct source *source_at(const struct host *host, const union addr *addr)
+{
+	size_t i;
+
+	for (i = 0; i < host->nr_sources; i++)
+		if (addr_same_host(&host->sources[i].addr, addr) &&
+		    addr_scope(&host->sources[i].addr) == addr_scope(addr))
+			return &host->sources[i];
+	return NULL;
+}
+
 /* Whether @peer is in the subnet of @source. */
 bool source_is_neighbour(const struct source *source, const union addr *peer)
 {
@@ -182,4 +196,22 @@ void source_ask(struct source *source)
 	if (err && err != -EADDRNOTAVAIL)
 		die_setup("system", "cannot ask about %s: %s", addr_shown(&source->addr),
 			  strerror(-err));
+}
+
+/* What the kernel says of @addr now. Its interface has no name if the address has gone. */
+struct source source_describe(const struct host *host, const union addr *addr)
+{
+	const struct source *known = source_at(host, addr);
+	struct source source = known ? *known : (struct source){ .addr = *addr };
+
+	source_ask(&source);
+	return source;
+}
+
+/* Whether @transport, which a socket or connection has, cannot carry the address any more. */
+bool source_lacks(const struct source *source, const struct transport *transport)
+{
+	/* A bind prefers RDMA, so another carrier means that this one has no device. */
+	return !source->carrier || !module_loaded(transport->module) ||
+	       (transport->rdma && source->carrier != transport);
 }

@@ -2,22 +2,12 @@
 #ifndef RDSX_TOOLS_INFO_H
 #define RDSX_TOOLS_INFO_H
 
-#include "lib/rds.h"
+#include "lib/netlink/conn.h"
 
 #define LIST_FLAGS	"cknrstTI"	/* the RDS_INFO lists, which are the default */
 #define DETAIL_FLAGS	"dpC"		/* the lists that come through netlink */
 
 enum mode { MODE_SHOW, MODE_PROMETHEUS, MODE_FOLLOW, MODE_RESET, MODE_CHECK };
-
-/* A way to carry datagrams. */
-struct transport {
-	const char *name;
-	u32 type;			/* its value of SO_RDS_TRANSPORT */
-	const char *module;
-	bool rdma;			/* needs an RDMA device, and the first namespace */
-	bool tcp_port;			/* its listener is a TCP socket */
-	const char *traffic;		/* what a firewall must let through */
-};
 
 struct options {
 	enum mode mode;
@@ -37,10 +27,7 @@ struct options {
 extern struct options opts;
 
 void options_parse(int argc, char **argv);
-
-const struct transport *transport_of_type(u32 type);
-const struct transport *transport_parse(const char *flag, const char *name);
-bool module_loaded(const char *name);
+bool conn_is_selected(const struct conn *conn);
 
 /* The modes. Each returns the exit status. */
 int run_show(void);
@@ -60,6 +47,10 @@ enum kind {
 	KIND_NAME,
 	KIND_STATE,	/* from a connection's flags */
 	KIND_SENDING,	/* likewise */
+	/* These are not in the record, and come through netlink. */
+	KIND_LAST_RECV,
+	KIND_OLDEST,
+	KIND_STALL,
 };
 
 /* Where a value is in a record. The size is 0 if the layout lacks it. */
@@ -89,6 +80,7 @@ struct list {
 struct row {
 	const char *record;
 	enum layout layout;
+	const struct conn *conn;	/* only in the list of connections, and only on rdsx */
 };
 
 struct table {
@@ -96,6 +88,7 @@ struct table {
 	struct rds_list raw[NR_LAYOUTS];
 	struct row *rows;
 	size_t nr_rows;
+	struct conns conns;
 };
 
 extern const struct list lists[];	/* ends with a NULL key */

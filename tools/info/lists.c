@@ -35,6 +35,9 @@ static const struct column connection_columns[] = {
 	{ "next_tx_seq",	KIND_UINT,	IN_BOTH(connection, next_tx_seq), false },
 	{ "next_rx_seq",	KIND_UINT,	IN_BOTH(connection, next_rx_seq), false },
 	{ "sending",		KIND_SENDING,	IN_BOTH(connection, flags), true },
+	{ "last_recv_ms",	KIND_LAST_RECV,	{}, false },
+	{ "oldest_ms",		KIND_OLDEST,	{}, false },
+	{ "stall",		KIND_STALL,	{}, false },
 	{}
 };
 

@@ -205,3 +205,15 @@ void options_parse(int argc, char **argv)
 	if (optind < argc)
 		die_usage("unexpected argument '%s'", argv[optind]);
 }
+
+static bool addr_matches(const union addr *addr, const union addr *wanted)
+{
+	return !wanted || (addr_same_host(addr, wanted) && addr_scope(addr) == addr_scope(wanted));
+}
+
+bool conn_is_selected(const struct conn *conn)
+{
+	return addr_matches(&conn->local, opts.local) && addr_matches(&conn->remote, opts.peer) &&
+	       (opts.tos < 0 || conn_value(conn, TOS) == (u64)opts.tos) &&
+	       (!opts.transport || conn_value(conn, TRANSPORT) == opts.transport->type);
+}

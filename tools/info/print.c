@@ -56,6 +56,19 @@ static struct cell bool_cell(bool value)
 	return (struct cell){ CELL_BOOL, false, "no" };
 }
 
+static const struct cell no_cell = { .type = CELL_NONE, .text = "-" };
+
+static struct cell detail_cell(const struct conn *conn, enum kind kind)
+{
+	u16 attr = kind == KIND_OLDEST ? RDSX_A_CONN_OLDEST_MS : RDSX_A_CONN_LAST_RECV_MS;
+	const char *stall;
+
+	if (kind != KIND_STALL)
+		return conn->has[attr] ? number_cell(conn->value[attr]) : no_cell;
+	stall = conn_stall_name(conn);
+	return stall ? text_cell(stall, 16) : no_cell;
+}
+
 static struct cell cell_at(const struct row *row, const struct column *column)
 {
 	const struct place *place = &column->place[row->layout];
@@ -63,8 +76,10 @@ static struct cell cell_at(const struct row *row, const struct column *column)
 	char gid[INET6_ADDRSTRLEN];
 	union addr addr;
 
+	if (column->kind >= KIND_LAST_RECV && row->conn)
+		return detail_cell(row->conn, column->kind);
 	if (!place->size)
-		return (struct cell){ .type = CELL_NONE, .text = "-" };
+		return no_cell;
 	switch (column->kind) {
 	case KIND_PORT:
 		return number_cell(ntohs(load_uint(bytes, place->size)));
@@ -92,7 +107,15 @@ static int column_width(const struct table *table, const struct column *column)
 
 	for (i = 0; i < table->nr_rows; i++)
 		width = max_u64(width, strlen(cell_at(&table->rows[i], column).text));
-	return column->kind == KIND_UINT || column->kind == KIND_PORT ? width : -width;
+	switch (column->kind) {
+	case KIND_UINT:
+	case KIND_PORT:
+	case KIND_LAST_RECV:
+	case KIND_OLDEST:
+		return width;
+	default:
+		return -width;
+	}
 }
 
 /* Print @row, or the column names if it is NULL. A width of 0 hides a column. */

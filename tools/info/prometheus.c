@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "conn.h"
+#include "conn_print.h"
 #include "lib/escape.h"
 #include "sock.h"
 
@@ -70,11 +70,13 @@ static void put_conns(const struct conns *conns)
 	begin_metric("connection", "info", false, "A connection's state, device and peer.");
 	for (i = 0; i < conns->count; i++) {
 		const struct conn *conn = &conns->all[i];
+		const struct transport *theirs = conn_peer_transport(conn);
 
 		begin_conn(conn);
 		put_label("state", conn_state(conn));
 		put_label("device", conn->device);
 		put_label("peer", conn_peer_kind(conn));
+		put_label("peer_transport", theirs ? theirs->name : NULL);
 		put_label("last_reason", conn_reason(conn));
 		puts("} 1");
 	}
@@ -82,6 +84,12 @@ static void put_conns(const struct conns *conns)
 	for (i = 0; i < conns->count; i++) {
 		begin_conn(&conns->all[i]);
 		printf("} %d\n", conn_value(&conns->all[i], STATE) == RDSX_CONN_UP);
+	}
+	begin_metric("connection", "peer_silent", false,
+		     "Whether it is up, but data waits and nothing comes from the peer.");
+	for (i = 0; i < conns->count; i++) {
+		begin_conn(&conns->all[i]);
+		printf("} %d\n", conn_stall(&conns->all[i], SILENCE_MS) == STALL_SILENT);
 	}
 	for (field = conn_fields; field->key; field++) {
 		begin_metric("connection", field->metric, field->kind == FIELD_COUNTER,
@@ -135,7 +143,7 @@ static void put_socks(const struct socks *socks)
 
 int run_prometheus(void)
 {
-	struct conns conns = conns_read();
+	struct conns conns = conns_read(conn_is_selected);
 	struct socks socks = socks_read();
 	struct rds_list counters;
 	int fd = rds_open();
@@ -143,6 +151,7 @@ int run_prometheus(void)
 
 	err = rds_list_read(fd, RDS_INFO_COUNTERS, sizeof(struct rds_info_counter), &counters);
 	close(fd);
+	socks_find_processes(&socks);
 	if (err) {
 		complain("Counters: %s", strerror(-err));
 	} else {

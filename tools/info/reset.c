@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "info.h"
 #include "lib/json.h"
-#include "netlink.h"
 
 int run_reset(void)
 {

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "conn.h"
+#include "conn_print.h"
 #include "lib/json.h"
 #include "sock.h"
 
@@ -113,9 +113,11 @@ static int show_round(void)
 
 	/* What can end the program comes before the first output. */
 	if (strchr(opts.chosen, 'd'))
-		conns = conns_read();
-	if (strpbrk(opts.chosen, "pC"))
+		conns = conns_read(conn_is_selected);
+	if (strpbrk(opts.chosen, "pC")) {
 		socks = socks_read();
+		socks_find_processes(&socks);
+	}
 	fd = rds_open();
 
 	begin_round();

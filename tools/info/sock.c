@@ -10,12 +10,14 @@
 
 static void add_sock(const struct attrs *attrs, void *context)
 {
+	const struct nlattr *transport = attrs->of[RDSX_A_SOCK_TRANSPORT];
 	struct socks *socks = context;
 
 	socks->all = xgrow(socks->all, socks->count, sizeof(*socks->all));
 	socks->all[socks->count++] = (struct sock){
 		.addr = attr_addr(attrs->of[RDSX_A_SOCK_ADDR], attrs->of[RDSX_A_SOCK_SCOPE]),
 		.port = attr_uint(attrs->of[RDSX_A_SOCK_PORT]),
+		.transport = transport ? transport_of_type(attr_uint(transport)) : NULL,
 		.inode = attr_uint(attrs->of[RDSX_A_SOCK_INODE]),
 		.unread = attr_uint(attrs->of[RDSX_A_SOCK_UNREAD_BYTES]),
 		.unacked = attr_uint(attrs->of[RDSX_A_SOCK_UNACKED_BYTES]),
@@ -37,8 +39,15 @@ struct socks socks_read(void)
 
 	nl_dump(RDSX_CMD_SOCK_GET, add_sock, &socks);
 	socks.count = sort_unique(socks.all, socks.count, sizeof(*socks.all), compare_names);
-	socks_find_processes(&socks);
 	return socks;
+}
+
+/* Return the socket with the address and port of @like, or NULL. */
+const struct sock *socks_find(const struct socks *socks, const struct sock *like)
+{
+	if (!socks->count)
+		return NULL;
+	return bsearch(like, socks->all, socks->count, sizeof(*like), compare_names);
 }
 
 void socks_free(struct socks *socks)
@@ -84,6 +93,7 @@ static void json_sock(const struct sock *sock)
 	json_begin_object(NULL);
 	json_string("local_addr", addr_str(&sock->addr));
 	json_uint("local_port", sock->port);
+	json_string("transport", sock->transport ? sock->transport->name : NULL);
 	json_uint("inode", sock->inode);
 	json_uint("unread_bytes", sock->unread);
 	json_uint("unacked_bytes", sock->unacked);

@@ -3,7 +3,7 @@
 #ifndef RDSX_TOOLS_SOCK_H
 #define RDSX_TOOLS_SOCK_H
 
-#include "netlink.h"
+#include "info.h"
 
 struct process {
 	unsigned int pid;
@@ -13,6 +13,7 @@ struct process {
 struct sock {
 	union addr addr;
 	u16 port;
+	const struct transport *transport;	/* NULL for loopback, or if not known */
 	u64 inode;
 	u64 unread;
 	u64 unacked;
@@ -27,6 +28,7 @@ struct socks {
 };
 
 struct socks socks_read(void);
+const struct sock *socks_find(const struct socks *socks, const struct sock *like);
 void socks_free(struct socks *socks);
 void socks_find_processes(struct socks *socks);
 void socks_print(const struct socks *socks, bool only_congested);

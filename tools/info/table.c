@@ -2,6 +2,7 @@
 /* Merging the kernel's IPv4 and IPv6 lists into one table that has each entry once. */
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "info.h"
 
@@ -45,11 +46,55 @@ static void add_rows(struct table *table, enum layout layout, enum layout ipv4_f
 	size_t i;
 
 	for (i = 0; i < raw->count; i++) {
-		struct row row = { raw->records + i * raw->record_size, layout };
+		struct row row = { raw->records + i * raw->record_size, layout, NULL };
 
 		if (is_wanted(table->list, &row, ipv4_from))
 			table->rows[table->nr_rows++] = row;
 	}
+}
+
+static int compare_ends(const void *left, const void *right)
+{
+	const struct conn *a = left, *b = right;
+
+	return addr_compare_hosts(&a->local, &b->local) ?:
+	       addr_compare_hosts(&a->remote, &b->remote);
+}
+
+/* An IPv6 record has no TOS or scope. Of several matches, the one that waits longest counts. */
+static const struct conn *conn_of_row(const struct table *table, const struct row *row)
+{
+	const struct rds6_info_connection *v6 = (const void *)row->record;
+	const struct rds_info_connection *v4 = (const void *)row->record;
+	const u8 *transport = row->layout == V4 ? v4->transport : v6->transport;
+	const struct conn *all = table->conns.all, *conn, *best = NULL;
+	struct conn ends = {
+		.local = row_addr(row, &table->list->columns[0]),
+		.remote = row_addr(row, &table->list->columns[1]),
+	};
+
+	conn = bsearch(&ends, all, table->conns.count, sizeof(*all), compare_ends);
+	if (!conn)
+		return NULL;
+	while (conn > all && !compare_ends(conn - 1, &ends))
+		conn--;
+	for (; conn < all + table->conns.count && !compare_ends(conn, &ends); conn++)
+		if (!strncmp((const char *)transport, conn->transport, TRANSNAMSIZ) &&
+		    (row->layout == V6 || v4->tos == conn_value(conn, TOS)) &&
+		    (!best || conn_value(conn, OLDEST_MS) > conn_value(best, OLDEST_MS)))
+			best = conn;
+	return best;
+}
+
+static void add_details(struct table *table)
+{
+	size_t i;
+
+	if (table->list->option[V4] != RDS_INFO_CONNECTIONS || !table->nr_rows || !nl_available())
+		return;
+	table->conns = conns_read(NULL);
+	for (i = 0; i < table->nr_rows && table->conns.count; i++)
+		table->rows[i].conn = conn_of_row(table, &table->rows[i]);
 }
 
 /* Return 0, or a negative errno: -ENOPROTOOPT if the kernel lacks the list. Free either way. */
@@ -72,11 +117,13 @@ int table_read(int fd, const struct list *list, struct table *table)
 	table->rows = xcalloc(table->raw[V4].count + table->raw[V6].count, sizeof(*table->rows));
 	add_rows(table, V4, ipv4_from);
 	add_rows(table, V6, ipv4_from);
+	add_details(table);
 	return 0;
 }
 
 void table_free(struct table *table)
 {
+	free(table->conns.all);
 	free(table->rows);
 	free(table->raw[V4].records);
 	free(table->raw[V6].records);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* IPv4 and IPv6 socket addresses. */
 #include <errno.h>
+#include <ifaddrs.h>
+#include <linux/rtnetlink.h>
 #include <netdb.h>
 #include <stdio.h>
 #include <string.h>
@@ -151,6 +153,69 @@ bool addr_is_local(const union addr *addr)
 	local = !bind(fd, &any_port.sa, addr_len(addr));
 	close(fd);
 	return local;
+}
+
+static struct rtattr *find_attr(struct rtattr *attr, int len, int type)
+{
+	for (; RTA_OK(attr, len); attr = RTA_NEXT(attr, len))
+		if ((attr->rta_type & NLA_TYPE_MASK) == type)
+			return attr;
+	return NULL;
+}
+
+static bool kind_is_vrf(struct rtattr *info, int type)
+{
+	struct rtattr *kind = info ? find_attr(RTA_DATA(info), RTA_PAYLOAD(info), type) : NULL;
+
+	return kind && !strncmp(RTA_DATA(kind), "vrf", RTA_PAYLOAD(kind));
+}
+
+/* Return the index of the VRF that the interface is or belongs to, or 0. */
+static unsigned int vrf_of(unsigned int ifindex)
+{
+	struct {
+		struct nlmsghdr header;
+		struct ifinfomsg link;
+	} request = {
+		{ sizeof(request), RTM_GETLINK, NLM_F_REQUEST, 0, 0 }, { .ifi_index = ifindex },
+	};
+	int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE), len = -1;
+	struct nlmsghdr reply[16384 / sizeof(struct nlmsghdr)];
+	struct rtattr *attrs = IFLA_RTA(NLMSG_DATA(reply)), *info, *master;
+
+	if (fd < 0)
+		return 0;
+	if (send(fd, &request, sizeof(request), 0) > 0)
+		len = recv(fd, reply, sizeof(reply), 0);
+	close(fd);
+	if (len < 0 || !NLMSG_OK(reply, (size_t)len) || reply->nlmsg_type != RTM_NEWLINK)
+		return 0;
+	info = find_attr(attrs, IFLA_PAYLOAD(reply), IFLA_LINKINFO);
+	master = find_attr(attrs, IFLA_PAYLOAD(reply), IFLA_MASTER);
+	if (master && kind_is_vrf(info, IFLA_INFO_SLAVE_KIND))
+		return *(u32 *)RTA_DATA(master);
+	return kind_is_vrf(info, IFLA_INFO_KIND) ? ifindex : 0;
+}
+
+/* Return whether only interfaces in a VRF have @addr, and if so, the name of one such VRF. */
+bool addr_vrf(const union addr *addr, char vrf[IF_NAMESIZE])
+{
+	struct ifaddrs *all, *entry;
+	unsigned int index = 0;
+
+	if (getifaddrs(&all))
+		return false;
+	for (entry = all; entry; entry = entry->ifa_next) {
+		const union addr *own = (const union addr *)entry->ifa_addr;
+
+		if (!own || !addr_same_host(addr, own) || addr_scope(addr) != addr_scope(own))
+			continue;
+		index = vrf_of(if_nametoindex(entry->ifa_name));
+		if (!index)
+			break;
+	}
+	freeifaddrs(all);
+	return index && if_indextoname(index, vrf);
 }
 
 /* Ask the routing table, sending nothing. Return 0 or a negative errno. */

@@ -34,6 +34,7 @@ socklen_t addr_len(const union addr *addr);
 int addr_compare_hosts(const union addr *a, const union addr *b);
 bool addr_same_host(const union addr *a, const union addr *b);
 bool addr_is_local(const union addr *addr);
+bool addr_vrf(const union addr *addr, char vrf[IF_NAMESIZE]);
 int addr_route_source(const union addr *dest, union addr *source);
 
 #endif

@@ -2,6 +2,7 @@
 /* Reading the RDS_INFO lists, and finding a connection in them. */
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "rds.h"
@@ -54,11 +55,12 @@ const char *rds_conn_state_name(enum conn_state state)
 
 /* An IPv6 record has no TOS, so it matches any. */
 static enum conn_state record_state(const void *record, const union addr *local,
-				    const union addr *remote, u8 tos)
+				    const union addr *remote, u8 tos, const char *transport)
 {
 	const struct rds6_info_connection *v6 = record;
 	const struct rds_info_connection *v4 = record;
 	bool is_v4 = local->sa.sa_family == AF_INET;
+	const u8 *name = is_v4 ? v4->transport : v6->transport;
 	union addr from, to;
 
 	if (is_v4) {
@@ -69,13 +71,15 @@ static enum conn_state record_state(const void *record, const union addr *local,
 		to = addr_from_bytes(AF_INET6, &v6->faddr);
 	}
 	if (!addr_same_host(&from, local) || !addr_same_host(&to, remote) ||
-	    (is_v4 && v4->tos != tos))
+	    (is_v4 && v4->tos != tos) ||
+	    (transport && strncmp((const char *)name, transport, TRANSNAMSIZ)))
 		return CONN_ABSENT;
 	return rds_conn_flags_state(is_v4 ? v4->flags : v6->flags);
 }
 
-/* Of several matching connections, the one that has got furthest counts. */
-enum conn_state rds_conn_state(const union addr *local, const union addr *remote, u8 tos)
+/* A NULL @transport matches any. Of several matches, the one that has got furthest counts. */
+enum conn_state rds_conn_state(const union addr *local, const union addr *remote, u8 tos,
+			       const char *transport)
 {
 	enum conn_state best;
 	struct rds_list list;
@@ -94,7 +98,7 @@ enum conn_state rds_conn_state(const union addr *local, const union addr *remote
 	best = err ? CONN_UNKNOWN : CONN_ABSENT;
 	for (i = 0; i < list.count; i++)
 		best = max_u64(best, record_state(list.records + i * list.record_size,
-						  local, remote, tos));
+						  local, remote, tos, transport));
 	free(list.records);
 	return best;
 }

@@ -2,9 +2,12 @@
 /* Setting up AF_RDS sockets, with errors that say what to do. */
 #include <errno.h>
 #include <linux/sockios.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 
+#include "escape.h"
 #include "rds.h"
 
 /* The socket does not block. */
@@ -22,6 +25,7 @@ int rds_open(void)
 /* Return false if the port is taken. Any other failure is fatal. */
 bool rds_bind(int fd, const union addr *addr)
 {
+	char vrf[IF_NAMESIZE];
 	int err;
 
 	if (!bind(fd, &addr->sa, addr_len(addr)))
@@ -31,11 +35,23 @@ bool rds_bind(int fd, const union addr *addr)
 		return false;
 	if (err != EADDRNOTAVAIL)
 		die_setup("system", "cannot bind to %s: %s", addr_str(addr), strerror(err));
+	if (addr_vrf(addr, vrf))
+		die_setup("address_in_vrf", "%s is in the VRF %s, and RDS cannot work in a VRF",
+			  addr_str(addr), for_terminal(vrf));
 	if (!addr_is_local(addr))
 		die_setup("address_not_local", "%s is not an address of this host", addr_str(addr));
 	die_setup("no_rdma_device",
 		  "no transport has the address %s; 'rdsx-info --check' says why",
 		  addr_str(addr));
+}
+
+/* The socket's value of SO_RDS_TRANSPORT, or -1. */
+int rds_transport(int fd)
+{
+	socklen_t len = sizeof(int);
+	int type;
+
+	return getsockopt(fd, SOL_RDS, SO_RDS_TRANSPORT, &type, &len) ? -1 : type;
 }
 
 /* Call after binding and before sending. */
@@ -50,6 +66,15 @@ void rds_set_tos(int fd, u8 tos)
 	/* On TCP the call succeeds, and changes nothing. */
 	if (!kept)
 		die_setup("system", "cannot set TOS %u: this transport has none", tos);
+}
+
+/* Otherwise the kernel goes on dialling for what the closed socket has left unsent. */
+void rds_withdraw_on_close(int fd)
+{
+	struct linger linger = { .l_onoff = 1 };
+
+	if (setsockopt(fd, SOL_SOCKET, SO_LINGER, &linger, sizeof(linger)))
+		die_errno("SO_LINGER");
 }
 
 /* @option is SO_SNDBUF or SO_RCVBUF. The limit is half of what the kernel reports. */
@@ -98,4 +123,13 @@ void rds_need_rdma(int fd, const union addr *addr)
 const char *rds_pin_hint(int err)
 {
 	return err == ENOMEM || err == EPERM ? "; RDMA needs enough locked memory (ulimit -l)" : "";
+}
+
+/* The value of net.rds.@name, or 0 if it cannot be read. */
+u64 rds_setting(const char *name)
+{
+	char path[128], text[32];
+
+	snprintf(path, sizeof(path), "/proc/sys/net/rds/%s", name);
+	return read_text(path, text, sizeof(text)) ? strtoull(text, NULL, 10) : 0;
 }

@@ -27,16 +27,20 @@ enum conn_state {
 
 int rds_open(void);
 bool rds_bind(int fd, const union addr *addr);
+int rds_transport(int fd);
 void rds_set_tos(int fd, u8 tos);
+void rds_withdraw_on_close(int fd);
 u32 rds_get_buffer(int fd, int option);
 u32 rds_try_buffer(int fd, int option, u32 bytes);
 void rds_need_buffer(int fd, int option, u32 bytes);
 void rds_need_rdma(int fd, const union addr *addr);
 const char *rds_pin_hint(int err);
+u64 rds_setting(const char *name);
 
 int rds_list_read(int fd, int option, size_t min_record_size, struct rds_list *list);
 enum conn_state rds_conn_flags_state(u8 flags);
-enum conn_state rds_conn_state(const union addr *local, const union addr *remote, u8 tos);
+enum conn_state rds_conn_state(const union addr *local, const union addr *remote, u8 tos,
+			       const char *transport);
 const char *rds_conn_state_name(enum conn_state state);
 
 #endif

@@ -16,11 +16,14 @@
 #define PENDING_MAX	64
 #define PORT_FIRST	32768
 #define PORT_COUNT	32768
+/* A ping that has waited so long has its connection looked at, and again at twice its age. */
+#define FIRST_LOOK	(200 * NSEC_PER_MSEC)
 
 struct ping {
 	int fd;
 	u64 seq;
 	u64 sent_at;
+	u64 look_at;
 };
 
 /* Oldest first. */
@@ -40,6 +43,7 @@ static int open_socket(void)
 		if (!rds_bind(fd, &addr))
 			continue;
 		rds_set_tos(fd, opts.tos);
+		rds_withdraw_on_close(fd);
 		if (opts.size > rds_get_buffer(fd, SO_SNDBUF))
 			rds_need_buffer(fd, SO_SNDBUF, opts.size);
 		return fd;
@@ -57,6 +61,7 @@ static void send_ping(u64 seq)
 		report_start();
 	ping->seq = seq;
 	ping->sent_at = now_ns();
+	ping->look_at = ping->sent_at + FIRST_LOOK;
 	if (sendto(ping->fd, payload, opts.size, 0, &opts.dest.sa, addr_len(&opts.dest)) < 0)
 		die_errno("cannot send");
 	report_sent();
@@ -83,16 +88,28 @@ static bool read_answer(int fd)
 static bool settle(const struct ping *ping, bool readable, u64 now)
 {
 	if (readable && read_answer(ping->fd))
-		report_reply(ping->seq, now - ping->sent_at);
+		report_reply(ping->seq, ping->fd, now - ping->sent_at);
 	else if (now - ping->sent_at >= opts.timeout)
-		report_timeout(ping->seq);
+		report_timeout(ping->seq, ping->fd);
 	else
 		return false;
 	close(ping->fd);
 	return true;
 }
 
-/* Wait for an answer, a timeout or @deadline. Return false on a signal. */
+/* Return whether @ping can never be answered. */
+static bool is_hopeless(struct ping *ping, u64 now)
+{
+	if (now < ping->look_at)
+		return false;
+	ping->look_at = now + (now - ping->sent_at);
+	if (!is_behind_nat(ping->fd))
+		return false;
+	report_timeout(ping->seq, ping->fd);
+	return true;
+}
+
+/* Wait for an answer, a timeout or @deadline. Return false on a signal, or if it is no use. */
 static bool await(int signals, u64 deadline)
 {
 	struct pollfd fds[1 + PENDING_MAX] = { { .fd = signals, .events = POLLIN } };
@@ -102,7 +119,8 @@ static bool await(int signals, u64 deadline)
 	for (i = 0; i < nr_pending; i++)
 		fds[1 + i] = (struct pollfd){ .fd = pending[i].fd, .events = POLLIN };
 	if (nr_pending)
-		deadline = min_u64(deadline, pending[0].sent_at + opts.timeout);
+		deadline = min_u64(min_u64(deadline, pending[0].look_at),
+				   pending[0].sent_at + opts.timeout);
 	poll_until(fds, 1 + nr_pending, deadline);
 
 	now = now_ns();
@@ -110,7 +128,7 @@ static bool await(int signals, u64 deadline)
 		if (!settle(&pending[i], fds[1 + i].revents, now))
 			pending[kept++] = pending[i];
 	nr_pending = kept;
-	return !fds[0].revents;
+	return !fds[0].revents && !(nr_pending && is_hopeless(&pending[0], now));
 }
 
 static bool may_send(u64 sent)
@@ -139,5 +157,5 @@ int main(int argc, char **argv)
 		if (!await(signals, may_send(sent) ? due : NEVER))
 			break;
 	}
-	return flush_output(report_summary(now_ns() - start));
+	return flush_output(report_summary(now_ns() - start, nr_pending ? pending[0].fd : -1));
 }

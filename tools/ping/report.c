@@ -6,45 +6,13 @@
 #include "lib/json.h"
 #include "ping.h"
 
-struct diagnosis {
-	const char *reason;
-	const char *message;
-};
-
-static const struct diagnosis not_up = {
-	"connection_not_up",
-	"the connection is not up: the peer is unreachable, or has no RDS on that address",
-};
-
-static const struct diagnosis up = {
-	"no_answer",
-	"the connection is up but no answer came: is net.rds.ping_enable 0 on the peer?",
-};
-
-static const struct diagnosis unknown = {
-	"unknown",
-	"no answer came, and the list of connections cannot be read",
-};
-
 static struct {
 	u64 sent;
 	u64 received;
 	u64 timed_out;
 	double min, max, sum, sum_of_squares;	/* microseconds */
-	const struct diagnosis *diagnosis;	/* of the latest timeout */
+	struct diagnosis diagnosis;		/* of the latest timeout */
 } stats;
-
-/* Call while a ping is still queued: an idle connection may be given up. */
-static enum conn_state diagnose(void)
-{
-	enum conn_state state = rds_conn_state(&opts.source, &opts.dest, opts.tos);
-
-	if (state == CONN_UNKNOWN)
-		stats.diagnosis = &unknown;
-	else
-		stats.diagnosis = state == CONN_UP ? &up : &not_up;
-	return state;
-}
 
 void report_start(void)
 {
@@ -58,10 +26,12 @@ void report_sent(void)
 	stats.sent++;
 }
 
-void report_reply(u64 seq, u64 rtt)
+void report_reply(u64 seq, int fd, u64 rtt)
 {
 	double usec = (double)rtt / NSEC_PER_USEC;
 
+	if (!stats.received)
+		warn_of_transports(fd);
 	if (!stats.received++ || usec < stats.min)
 		stats.min = usec;
 	if (usec > stats.max)
@@ -81,10 +51,12 @@ void report_reply(u64 seq, u64 rtt)
 	json_end();
 }
 
-void report_timeout(u64 seq)
+void report_timeout(u64 seq, int fd)
 {
-	const char *state = rds_conn_state_name(diagnose());
+	const char *state;
 
+	stats.diagnosis = diagnose(fd);
+	state = rds_conn_state_name(stats.diagnosis.state);
 	stats.timed_out++;
 	if (opts.quiet)
 		return;
@@ -95,6 +67,7 @@ void report_timeout(u64 seq)
 	json_begin_record("timeout");
 	json_uint("seq", seq);
 	json_string("connection", state);
+	json_string("reason", stats.diagnosis.reason);
 	json_end();
 }
 
@@ -146,23 +119,23 @@ static void summary_json(u64 elapsed)
 	} else {
 		json_null("rtt_us");
 	}
-	json_string("reason", stats.diagnosis ? stats.diagnosis->reason : NULL);
-	json_string("message", stats.diagnosis ? stats.diagnosis->message : NULL);
+	json_string("reason", stats.diagnosis.reason);
+	json_string("message", stats.diagnosis.reason ? stats.diagnosis.message : NULL);
 	json_end();
 }
 
 /* Return the exit code. A ping cut short by a signal fails only if none was answered. */
-int report_summary(u64 elapsed)
+int report_summary(u64 elapsed, int pending_fd)
 {
-	if (!stats.received && !stats.diagnosis)
-		diagnose();
+	if (!stats.received && !stats.diagnosis.reason)
+		stats.diagnosis = diagnose(pending_fd);
 	if (json_output)
 		summary_json(elapsed);
 	else
 		summary_text(elapsed);
-	if (!stats.diagnosis)
+	if (!stats.diagnosis.reason)
 		return STATUS_OK;
 	complain("%s to %s: %s", addr_str(&opts.source), addr_str(&opts.dest),
-		 stats.diagnosis->message);
+		 stats.diagnosis.message);
 	return STATUS_FAILED;
 }

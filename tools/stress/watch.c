@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "lib/json.h"
+#include "lib/netlink/conn.h"
 #include "stress.h"
 
 #define WAITS_SHOWN	20
@@ -138,13 +139,16 @@ static u64 awaited_seq(const struct link *link, enum wait wait)
 
 static void report_wait(const struct worker *worker, const struct link *link, enum wait wait)
 {
-	enum conn_state state = rds_conn_state(&worker->addr, &link->peer, opts.tos);
+	struct conn conn;
+	enum conn_state state = conn_of_socket(worker->fd, &link->peer, opts.tos, &conn);
+	const char *stall = conn_stall_name(&conn);
 	u64 seq = awaited_seq(link, wait);
 	double seconds = (double)(now_ns() - link->progress_at) / NSEC_PER_SEC;
 
-	complain("%s has waited %.1f s for %s %llu; peer %s port %u, connection %s",
+	complain("%s has waited %.1f s for %s %llu; peer %s port %u, connection %s%s%s",
 		 worker_str(worker), seconds, waits[wait].text, seq, addr_str(&link->peer),
-		 addr_port(&link->peer), rds_conn_state_name(state));
+		 addr_port(&link->peer), rds_conn_state_name(state),
+		 stall && state == CONN_UP ? " but " : "", stall && state == CONN_UP ? stall : "");
 	if (!json_output)
 		return;
 	json_begin_record("waiting");
@@ -159,6 +163,7 @@ static void report_wait(const struct worker *worker, const struct link *link, en
 	json_string("remote_addr", addr_str(&link->peer));
 	json_uint("remote_port", addr_port(&link->peer));
 	json_string("connection", rds_conn_state_name(state));
+	json_string("stall", stall);
 	json_end();
 }
 

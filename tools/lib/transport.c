@@ -3,16 +3,16 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "info.h"
-#include "lib/args.h"
+#include "args.h"
+#include "transport.h"
 
 static const struct transport transports[] = {
 	{
 		.name = "infiniband", .type = RDS_TRANS_IB, .module = "rdsx_ib",
-		.rdma = true, .traffic = "RoCE's UDP port 4791",
+		.software = "rxe", .rdma = true, .traffic = "RoCE's UDP port 4791",
 	}, {
 		.name = "iwarp", .type = RDS_TRANS_IWARP, .module = "rdsx_iw",
-		.rdma = true, .tcp_port = true, .traffic = "TCP port 18634",
+		.software = "siw", .rdma = true, .tcp_port = true, .traffic = "TCP port 18634",
 	}, {
 		.name = "tcp", .type = RDS_TRANS_TCP, .module = "rdsx_tcp",
 		.tcp_port = true, .traffic = "TCP port 16385",

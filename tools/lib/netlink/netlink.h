@@ -6,9 +6,9 @@
 #include <libmnl/libmnl.h>
 #include <linux/rdsx_netlink.h>
 
-#include "info.h"
+#include "lib/transport.h"
 
-#define NL_ATTRS	64
+#define NL_ATTRS	128
 #define NL_NAME_SIZE	65
 
 /* A message's attributes by type. Those that it lacks are NULL. */
@@ -18,7 +18,9 @@ struct attrs {
 
 typedef void nl_reader(const struct attrs *attrs, void *context);
 
+int nl_talk(int bus, struct nlmsghdr *request, mnl_cb_t take, void *data);
 int nl_find_family(void);
+bool nl_available(void);
 struct nlmsghdr *nl_request(u8 command, bool dump);
 int nl_exchange(struct nlmsghdr *request, nl_reader *reader, void *context);
 void nl_dump(u8 command, nl_reader *reader, void *context);
@@ -26,6 +28,8 @@ void nl_dump(u8 command, nl_reader *reader, void *context);
 struct mnl_socket *nl_subscribe(void);
 int nl_read_events(struct mnl_socket *events, nl_reader *reader, void *context);
 
+struct attrs attrs_of_message(const struct nlmsghdr *message, size_t header_size);
+struct attrs attrs_of_nest(const struct nlattr *nest);
 void attr_put_addr(struct nlmsghdr *request, u16 type, const union addr *addr);
 union addr attr_addr(const struct nlattr *attr, const struct nlattr *scope);
 u64 attr_uint(const struct nlattr *attr);

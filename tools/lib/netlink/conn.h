@@ -24,28 +24,30 @@ struct conns {
 #define conn_has(conn, name)	((conn)->has[RDSX_A_CONN_##name])
 #define conn_value(conn, name)	((conn)->value[RDSX_A_CONN_##name])
 
-/* A number or flag of a connection, for JSON and Prometheus. */
-struct conn_field {
-	u16 attr;
-	const char *key;
-	enum { FIELD_FLAG, FIELD_GAUGE, FIELD_COUNTER } kind;
-	const char *metric;
-	u64 per_second;		/* for a time, else 0 */
-	const char *help;
-};
-
-extern const struct conn_field conn_fields[];	/* ends with a NULL key */
-
 void conn_parse(struct conn *conn, const struct attrs *attrs);
-bool conn_is_selected(const struct conn *conn);
-struct conns conns_read(void);
+int conn_compare(const void *left, const void *right);
+struct conns conns_read(bool (*wanted)(const struct conn *conn));
+enum conn_state conn_of_socket(int fd, const union addr *peer, u8 tos, struct conn *conn);
 
 const char *conn_state(const struct conn *conn);
 const char *conn_peer_kind(const struct conn *conn);
 const char *conn_reason(const struct conn *conn);
+const struct transport *conn_peer_transport(const struct conn *conn);
 
-void conn_print_name(const struct conn *conn);
-void conn_print(const struct conn *conn);
-void conn_json(const struct conn *conn);
+/* Why a connection does not move its datagrams. */
+enum stall {
+	STALL_NONE,
+	STALL_NOT_UP,
+	STALL_PAUSED,
+	STALL_PEER_PAUSED,
+	STALL_SILENT,
+};
+
+/* A peer that owes an ACK and sends nothing for so long is called silent. */
+#define SILENCE_MS	3000
+
+u64 conn_overdue_ms(const struct conn *conn);
+enum stall conn_stall(const struct conn *conn, u64 silence_ms);
+const char *conn_stall_name(const struct conn *conn);
 
 #endif

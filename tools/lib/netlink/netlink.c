@@ -27,14 +27,31 @@ static void index_attr(struct attrs *attrs, const struct nlattr *attr)
 		attrs->of[mnl_attr_get_type(attr)] = attr;
 }
 
-static int deliver(const struct nlmsghdr *message, void *data)
+struct attrs attrs_of_message(const struct nlmsghdr *message, size_t header_size)
 {
-	const struct delivery *delivery = data;
 	const struct nlattr *attr;
 	struct attrs attrs = {};
 
-	mnl_attr_for_each(attr, message, GENL_HDRLEN)
+	mnl_attr_for_each(attr, message, header_size)
 		index_attr(&attrs, attr);
+	return attrs;
+}
+
+struct attrs attrs_of_nest(const struct nlattr *nest)
+{
+	const struct nlattr *attr;
+	struct attrs attrs = {};
+
+	mnl_attr_for_each_nested(attr, nest)
+		index_attr(&attrs, attr);
+	return attrs;
+}
+
+static int deliver(const struct nlmsghdr *message, void *data)
+{
+	struct attrs attrs = attrs_of_message(message, GENL_HDRLEN);
+	const struct delivery *delivery = data;
+
 	if (delivery->reader)
 		delivery->reader(&attrs, delivery->context);
 	return MNL_CB_OK;
@@ -49,9 +66,9 @@ static int finish(const struct nlmsghdr *message, void *data __always_unused)
 	return errno ? MNL_CB_ERROR : MNL_CB_STOP;
 }
 
-static struct mnl_socket *open_socket(int flags)
+static struct mnl_socket *open_socket(int bus, int flags)
 {
-	struct mnl_socket *nl = mnl_socket_open2(NETLINK_GENERIC, SOCK_CLOEXEC | flags);
+	struct mnl_socket *nl = mnl_socket_open2(bus, SOCK_CLOEXEC | flags);
 
 	if (!nl || mnl_socket_bind(nl, 0, MNL_SOCKET_AUTOPID))
 		die_errno("cannot open a netlink socket");
@@ -71,19 +88,18 @@ static struct nlmsghdr *begin_request(u16 type, u8 command, u16 flags)
 	return request;
 }
 
-/* Call @reader, if any, for each reply. Return 0 or a negative errno. */
-int nl_exchange(struct nlmsghdr *request, nl_reader *reader, void *context)
+/* Call @take for each reply on any netlink @bus. Return 0 or a negative errno. */
+int nl_talk(int bus, struct nlmsghdr *request, mnl_cb_t take, void *data)
 {
 	mnl_cb_t controls[] = { [NLMSG_ERROR] = finish, [NLMSG_DONE] = finish };
 	struct nlmsghdr buffer[RECEIVE_SIZE / sizeof(struct nlmsghdr)];
-	struct delivery delivery = { reader, context };
-	struct mnl_socket *nl = open_socket(0);
+	struct mnl_socket *nl = open_socket(bus, 0);
 	ssize_t result = mnl_socket_sendto(nl, request, request->nlmsg_len);
 
 	while (result > 0) {
 		result = mnl_socket_recvfrom(nl, buffer, sizeof(buffer));
 		if (result > 0)
-			result = mnl_cb_run2(buffer, result, 0, 0, deliver, &delivery, controls,
+			result = mnl_cb_run2(buffer, result, 0, 0, take, data, controls,
 					     ARRAY_SIZE(controls));
 	}
 	if (result)
@@ -92,14 +108,17 @@ int nl_exchange(struct nlmsghdr *request, nl_reader *reader, void *context)
 	return result;
 }
 
+/* Call @reader, if any, for each reply. Return 0 or a negative errno. */
+int nl_exchange(struct nlmsghdr *request, nl_reader *reader, void *context)
+{
+	return nl_talk(NETLINK_GENERIC, request, deliver, &(struct delivery){ reader, context });
+}
+
 static void read_group(const struct nlattr *group)
 {
-	const struct nlattr *attr;
+	struct attrs attrs = attrs_of_nest(group);
 	char name[NL_NAME_SIZE];
-	struct attrs attrs = {};
 
-	mnl_attr_for_each_nested(attr, group)
-		index_attr(&attrs, attr);
 	attr_name(name, attrs.of[CTRL_ATTR_MCAST_GRP_NAME]);
 	if (!strcmp(name, RDSX_GENL_MCGRP_CONN))
 		conn_group = attr_uint(attrs.of[CTRL_ATTR_MCAST_GRP_ID]);
@@ -123,6 +142,12 @@ int nl_find_family(void)
 
 	mnl_attr_put_strz(request, CTRL_ATTR_FAMILY_NAME, RDSX_GENL_NAME);
 	return nl_exchange(request, read_family, NULL);
+}
+
+/* Asking for a family that is missing would run modprobe, so the kernel's RDS is spared that. */
+bool nl_available(void)
+{
+	return !module_loaded("rds") && !nl_find_family();
 }
 
 static void need_family(void)
@@ -163,7 +188,7 @@ static void join(struct mnl_socket *events, u32 group)
 /* The socket does not block. Only the controller's group tells that our family has gone. */
 struct mnl_socket *nl_subscribe(void)
 {
-	struct mnl_socket *events = open_socket(SOCK_NONBLOCK);
+	struct mnl_socket *events = open_socket(NETLINK_GENERIC, SOCK_NONBLOCK);
 
 	join(events, GENL_ID_CTRL);
 	need_family();

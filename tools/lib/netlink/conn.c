@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Reading connections, and the names of their values. */
+#include <stdlib.h>
+
+#include "conn.h"
+
+/* For programs, which cannot rely on the kernel's wording. */
+static const char * const reason_names[] = {
+	[RDSX_REASON_REQUESTED]		= "requested",
+	[RDSX_REASON_UNLOAD]		= "unload",
+	[RDSX_REASON_NO_DEVICE]		= "no_device",
+	[RDSX_REASON_NO_ROUTE]		= "no_route",
+	[RDSX_REASON_NO_MEMORY]		= "no_memory",
+	[RDSX_REASON_REJECTED]		= "rejected",
+	[RDSX_REASON_TIMEOUT]		= "timeout",
+	[RDSX_REASON_SUPERSEDED]	= "superseded",
+	[RDSX_REASON_DISCONNECTED]	= "disconnected",
+	[RDSX_REASON_SILENT]		= "silent",
+	[RDSX_REASON_IO_ERROR]		= "io_error",
+	[RDSX_REASON_NO_LISTENER]	= "no_listener",
+	[RDSX_REASON_NAT]		= "nat",
+	[RDSX_REASON_OVERRUN]		= "overrun",
+	[RDSX_REASON_BAD_HANDSHAKE]	= "bad_handshake",
+	[RDSX_REASON_BAD_CHECKSUM]	= "bad_checksum",
+	[RDSX_REASON_BAD_FRAME]		= "bad_frame",
+	[RDSX_REASON_BAD_CREDIT]	= "bad_credit",
+	[RDSX_REASON_BAD_ACK]		= "bad_ack",
+	[RDSX_REASON_INTERNAL]		= "internal",
+};
+
+/* Return NULL if no link has ended. */
+const char *conn_reason(const struct conn *conn)
+{
+	u64 reason = conn_value(conn, REASON);
+
+	if (reason == RDSX_REASON_NONE)
+		return NULL;
+	if (reason >= ARRAY_SIZE(reason_names) || !reason_names[reason])
+		return "unknown";
+	return reason_names[reason];
+}
+
+const char *conn_state(const struct conn *conn)
+{
+	static const char * const names[] = {
+		[RDSX_CONN_DOWN]	= "down",
+		[RDSX_CONN_CONNECTING]	= "connecting",
+		[RDSX_CONN_UP]		= "up",
+	};
+	u64 state = conn_value(conn, STATE);
+
+	return state < ARRAY_SIZE(names) ? names[state] : "unknown";
+}
+
+/* Return NULL if that is not known. */
+const char *conn_peer_kind(const struct conn *conn)
+{
+	if (!conn_has(conn, REVISION))
+		return NULL;
+	return conn_value(conn, REVISION) ? "rdsx" : "plain";
+}
+
+/* What a default bind picks at the peer. Return NULL if that is not known. */
+const struct transport *conn_peer_transport(const struct conn *conn)
+{
+	const struct transport *own = transport_of_type(conn_value(conn, TRANSPORT));
+
+	if (conn_has(conn, PEER_TRANSPORT))
+		return transport_of_type(conn_value(conn, PEER_TRANSPORT));
+	/* A bind prefers RDMA, and an address has only one device. */
+	return own && own->rdma && conn_value(conn, STATE) == RDSX_CONN_UP ? own : NULL;
+}
+
+void conn_parse(struct conn *conn, const struct attrs *attrs)
+{
+	const struct nlattr *scope = attrs->of[RDSX_A_CONN_SCOPE];
+	unsigned int type;
+
+	conn->local = attr_addr(attrs->of[RDSX_A_CONN_LADDR], scope);
+	conn->remote = attr_addr(attrs->of[RDSX_A_CONN_FADDR], scope);
+	attr_name(conn->transport, attrs->of[RDSX_A_CONN_TRANSPORT_NAME]);
+	attr_name(conn->device, attrs->of[RDSX_A_CONN_DEVICE]);
+	attr_name(conn->reason, attrs->of[RDSX_A_CONN_REASON_TEXT]);
+	for (type = 0; type <= RDSX_A_CONN_MAX; type++) {
+		conn->has[type] = attrs->of[type];
+		conn->value[type] = attr_uint(attrs->of[type]);
+	}
+}
+
+int conn_compare(const void *left, const void *right)
+{
+	const struct conn *a = left, *b = right;
+
+	return addr_compare_hosts(&a->local, &b->local) ?:
+	       addr_compare_hosts(&a->remote, &b->remote) ?:
+	       compare_u64(conn_value(a, SCOPE), conn_value(b, SCOPE)) ?:
+	       compare_u64(conn_value(a, TOS), conn_value(b, TOS)) ?:
+	       compare_u64(conn_value(a, TRANSPORT), conn_value(b, TRANSPORT));
+}
+
+struct reading {
+	struct conns conns;
+	bool (*wanted)(const struct conn *conn);
+};
+
+static void add_conn(const struct attrs *attrs, void *context)
+{
+	struct reading *reading = context;
+	struct conns *conns = &reading->conns;
+	struct conn conn;
+
+	conn_parse(&conn, attrs);
+	if (reading->wanted && !reading->wanted(&conn))
+		return;
+	conns->all = xgrow(conns->all, conns->count, sizeof(conn));
+	conns->all[conns->count++] = conn;
+}
+
+/* Those that are @wanted, or all if that is NULL, in order. The caller frees the array. */
+struct conns conns_read(bool (*wanted)(const struct conn *conn))
+{
+	struct reading reading = { .wanted = wanted };
+	struct conns *conns = &reading.conns;
+
+	nl_dump(RDSX_CMD_CONN_GET, add_conn, &reading);
+	/* A dump can repeat an entry of a table that changes under it. */
+	conns->count = sort_unique(conns->all, conns->count, sizeof(*conns->all), conn_compare);
+	return *conns;
+}
+
+static void take_if_same(const struct attrs *attrs, void *wanted)
+{
+	struct conn conn;
+
+	conn_parse(&conn, attrs);
+	if (!conn_compare(&conn, wanted))
+		*(struct conn *)wanted = conn;
+}
+
+/*
+ * Find the connection on which the bound socket @fd sends to @peer. If there is none, or the
+ * kernel's own RDS is loaded, @conn has only its addresses, TOS and transport.
+ */
+enum conn_state conn_of_socket(int fd, const union addr *peer, u8 tos, struct conn *conn)
+{
+	socklen_t len = sizeof(conn->local);
+	const struct transport *transport;
+	int type = rds_transport(fd);
+
+	*conn = (struct conn){ .remote = *peer };
+	if (type < 0 || getsockname(fd, &conn->local.sa, &len))
+		return CONN_UNKNOWN;
+	conn->local = addr_with_port(&conn->local, 0);
+	conn_value(conn, SCOPE) = addr_scope(peer) ?: addr_scope(&conn->local);
+	conn_value(conn, TOS) = tos;
+	conn_value(conn, TRANSPORT) = type;
+
+	if (!nl_available()) {
+		transport = transport_of_type(type);
+		return rds_conn_state(&conn->local, peer, tos, transport ? transport->name : NULL);
+	}
+	if (nl_exchange(nl_request(RDSX_CMD_CONN_GET, true), take_if_same, conn))
+		return CONN_UNKNOWN;
+	if (!conn_has(conn, STATE))
+		return CONN_ABSENT;
+	if (conn_value(conn, STATE) == RDSX_CONN_UP)
+		return CONN_UP;
+	return conn_value(conn, STATE) == RDSX_CONN_CONNECTING ? CONN_CONNECTING : CONN_DOWN;
+}
