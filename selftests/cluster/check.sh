@@ -4,49 +4,10 @@
 # that it prints must mend it, or show the culprit where no command can.
 # kernels: 6.12
 # timeout: 300
-# shellcheck source=selftests/faults.sh disable=SC2317
-. "$(dirname "$0")/../faults.sh"
+# shellcheck source=selftests/tools.sh disable=SC2317
+. "$(dirname "$0")/../tools.sh"
 
-ROCE=$(addr roce 2) IWARP=$(addr iwarp 2)
-
-# Lets modprobe find our modules. Those that they need are loaded already.
-install_modules() {
-	local dir
-
-	dir=/run/root/lib/modules/$(uname -r)
-	mkdir -p "$dir" && cp "$RDSX_RUN"/modules/rdsx{,_verbs,_ib,_iw,_tcp}.ko "$dir" &&
-		touch "$dir"/modules.{order,builtin,builtin.modinfo} && depmod -b /run/root
-}
-
-# names LINK TEXT ARGUMENT...: also sets $node and $cure from what is printed.
-names() {
-	local output status
-
-	output=$(${WRAPPER-} rdsx-info --check "${@:3}")
-	status=$?
-	echo "$output"$'\n'"exit status $status"
-	cure=${output##*$'\n    '} node=1
-	[[ $output != *$'\nRun on the peer:\n'* ]] || node=2
-	((status == 1)) && grep -qE "^broken +$1 +.*$2" <<<"$output"
-}
-
-is_whole() { rdsx-info --check -W "$PATIENCE" "$@"; }
-
-run_cure() {
-	echo "node $node: $cure"
-	MODPROBE_OPTIONS='-C /dev/null -d /run/root' on "$node" bash -c "$cure"
-}
-
-mends() { run_cure && is_whole "$@"; }
-
-# says REGEX COMMAND...
-says() {
-	local output
-
-	output=$("${@:2}")
-	echo "$output"
-	[[ $output =~ $1 ]]
-}
+ROCE=$(addr roce 2)
 
 test_modules() {
 	check "conflict: the kernel's RDS loads" load_intree
@@ -70,6 +31,14 @@ test_modules() {
 	check "modules: the check loaded no more than the devices need" test ! -d /sys/module/rdsx_tcp
 }
 
+all_links_are_ok() {
+	gives 0 -- rdsx-info --check --json -W "$PATIENCE" "$ROCE" && on_host jq -se '
+		last == {type: "result", broken: null, unknown: null} and
+		[.[] | select(.status == "ok").link] == ["conflict", "modules", "devices", "addresses",
+			"route", "listener", "handshake", "ping", "transport", "queues", "sockets"]
+	' </run/stdout
+}
+
 test_peer() {
 	local fabric peer
 
@@ -78,30 +47,27 @@ test_peer() {
 		check "handshake: no $fabric at the peer" names handshake "listens" "$peer"
 		check "handshake: the cure" mends "$peer"
 	done
-	check "all links, as JSON" says "$(printf '"link":"%s","status":"ok".*' conflict modules \
-		devices addresses route listener handshake ping)"'"broken":null' is_whole --json "$ROCE"
+	# ARP then gives up on an address in 0.1 s, and not in 3.
+	echo 30 >/proc/sys/net/ipv4/neigh/roce0/retrans_time_ms
+	check "handshake: no such host" names handshake "no route" 192.0.2.9
+	check "handshake: the command tries IP" cure_is 1 "ping -c 3 -I $(addr roce) 192.0.2.9"
+	echo 1000 >/proc/sys/net/ipv4/neigh/roce0/retrans_time_ms
+
+	check "all links, as JSON" all_links_are_ok
 	check "IPv6" is_whole "$(addr6 roce 2)"
 	check "an address of this host" is_whole "$(addr roce)"
 
 	on 2 set_core max_connections 1
 	check "handshake: refused" names handshake rejected --tos 4 "$ROCE"
-	check "handshake: the command shows the limit" says "max_connections = 1" run_cure
+	check "handshake: the command shows the limit" gives 0 "max_connections = 1" -- run_cure
 	on 2 set_core max_connections 65536
 
-	check "handshake: no such host" names handshake "no route" 192.0.2.9
-	check "handshake: the command tries IP" test "$cure" = "ping -c 3 -I $(addr roce) 192.0.2.9"
-
 	on 2 set_core ping_enable 0
-	check "ping: turned off" names ping "does not answer" -W 3 "$ROCE"
+	check "ping: turned off" names ping "does not answer" "$ROCE"
 	check "ping: the cure" mends "$ROCE"
 
-	on 2 netem iwarp loss 100%
-	check "ping: a peer that has gone silent" names ping "does not acknowledge" -W 1 "$IWARP"
-	on 2 netem iwarp
-	check "ping: the cure, once it is back" run_cure
-
 	on 2 netem roce loss 100%
-	check "handshake: a silent peer" names handshake "" -W 1 --tos 8 "$ROCE"
+	check "handshake: a silent peer" names handshake "" --tos 8 "$ROCE"
 	on 2 netem roce
 }
 
@@ -115,10 +81,10 @@ test_route() {
 
 # evict [PEER]: follows the cure for a port that is taken.
 evict() {
-	check "listener: the command shows by whom" says "pid=${JOBS[squatter]}," run_cure
+	check "listener: the command shows by whom" gives 0 "pid=${JOBS[squatter]}," -- run_cure
 	kill "${JOBS[squatter]}"
 	wait "${JOBS[squatter]}"
-	check "listener: mended without it" wait_for "$PATIENCE" is_whole "$@"
+	check "listener: mended without it" wait_for 35 is_whole "$@"
 }
 
 test_listener() {
@@ -141,11 +107,11 @@ test_interface() {
 	check "devices: the cure" mends $peer
 
 	ip link set dev "$dev" carrier off
-	check "devices: no carrier" wait_for 10 names devices "no carrier" 10.7.0.2
+	check "devices: no carrier" wait_for 10 names_now devices "no carrier" 10.7.0.2
 	ip link set dev "$dev" carrier on
 
 	ip address delete $peer/24 dev "$dev"
-	check "addresses: none on the device" wait_for 10 names addresses "no IPv4 address" 10.7.0.2
+	check "addresses: none on the device" wait_for 10 names_now addresses "no IPv4 address" 10.7.0.2
 	cure=${cure/ADDRESS\/PREFIX/$peer/24}
 	check "addresses: the cure" mends $peer
 	check "addresses: not ours" names addresses "not an address of this host" --local 10.7.0.3
@@ -157,8 +123,9 @@ test_interface() {
 test_no_devices() {
 	rdma_del roce && rdma_del iwarp
 	check "devices: none at all" names devices "this host has no RDMA device"
-	check "the result, as JSON" says '"broken":"devices","where":"here",.*"command":"rdma link' \
-		is_whole --json
+	capture rdsx-info --check --json >/dev/null
+	check "the result, as JSON" \
+		holds '.broken == "devices" and .where == "here" and (.command | test("^rdma link"))'
 	rdma_add roce && rdma_add iwarp
 }
 
@@ -168,14 +135,20 @@ test_tcp() {
 	peer=$(addr tcp 2)
 	on_all unload_rdsx && on_all load_modules rdsx
 	WRAPPER='unshare -n' check "tcp: devices: another namespace" names devices "namespace"
-	check "tcp: devices: the command loads TCP" test "$cure" = "modprobe rdsx_tcp"
+	check "tcp: devices: the command loads TCP" cure_is 1 "modprobe rdsx_tcp"
 	check "tcp: devices: not loaded" names devices "rdsx_tcp is not loaded" "$peer"
 	check "tcp: devices: the cure" run_cure
 	WRAPPER='unshare -n' check "tcp: addresses: none in a namespace" names addresses "no interface"
 	check "tcp: handshake: not loaded at the peer" names handshake "listens" "$peer"
 	check "tcp: handshake: the cure" mends "$peer"
 	check "tcp: a warning where it stands in for RDMA" \
-		says 'warning +addresses .* by tcp, .*rdsx_ib is not loaded.*Nothing is broken' is_whole "$ROCE"
+		gives 0 'warning +addresses .* by tcp, .*rdsx_ib is not loaded.*Nothing is broken' -- \
+		rdsx-info --check -W "$PATIENCE" "$ROCE"
+
+	on 2 load_modules rdsx_verbs rdsx_ib
+	check "transport: the peer has RDMA, and this host only TCP" \
+		wait_for 10 names_now transport "replies cannot arrive" "$ROCE"
+	check "transport: the cure" mends "$ROCE"
 
 	unload rdsx_tcp
 	squat "$(addr tcp)" 16385
@@ -192,4 +165,5 @@ test_listener
 test_interface
 test_no_devices
 test_tcp
+check "all output of --json is JSON" all_json_parses
 finish

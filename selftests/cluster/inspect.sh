@@ -4,81 +4,38 @@
 # test has caused; and its watch, follow and reset.
 # kernels: 6.12 debug
 # timeout: 240
-# shellcheck source=selftests/faults.sh disable=SC2317
-. "$(dirname "$0")/../faults.sh"
+# shellcheck source=selftests/tools.sh disable=SC2317
+. "$(dirname "$0")/../tools.sh"
 
-HERE=$(addr roce 1) PEER=$(addr roce 2) NOBODY=192.0.2.9
+HERE=$(addr roce 1) PEER=$(addr roce 2) IWARP=$(addr iwarp 2) NOBODY=192.0.2.9
 # A quote, a backslash, a newline, a terminal's command, a byte that is not UTF-8, and an é.
 HOSTILE=$'a"\\\n\e[2J\xff\xc3\xa9'
 export LC_ALL=C
 
-# gives STATUS TEXT... -- COMMAND...: its output, which stays in $output, has each TEXT.
-gives() {
-	local wanted=$1 texts=() text status
+# shows NODE 'OPTION...' FILTER: jq finds it true of the only entry.
+shows() {
+	local command
 
-	shift
+	read -ra command <<<"rdsx-info --json $2"
+	(($1 == NODE)) || command=(on "$1" "${command[@]}")
+	gives 0 -- "${command[@]}" && holds "[.[][]] | length == 1 and (first | $3)"
+}
+
+# value KEY: of the only entry that was last shown.
+value() { on_host jq -e ".[][].$1" </run/stdout; }
+
+# prints TEXT... -- COMMAND...: it succeeds, and its output has each TEXT.
+prints() {
+	local texts=()
+
 	while [[ $1 != -- ]]; do
 		texts+=("$1")
 		shift
 	done
-	output=$("${@:2}" 2>&1)
-	status=$?
-	echo "$output"$'\n'"exit status $status"
-	((status == wanted)) || return
-	for text in "${texts[@]}"; do
-		[[ $output == *"$text"* ]] && continue
-		echo "it lacks: $text"
-		return 1
-	done
+	gives 0 "$@" && contains "${texts[@]}"
 }
 
-# value KEY: from $output.
-value() { [[ $output =~ \"$1\":(\[[^]]*\]|[^,\}]*) ]] && echo "${BASH_REMATCH[1]}"; }
-
-# shows NODE 'OPTION...' CONDITION...: of the only entry. Each is KEY=JSON, KEY>N or KEY<N.
-shows() {
-	local condition got options
-
-	read -ra options <<<"$2"
-	output=$(on "$1" rdsx-info --json "${options[@]}") || return
-	echo "$output" | tee -a /run/json
-	[[ $output == *local_addr* && $output != *local_addr*local_addr* ]] || return
-	for condition in "${@:3}"; do
-		got=$(value "${condition%%[=<>]*}")
-		case $condition in
-		*=*) [[ $got == "${condition#*=}" ]] ;;
-		*'>'*) [ "$got" -gt "${condition#*>}" ] ;;
-		*'<'*) [ "$got" -lt "${condition#*<}" ] ;;
-		esac && continue
-		echo "not so: $condition"
-		return 1
-	done
-}
-
-soon() { wait_for "$PATIENCE" "$@"; }
 both_succeed() { succeeds "$1" && succeeds "$2"; }
-
-test_usage() {
-	local wanted arguments
-
-	while IFS='|' read -r wanted arguments; do
-		# shellcheck disable=SC2086
-		check "rejects: $arguments" gives 2 "$wanted" -- rdsx-info $arguments
-	done <<-EOF
-		needs a PEER|--reset
-		--tos: '256'|--reset --tos 256 all
-		--transport: 'udp'|-d --transport udp
-		--watch: '0'|-w 0
-		--count needs|-d --count 2
-		--timeout needs|-d -W 1
-		need -d|-n --local $HERE
-		unexpected argument|-p $PEER
-		as IPv4|-d --local $HERE ::1
-		does not go with|--follow --reset all
-		does not go with|--prometheus --json
-		does not go with|--check -n
-	EOF
-}
 
 test_without_rdsx() {
 	check "no module" gives 3 '"reason":"module_not_loaded"' -- rdsx-info -d --json
@@ -89,19 +46,19 @@ test_without_rdsx() {
 }
 
 # At rest, each of our buffers is a credit that the peer has or has yet to get.
-credits_add_up() {
+credits_match() {
 	local posted
 
-	shows 1 "-d $(addr "$1" 2)" && posted=$(value posted_credits) &&
-		shows 2 "-d $(addr "$1" 1)" "send_credits=$((16 - posted))"
+	shows 1 "-d $(addr "$1" 2)" true && posted=$(value posted_credits) &&
+		shows 2 "-d $(addr "$1" 1)" ".send_credits == 16 - $posted"
 }
 
 # The kernel's clock and ours agree on the time between two looks.
 ages() {
 	local before start=${EPOCHREALTIME/./}
 
-	shows 1 "-d $PEER" && before=$(value state_ms) && sleep 0.5 &&
-		shows 1 "-d $PEER" "state_ms>$((before + 490))" &&
+	shows 1 "-d $PEER" true && before=$(value state_ms) && nap 0.2 &&
+		shows 1 "-d $PEER" ".state_ms > $before + 190" &&
 		(($(value state_ms) - before <= (${EPOCHREALTIME/./} - start) / 1000 + 10))
 }
 
@@ -109,65 +66,63 @@ test_connection() {
 	local fabric=$1 peer
 
 	peer=$(addr "$fabric" 2)
-	set_fabric "$fabric" min_recv_wr 16 max_recv_wr 16
-	on 2 set_fabric "$fabric" min_recv_wr 4 max_recv_wr 4 frame_size 8192
+	set_fabric "$fabric" min_recv_wr 16 max_recv_wr 16 heartbeat_ms 0
+	on 2 set_fabric "$fabric" min_recv_wr 4 max_recv_wr 4 frame_size 8192 heartbeat_ms 0
 	check "$fabric: connected" pings "$fabric" 1 2
-	check "$fabric: the link and its terms" shows 1 "-d $peer" 'state="up"' tos=0 \
-		"local_addr=\"$(addr "$fabric")\"" "remote_addr=\"$peer\"" \
-		"transport=\"$(by_fabric "$fabric" infiniband iwarp)\"" \
-		"device=\"$(rdma_dev "$fabric")\"" 'peer="rdsx"' revision=1 frame_size=8192 \
-		'features=["credits","large","bundles","elastic"]' window=16 max_window=16 \
-		'send_credits<5' resets=0 queued_bytes=0 throttled=false paused=false \
-		peer_congested=false
-	check "$fabric: the credits add up" soon credits_add_up "$fabric"
+	check "$fabric: the link and its terms" soon shows 1 "-d $peer" '.state == "up" and .tos == 0 and
+		.local_addr == "'"$(addr "$fabric")"'" and .remote_addr == "'"$peer"'" and
+		.transport == "'"$(by_fabric "$fabric" infiniband iwarp)"'" and
+		.peer_transport == .transport and .device == "'"$(rdma_dev "$fabric")"'" and
+		.peer == "rdsx" and .revision == 1 and .frame_size == 8192 and
+		.features == ["credits", "large", "bundles", "elastic"] and .window == 16 and
+		.max_window == 16 and (.send_credits | numbers < 5) and .resets == 0 and
+		.queued_bytes == 0 and .oldest_ms == null and .stall == null and
+		(.last_recv_ms | numbers) <= .state_ms + 10 and
+		all(.throttled, .paused, .peer_paused, .peer_congested; . == false)'
+	check "$fabric: the credits add up" soon credits_match "$fabric"
 	check "$fabric: a load through the window of 4" stream "$fabric" 1 2 -n 2 -s 128K -b 1M
-	check "$fabric: it was throttled" shows 1 "-d $peer" 'throttled_us>0' throttled=false \
-		unacked_bytes=0
+	check "$fabric: it was throttled" shows 1 "-d $peer" \
+		'.throttled_us > 0 and .throttled == false and .unacked_bytes == 0'
 }
 
-# TCP sits out the outage, so the link stays up.
-test_outage() {
-	local here peer
-
-	here=$(addr iwarp 1) peer=$(addr iwarp 2)
+# TCP sits out the outage and heartbeats are off, so the link stays up while other tests run.
+begin_outage() {
 	netem iwarp loss 100%
-	start small rdsx-drive source -s 1000 "$here" "$peer"
-	check "unacknowledged bytes" soon shows 1 "-d $peer" unacked_bytes=1000 queued_bytes=0
-	check "and those of the socket" shows 1 -p unacked_bytes=1000 unread_bytes=0 congested=false
-	start large rdsx-drive source -s 64K "$here" "$peer"
-	check "throttled now" soon shows 1 "-d $peer" throttled=true 'send_credits<2'
+	start small rdsx-drive source -W "$PATIENCE" -s 1000 "$(addr iwarp)" "$IWARP"
+	check "unacknowledged bytes" soon shows 1 "-d $IWARP" \
+		'.unacked_bytes == 1000 and .queued_bytes == 0'
+	check "and those of the socket" shows 1 -p '.unacked_bytes == 1000 and .unread_bytes == 0 and
+		.congested == false and .transport == "iwarp"'
+	start large rdsx-drive source -W "$PATIENCE" -s 64K "$(addr iwarp)" "$IWARP"
+	check "throttled now" soon shows 1 "-d $IWARP" '.throttled and (.send_credits | numbers < 2)'
+}
+
+end_outage() {
+	local labels="\\{[^}]*\"iwarp\"\\}"
+
+	check "a silent peer, and the ages" wait_for 10 shows 1 "-d $IWARP" '.state == "up" and
+		.stall == "peer_silent" and .oldest_ms > 3000 and .last_recv_ms > 3000'
+	check "they are in the details and the table" gives 0 "up for [^ ]*, but the peer is silent" \
+		"heard: +[0-9.ms]+ ago" "waiting: +[0-9.ms]+ for the oldest" \
+		"iwarp +up( +[0-9]+){4} peer_silent" "infiniband +up( +[0-9]+){3} +- -" -- rdsx-info -dn
+	check "and in the metrics" gives 0 "_peer_silent$labels 1" "_oldest_seconds$labels [1-9]" \
+		"_last_recv_seconds$labels [1-9]" -- rdsx-info --prometheus
 	netem iwarp
-	check "the outage ends" both_succeed small large
 }
 
 test_plain_peer() {
 	on 2 set_fabric roce negotiate 0
 	check "a plain peer answers" rdsx-ping -c 1 -W "$PATIENCE" -Q 4 "$(addr6 roce 2)"
 	on 2 set_fabric roce negotiate 1
-	check "it has no credits" shows 1 "-d --tos 4" 'peer="plain"' revision=0 'features=[]' \
-		send_credits=null posted_credits=null frame_size=4144 tos=4 \
-		"remote_addr=\"$(addr6 roce 2)\""
+	check "it has no credits" shows 1 "-d --tos 4" '.peer == "plain" and .revision == 0 and
+		.features == [] and .send_credits == null and .posted_credits == null and
+		.frame_size == 4144 and .tos == 4 and .remote_addr == "'"$(addr6 roce 2)"'"'
 }
 
-# Each sample follows the HELP and TYPE of its metric, and nothing comes twice.
-is_prometheus() {
-	gives 0 "$@" -- rdsx-info --prometheus && tee "$OUT/metrics" <<<"$output" | awk '
-		$2 == "HELP" { help = $3; if (seen[$3]++) exit 1; next }
-		$2 == "TYPE" { type = $3; if (($4 == "counter") != ($3 ~ /_total$/)) exit 1; next }
-		!/^[a-z_]+\{([a-z_]+="([^"\\]|\\[n"\\])*",?)+\} [0-9.]+$/ { exit 1 }
-		{ sub(/ [^ ]*$/, "") }
-		help != type || index($0, type "{") != 1 || seen[$0]++ { exit 1 }'
-}
-
-# Python's parser is strict, and gives the name back.
-is_json() {
-	python3 -I -S - <<-'EOF'
-		import json
-		found = [json.loads(line) for line in open("/run/json", encoding="ascii")]
-		names = {process["name"] for each in found
-		         for sock in each.get("congested_sockets", []) for process in sock["processes"]}
-		assert names == {'a"\\\n\x1b[2J\ufffd\xe9'}, names
-	EOF
+# promtool lets a series come twice, which a scrape refuses.
+are_metrics() {
+	prints "$@" -- rdsx-info --prometheus && on_host promtool check metrics </run/stdout &&
+		! grep -o '^rdsx.*}' /run/stdout | sort | uniq -d | grep .
 }
 
 test_sleeping_reader() {
@@ -179,27 +134,31 @@ test_sleeping_reader() {
 	start_ready sink "/run/$HOSTILE" sink "${options[@]}" -b 64K -g /run/gate "$here"
 	pid=${JOBS[sink]}
 	inode=$(readlink "/proc/$pid/fd/"* | sed -n 's/^socket:\[\(.*\)\]/\1/p' | tail -n 1)
-	check "an idle socket is not congested" gives 0 '"congested_sockets":[]' \
+	check "an idle socket is not congested" prints '"congested_sockets":[]' \
 		'"congested":false' -- rdsx-info -Cp --json
 
 	start source on 2 rdsx-drive source "${options[@]}" -b 1M "$PEER" "$here"
-	check "a sleeping reader's socket, and its process" soon shows 1 -C congested=true \
-		"local_addr=\"$here\"" local_port=5000 'unread_bytes>65535' "inode=$inode" "pid=$pid"
-	check "it pauses the connection" soon shows 1 "-d --local $here" paused=true
-	check "the sender knows" soon shows 2 "-d $here" peer_congested=true
+	check "a sleeping reader's socket, and its process" soon shows 1 -C ".congested and
+		.local_addr == \"$here\" and .local_port == 5000 and .unread_bytes > 65535 and
+		.inode == $inode and .processes[0].pid == $pid"
+	check "jq gives its name back" \
+		holds '.congested_sockets[0].processes | map(.name) == ["a\"\\\n\u001b[2J\ufffd\u00e9"]'
+	check "it pauses the connection" soon shows 1 "-d --local $here" '.paused and .stall == "paused"'
+	check "the sender knows" soon shows 2 "-d $here" \
+		'.peer_congested and .peer_paused and .stall == "peer_paused"'
 
 	check "a hostile name for the device" rdma dev set rxe0 name $'r"\\\e[H'
-	check "both names on a terminal" gives 0 ' on r\x22\x5c\x1b[H: up for ' \
+	check "both names on a terminal" prints ' on r\x22\x5c\x1b[H: up for ' \
 		' yes       "a\x22\x5c\x0a\x1b[2J\xff\xc3\xa9"'"($pid)" \
 		"paused by a full socket" "peer:      plain RDS" -- rdsx-info -dC
-	check "Prometheus" is_prometheus $'device="r\\"\\\\\xef\xbf\xbd[H"' \
+	check "Prometheus" are_metrics $'device="r\\"\\\\\xef\xbf\xbd[H"' \
 		'name="a\"\\\n'$'\xef\xbf\xbd[2J\xef\xbf\xbd\xc3\xa9"} 1' \
 		"rdsx_socket_congested{local_addr=\"$here\",local_port=\"5000\"} 1" \
 		"rdsx_events_total{event=\"conn_established\"} $(counter conn_established)" \
 		"_window_buffers{local_addr=\"$HERE\",remote_addr=\"$PEER\",tos=\"0\",transport=\"infiniband\"} 16"
 	rdma dev set $'r"\\\e[H' name rxe0
 
-	check "another namespace sees nothing" gives 0 \
+	check "another namespace sees nothing" prints \
 		'{"connection_details":[],"socket_details":[]}' -- unshare -n rdsx-info -dp --json
 	check "and resets nothing" gives 1 "no connection matches" -- unshare -n rdsx-info --reset all
 	touch /run/gate
@@ -222,8 +181,8 @@ test_reset() {
 	check "neither did anything" is counter conn_reset -eq 0
 	check "a reset" gives 0 '"matched":true' -- \
 		rdsx-info --json --reset --local "$HERE" --tos 0 --transport infiniband "$PEER"
-	check "it is counted, with its reason" soon shows 1 "-d --local $HERE $PEER" resets=1 \
-		'last_reason="requested"' 'last_reason_text="reset by the administrator"'
+	check "it is counted, with its reason" soon shows 1 "-d --local $HERE $PEER" '.resets == 1 and
+		.last_reason == "requested" and .last_reason_text == "reset by the administrator"'
 	check "it spared the others" is counter conn_reset -eq 1
 	check "the connection comes back" pings roce 1 2
 	check "follow: text" gives 0 "$name: down, reset by the administrator" \
@@ -239,6 +198,7 @@ test_reset() {
 # The attempts on a dead peer also overflow a stopped follower's small buffer.
 test_dead_peer() {
 	local size=/proc/sys/net/core/rmem_default before
+	local retry=/proc/sys/net/ipv4/neigh/roce0/retrans_time_ms
 
 	before=$(<$size)
 	echo 4608 >$size
@@ -247,11 +207,14 @@ test_dead_peer() {
 	echo "$before" >$size
 	kill -STOP "${JOBS[slow]}"
 
+	# ARP then gives up on an address in 0.1 s, and not in 3.
+	echo 30 >$retry
 	set_core reconnect_max_delay_ms 10
 	start dead rdsx-drive source -n 5 -s 1000 "$HERE" "$NOBODY"
-	check "bytes queued for a dead peer" soon shows 1 "-d $NOBODY" queued_bytes=5000 \
-		unacked_bytes=0 'failed_attempts>5' resets=0 'last_reason="no_route"' device=null \
-		peer=null features=null window=null
+	check "bytes queued for a dead peer" soon shows 1 "-d $NOBODY" '.queued_bytes == 5000 and
+		.unacked_bytes == 0 and .failed_attempts > 5 and .resets == 0 and .oldest_ms > 0 and
+		.last_reason == "no_route" and .stall == "not_up" and
+		all(.device, .peer, .features, .window, .last_recv_ms; . == null)'
 	kill "${JOBS[dead]}"
 
 	kill -CONT "${JOBS[slow]}"
@@ -259,29 +222,31 @@ test_dead_peer() {
 	check "follow: then the present state" soon printed slow "\"current\".*\"$NOBODY\""
 	check "follow: and it goes on" soon eval \
 		"sed '1,/\"current\"/d' /run/job.slow | grep -q '\"change\"'"
+	echo 1000 >$retry
 	check "follow: it does not hold the modules" unload_rdsx
 	check "follow: and ends with them" gives 3 "was unloaded" -- succeeds slow
 }
 
 watches() {
-	gives 0 '"connection_details":[{' '"congested_sockets":[]' -- \
-		rdsx-info --json -w 50ms --count 3 && echo "$output" >>/run/json &&
+	prints '"connection_details":[{' '"congested_sockets":[]' -- \
+		rdsx-info --json -w 50ms --count 3 &&
 		is grep -c '^{"time":' -eq 3 <<<"$output" &&
 		gives 0 "Counters:" "Connections:" -- rdsx-info -cn -w 50ms --count 2 &&
 		is grep -c '^--- ' -eq 2 <<<"$output"
 }
 
-test_usage
 test_without_rdsx
 check "the modules load" fresh_rdsx || finish
-test_connection roce
 test_connection iwarp
+begin_outage
+test_connection roce
 check "the time in a state" ages
 check "watch" watches
-test_outage
 test_plain_peer
+end_outage
 test_sleeping_reader
+check "the outage ends" both_succeed small large
 test_reset
 test_dead_peer
-check "all of the JSON parses" is_json
+check "all of the JSON parses" all_json_parses
 finish

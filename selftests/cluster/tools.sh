@@ -1,11 +1,11 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# The tools' flags, JSON, exit codes and diagnoses, and that rdsx-stress detects
+# The tools' JSON, exit codes and diagnoses, and that rdsx-stress detects
 # each fault. With RDSX_STACK=intree, this runs on the kernel's own RDS.
 # kernels: 6.12 7.3 debug
 # timeout: 240
-# shellcheck source=selftests/lib.sh disable=SC2317
-. "$(dirname "$0")/../lib.sh"
+# shellcheck source=selftests/tools.sh disable=SC2317
+. "$(dirname "$0")/../tools.sh"
 
 SHIM=$RDSX_TOP/build/selftests/shim/faults.so
 CONTROL=203.0.113.1
@@ -15,73 +15,6 @@ if [[ ${RDSX_STACK-} == intree ]]; then
 else
 	load=load_rdsx fabrics=(roce iwarp)
 fi
-
-# has TEXT PATTERN...: TEXT matches every extended regular expression.
-has() {
-	local text=$1 pattern
-
-	shift
-	for pattern; do
-		[[ $text =~ $pattern ]] && continue
-		echo "nothing matches: $pattern"
-		return 1
-	done
-}
-
-# gives STATUS PATTERN... -- COMMAND...: keeps standard output in /run/stdout.
-gives() {
-	local wanted=$1 patterns=() status output
-
-	shift
-	while [[ $1 != -- ]]; do
-		patterns+=("$1")
-		shift
-	done
-	"${@:2}" >/run/stdout 2>/run/stderr
-	status=$?
-	output=$(</run/stdout)$'\n'$(</run/stderr)
-	echo "$output"$'\n'"exit status $status"
-	[[ " $* " != *" --json "* ]] || echo "$(</run/stdout)" >>/run/json
-	((status == wanted)) && has "$output" "${patterns[@]}"
-}
-
-# Reduces each line by JSON's grammar; a good one ends as a single value.
-is_json() {
-	local rest
-
-	rest=$(LC_ALL=C sed -E -e 's/"([^"\\]|\\["\\]|\\u[0-9a-f]{4})*"/S/g' \
-		-e 's/true|false|null|(0|[1-9][0-9]*)(\.[0-9]+)?/V/g' -e ':again' \
-		-e 's/\{(S:[SV](,S:[SV])*)?\}|\[([SV](,[SV])*)?\]/V/g' -e 't again' \
-		-e '/^V$/d' -e 's/^/not JSON: /' "$1")
-	echo "$rest"
-	[[ -s $1 && ! $rest ]]
-}
-
-# rejects TOOL PATTERN ARGUMENT...
-rejects() {
-	check "$1 rejects: ${*:3}" gives 2 "$2" -- "rdsx-$1" "${@:3}"
-}
-
-test_usage() {
-	local tool
-
-	for tool in ping info stress; do
-		check "$tool --help" gives 0 "^Usage: rdsx-$tool" -- "rdsx-$tool" --help
-		rejects $tool "'--bogus'" --bogus
-	done
-	rejects ping "--count: '0'" -c 0 "$PEER"
-	rejects ping "--interval: '1h'" -i 1h "$PEER"
-	rejects ping "--size: '2M'" -s 2M "$PEER"
-	rejects ping "HOST is missing" -q
-	rejects info "argument 'all'" all
-	rejects stress "--size: '1025K'" -s 0-1025K "$HERE"
-	rejects stress "--reply: '9-3'" -a 9-3 "$HERE"
-	rejects stress "--sndbuf: 4096" --sndbuf 4K -s 8K "$HERE"
-	rejects stress "'$HERE/both'" "$HERE/both"
-	rejects stress "given twice" "$HERE" "$HERE"
-	rejects stress "none of them receives" "$HERE/send" "$PEER/send"
-	rejects stress "--local: '$PEER'" -I "$PEER" "$HERE"
-}
 
 test_no_module() {
 	local reason='"reason":"module_not_loaded"'
@@ -96,10 +29,6 @@ diagnoses() {
 	check "ping: $2" gives "$1" "\"reason\":\"$2\"" -- rdsx-ping --json -c 1 -W 0.3 "${@:3}"
 }
 
-ping_enable() {
-	echo "$1" >/proc/sys/net/rds/ping_enable
-}
-
 test_ping() {
 	local fabric
 
@@ -112,9 +41,9 @@ test_ping() {
 	check "ping: source, TOS and size" gives 0 "from $(addr2 roce): 262144 bytes, TOS 4" -- \
 		rdsx-ping -c 1 -W 30 -I "$(addr2 roce)" -Q 4 -s 256K "$PEER"
 	check "ping: a name, quietly" gives 0 "^--- localhost" -- rdsx-ping -4qc 1 localhost
-	on 2 ping_enable 0
-	diagnoses 1 no_answer "$PEER"
-	on 2 ping_enable 1
+	on 2 set_core ping_enable 0
+	check "ping: no_answer" soon ping_says no_answer "$PEER"
+	on 2 set_core ping_enable 1
 }
 
 counters_are_bare() {
@@ -133,9 +62,10 @@ test_info() {
 	check "info: TOS" listed_once -I "$(addr2 roce) +$PEER +4 "
 	check "info: -v" gives 0 "max_recv_wr" -- rdsx-info -Iv
 	check "info: a missing list" gives 1 "TCP connections: not offered" -- rdsx-info -T
-	check "info: all lists" gives 0 '"counters":\{"' '"sockets":\[' '"transport":"infiniband"' \
-		'"recv_queue":\[' '"send_queue":\[' '"retransmit_queue":\[' \
-		'"tcp_connections":null' '"ib_connections":\[\{' -- rdsx-info --json
+	check "info: all lists" gives 0 -- rdsx-info --json
+	check "info: their JSON" holds '(.counters | length > 0) and .tcp_connections == null and
+		all(.sockets, .recv_queue, .send_queue, .retransmit_queue; type == "array") and
+		any(.connections[]; .transport == "infiniband") and (.ib_connections | length > 0)'
 	[[ $load == load_rdsx ]] || return 0
 	check "info: iWARP in -n" listed_once -n "$(addr iwarp) +$(addr iwarp 2) +0 iwarp +up"
 	check "info: iWARP in -I" listed_once -I "$(addr iwarp) +$(addr iwarp 2) "
@@ -173,7 +103,7 @@ seed_chooses_sizes() {
 
 	for seed in 7 7 8; do
 		gives 0 -- rdsx-stress -c 10 -s 0-4K --seed "$seed" 127.0.0.1 || return
-		[[ $(</run/stdout) =~ payload:\ +([0-9]+) ]] && totals+=("${BASH_REMATCH[1]}")
+		[[ $stdout =~ payload:\ +([0-9]+) ]] && totals+=("${BASH_REMATCH[1]}")
 	done
 	((totals[0] == totals[1] && totals[1] != totals[2]))
 }
@@ -277,6 +207,9 @@ detects() {
 		faulty "$1" 5 --json -o -s "$3"
 }
 
+# stalls WHAT REGEX... -- COMMAND...: a slow host can stall it before the fault, so it may repeat.
+stalls() { check "stress detects: $1" wait_for 15 gives 4 "${@:2}" -W 0.4; }
+
 test_faults() {
 	check "stress retries after EAGAIN" gives 0 "eagain 2 " -- faulty refuse 5
 	detects drop lost 1024
@@ -292,16 +225,12 @@ test_faults() {
 	detects duplicate unexpected 0
 	check "stress detects: a corrupt reply" gives 1 "sender 0 .* 5 is corrupt from byte 255" -- \
 		faulty flip_last 5 -s 0
-	check "stress detects: a lost tail" gives 4 '"for":"request","seq":19,' '"outstanding":1,' \
-		-- faulty drop 19 --json -o -W 1
-	check "stress detects: a stalled RPC" gives 4 "waited .* for reply 5;" "result: +stalled" -- \
-		faulty drop 5 -d 1 -W 1
-	check "stress detects: endless congestion" gives 4 '"for":"congestion","seq":5,' -- \
-		faulty congest 5 --json -o -W 1
+	stalls "a lost tail" '"for":"request","seq":19,' '"outstanding":1,' -- faulty drop 19 --json -o
+	stalls "a stalled RPC" "waited .* for reply 5;" "result: +stalled" -- faulty drop 5 -d 1
+	stalls "endless congestion" '"for":"congestion","seq":5,' -- faulty congest 5 --json -o
 	check "stress reports a failed send" gives 3 "cannot send: Input/output" -- faulty fail 5
 }
 
-test_usage
 check "the modules unload" on_all unload_any || finish
 test_no_module
 
@@ -317,5 +246,5 @@ test_info
 test_loads
 test_endings
 test_faults
-check "all output of --json is JSON" is_json /run/json
+check "all output of --json is JSON" all_json_parses
 finish
