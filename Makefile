@@ -15,7 +15,7 @@ headers := $(wildcard include/uapi/linux/*.h)
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all modules tools demo test test-long test-newest test-builds test-install
+.PHONY: all modules tools demo test test-long test-all test-newest test-builds test-install
 .PHONY: soak shell bench bench-scale bench-chart lint clean help packages
 .PHONY: install install-modules install-tools uninstall deb
 
@@ -30,8 +30,9 @@ help:
 	@echo 'make uninstall remove them, the modules from every kernel; PREFIX=, DESTDIR='
 	@echo 'make deb       the packages rdsx-dkms and rdsx-tools, in build/deb'
 	@echo 'make demo      ping and stress between two guests, over RoCE, iWARP and TCP'
-	@echo 'make test      the functional tests on Linux 6.12 and 6.1; TEST=<name> for any one test'
+	@echo 'make test      the functional tests on Linux 6.12; TEST=<name> for any one test'
 	@echo 'make test-long     the long tests of faults'
+	@echo 'make test-all      everything: all tests on all kernels, builds, installation and a soak'
 	@echo 'make test-newest   the functional tests on Linux 7.3; TEST=<name> for one'
 	@echo 'make test-builds   compile for other architectures and configurations'
 	@echo 'make test-install  install, use and remove rdsx in a clean Debian root'
@@ -44,6 +45,7 @@ help:
 	@echo 'make clean     remove what was built; cached kernels stay'
 	@echo
 	@echo 'demo, test, test-long, soak and shell take KERNEL=6.1, 6.12, 7.3 or debug; test-install all but debug.'
+	@echo 'test, test-long, test-newest and test-all take JOBS=<tests at a time>.'
 
 modules:
 	@test -e '$(KDIR)/Makefile' || { \
@@ -105,13 +107,24 @@ shell: packages
 	@tools/cluster/run $(KERNEL:%=-k %) $(NODES:%=-n %)
 
 test:
-	@selftests/run $(KERNEL:%=-k %) $(TEST)
+	@selftests/run $(JOBS:%=-j %) $(KERNEL:%=-k %) $(TEST)
 
 test-long:
-	@selftests/run -l $(KERNEL:%=-k %)
+	@selftests/run -l $(JOBS:%=-j %) $(KERNEL:%=-k %)
 
 test-newest:
-	@selftests/run -k 7.3 $(TEST)
+	@selftests/run $(JOBS:%=-j %) -k 7.3 $(TEST)
+
+# One part's failure does not hide the next's.
+test-all:
+	@failed=; \
+	for target in test test-long; do \
+		$(MAKE) $$target KERNEL='6.12 6.1 7.3 debug' || failed="$$failed $$target"; \
+	done; \
+	for target in test-builds test-install soak; do \
+		$(MAKE) $$target || failed="$$failed $$target"; \
+	done; \
+	test -z "$$failed" || { echo "FAILED:$$failed"; exit 1; }
 
 test-builds:
 	@selftests/builds

@@ -3,6 +3,7 @@
 # Makes every call of an allocator in the modules fail, one call site after
 # another, on node 1. The sites come from the modules' own machine code.
 # kernels: debug
+# cpus: 1
 # timeout: 400
 # suite: long
 # shellcheck source=selftests/faults.sh disable=SC2317

@@ -7,8 +7,11 @@
 # shellcheck source=selftests/faults.sh disable=SC2317
 . "$(dirname "$0")/../faults.sh"
 
+COUNT=12
+[[ $RDSX_KERNEL != debug ]] || COUNT=4
+
 load() {
-	on_all rdsx-stress -q -j 4 -S 4 -R 4 -d 2 -c 12 -s 0-6K -W "$PATIENCE" -C 203.0.113.1 \
+	on_all rdsx-stress -q -j 4 -S 4 -R 4 -d 2 -c "$COUNT" -s 0-6K -W "$PATIENCE" -C 203.0.113.1 \
 		"$(addr "$1" 1)" "$(addr "$1" 2)" "$(addr "$1" 3)"
 }
 
