@@ -209,9 +209,10 @@ tabulate() {
 
 dissect() {
 	forgeries | basenc --base16 -d >>"$CAPTURE" || return
-	timeout $((2 * PATIENCE)) cp "$CAPTURE" /run/pipe
+	on_host tshark -n -r - -T fields -E header=y -E aggregator='|' "${FIELDS[@]/#/-e}" \
+		<"$CAPTURE" >/run/fields || return
 	# shellcheck source=/dev/null
-	succeeds tshark && tabulate >/run/tables && . /run/tables
+	tabulate >/run/tables && . /run/tables
 }
 
 # seen KEY OPERATOR NUMBER
