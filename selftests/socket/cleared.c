@@ -85,7 +85,8 @@ RDSX_CASE(ends_with_receive_that_finds_nothing)
 	struct pair pair = open_cleared_pair();
 
 	EXPECT_EQ(poll_for(pair.tx.fd, PORT_CLEARED, 0), PORT_CLEARED);
-	expect_delivery(&(struct pair){ pair.rx, pair.tx }, 10);
+	queue_datagram(&(struct pair){ pair.rx, pair.tx }, 1, 10);
+	expect_datagram(pair.tx.fd, pair.rx.name, 1, 10);
 	EXPECT_EQ(poll_for(pair.tx.fd, PORT_CLEARED, 0), PORT_CLEARED);
 	expect_empty(pair.tx.fd);
 	EXPECT_EQ(poll_for(pair.tx.fd, PORT_CLEARED, 0), 0);

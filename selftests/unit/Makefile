@@ -31,7 +31,7 @@ FUZZERS := $(addprefix $(OUT)/fuzz/,header extensions bundle fragments handshake
 all: $(UNITS) $(SIMS) $(FUZZERS)
 
 list:
-	@echo $(UNITS) $(SIMS) model/credit-model fuzz/fuzz-parsers consoles
+	@echo $(UNITS) $(SIMS) model/credit-model fuzz/fuzz-parsers consoles usage
 
 deep: $(SIMS)
 	model/credit-model deep

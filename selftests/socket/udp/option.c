@@ -16,7 +16,7 @@ struct option {
 	int number;
 	const void *value;
 	socklen_t length;
-	bool opaque;	/* its value is particular to each socket */
+	bool opaque;	/* its value is particular to each socket, or of use only to TCP */
 };
 
 static struct sock_filter drop_all = BPF_STMT(BPF_RET | BPF_K, 0);
@@ -52,7 +52,7 @@ static const struct option options[] = {
 	FLAG(SO_PREFER_BUSY_POLL), FLAG(SO_BUSY_POLL_BUDGET), WITH(SO_MAX_PACING_RATE, size),
 	FLAG(SO_INCOMING_CPU), FLAG(SO_INCOMING_NAPI_ID), FLAG(SO_CNX_ADVICE), FLAG(SO_MEMINFO),
 	OPAQUE(SO_COOKIE), OPAQUE(SO_NETNS_COOKIE), FLAG(SO_PEERGROUPS), FLAG(SO_ZEROCOPY),
-	WITH(SO_TXTIME, pair_of_ints), FLAG(SO_BUF_LOCK), FLAG(SO_RESERVE_MEM), FLAG(SO_TXREHASH),
+	WITH(SO_TXTIME, pair_of_ints), FLAG(SO_BUF_LOCK), FLAG(SO_RESERVE_MEM), OPAQUE(SO_TXREHASH),
 	FLAG(SO_TIMESTAMP_OLD), FLAG(SO_TIMESTAMP_NEW), FLAG(SO_TIMESTAMPNS_OLD),
 	FLAG(SO_TIMESTAMPNS_NEW), WITH(SO_TIMESTAMPING_OLD, rx_stamps),
 	WITH(SO_TIMESTAMPING_NEW, rx_stamps),
