@@ -13,7 +13,7 @@ load_from() {
 	local module
 
 	for module in rdsx rdsx_verbs rdsx_ib rdsx_iw rdsx_tcp; do
-		insmod "$1/$module.ko" || return
+		busybox insmod "$1/$module.ko" || return
 	done
 }
 
