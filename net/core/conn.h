@@ -36,8 +36,6 @@ struct rdsx_txq {
 	unsigned int		orphans;
 	unsigned long		first_closed;	/* no orphan's socket closed earlier */
 	struct net		*held_net;	/* a reference, while there are orphans */
-	unsigned int		recalled;	/* datagrams that cancel or close waits for */
-	unsigned long		recall_until;
 };
 
 #define RDSX_SEQ_RANGES	8
@@ -156,10 +154,6 @@ bool rdsx_seq_unsettled(const struct rdsx_rxq *rx);
 /* orphan.c */
 void rdsx_orphan_uncharge(struct rdsx_conn *conn, const struct rdsx_dgram *dgram);
 void rdsx_orphans_expire(struct rdsx_conn *conn);
-
-/* recall.c */
-void rdsx_recall_mark(struct rdsx_conn *conn, struct rdsx_dgram *dgram);
-void rdsx_recall_watch(struct rdsx_conn *conn);
 
 /* state.c */
 const char *rdsx_reason_text(enum rdsx_reason reason);

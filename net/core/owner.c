@@ -64,6 +64,7 @@ struct rdsx_owner *rdsx_owner_of(struct rdsx_sock *rs)
 	owner->rs = rs;
 	xa_init_flags(&owner->regions, XA_FLAGS_LOCK_BH | XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&owner->unready);
+	INIT_LIST_HEAD(&owner->recalled);
 	INIT_LIST_HEAD(&owner->spent_regions);
 	INIT_LIST_HEAD(&owner->spent_extras);
 	INIT_LIST_HEAD(&owner->statuses.list);

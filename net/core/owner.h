@@ -24,13 +24,14 @@ struct rdsx_owner {
 	refcount_t		ref;
 	struct work_struct	work;		/* releases what is spent; holds a reference */
 	struct mutex		access_lock;	/* using a region, against revoking it */
-	atomic_t		recalled;	/* see recall.c */
+	atomic_t		nr_recalled;	/* see recall.c */
 
 	spinlock_t		lock;		/* all below */
 	struct rdsx_sock	*rs;		/* NULL once it has closed */
 	struct xarray		regions;	/* by key; has its own lock too */
 	struct list_head	unready;	/* regions, by ticket */
 	u64			last_ticket;
+	struct list_head	recalled;	/* extras */
 	struct list_head	spent_regions;
 	struct list_head	spent_extras;
 	struct rdsx_notices	statuses;
@@ -91,6 +92,7 @@ int rdsx_pin(struct rdsx_owner *owner, struct rdsx_pinned *memory, const struct 
 void rdsx_unpin(struct rdsx_pinned *memory);
 
 /* recall.c */
+void rdsx_recall_mark(struct rdsx_conn *conn, struct rdsx_dgram *dgram);
 void rdsx_recall_done(struct rdsx_extra *extra);
 void rdsx_recall_wait(struct rdsx_sock *rs);
 

@@ -10,37 +10,87 @@
 #include "owner.h"
 
 #define RDSX_RECALL_GRACE	(2 * HZ)
+/* A reset does not take TCP's packets out of a qdisc, which may be stopped for good. */
+#define RDSX_RECALL_PACKETS	(10 * HZ)
 
 /* For a datagram that its socket parts from. */
 void rdsx_recall_mark(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 {
-	struct rdsx_txq *tx = &conn->tx;
+	struct rdsx_extra *extra = dgram->tx.extra;
 
 	lockdep_assert_held(&conn->lock);
 	if (!rdsx_dgram_borrows(dgram) &&
-	    (!rdsx_dgram_transfers(dgram) || dgram->label.seq > tx->begun))
+	    (!rdsx_dgram_transfers(dgram) || dgram->label.seq > conn->tx.begun))
 		return;
 	refcount_inc(&conn->ref);
-	dgram->tx.extra->recalled_from = conn;
-	atomic_inc(&dgram->tx.extra->owner->recalled);
-	WRITE_ONCE(tx->recalled, tx->recalled + 1);
-	tx->recall_until = jiffies + RDSX_RECALL_GRACE;
-	rdsx_conn_wake_at(conn, tx->recall_until);
+	extra->recalled = true;
+	extra->recalled_at = jiffies;
+	atomic_inc(&extra->owner->nr_recalled);
+
+	spin_lock(&extra->owner->lock);
+	extra->recalled_from = conn;
+	list_add_tail(&extra->recall_node, &extra->owner->recalled);
+	spin_unlock(&extra->owner->lock);
+}
+
+/* Return: the reference to the connection, unless somebody else has taken it. */
+static struct rdsx_conn *rdsx_recall_unlink(struct rdsx_extra *extra)
+{
+	struct rdsx_conn *conn = extra->recalled_from;
+
+	lockdep_assert_held(&extra->owner->lock);
+	if (conn)
+		list_del(&extra->recall_node);
+	extra->recalled_from = NULL;
+	return conn;
 }
 
 /* The device is done with a datagram's memory. */
 void rdsx_recall_done(struct rdsx_extra *extra)
 {
-	struct rdsx_conn *conn = extra->recalled_from;
+	struct rdsx_owner *owner = extra->owner;
+	struct rdsx_conn *conn;
 
-	if (!conn)
+	if (!extra->recalled)
 		return;
+	spin_lock_bh(&owner->lock);
+	conn = rdsx_recall_unlink(extra);
+	spin_unlock_bh(&owner->lock);
+	if (conn)
+		rdsx_conn_put(conn);
+	if (atomic_dec_and_test(&owner->nr_recalled))
+		wake_up_var(&owner->nr_recalled);
+}
+
+/* Resets the link that has the next recalled datagram. Return: false if none is left. */
+static bool rdsx_recall_reset_next(struct rdsx_owner *owner)
+{
+	struct rdsx_extra *extra;
+	struct rdsx_conn *conn;
+	unsigned long when;
+
+	spin_lock_bh(&owner->lock);
+	extra = list_first_entry_or_null(&owner->recalled, struct rdsx_extra, recall_node);
+	if (!extra) {
+		spin_unlock_bh(&owner->lock);
+		return false;
+	}
+	when = extra->recalled_at;
+	conn = rdsx_recall_unlink(extra);
+	spin_unlock_bh(&owner->lock);
+
 	spin_lock_bh(&conn->lock);
-	WRITE_ONCE(conn->tx.recalled, conn->tx.recalled - 1);
+	if (conn->state == RDSX_CONN_UP && !time_after(conn->link->since, when))
+		rdsx_link_fail(conn->link, RDSX_REASON_SILENT);
 	spin_unlock_bh(&conn->lock);
 	rdsx_conn_put(conn);
-	if (atomic_dec_and_test(&extra->owner->recalled))
-		wake_up_var(&extra->owner->recalled);
+	return true;
+}
+
+static bool rdsx_recall_wait_for(struct rdsx_owner *owner, long timeout)
+{
+	return wait_var_event_timeout(&owner->nr_recalled, !atomic_read(&owner->nr_recalled),
+				      timeout);
 }
 
 /* Even a process that exits waits, since its memory may be shared. */
@@ -48,21 +98,14 @@ void rdsx_recall_wait(struct rdsx_sock *rs)
 {
 	struct rdsx_owner *owner = rdsx_sock_owner(rs);
 
-	if (owner)
-		wait_var_event(&owner->recalled, !atomic_read(&owner->recalled));
-}
-
-/* From the work item of a connection that has a link. */
-void rdsx_recall_watch(struct rdsx_conn *conn)
-{
-	struct rdsx_txq *tx = &conn->tx;
-
-	if (!READ_ONCE(tx->recalled))
+	if (!owner || rdsx_recall_wait_for(owner, RDSX_RECALL_GRACE))
 		return;
-	spin_lock_bh(&conn->lock);
-	if (time_before(jiffies, tx->recall_until))
-		rdsx_conn_wake_at(conn, tx->recall_until);
-	else if (tx->recalled && conn->state == RDSX_CONN_UP)
-		rdsx_link_fail(conn->link, RDSX_REASON_SILENT);
-	spin_unlock_bh(&conn->lock);
+	while (rdsx_recall_reset_next(owner))
+		cond_resched();
+
+	/* An RDMA device has let go once its link has closed. */
+	if (!rdsx_transport_check_rdma(rs->transport))
+		rdsx_recall_wait_for(owner, MAX_SCHEDULE_TIMEOUT);
+	else if (!rdsx_recall_wait_for(owner, RDSX_RECALL_PACKETS))
+		pr_warn_ratelimited("a stopped queue still has packets with a closed socket's MSG_ZEROCOPY pages\n");
 }

@@ -390,7 +390,6 @@ void rdsx_conn_work(struct work_struct *work)
 		return;
 	}
 	rdsx_txq_watch(conn);
-	rdsx_recall_watch(conn);
 	conn->link->trans->service(conn->link);
 	rdsx_ties_watch(conn);
 }

@@ -14,6 +14,7 @@ struct rdsx_tcp_ubuf {
 };
 
 static atomic_t rdsx_tcp_ubufs;
+static bool rdsx_tcp_had_ubufs;
 
 static void rdsx_tcp_ubuf_put(struct sk_buff *skb, struct ubuf_info *info, bool success)
 {
@@ -23,11 +24,8 @@ static void rdsx_tcp_ubuf_put(struct sk_buff *skb, struct ubuf_info *info, bool 
 		return;
 	rdsx_dgram_put(ubuf->dgram);
 	kfree(ubuf);
-
-	rcu_read_lock();
 	if (atomic_dec_and_test(&rdsx_tcp_ubufs))
 		wake_up_var(&rdsx_tcp_ubufs);
-	rcu_read_unlock();
 }
 
 static const struct ubuf_info_ops rdsx_tcp_ubuf_ops = {
@@ -46,7 +44,8 @@ int rdsx_tcp_send_zerocopy(struct socket *sock, struct msghdr *msg, struct rdsx_
 	ubuf->info.flags = SKBFL_ZEROCOPY_FRAG | SKBFL_DONT_ORPHAN;
 	refcount_set(&ubuf->info.refcnt, 1);
 	ubuf->dgram = rdsx_dgram_get(dgram);
-	atomic_inc(&rdsx_tcp_ubufs);
+	if (atomic_inc_return(&rdsx_tcp_ubufs) == 1)
+		WRITE_ONCE(rdsx_tcp_had_ubufs, true);
 
 	msg->msg_flags |= MSG_ZEROCOPY;
 	msg->msg_ubuf = &ubuf->info;
@@ -58,6 +57,10 @@ int rdsx_tcp_send_zerocopy(struct socket *sock, struct msghdr *msg, struct rdsx_
 /* Packets call into this module when they are freed, so it waits for the last. */
 void rdsx_tcp_zerocopy_exit(void)
 {
+	if (!rdsx_tcp_had_ubufs)
+		return;
 	wait_var_event(&rdsx_tcp_ubufs, !atomic_read(&rdsx_tcp_ubufs));
+	/* The last callers, in a softirq or preempted, have yet to return from the callback. */
 	synchronize_rcu();
+	synchronize_rcu_tasks();
 }

@@ -100,7 +100,10 @@ struct rdsx_transfer {
  * @completion: for MSG_ZEROCOPY
  * @lent: the charge for pages that MSG_ZEROCOPY has lent
  * @borrower: the datagram, if its payload is in such pages
- * @recalled_from: the connection, if cancel or close waits for the user's memory
+ * @recalled: cancel or close may wait for the user's memory
+ * @recalled_at: since when
+ * @recalled_from: the connection to reset if that takes too long; under the owner's lock
+ * @recall_node: on the owner's list, while it has @recalled_from
  * @owner: the socket's part
  * @node: on the owner's list of those to release; before that, on close's list to copy
  *
@@ -118,7 +121,10 @@ struct rdsx_extra {
 	struct rdsx_notice	*completion;
 	struct mmpin		lent;
 	struct rdsx_dgram	*borrower;
+	bool			recalled;
+	unsigned long		recalled_at;
 	struct rdsx_conn	*recalled_from;
+	struct list_head	recall_node;
 	struct rdsx_owner	*owner;
 	struct list_head	node;
 };
