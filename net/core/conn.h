@@ -97,6 +97,7 @@ struct rdsx_conn {
 
 	/* The work item owns these. */
 	unsigned long		changed;	/* when it last came up or went down */
+	unsigned long		reachable;	/* when its last link that worked ended */
 	bool			was_up;
 	bool			awaited;	/* see struct rdsx_link */
 	unsigned long		backoff;

@@ -14,7 +14,7 @@
 
 /* Numbers under this were counted from 1, and not from the clock. */
 #define RDSX_SEQ_CLOCK_MIN	BIT_ULL(48)
-/* On a plain link, a longer gap than cancelling is likely to leave begins a new range. */
+/* Among clock numbers, a longer gap than cancelling is likely to leave begins a new range. */
 #define RDSX_SEQ_GAP_MAX	BIT_ULL(16)
 
 static bool rdsx_range_has(const struct rdsx_seq_range *range, u64 incarnation, u64 seq)
@@ -40,8 +40,11 @@ static bool rdsx_seq_seen(struct rdsx_rxq *rx, u64 seq)
 
 static bool rdsx_range_leads_to(const struct rdsx_seq_range *range, u64 incarnation, u64 seq)
 {
-	return range->next && range->incarnation == incarnation &&
-	       (incarnation || seq - range->next < RDSX_SEQ_GAP_MAX);
+	if (range->incarnation || !range->next)
+		return incarnation && range->incarnation == incarnation;
+	if (seq < RDSX_SEQ_CLOCK_MIN)
+		return !incarnation && seq >= range->next;
+	return seq - range->next < RDSX_SEQ_GAP_MAX;
 }
 
 /* Return: the range that has gone unused the longest, and a settled one if there is any. */
@@ -66,7 +69,7 @@ static struct rdsx_seq_range *rdsx_range_begin(struct rdsx_rxq *rx, u64 seq)
 				*range = (struct rdsx_seq_range) {};
 
 	range = rdsx_range_spare(rx);
-	*range = (struct rdsx_seq_range) { .incarnation = rx->incarnation, .first = seq };
+	*range = (struct rdsx_seq_range) { .first = seq };
 	return range;
 }
 
@@ -79,6 +82,7 @@ static void rdsx_range_select(struct rdsx_rxq *rx, u64 seq)
 		range++;
 	if (range == end)
 		range = rdsx_range_begin(rx, seq);
+	range->incarnation = rx->incarnation;
 	for (; range > rx->ranges; range--)
 		swap(range[0], range[-1]);
 }

@@ -210,7 +210,7 @@ static bool rdsx_orphans_due(struct rdsx_conn *conn)
 	bool due;
 
 	spin_lock_bh(&conn->lock);
-	when = time_after(tx->first_closed, conn->changed) ? tx->first_closed : conn->changed;
+	when = time_after(tx->first_closed, conn->reachable) ? tx->first_closed : conn->reachable;
 	when += READ_ONCE(conn->rn->settings.orphan_timeout);
 	due = tx->orphans && time_after_eq(jiffies, when);
 	if (due)
@@ -221,7 +221,7 @@ static bool rdsx_orphans_due(struct rdsx_conn *conn)
 	return due;
 }
 
-/* From the connection's work item. The time counts from the close, or from the last link. */
+/* From the connection's work item. The time counts from the close, if that came last. */
 void rdsx_orphans_expire(struct rdsx_conn *conn)
 {
 	while (conn->state != RDSX_CONN_UP && rdsx_orphans_due(conn))

@@ -13,6 +13,9 @@
 
 #include "conn.h"
 
+/* A plain peer on RDMA holds data back without telling, and its link then merely lasts. */
+#define RDSX_LINK_PROVEN	(5 * HZ)
+
 static const char * const rdsx_reason_texts[] = {
 	[RDSX_REASON_NONE]		= "none",
 	[RDSX_REASON_REQUESTED]		= "reset by the administrator",
@@ -220,16 +223,38 @@ static void rdsx_conn_report(struct rdsx_conn *conn, const struct rdsx_link *lin
 			    &link->path.faddr, link->path.tos, text);
 }
 
+/*
+ * Whether a link that ends shows the peer to be reachable. A handshake alone does
+ * not: with a wrong MTU each link comes up, and fails on its first long frame.
+ */
+static bool rdsx_link_reached_peer(struct rdsx_link *link)
+{
+	struct rdsx_link_status status = {};
+
+	if (!link->up)
+		return false;
+	spin_lock_bh(&link->conn->lock);
+	if (link->trans->status)
+		link->trans->status(link, &status);
+	spin_unlock_bh(&link->conn->lock);
+	return READ_ONCE(link->conn->tx.acked) || status.peer_paused ||
+	       time_after(jiffies, link->since + RDSX_LINK_PROVEN);
+}
+
 /* The one way out, for a link that has failed. */
 static void rdsx_conn_close(struct rdsx_conn *conn)
 {
 	struct rdsx_link *link = conn->link;
 	bool lasted = link->up && time_after(jiffies, link->since + HZ);
 
+	if (rdsx_link_reached_peer(link))
+		conn->reachable = jiffies;
 	rdsx_conn_report(conn, link);
 	rdsx_conn_set_state(link, RDSX_CONN_DOWN);
 	rdsx_link_await_senders(link);
 	link->trans->close(link);
+	/* A plain stream that never comes up still delivers when it closes. */
+	conn->rx.incarnation = 0;
 	if (link->up || link->awaited)
 		conn->awaited = link->awaited;
 	/* Only an administrator can end NAT, so the delay goes straight to its maximum. */

@@ -131,6 +131,15 @@ static void duplicate_is_not_a_number_used_again_from_one(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, passes(test, 3, RESENT));
 }
 
+static void duplicate_is_known_across_a_plain_gap(struct kunit *test)
+{
+	start_at(test, MOCK_PLAIN, 1);
+	KUNIT_EXPECT_TRUE(test, passes(test, 1000000, FRESH));
+	mock_connect(test, MOCK_PLAIN);
+	KUNIT_EXPECT_FALSE(test, passes(test, 1, RESENT));
+	KUNIT_EXPECT_FALSE(test, passes(test, 1000000, RESENT));
+}
+
 static struct kunit_case duplicate_cases[] = {
 	KUNIT_CASE(duplicate_is_flagged_and_old),
 	KUNIT_CASE(duplicate_needs_the_flag),
@@ -142,6 +151,7 @@ static struct kunit_case duplicate_cases[] = {
 	KUNIT_CASE(duplicate_is_known_after_a_plain_restart),
 	KUNIT_CASE(duplicate_is_known_past_settled_incarnations),
 	KUNIT_CASE(duplicate_is_not_a_number_used_again_from_one),
+	KUNIT_CASE(duplicate_is_known_across_a_plain_gap),
 	{}
 };
 
