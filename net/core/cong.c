@@ -90,7 +90,7 @@ u64 rdsx_cong_take_cleared(struct rdsx_sock *rs)
  * Return: whether a refused port has cleared, for a socket without the monitor.
  *
  * Not every poll reaches the user: epoll polls when a socket is added, and again
- * before it reports. So the answer stays the same until the user's next call.
+ * before it reports. So the answer stays the same until the user acts on it.
  * That call forgets only the ports that a poll has seen, or a port that cleared
  * just before it would never be reported.
  */
@@ -107,11 +107,11 @@ bool rdsx_cong_poll(struct rdsx_sock *rs)
 	return ports;
 }
 
-void rdsx_cong_forget_polled(struct rdsx_sock *rs)
+void rdsx_cong_forget_polled(struct rdsx_sock *rs, u64 ports)
 {
 	spin_lock_bh(&rs->rn->blocked_lock);
-	WRITE_ONCE(rs->ports_cleared, rs->ports_cleared & ~rs->ports_polled);
-	WRITE_ONCE(rs->ports_polled, 0);
+	WRITE_ONCE(rs->ports_cleared, rs->ports_cleared & ~(rs->ports_polled & ports));
+	WRITE_ONCE(rs->ports_polled, rs->ports_polled & ~ports);
 	spin_unlock_bh(&rs->rn->blocked_lock);
 }
 

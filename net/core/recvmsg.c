@@ -147,7 +147,7 @@ static struct rdsx_dgram *rdsx_recv_next(struct rdsx_sock *rs, struct msghdr *ms
 		dgram = has_data ? rdsx_rxq_take(rs, peek) : NULL;
 		if (dgram)
 			break;
-		rdsx_cong_polled(rs);
+		rdsx_cong_polled(rs, U64_MAX);
 		if (!timeout)
 			return rdsx_recv_completions(rs, msg, peek) ? NULL : ERR_PTR(-EAGAIN);
 		err = rdsx_recv_wait(rs, &timeout);

@@ -317,6 +317,7 @@ static int rdsx_send_checked(struct rdsx_send *send)
 
 	if (unlikely(!READ_ONCE(rs->has_sent)))
 		WRITE_ONCE(rs->has_sent, true);
+	rdsx_cong_polled(rs, RDS_CONG_MONITOR_MASK(send->to.port));
 	send->loopback = rdsx_loop_reaches(rs->local, &send->to);
 	if (send->loopback)
 		return rdsx_send_local(send);
@@ -355,7 +356,7 @@ static bool rdsx_send_too_long(const struct rdsx_sock *rs, size_t len)
 {
 	u32 limit = rdsx_send_limit(rs);
 
-	return len > RDSX_DGRAM_MAX || (len > limit && limit != READ_ONCE(sysctl_wmem_max));
+	return len > RDSX_DGRAM_MAX || (len > limit && limit != READ_ONCE(rs->capped_limit));
 }
 
 static int rdsx_send_check(struct rdsx_send *send, size_t len)
@@ -390,10 +391,8 @@ int rdsx_sendmsg(struct socket *sock, struct msghdr *msg, size_t len)
 		.msg = msg,
 		.timeout = sock_sndtimeo(sock->sk, msg->msg_flags & MSG_DONTWAIT),
 	};
-	int err;
+	int err = rdsx_send_check(&send, len) ?: rdsx_send_checked(&send);
 
-	rdsx_cong_polled(rs);
-	err = rdsx_send_check(&send, len) ?: rdsx_send_checked(&send);
 	if (err || !(msg->msg_flags & MSG_BATCH))
 		rdsx_sock_flush(rs);
 	if (err) {

@@ -40,6 +40,7 @@ struct rdsx_sock {
 	bool			peer_monitor;
 	bool			has_ties;
 	u32			peer_sndbuf;
+	u32			capped_limit;	/* a send limit that wmem_max has set */
 	union rdsx_stages	stages;
 	const char		*ignored_option;	/* the last that was logged */
 	struct rdsx_owner	*owner;		/* set once, when first needed */
@@ -131,14 +132,14 @@ bool rdsx_cong_await(struct rdsx_sock *rs, const __le64 *map, bool local, u16 po
 void rdsx_cong_report(struct rdsx_sock *rs, u64 ports);
 u64 rdsx_cong_take_cleared(struct rdsx_sock *rs);
 bool rdsx_cong_poll(struct rdsx_sock *rs);
-void rdsx_cong_forget_polled(struct rdsx_sock *rs);
+void rdsx_cong_forget_polled(struct rdsx_sock *rs, u64 ports);
 void rdsx_cong_leave(struct rdsx_sock *rs);
 
-/* The user has acted since a poll reported cleared ports, which ends the report. */
-static inline void rdsx_cong_polled(struct rdsx_sock *rs)
+/* The user has tried @ports again, or looked for data. That ends a poll's report of them. */
+static inline void rdsx_cong_polled(struct rdsx_sock *rs, u64 ports)
 {
 	if (unlikely(READ_ONCE(rs->ports_polled)))
-		rdsx_cong_forget_polled(rs);
+		rdsx_cong_forget_polled(rs, ports);
 }
 
 /* deliver.c */

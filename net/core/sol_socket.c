@@ -110,6 +110,8 @@ void rdsx_sol_socket_changed(struct sock *sk)
 		rdsx_option_refuse(ignored);
 	rs->ignored_option = ignored;
 
+	if (rdsx_send_limit(rs) == READ_ONCE(sysctl_wmem_max))
+		WRITE_ONCE(rs->capped_limit, rdsx_send_limit(rs));
 	if (rs->local)
 		rdsx_rxq_limits_changed(rs);
 }
