@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* recvmsg(): notifications first, then datagrams. */
-#include <asm/syscall.h>
-#include <linux/unistd.h>
-
 #include "owner.h"
 
 static bool rdsx_sock_ports_cleared(struct rdsx_sock *rs)
@@ -79,29 +76,6 @@ static int rdsx_recv_dgram(struct rdsx_sock *rs, const struct rdsx_dgram *dgram,
 	    rdsx_region_sync(rs->owner, dgram->rx.key, true))
 		flush_work(&rs->owner->work);
 	return flags & MSG_TRUNC ? dgram->label.len : len;
-}
-
-/* The number of recvmmsg_time64(), which a 64-bit kernel's headers do not give. */
-#define RDSX_NR_RECVMMSG_TIME64	417
-
-/* No flag tells a protocol that it is called for recvmmsg(). */
-static bool rdsx_in_recvmmsg(void)
-{
-	long nr = syscall_get_nr(current, task_pt_regs(current));
-
-	if (in_compat_syscall() || !IS_ENABLED(CONFIG_64BIT)) {
-#ifdef __NR_ia32_recvmmsg
-		if (nr == __NR_ia32_recvmmsg)
-			return true;
-#endif
-		if (nr == RDSX_NR_RECVMMSG_TIME64)
-			return true;
-	}
-#ifdef __NR_recvmmsg
-	return !in_compat_syscall() && nr == __NR_recvmmsg;
-#else
-	return false;
-#endif
 }
 
 /* Return: 0 if there may be something to read; @timeout is then what is left, and not 0. */

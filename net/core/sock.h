@@ -198,6 +198,9 @@ int rdsx_stamp_set_stages(struct rdsx_sock *rs, sockptr_t optval, unsigned int o
 void rdsx_stamp_arrivals(struct list_head *dgrams);
 void rdsx_stamp_put(const struct rdsx_sock *rs, const struct rdsx_dgram *dgram, struct msghdr *msg);
 
+/* syscall.c */
+bool rdsx_in_recvmmsg(void);
+
 /* tie.c */
 int rdsx_tie_make(struct rdsx_sock *rs, struct rdsx_conn *conn);
 bool rdsx_ties_give_news(struct rdsx_sock *rs, struct msghdr *msg, bool peek);
