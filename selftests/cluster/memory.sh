@@ -107,7 +107,7 @@ survives() {
 resumes_unprompted() {
 	local site
 
-	read -ra site < <(sites | grep -m 1 ' rdsx_dgram_alloc ')
+	read -ra site < <(printf '%s\n' "${all[@]}" | grep -m 1 ' rdsx_dgram_alloc ')
 	pings "$1" 1 2 && arm "${site[0]}" "${site[2]}" "${site[3]}" 1000000000 || return
 	start_ready sink rdsx-drive sink -W "$PATIENCE" -n 30 -s 8K "$(addr "$1" 1)" || return
 	on 2 rdsx-drive source -a -n 1 -p 5009 "$(addr "$1" 2)" "$(addr "$1" 1)" || return

@@ -9,16 +9,25 @@
 . "$(dirname "$0")/../faults.sh"
 
 RESETS=1000
-[[ $RDSX_KERNEL != debug ]] || RESETS=200
+[[ $RDSX_KERNEL != debug ]] || RESETS=40
+
+# fell_everywhere HOOK
+fell_everywhere() {
+	is total hook "${1%reset_one_in}resets_within_dgram" -gt 0 &&
+		is total counter recv_drop_old_seq -gt 0 &&
+		{ [[ $1 == tcp/* ]] || is total hook resets_within_bundle -gt 0; }
+}
 
 # many_resets HOOK
 # Each end counts the same reset, so one node's count is the number of them.
+# A small count may miss the places that are checked below, so it goes on until it has not.
 many_resets() {
 	local goal=$(($(counter conn_reset) + RESETS)) now
 
 	on_all hook "$1" 25
-	while now=$(counter conn_reset) && ((now < goal)); do
-		sleep 2
+	while now=$(counter conn_reset) && ((now < goal + 200)); do
+		((now < goal)) || ! fell_everywhere "$1" || break
+		nap 2
 		wait_for "$PATIENCE" is counter conn_reset -gt "$now" || return
 	done
 	on_all hook "$1" 0
