@@ -72,6 +72,7 @@ provoke() {
 			on 2 rdsx-ping -q -c 1 -W "$PATIENCE" "192.0.2.$serial" &&
 			ip address delete "192.0.2.$serial/24" dev roce0
 		;;
+	rdsx_tcp_send_zerocopy) socket_cases tcp zerocopy.completes ;;
 	rdsx_tcp_*)
 		rdsx-drive reset "$(addr tcp 1)" && on 2 rdsx-drive reset "$(addr tcp 2)" && pings tcp 2 1
 		;;
@@ -79,7 +80,8 @@ provoke() {
 	rdsx_local*) rdsx-ping -q -c 1 -I "127.0.0.$((++serial))" 127.0.0.1 ;;
 	rdsx_conn_*) rdsx-ping -q -c 1 -W "$PATIENCE" -Q $((++serial)) "$(addr roce 2)" ;;
 	rdsx_tie*) socket_cases roce peer.dead_peer_blocks_no_other ;;
-	rdsx_owner* | rdsx_pin* | rdsx_region* | rdsx_notice* | rdsx_request* | rdsx_errand* | rdsx_limbo*)
+	rdsx_owner* | rdsx_pin* | rdsx_region* | rdsx_notice* | rdsx_extra* | rdsx_request* | \
+		rdsx_errand* | rdsx_limbo*)
 		socket_cases iwarp transfer.vectors
 		;;
 	*) return 100 ;;
