@@ -61,16 +61,6 @@ all_json_parses() {
 
 # --check
 
-# Lets the cures' modprobe find our modules. Those that they need are loaded already.
-install_modules() {
-	local dir
-
-	dir=/run/root/lib/modules/$(uname -r)
-	[[ ! -e $dir/modules.dep ]] || return 0
-	mkdir -p "$dir" && cp "$RDSX_RUN"/modules/rdsx{,_verbs,_ib,_iw,_tcp}.ko "$dir" &&
-		touch "$dir"/modules.{order,builtin,builtin.modinfo} && depmod -b /run/root
-}
-
 # names_now LINK REGEX ARGUMENT...: --check finds that link broken. It runs on node $AT and under
 # $WRAPPER, if they are set. This sets $cure and $node from what is printed.
 names_now() {

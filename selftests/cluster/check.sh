@@ -3,11 +3,22 @@
 # Breaks each link of the chain. rdsx-info --check must name it, and the command
 # that it prints must mend it, or show the culprit where no command can.
 # kernels: 6.12
+# cpus: 1
 # timeout: 300
 # shellcheck source=selftests/tools.sh disable=SC2317
 . "$(dirname "$0")/../tools.sh"
 
 ROCE=$(addr roce 2)
+
+# Lets the cures' modprobe find our modules. Those that they need are loaded already.
+install_modules() {
+	local dir
+
+	dir=/run/root/lib/modules/$(uname -r)
+	[[ ! -e $dir/modules.dep ]] || return 0
+	mkdir -p "$dir" && cp "$RDSX_RUN"/modules/rdsx{,_verbs,_ib,_iw,_tcp}.ko "$dir" &&
+		touch "$dir"/modules.{order,builtin,builtin.modinfo} && depmod -b /run/root
+}
 
 test_modules() {
 	check "conflict: the kernel's RDS loads" load_intree

@@ -4,6 +4,7 @@
 # must name the true cause, from either end, and a cure that helps.
 # kernels: 6.12
 # suite: long
+# cpus: 1
 # timeout: 300
 # shellcheck source=selftests/tools.sh disable=SC2317
 . "$(dirname "$0")/../tools.sh"
@@ -77,8 +78,16 @@ test_silence() {
 }
 
 test_lost_device() {
+	# An earlier check has left a TCP link, whose news of the peer would be named first.
+	rdsx-info --reset --transport tcp "$PEER"
+	netem roce loss 100%
+	start source rdsx-drive source -W "$PATIENCE" -p 5002 "$HERE2" "$PEER"
+	soon gives 0 not_up -- rdsx-info -n >/dev/null
 	rdma_del roce
-	check "lost device: an idle socket" names sockets "port 5000 of $HERE is bound on infiniband"
+	netem roce
+	check "lost device: datagrams that wait for it" names queues "infiniband no longer carries $HERE2"
+	check "lost device: an idle socket" \
+		names sockets "port 5000 of $HERE is bound on infiniband" --local "$HERE"
 	check "lost device: ping passes over TCP, and warns" gives 0 "but infiniband at the peer" -- \
 		rdsx-ping -c 1 -W "$PATIENCE" "$PEER"
 	AT=2 check "lost device: the peer's ping does not take that link for its own" \
@@ -90,6 +99,7 @@ test_lost_device() {
 	check "lost device: from here" names transport "tcp on $HERE, but infiniband on $PEER" "$PEER"
 	check "lost device: the cure" run_cure
 	rdma dev set rxe_roce0 name rxe0
+	check "lost device: the datagrams leave" succeeds source
 	check "lost device: programs talk again" talks
 	check "lost device: all is whole" is_whole "$PEER"
 }
@@ -171,8 +181,8 @@ test_plain_peer
 modprobe -a vrf sch_ingress cls_u32 act_nat
 test_nat
 test_vrf
-test_management_qp
 test_lost_device
+test_management_qp
 stop echo
 check "all output of --json is JSON" all_json_parses
 finish

@@ -3,6 +3,7 @@
 # What rdsx-info shows through netlink, each value against something that the
 # test has caused; and its watch, follow and reset.
 # kernels: 6.12 debug
+# cpus: 1
 # timeout: 240
 # shellcheck source=selftests/tools.sh disable=SC2317
 . "$(dirname "$0")/../tools.sh"

@@ -3,6 +3,7 @@
 # The tools' JSON, exit codes and diagnoses, and that rdsx-stress detects
 # each fault. With RDSX_STACK=intree, this runs on the kernel's own RDS.
 # kernels: 6.12 7.3 debug
+# cpus: 1
 # timeout: 240
 # shellcheck source=selftests/tools.sh disable=SC2317
 . "$(dirname "$0")/../tools.sh"

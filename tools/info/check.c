@@ -134,7 +134,7 @@ int run_check(void)
 		json_string("unknown", check.transport_unknown ? "transport" : NULL);
 		json_end();
 	} else if (check.transport_unknown) {
-		puts("\nPings are answered, but this check cannot tell whether programs can reply.\n"
+		puts("\nPings pass, but this check cannot tell whether programs can reply.\n"
 		     "They can if the peer's address is carried by tcp too: see --check there.");
 	} else {
 		printf("\nNothing is broken%s.\n",

@@ -57,9 +57,13 @@ static void take_change(const struct attrs *attrs, void *context)
 
 static void report_loss(void)
 {
-	struct conns conns = conns_read(conn_is_selected);
+	struct conns conns;
 	size_t i;
 
+	/* The news of that may be among what was lost. */
+	if (!nl_available())
+		die_setup("module_not_loaded", "the rdsx module was unloaded");
+	conns = conns_read(conn_is_selected);
 	report("lost", "changes came too fast and some were lost; the present states follow");
 	for (i = 0; i < conns.count; i++)
 		report_conn(&conns.all[i], false);

@@ -33,7 +33,7 @@ static struct diagnosis diagnose_up(const struct conn *conn)
 			     conn_value(conn, LAST_RECV_MS) / 1000.0);
 	default:
 		return found(CONN_UP, "no_answer", "the connection is up but no answer came: %s",
-			     conn_has(conn, OLDEST_MS) ? "the peer has yet to acknowledge the ping" :
+			     conn_has(conn, OLDEST_MS) ? "the ping is not yet acknowledged" :
 			     "is net.rds.ping_enable 0 on the peer?");
 	}
 }
