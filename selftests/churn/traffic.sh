@@ -12,11 +12,18 @@ lasting=() # the jobs that must not end by themselves
 # add_up WHAT COUNT
 add_up() { TOTALS[$fabric $1]=$((${TOTALS[$fabric $1]:-0} + ${2:-0})); }
 
+# A job that bash has yet to reap has ended too, although kill(2) still finds it.
+ended() {
+	local stat
+
+	! read -r stat 2>/dev/null <"/proc/${JOBS[$1]}/stat" || [[ $stat == *") Z "* ]]
+}
+
 all_running() {
 	local job
 
 	for job in "${lasting[@]}"; do
-		running "$job" && continue
+		ended "$job" || continue
 		echo "the job '$job' has ended:"
 		succeeds "$job"
 		return 1
@@ -43,8 +50,6 @@ await() {
 		[[ $fabric != roce ]] || add_up "rxe devices replaced" "$(total mend_rxe)"
 	done
 }
-
-ended() { ! running "$1"; }
 
 # start_lasting NAME NODE PROGRAM...: it takes only the CPU time that the faults and checks leave.
 start_lasting() { lasting+=("$1") && start "$1" on "$2" chrt --idle 0 "${@:3}"; }
