@@ -78,8 +78,6 @@ test_silence() {
 }
 
 test_lost_device() {
-	# An earlier check has left a TCP link, whose news of the peer would be named first.
-	rdsx-info --reset --transport tcp "$PEER"
 	netem roce loss 100%
 	start source rdsx-drive source -W "$PATIENCE" -p 5002 "$HERE2" "$PEER"
 	soon gives 0 not_up -- rdsx-info -n >/dev/null
