@@ -263,6 +263,8 @@ static void rdsx_conn_close(struct rdsx_conn *conn)
 	/* A link that came up only to fail at once counts as a failed attempt. */
 	rdsx_conn_back_off(conn, lasted || conn->tx.acked);
 	rdsx_txq_rewind(conn);
+	/* The next link may be up before the work item looks. */
+	rdsx_orphans_expire(conn);
 	rdsx_link_free(link);
 }
 
