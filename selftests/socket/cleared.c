@@ -102,6 +102,15 @@ RDSX_CASE(outlasts_calls_before_poll)
 	expect_epoll_reports(pair.tx.fd, 0);
 }
 
+RDSX_CASE(outlasts_send_to_another_port)
+{
+	struct pair pair = open_cleared_pair();
+
+	EXPECT_EQ(poll_for(pair.tx.fd, PORT_CLEARED, 0), PORT_CLEARED);
+	send_datagram(pair.tx.fd, with_port(pair.rx.name, port_of(pair.rx.name) ^ 1), 1, 10);
+	expect_epoll_reports(pair.tx.fd, 0);
+}
+
 RDSX_CASE(room_in_share)
 {
 	int fd = open_with_full_share().tx.fd;
