@@ -12,7 +12,6 @@ for _dir in "$RDSX_TOP"/{tools,tools/bench,selftests/socket}; do
 	[[ :$PATH: == *":$_dir:"* ]] || PATH+=:$_dir
 done
 unset _dir
-[[ -p /run/nap ]] || mkfifo /run/nap
 
 # Other nodes
 
@@ -164,7 +163,11 @@ socket_cases() {
 fails() { ! "$@"; }
 
 # nap SECONDS: sleep(1) without the cost of a new process.
-nap() { read -rt "$1" <>/run/nap || true; }
+# A "read -t" would do, but in bash 5.2 one that expires at once leaves signals blocked.
+nap() {
+	compgen -b sleep >/dev/null || enable -f /usr/lib/bash/sleep sleep
+	sleep "$1"
+}
 
 # wait_for SECONDS COMMAND...
 # The pauses grow, since each try takes the CPU from what it waits for.
