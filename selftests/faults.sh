@@ -253,6 +253,9 @@ map_stops() {
 # pings FABRIC FROM-NODE TO-NODE
 pings() { on "$2" rdsx-ping -q -c 1 -W "$PATIENCE" -I "$(addr "$1" "$2")" "$(addr "$1" "$3")"; }
 
+# leave_orphan HERE THERE: a socket closes with a datagram that THERE has not acknowledged.
+leave_orphan() { [[ $(rdsx-drive source -W 50ms "$1" "$2" 2>&1) == *"never acknowledged"* ]]; }
+
 # quiet FABRIC SECONDS: no node sends a frame for so long.
 quiet() {
 	local before

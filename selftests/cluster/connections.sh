@@ -53,7 +53,7 @@ for fabric in roce iwarp; do
 	freed=$(counter conn_freed)
 	check "$fabric: IPv6" rdsx-ping -q -c 1 -W "$PATIENCE" "$(addr6 $fabric 2)"
 	set_core orphan_timeout_ms 500
-	rdsx-ping -q -c 1 -W 100ms "$(addr $fabric 77)" &>/dev/null
+	leave_orphan "$(addr $fabric)" "$(addr $fabric 77)"
 	check "$fabric: a connection that nobody needs is freed" \
 		wait_for 20 is counter conn_freed -gt "$freed"
 done

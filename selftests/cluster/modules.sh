@@ -44,8 +44,8 @@ check "that message is rate-limited" bind_noise_is_limited
 for fabric in roce iwarp; do
 	check "$fabric: a window under 4 is refused" fails set_fabric $fabric max_recv_wr 3
 	check "$fabric: traffic" stress -c 20 -s 0-64K "$(addr $fabric 1)" "$(addr $fabric 2)"
-	# The socket closes, and leaves its datagram queued for a host that is not there.
-	rdsx-ping -q -c 1 -W 100ms "$(addr $fabric 77)" &>/dev/null
+	check "$fabric: a datagram stays queued for a host that is not there" \
+		leave_orphan "$(addr $fabric)" "$(addr $fabric 77)"
 done
 check "RDMA resources are in use" fails no_rdma_resources
 check "the modules unload, with connections up and datagrams queued" unload_rdsx

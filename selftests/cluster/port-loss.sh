@@ -20,9 +20,9 @@ leave_busy() { :; }
 enter_idle() { on_all pkill -STOP rdsx-stress && wait_for "$PATIENCE" quiet "$1" 0.2; }
 leave_idle() { on_all pkill -CONT rdsx-stress; }
 
-# The load may have nothing queued here, so pings spend what credits are left.
+# The load may have nothing queued here, so more datagrams spend what credits are left.
 out_of_credits() {
-	rdsx-ping -q -c 1 -W 10ms -I "$(addr2 "$1")" "$(addr2 "$1" 2)" >/dev/null
+	leave_orphan "$(addr2 "$1")" "$(addr2 "$1" 2)"
 	quiet "$1" 0.2 && rdsx-info -s --json | grep -q '"seq"'
 }
 enter_throttled() { on 2 hook hold_frames Y && wait_for "$PATIENCE" out_of_credits "$1"; }

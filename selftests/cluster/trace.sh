@@ -49,10 +49,10 @@ reset_and_return() {
 		pings roce 1 2 && wait_for "$PATIENCE" quiet roce 0.5
 }
 
-# Its socket closes at once, and leaves the ping queued for a host that is not there.
+# Its socket closes at once, and leaves its datagram queued for a host that is not there.
 orphan() {
 	set_core orphan_timeout_ms 1
-	! rdsx-ping -q -c 1 -W 50ms "$(addr roce 77)" && wait_for 10 is counter send_drop_closed -gt 0
+	leave_orphan "$(addr roce)" "$(addr roce 77)" && wait_for 10 is counter send_drop_closed -gt 0
 }
 
 unanswered_pings() {
