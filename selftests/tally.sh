@@ -19,7 +19,8 @@ failure() {
 tally_line() {
 	local line=${1^^}
 
-	echo "$1"
+	# The kselftest harness's running commentary repeats what the results say.
+	[[ $1 == '#  RUN '* || $1 == '#            OK '* ]] || echo "$1"
 	[[ $current ]] || return 0
 	if [[ $1 =~ ^not\ ok($|\ ) ]]; then
 		results=$((results + 1))

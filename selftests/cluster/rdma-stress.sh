@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # The RDMA modes of rdsx-stress and the examples work, and wrong data is detected.
+# cpus: 1
 # kernels: 6.12 7.3 debug
 # shellcheck source=selftests/faults.sh disable=SC2317
 . "$(dirname "$0")/../faults.sh"

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Today's build has all that selftests/release/offered lists. It may have more.
+# cpus: 1
 # kernels: 6.12 7.3 debug
 # shellcheck source=selftests/release/observe.sh
 . "$(dirname "$0")/../release/observe.sh"

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # The tracepoints agree with the counters, and normal use leaves the log alone.
+# cpus: 1
 # kernels: 6.12 debug
 # timeout: 200
 # shellcheck source=selftests/faults.sh disable=SC2317
