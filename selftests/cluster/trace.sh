@@ -56,8 +56,9 @@ orphan() {
 	leave_orphan "$(addr roce)" "$(addr roce 77)" && wait_for 10 is counter send_drop_closed -gt 0
 }
 
+# rdsx-ping withdraws a ping that has not left, so the link must be up.
 unanswered_pings() {
-	set_core ping_enable 0
+	pings roce 2 1 && set_core ping_enable 0 || return
 	! rdsx-ping -q -c 1 -W 50ms 127.0.0.1 && ! on 2 rdsx-ping -q -c 1 -W 50ms "$(addr roce 1)"
 	wait_for "$PATIENCE" is counter recv_drop_ping -eq 2 && set_core ping_enable 1
 }
