@@ -87,11 +87,12 @@ void check_errno(const struct site *site, long result, int wanted)
 	pass(site);
 }
 
+/* This clock moves with the ticks that timeouts count, even when a busy host delays them. */
 long now_ms(void)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
 	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
