@@ -76,6 +76,8 @@ for fabric in roce iwarp; do
 	check "$fabric: at most 64 look-ups ran at once" is hook peak_lookups -le 64
 	check "$fabric: the dead peer is reached once it is there" \
 		revive $fabric "$(counter conn_established)"
+	# Its other connections are still dialling, so the links are not at rest yet.
+	wait_for "$PATIENCE" is connections up -ge 512 >/dev/null
 	check "$fabric: the credits add up" credits_add_up $fabric
 
 	on_all pkill rdsx-drive
