@@ -68,15 +68,13 @@ transfers() { [[ $1 == tcp ]] || load "$1" -m mixed -D 1-100K -c 4; }
 
 # links_up NODE RESETS: two on each transport, none of them plain, and each after so many resets.
 links_up() {
-	local links transport
+	local links
 
 	links=$(tool "$1" rdsx-info -d --json) || return
-	for transport in infiniband iwarp tcp; do
-		local link="\"transport\":\"$transport\"[^}]*\"state\":\"up\",\"peer\":\"rdsx\"[^}]*"
-
-		link+="\"resets\":([$2-9]|[0-9]{2})"
-		[[ $links =~ $link.*$link ]] || return
-	done
+	# shellcheck disable=SC2016
+	on_host jq -es --argjson resets "$2" '
+		[.. | objects | select(.state == "up" and .peer == "rdsx" and .resets >= $resets) | .transport]
+		| sort == ["infiniband", "infiniband", "iwarp", "iwarp", "tcp", "tcp"]' <<<"$links"
 }
 
 reset_in_turn() {
