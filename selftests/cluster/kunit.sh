@@ -3,6 +3,7 @@
 # The core's logic against a mock transport: the KUnit cases in selftests/kunit.
 # kernels: debug
 # build: test
+# cpus: 1
 # shellcheck source=selftests/lib.sh
 . "$(dirname "$0")/../lib.sh"
 
