@@ -119,6 +119,9 @@ struct rds_rdma_args transfer_args(__u64 cookie, __u64 offset, void *local, size
 {
 	static struct rds_iovec vec;
 
+	/* The kernel's RDS can give the status on the message's ACK, which may overtake a READ. */
+	if (testing_intree())
+		flags |= RDS_RDMA_FENCE;
 	vec = (struct rds_iovec){ USER_ADDRESS(local), length };
 	return (struct rds_rdma_args){
 		.cookie = cookie,
