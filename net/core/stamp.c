@@ -31,39 +31,25 @@ void rdsx_stamp_arrivals(struct list_head *dgrams)
 	}
 }
 
-static void rdsx_stamp_put_time(const struct sock *sk, struct msghdr *msg, ktime_t stamp)
+/*
+ * SO_TIMESTAMPING has two more times, those of hardware, which stay 0.
+ * The timeval of SO_TIMESTAMP has the layout of a timespec.
+ */
+static void rdsx_stamp_put_time(const struct sock *sk, struct msghdr *msg, ktime_t stamp,
+				int old_type, int new_type)
 {
 	struct timespec64 time = ktime_to_timespec64(stamp);
-	bool nano = sock_flag(sk, SOCK_RCVTSTAMPNS);
-	long fraction = nano ? time.tv_nsec : time.tv_nsec / NSEC_PER_USEC;
-
-	/* Each timeval has the layout of its timespec. */
-	if (sock_flag(sk, SOCK_TSTAMP_NEW)) {
-		struct __kernel_timespec new = { time.tv_sec, fraction };
-
-		put_cmsg(msg, SOL_SOCKET, nano ? SO_TIMESTAMPNS_NEW : SO_TIMESTAMP_NEW,
-			 sizeof(new), &new);
-	} else {
-		struct __kernel_old_timespec old = { time.tv_sec, fraction };
-
-		put_cmsg(msg, SOL_SOCKET, nano ? SO_TIMESTAMPNS_OLD : SO_TIMESTAMP_OLD,
-			 sizeof(old), &old);
-	}
-}
-
-/* The first of the three times is that of software; the others are those of hardware. */
-static void rdsx_stamp_put_timestamping(const struct sock *sk, struct msghdr *msg, ktime_t stamp)
-{
-	struct timespec64 time = ktime_to_timespec64(stamp);
+	long fraction = time.tv_nsec / (old_type == SO_TIMESTAMP_OLD ? NSEC_PER_USEC : 1);
+	unsigned int count = old_type == SO_TIMESTAMPING_OLD ? 3 : 1;
 
 	if (sock_flag(sk, SOCK_TSTAMP_NEW)) {
-		struct __kernel_timespec new[3] = { { time.tv_sec, time.tv_nsec } };
+		struct __kernel_timespec new[3] = { { time.tv_sec, fraction } };
 
-		put_cmsg(msg, SOL_SOCKET, SO_TIMESTAMPING_NEW, sizeof(new), new);
+		put_cmsg(msg, SOL_SOCKET, new_type, count * sizeof(*new), new);
 	} else {
-		struct __kernel_old_timespec old[3] = { { time.tv_sec, time.tv_nsec } };
+		struct __kernel_old_timespec old[3] = { { time.tv_sec, fraction } };
 
-		put_cmsg(msg, SOL_SOCKET, SO_TIMESTAMPING_OLD, sizeof(old), old);
+		put_cmsg(msg, SOL_SOCKET, old_type, count * sizeof(*old), old);
 	}
 }
 
@@ -92,16 +78,19 @@ void rdsx_stamp_put(const struct rdsx_sock *rs, const struct rdsx_dgram *dgram, 
 {
 	union rdsx_stages stages = { .word = READ_ONCE(rs->stages.word) };
 	ktime_t now = ktime_get_real(), stamp = dgram->rx.stamp ?: now;
+	const struct sock *sk = &rs->sk;
 	/* A datagram starts as its first header is read, so the first stage takes no time. */
 	const u64 times[RDS_MSG_RX_DGRAM_TRACE_MAX] = {
 		[RDS_MSG_RX_DGRAM_REASSEMBLE] = dgram->rx.assembly,
 		[RDS_MSG_RX_DGRAM_DELIVERED] = max_t(s64, now - stamp, 0),
 	};
 
-	if (sock_flag(&rs->sk, SOCK_RCVTSTAMP))
-		rdsx_stamp_put_time(&rs->sk, msg, stamp);
+	if (sock_flag(sk, SOCK_RCVTSTAMPNS))
+		rdsx_stamp_put_time(sk, msg, stamp, SO_TIMESTAMPNS_OLD, SO_TIMESTAMPNS_NEW);
+	else if (sock_flag(sk, SOCK_RCVTSTAMP))
+		rdsx_stamp_put_time(sk, msg, stamp, SO_TIMESTAMP_OLD, SO_TIMESTAMP_NEW);
 	if (rdsx_sock_timestamping(rs))
-		rdsx_stamp_put_timestamping(&rs->sk, msg, stamp);
+		rdsx_stamp_put_time(sk, msg, stamp, SO_TIMESTAMPING_OLD, SO_TIMESTAMPING_NEW);
 	if (stages.word)
 		rdsx_stamp_put_stages(&stages.asked, msg, times);
 }

@@ -30,13 +30,6 @@ all_running() {
 	done
 }
 
-# rxe's management QP fails at the first packet that it cannot route, which can come
-# long after an address has gone. Prints how many devices it has replaced.
-mend_rxe() {
-	[[ $(rdma resource show qp link rxe0/1) == *"type GSI state ERR"* ]] || return 0
-	rdma_del roce && rdma_add roce && echo 1
-}
-
 # await COMMAND...: as wait_for, but it gives up as soon as a check of the traffic fails.
 await() {
 	local end=$((SECONDS + PATIENCE))
@@ -47,6 +40,7 @@ await() {
 			echo "still false after $PATIENCE s: $*"
 			return 1
 		fi
+		# The packet that rxe cannot route can come long after an address has gone.
 		[[ $fabric != roce ]] || add_up "rxe devices replaced" "$(total mend_rxe)"
 	done
 }

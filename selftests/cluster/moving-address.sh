@@ -25,18 +25,10 @@ lose_ack() {
 # was_filtered COUNT: the datagram has come again, and the filter had dropped so many before.
 was_filtered() { is counter recv_drop_old_seq -gt "$1"; }
 
-take_address() {
-	ip address add "$1/24" dev "$(netdev "$2")" || return
-	# See regain_address.
-	if [[ $2 == roce && $(rdma resource show qp link rxe0/1) == *"type GSI state ERR"* ]]; then
-		rdma_del roce && rdma_add roce
-	fi
-}
-
 # move FROM TO
 move() {
 	on "$1" ip address delete "$service/24" dev "$(netdev "$fabric")" &&
-		on "$1" rdsx-drive reset "$service" && on "$2" take_address "$service" "$fabric" &&
+		on "$1" rdsx-drive reset "$service" && on "$2" regain_address "$fabric" "$service" &&
 		ip neighbour flush to "$service"
 }
 

@@ -91,6 +91,12 @@ bool mock_probe_due(struct kunit *test);
 void mock_ack(struct kunit *test, u64 seq);
 u32 mock_deliver(struct kunit *test, u16 port, u64 seq, u32 len, u8 flags);
 
+/* Whether the queue still has a reference, besides that of mock_take(). */
+static inline bool queued(const struct rdsx_dgram *dgram)
+{
+	return refcount_read(&dgram->ref) > 1;
+}
+
 /* setting.c */
 void mock_set(struct kunit *test, const char *name, unsigned long value);
 

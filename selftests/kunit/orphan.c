@@ -6,12 +6,6 @@
 
 #define TIMEOUT_MS	100
 
-/* Whether the queue still has a reference, besides that of mock_take(). */
-static bool queued(const struct rdsx_dgram *dgram)
-{
-	return refcount_read(&dgram->ref) > 1;
-}
-
 /* Return: a datagram that a link has begun, and whose socket has closed. */
 static struct rdsx_dgram *orphan(struct kunit *test)
 {

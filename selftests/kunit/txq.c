@@ -2,12 +2,6 @@
 /* The send queue: what leaves it, in which order, and what it keeps. */
 #include "mock.h"
 
-/* Whether the queue still has a reference, besides that of mock_take(). */
-static bool queued(const struct rdsx_dgram *dgram)
-{
-	return refcount_read(&dgram->ref) > 1;
-}
-
 static bool flagged(const struct rdsx_dgram *dgram)
 {
 	return dgram->label.flags & RDSX_FLAG_RETRANSMITTED;

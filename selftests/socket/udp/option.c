@@ -11,6 +11,10 @@
 /* Numbers up to this are tried too, for the options of kernels newer than our headers. */
 #define LAST_NUMBER 100
 
+#ifndef SO_RCVPRIORITY
+#define SO_RCVPRIORITY 82
+#endif
+
 struct option {
 	const char *name;
 	int number;
@@ -55,7 +59,7 @@ static const struct option options[] = {
 	WITH(SO_TXTIME, pair_of_ints), FLAG(SO_BUF_LOCK), FLAG(SO_RESERVE_MEM), OPAQUE(SO_TXREHASH),
 	FLAG(SO_TIMESTAMP_OLD), FLAG(SO_TIMESTAMP_NEW), FLAG(SO_TIMESTAMPNS_OLD),
 	FLAG(SO_TIMESTAMPNS_NEW), WITH(SO_TIMESTAMPING_OLD, rx_stamps),
-	WITH(SO_TIMESTAMPING_NEW, rx_stamps),
+	WITH(SO_TIMESTAMPING_NEW, rx_stamps), FLAG(SO_RCVPRIORITY),
 	NAMED("SO_TIMESTAMPING for sending", SO_TIMESTAMPING_OLD, tx_stamps),
 	NAMED("SO_TIMESTAMPING for sending", SO_TIMESTAMPING_NEW, tx_stamps),
 };
@@ -112,16 +116,31 @@ static bool is_named(int number)
 	return false;
 }
 
+static bool kernel_has(const struct option *option)
+{
+	int fd, result;
+
+	if (option->value == &program)
+		return program >= 0;
+	if (option->number != SO_RCVPRIORITY)
+		return true;
+	fd = EXPECT_OK(socket(AF_INET, SOCK_DGRAM, 0));
+	result = try_set_int(fd, SOL_SOCKET, SO_RCVPRIORITY, 0);
+	close(fd);
+	return !result;
+}
+
 void compare_options(void)
 {
 	program = load_program();
-	if (program < 0)
-		ksft_print_msg("bpf() fails (%m), so its options are left out\n");
-	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
-		if (options[i].value != &program || program >= 0)
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
+		if (kernel_has(&options[i])) {
 			compare(options[i].name, set_and_get, &options[i]);
-		else
+		} else {
+			ksft_print_msg("this kernel cannot take %s\n", options[i].name);
 			find_row(options[i].name);
+		}
+	}
 
 	for (int number = 0; number <= LAST_NUMBER; number++) {
 		char name[16];
