@@ -260,12 +260,27 @@ static int tcp_socket(const char *address, struct sockaddr_in *sin)
 	return fd;
 }
 
+/*
+ * The kernel patches its receive path when the first socket asks for timestamps, and again
+ * when the last is closed. QEMU before 8.1 can then leave another CPU running a stale
+ * breakpoint. With one such socket always open, the tests' own cause no patching.
+ */
+static void keep_timestamps_on(int fd)
+{
+	int on = 1;
+
+	if (sysconf(_SC_NPROCESSORS_ONLN) > 1 &&
+	    setsockopt(fd, SOL_SOCKET, SO_TIMESTAMP, &on, sizeof(on)))
+		err(AGENT_FAILED, "SO_TIMESTAMP");
+}
+
 /* Goes into the background once it is listening. */
 static int serve_network(const char *address)
 {
 	struct sockaddr_in sin;
 	int listener = tcp_socket(address, &sin);
 
+	keep_timestamps_on(listener);
 	if (bind(listener, (struct sockaddr *)&sin, sizeof(sin)) ||
 	    listen(listener, SOMAXCONN) || daemon(0, 1))
 		err(AGENT_FAILED, "%s", address);
