@@ -6,7 +6,7 @@ passed=0 failed=0 failures=() skips=() times=()
 current='' # the test that is running, if any
 
 begin_test() {
-	current=$1 began=$SECONDS plan='' results=0 failed_before=$failed
+	current=$1 began=$SECONDS plan='' results=0 failed_before=$failed passed_before=$passed
 	echo "=== $current"
 }
 
@@ -51,12 +51,11 @@ end_test() {
 		problem="exit status $1"
 	elif [[ ! $plan ]]; then
 		problem="no plan"
-	elif [[ $plan == skip && $results == 0 ]]; then
-		verdict=SKIP
-	elif [[ $plan != "$results" || $plan == 0 ]]; then
+	elif [[ $plan != "$results" && $plan:$results != skip:0 || $plan == 0 ]]; then
 		problem="planned $plan results, gave $results"
 	fi
 	[[ ! $problem ]] || failure "$current: $problem"
+	((passed > passed_before)) || verdict=SKIP
 	((failed == failed_before)) || verdict=FAIL
 	took=$((SECONDS - began))
 	times+=("$took $current")

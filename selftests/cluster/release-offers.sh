@@ -9,7 +9,7 @@
 loss_is_named() {
 	local said
 
-	sed -i '/^counter conn_reset$/d' /run/observed && ! said=$(nothing_gone) &&
+	sed -i '/^counter conn_reset$/d' /run/observed && ! said=$(nothing_gone counter) &&
 		[[ $said == "gone: counter conn_reset" ]]
 }
 
