@@ -153,6 +153,10 @@ void rdsx_txq_rewind(struct rdsx_conn *conn)
 	struct rdsx_dgram *dgram;
 	LIST_HEAD(gone);
 
+	/* From here on a close drops its transfers, so none becomes an orphan after the search. */
+	spin_lock_bh(&conn->lock);
+	tx->begun = 0;
+	spin_unlock_bh(&conn->lock);
 	rdsx_txq_drop(conn, RDSX_COUNT_SEND_DROP_TRANSFER, rdsx_match_broken_off, NULL);
 	rdsx_txq_remove(conn, &gone, rdsx_match_links_own, NULL);
 	rdsx_dgram_put_list(&gone);
@@ -165,7 +169,6 @@ void rdsx_txq_rewind(struct rdsx_conn *conn)
 		rdsx_count(conn->rn, SEND_RETRANSMITTED);
 	}
 	list_splice_init(&tx->sent, &tx->unsent);
-	tx->begun = 0;
 	tx->acked = 0;
 	tx->wanted = 0;
 	tx->asked = 0;
