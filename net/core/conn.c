@@ -47,7 +47,6 @@ static void rdsx_conn_init(struct rdsx_conn *conn, struct rdsx_local *local,
 	};
 	conn->incarnation = get_random_u64() | 1;
 	conn->changed = jiffies;
-	conn->reachable = jiffies;
 	conn->redial_at = jiffies;
 	/* The table's and the caller's. */
 	refcount_set(&conn->ref, 2);

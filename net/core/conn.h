@@ -85,6 +85,7 @@ struct rdsx_conn {
 	struct rdsx_link	*link;		/* only the work item changes it */
 	struct xarray		ties;		/* senders add to it without the lock */
 	struct rdsx_conn_stats	stats;
+	unsigned long		reachable;	/* orphans expire counting from then */
 	unsigned int		nr_offers;
 	struct list_head	offers;
 
@@ -97,7 +98,6 @@ struct rdsx_conn {
 
 	/* The work item owns these. */
 	unsigned long		changed;	/* when it last came up or went down */
-	unsigned long		reachable;	/* when its last link that worked ended */
 	bool			was_up;
 	bool			awaited;	/* see struct rdsx_link */
 	unsigned long		backoff;

@@ -12,7 +12,6 @@ struct rdsx_parting {
 	const struct rdsx_name	*to;	/* NULL for every destination */
 	bool			full;	/* no room for more orphans */
 	bool			cut;	/* a datagram on @conn could not become an orphan */
-	bool			has_transfers;
 };
 
 /* Visits the connections that may hold the socket's datagrams, while it has any. */
@@ -41,7 +40,6 @@ static bool rdsx_match_cancelled(struct rdsx_dgram *dgram, void *arg)
 	if (dgram->tx.sock != parting->rs || (parting->to && port != parting->to->port))
 		return false;
 	rdsx_recall_mark(parting->conn, dgram);
-	parting->has_transfers |= rdsx_dgram_transfers(dgram);
 	return true;
 }
 
@@ -59,16 +57,14 @@ void rdsx_sock_cancel(struct rdsx_sock *rs, const struct rdsx_name *to)
 	if (to) {
 		rdsx_sock_key(rs, to, &key);
 		parting.conn = rdsx_conn_find(rs->local, &key);
-		if (!parting.conn)
-			return;
-		rdsx_cancel_on(&parting);
-		rdsx_conn_put(parting.conn);
+		if (parting.conn) {
+			rdsx_cancel_on(&parting);
+			rdsx_conn_put(parting.conn);
+		}
 	} else {
 		rdsx_sock_visit_conns(&parting, rdsx_cancel_on);
 	}
-	/* Pages of MSG_ZEROCOPY need no wait here, since their completion can still be read. */
-	if (parting.has_transfers)
-		rdsx_recall_wait(rs);
+	rdsx_recall_wait(rs, false);
 }
 
 /* Return: whether the socket has any datagram on @queue. */
@@ -113,6 +109,8 @@ static void rdsx_orphan_charge(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 	if (tx->orphans++)
 		return;
 	tx->first_closed = dgram->tx.closed;
+	/* An earlier time does not count, and may be too old to compare. */
+	conn->reachable = dgram->tx.closed;
 	/* A kernel socket may close while its namespace is ending. */
 	tx->held_net = maybe_get_net(conn->rn->net);
 	if (conn->state != RDSX_CONN_UP)
@@ -175,8 +173,8 @@ void rdsx_sock_abandon(struct rdsx_sock *rs)
 	long timeout = min_t(unsigned long, READ_ONCE(sk->sk_lingertime), MAX_SCHEDULE_TIMEOUT);
 
 	if (linger && !timeout) {
-		rdsx_sock_cancel(rs, NULL);
-		rdsx_recall_wait(rs);
+		rdsx_sock_visit_conns(&parting, rdsx_cancel_on);
+		rdsx_recall_wait(rs, true);
 		return;
 	}
 	rdsx_sock_visit_conns(&parting, rdsx_hurry_on);
@@ -185,7 +183,7 @@ void rdsx_sock_abandon(struct rdsx_sock *rs)
 		wait_event_interruptible_timeout(*sk_sleep(sk), !atomic64_read(&rs->tx_charge),
 						 timeout);
 	rdsx_sock_visit_conns(&parting, rdsx_orphan_on);
-	rdsx_recall_wait(rs);
+	rdsx_recall_wait(rs, true);
 }
 
 static bool rdsx_match_expired(struct rdsx_dgram *dgram, void *arg)

@@ -25,13 +25,14 @@ struct rdsx_owner {
 	struct work_struct	work;		/* releases what is spent; holds a reference */
 	struct mutex		access_lock;	/* using a region, against revoking it */
 	atomic_t		nr_recalled;	/* see recall.c */
+	atomic_t		nr_recalled_transfers;
 
 	spinlock_t		lock;		/* all below */
 	struct rdsx_sock	*rs;		/* NULL once it has closed */
 	struct xarray		regions;	/* by key; has its own lock too */
 	struct list_head	unready;	/* regions, by ticket */
 	u64			last_ticket;
-	struct list_head	recalled;	/* extras */
+	struct list_head	recalled;	/* extras, those with transfers first */
 	struct list_head	spent_regions;
 	struct list_head	spent_extras;
 	struct rdsx_notices	statuses;
@@ -94,7 +95,7 @@ void rdsx_unpin(struct rdsx_pinned *memory);
 /* recall.c */
 void rdsx_recall_mark(struct rdsx_conn *conn, struct rdsx_dgram *dgram);
 void rdsx_recall_done(struct rdsx_extra *extra);
-void rdsx_recall_wait(struct rdsx_sock *rs);
+void rdsx_recall_wait(struct rdsx_sock *rs, bool closing);
 
 /* region.c */
 int rdsx_region_make(struct rdsx_sock *rs, const struct rds_get_mr_args *args, u64 *cookie);

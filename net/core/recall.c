@@ -17,20 +17,27 @@
 void rdsx_recall_mark(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 {
 	struct rdsx_extra *extra = dgram->tx.extra;
+	struct rdsx_owner *owner;
 
 	lockdep_assert_held(&conn->lock);
 	if (!rdsx_dgram_borrows(dgram) &&
 	    (!rdsx_dgram_transfers(dgram) || dgram->label.seq > conn->tx.begun))
 		return;
+	owner = extra->owner;
 	refcount_inc(&conn->ref);
 	extra->recalled = true;
 	extra->recalled_at = jiffies;
-	atomic_inc(&extra->owner->nr_recalled);
+	atomic_inc(&owner->nr_recalled);
 
-	spin_lock(&extra->owner->lock);
+	spin_lock(&owner->lock);
 	extra->recalled_from = conn;
-	list_add_tail(&extra->recall_node, &extra->owner->recalled);
-	spin_unlock(&extra->owner->lock);
+	if (extra->nr_transfers) {
+		atomic_inc(&owner->nr_recalled_transfers);
+		list_add(&extra->recall_node, &owner->recalled);
+	} else {
+		list_add_tail(&extra->recall_node, &owner->recalled);
+	}
+	spin_unlock(&owner->lock);
 }
 
 /* Return: the reference to the connection, unless somebody else has taken it. */
@@ -58,12 +65,14 @@ void rdsx_recall_done(struct rdsx_extra *extra)
 	spin_unlock_bh(&owner->lock);
 	if (conn)
 		rdsx_conn_put(conn);
+	if (extra->nr_transfers && atomic_dec_and_test(&owner->nr_recalled_transfers))
+		wake_up_var(&owner->nr_recalled_transfers);
 	if (atomic_dec_and_test(&owner->nr_recalled))
 		wake_up_var(&owner->nr_recalled);
 }
 
 /* Resets the link that has the next recalled datagram. Return: false if none is left. */
-static bool rdsx_recall_reset_next(struct rdsx_owner *owner)
+static bool rdsx_recall_reset_next(struct rdsx_owner *owner, bool closing)
 {
 	struct rdsx_extra *extra;
 	struct rdsx_conn *conn;
@@ -71,7 +80,7 @@ static bool rdsx_recall_reset_next(struct rdsx_owner *owner)
 
 	spin_lock_bh(&owner->lock);
 	extra = list_first_entry_or_null(&owner->recalled, struct rdsx_extra, recall_node);
-	if (!extra) {
+	if (!extra || (!closing && !extra->nr_transfers)) {
 		spin_unlock_bh(&owner->lock);
 		return false;
 	}
@@ -87,25 +96,32 @@ static bool rdsx_recall_reset_next(struct rdsx_owner *owner)
 	return true;
 }
 
-static bool rdsx_recall_wait_for(struct rdsx_owner *owner, long timeout)
+static bool rdsx_recall_wait_for(atomic_t *count, long timeout)
 {
-	return wait_var_event_timeout(&owner->nr_recalled, !atomic_read(&owner->nr_recalled),
-				      timeout);
+	return wait_var_event_timeout(count, !atomic_read(count), timeout);
 }
 
-/* Even a process that exits waits, since its memory may be shared. */
-void rdsx_recall_wait(struct rdsx_sock *rs)
+/*
+ * A cancel also waits for the transfers that another thread has just cancelled. It leaves
+ * the pages of MSG_ZEROCOPY alone, since their completion can still be read.
+ * Even a process that exits waits, since its memory may be shared.
+ */
+void rdsx_recall_wait(struct rdsx_sock *rs, bool closing)
 {
 	struct rdsx_owner *owner = rdsx_sock_owner(rs);
+	atomic_t *count;
 
-	if (!owner || rdsx_recall_wait_for(owner, RDSX_RECALL_GRACE))
+	if (!owner)
 		return;
-	while (rdsx_recall_reset_next(owner))
+	count = closing ? &owner->nr_recalled : &owner->nr_recalled_transfers;
+	if (rdsx_recall_wait_for(count, RDSX_RECALL_GRACE))
+		return;
+	while (rdsx_recall_reset_next(owner, closing))
 		cond_resched();
 
 	/* An RDMA device has let go once its link has closed. */
 	if (!rdsx_transport_check_rdma(rs->transport))
-		rdsx_recall_wait_for(owner, MAX_SCHEDULE_TIMEOUT);
-	else if (!rdsx_recall_wait_for(owner, RDSX_RECALL_PACKETS))
+		rdsx_recall_wait_for(count, MAX_SCHEDULE_TIMEOUT);
+	else if (!rdsx_recall_wait_for(count, RDSX_RECALL_PACKETS))
 		pr_warn_ratelimited("a stopped queue still has packets with a closed socket's MSG_ZEROCOPY pages\n");
 }

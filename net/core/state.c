@@ -224,21 +224,24 @@ static void rdsx_conn_report(struct rdsx_conn *conn, const struct rdsx_link *lin
 }
 
 /*
- * Whether a link that ends shows the peer to be reachable. A handshake alone does
+ * A link that ends may have shown the peer to be reachable. A handshake alone does
  * not: with a wrong MTU each link comes up, and fails on its first long frame.
  */
-static bool rdsx_link_reached_peer(struct rdsx_link *link)
+static void rdsx_conn_update_reachable(struct rdsx_link *link)
 {
 	struct rdsx_link_status status = {};
+	struct rdsx_conn *conn = link->conn;
 
 	if (!link->up)
-		return false;
-	spin_lock_bh(&link->conn->lock);
+		return;
+	spin_lock_bh(&conn->lock);
 	if (link->trans->status)
 		link->trans->status(link, &status);
-	spin_unlock_bh(&link->conn->lock);
-	return READ_ONCE(link->conn->tx.acked) || status.peer_paused ||
-	       time_after(jiffies, link->since + RDSX_LINK_PROVEN);
+	if (READ_ONCE(conn->tx.acked) || status.peer_paused ||
+	    (!link->native && link->trans->rdma &&
+	     time_after(jiffies, link->since + RDSX_LINK_PROVEN)))
+		conn->reachable = jiffies;
+	spin_unlock_bh(&conn->lock);
 }
 
 /* The one way out, for a link that has failed. */
@@ -247,8 +250,7 @@ static void rdsx_conn_close(struct rdsx_conn *conn)
 	struct rdsx_link *link = conn->link;
 	bool lasted = link->up && time_after(jiffies, link->since + HZ);
 
-	if (rdsx_link_reached_peer(link))
-		conn->reachable = jiffies;
+	rdsx_conn_update_reachable(link);
 	rdsx_conn_report(conn, link);
 	rdsx_conn_set_state(link, RDSX_CONN_DOWN);
 	rdsx_link_await_senders(link);

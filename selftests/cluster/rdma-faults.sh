@@ -46,6 +46,12 @@ killed_beside_dead_peer() {
 		is echo $((SECONDS - began)) -le 10
 }
 
+cancelled_twice() {
+	rm -f /run/gate
+	start_ready cancel rdsx-drive cancel "${OPTIONS[@]}" -g /run/gate "$(addr "$1" 1)" "$(addr "$1" 2)" &&
+		on 2 netem "$1" loss 100% && touch /run/gate && succeeds cancel
+}
+
 # Each request makes a key valid, among frames that are being sent again.
 keys_through_loss() {
 	local resets status=0
@@ -90,6 +96,9 @@ for fabric in roce iwarp; do
 
 	touch /run/gate
 	check "$fabric: what succeeded was right" succeeds borrow
+
+	check "$fabric: a second cancel also waits for the device" cancelled_twice $fabric
+	on 2 netem $fabric
 
 	rm /run/gate
 	start_ready borrow rdsx-drive borrow "${OPTIONS[@]}" -g /run/gate \

@@ -54,5 +54,6 @@ void run_dead(void);
 void run_watch(void);
 void run_lend(void);
 void run_borrow(void);
+void run_cancel(void);
 
 #endif

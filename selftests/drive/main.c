@@ -23,6 +23,7 @@ static const char help[] =
 	"  watch   expect to hear that THERE is unreachable, and then that it is back\n"
 	"  lend    offer a region to whoever asks\n"
 	"  borrow  write to a lender's region, and read it back\n"
+	"  cancel  read a lender's region once it is silent, and cancel that from two threads\n"
 	"  reset   reset the connections of HERE\n"
 	"\n"
 	"  -n COUNT  datagrams of each thread, or rounds (1)\n"
@@ -33,7 +34,7 @@ static const char help[] =
 	"  -p PORT   of the sink or of the first echo (5000)\n"
 	"  -b SIZE   send and receive limit\n"
 	"  -W TIME   fail after so long without progress (30)\n"
-	"  -g FILE   sink, dead: begin only once FILE exists\n"
+	"  -g FILE   sink, dead, cancel: begin only once FILE exists\n"
 	"            borrow: go on until it exists, through failed transfers\n"
 	"  -r        mesh: reset every connection before each round\n"
 	"  -a        source: wait for no ACK, and ask for none\n";
@@ -55,6 +56,7 @@ static const struct command {
 	{ "source", 2, run_source }, { "sink", 1, run_sink }, { "echo", 1, run_echo },
 	{ "mesh", 2, run_mesh }, { "dead", 2, run_dead }, { "reset", 1, run_reset },
 	{ "watch", 2, run_watch }, { "lend", 1, run_lend }, { "borrow", 2, run_borrow },
+	{ "cancel", 2, run_cancel },
 };
 
 static struct hosts parse_hosts(char *text)

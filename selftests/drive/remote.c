@@ -5,6 +5,7 @@
  */
 #include <errno.h>
 #include <poll.h>
+#include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,6 +16,7 @@
 
 #define PAGE		4096
 #define ASK_AGAIN_MS	1000
+#define CANCEL_GAP_US	300000
 
 struct borrower {
 	int		fd;
@@ -82,7 +84,7 @@ static void borrow(struct borrower *b)
 		fail("the lender's answer is not to the last request");
 }
 
-static int move_bytes(struct borrower *b, u64 flags, u64 token)
+static void start_transfer(struct borrower *b, u64 flags, u64 token)
 {
 	struct rds_iovec local = { (uintptr_t)b->memory, opt.size };
 	struct rds_rdma_args args = {
@@ -93,10 +95,16 @@ static int move_bytes(struct borrower *b, u64 flags, u64 token)
 		.flags = flags | RDS_RDMA_NOTIFY_ME,
 		.user_token = token,
 	};
-	struct rds_rdma_notify notify;
 
 	if (send_control(b->fd, "t", 1, &b->lender, RDS_CMSG_RDMA_ARGS, &args, sizeof(args)))
 		fail("transfer: %m");
+}
+
+static int move_bytes(struct borrower *b, u64 flags, u64 token)
+{
+	struct rds_rdma_notify notify;
+
+	start_transfer(b, flags, token);
 	receive_control(b->fd, NULL, 0, RDS_CMSG_RDMA_STATUS, &notify, sizeof(notify));
 	if (notify.user_token != token)
 		fail("the status of transfer %llu came for %llu", notify.user_token, token);
@@ -119,14 +127,20 @@ static int write_and_read(struct borrower *b, u64 number)
 	return status;
 }
 
-void run_borrow(void)
+static struct borrower new_borrower(void)
 {
 	union addr here = host_at(&opt.here, 0, 0);
-	struct borrower b = {
+
+	return (struct borrower){
 		.fd = open_bound(&here, 0),
 		.lender = host_at(&opt.there, 0, opt.port),
 		.memory = alloc_pages(),
 	};
+}
+
+void run_borrow(void)
+{
+	struct borrower b = new_borrower();
 	int status = -1;
 
 	for (u64 n = 0; opt.gate ? access(opt.gate, F_OK) : n < opt.count; n++) {
@@ -143,4 +157,37 @@ void run_borrow(void)
 			puts("ready");
 		fflush(stdout);
 	}
+}
+
+/* The status comes when the device has let go of the memory, so it is there after a cancel. */
+static void *cancel_all(void *arg)
+{
+	struct borrower *b = arg;
+	struct pollfd status = { .fd = b->fd, .events = POLLIN };
+
+	if (setsockopt(b->fd, SOL_RDS, RDS_CANCEL_SENT_TO, NULL, 0))
+		fail("cancel: %m");
+	if (poll(&status, 1, 0) != 1)
+		fail("a cancel returned before the transfer had ended");
+	return NULL;
+}
+
+void run_cancel(void)
+{
+	struct borrower b = new_borrower();
+	pthread_t first;
+
+	borrow(&b);
+	if (write_and_read(&b, 0))
+		fail("the first transfer failed");
+	announce("ready");
+	await_gate();
+
+	start_transfer(&b, RDS_RDMA_FENCE, 0);
+	usleep(CANCEL_GAP_US);
+	if (pthread_create(&first, NULL, cancel_all, &b))
+		fail("cannot start a thread");
+	usleep(CANCEL_GAP_US);
+	cancel_all(&b);
+	pthread_join(first, NULL);
 }

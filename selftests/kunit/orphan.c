@@ -55,10 +55,22 @@ static void orphan_expires_among_links_that_carry_nothing(struct kunit *test)
 	MOCK_AWAIT(test, gone_after_a_new_link(test, dgram));
 }
 
+/* An orphan that has waited for longer than its timeout goes with the link. */
+static void orphan_expires_after_a_long_link_that_carried_nothing(struct kunit *test)
+{
+	struct rdsx_dgram *dgram = orphan(test);
+
+	mock_set(test, "orphan_timeout_ms", 5000);
+	msleep(5500);
+	mock_connect(test, MOCK_NATIVE);
+	KUNIT_EXPECT_FALSE(test, queued(dgram));
+}
+
 static struct kunit_case orphan_cases[] = {
 	KUNIT_CASE(orphan_waits_while_the_link_is_up),
 	KUNIT_CASE_SLOW(orphan_outlasts_a_link_that_worked),
 	KUNIT_CASE(orphan_expires_among_links_that_carry_nothing),
+	KUNIT_CASE_SLOW(orphan_expires_after_a_long_link_that_carried_nothing),
 	{}
 };
 
