@@ -116,6 +116,8 @@ static unsigned long rdsx_listener_try(struct rdsx_listener *listener)
 		if (err == -EADDRINUSE || err == -ENOMEM)
 			return err == -ENOMEM ? HZ : 30 * HZ;
 	}
+	/* An earlier try may have added it, on a device that has gone since. */
+	rdsx_rdma_addr_del(local);
 	return RDSX_LISTEN_DELAY << listener->tries++;
 }
 

@@ -124,6 +124,20 @@ test_management_qp() {
 	check "management QP: a new connection comes up" soon is_whole --tos 8 "$PEER"
 }
 
+# An address whose port was taken has no listener that would end with its device.
+test_lost_device_without_listener() {
+	local here
+
+	here=$(addr2 iwarp 1)
+	lose_module iwarp && squat "$here" 18634 && load_rdsx
+	check "no listener: the port is taken" names listener "$here, port 18634"
+	on_all lose_device iwarp
+	check "no listener: with both devices gone, TCP serves" \
+		wait_for 15 on 2 is_whole "$here"
+	stop squatter
+	on_all regain_device iwarp
+}
+
 test_plain_peer() {
 	local peer
 
@@ -179,6 +193,7 @@ test_plain_peer
 modprobe -a vrf sch_ingress cls_u32 act_nat
 test_nat
 test_vrf
+test_lost_device_without_listener
 test_lost_device
 test_management_qp
 stop echo
