@@ -127,7 +127,11 @@ int rdsx_setsockopt(struct socket *sock, int level, int option, sockptr_t optval
 		return rdsx_set_flag(&rs->recverr, optval, optlen);
 	case RDS_CONG_MONITOR:
 		err = rdsx_set_flag(&rs->cong_monitor, optval, optlen);
-		/* A blocked reader may now have an update to return. */
+		/*
+		 * A blocked reader may now have an update to return. The barrier pairs with
+		 * that of the wake-up in rdsx_cong_wake_sock().
+		 */
+		smp_mb();
 		if (READ_ONCE(rs->ports_cleared))
 			rs->sk.sk_data_ready(&rs->sk);
 		return err;

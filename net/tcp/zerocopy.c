@@ -11,21 +11,29 @@
 struct rdsx_tcp_ubuf {
 	struct ubuf_info	info;
 	struct rdsx_dgram	*dgram;
+	struct work_struct	work;
 };
 
 static atomic_t rdsx_tcp_ubufs;
 static bool rdsx_tcp_had_ubufs;
 
-static void rdsx_tcp_ubuf_put(struct sk_buff *skb, struct ubuf_info *info, bool success)
+static void rdsx_tcp_ubuf_free(struct work_struct *work)
 {
-	struct rdsx_tcp_ubuf *ubuf = container_of(info, struct rdsx_tcp_ubuf, info);
+	struct rdsx_tcp_ubuf *ubuf = container_of(work, struct rdsx_tcp_ubuf, work);
 
-	if (!refcount_dec_and_test(&info->refcnt))
-		return;
 	rdsx_dgram_put(ubuf->dgram);
 	kfree(ubuf);
 	if (atomic_dec_and_test(&rdsx_tcp_ubufs))
 		wake_up_var(&rdsx_tcp_ubufs);
+}
+
+/* Netpoll frees packets with interrupts off, where a datagram cannot be released. */
+static void rdsx_tcp_ubuf_put(struct sk_buff *skb, struct ubuf_info *info, bool success)
+{
+	struct rdsx_tcp_ubuf *ubuf = container_of(info, struct rdsx_tcp_ubuf, info);
+
+	if (refcount_dec_and_test(&info->refcnt))
+		queue_work(system_dfl_wq, &ubuf->work);
 }
 
 static const struct ubuf_info_ops rdsx_tcp_ubuf_ops = {
@@ -44,6 +52,7 @@ int rdsx_tcp_send_zerocopy(struct socket *sock, struct msghdr *msg, struct rdsx_
 	ubuf->info.flags = SKBFL_ZEROCOPY_FRAG | SKBFL_DONT_ORPHAN;
 	refcount_set(&ubuf->info.refcnt, 1);
 	ubuf->dgram = rdsx_dgram_get(dgram);
+	INIT_WORK(&ubuf->work, rdsx_tcp_ubuf_free);
 	if (atomic_inc_return(&rdsx_tcp_ubufs) == 1)
 		WRITE_ONCE(rdsx_tcp_had_ubufs, true);
 
@@ -60,7 +69,7 @@ void rdsx_tcp_zerocopy_exit(void)
 	if (!rdsx_tcp_had_ubufs)
 		return;
 	wait_var_event(&rdsx_tcp_ubufs, !atomic_read(&rdsx_tcp_ubufs));
-	/* The last callers, in a softirq or preempted, have yet to return from the callback. */
+	/* The last callers, in a softirq or preempted, have yet to return from this code. */
 	synchronize_rcu();
 	synchronize_rcu_tasks();
 }

@@ -123,7 +123,8 @@ int rdsx_fabric_check_addr(const struct rdsx_fabric *fabric, const struct in6_ad
 			return -EADDRNOTAVAIL;
 		if (time_after(jiffies, deadline))
 			break;
-		if (schedule_timeout_killable(DIV_ROUND_UP(HZ, 200)))
+		schedule_timeout_killable(DIV_ROUND_UP(HZ, 200));
+		if (fatal_signal_pending(current))
 			return -EINTR;
 	}
 	pr_warn_ratelimited("%pI6c cannot use RoCE: its device has no GID for it, and its GID table may be full\n",
