@@ -104,8 +104,10 @@ static unsigned long rdsx_listener_try(struct rdsx_listener *listener)
 		int err = rdsx_listener_start(listener, engine);
 
 		/* A socket binds to the fabric even if another program has the port. */
-		if (!err || (err == -EADDRINUSE &&
-			     !rdsx_fabric_probe_addr(engine->fabric, &local->addr, local->scope)))
+		if (err == -EADDRINUSE)
+			err = rdsx_fabric_probe_addr(engine->fabric, &local->addr, local->scope) ?:
+			      -EADDRINUSE;
+		if (!err || err == -EADDRINUSE)
 			rdsx_rdma_addr_add(local, engine->fabric->type);
 		if (!err)
 			return MAX_JIFFY_OFFSET;
