@@ -33,6 +33,8 @@ void rdsx_recall_mark(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 	extra->recalled_from = conn;
 	if (extra->nr_transfers) {
 		atomic_inc(&owner->nr_recalled_transfers);
+		/* A cancel that finds the socket uncharged skips the lock, and must see this. */
+		smp_mb__after_atomic();
 		list_add(&extra->recall_node, &owner->recalled);
 	} else {
 		list_add_tail(&extra->recall_node, &owner->recalled);
@@ -113,6 +115,8 @@ void rdsx_recall_wait(struct rdsx_sock *rs, bool closing)
 
 	if (!owner)
 		return;
+	/* This pairs with the barrier in rdsx_recall_mark(). */
+	smp_rmb();
 	count = closing ? &owner->nr_recalled : &owner->nr_recalled_transfers;
 	if (rdsx_recall_wait_for(count, RDSX_RECALL_GRACE))
 		return;
