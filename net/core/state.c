@@ -237,7 +237,7 @@ static void rdsx_conn_update_reachable(struct rdsx_link *link)
 	spin_lock_bh(&conn->lock);
 	if (link->trans->status)
 		link->trans->status(link, &status);
-	if (READ_ONCE(conn->tx.acked) || status.peer_paused ||
+	if (READ_ONCE(conn->tx.acked) || status.peer_paused || READ_ONCE(link->peer_resumed) ||
 	    (!link->native && link->trans->rdma &&
 	     time_after(jiffies, link->since + RDSX_LINK_PROVEN)))
 		conn->reachable = jiffies;

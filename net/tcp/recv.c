@@ -68,6 +68,8 @@ static void rdsx_tcp_recv_control(struct rdsx_tcp_link *tl, const struct rdsx_fr
 	if (frame->kind == RDSX_FRAME_ACK) {
 		rdsx_tcp_count(ACK_RECEIVED);
 	} else if (frame->control == RDSX_CONTROL_PAUSE || frame->control == RDSX_CONTROL_RESUME) {
+		if (frame->control == RDSX_CONTROL_RESUME)
+			WRITE_ONCE(tl->link.peer_resumed, true);
 		WRITE_ONCE(tl->tx.peer_paused, frame->control == RDSX_CONTROL_PAUSE);
 		tl->rx.wake = true;
 	} else if (frame->control == RDSX_CONTROL_TRANSPORT) {

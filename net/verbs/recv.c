@@ -50,8 +50,10 @@ static int rdsx_recv_control(struct rdsx_qp *qp, const struct rdsx_frame *frame)
 	const __be16 *words = (const void *)frame->payload;
 
 	switch (frame->control) {
-	case RDSX_CONTROL_PAUSE:
 	case RDSX_CONTROL_RESUME:
+		WRITE_ONCE(qp->link.peer_resumed, true);
+		fallthrough;
+	case RDSX_CONTROL_PAUSE:
 		WRITE_ONCE(qp->tx.peer_paused, frame->control == RDSX_CONTROL_PAUSE);
 		break;
 	case RDSX_CONTROL_PORTS:

@@ -42,6 +42,18 @@ static void orphan_outlasts_a_link_that_worked(struct kunit *test)
 	mock_ack(test, mock_take(test, 10)->label.seq);
 }
 
+static void orphan_outlasts_a_pause(struct kunit *test)
+{
+	struct rdsx_dgram *dgram = orphan(test);
+
+	mock_set(test, "orphan_timeout_ms", 1000);
+	msleep(1100);
+	WRITE_ONCE(mock_link(test)->peer_resumed, true);
+	mock_connect(test, MOCK_NATIVE);
+	KUNIT_EXPECT_TRUE(test, queued(dgram));
+	mock_ack(test, mock_take(test, 10)->label.seq);
+}
+
 static bool gone_after_a_new_link(struct kunit *test, const struct rdsx_dgram *dgram)
 {
 	mock_connect(test, MOCK_NATIVE);
@@ -69,6 +81,7 @@ static void orphan_expires_after_a_long_link_that_carried_nothing(struct kunit *
 static struct kunit_case orphan_cases[] = {
 	KUNIT_CASE(orphan_waits_while_the_link_is_up),
 	KUNIT_CASE_SLOW(orphan_outlasts_a_link_that_worked),
+	KUNIT_CASE_SLOW(orphan_outlasts_a_pause),
 	KUNIT_CASE(orphan_expires_among_links_that_carry_nothing),
 	KUNIT_CASE_SLOW(orphan_expires_after_a_long_link_that_carried_nothing),
 	{}

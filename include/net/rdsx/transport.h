@@ -39,6 +39,7 @@ struct rdsx_path {
  * @awaited: the peer may have data and cannot dial, so when the link has ended
  *	the connection dials again, even with nothing to send, until it is idle
  * @up: rdsx_link_up() was called
+ * @peer_resumed: the peer has ended a pause on this link, as the transport notes
  * @default_type: the transport that a bind to the local address would pick. A
  *	change wakes the link.
  * @reason: the first failure, after which the link only waits to be closed
@@ -57,6 +58,7 @@ struct rdsx_link {
 	bool			native;
 	bool			awaited;
 	bool			up;
+	bool			peer_resumed;
 	u8			default_type;
 	enum rdsx_reason	reason;
 	size_t			hold;
