@@ -65,7 +65,8 @@ plain() {
 	set_fabric "$1" negotiate 0 && ping_once "$(addr6_2 "$1" 1)" "$(addr6_2 "$1" 2)" -s "$PLAIN"
 }
 
-qperf_runs() { timeout 60 qperf -cm1 -t 1 -m 5000 "$(addr2 "$1" 2)" rc_lat; }
+# qperf's server names the port of a test before it listens there, so a client can be refused.
+qperf_runs() { wait_for "$PATIENCE" timeout 60 qperf -cm1 -t 1 -m 5000 "$(addr2 "$1" 2)" rc_lat; }
 qperf_listens() { on 2 ss -Hltn sport 19765 | grep -q .; }
 
 others() {
