@@ -40,13 +40,20 @@ with_hook() {
 fault_reset() { on "$node" rdsx-drive reset "$(addr2 "$fabric" "$node")"; }
 fault_resets() { with_hook reset_one_in $((5 + RANDOM % 100)) 0; }
 fault_loss() { for_a_while netem "$fabric" loss $((1 + RANDOM % 5))% -- netem "$fabric"; }
-fault_delay() { for_a_while netem "$fabric" delay 10ms 5ms -- netem "$fabric"; }
 fault_outage() { for_a_while netem "$fabric" loss 100% -- netem "$fabric"; }
 fault_device() { for_a_while lose_device "$fabric" -- regain_device "$fabric"; }
 fault_address() { for_a_while lose_address "$fabric" -- regain_address "$fabric"; }
 fault_module() { for_a_while lose_module "$fabric" -- regain_module; }
 fault_sleep() { for_a_while pkill -STOP rdsx-stress -- pkill -CONT rdsx-stress; }
 fault_hold() { with_hook hold_frames Y N && fault_reset; }
+
+# With a rate, netem keeps packets in order. rxe breaks a READ if an ACK comes between its responses.
+fault_delay() {
+	local ordered=()
+
+	[[ $fabric != roce ]] || ordered=(rate 100gbit)
+	for_a_while netem "$fabric" delay 10ms 5ms "${ordered[@]}" -- netem "$fabric" "${ordered[@]}"
+}
 
 fault_handshakes() {
 	for_a_while eval "hook fail_handshake_one_in 3 && hook reset_one_in 30" -- \
