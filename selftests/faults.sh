@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 # For cluster tests that disturb checked traffic. It includes lib.sh;
-# Documentation/testing.md describes each function.
+# Documentation/internals/testing.md describes each function.
 # shellcheck source=selftests/lib.sh
 . "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
 

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2153
-# For scripts that run in the test cluster's guests. Documentation/testing.md
+# For scripts that run in the test cluster's guests. Documentation/internals/testing.md
 # describes each function.
 
 if [[ ! ${RDSX_AGENT-} || ! ${NODE-} ]]; then

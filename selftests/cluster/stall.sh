@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Forces the four-step race of Documentation/flow-control.md in the real modules.
+# Forces the four-step race of Documentation/internals/flow-control.md in the real modules.
 # Node 1 sends and node 2 receives. Every timer that could end a stall is off.
 # build: test
 # kernels: 6.12 debug

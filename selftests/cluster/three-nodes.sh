@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Three nodes, each with 4 jobs of 4 senders and 4 receivers: a load that
-# provokes the stall in Documentation/flow-control.md.
+# provokes the stall in Documentation/internals/flow-control.md.
 # nodes: 3
 # timeout: 400
 # shellcheck source=selftests/faults.sh disable=SC2317

@@ -1,5 +1,5 @@
 -- SPDX-License-Identifier: GPL-2.0
--- A Wireshark dissector for rdsx. Documentation/wire.md is the specification.
+-- A Wireshark dissector for rdsx. Documentation/internals/wire.md is the specification.
 --
 -- dissect_frame() and the handshake's functions know no carrier. A carrier finds
 -- their bytes, and keeps a flow for each direction of a link.
