@@ -16,7 +16,7 @@ headers := $(wildcard include/uapi/linux/*.h)
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all modules tools demo test test-long test-all test-newest test-builds test-install
-.PHONY: soak shell bench bench-scale bench-chart lint clean help packages
+.PHONY: soak shell bench bench-scale bench-chart lint netlink clean help packages
 .PHONY: install install-modules install-tools uninstall deb
 
 all: tools modules
@@ -42,6 +42,7 @@ help:
 	@echo 'make bench-scale  memory and cost with thousands of connections; PART=, FABRIC=, COUNT='
 	@echo 'make bench-chart  draw Documentation/performance.svg from the last "make bench"; TSV='
 	@echo 'make lint      checkpatch, shellcheck, sparse and W=1'
+	@echo 'make netlink   generate the C files of the netlink family from its spec'
 	@echo 'make clean     remove what was built; cached kernels stay'
 	@echo
 	@echo 'demo, test, test-long, soak and shell take KERNEL=6.1, 6.12, 7.3 or debug; test-install all but debug.'
@@ -152,6 +153,9 @@ bench-chart:
 
 lint:
 	@tools/lint
+
+netlink:
+	@tools/netlink-gen
 
 packages:
 	@tools/cluster/packages build cluster

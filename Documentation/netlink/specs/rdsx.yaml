@@ -1,0 +1,374 @@
+# SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR BSD-3-Clause)
+#
+# "make netlink" generates C from this file, and the generator accepts no other
+# license. A place in a list gives the number, and programs rely on the numbers,
+# so a new entry goes at the end of its list, or a new reason at that of its range.
+
+name: rdsx
+protocol: genetlink-legacy
+version: 1
+uapi-header: linux/rdsx_netlink.h
+c-family-name: rdsx-genl-name
+c-version-name: rdsx-genl-version
+# Linux 6.1 has no split ops.
+kernel-policy: per-op
+
+doc: >-
+  The generic netlink family of rdsx. A request sees only the network namespace
+  of its socket. An address is a struct in6_addr, v4-mapped for IPv4. A reader
+  must skip attributes that it does not know.
+
+definitions:
+  -
+    name: conn-state
+    type: enum
+    name-prefix: rdsx-conn-
+    entries: [ down, connecting, up ]
+  -
+    name: reason
+    type: enum
+    doc: >-
+      Why a link ended. From RDSX_REASON_OVERRUN on, somebody has broken a rule,
+      which is logged.
+    entries:
+      - name: none
+        doc: No reason is recorded.
+      - name: requested
+        doc: The administrator reset the connection.
+      - name: unload
+        doc: The transport or the namespace was removed.
+      - name: no-device
+        doc: No device has the local address.
+      - name: no-route
+        doc: There is no route to the peer.
+      - name: no-memory
+        doc: Memory ran out.
+      - name: rejected
+        doc: The peer rejected the link.
+      - name: timeout
+        doc: The handshake timed out.
+      - name: superseded
+        doc: Another attempt replaced the link.
+      - name: disconnected
+        doc: The peer closed the link.
+      - name: silent
+        doc: The peer stopped answering.
+      - name: io-error
+        doc: The device reported an error.
+      - name: no-listener
+        doc: Nothing listens at the peer.
+      - name: nat
+        doc: The addresses are translated on the way.
+
+      - name: overrun
+        value: 64
+        doc: The peer had no receive buffer.
+      - name: bad-handshake
+        doc: The handshake was malformed.
+      - name: bad-checksum
+        doc: A header had the wrong checksum.
+      - name: bad-frame
+        doc: A frame was malformed.
+      - name: bad-credit
+        doc: The peer granted more credits than its window.
+      - name: bad-ack
+        doc: The peer acknowledged what was never sent.
+      - name: internal
+        doc: An invariant of rdsx was broken.
+
+  # These bits were released as macros, and "type: flags" would make enumerators.
+  -
+    name: conn-f-credits
+    type: const
+    value: 0x1
+    doc: The link uses credits.
+  -
+    name: conn-f-large
+    type: const
+    value: 0x2
+    doc: The link may carry large frames.
+  -
+    name: conn-f-bundles
+    type: const
+    value: 0x4
+    doc: The link may carry bundles.
+  -
+    name: conn-f-elastic
+    type: const
+    value: 0x8
+    doc: The link's window is elastic.
+
+attribute-sets:
+  -
+    name: conn
+    doc: >-
+      A connection. The attributes from device to peer-transport are present
+      only while it is up, and each only if the link has such a thing.
+    attributes:
+      - name: unspec
+        type: unused
+        value: 0
+      - name: pad
+        type: pad
+      - name: laddr
+        type: binary
+        display-hint: ipv6
+        checks:
+          exact-len: 16
+        doc: The local address.
+      - name: faddr
+        type: binary
+        display-hint: ipv6
+        checks:
+          exact-len: 16
+        doc: The peer's address.
+      - name: scope
+        type: u32
+        doc: The index of the interface, if an address is link-local.
+      - name: tos
+        type: u8
+        doc: The type of service.
+      - name: transport
+        type: u32
+        doc: The transport, as its value of SO_RDS_TRANSPORT.
+      - name: transport-name
+        type: string
+        doc: The name of the transport.
+      - name: state
+        type: u8
+        enum: conn-state
+        doc: The state of the connection.
+      - name: state-ms
+        type: u64
+        doc: The milliseconds since the connection came up, or was last up, or was made.
+      - name: queued-bytes
+        type: u64
+        doc: The payload that has yet to be sent.
+      - name: unacked-bytes
+        type: u64
+        doc: The payload that waits for its ACK.
+      - name: throttled-us
+        type: u64
+        doc: The microseconds, in all, that data has waited for the link.
+      - name: resets
+        type: u64
+        doc: The number of links that came up and ended.
+      - name: failed-attempts
+        type: u64
+        doc: The number of links that never came up.
+      # The generator refuses "enum: reason", because that enum has a gap.
+      - name: reason
+        type: u32
+        doc: Why the last link ended, as an enum rdsx_reason.
+      - name: reason-text
+        type: string
+        doc: The same reason, in words for people.
+      - name: throttled
+        type: flag
+        doc: Data waits for the link now.
+      - name: paused
+        type: flag
+        doc: A full socket of ours holds the connection up.
+      - name: peer-congested
+        type: flag
+        doc: A port of the peer is congested.
+      - name: device
+        type: string
+        doc: The name of the link's device.
+      - name: revision
+        type: u8
+        doc: The revision of the rdsx protocol, or 0 for a plain RDS peer.
+      - name: features
+        type: u32
+        doc: The RDSX_CONN_F_* bits that are in force. The bits are those of the handshake.
+      - name: frame-size
+        type: u32
+        doc: The size of the largest frame that we send.
+      - name: send-credits
+        type: u32
+        doc: The number of frames that we may send.
+      - name: posted-credits
+        type: u32
+        doc: The number of buffers that the peer has yet to hear of.
+      - name: window
+        type: u32
+        doc: The number of our receive buffers.
+      - name: max-window
+        type: u32
+        doc: The most receive buffers that there can be.
+      - name: last-recv-ms
+        type: u64
+        doc: The milliseconds since the last frame came.
+      - name: peer-paused
+        type: flag
+        doc: A full socket of the peer holds the connection up.
+      - name: peer-transport
+        type: u32
+        doc: The transport that a bind to the peer's address picks there.
+      - name: oldest-ms
+        type: u64
+        doc: >-
+          The milliseconds since the oldest datagram that is queued or waits for
+          its ACK was accepted. It is present in any state, if there is such a
+          datagram.
+  -
+    name: sock
+    doc: A bound socket.
+    attributes:
+      - name: unspec
+        type: unused
+        value: 0
+      - name: pad
+        type: pad
+      - name: addr
+        type: binary
+        display-hint: ipv6
+        checks:
+          exact-len: 16
+        doc: The address that the socket is bound to.
+      - name: scope
+        type: u32
+        doc: The index of the interface, if the address is link-local.
+      - name: port
+        type: u16
+        doc: The port, in host order.
+      - name: inode
+        type: u64
+        doc: The number of the socket's inode.
+      - name: unread-bytes
+        type: u64
+        doc: The bytes that have arrived and have yet to be read.
+      - name: unacked-bytes
+        type: u64
+        doc: The bytes that count against the send limit.
+      - name: congested
+        type: flag
+        doc: Senders to the socket's port are held back.
+      - name: transport
+        type: u32
+        doc: The transport, as its value of SO_RDS_TRANSPORT.
+  -
+    name: addr
+    doc: An address, and the transport that would carry it.
+    attributes:
+      - name: unspec
+        type: unused
+        value: 0
+      - name: addr
+        type: binary
+        display-hint: ipv6
+        checks:
+          exact-len: 16
+        doc: The address that the request asks about.
+      - name: scope
+        type: u32
+        doc: The index of the interface, which the request gives if the address is link-local.
+      - name: transport
+        type: u32
+        doc: The transport, as its value of SO_RDS_TRANSPORT.
+      - name: transport-name
+        type: string
+        doc: The name of the transport.
+      - name: port
+        type: u16
+        doc: The port where peers connect to the transport, in host order.
+      - name: listening
+        type: flag
+        doc: The transport listens for peers at this address.
+
+operations:
+  enum-name: rdsx-cmd
+  list:
+    -
+      name: unspec
+      value: 0
+      doc: This number is unused.
+    -
+      name: conn-get
+      doc: Dump the connections.
+      attribute-set: conn
+      dump:
+        pre: rdsx-nl-dump-start
+        post: rdsx-nl-dump-done
+        reply:
+          attributes:
+            - laddr
+            - faddr
+            - scope
+            - tos
+            - transport
+            - transport-name
+            - state
+            - state-ms
+            - queued-bytes
+            - unacked-bytes
+            - throttled-us
+            - resets
+            - failed-attempts
+            - reason
+            - reason-text
+            - throttled
+            - paused
+            - peer-congested
+            - device
+            - revision
+            - features
+            - frame-size
+            - send-credits
+            - posted-credits
+            - window
+            - max-window
+            - last-recv-ms
+            - peer-paused
+            - peer-transport
+            - oldest-ms
+    -
+      name: conn-reset
+      doc: >-
+        Reset the connections that match each attribute that is given. The
+        command needs CAP_NET_ADMIN, loses no datagram, and fails with ENOENT if
+        no connection matches.
+      attribute-set: conn
+      flags: [ uns-admin-perm ]
+      do:
+        request:
+          attributes: [ laddr, faddr, scope, tos, transport ]
+    -
+      name: conn-ntf
+      doc: A connection has changed its state.
+      notify: conn-get
+      mcgrp: conn
+    -
+      name: sock-get
+      doc: Dump the bound sockets.
+      attribute-set: sock
+      dump:
+        pre: rdsx-nl-dump-start
+        post: rdsx-nl-dump-done
+        reply:
+          attributes:
+            - addr
+            - scope
+            - port
+            - inode
+            - unread-bytes
+            - unacked-bytes
+            - congested
+            - transport
+    -
+      name: addr-get
+      doc: >-
+        Say which loaded transport would carry the address. The command loads no
+        transport, and fails with EADDRNOTAVAIL if none would carry it.
+      attribute-set: addr
+      do:
+        request:
+          attributes: [ addr, scope ]
+        reply:
+          attributes: [ transport, transport-name, port, listening ]
+
+mcast-groups:
+  list:
+    -
+      name: conn
+      c-define-name: rdsx-genl-mcgrp-conn
