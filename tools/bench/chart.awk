@@ -1,25 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
 # Draws an SVG from the instruction counts of tools/bench/run, after table.awk:
-# a bar for in-tree RDS's cost over ours with each load, and a mark at its target.
+# for each load, a bar for the cost of the kernel's RDS divided by ours.
 
 BEGIN {
-	target["rtt"] = 1.1
-	target["64"] = 4
-	target["mmsg"] = 10
-	target["1k"] = 1.5
-	target["8k"] = target["64k"] = target["1m"] = 1.2
-	target["rpc"] = 2
-
 	WIDTH = 780
 	LEFT = 190
-	RIGHT = 640
+	RIGHT = 700
 	TOP = 84
 	ROW = 32
 	BAR = 18
 	INK = "#1f2328"
 	FAINT = "#59636e"
-	MET = "#2f6fb3"
-	MISSED = "#e8a33d"
+	FILL = "#2f6fb3"
 }
 
 function complain(message) {
@@ -41,7 +33,7 @@ function collect(    l, load, ours, theirs, most) {
 			complain("this is not a table of instruction counts")
 		drawn[++rows] = load
 		gain[load] = theirs / ours
-		most = max(most, max(gain[load], target[load]))
+		most = max(most, gain[load])
 	}
 	return most
 }
@@ -65,12 +57,11 @@ function box(x, y, width, height, colour) {
 }
 
 function draw_heading() {
-	text(16, 26, "start", INK, "In-tree RDS's cost divided by rdsx's; higher is better",
+	text(16, 26, "start", INK, "Cost of the kernel's RDS divided by rdsx's; higher is better",
 	     " font-size=\"16\" font-weight=\"bold\"")
 	text(16, 46, "start", FAINT,
 	     "Guest instructions for each datagram on rxe, under emulation. At 1 they cost the same.")
-	text(RIGHT + 56, TOP - 8, "end", FAINT, "ratio")
-	text(WIDTH - 20, TOP - 8, "end", FAINT, "target")
+	text(WIDTH - 20, TOP - 8, "end", FAINT, "ratio")
 }
 
 function draw_axis(step, bottom,    value) {
@@ -84,16 +75,8 @@ function draw_axis(step, bottom,    value) {
 
 function draw_row(load, middle) {
 	text(LEFT - 10, middle + 5, "end", INK, label[load])
-	box(LEFT, middle - BAR / 2, x_of(gain[load]) - LEFT, BAR,
-	    gain[load] >= target[load] ? MET : MISSED)
-	box(x_of(target[load]) - 1.5, middle - BAR / 2 - 4, 3, BAR + 8, INK)
-	text(RIGHT + 56, middle + 5, "end", INK, sprintf("%.2f", gain[load]), " font-weight=\"bold\"")
-	text(WIDTH - 20, middle + 5, "end", INK, target[load])
-}
-
-function draw_key(x, y, width, colour, words) {
-	box(x, y - 12, width, 14, colour)
-	text(x + width + 6, y, "start", INK, words)
+	box(LEFT, middle - BAR / 2, x_of(gain[load]) - LEFT, BAR, FILL)
+	text(WIDTH - 20, middle + 5, "end", INK, sprintf("%.2f", gain[load]), " font-weight=\"bold\"")
 }
 
 END {
@@ -103,17 +86,15 @@ END {
 	step = int(most / 12) + 1
 	axis_end = step * (int(most / step) + 1)
 	bottom = TOP + rows * ROW
+	height = bottom + 34
 
 	print "<!-- SPDX-License-Identifier: GPL-2.0 -->"
-	printf "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\"", WIDTH, bottom + 62
-	printf " viewBox=\"0 0 %d %d\" font-family=\"sans-serif\" font-size=\"13\">\n", WIDTH, bottom + 62
-	box(0, 0, WIDTH, bottom + 62, "#ffffff")
+	printf "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\"", WIDTH, height
+	printf " viewBox=\"0 0 %d %d\" font-family=\"sans-serif\" font-size=\"13\">\n", WIDTH, height
+	box(0, 0, WIDTH, height, "#ffffff")
 	draw_heading()
 	draw_axis(step, bottom)
 	for (r = 1; r <= rows; r++)
 		draw_row(drawn[r], TOP + (r - 0.5) * ROW)
-	draw_key(LEFT, bottom + 48, 3, INK, "target")
-	draw_key(LEFT + 80, bottom + 48, 14, MET, "met")
-	draw_key(LEFT + 160, bottom + 48, 14, MISSED, "missed")
 	print "</svg>"
 }
