@@ -8,7 +8,7 @@
 #include "core.h"
 
 /* Return: 0, -EAFNOSUPPORT for a foreign family, or -EINVAL if @len is too short. */
-int rdsx_name_import(struct rdsx_name *name, const void *sockaddr, int len)
+int rdsx_endpoint_import(struct rdsx_endpoint *ep, const void *sockaddr, int len)
 {
 	const struct sockaddr_in6 *sin6 = sockaddr;
 	const struct sockaddr_in *sin = sockaddr;
@@ -20,19 +20,19 @@ int rdsx_name_import(struct rdsx_name *name, const void *sockaddr, int len)
 	case AF_INET:
 		if (len < sizeof(*sin))
 			return -EINVAL;
-		ipv6_addr_set_v4mapped(sin->sin_addr.s_addr, &name->addr);
-		name->port = ntohs(sin->sin_port);
-		name->scope = 0;
+		ipv6_addr_set_v4mapped(sin->sin_addr.s_addr, &ep->addr);
+		ep->port = ntohs(sin->sin_port);
+		ep->scope = 0;
 		return 0;
 	case AF_INET6:
 		if (!IS_ENABLED(CONFIG_IPV6))
 			return -EAFNOSUPPORT;
 		if (len < sizeof(*sin6))
 			return -EINVAL;
-		name->addr = sin6->sin6_addr;
-		name->port = ntohs(sin6->sin6_port);
-		name->scope = ipv6_addr_type(&name->addr) & IPV6_ADDR_LINKLOCAL ?
-			      sin6->sin6_scope_id : 0;
+		ep->addr = sin6->sin6_addr;
+		ep->port = ntohs(sin6->sin6_port);
+		ep->scope = ipv6_addr_type(&ep->addr) & IPV6_ADDR_LINKLOCAL ? sin6->sin6_scope_id :
+									      0;
 		return 0;
 	default:
 		return -EAFNOSUPPORT;
@@ -42,11 +42,11 @@ int rdsx_name_import(struct rdsx_name *name, const void *sockaddr, int len)
 /* Return: false if @from is of neither family. */
 bool rdsx_addr_import(struct in6_addr *addr, const struct sockaddr_storage *from)
 {
-	struct rdsx_name name;
+	struct rdsx_endpoint ep;
 
-	if (rdsx_name_import(&name, from, sizeof(*from)))
+	if (rdsx_endpoint_import(&ep, from, sizeof(*from)))
 		return false;
-	*addr = name.addr;
+	*addr = ep.addr;
 	return true;
 }
 EXPORT_SYMBOL_GPL(rdsx_addr_import);
@@ -74,16 +74,16 @@ int rdsx_addr_export(struct sockaddr_storage *to, const struct in6_addr *addr, u
 EXPORT_SYMBOL_GPL(rdsx_addr_export);
 
 /* Whether it names one host. A link-local address does so only with its scope. */
-bool rdsx_name_unicast(const struct rdsx_name *name)
+bool rdsx_endpoint_unicast(const struct rdsx_endpoint *ep)
 {
-	__be32 v4 = name->addr.s6_addr32[3];
+	__be32 v4 = ep->addr.s6_addr32[3];
 	int type;
 
-	if (ipv6_addr_v4mapped(&name->addr))
+	if (ipv6_addr_v4mapped(&ep->addr))
 		return v4 && !ipv4_is_lbcast(v4) && !ipv4_is_multicast(v4);
 
-	type = ipv6_addr_type(&name->addr);
-	return type & IPV6_ADDR_UNICAST && (!(type & IPV6_ADDR_LINKLOCAL) || name->scope);
+	type = ipv6_addr_type(&ep->addr);
+	return type & IPV6_ADDR_UNICAST && (!(type & IPV6_ADDR_LINKLOCAL) || ep->scope);
 }
 
 /* With a @scope, only that interface counts. */

@@ -4,18 +4,18 @@
 
 #define RDSX_EPHEMERAL_PORTS	XA_LIMIT(1024, U16_MAX)
 
-static int rdsx_bind_failed(const struct rdsx_name *name, int err, const char *cause)
+static int rdsx_bind_failed(const struct rdsx_endpoint *ep, int err, const char *cause)
 {
 	struct sockaddr_storage addr;
 
-	rdsx_addr_export(&addr, &name->addr, name->port, name->scope);
+	rdsx_addr_export(&addr, &ep->addr, ep->port, ep->scope);
 	pr_info_ratelimited("cannot bind %pISpc: %s\n", &addr, cause);
 	return err;
 }
 
-static int rdsx_bind_check(unsigned int type, struct net *net, const struct rdsx_name *name)
+static int rdsx_bind_check(unsigned int type, struct net *net, const struct rdsx_endpoint *ep)
 {
-	struct rdsx_transport *trans = rdsx_transport_get_for(type, net, name);
+	struct rdsx_transport *trans = rdsx_transport_get_for(type, net, ep);
 
 	if (IS_ERR(trans))
 		return PTR_ERR(trans);
@@ -28,9 +28,9 @@ static int rdsx_bind_check(unsigned int type, struct net *net, const struct rdsx
  * turn. A passing error ends the search: the socket would stay on a later
  * transport for good, and its peers would not be there.
  */
-static int rdsx_bind_first_transport(struct net *net, const struct rdsx_name *name)
+static int rdsx_bind_first_transport(struct net *net, const struct rdsx_endpoint *ep)
 {
-	bool local = rdsx_addr_is_local(net, &name->addr, name->scope), any_loaded = false;
+	bool local = rdsx_addr_is_local(net, &ep->addr, ep->scope), any_loaded = false;
 	unsigned int type;
 
 	for (type = 0; type < RDS_TRANS_COUNT; type++) {
@@ -38,97 +38,97 @@ static int rdsx_bind_first_transport(struct net *net, const struct rdsx_name *na
 
 		any_loaded |= !err;
 		if (err != -ENOMEM)
-			err = rdsx_bind_check(type, net, name);
+			err = rdsx_bind_check(type, net, ep);
 		if (err != -EADDRNOTAVAIL)
 			return err ?: type;
 	}
 	if (!local)
-		return rdsx_bind_failed(name, -EADDRNOTAVAIL, "not an address of this host");
-	return rdsx_bind_failed(name, -EADDRNOTAVAIL, any_loaded ?
-				"no device of a loaded transport has this address" :
-				"no transport module is loaded");
+		return rdsx_bind_failed(ep, -EADDRNOTAVAIL, "not an address of this host");
+	return rdsx_bind_failed(ep, -EADDRNOTAVAIL,
+				any_loaded ? "no device of a loaded transport has this address" :
+					     "no transport module is loaded");
 }
 
 /* Return: the transport's type, or an error. */
-static int rdsx_bind_transport(struct rdsx_sock *rs, const struct rdsx_name *name)
+static int rdsx_bind_transport(struct rdsx_sock *rs, const struct rdsx_endpoint *ep)
 {
 	int err, ifindex = READ_ONCE(rs->sk.sk_bound_dev_if);
 	struct net *net = sock_net(&rs->sk);
 
-	if (rdsx_addr_in_vrf(net, &name->addr, ifindex ?: name->scope))
-		return rdsx_bind_failed(name, -EADDRNOTAVAIL,
+	if (rdsx_addr_in_vrf(net, &ep->addr, ifindex ?: ep->scope))
+		return rdsx_bind_failed(ep, -EADDRNOTAVAIL,
 					"it is in a VRF, where RDS does not work");
-	if (ifindex && !rdsx_addr_on_ifindex(net, &name->addr, ifindex))
-		return rdsx_bind_failed(name, -EADDRNOTAVAIL,
+	if (ifindex && !rdsx_addr_on_ifindex(net, &ep->addr, ifindex))
+		return rdsx_bind_failed(ep, -EADDRNOTAVAIL,
 					"the interface of SO_BINDTODEVICE lacks this address");
 	if (rs->transport == RDSX_TRANS_UNSET)
-		return rdsx_addr_loopback(&name->addr) ? RDSX_TRANS_LOOPBACK :
-							 rdsx_bind_first_transport(net, name);
+		return rdsx_addr_loopback(&ep->addr) ? RDSX_TRANS_LOOPBACK :
+						       rdsx_bind_first_transport(net, ep);
 
-	err = rdsx_bind_check(rs->transport, net, name);
+	err = rdsx_bind_check(rs->transport, net, ep);
 	if (err == -EADDRNOTAVAIL)
-		return rdsx_bind_failed(name, -ENOPROTOOPT,
+		return rdsx_bind_failed(ep, -ENOPROTOOPT,
 					"the transport of SO_RDS_TRANSPORT lacks this address");
 	return err ?: rs->transport;
 }
 
 /* Reserves a port, on which nothing is delivered yet. */
-static int rdsx_port_reserve(struct rdsx_local *local, u32 *port)
+static int rdsx_port_reserve(struct rdsx_laddr *laddr, u32 *port)
 {
 	int err;
 
 	if (*port)
-		err = xa_insert(&local->ports, *port, NULL, GFP_KERNEL);
+		err = xa_insert(&laddr->ports, *port, NULL, GFP_KERNEL);
 	else
-		err = xa_alloc_cyclic(&local->ports, port, NULL, RDSX_EPHEMERAL_PORTS,
-				      &local->next_port, GFP_KERNEL);
+		err = xa_alloc_cyclic(&laddr->ports, port, NULL, RDSX_EPHEMERAL_PORTS,
+				      &laddr->next_port, GFP_KERNEL);
 	return err == -EBUSY ? -EADDRINUSE : min(err, 0);
 }
 
-static int rdsx_bind_port(struct rdsx_sock *rs, const struct rdsx_name *name, int transport)
+static int rdsx_bind_port(struct rdsx_sock *rs, const struct rdsx_endpoint *ep, int transport)
 {
-	struct rdsx_local *local = rdsx_local_get(rs->rn, &name->addr, name->scope);
-	u32 port = name->port;
+	struct rdsx_laddr *laddr = rdsx_laddr_get(rs->rn, &ep->addr, ep->scope);
+	u32 port = ep->port;
 	int err;
 
-	err = local ? rdsx_port_reserve(local, &port) : -ENOMEM;
+	err = laddr ? rdsx_port_reserve(laddr, &port) : -ENOMEM;
 	if (err) {
-		if (local)
-			rdsx_local_put(local);
-		return rdsx_bind_failed(name, err,
+		if (laddr)
+			rdsx_laddr_put(laddr);
+		return rdsx_bind_failed(ep, err,
 					err == -EADDRINUSE ? "port in use" : "out of memory");
 	}
 	rs->port = port;
 	WRITE_ONCE(rs->transport, transport);
-	/* Pairs with the acquire in rdsx_sock_local(). */
-	smp_store_release(&rs->local, local);
+	/* Pairs with the acquire in rdsx_sock_laddr(). */
+	smp_store_release(&rs->laddr, laddr);
 	/* The slot is reserved, so this cannot fail. */
-	xa_store(&local->ports, port, rs, GFP_KERNEL);
+	xa_store(&laddr->ports, port, rs, GFP_KERNEL);
 	return 0;
 }
 
 int rdsx_bind(struct socket *sock, struct sockaddr_unsized *addr, int len)
 {
 	struct rdsx_sock *rs = rdsx_sk(sock->sk);
-	struct rdsx_name name;
+	struct rdsx_endpoint ep;
 	int ret;
 
-	if (rdsx_name_import(&name, addr, len))
+	if (rdsx_endpoint_import(&ep, addr, len))
 		return -EINVAL;
-	if (!name.scope && ipv6_addr_type(&name.addr) & IPV6_ADDR_LINKLOCAL)
-		name.scope = READ_ONCE(rs->sk.sk_bound_dev_if);
-	if (!rdsx_name_unicast(&name))
-		return rdsx_bind_failed(&name, -EINVAL, "RDS needs the address of one interface");
-	if (name.port == RDSX_PORT_RESERVED)
-		return rdsx_bind_failed(&name, -EINVAL, "port 1 is reserved");
+	if (!ep.scope && ipv6_addr_type(&ep.addr) & IPV6_ADDR_LINKLOCAL)
+		ep.scope = READ_ONCE(rs->sk.sk_bound_dev_if);
+	if (!rdsx_endpoint_unicast(&ep))
+		return rdsx_bind_failed(&ep, -EINVAL, "RDS needs the address of one interface");
+	if (ep.port == RDSX_PORT_RESERVED)
+		return rdsx_bind_failed(&ep, -EINVAL, "port 1 is reserved");
 
 	lock_sock(&rs->sk);
-	if (rs->local)
-		ret = rdsx_bind_failed(&name, -EINVAL, "the socket is bound already");
+	if (rs->laddr)
+		ret = rdsx_bind_failed(&ep, -EINVAL, "the socket is bound already");
 	else
-		ret = rdsx_bind_transport(rs, &name);
+		ret = rdsx_bind_transport(rs, &ep);
 	if (ret >= 0)
-		ret = rdsx_bind_port(rs, &name, ret);
+		ret = rdsx_bind_port(rs, &ep, ret);
 	release_sock(&rs->sk);
 	return ret;
 }
@@ -136,22 +136,22 @@ int rdsx_bind(struct socket *sock, struct sockaddr_unsized *addr, int len)
 /* For a bound socket that closes. */
 void rdsx_unbind(struct rdsx_sock *rs)
 {
-	xa_erase(&rs->local->ports, rs->port);
-	rdsx_local_put(rs->local);
+	xa_erase(&rs->laddr->ports, rs->port);
+	rdsx_laddr_put(rs->laddr);
 }
 
 /* @visit runs under RCU and the namespace's lock, on each bound socket. */
 void rdsx_sock_for_each(struct rdsx_net *rn, void (*visit)(struct rdsx_sock *, void *), void *arg)
 {
-	struct rdsx_local *local;
+	struct rdsx_laddr *laddr;
 	struct rdsx_sock *rs;
 	unsigned int bucket;
 	unsigned long port;
 
 	mutex_lock(&rn->lock);
-	hash_for_each(rn->locals, bucket, local, node) {
+	hash_for_each(rn->laddrs, bucket, laddr, node) {
 		rcu_read_lock();
-		xa_for_each(&local->ports, port, rs)
+		xa_for_each(&laddr->ports, port, rs)
 			visit(rs, arg);
 		rcu_read_unlock();
 		cond_resched();
@@ -162,27 +162,27 @@ void rdsx_sock_for_each(struct rdsx_net *rn, void (*visit)(struct rdsx_sock *, v
 int rdsx_connect(struct socket *sock, struct sockaddr_unsized *addr, int len, int flags)
 {
 	struct rdsx_sock *rs = rdsx_sk(sock->sk);
-	struct rdsx_name name;
+	struct rdsx_endpoint ep;
 	int err;
 
-	err = rdsx_name_import(&name, addr, len);
+	err = rdsx_endpoint_import(&ep, addr, len);
 	if (err)
 		return err;
-	if (ipv6_addr_v4mapped(&name.addr) && !name.addr.s6_addr32[3])
+	if (ipv6_addr_v4mapped(&ep.addr) && !ep.addr.s6_addr32[3])
 		return -EDESTADDRREQ;
-	if (ipv6_addr_any(&name.addr))
+	if (ipv6_addr_any(&ep.addr))
 		return -EPROTOTYPE;
-	if (!rdsx_name_unicast(&name))
+	if (!rdsx_endpoint_unicast(&ep))
 		return -EINVAL;
 
 	write_seqlock(&rs->peer_lock);
-	rs->peer = name;
+	rs->peer = ep;
 	write_sequnlock(&rs->peer_lock);
 	return 0;
 }
 
 /* Return: whether the socket is connected. If not, @peer is all zero. */
-bool rdsx_sock_peer(struct rdsx_sock *rs, struct rdsx_name *peer)
+bool rdsx_sock_getpeer(struct rdsx_sock *rs, struct rdsx_endpoint *peer)
 {
 	unsigned int seq;
 
@@ -197,16 +197,16 @@ int rdsx_getname(struct socket *sock, struct sockaddr *addr, int want_peer)
 {
 	struct sockaddr_storage *to = (struct sockaddr_storage *)addr;
 	struct rdsx_sock *rs = rdsx_sk(sock->sk);
-	struct rdsx_local *local = rdsx_sock_local(rs);
+	struct rdsx_laddr *laddr = rdsx_sock_laddr(rs);
 	struct in6_addr any = {};
-	struct rdsx_name peer;
-	bool connected = rdsx_sock_peer(rs, &peer);
+	struct rdsx_endpoint peer;
+	bool connected = rdsx_sock_getpeer(rs, &peer);
 
 	if (want_peer)
 		return connected ? rdsx_addr_export(to, &peer.addr, peer.port, peer.scope) :
 				   -ENOTCONN;
-	if (local)
-		return rdsx_addr_export(to, &local->addr, rs->port, local->scope);
+	if (laddr)
+		return rdsx_addr_export(to, &laddr->addr, rs->port, laddr->scope);
 	if (!connected) {
 		memset(to, 0, sizeof(struct sockaddr_in));
 		return sizeof(struct sockaddr_in);

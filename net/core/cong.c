@@ -17,20 +17,20 @@ static void rdsx_cong_wake_sock(struct rdsx_sock *rs, u64 refused)
 }
 
 /* @ports is a set of ports modulo 64, so some sockets wake for nothing. */
-static void rdsx_cong_wake(struct rdsx_net *rn, bool local, u64 ports)
+static void rdsx_cong_wake(struct rdsx_net *rn, bool loopback, u64 ports)
 {
 	struct rdsx_sock *rs, *next;
 
 	spin_lock_bh(&rn->blocked_lock);
 	list_for_each_entry_safe(rs, next, &rn->blocked, blocked_node) {
-		struct rdsx_port_wait *wait = &rs->port_waits[local];
+		struct rdsx_port_wait *wait = &rs->port_waits[loopback];
 
-		if (!(wait->awaited & ports))
+		if (!(wait->waiting & ports))
 			continue;
 		rdsx_cong_wake_sock(rs, wait->refused & ports);
 		wait->refused &= ~ports;
-		wait->awaited &= ~ports;
-		if (!wait->awaited && !rs->port_waits[!local].awaited)
+		wait->waiting &= ~ports;
+		if (!wait->waiting && !rs->port_waits[!loopback].waiting)
 			list_del_init(&rs->blocked_node);
 	}
 	spin_unlock_bh(&rn->blocked_lock);
@@ -39,26 +39,27 @@ static void rdsx_cong_wake(struct rdsx_net *rn, bool local, u64 ports)
 /**
  * rdsx_cong_await - test a port, and have the socket woken when it clears
  * @rs: the sender
- * @map: the destination's map
- * @local: it is the map of a local address, and not a copy from a peer
+ * @cong_map: the destination's map
+ * @laddr: it is the map of a local address, and not a copy from a peer
  * @port: the destination's port
  * @report: the user is about to get ENOBUFS, and is to hear when to try again
  *
  * Return: whether the port is congested.
  */
-bool rdsx_cong_await(struct rdsx_sock *rs, const __le64 *map, bool local, u16 port, bool report)
+bool rdsx_cong_await(struct rdsx_sock *rs, const __le64 *cong_map, bool loopback, u16 port,
+		     bool report)
 {
-	struct rdsx_port_wait *wait = &rs->port_waits[local];
+	struct rdsx_port_wait *wait = &rs->port_waits[loopback];
 	struct rdsx_net *rn = rs->rn;
 	bool congested;
 
 	/* Whoever clears the bit after this test takes the lock later, and finds us. */
 	spin_lock_bh(&rn->blocked_lock);
-	congested = rdsx_map_test(map, port);
+	congested = rdsx_cong_map_test(cong_map, port);
 	if (congested) {
 		if (list_empty(&rs->blocked_node))
 			list_add_tail(&rs->blocked_node, &rn->blocked);
-		wait->awaited |= RDS_CONG_MONITOR_MASK(port);
+		wait->waiting |= RDS_CONG_MONITOR_MASK(port);
 		if (report)
 			wait->refused |= RDS_CONG_MONITOR_MASK(port);
 	}
@@ -115,7 +116,7 @@ void rdsx_cong_forget_polled(struct rdsx_sock *rs, u64 ports)
 	spin_unlock_bh(&rs->rn->blocked_lock);
 }
 
-void rdsx_cong_leave(struct rdsx_sock *rs)
+void rdsx_cong_remove_socket(struct rdsx_sock *rs)
 {
 	spin_lock_bh(&rs->rn->blocked_lock);
 	list_del_init(&rs->blocked_node);
@@ -123,179 +124,182 @@ void rdsx_cong_leave(struct rdsx_sock *rs)
 }
 
 /* Only for a change, and under the receive lock of the port's socket. */
-void rdsx_cong_set_port(struct rdsx_local *local, u16 port, bool congested)
+void rdsx_cong_set_port(struct rdsx_laddr *laddr, u16 port, bool congested)
 {
-	trace_rdsx_congestion(&local->addr, port, congested);
+	trace_rdsx_congestion(&laddr->addr, port, congested);
 	if (congested) {
-		atomic_inc(&local->map_ports);
-		set_bit_le(port, local->map);
+		atomic_inc(&laddr->cong_ports);
+		set_bit_le(port, laddr->cong_map);
 	} else {
-		clear_bit_le(port, local->map);
-		atomic_dec(&local->map_ports);
+		clear_bit_le(port, laddr->cong_map);
+		atomic_dec(&laddr->cong_ports);
 		/* Senders on this host read the map itself. */
-		rdsx_cong_wake(local->rn, true, RDS_CONG_MONITOR_MASK(port));
+		rdsx_cong_wake(laddr->rn, true, RDS_CONG_MONITOR_MASK(port));
 	}
 	/* Whoever reads the new version then sees the change. */
 	smp_mb__before_atomic();
-	atomic_inc(&local->map_version);
-	queue_work(rdsx_wq, &local->map_work);
+	atomic_inc(&laddr->cong_version);
+	queue_work(rdsx_wq, &laddr->cong_work);
 }
 
 /* An address may have thousands of connections, so a work item tells them. */
-void rdsx_cong_announce(struct work_struct *work)
+void rdsx_cong_queue_updates(struct work_struct *work)
 {
-	struct rdsx_local *local = container_of(work, struct rdsx_local, map_work);
+	struct rdsx_laddr *laddr = container_of(work, struct rdsx_laddr, cong_work);
 	struct rdsx_conn *conn;
 
-	mutex_lock(&local->lock);
-	list_for_each_entry(conn, &local->conn_list, local_node) {
+	mutex_lock(&laddr->lock);
+	list_for_each_entry(conn, &laddr->conn_list, laddr_node) {
 		rdsx_conn_transmit(conn);
 		cond_resched();
 	}
-	mutex_unlock(&local->lock);
+	mutex_unlock(&laddr->lock);
 }
 
 /* Whether the peer has yet to be sent our map as it is now. */
-bool rdsx_tx_map_due(const struct rdsx_link *link)
+bool rdsx_tx_cong_map_due(const struct rdsx_link *link)
 {
 	const struct rdsx_conn *conn = link->conn;
 
-	return conn->map_owed || conn->map_version != atomic_read(&conn->local->map_version);
+	return conn->cong_map_due || conn->cong_version != atomic_read(&conn->laddr->cong_version);
 }
-EXPORT_SYMBOL_GPL(rdsx_tx_map_due);
+EXPORT_SYMBOL_GPL(rdsx_tx_cong_map_due);
 
-static void rdsx_map_sent(struct rdsx_conn *conn, int version, bool congested)
+static void rdsx_cong_map_sent(struct rdsx_conn *conn, int version, bool congested)
 {
-	conn->map_version = version;
-	conn->map_owed = false;
-	conn->map_congested = congested;
+	conn->cong_version = version;
+	conn->cong_map_due = false;
+	conn->cong_sent = congested;
 	rdsx_count(conn->rn, CONG_UPDATE_QUEUED);
 }
 
 /* Lists the congested ports for sending. Return: how many, or -ENOSPC if over @max. */
-int rdsx_tx_map_ports(struct rdsx_link *link, __be16 *ports, unsigned int max)
+int rdsx_tx_cong_ports(struct rdsx_link *link, __be16 *ports, unsigned int max)
 {
-	struct rdsx_local *local = link->conn->local;
-	int version = atomic_read_acquire(&local->map_version);
-	unsigned int end = atomic_read(&local->map_ports) ? U16_MAX + 1 : 0;
+	struct rdsx_laddr *laddr = link->conn->laddr;
+	int version = atomic_read_acquire(&laddr->cong_version);
+	unsigned int end = atomic_read(&laddr->cong_ports) ? U16_MAX + 1 : 0;
 	unsigned int count = 0, port = 0;
 
-	while ((port = find_next_bit_le(local->map, end, port)) < end) {
+	while ((port = find_next_bit_le(laddr->cong_map, end, port)) < end) {
 		if (count == max)
 			return -ENOSPC;
 		ports[count++] = cpu_to_be16(port++);
 	}
-	rdsx_map_sent(link->conn, version, count);
+	rdsx_cong_map_sent(link->conn, version, count);
 	return count;
 }
-EXPORT_SYMBOL_GPL(rdsx_tx_map_ports);
+EXPORT_SYMBOL_GPL(rdsx_tx_cong_ports);
 
 /* A copy of the whole map for sending, or NULL if memory ran out. */
-struct rdsx_dgram *rdsx_tx_map(struct rdsx_link *link)
+struct rdsx_dgram *rdsx_tx_cong_map(struct rdsx_link *link)
 {
-	static const struct rdsx_label label = { .len = RDSX_MAP_BYTES, .flags = RDSX_FLAG_MAP };
-	struct rdsx_local *local = link->conn->local;
-	int version = atomic_read_acquire(&local->map_version);
-	struct rdsx_dgram *map = rdsx_dgram_alloc(&label, GFP_ATOMIC | __GFP_NOWARN);
+	static const struct rdsx_dgram_hdr hdr = { .len = RDSX_CONG_MAP_BYTES,
+						   .flags = RDSX_FLAG_CONG_MAP };
+	struct rdsx_laddr *laddr = link->conn->laddr;
+	int version = atomic_read_acquire(&laddr->cong_version);
+	struct rdsx_dgram *cong_map = rdsx_dgram_alloc(&hdr, GFP_ATOMIC | __GFP_NOWARN);
 
-	if (!map)
+	if (!cong_map)
 		return NULL;
-	if (rdsx_dgram_append(map, local->map, label.len) < label.len) {
-		rdsx_dgram_put(map);
+	if (rdsx_dgram_append(cong_map, laddr->cong_map, hdr.len) < hdr.len) {
+		rdsx_dgram_put(cong_map);
 		return NULL;
 	}
-	rdsx_map_sent(link->conn, version, atomic_read(&local->map_ports));
-	return map;
+	rdsx_cong_map_sent(link->conn, version, atomic_read(&laddr->cong_ports));
+	return cong_map;
 }
-EXPORT_SYMBOL_GPL(rdsx_tx_map);
+EXPORT_SYMBOL_GPL(rdsx_tx_cong_map);
 
 /* The peer's map, while it is being replaced word by word. */
-struct rdsx_map_update {
+struct rdsx_cong_map_update {
 	struct rdsx_conn	*conn;
 	u64			cleared;
 	bool			congested;
 };
 
-static int rdsx_map_store(struct rdsx_map_update *update, unsigned int index, u64 word)
+static int rdsx_cong_map_store(struct rdsx_cong_map_update *update, unsigned int index, u64 word)
 {
 	struct rdsx_conn *conn = update->conn;
-	__le64 *map = conn->peer_map;
+	__le64 *cong_map = conn->peer_cong_map;
 
-	if (!map) {
+	if (!cong_map) {
 		if (!word)
 			return 0;
-		map = kzalloc(RDSX_MAP_BYTES, GFP_ATOMIC | __GFP_NOWARN);
-		if (!map)
+		cong_map = kzalloc(RDSX_CONG_MAP_BYTES, GFP_ATOMIC | __GFP_NOWARN);
+		if (!cong_map)
 			return -ENOMEM;
-		/* Senders read it through rdsx_conn_peer_map(), without a lock. */
-		smp_store_release(&conn->peer_map, map);
+		/* Senders read it through rdsx_conn_peer_cong_map(), without a lock. */
+		smp_store_release(&conn->peer_cong_map, cong_map);
 	}
-	update->cleared |= le64_to_cpu(map[index]) & ~word;
+	update->cleared |= le64_to_cpu(cong_map[index]) & ~word;
 	update->congested |= word != 0;
-	WRITE_ONCE(map[index], cpu_to_le64(word));
+	WRITE_ONCE(cong_map[index], cpu_to_le64(word));
 	return 0;
 }
 
-static void rdsx_map_stored(struct rdsx_map_update *update)
+static void rdsx_cong_map_stored(struct rdsx_cong_map_update *update)
 {
 	WRITE_ONCE(update->conn->peer_congested, update->congested);
-	trace_rdsx_peer_congestion(&update->conn->path, update->congested);
+	trace_rdsx_peer_congestion(&update->conn->tuple, update->congested);
 	if (update->cleared)
 		rdsx_cong_wake(update->conn->rn, false, update->cleared);
 }
 
 /* Stores the peer's whole map. Return: 0, or -ENOMEM if nothing was stored. */
-int rdsx_rx_map(struct rdsx_link *link, const struct rdsx_dgram *map)
+int rdsx_rx_cong_map(struct rdsx_link *link, const struct rdsx_dgram *cong_map)
 {
-	struct rdsx_map_update update = { .conn = link->conn };
+	struct rdsx_cong_map_update update = { .conn = link->conn };
 	unsigned int index;
 	__le64 words[32];
 
-	for (index = 0; index < RDSX_MAP_WORDS; index++) {
+	for (index = 0; index < RDSX_CONG_MAP_WORDS; index++) {
 		if (index % ARRAY_SIZE(words) == 0)
-			rdsx_dgram_read(map, index * sizeof(*words), words, sizeof(words));
-		if (rdsx_map_store(&update, index, le64_to_cpu(words[index % ARRAY_SIZE(words)])))
+			rdsx_dgram_read(cong_map, index * sizeof(*words), words, sizeof(words));
+		if (rdsx_cong_map_store(&update, index,
+					le64_to_cpu(words[index % ARRAY_SIZE(words)])))
 			return -ENOMEM;
 	}
-	rdsx_map_stored(&update);
+	rdsx_cong_map_stored(&update);
 	rdsx_count(link->conn->rn, CONG_UPDATE_RECEIVED);
 	return 0;
 }
-EXPORT_SYMBOL_GPL(rdsx_rx_map);
+EXPORT_SYMBOL_GPL(rdsx_rx_cong_map);
 
-static int rdsx_map_store_ports(struct rdsx_conn *conn, const __be16 *ports, unsigned int count)
+static int rdsx_cong_map_store_ports(struct rdsx_conn *conn, const __be16 *ports,
+				     unsigned int count)
 {
-	struct rdsx_map_update update = { .conn = conn };
+	struct rdsx_cong_map_update update = { .conn = conn };
 	unsigned int index;
 
 	if (!count && !conn->peer_congested)
 		return 0;
-	for (index = 0; index < RDSX_MAP_WORDS; index++) {
+	for (index = 0; index < RDSX_CONG_MAP_WORDS; index++) {
 		u64 word = 0;
 
 		for (; count && be16_to_cpu(*ports) / 64 == index; ports++, count--)
 			word |= BIT_ULL(be16_to_cpu(*ports) % 64);
-		if (rdsx_map_store(&update, index, word))
+		if (rdsx_cong_map_store(&update, index, word))
 			return -ENOMEM;
 	}
-	rdsx_map_stored(&update);
+	rdsx_cong_map_stored(&update);
 	return 0;
 }
 
-/* Like rdsx_rx_map(), for a map given as its congested ports in rising order. */
-int rdsx_rx_map_ports(struct rdsx_link *link, const __be16 *ports, unsigned int count)
+/* Like rdsx_rx_cong_map(), for a map given as its congested ports in rising order. */
+int rdsx_rx_cong_ports(struct rdsx_link *link, const __be16 *ports, unsigned int count)
 {
-	int err = rdsx_map_store_ports(link->conn, ports, count);
+	int err = rdsx_cong_map_store_ports(link->conn, ports, count);
 
 	if (!err)
 		rdsx_count(link->conn->rn, CONG_UPDATE_RECEIVED);
 	return err;
 }
-EXPORT_SYMBOL_GPL(rdsx_rx_map_ports);
+EXPORT_SYMBOL_GPL(rdsx_rx_cong_ports);
 
 /* For a connection that has been down for long. From its work item. */
-void rdsx_cong_forget(struct rdsx_conn *conn)
+void rdsx_cong_map_reset(struct rdsx_conn *conn)
 {
-	conn->map_congested = false;
-	rdsx_map_store_ports(conn, NULL, 0);
+	conn->cong_sent = false;
+	rdsx_cong_map_store_ports(conn, NULL, 0);
 }

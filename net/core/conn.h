@@ -24,14 +24,14 @@ struct rdsx_txq {
 	unsigned int		pongs;
 
 	/* Numbers of datagrams. Each link starts them from 0. */
-	u64			begun;
-	u64			acked;
-	u64			wanted;		/* somebody waits for this ACK */
-	u64			asked;		/* the peer has been asked for this one */
-	u64			watched;	/* due by @watch_until; 0 for none */
-	unsigned long		watch_until;
-	unsigned long		unasked_frames;
-	unsigned long		unasked_bytes;
+	u64			last_sent;
+	u64			last_acked;
+	u64			ack_needed;	/* somebody waits for this ACK */
+	u64			ack_requested;	/* the peer has been asked for this one */
+	u64			ack_timer_seq;	/* due by @ack_timer_expires; 0 for none */
+	unsigned long		ack_timer_expires;
+	unsigned long		unacked_packets;
+	unsigned long		unacked_bytes;
 
 	unsigned int		orphans;
 	unsigned long		first_closed;	/* no orphan's socket closed earlier */
@@ -45,11 +45,11 @@ struct rdsx_seq_range {
 	u64	incarnation;	/* 0 if only plain links have carried them */
 	u64	first;
 	u64	next;
-	bool	unsettled;	/* the peer may yet resend some */
+	bool	may_repeat;	/* the peer may yet resend some */
 };
 
 /* The receiving half. The link's receive context owns it, or else the work item. */
-struct rdsx_rxq {
+struct rdsx_conn_rx {
 	u64			incarnation;	/* of the peer on this link; 0 if it is plain */
 	struct rdsx_sock	*paused_by;	/* changed under that socket's lock */
 	struct list_head	paused_node;
@@ -63,49 +63,49 @@ struct rdsx_conn_stats {
 	u64			failed_attempts;
 	u64			throttled_ns;
 	u64			throttled_since;	/* 0 if it is not */
-	enum rdsx_reason	reason;			/* of the last link that ended */
+	enum rdsx_reason	reason;	/* of the last link that ended */
 };
 
 struct rdsx_conn {
 	struct rhash_head	hash_node;
 	struct rdsx_conn_key	key;
-	struct rdsx_local	*local;
+	struct rdsx_laddr	*laddr;
 	struct rdsx_net		*rn;
-	struct rdsx_path	path;
+	struct rdsx_tuple	tuple;
 	u64			incarnation;
 
 	/* The peer's congestion map; NULL until it first has a bit set. */
-	__le64			*peer_map;
+	__le64			*peer_cong_map;
 	bool			peer_congested;
 
-	spinlock_t		lock ____cacheline_aligned_in_smp;	/* from here to @offers */
+	spinlock_t		lock ____cacheline_aligned_in_smp;	/* from here to @reqs */
 	refcount_t		ref;		/* the table holds one */
 	struct rdsx_txq		tx;
 	enum rdsx_conn_state	state;
 	struct rdsx_link	*link;		/* only the work item changes it */
-	struct xarray		ties;		/* senders add to it without the lock */
+	struct xarray		sock_peers;	/* senders add to it without the lock */
 	struct rdsx_conn_stats	stats;
 	unsigned long		reachable;	/* orphans expire counting from then */
-	unsigned int		nr_offers;
-	struct list_head	offers;
+	unsigned int		nr_reqs;
+	struct list_head	reqs;
 
 	/* The link's sending context owns these, or else the work item. */
-	int			map_version;	/* of the last map sent */
-	bool			map_owed;	/* this link has had none yet */
-	bool			map_congested;	/* the last one had a bit set */
+	int			cong_version;	/* of the last map sent */
+	bool			cong_map_due;	/* this link has had none yet */
+	bool			cong_sent;	/* the last one had a bit set */
 
-	struct rdsx_rxq		rx ____cacheline_aligned_in_smp;
+	struct rdsx_conn_rx	rx ____cacheline_aligned_in_smp;
 
 	/* The work item owns these. */
 	unsigned long		changed;	/* when it last came up or went down */
 	bool			was_up;
-	bool			awaited;	/* see struct rdsx_link */
+	bool			must_reconnect;	/* see struct rdsx_link */
 	unsigned long		backoff;
-	unsigned long		redial_at;
+	unsigned long		reconnect_at;
 
 	struct work_struct	work;
 	struct timer_list	timer;
-	struct list_head	local_node;
+	struct list_head	laddr_node;
 	struct rcu_head		rcu;
 };
 
@@ -127,30 +127,30 @@ static inline void rdsx_conn_wake_at(struct rdsx_conn *conn, unsigned long when)
 }
 
 /* cong.c */
-void rdsx_cong_set_port(struct rdsx_local *local, u16 port, bool congested);
-void rdsx_cong_announce(struct work_struct *work);
-void rdsx_cong_forget(struct rdsx_conn *conn);
+void rdsx_cong_set_port(struct rdsx_laddr *laddr, u16 port, bool congested);
+void rdsx_cong_queue_updates(struct work_struct *work);
+void rdsx_cong_map_reset(struct rdsx_conn *conn);
 
-static inline bool rdsx_map_test(const __le64 *map, u16 port)
+static inline bool rdsx_cong_map_test(const __le64 *cong_map, u16 port)
 {
-	return map && le64_to_cpu(READ_ONCE(map[port / 64])) & BIT_ULL(port % 64);
+	return cong_map && le64_to_cpu(READ_ONCE(cong_map[port / 64])) & BIT_ULL(port % 64);
 }
 
-static inline const __le64 *rdsx_conn_peer_map(const struct rdsx_conn *conn)
+static inline const __le64 *rdsx_conn_peer_cong_map(const struct rdsx_conn *conn)
 {
-	return READ_ONCE(conn->peer_map);
+	return READ_ONCE(conn->peer_cong_map);
 }
 
 /* conn.c */
-int rdsx_conn_table_init(struct rdsx_local *local);
-struct rdsx_conn *rdsx_conn_find(struct rdsx_local *local, const struct rdsx_conn_key *key);
-struct rdsx_conn *rdsx_conn_get(struct rdsx_local *local, const struct rdsx_conn_key *key);
+int rdsx_conn_table_init(struct rdsx_laddr *laddr);
+struct rdsx_conn *rdsx_conn_find(struct rdsx_laddr *laddr, const struct rdsx_conn_key *key);
+struct rdsx_conn *rdsx_conn_get(struct rdsx_laddr *laddr, const struct rdsx_conn_key *key);
 bool rdsx_conn_try_free(struct rdsx_conn *conn);
 void rdsx_conn_for_each(struct rdsx_net *rn, void (*visit)(struct rdsx_conn *, void *), void *arg);
 
 /* duplicate.c */
-bool rdsx_seq_accept(struct rdsx_rxq *rx, const struct rdsx_label *label);
-bool rdsx_seq_unsettled(const struct rdsx_rxq *rx);
+bool rdsx_seq_accept(struct rdsx_conn_rx *rx, const struct rdsx_dgram_hdr *hdr);
+bool rdsx_seq_may_repeat(const struct rdsx_conn_rx *rx);
 
 /* orphan.c */
 void rdsx_orphan_uncharge(struct rdsx_conn *conn, const struct rdsx_dgram *dgram);
@@ -164,11 +164,11 @@ void rdsx_conn_transmit(struct rdsx_conn *conn);
 void rdsx_conn_reset(struct rdsx_conn *conn);
 
 /* tie.c */
-bool rdsx_tie_charge(struct rdsx_conn *conn, const struct rdsx_label *label, bool report,
-		     bool *urgent);
-void rdsx_tie_uncharge(struct rdsx_conn *conn, const struct rdsx_label *label);
-bool rdsx_ties_watch(struct rdsx_conn *conn);
-void rdsx_ties_cut_all(struct rdsx_conn *conn);
+bool rdsx_sock_peer_charge(struct rdsx_conn *conn, const struct rdsx_dgram_hdr *hdr, bool report,
+			   bool *urgent);
+void rdsx_sock_peer_uncharge(struct rdsx_conn *conn, const struct rdsx_dgram_hdr *hdr);
+bool rdsx_sock_peers_monitor(struct rdsx_conn *conn);
+void rdsx_sock_peers_free(struct rdsx_conn *conn);
 
 /* txq.c */
 void rdsx_txq_init(struct rdsx_txq *tx);
@@ -176,8 +176,8 @@ void rdsx_txq_send(struct rdsx_conn *conn, struct rdsx_dgram *dgram, size_t hold
 bool rdsx_txq_pong(struct rdsx_conn *conn, struct rdsx_dgram *ping);
 void rdsx_txq_throttle(struct rdsx_conn *conn, bool on);
 void rdsx_txq_rewind(struct rdsx_conn *conn);
-bool rdsx_txq_hurry(struct rdsx_conn *conn);
-void rdsx_txq_watch(struct rdsx_conn *conn);
+bool rdsx_txq_request_ack(struct rdsx_conn *conn);
+void rdsx_txq_ack_timer(struct rdsx_conn *conn);
 void rdsx_txq_drop(struct rdsx_conn *conn, enum rdsx_counter counter,
 		   bool (*match)(struct rdsx_dgram *, void *), void *arg);
 

@@ -16,7 +16,7 @@
 #include <trace/events/rdsx.h>
 
 #define RDSX_TRANS_LOOPBACK	RDS_TRANS_COUNT
-#define RDSX_MAP_WORDS		(RDSX_MAP_BYTES / sizeof(__le64))
+#define RDSX_CONG_MAP_WORDS		(RDSX_CONG_MAP_BYTES / sizeof(__le64))
 
 enum rdsx_counter {
 	RDSX_COUNT_CONN_RESET,
@@ -51,8 +51,8 @@ enum rdsx_counter {
 	RDSX_NR_COUNTERS
 };
 
-#define rdsx_count_add(rn, name, n)	this_cpu_add((rn)->counters[RDSX_COUNT_##name], n)
-#define rdsx_count(rn, name)		rdsx_count_add(rn, name, 1)
+#define rdsx_count_add(rn, ep, n)	this_cpu_add((rn)->counters[RDSX_COUNT_##ep], n)
+#define rdsx_count(rn, ep)		rdsx_count_add(rn, ep, 1)
 
 /* Documentation/settings.md says what each means. Times are in jiffies. */
 struct rdsx_settings {
@@ -72,26 +72,26 @@ struct rdsx_settings {
 
 /* The state of a network namespace. */
 struct rdsx_net {
-	struct net			*net;
-	struct rdsx_settings		settings;
-	u64 __percpu			*counters;
-	bool				dying;
+	struct net		*net;
+	struct rdsx_settings	settings;
+	u64 __percpu		*counters;
+	bool			dying;
 
-	struct mutex			lock;		/* changes to @locals */
-	DECLARE_HASHTABLE(locals, 6);
-	atomic_t			nr_locals;
-	atomic_t			nr_conns;
-	atomic_long_t			orphan_bytes;
+	struct mutex		lock;		/* changes to @laddrs */
+	DECLARE_HASHTABLE(laddrs, 6);
+	atomic_t		nr_laddrs;
+	atomic_t		nr_conns;
+	atomic_long_t		orphan_bytes;
 
-	spinlock_t			blocked_lock;	/* @blocked, and its members' masks */
-	struct list_head		blocked;	/* sockets that met a congested port */
+	spinlock_t		blocked_lock;	/* @blocked, and its members' masks */
+	struct list_head	blocked;	/* sockets that met a congested port */
 
-	struct ctl_table		*sysctl_table;
-	struct ctl_table_header		*sysctl;
+	struct ctl_table	*sysctl_table;
+	struct ctl_table_header	*sysctl;
 };
 
 /* A local address that has sockets or connections. */
-struct rdsx_local {
+struct rdsx_laddr {
 	struct in6_addr		addr;
 	u32			scope;
 	struct rdsx_net		*rn;
@@ -105,23 +105,23 @@ struct rdsx_local {
 	struct rhashtable	conns;
 	struct list_head	conn_list;
 
-	__le64			*map;		/* which ports are congested */
-	atomic_t		map_ports;	/* how many are */
-	atomic_t		map_version;
-	struct work_struct	map_work;
+	__le64			*cong_map;	/* which ports are congested */
+	atomic_t		cong_ports;	/* how many are */
+	atomic_t		cong_version;
+	struct work_struct	cong_work;
 
 	struct rcu_head		rcu;
 };
 
 /* An address as a user names it. */
-struct rdsx_name {
+struct rdsx_endpoint {
 	struct in6_addr	addr;
 	u32		scope;
 	u16		port;
 };
 
 /* Where a list for user space goes. @used goes on counting when @buffer is full. */
-struct rdsx_sink {
+struct rdsx_info_buf {
 	void	*buffer;
 	size_t	size;
 	size_t	used;
@@ -135,15 +135,15 @@ extern struct workqueue_struct *rdsx_release_wq;
 struct rdsx_net *rdsx_net(const struct net *net);
 
 /* addr.c */
-int rdsx_name_import(struct rdsx_name *name, const void *sockaddr, int len);
-bool rdsx_name_unicast(const struct rdsx_name *name);
+int rdsx_endpoint_import(struct rdsx_endpoint *ep, const void *sockaddr, int len);
+bool rdsx_endpoint_unicast(const struct rdsx_endpoint *ep);
 bool rdsx_addr_on_ifindex(struct net *net, const struct in6_addr *addr, int ifindex);
 bool rdsx_addr_in_vrf(struct net *net, const struct in6_addr *addr, int ifindex);
 
 /* counters.c */
-void rdsx_count_drop(struct rdsx_net *rn, enum rdsx_counter counter, const struct rdsx_path *path,
-		     const struct rdsx_label *label);
-void rdsx_counters_list(struct rdsx_net *rn, struct rdsx_sink *sink);
+void rdsx_count_drop(struct rdsx_net *rn, enum rdsx_counter counter, const struct rdsx_tuple *tuple,
+		     const struct rdsx_dgram_hdr *hdr);
+void rdsx_counters_list(struct rdsx_net *rn, struct rdsx_info_buf *buf);
 
 /* dgram.c */
 int rdsx_dgram_add_chunk(struct rdsx_dgram *dgram, struct page *page, u32 offset, u32 len,
@@ -154,20 +154,20 @@ void rdsx_dgram_make_pong(struct rdsx_dgram *dgram);
 void rdsx_dgram_put_list(struct list_head *dgrams);
 
 /* extra.c */
-bool rdsx_extra_acked(struct rdsx_extra *extra);
-void rdsx_extra_spend(struct rdsx_extra *extra);
+bool rdsx_tx_ctx_acked(struct rdsx_tx_ctx *ctx);
+void rdsx_tx_ctx_destructor(struct rdsx_tx_ctx *ctx);
 
 /* info.c */
-void *rdsx_sink_next(struct rdsx_sink *sink);
-int rdsx_sink_fill(struct rdsx_sink *sink, size_t room,
-		   int (*collect)(struct rdsx_net *, int, struct rdsx_sink *),
-		   struct rdsx_net *rn, int list);
+void *rdsx_info_buf_next(struct rdsx_info_buf *buf);
+int rdsx_info_buf_fill(struct rdsx_info_buf *buf, size_t room,
+		       int (*collect)(struct rdsx_net *, int, struct rdsx_info_buf *),
+		       struct rdsx_net *rn, int list);
 int rdsx_info_get(struct rdsx_net *rn, int option, char __user *optval, int __user *optlen);
 
 /* local.c */
-struct rdsx_local *rdsx_local_find(struct rdsx_net *rn, const struct in6_addr *addr, u32 scope);
-struct rdsx_local *rdsx_local_get(struct rdsx_net *rn, const struct in6_addr *addr, u32 scope);
-void rdsx_local_put(struct rdsx_local *local);
+struct rdsx_laddr *rdsx_laddr_find(struct rdsx_net *rn, const struct in6_addr *addr, u32 scope);
+struct rdsx_laddr *rdsx_laddr_get(struct rdsx_net *rn, const struct in6_addr *addr, u32 scope);
+void rdsx_laddr_put(struct rdsx_laddr *laddr);
 
 /* netlink.c */
 int rdsx_netlink_init(void);
@@ -186,10 +186,10 @@ extern struct mutex rdsx_transports_lock;
 struct rdsx_transport *rdsx_transport_find(unsigned int type);
 int rdsx_transport_load(unsigned int type, bool insist);
 struct rdsx_transport *rdsx_transport_get_for(unsigned int type, struct net *net,
-					      const struct rdsx_name *name);
+					      const struct rdsx_endpoint *ep);
 bool rdsx_transport_has_tos(unsigned int type);
 int rdsx_transport_check_rdma(unsigned int type);
-const struct rdsx_rdma_ops *rdsx_transport_get_rdma(unsigned int type);
+const struct rdsx_mr_ops *rdsx_transport_get_mr_ops(unsigned int type);
 const char *rdsx_transport_name(unsigned int type);
 struct rdsx_link *rdsx_link_alloc(struct rdsx_conn *conn);
 void rdsx_link_free(struct rdsx_link *link);

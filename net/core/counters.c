@@ -35,21 +35,21 @@ static const char * const rdsx_counter_names[RDSX_NR_COUNTERS] = {
 };
 
 /* Every drop goes through here, so that the counters and the trace agree. Any context. */
-void rdsx_count_drop(struct rdsx_net *rn, enum rdsx_counter counter, const struct rdsx_path *path,
-		     const struct rdsx_label *label)
+void rdsx_count_drop(struct rdsx_net *rn, enum rdsx_counter counter, const struct rdsx_tuple *tuple,
+		     const struct rdsx_dgram_hdr *hdr)
 {
 	this_cpu_inc(rn->counters[counter]);
-	trace_rdsx_drop(path, label, rdsx_counter_names[counter]);
+	trace_rdsx_drop(tuple, hdr, rdsx_counter_names[counter]);
 }
 
-static void rdsx_counters_add(struct rdsx_sink *sink, const char *prefix,
+static void rdsx_counters_add(struct rdsx_info_buf *buf, const char *prefix,
 			      const char * const *names, const u64 __percpu *values,
 			      unsigned int count)
 {
 	unsigned int i, cpu;
 
 	for (i = 0; i < count; i++) {
-		struct rds_info_counter *record = rdsx_sink_next(sink);
+		struct rds_info_counter *record = rdsx_info_buf_next(buf);
 
 		if (!record)
 			continue;
@@ -59,11 +59,11 @@ static void rdsx_counters_add(struct rdsx_sink *sink, const char *prefix,
 	}
 }
 
-void rdsx_counters_list(struct rdsx_net *rn, struct rdsx_sink *sink)
+void rdsx_counters_list(struct rdsx_net *rn, struct rdsx_info_buf *buf)
 {
 	unsigned int type;
 
-	rdsx_counters_add(sink, "", rdsx_counter_names, rn->counters, RDSX_NR_COUNTERS);
+	rdsx_counters_add(buf, "", rdsx_counter_names, rn->counters, RDSX_NR_COUNTERS);
 
 	/* Transports count for the whole host. */
 	if (!net_eq(rn->net, &init_net))
@@ -73,7 +73,7 @@ void rdsx_counters_list(struct rdsx_net *rn, struct rdsx_sink *sink)
 		const struct rdsx_transport *trans = rdsx_transport_find(type);
 
 		if (trans)
-			rdsx_counters_add(sink, trans->counter_prefix, trans->counter_names,
+			rdsx_counters_add(buf, trans->counter_prefix, trans->counter_names,
 					  trans->counters, trans->nr_counters);
 	}
 	mutex_unlock(&rdsx_transports_lock);

@@ -11,16 +11,17 @@
 #define RDSX_CHUNK_GUESS	SZ_16K
 
 /* Field by field: for a small datagram, a call of memset() would be much of the cost. */
-static void rdsx_dgram_init(struct rdsx_dgram *dgram, const struct rdsx_label *label, u32 truesize)
+static void rdsx_dgram_init(struct rdsx_dgram *dgram, const struct rdsx_dgram_hdr *hdr,
+			    u32 truesize)
 {
-	dgram->label = *label;
+	dgram->hdr = *hdr;
 	refcount_set(&dgram->ref, 1);
 	dgram->filled = 0;
 	dgram->truesize = truesize;
 	dgram->block_offset = 0;
 	dgram->nr_vecs = 0;
 	dgram->tail_room = 0;
-	dgram->has_extra = false;
+	dgram->has_ctx = false;
 	dgram->vecs = NULL;
 	memset(&dgram->rx, 0, sizeof(dgram->rx));
 	BUILD_BUG_ON(sizeof(dgram->tx) > sizeof(dgram->rx));
@@ -39,42 +40,42 @@ EXPORT_SYMBOL_GPL(rdsx_dgram_block_alloc);
  * Makes the block's next datagram, or returns NULL if the block could not be
  * allocated. The caller must hold the first until it has carved the last.
  */
-struct rdsx_dgram *rdsx_dgram_carve(struct rdsx_dgram_block *block,
-				    const struct rdsx_label *label, const void *payload)
+struct rdsx_dgram *rdsx_dgram_from_block(struct rdsx_dgram_block *block,
+					 const struct rdsx_dgram_hdr *hdr, const void *payload)
 {
-	u32 space = rdsx_dgram_block_space(label->len);
+	u32 space = rdsx_dgram_block_space(hdr->len);
 	struct rdsx_dgram *dgram = (void *)block->first + block->used;
 
 	if (space > block->left)
 		return NULL;
-	rdsx_dgram_init(dgram, label, 2 * space);
+	rdsx_dgram_init(dgram, hdr, 2 * space);
 	dgram->block_offset = block->used;
 	if (block->used)
 		rdsx_dgram_get(block->first);
 	block->used += space;
 	block->left -= space;
 
-	memcpy(dgram->data, payload, label->len);
-	dgram->filled = label->len;
+	memcpy(dgram->data, payload, hdr->len);
+	dgram->filled = hdr->len;
 	return dgram;
 }
-EXPORT_SYMBOL_GPL(rdsx_dgram_carve);
+EXPORT_SYMBOL_GPL(rdsx_dgram_from_block);
 
 /* The payload is left for the caller to fill. */
-struct rdsx_dgram *rdsx_dgram_alloc(const struct rdsx_label *label, gfp_t gfp)
+struct rdsx_dgram *rdsx_dgram_alloc(const struct rdsx_dgram_hdr *hdr, gfp_t gfp)
 {
-	bool paged = label->len > RDSX_DGRAM_INLINE;
+	bool paged = hdr->len > RDSX_DGRAM_INLINE;
 	struct rdsx_dgram *dgram;
-	size_t size = sizeof(*dgram) + (paged ? 0 : label->len);
+	size_t size = sizeof(*dgram) + (paged ? 0 : hdr->len);
 
 	dgram = kmalloc(size, gfp);
 	if (!dgram)
 		return NULL;
-	rdsx_dgram_init(dgram, label, roundup_pow_of_two(size));
+	rdsx_dgram_init(dgram, hdr, roundup_pow_of_two(size));
 	if (!paged)
 		return dgram;
 
-	dgram->max_vecs = label->len / RDSX_CHUNK_GUESS + 4;
+	dgram->max_vecs = hdr->len / RDSX_CHUNK_GUESS + 4;
 	dgram->vecs = kmalloc_array(dgram->max_vecs, sizeof(*dgram->vecs), gfp);
 	if (!dgram->vecs) {
 		kfree(dgram);
@@ -103,8 +104,8 @@ static void *rdsx_dgram_release(struct rdsx_dgram *dgram)
 	}
 	if (dgram->vecs)
 		rdsx_dgram_free_pages(dgram);
-	if (unlikely(dgram->has_extra))
-		rdsx_extra_spend(dgram->tx.extra);
+	if (unlikely(dgram->has_ctx))
+		rdsx_tx_ctx_destructor(dgram->tx.ctx);
 	return dgram;
 }
 
@@ -174,7 +175,7 @@ static void *rdsx_dgram_end(const struct rdsx_dgram *dgram)
 }
 
 /**
- * rdsx_dgram_adopt - add to the payload without copying
+ * rdsx_dgram_add_page - add to the payload without copying
  * @dgram: a datagram with room for @len more bytes
  * @page: the whole of it is accounted to @dgram, which takes its own reference
  * @offset: where the bytes are in @page
@@ -182,7 +183,7 @@ static void *rdsx_dgram_end(const struct rdsx_dgram *dgram)
  *
  * Context: any. Return: 0, or an error if the caller has to copy instead.
  */
-int rdsx_dgram_adopt(struct rdsx_dgram *dgram, struct page *page, u32 offset, u32 len)
+int rdsx_dgram_add_page(struct rdsx_dgram *dgram, struct page *page, u32 offset, u32 len)
 {
 	int err;
 
@@ -198,7 +199,7 @@ int rdsx_dgram_adopt(struct rdsx_dgram *dgram, struct page *page, u32 offset, u3
 		get_page(page);
 	return err;
 }
-EXPORT_SYMBOL_GPL(rdsx_dgram_adopt);
+EXPORT_SYMBOL_GPL(rdsx_dgram_add_page);
 
 /**
  * rdsx_dgram_append - add to the payload by copying
@@ -279,7 +280,7 @@ static struct page *rdsx_chunk_alloc(u32 len)
  */
 int rdsx_dgram_from_user(struct rdsx_dgram *dgram, struct iov_iter *from)
 {
-	u32 len = dgram->label.len;
+	u32 len = dgram->hdr.len;
 
 	if (!dgram->vecs) {
 		dgram->filled = len;
@@ -326,9 +327,9 @@ void rdsx_dgram_make_pong(struct rdsx_dgram *dgram)
 {
 	if (dgram->vecs)
 		rdsx_dgram_free_pages(dgram);
-	dgram->label = (struct rdsx_label) {
+	dgram->hdr = (struct rdsx_dgram_hdr) {
 		.sport = RDSX_PORT_PING,
-		.dport = dgram->label.sport,
+		.dport = dgram->hdr.sport,
 	};
 	dgram->filled = 0;
 	memset(&dgram->rx, 0, sizeof(dgram->rx));

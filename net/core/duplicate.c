@@ -24,7 +24,7 @@ static bool rdsx_range_has(const struct rdsx_seq_range *range, u64 incarnation, 
 	return range->first <= seq && seq < range->next;
 }
 
-static bool rdsx_seq_seen(struct rdsx_rxq *rx, u64 seq)
+static bool rdsx_seq_seen(struct rdsx_conn_rx *rx, u64 seq)
 {
 	struct rdsx_seq_range *range;
 
@@ -32,7 +32,7 @@ static bool rdsx_seq_seen(struct rdsx_rxq *rx, u64 seq)
 		if (!rdsx_range_has(range, rx->incarnation, seq))
 			continue;
 		range->incarnation = range->incarnation ?: rx->incarnation;
-		range->unsettled = true;
+		range->may_repeat = true;
 		return true;
 	}
 	return false;
@@ -48,17 +48,17 @@ static bool rdsx_range_leads_to(const struct rdsx_seq_range *range, u64 incarnat
 }
 
 /* Return: the range that has gone unused the longest, and a settled one if there is any. */
-static struct rdsx_seq_range *rdsx_range_spare(struct rdsx_rxq *rx)
+static struct rdsx_seq_range *rdsx_range_victim(struct rdsx_conn_rx *rx)
 {
 	int i;
 
 	for (i = RDSX_SEQ_RANGES - 1; i >= 0; i--)
-		if (!rx->ranges[i].unsettled)
+		if (!rx->ranges[i].may_repeat)
 			return &rx->ranges[i];
 	return &rx->ranges[RDSX_SEQ_RANGES - 1];
 }
 
-static struct rdsx_seq_range *rdsx_range_begin(struct rdsx_rxq *rx, u64 seq)
+static struct rdsx_seq_range *rdsx_range_begin(struct rdsx_conn_rx *rx, u64 seq)
 {
 	struct rdsx_seq_range *range;
 
@@ -68,13 +68,13 @@ static struct rdsx_seq_range *rdsx_range_begin(struct rdsx_rxq *rx, u64 seq)
 			if (range->first < RDSX_SEQ_CLOCK_MIN)
 				*range = (struct rdsx_seq_range) {};
 
-	range = rdsx_range_spare(rx);
+	range = rdsx_range_victim(rx);
 	*range = (struct rdsx_seq_range) { .first = seq };
 	return range;
 }
 
 /* Moves the range that @seq extends to the front. */
-static void rdsx_range_select(struct rdsx_rxq *rx, u64 seq)
+static void rdsx_range_select(struct rdsx_conn_rx *rx, u64 seq)
 {
 	struct rdsx_seq_range *range = rx->ranges, *end = range + RDSX_SEQ_RANGES;
 
@@ -88,38 +88,38 @@ static void rdsx_range_select(struct rdsx_rxq *rx, u64 seq)
 }
 
 /* Return: false for a duplicate, which only a flagged datagram can be. Any other is recorded. */
-bool rdsx_seq_accept(struct rdsx_rxq *rx, const struct rdsx_label *label)
+bool rdsx_seq_accept(struct rdsx_conn_rx *rx, const struct rdsx_dgram_hdr *hdr)
 {
 	struct rdsx_seq_range *range = rx->ranges;
 
-	if (unlikely(label->flags & RDSX_FLAG_RETRANSMITTED) && rdsx_seq_seen(rx, label->seq))
+	if (unlikely(hdr->flags & RDSX_FLAG_RETRANSMITTED) && rdsx_seq_seen(rx, hdr->seq))
 		return false;
-	if (unlikely(range->next != label->seq || range->incarnation != rx->incarnation))
-		rdsx_range_select(rx, label->seq);
-	WRITE_ONCE(range->next, label->seq + 1);
-	range->unsettled = true;
+	if (unlikely(range->next != hdr->seq || range->incarnation != rx->incarnation))
+		rdsx_range_select(rx, hdr->seq);
+	WRITE_ONCE(range->next, hdr->seq + 1);
+	range->may_repeat = true;
 	return true;
 }
 
 /* The peer will resend nothing that has arrived from it so far. */
-void rdsx_rx_settled(struct rdsx_link *link)
+void rdsx_rx_all_acked(struct rdsx_link *link)
 {
-	struct rdsx_rxq *rx = &link->conn->rx;
+	struct rdsx_conn_rx *rx = &link->conn->rx;
 	unsigned int i;
 
 	for (i = 0; i < RDSX_SEQ_RANGES; i++)
 		if (rx->ranges[i].incarnation == rx->incarnation)
-			rx->ranges[i].unsettled = false;
+			rx->ranges[i].may_repeat = false;
 }
-EXPORT_SYMBOL_GPL(rdsx_rx_settled);
+EXPORT_SYMBOL_GPL(rdsx_rx_all_acked);
 
 /* Whether any incarnation may yet resend what has arrived. */
-bool rdsx_seq_unsettled(const struct rdsx_rxq *rx)
+bool rdsx_seq_may_repeat(const struct rdsx_conn_rx *rx)
 {
 	unsigned int i;
 
 	for (i = 0; i < RDSX_SEQ_RANGES; i++)
-		if (rx->ranges[i].unsettled)
+		if (rx->ranges[i].may_repeat)
 			return true;
 	return false;
 }

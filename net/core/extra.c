@@ -2,21 +2,21 @@
 /* What a datagram has besides its payload: from the control messages to its end. */
 #include "owner.h"
 
-struct rdsx_extra *rdsx_extra_alloc(struct rdsx_owner *owner)
+struct rdsx_tx_ctx *rdsx_tx_ctx_alloc(struct rdsx_sock_rdma *rdma)
 {
-	struct rdsx_extra *extra = kzalloc(sizeof(*extra), GFP_KERNEL_ACCOUNT);
+	struct rdsx_tx_ctx *ctx = kzalloc(sizeof(*ctx), GFP_KERNEL_ACCOUNT);
 
-	if (!extra)
+	if (!ctx)
 		return NULL;
-	extra->owner = rdsx_owner_get(owner);
-	extra->fate = RDS_RDMA_CANCELED;
-	return extra;
+	ctx->rdma = rdsx_sock_rdma_get(rdma);
+	ctx->status = RDS_RDMA_CANCELED;
+	return ctx;
 }
 
-static int rdsx_request_cookie(struct rdsx_request *request, struct rdsx_sock *rs,
-			       const struct cmsghdr *cmsg)
+static int rdsx_cmsg_cookie(struct rdsx_send_cmsgs *cmsgs, struct rdsx_sock *rs,
+			    const struct cmsghdr *cmsg)
 {
-	struct rdsx_extensions *ext = &request->extra->ext;
+	struct rdsx_extensions *ext = &cmsgs->ctx->ext;
 	struct rds_get_mr_args args;
 	int err;
 
@@ -25,34 +25,35 @@ static int rdsx_request_cookie(struct rdsx_request *request, struct rdsx_sock *r
 	ext->has_cookie = true;
 	if (cmsg->cmsg_type == RDS_CMSG_RDMA_DEST)
 		return rdsx_cmsg_read(cmsg, &ext->cookie, sizeof(ext->cookie)) ?
-		       rdsx_region_sync(rs->owner, lower_32_bits(ext->cookie), false) : -EINVAL;
+			       rdsx_mr_sync(rs->rdma, lower_32_bits(ext->cookie), false) :
+			       -EINVAL;
 
 	if (!rdsx_cmsg_read(cmsg, &args, sizeof(args)))
 		return -EINVAL;
-	err = rdsx_region_make(rs, &args, &ext->cookie);
-	request->mapped = !err;
+	err = rdsx_mr_create(rs, &args, &ext->cookie);
+	cmsgs->mapped = !err;
 	return err;
 }
 
-static int rdsx_request_add(struct rdsx_request *request, struct rdsx_sock *rs,
-			    const struct cmsghdr *cmsg)
+static int rdsx_cmsg_add(struct rdsx_send_cmsgs *cmsgs, struct rdsx_sock *rs,
+			 const struct cmsghdr *cmsg)
 {
 	switch (cmsg->cmsg_type) {
 	case RDS_CMSG_RDMA_DEST:
 	case RDS_CMSG_RDMA_MAP:
-		return rdsx_request_cookie(request, rs, cmsg);
+		return rdsx_cmsg_cookie(cmsgs, rs, cmsg);
 	case RDS_CMSG_RDMA_ARGS:
 	case RDS_CMSG_ATOMIC_FADD ... RDS_CMSG_MASKED_ATOMIC_CSWP:
-		return rdsx_transfer_add(request, rs, cmsg);
+		return rdsx_cmsg_rdma_op(cmsgs, rs, cmsg);
 	case RDS_CMSG_ZCOPY_COOKIE:
-		return rdsx_zerocopy_add(request->extra, cmsg);
+		return rdsx_cmsg_zcopy_cookie(cmsgs->ctx, cmsg);
 	default:
 		return -EINVAL;
 	}
 }
 
 /* Return: the set of types, or an error. */
-static int rdsx_request_survey(struct rdsx_sock *rs, struct msghdr *msg)
+static int rdsx_cmsgs_check(struct rdsx_sock *rs, struct msghdr *msg)
 {
 	bool zerocopy = msg->msg_flags & MSG_ZEROCOPY;
 	struct cmsghdr *cmsg;
@@ -80,55 +81,55 @@ static int rdsx_request_survey(struct rdsx_sock *rs, struct msghdr *msg)
 }
 
 /*
- * Acts on the control messages of a bound socket. @request, which starts zeroed,
+ * Acts on the control messages of a bound socket. @cmsgs, which starts zeroed,
  * gets no extra if the datagram needs none. On failure too it has to be undone.
  */
-int rdsx_request_make(struct rdsx_request *request, struct rdsx_sock *rs, struct msghdr *msg)
+int rdsx_cmsgs_parse(struct rdsx_send_cmsgs *cmsgs, struct rdsx_sock *rs, struct msghdr *msg)
 {
-	int err, types = rdsx_request_survey(rs, msg);
-	struct rdsx_owner *owner;
-	struct rdsx_extra *extra;
+	int err, types = rdsx_cmsgs_check(rs, msg);
+	struct rdsx_sock_rdma *rdma;
+	struct rdsx_tx_ctx *ctx;
 	struct cmsghdr *cmsg;
 
-	if (types < 0 || (!types && !rdsx_sock_has_unready(rs)))
+	if (types < 0 || (!types && !rdsx_sock_has_reg_pending(rs)))
 		return types;
-	owner = rdsx_owner_of(rs);
-	extra = owner ? rdsx_extra_alloc(owner) : NULL;
-	if (!extra)
+	rdma = rdsx_sock_need_rdma(rs);
+	ctx = rdma ? rdsx_tx_ctx_alloc(rdma) : NULL;
+	if (!ctx)
 		return -ENOMEM;
-	request->extra = extra;
+	cmsgs->ctx = ctx;
 
 	for_each_cmsghdr(cmsg, msg) {
-		err = cmsg->cmsg_level == SOL_RDS ? rdsx_request_add(request, rs, cmsg) : 0;
+		err = cmsg->cmsg_level == SOL_RDS ? rdsx_cmsg_add(cmsgs, rs, cmsg) : 0;
 		if (err)
 			return err;
 	}
 	/* A payload or a cookie has to reach the peer's socket. */
-	request->silent &= !msg_data_left(msg) && !extra->ext.has_cookie;
+	cmsgs->silent &= !msg_data_left(msg) && !ctx->ext.has_cookie;
 
-	spin_lock_bh(&owner->lock);
-	extra->ticket = list_empty(&owner->unready) ? 0 : owner->last_ticket;
-	spin_unlock_bh(&owner->lock);
+	spin_lock_bh(&rdma->lock);
+	ctx->reg_seq = list_empty(&rdma->reg_pending) ? 0 : rdma->last_reg_seq;
+	spin_unlock_bh(&rdma->lock);
 	return 0;
 }
 
 /* A send that fails leaves no region and gives no notice. */
-void rdsx_request_undo(struct rdsx_request *request)
+void rdsx_cmsgs_undo(struct rdsx_send_cmsgs *cmsgs)
 {
-	struct rdsx_extra *extra = request->extra;
+	struct rdsx_tx_ctx *ctx = cmsgs->ctx;
 	unsigned int i;
 
-	if (!extra)
+	if (!ctx)
 		return;
-	if (request->mapped)
-		rdsx_region_free(extra->owner, extra->ext.cookie);
-	for (i = 0; i < extra->nr_transfers; i++) {
-		kfree(extra->transfers[i].notice);
-		extra->transfers[i].notice = NULL;
+	if (cmsgs->mapped)
+		rdsx_mr_free(ctx->rdma, ctx->ext.cookie);
+	for (i = 0; i < ctx->nr_ops; i++) {
+		kfree(ctx->ops[i].notifier);
+		ctx->ops[i].notifier = NULL;
 	}
-	kfree(extra->completion);
-	extra->completion = NULL;
-	rdsx_extra_release(extra);
+	kfree(ctx->zc_notifier);
+	ctx->zc_notifier = NULL;
+	rdsx_tx_ctx_release(ctx);
 }
 
 /*
@@ -137,36 +138,36 @@ void rdsx_request_undo(struct rdsx_request *request)
  *
  * Return: false if the datagram cannot have arrived yet.
  */
-bool rdsx_extra_acked(struct rdsx_extra *extra)
+bool rdsx_tx_ctx_acked(struct rdsx_tx_ctx *ctx)
 {
 	unsigned int i;
 
-	if (extra->nr_transfers && !READ_ONCE(extra->finished))
+	if (ctx->nr_ops && !READ_ONCE(ctx->finished))
 		return false;
-	for (i = 0; i < extra->nr_transfers; i++)
-		rdsx_transfer_end(extra->owner, &extra->transfers[i], RDS_RDMA_SUCCESS);
+	for (i = 0; i < ctx->nr_ops; i++)
+		rdsx_rdma_op_complete(ctx->rdma, &ctx->ops[i], RDS_RDMA_SUCCESS);
 	return true;
 }
 
 /* Its datagram has lost its last reference. Softirqs may be off. */
-void rdsx_extra_spend(struct rdsx_extra *extra)
+void rdsx_tx_ctx_destructor(struct rdsx_tx_ctx *ctx)
 {
-	rdsx_owner_spend(extra->owner, &extra->node, &extra->owner->spent_extras);
+	rdsx_defer_free(ctx->rdma, &ctx->node, &ctx->rdma->spent_extras);
 }
 
 /* May sleep. */
-void rdsx_extra_release(struct rdsx_extra *extra)
+void rdsx_tx_ctx_release(struct rdsx_tx_ctx *ctx)
 {
 	unsigned int i;
 
-	for (i = 0; i < extra->nr_transfers; i++) {
-		rdsx_unpin(&extra->transfers[i].memory);
-		rdsx_transfer_end(extra->owner, &extra->transfers[i], extra->fate);
+	for (i = 0; i < ctx->nr_ops; i++) {
+		rdsx_unpin(&ctx->ops[i].memory);
+		rdsx_rdma_op_complete(ctx->rdma, &ctx->ops[i], ctx->status);
 	}
-	mm_unaccount_pinned_pages(&extra->lent);
-	if (extra->completion)
-		rdsx_notice_completion(extra->owner, extra->completion);
-	rdsx_recall_done(extra);
-	rdsx_owner_put(extra->owner);
-	kfree(extra);
+	mm_unaccount_pinned_pages(&ctx->zc_mmp);
+	if (ctx->zc_notifier)
+		rdsx_notify_zerocopy(ctx->rdma, ctx->zc_notifier);
+	rdsx_quiesce_done(ctx);
+	rdsx_sock_rdma_put(ctx->rdma);
+	kfree(ctx);
 }

@@ -6,50 +6,50 @@
 #include "sock.h"
 
 /* Returns a zeroed record to fill in, or NULL if it is only to be counted. */
-void *rdsx_sink_next(struct rdsx_sink *sink)
+void *rdsx_info_buf_next(struct rdsx_info_buf *buf)
 {
-	sink->used += sink->record_size;
-	return sink->used <= sink->size ? sink->buffer + sink->used - sink->record_size : NULL;
+	buf->used += buf->record_size;
+	return buf->used <= buf->size ? buf->buffer + buf->used - buf->record_size : NULL;
 }
 
 /*
  * Has @collect put @list in a zeroed sink, whose buffer the caller frees if this
  * succeeds. The buffer follows the list's size and not @room, which a user may name.
  */
-int rdsx_sink_fill(struct rdsx_sink *sink, size_t room,
-		   int (*collect)(struct rdsx_net *, int, struct rdsx_sink *),
-		   struct rdsx_net *rn, int list)
+int rdsx_info_buf_fill(struct rdsx_info_buf *buf, size_t room,
+		       int (*collect)(struct rdsx_net *, int, struct rdsx_info_buf *),
+		       struct rdsx_net *rn, int list)
 {
 	for (;;) {
 		int err;
 
-		sink->used = 0;
-		err = collect(rn, list, sink);
-		if (!err && sink->used <= sink->size)
+		buf->used = 0;
+		err = collect(rn, list, buf);
+		if (!err && buf->used <= buf->size)
 			return 0;
-		kvfree(sink->buffer);
-		sink->buffer = NULL;
-		if (err || sink->used > room)
+		kvfree(buf->buffer);
+		buf->buffer = NULL;
+		if (err || buf->used > room)
 			return err ?: -ENOSPC;
-		sink->size = min(room, sink->used + sink->used / 2);
-		sink->buffer = kvzalloc(sink->size, GFP_KERNEL_ACCOUNT);
-		if (!sink->buffer)
+		buf->size = min(room, buf->used + buf->used / 2);
+		buf->buffer = kvzalloc(buf->size, GFP_KERNEL_ACCOUNT);
+		if (!buf->buffer)
 			return -ENOMEM;
 	}
 }
 
-static void *rdsx_sink_next_for(struct rdsx_sink *sink, const struct in6_addr *laddr)
+static void *rdsx_info_buf_next_for(struct rdsx_info_buf *buf, const struct in6_addr *laddr)
 {
-	return sink->ipv6 || ipv6_addr_v4mapped(laddr) ? rdsx_sink_next(sink) : NULL;
+	return buf->ipv6 || ipv6_addr_v4mapped(laddr) ? rdsx_info_buf_next(buf) : NULL;
 }
 
 static void rdsx_info_conn(struct rdsx_conn *conn, void *arg)
 {
-	struct rdsx_sink *sink = arg;
-	void *record = rdsx_sink_next_for(sink, &conn->local->addr);
+	struct rdsx_info_buf *buf = arg;
+	void *record = rdsx_info_buf_next_for(buf, &conn->laddr->addr);
 	struct rds6_info_connection info = {
 		.next_rx_seq = READ_ONCE(conn->rx.ranges[0].next),
-		.laddr = conn->local->addr,
+		.laddr = conn->laddr->addr,
 		.faddr = conn->key.faddr,
 	};
 	struct rds_info_connection *old = record;
@@ -65,7 +65,7 @@ static void rdsx_info_conn(struct rdsx_conn *conn, void *arg)
 		info.flags = RDS_INFO_CONNECTION_FLAG_CONNECTED;
 	spin_unlock_bh(&conn->lock);
 
-	if (sink->ipv6) {
+	if (buf->ipv6) {
 		memcpy(record, &info, sizeof(info));
 		return;
 	}
@@ -78,71 +78,72 @@ static void rdsx_info_conn(struct rdsx_conn *conn, void *arg)
 	old->tos = conn->key.tos;
 }
 
-static void rdsx_info_dgram(struct rdsx_sink *sink, const struct rdsx_label *label,
-			    const struct rdsx_path *path, u16 lport, u16 fport)
+static void rdsx_info_dgram(struct rdsx_info_buf *buf, const struct rdsx_dgram_hdr *hdr,
+			    const struct rdsx_tuple *tuple, u16 lport, u16 fport)
 {
-	void *record = rdsx_sink_next_for(sink, &path->laddr);
+	void *record = rdsx_info_buf_next_for(buf, &tuple->laddr);
 
-	if (record && sink->ipv6)
+	if (record && buf->ipv6)
 		*(struct rds6_info_message *)record = (struct rds6_info_message) {
-			.seq = label->seq, .len = label->len, .tos = path->tos,
-			.laddr = path->laddr, .lport = htons(lport),
-			.faddr = path->faddr, .fport = htons(fport),
+			.seq = hdr->seq, .len = hdr->len, .tos = tuple->tos,
+			.laddr = tuple->laddr, .lport = htons(lport),
+			.faddr = tuple->faddr, .fport = htons(fport),
 		};
 	else if (record)
 		*(struct rds_info_message *)record = (struct rds_info_message) {
-			.seq = label->seq, .len = label->len, .tos = path->tos,
-			.laddr = path->laddr.s6_addr32[3], .lport = htons(lport),
-			.faddr = path->faddr.s6_addr32[3], .fport = htons(fport),
+			.seq = hdr->seq, .len = hdr->len, .tos = tuple->tos,
+			.laddr = tuple->laddr.s6_addr32[3], .lport = htons(lport),
+			.faddr = tuple->faddr.s6_addr32[3], .fport = htons(fport),
 		};
 }
 
-static void rdsx_info_txq(struct rdsx_conn *conn, struct list_head *queue, struct rdsx_sink *sink)
+static void rdsx_info_txq(struct rdsx_conn *conn, struct list_head *queue,
+			  struct rdsx_info_buf *buf)
 {
 	struct rdsx_dgram *dgram;
 
 	spin_lock_bh(&conn->lock);
 	list_for_each_entry(dgram, queue, node)
-		rdsx_info_dgram(sink, &dgram->label, &conn->path, dgram->label.sport,
-				dgram->label.dport);
+		rdsx_info_dgram(buf, &dgram->hdr, &conn->tuple, dgram->hdr.sport,
+				dgram->hdr.dport);
 	spin_unlock_bh(&conn->lock);
 }
 
-static void rdsx_info_unsent(struct rdsx_conn *conn, void *sink)
+static void rdsx_info_unsent(struct rdsx_conn *conn, void *buf)
 {
-	rdsx_info_txq(conn, &conn->tx.unsent, sink);
+	rdsx_info_txq(conn, &conn->tx.unsent, buf);
 }
 
-static void rdsx_info_sent(struct rdsx_conn *conn, void *sink)
+static void rdsx_info_sent(struct rdsx_conn *conn, void *buf)
 {
-	rdsx_info_txq(conn, &conn->tx.sent, sink);
+	rdsx_info_txq(conn, &conn->tx.sent, buf);
 }
 
-static void rdsx_info_unread(struct rdsx_sock *rs, void *sink)
+static void rdsx_info_unread(struct rdsx_sock *rs, void *buf)
 {
-	struct rdsx_path path = { .laddr = rs->local->addr };
+	struct rdsx_tuple tuple = { .laddr = rs->laddr->addr };
 	struct rdsx_dgram *dgram;
 
 	spin_lock_bh(&rs->rx_lock);
 	list_for_each_entry(dgram, &rs->rx_queue, node) {
-		path.faddr = dgram->rx.from;
-		path.tos = dgram->rx.tos;
-		rdsx_info_dgram(sink, &dgram->label, &path, rs->port, dgram->label.sport);
+		tuple.faddr = dgram->rx.from;
+		tuple.tos = dgram->rx.tos;
+		rdsx_info_dgram(buf, &dgram->hdr, &tuple, rs->port, dgram->hdr.sport);
 	}
 	spin_unlock_bh(&rs->rx_lock);
 }
 
 static void rdsx_info_sock(struct rdsx_sock *rs, void *arg)
 {
-	struct rdsx_sink *sink = arg;
-	const struct in6_addr *addr = &rs->local->addr;
-	void *record = rdsx_sink_next_for(sink, addr);
-	struct rdsx_name peer;
+	struct rdsx_info_buf *buf = arg;
+	const struct in6_addr *addr = &rs->laddr->addr;
+	void *record = rdsx_info_buf_next_for(buf, addr);
+	struct rdsx_endpoint peer;
 
 	if (!record)
 		return;
-	rdsx_sock_peer(rs, &peer);
-	if (sink->ipv6)
+	rdsx_sock_getpeer(rs, &peer);
+	if (buf->ipv6)
 		*(struct rds6_info_socket *)record = (struct rds6_info_socket) {
 			.sndbuf = rdsx_send_limit(rs), .rcvbuf = rdsx_recv_limit(rs),
 			.bound_addr = *addr, .bound_port = htons(rs->port),
@@ -160,7 +161,7 @@ static void rdsx_info_sock(struct rdsx_sock *rs, void *arg)
 }
 
 static void rdsx_info_links(struct rdsx_net *rn, struct rdsx_transport *trans,
-			    struct rdsx_sink *sink)
+			    struct rdsx_info_buf *buf)
 {
 	struct rdsx_link *link;
 
@@ -171,13 +172,13 @@ static void rdsx_info_links(struct rdsx_net *rn, struct rdsx_transport *trans,
 		if (!net_eq(link->net, rn->net) || !smp_load_acquire(&link->up) ||
 		    rdsx_link_failed(link))
 			continue;
-		record = rdsx_sink_next_for(sink, &link->path.laddr);
+		record = rdsx_info_buf_next_for(buf, &link->tuple.laddr);
 		if (record)
-			trans->describe(link, sink->ipv6, record);
+			trans->describe(link, buf->ipv6, record);
 	}
 }
 
-static int rdsx_info_transport(struct rdsx_net *rn, int option, struct rdsx_sink *sink)
+static int rdsx_info_transport(struct rdsx_net *rn, int option, struct rdsx_info_buf *buf)
 {
 	unsigned int type, layout;
 	int err = -ENOPROTOOPT;
@@ -189,9 +190,9 @@ static int rdsx_info_transport(struct rdsx_net *rn, int option, struct rdsx_sink
 		for (layout = 0; trans && layout < ARRAY_SIZE(trans->lists); layout++) {
 			if (trans->lists[layout].option != option)
 				continue;
-			sink->ipv6 = layout;
-			sink->record_size = trans->lists[layout].record_size;
-			rdsx_info_links(rn, trans, sink);
+			buf->ipv6 = layout;
+			buf->record_size = trans->lists[layout].record_size;
+			rdsx_info_links(rn, trans, buf);
 			err = 0;
 		}
 	}
@@ -199,51 +200,51 @@ static int rdsx_info_transport(struct rdsx_net *rn, int option, struct rdsx_sink
 	return err;
 }
 
-static int rdsx_info_collect(struct rdsx_net *rn, int option, struct rdsx_sink *sink)
+static int rdsx_info_collect(struct rdsx_net *rn, int option, struct rdsx_info_buf *buf)
 {
 	bool ipv6 = option >= RDS6_INFO_CONNECTIONS;
 
-	sink->ipv6 = ipv6;
-	sink->record_size = ipv6 ? sizeof(struct rds6_info_message) :
-				   sizeof(struct rds_info_message);
+	buf->ipv6 = ipv6;
+	buf->record_size = ipv6 ? sizeof(struct rds6_info_message) :
+				  sizeof(struct rds_info_message);
 	switch (option) {
 	case RDS_INFO_COUNTERS:
-		sink->record_size = sizeof(struct rds_info_counter);
-		rdsx_counters_list(rn, sink);
+		buf->record_size = sizeof(struct rds_info_counter);
+		rdsx_counters_list(rn, buf);
 		return 0;
 	case RDS_INFO_CONNECTIONS:
 	case RDS6_INFO_CONNECTIONS:
-		sink->record_size = ipv6 ? sizeof(struct rds6_info_connection) :
-					   sizeof(struct rds_info_connection);
-		rdsx_conn_for_each(rn, rdsx_info_conn, sink);
+		buf->record_size = ipv6 ? sizeof(struct rds6_info_connection) :
+					  sizeof(struct rds_info_connection);
+		rdsx_conn_for_each(rn, rdsx_info_conn, buf);
 		return 0;
 	case RDS_INFO_SEND_MESSAGES:
 	case RDS6_INFO_SEND_MESSAGES:
-		rdsx_conn_for_each(rn, rdsx_info_unsent, sink);
+		rdsx_conn_for_each(rn, rdsx_info_unsent, buf);
 		return 0;
 	case RDS_INFO_RETRANS_MESSAGES:
 	case RDS6_INFO_RETRANS_MESSAGES:
-		rdsx_conn_for_each(rn, rdsx_info_sent, sink);
+		rdsx_conn_for_each(rn, rdsx_info_sent, buf);
 		return 0;
 	case RDS_INFO_RECV_MESSAGES:
 	case RDS6_INFO_RECV_MESSAGES:
-		rdsx_sock_for_each(rn, rdsx_info_unread, sink);
+		rdsx_sock_for_each(rn, rdsx_info_unread, buf);
 		return 0;
 	case RDS_INFO_SOCKETS:
 	case RDS6_INFO_SOCKETS:
-		sink->record_size = ipv6 ? sizeof(struct rds6_info_socket) :
-					   sizeof(struct rds_info_socket);
-		rdsx_sock_for_each(rn, rdsx_info_sock, sink);
+		buf->record_size = ipv6 ? sizeof(struct rds6_info_socket) :
+					  sizeof(struct rds_info_socket);
+		rdsx_sock_for_each(rn, rdsx_info_sock, buf);
 		return 0;
 	default:
-		return rdsx_info_transport(rn, option, sink);
+		return rdsx_info_transport(rn, option, buf);
 	}
 }
 
 /* Return: the size of a record. With that or -ENOSPC, *@optlen is the size of the list. */
 int rdsx_info_get(struct rdsx_net *rn, int option, char __user *optval, int __user *optlen)
 {
-	struct rdsx_sink sink = {};
+	struct rdsx_info_buf buf = {};
 	int room, err;
 
 	if (get_user(room, optlen))
@@ -251,13 +252,13 @@ int rdsx_info_get(struct rdsx_net *rn, int option, char __user *optval, int __us
 	if (room < 0)
 		return -EINVAL;
 
-	err = rdsx_sink_fill(&sink, room, rdsx_info_collect, rn, option);
+	err = rdsx_info_buf_fill(&buf, room, rdsx_info_collect, rn, option);
 	/* Not EFAULT: this is what the kernel's RDS says of a bad pointer. */
-	if (!err && sink.used && copy_to_user(optval, sink.buffer, sink.used))
+	if (!err && buf.used && copy_to_user(optval, buf.buffer, buf.used))
 		err = -EAGAIN;
-	kvfree(sink.buffer);
+	kvfree(buf.buffer);
 
-	if ((!err || err == -ENOSPC) && put_user(min_t(size_t, sink.used, INT_MAX), optlen))
+	if ((!err || err == -ENOSPC) && put_user(min_t(size_t, buf.used, INT_MAX), optlen))
 		return -EFAULT;
-	return err ?: sink.record_size;
+	return err ?: buf.record_size;
 }

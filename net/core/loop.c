@@ -7,13 +7,13 @@
 #include "sock.h"
 
 /* Two different addresses of real interfaces talk through their transport instead. */
-bool rdsx_loop_reaches(const struct rdsx_local *local, const struct rdsx_name *to)
+bool rdsx_loop_reaches(const struct rdsx_laddr *laddr, const struct rdsx_endpoint *to)
 {
-	return rdsx_addr_loopback(&local->addr) || rdsx_addr_loopback(&to->addr) ||
-	       (ipv6_addr_equal(&local->addr, &to->addr) && local->scope == to->scope);
+	return rdsx_addr_loopback(&laddr->addr) || rdsx_addr_loopback(&to->addr) ||
+	       (ipv6_addr_equal(&laddr->addr, &to->addr) && laddr->scope == to->scope);
 }
 
-static void rdsx_loop_deliver(struct rdsx_local *to, struct rdsx_dgram *dgram,
+static void rdsx_loop_deliver(struct rdsx_laddr *to, struct rdsx_dgram *dgram,
 			      const struct in6_addr *from, u32 scope)
 {
 	LIST_HEAD(dgrams);
@@ -28,42 +28,43 @@ static void rdsx_loop_deliver(struct rdsx_local *to, struct rdsx_dgram *dgram,
 }
 
 /* Consumes @dgram. */
-void rdsx_loop_drop(struct rdsx_local *from, const struct rdsx_name *name,
+void rdsx_loop_drop(struct rdsx_laddr *from, const struct rdsx_endpoint *ep,
 		    struct rdsx_dgram *dgram, enum rdsx_counter counter)
 {
-	struct rdsx_path path = { .laddr = from->addr, .faddr = name->addr };
+	struct rdsx_tuple tuple = { .laddr = from->addr, .faddr = ep->addr };
 
-	rdsx_count_drop(from->rn, counter, &path, &dgram->label);
+	rdsx_count_drop(from->rn, counter, &tuple, &dgram->hdr);
 	rdsx_dgram_put(dgram);
 }
 
-static void rdsx_loop_ping(struct rdsx_local *from, const struct rdsx_name *name,
+static void rdsx_loop_ping(struct rdsx_laddr *from, const struct rdsx_endpoint *ep,
 			   struct rdsx_dgram *ping)
 {
 	struct rdsx_net *rn = from->rn;
 
 	rdsx_count(rn, RECV_PING);
-	if (!READ_ONCE(rn->settings.ping_enable) || rdsx_map_test(from->map, ping->label.sport) ||
-	    !rdsx_addr_is_local(rn->net, &name->addr, name->scope)) {
-		rdsx_loop_drop(from, name, ping, RDSX_COUNT_RECV_DROP_PING);
+	if (!READ_ONCE(rn->settings.ping_enable) ||
+	    rdsx_cong_map_test(from->cong_map, ping->hdr.sport) ||
+	    !rdsx_addr_is_local(rn->net, &ep->addr, ep->scope)) {
+		rdsx_loop_drop(from, ep, ping, RDSX_COUNT_RECV_DROP_PING);
 		return;
 	}
 	rdsx_count(rn, SEND_PONG);
 	rdsx_dgram_make_pong(ping);
-	rdsx_loop_deliver(from, ping, &name->addr, name->scope);
+	rdsx_loop_deliver(from, ping, &ep->addr, ep->scope);
 }
 
-/* Consumes @dgram. @to is the address of @name, or NULL if unused. @ext may be NULL too. */
-void rdsx_loop_send(struct rdsx_local *from, struct rdsx_local *to,
-		    const struct rdsx_name *name, struct rdsx_dgram *dgram,
+/* Consumes @dgram. @to is the address of @ep, or NULL if unused. @ext may be NULL too. */
+void rdsx_loop_send(struct rdsx_laddr *from, struct rdsx_laddr *to,
+		    const struct rdsx_endpoint *ep, struct rdsx_dgram *dgram,
 		    const struct rdsx_extensions *ext)
 {
 	if (ext)
 		rdsx_dgram_set_extensions(dgram, ext);
-	if (name->port == RDSX_PORT_PING)
-		rdsx_loop_ping(from, name, dgram);
+	if (ep->port == RDSX_PORT_PING)
+		rdsx_loop_ping(from, ep, dgram);
 	else if (to)
 		rdsx_loop_deliver(to, dgram, &from->addr, from->scope);
 	else
-		rdsx_loop_drop(from, name, dgram, RDSX_COUNT_RECV_DROP_NO_SOCK);
+		rdsx_loop_drop(from, ep, dgram, RDSX_COUNT_RECV_DROP_NO_SOCK);
 }

@@ -23,7 +23,7 @@ static int __net_init rdsx_net_init(struct net *net)
 
 	rn->net = net;
 	mutex_init(&rn->lock);
-	hash_init(rn->locals);
+	hash_init(rn->laddrs);
 	spin_lock_init(&rn->blocked_lock);
 	INIT_LIST_HEAD(&rn->blocked);
 
@@ -36,7 +36,7 @@ static int __net_init rdsx_net_init(struct net *net)
 	return err;
 }
 
-static void rdsx_wake_to_die(struct rdsx_conn *conn, void *unused)
+static void rdsx_net_wake_conn(struct rdsx_conn *conn, void *unused)
 {
 	rdsx_conn_wake(conn);
 }
@@ -47,8 +47,8 @@ static void __net_exit rdsx_net_exit(struct net *net)
 	struct rdsx_net *rn = rdsx_net(net);
 
 	WRITE_ONCE(rn->dying, true);
-	rdsx_conn_for_each(rn, rdsx_wake_to_die, NULL);
-	wait_var_event(&rn->nr_locals, !atomic_read(&rn->nr_locals));
+	rdsx_conn_for_each(rn, rdsx_net_wake_conn, NULL);
+	wait_var_event(&rn->nr_laddrs, !atomic_read(&rn->nr_laddrs));
 
 	rdsx_sysctl_exit(rn);
 	free_percpu(rn->counters);

@@ -8,7 +8,7 @@
 #include "sock.h"
 
 struct rdsx_conn_record {
-	struct rdsx_path	path;
+	struct rdsx_tuple	tuple;
 	struct rdsx_conn_stats	stats;
 	struct rdsx_link_status	link;
 	u64			state_ms;
@@ -23,7 +23,7 @@ struct rdsx_conn_record {
 };
 
 struct rdsx_sock_record {
-	struct rdsx_name	name;
+	struct rdsx_endpoint	ep;
 	u64			inode;
 	u64			unread_bytes;
 	u64			unacked_bytes;
@@ -32,7 +32,7 @@ struct rdsx_sock_record {
 };
 
 struct rdsx_dump {
-	struct rdsx_sink	sink;
+	struct rdsx_info_buf	buf;
 	size_t			sent;
 };
 
@@ -44,7 +44,7 @@ static u64 rdsx_queue_bytes(const struct list_head *queue)
 	u64 bytes = 0;
 
 	list_for_each_entry(dgram, queue, node)
-		bytes += dgram->label.len;
+		bytes += dgram->hdr.len;
 	return bytes;
 }
 
@@ -53,7 +53,7 @@ static void rdsx_conn_record(struct rdsx_conn *conn, struct rdsx_conn_record *re
 {
 	const struct rdsx_dgram *oldest;
 
-	record->path = conn->path;
+	record->tuple = conn->tuple;
 	record->type = conn->key.type;
 	record->paused = READ_ONCE(conn->rx.paused_by);
 	record->peer_congested = READ_ONCE(conn->peer_congested);
@@ -116,10 +116,10 @@ static bool rdsx_put_conn(struct sk_buff *skb, const void *data)
 	const struct rdsx_conn_record *conn = data;
 	const struct rdsx_conn_stats *stats = &conn->stats;
 
-	if (nla_put_in6_addr(skb, RDSX_A_CONN_LADDR, &conn->path.laddr) ||
-	    nla_put_in6_addr(skb, RDSX_A_CONN_FADDR, &conn->path.faddr) ||
-	    rdsx_put_nonzero(skb, RDSX_A_CONN_SCOPE, conn->path.scope) ||
-	    nla_put_u8(skb, RDSX_A_CONN_TOS, conn->path.tos) ||
+	if (nla_put_in6_addr(skb, RDSX_A_CONN_LADDR, &conn->tuple.laddr) ||
+	    nla_put_in6_addr(skb, RDSX_A_CONN_FADDR, &conn->tuple.faddr) ||
+	    rdsx_put_nonzero(skb, RDSX_A_CONN_SCOPE, conn->tuple.scope) ||
+	    nla_put_u8(skb, RDSX_A_CONN_TOS, conn->tuple.tos) ||
 	    nla_put_u32(skb, RDSX_A_CONN_TRANSPORT, conn->type) ||
 	    nla_put_string(skb, RDSX_A_CONN_TRANSPORT_NAME, rdsx_transport_name(conn->type)) ||
 	    nla_put_u8(skb, RDSX_A_CONN_STATE, conn->state) ||
@@ -144,9 +144,9 @@ static bool rdsx_put_sock(struct sk_buff *skb, const void *data)
 {
 	const struct rdsx_sock_record *sock = data;
 
-	return !(nla_put_in6_addr(skb, RDSX_A_SOCK_ADDR, &sock->name.addr) ||
-		 rdsx_put_nonzero(skb, RDSX_A_SOCK_SCOPE, sock->name.scope) ||
-		 nla_put_u16(skb, RDSX_A_SOCK_PORT, sock->name.port) ||
+	return !(nla_put_in6_addr(skb, RDSX_A_SOCK_ADDR, &sock->ep.addr) ||
+		 rdsx_put_nonzero(skb, RDSX_A_SOCK_SCOPE, sock->ep.scope) ||
+		 nla_put_u16(skb, RDSX_A_SOCK_PORT, sock->ep.port) ||
 		 nla_put_u64_64bit(skb, RDSX_A_SOCK_INODE, sock->inode, RDSX_A_SOCK_PAD) ||
 		 nla_put_u64_64bit(skb, RDSX_A_SOCK_UNREAD_BYTES, sock->unread_bytes,
 				   RDSX_A_SOCK_PAD) ||
@@ -156,21 +156,21 @@ static bool rdsx_put_sock(struct sk_buff *skb, const void *data)
 		 rdsx_put_flag(skb, RDSX_A_SOCK_CONGESTED, sock->congested));
 }
 
-static void rdsx_collect_conn(struct rdsx_conn *conn, void *sink)
+static void rdsx_collect_conn(struct rdsx_conn *conn, void *buf)
 {
-	struct rdsx_conn_record *record = rdsx_sink_next(sink);
+	struct rdsx_conn_record *record = rdsx_info_buf_next(buf);
 
 	if (record)
 		rdsx_conn_record(conn, record);
 }
 
-static void rdsx_collect_sock(struct rdsx_sock *rs, void *sink)
+static void rdsx_collect_sock(struct rdsx_sock *rs, void *buf)
 {
-	struct rdsx_sock_record *record = rdsx_sink_next(sink);
+	struct rdsx_sock_record *record = rdsx_info_buf_next(buf);
 
 	if (!record)
 		return;
-	record->name = (struct rdsx_name) { rs->local->addr, rs->local->scope, rs->port };
+	record->ep = (struct rdsx_endpoint) { rs->laddr->addr, rs->laddr->scope, rs->port };
 	record->transport = rs->transport;
 	record->inode = sock_i_ino(&rs->sk);
 	record->unacked_bytes = lower_32_bits(atomic64_read(&rs->tx_charge));
@@ -180,14 +180,14 @@ static void rdsx_collect_sock(struct rdsx_sock *rs, void *sink)
 	spin_unlock_bh(&rs->rx_lock);
 }
 
-static int rdsx_dump_collect(struct rdsx_net *rn, int cmd, struct rdsx_sink *sink)
+static int rdsx_dump_collect(struct rdsx_net *rn, int cmd, struct rdsx_info_buf *buf)
 {
 	if (cmd == RDSX_CMD_CONN_GET) {
-		sink->record_size = sizeof(struct rdsx_conn_record);
-		rdsx_conn_for_each(rn, rdsx_collect_conn, sink);
+		buf->record_size = sizeof(struct rdsx_conn_record);
+		rdsx_conn_for_each(rn, rdsx_collect_conn, buf);
 	} else {
-		sink->record_size = sizeof(struct rdsx_sock_record);
-		rdsx_sock_for_each(rn, rdsx_collect_sock, sink);
+		buf->record_size = sizeof(struct rdsx_sock_record);
+		rdsx_sock_for_each(rn, rdsx_collect_sock, buf);
 	}
 	return 0;
 }
@@ -202,8 +202,8 @@ static int rdsx_dump_start(struct netlink_callback *cb)
 	struct rdsx_dump *dump = (void *)cb->ctx;
 
 	BUILD_BUG_ON(sizeof(*dump) > sizeof(cb->ctx));
-	return rdsx_sink_fill(&dump->sink, INT_MAX, rdsx_dump_collect,
-			      rdsx_net(sock_net(cb->skb->sk)), rdsx_dump_cmd(cb));
+	return rdsx_info_buf_fill(&dump->buf, INT_MAX, rdsx_dump_collect,
+				  rdsx_net(sock_net(cb->skb->sk)), rdsx_dump_cmd(cb));
 }
 
 static int rdsx_dump_next(struct sk_buff *skb, struct netlink_callback *cb)
@@ -211,8 +211,8 @@ static int rdsx_dump_next(struct sk_buff *skb, struct netlink_callback *cb)
 	struct rdsx_dump *dump = (void *)cb->ctx;
 	u8 cmd = rdsx_dump_cmd(cb);
 
-	for (; dump->sent < dump->sink.used; dump->sent += dump->sink.record_size) {
-		const void *record = dump->sink.buffer + dump->sent;
+	for (; dump->sent < dump->buf.used; dump->sent += dump->buf.record_size) {
+		const void *record = dump->buf.buffer + dump->sent;
 		void *header = genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq,
 					   &rdsx_genl_family, NLM_F_MULTI, cmd);
 
@@ -231,7 +231,7 @@ static int rdsx_dump_done(struct netlink_callback *cb)
 {
 	struct rdsx_dump *dump = (void *)cb->ctx;
 
-	kvfree(dump->sink.buffer);
+	kvfree(dump->buf.buffer);
 	return 0;
 }
 
@@ -274,10 +274,10 @@ static void rdsx_reset_if_matched(struct rdsx_conn *conn, void *arg)
 	u32 type = conn->key.type;
 
 	/* The policy has checked the lengths. */
-	if (rdsx_attr_allows(attrs[RDSX_A_CONN_LADDR], &conn->path.laddr) &&
-	    rdsx_attr_allows(attrs[RDSX_A_CONN_FADDR], &conn->path.faddr) &&
-	    rdsx_attr_allows(attrs[RDSX_A_CONN_SCOPE], &conn->path.scope) &&
-	    rdsx_attr_allows(attrs[RDSX_A_CONN_TOS], &conn->path.tos) &&
+	if (rdsx_attr_allows(attrs[RDSX_A_CONN_LADDR], &conn->tuple.laddr) &&
+	    rdsx_attr_allows(attrs[RDSX_A_CONN_FADDR], &conn->tuple.faddr) &&
+	    rdsx_attr_allows(attrs[RDSX_A_CONN_SCOPE], &conn->tuple.scope) &&
+	    rdsx_attr_allows(attrs[RDSX_A_CONN_TOS], &conn->tuple.tos) &&
 	    rdsx_attr_allows(attrs[RDSX_A_CONN_TRANSPORT], &type)) {
 		rdsx_conn_reset(conn);
 		request->found = true;
@@ -317,25 +317,25 @@ static int rdsx_reply_addr(struct genl_info *info, unsigned int type, u16 port, 
 static int rdsx_netlink_addr(struct sk_buff *skb, struct genl_info *info)
 {
 	struct net *net = genl_info_net(info);
-	struct rdsx_name name = {};
+	struct rdsx_endpoint ep = {};
 	unsigned int type;
 
 	if (GENL_REQ_ATTR_CHECK(info, RDSX_A_ADDR_ADDR))
 		return -EINVAL;
-	name.addr = nla_get_in6_addr(info->attrs[RDSX_A_ADDR_ADDR]);
-	if (info->attrs[RDSX_A_ADDR_SCOPE] && ipv6_addr_type(&name.addr) & IPV6_ADDR_LINKLOCAL)
-		name.scope = nla_get_u32(info->attrs[RDSX_A_ADDR_SCOPE]);
-	if (!rdsx_name_unicast(&name)) {
+	ep.addr = nla_get_in6_addr(info->attrs[RDSX_A_ADDR_ADDR]);
+	if (info->attrs[RDSX_A_ADDR_SCOPE] && ipv6_addr_type(&ep.addr) & IPV6_ADDR_LINKLOCAL)
+		ep.scope = nla_get_u32(info->attrs[RDSX_A_ADDR_SCOPE]);
+	if (!rdsx_endpoint_unicast(&ep)) {
 		GENL_SET_ERR_MSG(info, "not the address of one interface");
 		return -EINVAL;
 	}
 
-	if (rdsx_addr_in_vrf(net, &name.addr, name.scope)) {
+	if (rdsx_addr_in_vrf(net, &ep.addr, ep.scope)) {
 		GENL_SET_ERR_MSG(info, "the address is in a VRF, where RDS does not work");
 		return -EADDRNOTAVAIL;
 	}
 	for (type = 0; type < RDS_TRANS_COUNT; type++) {
-		struct rdsx_transport *trans = rdsx_transport_get_for(type, net, &name);
+		struct rdsx_transport *trans = rdsx_transport_get_for(type, net, &ep);
 		bool listening;
 		u16 port = 0;
 
@@ -343,7 +343,7 @@ static int rdsx_netlink_addr(struct sk_buff *skb, struct genl_info *info)
 			continue;
 		if (IS_ERR(trans))
 			return PTR_ERR(trans);
-		listening = trans->listens && trans->listens(trans, net, &name.addr, name.scope,
+		listening = trans->listens && trans->listens(trans, net, &ep.addr, ep.scope,
 							     &port);
 		module_put(trans->owner);
 		return rdsx_reply_addr(info, type, port, listening);

@@ -7,120 +7,120 @@
 #include "owner.h"
 
 /* With so many unread, a send that could add one fails. */
-#define RDSX_NOTICES_MAX	65536
+#define RDSX_NOTIFIERS_MAX	65536
 /* Of statuses that recvmsg() had no room for, so many are kept for a call that has. */
-#define RDSX_UNCLAIMED_MAX	1024
+#define RDSX_STATUSES_KEPT	1024
 /* The most for one call. They are copied to the stack, since put_cmsg() may sleep. */
 #define RDSX_STATUSES_AT_ONCE	16U
 
 /* Return: the notice, or an ERR_PTR(). */
-struct rdsx_notice *rdsx_notice_alloc(struct rdsx_owner *owner, u64 token)
+struct rdsx_notifier *rdsx_notifier_alloc(struct rdsx_sock_rdma *rdma, u64 token)
 {
-	struct rdsx_notice *notice;
+	struct rdsx_notifier *notifier;
 
-	if (READ_ONCE(owner->statuses.count) + READ_ONCE(owner->completions.count) >=
-	    RDSX_NOTICES_MAX)
+	if (READ_ONCE(rdma->statuses.count) + READ_ONCE(rdma->zc_cookies.count) >=
+	    RDSX_NOTIFIERS_MAX)
 		return ERR_PTR(-ENOBUFS);
-	notice = kzalloc(sizeof(*notice), GFP_KERNEL_ACCOUNT);
-	if (!notice)
+	notifier = kzalloc(sizeof(*notifier), GFP_KERNEL_ACCOUNT);
+	if (!notifier)
 		return ERR_PTR(-ENOMEM);
-	notice->token = token;
-	return notice;
+	notifier->token = token;
+	return notifier;
 }
 
-static void rdsx_notices_add(struct rdsx_owner *owner, struct rdsx_notices *notices,
-			     struct rdsx_notice *notice)
+static void rdsx_notifier_enqueue(struct rdsx_sock_rdma *rdma, struct rdsx_notifier_queue *queue,
+				  struct rdsx_notifier *notifier)
 {
-	spin_lock_bh(&owner->lock);
-	list_add_tail(&notice->node, &notices->list);
-	WRITE_ONCE(notices->count, notices->count + 1);
-	if (notices == &owner->statuses)
-		WRITE_ONCE(owner->statuses_new, true);
-	if (owner->rs)
-		owner->rs->sk.sk_data_ready(&owner->rs->sk);
-	spin_unlock_bh(&owner->lock);
+	spin_lock_bh(&rdma->lock);
+	list_add_tail(&notifier->node, &queue->list);
+	WRITE_ONCE(queue->count, queue->count + 1);
+	if (queue == &rdma->statuses)
+		WRITE_ONCE(rdma->statuses_new, true);
+	if (rdma->rs)
+		rdma->rs->sk.sk_data_ready(&rdma->rs->sk);
+	spin_unlock_bh(&rdma->lock);
 }
 
-void rdsx_notice_status(struct rdsx_owner *owner, struct rdsx_notice *notice, int status)
+void rdsx_notify_status(struct rdsx_sock_rdma *rdma, struct rdsx_notifier *notifier, int status)
 {
-	notice->status = status;
-	rdsx_notices_add(owner, &owner->statuses, notice);
+	notifier->status = status;
+	rdsx_notifier_enqueue(rdma, &rdma->statuses, notifier);
 }
 
-void rdsx_notice_completion(struct rdsx_owner *owner, struct rdsx_notice *notice)
+void rdsx_notify_zerocopy(struct rdsx_sock_rdma *rdma, struct rdsx_notifier *notifier)
 {
-	rdsx_notices_add(owner, &owner->completions, notice);
+	rdsx_notifier_enqueue(rdma, &rdma->zc_cookies, notifier);
 }
 
 /* Drops the oldest. Under the owner's lock, or when nobody else has the owner. */
-void rdsx_notices_trim(struct rdsx_notices *notices, unsigned int keep)
+void rdsx_notifiers_trim(struct rdsx_notifier_queue *queue, unsigned int keep)
 {
-	while (notices->count > keep) {
-		struct rdsx_notice *notice;
+	while (queue->count > keep) {
+		struct rdsx_notifier *notifier;
 
-		notice = list_first_entry(&notices->list, struct rdsx_notice, node);
-		list_del(&notice->node);
-		kfree(notice);
-		WRITE_ONCE(notices->count, notices->count - 1);
+		notifier = list_first_entry(&queue->list, struct rdsx_notifier, node);
+		list_del(&notifier->node);
+		kfree(notifier);
+		WRITE_ONCE(queue->count, queue->count - 1);
 	}
 }
 
 /* Return: false if there was nothing to tell. */
-bool rdsx_notices_give_statuses(struct rdsx_owner *owner, struct msghdr *msg, bool peek)
+bool rdsx_notifier_put_statuses(struct rdsx_sock_rdma *rdma, struct msghdr *msg, bool peek)
 {
-	struct rds_rdma_notify given[RDSX_STATUSES_AT_ONCE];
-	size_t size = rdsx_cmsg_compat(msg) ? offsetofend(typeof(*given), status) : sizeof(*given);
+	struct rds_rdma_notify out[RDSX_STATUSES_AT_ONCE];
+	size_t size = rdsx_cmsg_compat(msg) ? offsetofend(typeof(*out), status) : sizeof(*out);
 	unsigned int i, count = 0, room = rdsx_cmsg_room(msg, size);
-	struct rdsx_notices *statuses = &owner->statuses;
-	struct rdsx_notice *notice;
-	bool told;
+	struct rdsx_notifier_queue *statuses = &rdma->statuses;
+	struct rdsx_notifier *notifier;
+	bool notified;
 
 	if (!READ_ONCE(statuses->count))
 		return false;
-	memset(given, 0, sizeof(given));
+	memset(out, 0, sizeof(out));
 
-	spin_lock_bh(&owner->lock);
-	list_for_each_entry(notice, &statuses->list, node) {
+	spin_lock_bh(&rdma->lock);
+	list_for_each_entry(notifier, &statuses->list, node) {
 		if (count == min(room, RDSX_STATUSES_AT_ONCE))
 			break;
-		given[count].user_token = notice->token;
-		given[count++].status = notice->status;
+		out[count].user_token = notifier->token;
+		out[count++].status = notifier->status;
 	}
-	told = count || owner->statuses_new;
-	if (told && !peek) {
-		rdsx_notices_trim(statuses, count ? statuses->count - count : RDSX_UNCLAIMED_MAX);
-		WRITE_ONCE(owner->statuses_new, count && statuses->count);
+	notified = count || rdma->statuses_new;
+	if (notified && !peek) {
+		rdsx_notifiers_trim(statuses, count ? statuses->count - count : RDSX_STATUSES_KEPT);
+		WRITE_ONCE(rdma->statuses_new, count && statuses->count);
 	}
-	spin_unlock_bh(&owner->lock);
+	spin_unlock_bh(&rdma->lock);
 
 	for (i = 0; i < count; i++)
-		put_cmsg(msg, SOL_RDS, RDS_CMSG_RDMA_STATUS, size, &given[i]);
-	if (told && !count)
+		put_cmsg(msg, SOL_RDS, RDS_CMSG_RDMA_STATUS, size, &out[i]);
+	if (notified && !count)
 		msg->msg_flags |= MSG_CTRUNC;
-	return told;
+	return notified;
 }
 
 /* Return: whether it gave any. They wait for a call that has room. */
-bool rdsx_notices_give_completions(struct rdsx_owner *owner, struct msghdr *msg, bool peek)
+bool rdsx_notifier_put_zc_cookies(struct rdsx_sock_rdma *rdma, struct msghdr *msg, bool peek)
 {
-	struct rdsx_notices *completions = &owner->completions;
-	struct rds_zcopy_cookies given = {};
-	struct rdsx_notice *notice;
+	struct rdsx_notifier_queue *zc_cookies = &rdma->zc_cookies;
+	struct rds_zcopy_cookies out = {};
+	struct rdsx_notifier *notifier;
 
-	if (!READ_ONCE(completions->count) || !rdsx_cmsg_room(msg, sizeof(given)))
+	if (!READ_ONCE(zc_cookies->count) || !rdsx_cmsg_room(msg, sizeof(out)))
 		return false;
 
-	spin_lock_bh(&owner->lock);
-	list_for_each_entry(notice, &completions->list, node) {
-		if (given.num == RDS_MAX_ZCOOKIES)
+	spin_lock_bh(&rdma->lock);
+	list_for_each_entry(notifier, &zc_cookies->list, node) {
+		if (out.num == RDS_MAX_ZCOOKIES)
 			break;
-		given.cookies[given.num++] = notice->token;
+		out.cookies[out.num++] = notifier->token;
 	}
 	if (!peek)
-		rdsx_notices_trim(completions, completions->count - given.num);
-	spin_unlock_bh(&owner->lock);
+		rdsx_notifiers_trim(zc_cookies, zc_cookies->count - out.num);
+	spin_unlock_bh(&rdma->lock);
 
-	if (given.num)
-		put_cmsg(msg, SOL_RDS, RDS_CMSG_ZCOPY_COMPLETION, sizeof(given), &given);
-	return given.num;
+	if (out.num)
+		put_cmsg(msg, SOL_RDS, RDS_CMSG_ZCOPY_COMPLETION, sizeof(out), &out);
+	return out.num;
 }

@@ -39,16 +39,16 @@ static int rdsx_set_per_peer(struct rdsx_sock *rs, int option, sockptr_t optval,
 		WRITE_ONCE(rs->peer_sndbuf, value);
 	else
 		return -EINVAL;
-	rdsx_ties_update(rs, false);
+	rdsx_sock_peers_update(rs, false);
 	return 0;
 }
 
 static int rdsx_set_cancel(struct rdsx_sock *rs, sockptr_t optval, unsigned int optlen)
 {
 	struct sockaddr_in6 addr;
-	struct rdsx_name name;
+	struct rdsx_endpoint ep;
 
-	if (!rdsx_sock_local(rs))
+	if (!rdsx_sock_laddr(rs))
 		return -ENOTCONN;
 	if (!optlen) {
 		rdsx_sock_cancel(rs, NULL);
@@ -60,9 +60,9 @@ static int rdsx_set_cancel(struct rdsx_sock *rs, sockptr_t optval, unsigned int 
 	/* The kernel's RDS goes by the length alone, so programs may leave the family out. */
 	if (optlen >= sizeof(struct sockaddr_in) && addr.sin6_family == AF_UNSPEC)
 		addr.sin6_family = optlen < sizeof(addr) ? AF_INET : AF_INET6;
-	if (rdsx_name_import(&name, &addr, optlen))
+	if (rdsx_endpoint_import(&ep, &addr, optlen))
 		return -EINVAL;
-	rdsx_sock_cancel(rs, &name);
+	rdsx_sock_cancel(rs, &ep);
 	return 0;
 }
 
@@ -89,8 +89,8 @@ static void rdsx_reset_if_named(struct rdsx_conn *conn, void *arg)
 {
 	const struct rdsx_reset *reset = arg;
 
-	if (!ipv6_addr_v4mapped(&conn->local->addr) ||
-	    conn->local->addr.s6_addr32[3] != reset->laddr)
+	if (!ipv6_addr_v4mapped(&conn->laddr->addr) ||
+	    conn->laddr->addr.s6_addr32[3] != reset->laddr)
 		return;
 	if (!reset->faddr ||
 	    (conn->key.faddr.s6_addr32[3] == reset->faddr && conn->key.tos == reset->tos))
@@ -138,12 +138,12 @@ int rdsx_setsockopt(struct socket *sock, int level, int option, sockptr_t optval
 	case RDS_GET_MR:
 	case RDS_GET_MR_FOR_DEST:
 	case RDS_FREE_MR:
-		return rdsx_region_setsockopt(rs, option, optval, optlen);
+		return rdsx_mr_setsockopt(rs, option, optval, optlen);
 	case SO_TIMESTAMP_OLD:
 	case SO_TIMESTAMP_NEW:
 		return sock_setsockopt(sock, SOL_SOCKET, option, optval, optlen);
 	case SO_RDS_MSG_RXPATH_LATENCY:
-		return rdsx_stamp_set_stages(rs, optval, optlen);
+		return rdsx_tstamp_set_rx_trace(rs, optval, optlen);
 	case RDSX_PEER_SNDBUF:
 	case RDSX_PEER_MONITOR:
 		return rdsx_set_per_peer(rs, option, optval, optlen);
@@ -230,7 +230,7 @@ int rdsx_ioctl(struct socket *sock, unsigned int cmd, unsigned long arg)
 	case SIOCRDSGETTOS:
 		return put_user(READ_ONCE(rs->tos), (u8 __user *)user);
 	case SIOCINQ:
-		return put_user(rdsx_rxq_next_len(rs), (int __user *)user);
+		return put_user(rdsx_rcvq_next_len(rs), (int __user *)user);
 	case SIOCOUTQ:
 		return put_user(lower_32_bits(atomic64_read(&rs->tx_charge)), (int __user *)user);
 	default:

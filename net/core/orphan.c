@@ -6,65 +6,65 @@
  */
 #include "owner.h"
 
-struct rdsx_parting {
-	struct rdsx_sock	*rs;
-	struct rdsx_conn	*conn;
-	const struct rdsx_name	*to;	/* NULL for every destination */
-	bool			full;	/* no room for more orphans */
-	bool			cut;	/* a datagram on @conn could not become an orphan */
+struct rdsx_purge {
+	struct rdsx_sock		*rs;
+	struct rdsx_conn		*conn;
+	const struct rdsx_endpoint	*to;	/* NULL for every destination */
+	bool				full;	/* no room for more orphans */
+	bool				cut;	/* a datagram on @conn could not become an orphan */
 };
 
 /* Visits the connections that may hold the socket's datagrams, while it has any. */
-static void rdsx_sock_visit_conns(struct rdsx_parting *parting,
-				  void (*visit)(struct rdsx_parting *))
+static void rdsx_sock_visit_conns(struct rdsx_purge *purge,
+				  void (*visit)(struct rdsx_purge *))
 {
-	struct rdsx_sock *rs = parting->rs;
-	struct rdsx_local *local = rs->local;
+	struct rdsx_sock *rs = purge->rs;
+	struct rdsx_laddr *laddr = rs->laddr;
 
 	if (!atomic64_read(&rs->tx_charge))
 		return;
-	mutex_lock(&local->lock);
-	list_for_each_entry(parting->conn, &local->conn_list, local_node) {
-		visit(parting);
+	mutex_lock(&laddr->lock);
+	list_for_each_entry(purge->conn, &laddr->conn_list, laddr_node) {
+		visit(purge);
 		if (!atomic64_read(&rs->tx_charge))
 			break;
 	}
-	mutex_unlock(&local->lock);
+	mutex_unlock(&laddr->lock);
 }
 
 static bool rdsx_match_cancelled(struct rdsx_dgram *dgram, void *arg)
 {
-	struct rdsx_parting *parting = arg;
-	u16 port = dgram->has_extra ? dgram->tx.extra->port : dgram->label.dport;
+	struct rdsx_purge *purge = arg;
+	u16 port = dgram->has_ctx ? dgram->tx.ctx->port : dgram->hdr.dport;
 
-	if (dgram->tx.sock != parting->rs || (parting->to && port != parting->to->port))
+	if (dgram->tx.sock != purge->rs || (purge->to && port != purge->to->port))
 		return false;
-	rdsx_recall_mark(parting->conn, dgram);
+	rdsx_quiesce_add(purge->conn, dgram);
 	return true;
 }
 
-static void rdsx_cancel_on(struct rdsx_parting *parting)
+static void rdsx_purge_cancel(struct rdsx_purge *purge)
 {
-	rdsx_txq_drop(parting->conn, RDSX_COUNT_SEND_DROP_CANCELLED, rdsx_match_cancelled, parting);
+	rdsx_txq_drop(purge->conn, RDSX_COUNT_SEND_DROP_CANCELLED, rdsx_match_cancelled, purge);
 }
 
 /* Drops what a bound socket has queued for @to, or for anybody if that is NULL. */
-void rdsx_sock_cancel(struct rdsx_sock *rs, const struct rdsx_name *to)
+void rdsx_sock_cancel(struct rdsx_sock *rs, const struct rdsx_endpoint *to)
 {
-	struct rdsx_parting parting = { .rs = rs, .to = to };
+	struct rdsx_purge purge = { .rs = rs, .to = to };
 	struct rdsx_conn_key key;
 
 	if (to) {
 		rdsx_sock_key(rs, to, &key);
-		parting.conn = rdsx_conn_find(rs->local, &key);
-		if (parting.conn) {
-			rdsx_cancel_on(&parting);
-			rdsx_conn_put(parting.conn);
+		purge.conn = rdsx_conn_find(rs->laddr, &key);
+		if (purge.conn) {
+			rdsx_purge_cancel(&purge);
+			rdsx_conn_put(purge.conn);
 		}
 	} else {
-		rdsx_sock_visit_conns(&parting, rdsx_cancel_on);
+		rdsx_sock_visit_conns(&purge, rdsx_purge_cancel);
 	}
-	rdsx_recall_wait(rs, false);
+	rdsx_quiesce_wait(rs, false);
 }
 
 /* Return: whether the socket has any datagram on @queue. */
@@ -82,16 +82,16 @@ static bool rdsx_mark_urgent(struct list_head *queue, const struct rdsx_sock *rs
 	return found;
 }
 
-static void rdsx_hurry_on(struct rdsx_parting *parting)
+static void rdsx_purge_request_ack(struct rdsx_purge *purge)
 {
-	struct rdsx_conn *conn = parting->conn;
+	struct rdsx_conn *conn = purge->conn;
 	bool found;
 
 	spin_lock_bh(&conn->lock);
-	found = rdsx_mark_urgent(&conn->tx.sent, parting->rs);
-	found |= rdsx_mark_urgent(&conn->tx.unsent, parting->rs);
+	found = rdsx_mark_urgent(&conn->tx.sent, purge->rs);
+	found |= rdsx_mark_urgent(&conn->tx.unsent, purge->rs);
 	if (found)
-		rdsx_txq_hurry(conn);
+		rdsx_txq_request_ack(conn);
 	spin_unlock_bh(&conn->lock);
 	if (found)
 		rdsx_conn_transmit(conn);
@@ -131,59 +131,59 @@ void rdsx_orphan_uncharge(struct rdsx_conn *conn, const struct rdsx_dgram *dgram
  * A transfer that no link has begun is dropped: the user may reuse its memory now.
  * Once one datagram is dropped all later ones are, so that what arrives has no gap.
  */
-static bool rdsx_match_no_room(struct rdsx_dgram *dgram, void *arg)
+static bool rdsx_orphan_or_drop(struct rdsx_dgram *dgram, void *arg)
 {
-	struct rdsx_parting *parting = arg;
-	struct rdsx_net *rn = parting->rs->rn;
+	struct rdsx_purge *purge = arg;
+	struct rdsx_net *rn = purge->rs->rn;
 
-	if (dgram->tx.sock != parting->rs)
+	if (dgram->tx.sock != purge->rs)
 		return false;
-	rdsx_recall_mark(parting->conn, dgram);
+	rdsx_quiesce_add(purge->conn, dgram);
 	if (atomic_long_read(&rn->orphan_bytes) + dgram->truesize >
 	    READ_ONCE(rn->settings.max_orphan_bytes))
-		parting->full = true;
-	if (rdsx_dgram_transfers(dgram) && dgram->label.seq > parting->conn->tx.begun)
-		parting->cut = true;
+		purge->full = true;
+	if (rdsx_dgram_has_rdma_ops(dgram) && dgram->hdr.seq > purge->conn->tx.last_sent)
+		purge->cut = true;
 	/* Memory ran out for its copy. */
-	if (rdsx_dgram_borrows(dgram) && !rdsx_dgram_transfers(dgram))
-		parting->cut = true;
-	if (parting->full || parting->cut)
+	if (rdsx_dgram_is_zerocopy(dgram) && !rdsx_dgram_has_rdma_ops(dgram))
+		purge->cut = true;
+	if (purge->full || purge->cut)
 		return true;
 
-	atomic64_sub(rdsx_charge_of(dgram->label.len), &parting->rs->tx_charge);
+	atomic64_sub(rdsx_charge_of(dgram->hdr.len), &purge->rs->tx_charge);
 	dgram->tx.sock = NULL;
-	dgram->tx.tied = false;
-	rdsx_orphan_charge(parting->conn, dgram);
+	dgram->tx.peer_charged = false;
+	rdsx_orphan_charge(purge->conn, dgram);
 	return false;
 }
 
-static void rdsx_orphan_on(struct rdsx_parting *parting)
+static void rdsx_purge_orphan(struct rdsx_purge *purge)
 {
-	rdsx_zerocopy_unshare(parting->conn, parting->rs);
-	rdsx_txq_drop(parting->conn, RDSX_COUNT_SEND_DROP_CLOSED, rdsx_match_no_room, parting);
-	parting->cut = false;
+	rdsx_zerocopy_unshare(purge->conn, purge->rs);
+	rdsx_txq_drop(purge->conn, RDSX_COUNT_SEND_DROP_CLOSED, rdsx_orphan_or_drop, purge);
+	purge->cut = false;
 }
 
 /* For a bound socket that closes. Afterwards no datagram points to it. */
-void rdsx_sock_abandon(struct rdsx_sock *rs)
+void rdsx_sock_orphan_txq(struct rdsx_sock *rs)
 {
-	struct rdsx_parting parting = { .rs = rs };
+	struct rdsx_purge purge = { .rs = rs };
 	struct sock *sk = &rs->sk;
 	bool linger = sock_flag(sk, SOCK_LINGER);
 	long timeout = min_t(unsigned long, READ_ONCE(sk->sk_lingertime), MAX_SCHEDULE_TIMEOUT);
 
 	if (linger && !timeout) {
-		rdsx_sock_visit_conns(&parting, rdsx_cancel_on);
-		rdsx_recall_wait(rs, true);
+		rdsx_sock_visit_conns(&purge, rdsx_purge_cancel);
+		rdsx_quiesce_wait(rs, true);
 		return;
 	}
-	rdsx_sock_visit_conns(&parting, rdsx_hurry_on);
+	rdsx_sock_visit_conns(&purge, rdsx_purge_request_ack);
 	/* A process that exits does not wait: no signal could stop it. */
 	if (linger && !(current->flags & PF_EXITING))
 		wait_event_interruptible_timeout(*sk_sleep(sk), !atomic64_read(&rs->tx_charge),
 						 timeout);
-	rdsx_sock_visit_conns(&parting, rdsx_orphan_on);
-	rdsx_recall_wait(rs, true);
+	rdsx_sock_visit_conns(&purge, rdsx_purge_orphan);
+	rdsx_quiesce_wait(rs, true);
 }
 
 static bool rdsx_match_expired(struct rdsx_dgram *dgram, void *arg)

@@ -5,93 +5,93 @@
  */
 #include "owner.h"
 
-void rdsx_owner_put(struct rdsx_owner *owner)
+void rdsx_sock_rdma_put(struct rdsx_sock_rdma *rdma)
 {
-	if (!refcount_dec_and_test(&owner->ref))
+	if (!refcount_dec_and_test(&rdma->ref))
 		return;
-	rdsx_notices_trim(&owner->statuses, 0);
-	rdsx_notices_trim(&owner->completions, 0);
-	xa_destroy(&owner->regions);
-	mutex_destroy(&owner->access_lock);
-	kfree(owner);
+	rdsx_notifiers_trim(&rdma->statuses, 0);
+	rdsx_notifiers_trim(&rdma->zc_cookies, 0);
+	xa_destroy(&rdma->mrs);
+	mutex_destroy(&rdma->access_lock);
+	kfree(rdma);
 }
 
-static void rdsx_owner_work(struct work_struct *work)
+static void rdsx_sock_rdma_work(struct work_struct *work)
 {
-	struct rdsx_owner *owner = container_of(work, struct rdsx_owner, work);
-	struct rdsx_region *region, *next_region;
-	struct rdsx_extra *extra, *next_extra;
-	LIST_HEAD(regions);
+	struct rdsx_sock_rdma *rdma = container_of(work, struct rdsx_sock_rdma, work);
+	struct rdsx_mr *mr, *next_region;
+	struct rdsx_tx_ctx *ctx, *next_extra;
+	LIST_HEAD(mrs);
 	LIST_HEAD(extras);
 
-	spin_lock_bh(&owner->lock);
-	list_splice_init(&owner->spent_regions, &regions);
-	list_splice_init(&owner->spent_extras, &extras);
-	spin_unlock_bh(&owner->lock);
+	spin_lock_bh(&rdma->lock);
+	list_splice_init(&rdma->spent_regions, &mrs);
+	list_splice_init(&rdma->spent_extras, &extras);
+	spin_unlock_bh(&rdma->lock);
 
-	list_for_each_entry_safe(region, next_region, &regions, spent_node)
-		rdsx_region_end(region);
-	list_for_each_entry_safe(extra, next_extra, &extras, node)
-		rdsx_extra_release(extra);
-	rdsx_owner_put(owner);
+	list_for_each_entry_safe(mr, next_region, &mrs, spent_node)
+		rdsx_mr_revoke(mr);
+	list_for_each_entry_safe(ctx, next_extra, &extras, node)
+		rdsx_tx_ctx_release(ctx);
+	rdsx_sock_rdma_put(rdma);
 }
 
 /* Leaves a region or an extra to the work item. Softirqs may be off. */
-void rdsx_owner_spend(struct rdsx_owner *owner, struct list_head *node, struct list_head *spent)
+void rdsx_defer_free(struct rdsx_sock_rdma *rdma, struct list_head *node, struct list_head *spent)
 {
-	spin_lock_bh(&owner->lock);
+	spin_lock_bh(&rdma->lock);
 	list_add_tail(node, spent);
 	/* The work item begins by taking the lock, so it cannot drop this too soon. */
-	if (queue_work(rdsx_release_wq, &owner->work))
-		rdsx_owner_get(owner);
-	spin_unlock_bh(&owner->lock);
+	if (queue_work(rdsx_release_wq, &rdma->work))
+		rdsx_sock_rdma_get(rdma);
+	spin_unlock_bh(&rdma->lock);
 }
 
 /* Return: the socket's owner, made if need be; or NULL if memory ran out. */
-struct rdsx_owner *rdsx_owner_of(struct rdsx_sock *rs)
+struct rdsx_sock_rdma *rdsx_sock_need_rdma(struct rdsx_sock *rs)
 {
-	struct rdsx_owner *owner = rdsx_sock_owner(rs);
+	struct rdsx_sock_rdma *rdma = rdsx_sock_rdma(rs);
 
-	if (owner)
-		return owner;
-	owner = kzalloc(sizeof(*owner), GFP_KERNEL_ACCOUNT);
-	if (!owner)
+	if (rdma)
+		return rdma;
+	rdma = kzalloc(sizeof(*rdma), GFP_KERNEL_ACCOUNT);
+	if (!rdma)
 		return NULL;
-	refcount_set(&owner->ref, 1);
-	INIT_WORK(&owner->work, rdsx_owner_work);
-	mutex_init(&owner->access_lock);
-	spin_lock_init(&owner->lock);
-	owner->rs = rs;
-	xa_init_flags(&owner->regions, XA_FLAGS_LOCK_BH | XA_FLAGS_ACCOUNT);
-	INIT_LIST_HEAD(&owner->unready);
-	INIT_LIST_HEAD(&owner->recalled);
-	INIT_LIST_HEAD(&owner->spent_regions);
-	INIT_LIST_HEAD(&owner->spent_extras);
-	INIT_LIST_HEAD(&owner->statuses.list);
-	INIT_LIST_HEAD(&owner->completions.list);
+	refcount_set(&rdma->ref, 1);
+	INIT_WORK(&rdma->work, rdsx_sock_rdma_work);
+	mutex_init(&rdma->access_lock);
+	spin_lock_init(&rdma->lock);
+	rdma->rs = rs;
+	xa_init_flags(&rdma->mrs, XA_FLAGS_LOCK_BH | XA_FLAGS_ACCOUNT);
+	INIT_LIST_HEAD(&rdma->reg_pending);
+	INIT_LIST_HEAD(&rdma->quiescing);
+	INIT_LIST_HEAD(&rdma->spent_regions);
+	INIT_LIST_HEAD(&rdma->spent_extras);
+	INIT_LIST_HEAD(&rdma->statuses.list);
+	INIT_LIST_HEAD(&rdma->zc_cookies.list);
 
-	if (cmpxchg(&rs->owner, NULL, owner))
-		rdsx_owner_put(owner);
-	return rdsx_sock_owner(rs);
+	if (cmpxchg(&rs->rdma, NULL, rdma))
+		rdsx_sock_rdma_put(rdma);
+	return rdsx_sock_rdma(rs);
 }
 
 /* Once the socket can be found no more, by port or from a queued datagram. */
-void rdsx_owner_close(struct rdsx_sock *rs)
+void rdsx_sock_rdma_close(struct rdsx_sock *rs)
 {
-	struct rdsx_owner *owner = rs->owner;
-	struct rdsx_region *region;
-	unsigned long key;
+	struct rdsx_sock_rdma *rdma = rs->rdma;
+	struct rdsx_mr *mr;
+	unsigned long rkey;
 
-	if (!owner)
+	if (!rdma)
 		return;
-	spin_lock_bh(&owner->lock);
-	owner->rs = NULL;
-	spin_unlock_bh(&owner->lock);
+	spin_lock_bh(&rdma->lock);
+	rdma->rs = NULL;
+	spin_unlock_bh(&rdma->lock);
 
-	xa_for_each(&owner->regions, key, region) {
-		xa_erase_bh(&owner->regions, key);
-		rdsx_region_end(region);
+	xa_for_each(&rdma->mrs, rkey, mr) {
+		xa_erase_bh(&rdma->mrs, rkey);
+		rdsx_mr_revoke(mr);
 	}
-	flush_work(&owner->work);
-	rdsx_owner_put(owner);
+	flush_work(&rdma->work);
+	rdsx_sock_rdma_put(rdma);
 }

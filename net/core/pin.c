@@ -48,7 +48,7 @@ static int rdsx_pin_vec(struct rdsx_pinned *memory, const struct rds_iovec *vec)
 }
 
 /* The caller has bounded the number and sizes of @vecs, and none is empty. */
-int rdsx_pin(struct rdsx_owner *owner, struct rdsx_pinned *memory, const struct rds_iovec *vecs,
+int rdsx_pin(struct rdsx_sock_rdma *rdma, struct rdsx_pinned *memory, const struct rds_iovec *vecs,
 	     unsigned int nr_vecs, bool writable)
 {
 	unsigned int i, pages = 0;
@@ -60,7 +60,7 @@ int rdsx_pin(struct rdsx_owner *owner, struct rdsx_pinned *memory, const struct 
 		pages += rdsx_vec_pages(&vecs[i]);
 	if (!rdsx_pin_charge(pages)) {
 		/* The user may have heard of the end of transfers whose pages are still pinned. */
-		flush_work(&owner->work);
+		flush_work(&rdma->work);
 		if (!rdsx_pin_charge(pages))
 			return -ENOMEM;
 	}

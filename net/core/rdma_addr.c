@@ -11,8 +11,8 @@ static DEFINE_HASHTABLE(rdsx_rdma_addrs, 8);
 
 static bool rdsx_rdma_addr_matches(const struct rdsx_rdma_addr *entry, const struct rdsx_link *link)
 {
-	return net_eq(link->net, &init_net) && ipv6_addr_equal(&entry->addr, &link->path.laddr) &&
-	       (!entry->scope || entry->scope == link->path.scope);
+	return net_eq(link->net, &init_net) && ipv6_addr_equal(&entry->addr, &link->tuple.laddr) &&
+	       (!entry->scope || entry->scope == link->tuple.scope);
 }
 
 void rdsx_link_find_default(struct rdsx_link *link)
@@ -21,7 +21,7 @@ void rdsx_link_find_default(struct rdsx_link *link)
 	const struct rdsx_rdma_addr *entry;
 
 	lockdep_assert_held(&rdsx_transports_lock);
-	hash_for_each_possible(rdsx_rdma_addrs, entry, node, ipv6_addr_hash(&link->path.laddr))
+	hash_for_each_possible(rdsx_rdma_addrs, entry, node, ipv6_addr_hash(&link->tuple.laddr))
 		if (rdsx_rdma_addr_matches(entry, link))
 			type = min(type, entry->type);
 	WRITE_ONCE(link->default_type, type);

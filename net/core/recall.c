@@ -9,86 +9,86 @@
 
 #include "owner.h"
 
-#define RDSX_RECALL_GRACE	(2 * HZ)
+#define RDSX_QUIESCE_TIMEOUT	(2 * HZ)
 /* A reset does not take TCP's packets out of a qdisc, which may be stopped for good. */
-#define RDSX_RECALL_PACKETS	(10 * HZ)
+#define RDSX_QUIESCE_SKB_TIMEOUT	(10 * HZ)
 
 /* For a datagram that its socket parts from. */
-void rdsx_recall_mark(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
+void rdsx_quiesce_add(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 {
-	struct rdsx_extra *extra = dgram->tx.extra;
-	struct rdsx_owner *owner;
+	struct rdsx_tx_ctx *ctx = dgram->tx.ctx;
+	struct rdsx_sock_rdma *rdma;
 
 	lockdep_assert_held(&conn->lock);
-	if (!rdsx_dgram_borrows(dgram) &&
-	    (!rdsx_dgram_transfers(dgram) || dgram->label.seq > conn->tx.begun))
+	if (!rdsx_dgram_is_zerocopy(dgram) &&
+	    (!rdsx_dgram_has_rdma_ops(dgram) || dgram->hdr.seq > conn->tx.last_sent))
 		return;
-	owner = extra->owner;
+	rdma = ctx->rdma;
 	refcount_inc(&conn->ref);
-	extra->recalled = true;
-	extra->recalled_at = jiffies;
-	atomic_inc(&owner->nr_recalled);
+	ctx->quiescing = true;
+	ctx->quiesce_since = jiffies;
+	atomic_inc(&rdma->nr_quiescing);
 
-	spin_lock(&owner->lock);
-	extra->recalled_from = conn;
-	if (extra->nr_transfers) {
-		atomic_inc(&owner->nr_recalled_transfers);
+	spin_lock(&rdma->lock);
+	ctx->quiesce_conn = conn;
+	if (ctx->nr_ops) {
+		atomic_inc(&rdma->nr_quiescing_ops);
 		/* A cancel that finds the socket uncharged skips the lock, and must see this. */
 		smp_mb__after_atomic();
-		list_add(&extra->recall_node, &owner->recalled);
+		list_add(&ctx->quiesce_node, &rdma->quiescing);
 	} else {
-		list_add_tail(&extra->recall_node, &owner->recalled);
+		list_add_tail(&ctx->quiesce_node, &rdma->quiescing);
 	}
-	spin_unlock(&owner->lock);
+	spin_unlock(&rdma->lock);
 }
 
 /* Return: the reference to the connection, unless somebody else has taken it. */
-static struct rdsx_conn *rdsx_recall_unlink(struct rdsx_extra *extra)
+static struct rdsx_conn *rdsx_quiesce_unlink(struct rdsx_tx_ctx *ctx)
 {
-	struct rdsx_conn *conn = extra->recalled_from;
+	struct rdsx_conn *conn = ctx->quiesce_conn;
 
-	lockdep_assert_held(&extra->owner->lock);
+	lockdep_assert_held(&ctx->rdma->lock);
 	if (conn)
-		list_del(&extra->recall_node);
-	extra->recalled_from = NULL;
+		list_del(&ctx->quiesce_node);
+	ctx->quiesce_conn = NULL;
 	return conn;
 }
 
 /* The device is done with a datagram's memory. */
-void rdsx_recall_done(struct rdsx_extra *extra)
+void rdsx_quiesce_done(struct rdsx_tx_ctx *ctx)
 {
-	struct rdsx_owner *owner = extra->owner;
+	struct rdsx_sock_rdma *rdma = ctx->rdma;
 	struct rdsx_conn *conn;
 
-	if (!extra->recalled)
+	if (!ctx->quiescing)
 		return;
-	spin_lock_bh(&owner->lock);
-	conn = rdsx_recall_unlink(extra);
-	spin_unlock_bh(&owner->lock);
+	spin_lock_bh(&rdma->lock);
+	conn = rdsx_quiesce_unlink(ctx);
+	spin_unlock_bh(&rdma->lock);
 	if (conn)
 		rdsx_conn_put(conn);
-	if (extra->nr_transfers && atomic_dec_and_test(&owner->nr_recalled_transfers))
-		wake_up_var(&owner->nr_recalled_transfers);
-	if (atomic_dec_and_test(&owner->nr_recalled))
-		wake_up_var(&owner->nr_recalled);
+	if (ctx->nr_ops && atomic_dec_and_test(&rdma->nr_quiescing_ops))
+		wake_up_var(&rdma->nr_quiescing_ops);
+	if (atomic_dec_and_test(&rdma->nr_quiescing))
+		wake_up_var(&rdma->nr_quiescing);
 }
 
 /* Resets the link that has the next recalled datagram. Return: false if none is left. */
-static bool rdsx_recall_reset_next(struct rdsx_owner *owner, bool closing)
+static bool rdsx_quiesce_reset_next(struct rdsx_sock_rdma *rdma, bool closing)
 {
-	struct rdsx_extra *extra;
+	struct rdsx_tx_ctx *ctx;
 	struct rdsx_conn *conn;
 	unsigned long when;
 
-	spin_lock_bh(&owner->lock);
-	extra = list_first_entry_or_null(&owner->recalled, struct rdsx_extra, recall_node);
-	if (!extra || (!closing && !extra->nr_transfers)) {
-		spin_unlock_bh(&owner->lock);
+	spin_lock_bh(&rdma->lock);
+	ctx = list_first_entry_or_null(&rdma->quiescing, struct rdsx_tx_ctx, quiesce_node);
+	if (!ctx || (!closing && !ctx->nr_ops)) {
+		spin_unlock_bh(&rdma->lock);
 		return false;
 	}
-	when = extra->recalled_at;
-	conn = rdsx_recall_unlink(extra);
-	spin_unlock_bh(&owner->lock);
+	when = ctx->quiesce_since;
+	conn = rdsx_quiesce_unlink(ctx);
+	spin_unlock_bh(&rdma->lock);
 
 	spin_lock_bh(&conn->lock);
 	if (conn->state == RDSX_CONN_UP && !time_after(conn->link->since, when))
@@ -98,7 +98,7 @@ static bool rdsx_recall_reset_next(struct rdsx_owner *owner, bool closing)
 	return true;
 }
 
-static bool rdsx_recall_wait_for(atomic_t *count, long timeout)
+static bool rdsx_quiesce_wait_for(atomic_t *count, long timeout)
 {
 	return wait_var_event_timeout(count, !atomic_read(count), timeout);
 }
@@ -108,24 +108,24 @@ static bool rdsx_recall_wait_for(atomic_t *count, long timeout)
  * the pages of MSG_ZEROCOPY alone, since their completion can still be read.
  * Even a process that exits waits, since its memory may be shared.
  */
-void rdsx_recall_wait(struct rdsx_sock *rs, bool closing)
+void rdsx_quiesce_wait(struct rdsx_sock *rs, bool closing)
 {
-	struct rdsx_owner *owner = rdsx_sock_owner(rs);
+	struct rdsx_sock_rdma *rdma = rdsx_sock_rdma(rs);
 	atomic_t *count;
 
-	if (!owner)
+	if (!rdma)
 		return;
-	/* This pairs with the barrier in rdsx_recall_mark(). */
+	/* This pairs with the barrier in rdsx_quiesce_add(). */
 	smp_rmb();
-	count = closing ? &owner->nr_recalled : &owner->nr_recalled_transfers;
-	if (rdsx_recall_wait_for(count, RDSX_RECALL_GRACE))
+	count = closing ? &rdma->nr_quiescing : &rdma->nr_quiescing_ops;
+	if (rdsx_quiesce_wait_for(count, RDSX_QUIESCE_TIMEOUT))
 		return;
-	while (rdsx_recall_reset_next(owner, closing))
+	while (rdsx_quiesce_reset_next(rdma, closing))
 		cond_resched();
 
 	/* An RDMA device has let go once its link has closed. */
 	if (!rdsx_transport_check_rdma(rs->transport))
-		rdsx_recall_wait_for(count, MAX_SCHEDULE_TIMEOUT);
-	else if (!rdsx_recall_wait_for(count, RDSX_RECALL_PACKETS))
+		rdsx_quiesce_wait_for(count, MAX_SCHEDULE_TIMEOUT);
+	else if (!rdsx_quiesce_wait_for(count, RDSX_QUIESCE_SKB_TIMEOUT))
 		pr_warn_ratelimited("a stopped queue still has packets with a closed socket's MSG_ZEROCOPY pages\n");
 }

@@ -10,17 +10,17 @@ static bool rdsx_sock_ports_cleared(struct rdsx_sock *rs)
 /* Whether a blocking call would return. */
 static bool rdsx_recv_ready(struct rdsx_sock *rs)
 {
-	struct rdsx_owner *owner = rdsx_sock_owner(rs);
+	struct rdsx_sock_rdma *rdma = rdsx_sock_rdma(rs);
 
 	return READ_ONCE(rs->rx_count) || rdsx_sock_ports_cleared(rs) ||
-	       !list_empty(&rs->peer_news) || (owner && READ_ONCE(owner->statuses_new));
+	       !list_empty(&rs->peer_events) || (rdma && READ_ONCE(rdma->statuses_new));
 }
 
 bool rdsx_sock_readable(struct rdsx_sock *rs)
 {
-	struct rdsx_owner *owner = rdsx_sock_owner(rs);
+	struct rdsx_sock_rdma *rdma = rdsx_sock_rdma(rs);
 
-	return rdsx_recv_ready(rs) || (owner && READ_ONCE(owner->completions.count));
+	return rdsx_recv_ready(rs) || (rdma && READ_ONCE(rdma->zc_cookies.count));
 }
 
 /* Return: false if another reader took the notification first. */
@@ -35,47 +35,48 @@ static bool rdsx_recv_ports_cleared(struct rdsx_sock *rs, struct msghdr *msg, bo
 
 static bool rdsx_recv_notification(struct rdsx_sock *rs, struct msghdr *msg, bool peek)
 {
-	struct rdsx_owner *owner = rdsx_sock_owner(rs);
+	struct rdsx_sock_rdma *rdma = rdsx_sock_rdma(rs);
 
-	return (unlikely(owner) && rdsx_notices_give_statuses(owner, msg, peek)) ||
+	return (unlikely(rdma) && rdsx_notifier_put_statuses(rdma, msg, peek)) ||
 	       (unlikely(rdsx_sock_ports_cleared(rs)) && rdsx_recv_ports_cleared(rs, msg, peek)) ||
-	       (unlikely(!list_empty(&rs->peer_news)) && rdsx_ties_give_news(rs, msg, peek));
+	       (unlikely(!list_empty(&rs->peer_events)) &&
+		rdsx_sock_peers_put_event(rs, msg, peek));
 }
 
-static bool rdsx_recv_completions(struct rdsx_sock *rs, struct msghdr *msg, bool peek)
+static bool rdsx_recv_zc_cookies(struct rdsx_sock *rs, struct msghdr *msg, bool peek)
 {
-	struct rdsx_owner *owner = rdsx_sock_owner(rs);
+	struct rdsx_sock_rdma *rdma = rdsx_sock_rdma(rs);
 
-	return unlikely(owner) && rdsx_notices_give_completions(owner, msg, peek);
+	return unlikely(rdma) && rdsx_notifier_put_zc_cookies(rdma, msg, peek);
 }
 
 static int rdsx_recv_dgram(struct rdsx_sock *rs, const struct rdsx_dgram *dgram,
 			   struct msghdr *msg, size_t size, int flags)
 {
-	u32 len = min_t(size_t, dgram->label.len, size);
+	u32 len = min_t(size_t, dgram->hdr.len, size);
 	int err;
 
 	err = rdsx_dgram_to_user(dgram, &msg->msg_iter, len);
 	if (err)
 		return err;
-	if (len < dgram->label.len)
+	if (len < dgram->hdr.len)
 		msg->msg_flags |= MSG_TRUNC;
 	if (msg->msg_name)
 		msg->msg_namelen = rdsx_addr_export(msg->msg_name, &dgram->rx.from,
-						    dgram->label.sport, dgram->rx.scope);
+						    dgram->hdr.sport, dgram->rx.scope);
 	if (dgram->rx.has_cookie) {
 		u64 cookie = dgram->rx.cookie;
 
 		put_cmsg(msg, SOL_RDS, RDS_CMSG_RDMA_DEST, sizeof(cookie), &cookie);
 	}
-	if (unlikely(rdsx_sock_stamps(rs)))
-		rdsx_stamp_put(rs, dgram, msg);
-	rdsx_recv_completions(rs, msg, flags & MSG_PEEK);
+	if (unlikely(rdsx_sock_wants_tstamp(rs)))
+		rdsx_tstamp_put(rs, dgram, msg);
+	rdsx_recv_zc_cookies(rs, msg, flags & MSG_PEEK);
 	/* If the key was for one use, it must be invalid before the user hears of that. */
-	if (unlikely(dgram->rx.has_key) && rdsx_sock_owner(rs) &&
-	    rdsx_region_sync(rs->owner, dgram->rx.key, true))
-		flush_work(&rs->owner->work);
-	return flags & MSG_TRUNC ? dgram->label.len : len;
+	if (unlikely(dgram->rx.has_rkey) && rdsx_sock_rdma(rs) &&
+	    rdsx_mr_sync(rs->rdma, dgram->rx.rkey, true))
+		flush_work(&rs->rdma->work);
+	return flags & MSG_TRUNC ? dgram->hdr.len : len;
 }
 
 /* Return: 0 if there may be something to read; @timeout is then what is left, and not 0. */
@@ -118,12 +119,12 @@ static struct rdsx_dgram *rdsx_recv_next(struct rdsx_sock *rs, struct msghdr *ms
 
 		if (rdsx_recv_notification(rs, msg, peek))
 			break;
-		dgram = has_data ? rdsx_rxq_take(rs, peek) : NULL;
+		dgram = has_data ? rdsx_rcvq_take(rs, peek) : NULL;
 		if (dgram)
 			break;
 		rdsx_cong_polled(rs, U64_MAX);
 		if (!timeout)
-			return rdsx_recv_completions(rs, msg, peek) ? NULL : ERR_PTR(-EAGAIN);
+			return rdsx_recv_zc_cookies(rs, msg, peek) ? NULL : ERR_PTR(-EAGAIN);
 		err = rdsx_recv_wait(rs, &timeout);
 		if (err)
 			return ERR_PTR(err);
@@ -158,7 +159,7 @@ int rdsx_recvmsg(struct socket *sock, struct msghdr *msg, size_t size, int flags
 
 	ret = rdsx_recv_dgram(rs, dgram, msg, size, flags);
 	if (ret < 0 && !peek) {
-		rdsx_rxq_return(rs, dgram);
+		rdsx_rcvq_return(rs, dgram);
 		return ret;
 	}
 	if (!peek)

@@ -12,11 +12,11 @@
 /* One call of sendmsg(). */
 struct rdsx_send {
 	struct rdsx_sock	*rs;
-	struct rdsx_name	to;
+	struct rdsx_endpoint	to;
 	struct msghdr		*msg;
 	struct rdsx_dgram	*dgram;
-	struct rdsx_label	label;
-	struct rdsx_request	request;
+	struct rdsx_dgram_hdr	hdr;
+	struct rdsx_send_cmsgs	cmsgs;
 	bool			urgent;
 	bool			loopback;
 	long			timeout;
@@ -66,11 +66,11 @@ void rdsx_sock_uncharge(struct rdsx_sock *rs, u64 charge)
 	rcu_read_unlock();
 }
 
-void rdsx_sock_key(const struct rdsx_sock *rs, const struct rdsx_name *to,
+void rdsx_sock_key(const struct rdsx_sock *rs, const struct rdsx_endpoint *to,
 		   struct rdsx_conn_key *key)
 {
 	key->faddr = to->addr;
-	key->scope = rs->local->scope ?: to->scope;
+	key->scope = rs->laddr->scope ?: to->scope;
 	key->tos = READ_ONCE(rs->tos);
 	key->type = rs->transport;
 }
@@ -118,16 +118,16 @@ static int rdsx_send_waited(struct rdsx_send *send, long left)
 	return 0;
 }
 
-static int rdsx_send_wait_port(struct rdsx_send *send, const __le64 *map)
+static int rdsx_send_wait_port(struct rdsx_send *send, const __le64 *cong_map)
 {
 	struct rdsx_sock *rs = send->rs;
 	u16 port = send->to.port;
 	long left;
 
-	if (likely(!rdsx_map_test(map, port)))
+	if (likely(!rdsx_cong_map_test(cong_map, port)))
 		return 0;
 	if (!send->timeout) {
-		if (!rdsx_cong_await(rs, map, send->loopback, port, true))
+		if (!rdsx_cong_await(rs, cong_map, send->loopback, port, true))
 			return 0;
 		rdsx_count(rs->rn, CONG_SEND_ERROR);
 		return -ENOBUFS;
@@ -135,7 +135,7 @@ static int rdsx_send_wait_port(struct rdsx_send *send, const __le64 *map)
 	rdsx_count(rs->rn, CONG_SEND_BLOCKED);
 	rdsx_sock_flush(rs);
 	left = wait_event_interruptible_timeout(*sk_sleep(&rs->sk),
-						!rdsx_cong_await(rs, map, send->loopback, port,
+						!rdsx_cong_await(rs, cong_map, send->loopback, port,
 								 false), send->timeout);
 	return rdsx_send_waited(send, left);
 }
@@ -145,37 +145,37 @@ static int rdsx_send_wait_space(struct rdsx_send *send)
 	struct rdsx_sock *rs = send->rs;
 	long left;
 
-	if (likely(rdsx_sock_charge(rs, send->label.len)))
+	if (likely(rdsx_sock_charge(rs, send->hdr.len)))
 		return 0;
 	rdsx_count(rs->rn, SEND_QUEUE_FULL);
 	if (!send->timeout) {
 		while (rdsx_sock_await_space(rs))
-			if (rdsx_sock_charge(rs, send->label.len))
+			if (rdsx_sock_charge(rs, send->hdr.len))
 				return 0;
 		return -EAGAIN;
 	}
 	rdsx_sock_flush(rs);
 	left = wait_event_interruptible_timeout(*sk_sleep(&rs->sk),
-						rdsx_sock_charge(rs, send->label.len),
+						rdsx_sock_charge(rs, send->hdr.len),
 						send->timeout);
 	return rdsx_send_waited(send, left);
 }
 
-static int rdsx_send_wait_share(struct rdsx_send *send, struct rdsx_conn *conn)
+static int rdsx_send_wait_peer_sndbuf(struct rdsx_send *send, struct rdsx_conn *conn)
 {
 	struct rdsx_sock *rs = send->rs;
 	long left;
 	int err;
 
-	err = rdsx_tie_make(rs, conn);
-	if (err || rdsx_tie_charge(conn, &send->label, !send->timeout, &send->urgent))
+	err = rdsx_sock_peer_create(rs, conn);
+	if (err || rdsx_sock_peer_charge(conn, &send->hdr, !send->timeout, &send->urgent))
 		return err;
 	if (!send->timeout)
 		return -ENOBUFS;
 	rdsx_sock_flush(rs);
-	left = wait_event_interruptible_timeout(*sk_sleep(&rs->sk),
-						rdsx_tie_charge(conn, &send->label, false,
-								&send->urgent), send->timeout);
+	left = wait_event_interruptible_timeout(
+		*sk_sleep(&rs->sk), rdsx_sock_peer_charge(conn, &send->hdr, false, &send->urgent),
+		send->timeout);
 	return rdsx_send_waited(send, left);
 }
 
@@ -183,24 +183,24 @@ static int rdsx_send_undo(struct rdsx_send *send, int err)
 {
 	if (send->dgram)
 		rdsx_dgram_put(send->dgram);
-	rdsx_sock_uncharge(send->rs, rdsx_charge_of(send->label.len));
+	rdsx_sock_uncharge(send->rs, rdsx_charge_of(send->hdr.len));
 	return err;
 }
 
 /* Waits until the datagram may be sent, makes it, and charges the socket. */
-static int rdsx_send_prepare(struct rdsx_send *send, const __le64 *map)
+static int rdsx_send_prepare(struct rdsx_send *send, const __le64 *cong_map)
 {
 	struct iov_iter *from = &send->msg->msg_iter;
 	int err;
 
-	err = rdsx_send_wait_port(send, map) ?: rdsx_send_wait_space(send);
+	err = rdsx_send_wait_port(send, cong_map) ?: rdsx_send_wait_space(send);
 	if (err)
 		return err;
-	send->dgram = rdsx_dgram_alloc(&send->label, GFP_KERNEL_ACCOUNT);
+	send->dgram = rdsx_dgram_alloc(&send->hdr, GFP_KERNEL_ACCOUNT);
 	if (!send->dgram)
 		err = -ENOMEM;
 	else if (unlikely(send->msg->msg_flags & MSG_ZEROCOPY) && !send->loopback)
-		err = rdsx_zerocopy_fill(send->dgram, send->request.extra, from);
+		err = rdsx_zerocopy_fill(send->dgram, send->cmsgs.ctx, from);
 	else
 		err = rdsx_dgram_from_user(send->dgram, from);
 	return err ? rdsx_send_undo(send, err) : 0;
@@ -209,14 +209,14 @@ static int rdsx_send_prepare(struct rdsx_send *send, const __le64 *map)
 /* A silent transfer still needs an ACK, so its message goes to a port that nobody has. */
 static void rdsx_send_attach(struct rdsx_send *send)
 {
-	struct rdsx_extra *extra = send->request.extra;
+	struct rdsx_tx_ctx *ctx = send->cmsgs.ctx;
 	struct rdsx_dgram *dgram = send->dgram;
 
-	dgram->has_extra = true;
-	dgram->tx.extra = extra;
-	dgram->tx.urgent |= extra->nr_transfers || extra->completion;
-	if (send->request.silent)
-		dgram->label.dport = RDSX_PORT_RESERVED;
+	dgram->has_ctx = true;
+	dgram->tx.ctx = ctx;
+	dgram->tx.urgent |= ctx->nr_ops || ctx->zc_notifier;
+	if (send->cmsgs.silent)
+		dgram->hdr.dport = RDSX_PORT_RESERVED;
 }
 
 static void rdsx_send_commit(struct rdsx_send *send, struct rdsx_conn *conn)
@@ -227,7 +227,7 @@ static void rdsx_send_commit(struct rdsx_send *send, struct rdsx_conn *conn)
 	/* From half full, so that the ACK comes before the sender has to wait. */
 	send->dgram->tx.urgent = send->urgent ||
 				 !rdsx_charge_under(rs, atomic64_read(&rs->tx_charge), 1);
-	if (unlikely(send->request.extra))
+	if (unlikely(send->cmsgs.ctx))
 		rdsx_send_attach(send);
 	rdsx_send_queue(send, conn);
 }
@@ -235,11 +235,11 @@ static void rdsx_send_commit(struct rdsx_send *send, struct rdsx_conn *conn)
 /* A send that fails makes no connection. */
 static int rdsx_send_remote(struct rdsx_send *send, const struct rdsx_conn_key *key)
 {
-	struct rdsx_conn *conn = rdsx_conn_find(send->rs->local, key);
-	int err = rdsx_send_prepare(send, conn ? rdsx_conn_peer_map(conn) : NULL);
+	struct rdsx_conn *conn = rdsx_conn_find(send->rs->laddr, key);
+	int err = rdsx_send_prepare(send, conn ? rdsx_conn_peer_cong_map(conn) : NULL);
 
 	if (unlikely(!err && !conn)) {
-		conn = rdsx_conn_get(send->rs->local, key);
+		conn = rdsx_conn_get(send->rs->laddr, key);
 		if (IS_ERR(conn))
 			return rdsx_send_undo(send, PTR_ERR(conn));
 	}
@@ -251,62 +251,62 @@ static int rdsx_send_remote(struct rdsx_send *send, const struct rdsx_conn_key *
 }
 
 /* The share comes first: a sender that waits for a dead peer holds nothing that others need. */
-static int rdsx_send_tied(struct rdsx_send *send, const struct rdsx_conn_key *key)
+static int rdsx_send_with_sock_peer(struct rdsx_send *send, const struct rdsx_conn_key *key)
 {
-	struct rdsx_conn *conn = rdsx_conn_get(send->rs->local, key);
+	struct rdsx_conn *conn = rdsx_conn_get(send->rs->laddr, key);
 	int err;
 
 	if (IS_ERR(conn))
 		return PTR_ERR(conn);
-	err = rdsx_send_wait_share(send, conn);
+	err = rdsx_send_wait_peer_sndbuf(send, conn);
 	if (err)
 		goto put;
-	err = rdsx_send_prepare(send, rdsx_conn_peer_map(conn));
+	err = rdsx_send_prepare(send, rdsx_conn_peer_cong_map(conn));
 	if (err) {
 		spin_lock_bh(&conn->lock);
-		rdsx_tie_uncharge(conn, &send->label);
+		rdsx_sock_peer_uncharge(conn, &send->hdr);
 		spin_unlock_bh(&conn->lock);
 		goto put;
 	}
-	send->dgram->tx.tied = true;
+	send->dgram->tx.peer_charged = true;
 	rdsx_send_commit(send, conn);
 put:
 	rdsx_conn_put(conn);
 	return err;
 }
 
-static void rdsx_send_local_extra(struct rdsx_send *send, struct rdsx_local *to)
+static void rdsx_send_loopback_ctx(struct rdsx_send *send, struct rdsx_laddr *to)
 {
-	struct rdsx_extra *extra = send->request.extra;
-	struct rdsx_extensions ext = extra->ext;
-	bool done = rdsx_transfers_loop(extra, to);
+	struct rdsx_tx_ctx *ctx = send->cmsgs.ctx;
+	struct rdsx_extensions ext = ctx->ext;
+	bool done = rdsx_rdma_ops_local(ctx, to);
 
-	extra->fate = done ? RDS_RDMA_SUCCESS : RDS_RDMA_DROPPED;
-	rdsx_extra_release(extra);
+	ctx->status = done ? RDS_RDMA_SUCCESS : RDS_RDMA_DROPPED;
+	rdsx_tx_ctx_release(ctx);
 	if (!done)
-		rdsx_loop_drop(send->rs->local, &send->to, send->dgram,
+		rdsx_loop_drop(send->rs->laddr, &send->to, send->dgram,
 			       RDSX_COUNT_SEND_DROP_TRANSFER);
-	else if (!send->request.silent)
-		rdsx_loop_send(send->rs->local, to, &send->to, send->dgram, &ext);
+	else if (!send->cmsgs.silent)
+		rdsx_loop_send(send->rs->laddr, to, &send->to, send->dgram, &ext);
 	else
 		rdsx_dgram_put(send->dgram);
 }
 
-static int rdsx_send_local(struct rdsx_send *send)
+static int rdsx_send_loopback(struct rdsx_send *send)
 {
 	struct rdsx_sock *rs = send->rs;
-	struct rdsx_local *to = rdsx_local_find(rs->rn, &send->to.addr, send->to.scope);
-	int err = rdsx_send_prepare(send, to ? to->map : NULL);
+	struct rdsx_laddr *to = rdsx_laddr_find(rs->rn, &send->to.addr, send->to.scope);
+	int err = rdsx_send_prepare(send, to ? to->cong_map : NULL);
 
 	if (!err) {
-		if (unlikely(send->request.extra))
-			rdsx_send_local_extra(send, to);
+		if (unlikely(send->cmsgs.ctx))
+			rdsx_send_loopback_ctx(send, to);
 		else
-			rdsx_loop_send(rs->local, to, &send->to, send->dgram, NULL);
-		rdsx_sock_uncharge(rs, rdsx_charge_of(send->label.len));
+			rdsx_loop_send(rs->laddr, to, &send->to, send->dgram, NULL);
+		rdsx_sock_uncharge(rs, rdsx_charge_of(send->hdr.len));
 	}
 	if (to)
-		rdsx_local_put(to);
+		rdsx_laddr_put(to);
 	return err;
 }
 
@@ -318,35 +318,35 @@ static int rdsx_send_checked(struct rdsx_send *send)
 	if (unlikely(!READ_ONCE(rs->has_sent)))
 		WRITE_ONCE(rs->has_sent, true);
 	rdsx_cong_polled(rs, RDS_CONG_MONITOR_MASK(send->to.port));
-	send->loopback = rdsx_loop_reaches(rs->local, &send->to);
+	send->loopback = rdsx_loop_reaches(rs->laddr, &send->to);
 	if (send->loopback)
-		return rdsx_send_local(send);
+		return rdsx_send_loopback(send);
 	rdsx_sock_key(rs, &send->to, &key);
 	if (unlikely(READ_ONCE(rs->peer_sndbuf) || READ_ONCE(rs->peer_monitor)))
-		return rdsx_send_tied(send, &key);
+		return rdsx_send_with_sock_peer(send, &key);
 	return rdsx_send_remote(send, &key);
 }
 
 static int rdsx_send_destination(struct rdsx_send *send)
 {
 	struct msghdr *msg = send->msg;
-	struct rdsx_name *to = &send->to;
-	struct rdsx_local *local;
+	struct rdsx_endpoint *to = &send->to;
+	struct rdsx_laddr *laddr;
 
 	if (!msg->msg_namelen) {
-		if (!rdsx_sock_peer(send->rs, to))
+		if (!rdsx_sock_getpeer(send->rs, to))
 			return -ENOTCONN;
-	} else if (rdsx_name_import(to, msg->msg_name, msg->msg_namelen) ||
-		   !rdsx_name_unicast(to)) {
+	} else if (rdsx_endpoint_import(to, msg->msg_name, msg->msg_namelen) ||
+		   !rdsx_endpoint_unicast(to)) {
 		return -EINVAL;
 	}
 
-	local = rdsx_sock_local(send->rs);
-	if (!local)
+	laddr = rdsx_sock_laddr(send->rs);
+	if (!laddr)
 		return -ENOTCONN;
-	if (ipv6_addr_v4mapped(&local->addr) != ipv6_addr_v4mapped(&to->addr))
+	if (ipv6_addr_v4mapped(&laddr->addr) != ipv6_addr_v4mapped(&to->addr))
 		return -EOPNOTSUPP;
-	if (local->scope && to->scope && local->scope != to->scope)
+	if (laddr->scope && to->scope && laddr->scope != to->scope)
 		return -EINVAL;
 	return 0;
 }
@@ -370,16 +370,16 @@ static int rdsx_send_check(struct rdsx_send *send, size_t len)
 		return err;
 	if (rdsx_send_too_long(send->rs, len))
 		return -EMSGSIZE;
-	send->label.len = len;
-	send->label.sport = send->rs->port;
-	send->label.dport = send->to.port;
+	send->hdr.len = len;
+	send->hdr.sport = send->rs->port;
+	send->hdr.dport = send->to.port;
 
 	if (likely(!send->msg->msg_controllen && !(send->msg->msg_flags & MSG_ZEROCOPY) &&
-		   !rdsx_sock_has_unready(send->rs)))
+		   !rdsx_sock_has_reg_pending(send->rs)))
 		return 0;
-	err = rdsx_request_make(&send->request, send->rs, send->msg);
-	if (send->request.extra)
-		send->request.extra->port = send->to.port;
+	err = rdsx_cmsgs_parse(&send->cmsgs, send->rs, send->msg);
+	if (send->cmsgs.ctx)
+		send->cmsgs.ctx->port = send->to.port;
 	return err;
 }
 
@@ -396,7 +396,7 @@ int rdsx_sendmsg(struct socket *sock, struct msghdr *msg, size_t len)
 	if (err || !(msg->msg_flags & MSG_BATCH))
 		rdsx_sock_flush(rs);
 	if (err) {
-		rdsx_request_undo(&send.request);
+		rdsx_cmsgs_undo(&send.cmsgs);
 		return err;
 	}
 	rdsx_count(rs->rn, SEND_QUEUED);

@@ -15,13 +15,13 @@
 
 /* Congested ports, as sets modulo 64. */
 struct rdsx_port_wait {
-	u64	awaited;
+	u64	waiting;
 	u64	refused;	/* those of them that gave ENOBUFS */
 };
 
 /* SO_RDS_MSG_RXPATH_LATENCY, as one word that is 0 for off. */
-union rdsx_stages {
-	struct rds_rx_trace_so	asked;
+union rdsx_rx_trace {
+	struct rds_rx_trace_so	so;
 	u32			word;
 };
 
@@ -29,8 +29,8 @@ struct rdsx_sock {
 	struct sock		sk;
 	struct rdsx_net		*rn;
 
-	/* Changed under the socket lock. Setting @local publishes @port and @transport. */
-	struct rdsx_local	*local;
+	/* Changed under the socket lock. Setting @laddr publishes @port and @transport. */
+	struct rdsx_laddr	*laddr;
 	u16			port;
 	int			transport;
 	u8			tos;
@@ -38,15 +38,15 @@ struct rdsx_sock {
 	bool			recverr;
 	bool			cong_monitor;
 	bool			peer_monitor;
-	bool			has_ties;
+	bool			has_sock_peers;
 	u32			peer_sndbuf;
 	u32			capped_limit;	/* a send limit that wmem_max has set */
-	union rdsx_stages	stages;
+	union rdsx_rx_trace	rx_trace;
 	const char		*ignored_option;	/* the last that was logged */
-	struct rdsx_owner	*owner;		/* set once, when first needed */
+	struct rdsx_sock_rdma	*rdma;		/* set once, when first needed */
 
 	seqlock_t		peer_lock;
-	struct rdsx_name	peer;		/* the wildcard until connect() */
+	struct rdsx_endpoint	peer;		/* the wildcard until connect() */
 
 	/* Unacknowledged datagrams in the high half, their bytes in the low. */
 	atomic64_t		tx_charge ____cacheline_aligned_in_smp;
@@ -71,7 +71,7 @@ struct rdsx_sock {
 	bool			rx_congested;
 	bool			rx_closed;
 	struct list_head	rx_paused;	/* connections that it has paused */
-	struct list_head	peer_news;	/* ties that have a change to tell */
+	struct list_head	peer_events;	/* ties that have a change to tell */
 };
 
 static inline struct rdsx_sock *rdsx_sk(const struct sock *sk)
@@ -80,10 +80,10 @@ static inline struct rdsx_sock *rdsx_sk(const struct sock *sk)
 }
 
 /* NULL if the socket is not bound. */
-static inline struct rdsx_local *rdsx_sock_local(const struct rdsx_sock *rs)
+static inline struct rdsx_laddr *rdsx_sock_laddr(const struct rdsx_sock *rs)
 {
 	/* Pairs with the release in rdsx_bind_port(). */
-	return smp_load_acquire(&rs->local);
+	return smp_load_acquire(&rs->laddr);
 }
 
 /* The kernel doubles what the user sets, and RDS counts payload alone. */
@@ -113,10 +113,10 @@ static inline bool rdsx_sock_timestamping(const struct rdsx_sock *rs)
 	return READ_ONCE(rs->sk.sk_tsflags) & SOF_TIMESTAMPING_SOFTWARE;
 }
 
-static inline bool rdsx_sock_stamps(const struct rdsx_sock *rs)
+static inline bool rdsx_sock_wants_tstamp(const struct rdsx_sock *rs)
 {
 	return sock_flag(&rs->sk, SOCK_RCVTSTAMP) || rdsx_sock_timestamping(rs) ||
-	       READ_ONCE(rs->stages.word);
+	       READ_ONCE(rs->rx_trace.word);
 }
 
 /* bind.c */
@@ -125,15 +125,16 @@ int rdsx_connect(struct socket *sock, struct sockaddr_unsized *addr, int len, in
 int rdsx_getname(struct socket *sock, struct sockaddr *addr, int peer);
 void rdsx_unbind(struct rdsx_sock *rs);
 void rdsx_sock_for_each(struct rdsx_net *rn, void (*visit)(struct rdsx_sock *, void *), void *arg);
-bool rdsx_sock_peer(struct rdsx_sock *rs, struct rdsx_name *peer);
+bool rdsx_sock_getpeer(struct rdsx_sock *rs, struct rdsx_endpoint *peer);
 
 /* cong.c */
-bool rdsx_cong_await(struct rdsx_sock *rs, const __le64 *map, bool local, u16 port, bool report);
+bool rdsx_cong_await(struct rdsx_sock *rs, const __le64 *cong_map, bool loopback, u16 port,
+		     bool report);
 void rdsx_cong_report(struct rdsx_sock *rs, u64 ports);
 u64 rdsx_cong_take_cleared(struct rdsx_sock *rs);
 bool rdsx_cong_poll(struct rdsx_sock *rs);
 void rdsx_cong_forget_polled(struct rdsx_sock *rs, u64 ports);
-void rdsx_cong_leave(struct rdsx_sock *rs);
+void rdsx_cong_remove_socket(struct rdsx_sock *rs);
 
 /* The user has tried @ports again, or looked for data. That ends a poll's report of them. */
 static inline void rdsx_cong_polled(struct rdsx_sock *rs, u64 ports)
@@ -143,19 +144,19 @@ static inline void rdsx_cong_polled(struct rdsx_sock *rs, u64 ports)
 }
 
 /* deliver.c */
-void rdsx_deliver(struct rdsx_local *local, struct rdsx_conn *conn, struct list_head *dgrams);
-struct rdsx_dgram *rdsx_rxq_take(struct rdsx_sock *rs, bool peek);
-void rdsx_rxq_return(struct rdsx_sock *rs, struct rdsx_dgram *dgram);
-u32 rdsx_rxq_next_len(struct rdsx_sock *rs);
-void rdsx_rxq_limits_changed(struct rdsx_sock *rs);
-void rdsx_rxq_close(struct rdsx_sock *rs);
+void rdsx_deliver(struct rdsx_laddr *laddr, struct rdsx_conn *conn, struct list_head *dgrams);
+struct rdsx_dgram *rdsx_rcvq_take(struct rdsx_sock *rs, bool peek);
+void rdsx_rcvq_return(struct rdsx_sock *rs, struct rdsx_dgram *dgram);
+u32 rdsx_rcvq_next_len(struct rdsx_sock *rs);
+void rdsx_rcvq_limits_changed(struct rdsx_sock *rs);
+void rdsx_rcvq_close(struct rdsx_sock *rs);
 
 /* loop.c */
-bool rdsx_loop_reaches(const struct rdsx_local *local, const struct rdsx_name *to);
-void rdsx_loop_drop(struct rdsx_local *from, const struct rdsx_name *name,
+bool rdsx_loop_reaches(const struct rdsx_laddr *laddr, const struct rdsx_endpoint *to);
+void rdsx_loop_drop(struct rdsx_laddr *from, const struct rdsx_endpoint *ep,
 		    struct rdsx_dgram *dgram, enum rdsx_counter counter);
-void rdsx_loop_send(struct rdsx_local *from, struct rdsx_local *to,
-		    const struct rdsx_name *name, struct rdsx_dgram *dgram,
+void rdsx_loop_send(struct rdsx_laddr *from, struct rdsx_laddr *to,
+		    const struct rdsx_endpoint *ep, struct rdsx_dgram *dgram,
 		    const struct rdsx_extensions *ext);
 
 /* option.c */
@@ -166,8 +167,8 @@ int rdsx_getsockopt(struct socket *sock, int level, int option, char __user *opt
 int rdsx_ioctl(struct socket *sock, unsigned int cmd, unsigned long arg);
 
 /* orphan.c */
-void rdsx_sock_cancel(struct rdsx_sock *rs, const struct rdsx_name *to);
-void rdsx_sock_abandon(struct rdsx_sock *rs);
+void rdsx_sock_cancel(struct rdsx_sock *rs, const struct rdsx_endpoint *to);
+void rdsx_sock_orphan_txq(struct rdsx_sock *rs);
 
 /* recvmsg.c */
 int rdsx_recvmsg(struct socket *sock, struct msghdr *msg, size_t size, int flags);
@@ -179,7 +180,7 @@ void rdsx_sock_flush(struct rdsx_sock *rs);
 bool rdsx_sock_writable(const struct rdsx_sock *rs);
 bool rdsx_sock_await_space(struct rdsx_sock *rs);
 void rdsx_sock_uncharge(struct rdsx_sock *rs, u64 charge);
-void rdsx_sock_key(const struct rdsx_sock *rs, const struct rdsx_name *to,
+void rdsx_sock_key(const struct rdsx_sock *rs, const struct rdsx_endpoint *to,
 		   struct rdsx_conn_key *key);
 
 /* socket.c */
@@ -194,16 +195,17 @@ int rdsx_sol_socket_cmsg(const struct cmsghdr *cmsg);
 void rdsx_sol_socket_changed(struct sock *sk);
 
 /* stamp.c */
-int rdsx_stamp_set_stages(struct rdsx_sock *rs, sockptr_t optval, unsigned int optlen);
-void rdsx_stamp_arrivals(struct list_head *dgrams);
-void rdsx_stamp_put(const struct rdsx_sock *rs, const struct rdsx_dgram *dgram, struct msghdr *msg);
+int rdsx_tstamp_set_rx_trace(struct rdsx_sock *rs, sockptr_t optval, unsigned int optlen);
+void rdsx_tstamp_arrivals(struct list_head *dgrams);
+void rdsx_tstamp_put(const struct rdsx_sock *rs, const struct rdsx_dgram *dgram,
+		     struct msghdr *msg);
 
 /* syscall.c */
 bool rdsx_in_recvmmsg(void);
 
 /* tie.c */
-int rdsx_tie_make(struct rdsx_sock *rs, struct rdsx_conn *conn);
-bool rdsx_ties_give_news(struct rdsx_sock *rs, struct msghdr *msg, bool peek);
-void rdsx_ties_update(struct rdsx_sock *rs, bool closing);
+int rdsx_sock_peer_create(struct rdsx_sock *rs, struct rdsx_conn *conn);
+bool rdsx_sock_peers_put_event(struct rdsx_sock *rs, struct msghdr *msg, bool peek);
+void rdsx_sock_peers_update(struct rdsx_sock *rs, bool closing);
 
 #endif

@@ -77,13 +77,13 @@ static int rdsx_release(struct socket *sock)
 	if (!sk)
 		return 0;
 	rs = rdsx_sk(sk);
-	if (rs->local) {
-		rdsx_rxq_close(rs);
+	if (rs->laddr) {
+		rdsx_rcvq_close(rs);
 		rdsx_sock_flush(rs);
-		rdsx_sock_abandon(rs);
-		rdsx_ties_update(rs, true);
-		rdsx_cong_leave(rs);
-		rdsx_owner_close(rs);
+		rdsx_sock_orphan_txq(rs);
+		rdsx_sock_peers_update(rs, true);
+		rdsx_cong_remove_socket(rs);
+		rdsx_sock_rdma_close(rs);
 		rdsx_unbind(rs);
 	}
 	sock_orphan(sk);
@@ -145,7 +145,7 @@ static int rdsx_create(struct net *net, struct socket *sock, int protocol, int k
 	spin_lock_init(&rs->rx_lock);
 	INIT_LIST_HEAD(&rs->rx_queue);
 	INIT_LIST_HEAD(&rs->rx_paused);
-	INIT_LIST_HEAD(&rs->peer_news);
+	INIT_LIST_HEAD(&rs->peer_events);
 	return 0;
 }
 

@@ -62,12 +62,12 @@ static int rdsx_set_device(struct socket *sock, int option, sockptr_t optval, un
 	struct sock *sk = sock->sk;
 	int before = READ_ONCE(sk->sk_bound_dev_if);
 	int err = sock_setsockopt(sock, SOL_SOCKET, option, optval, optlen);
-	struct rdsx_local *local = rdsx_sock_local(rdsx_sk(sk));
+	struct rdsx_laddr *laddr = rdsx_sock_laddr(rdsx_sk(sk));
 	int ifindex = READ_ONCE(sk->sk_bound_dev_if);
 
-	if (err || !local || !ifindex ||
-	    (local->scope ? local->scope == ifindex :
-			    rdsx_addr_on_ifindex(sock_net(sk), &local->addr, ifindex)))
+	if (err || !laddr || !ifindex ||
+	    (laddr->scope ? laddr->scope == ifindex :
+			    rdsx_addr_on_ifindex(sock_net(sk), &laddr->addr, ifindex)))
 		return err;
 	WRITE_ONCE(sk->sk_bound_dev_if, before);
 	pr_info_ratelimited("SO_BINDTODEVICE names an interface that lacks the socket's address\n");
@@ -112,6 +112,6 @@ void rdsx_sol_socket_changed(struct sock *sk)
 
 	if (rdsx_send_limit(rs) == READ_ONCE(sysctl_wmem_max))
 		WRITE_ONCE(rs->capped_limit, rdsx_send_limit(rs));
-	if (rs->local)
-		rdsx_rxq_limits_changed(rs);
+	if (rs->laddr)
+		rdsx_rcvq_limits_changed(rs);
 }

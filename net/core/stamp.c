@@ -3,23 +3,23 @@
 #include "sock.h"
 
 /* SO_RDS_MSG_RXPATH_LATENCY. Every fault is EFAULT, as for the kernel's RDS. */
-int rdsx_stamp_set_stages(struct rdsx_sock *rs, sockptr_t optval, unsigned int optlen)
+int rdsx_tstamp_set_rx_trace(struct rdsx_sock *rs, sockptr_t optval, unsigned int optlen)
 {
-	union rdsx_stages stages;
+	union rdsx_rx_trace rx_trace;
 	unsigned int i;
 
-	if (optlen != sizeof(stages.asked) || copy_from_sockptr(&stages.asked, optval, optlen) ||
-	    stages.asked.rx_traces > RDS_MSG_RX_DGRAM_TRACE_MAX)
+	if (optlen != sizeof(rx_trace.so) || copy_from_sockptr(&rx_trace.so, optval, optlen) ||
+	    rx_trace.so.rx_traces > RDS_MSG_RX_DGRAM_TRACE_MAX)
 		return -EFAULT;
-	for (i = 0; i < stages.asked.rx_traces; i++)
-		if (stages.asked.rx_trace_pos[i] >= RDS_MSG_RX_DGRAM_TRACE_MAX)
+	for (i = 0; i < rx_trace.so.rx_traces; i++)
+		if (rx_trace.so.rx_trace_pos[i] >= RDS_MSG_RX_DGRAM_TRACE_MAX)
 			return -EFAULT;
-	WRITE_ONCE(rs->stages.word, stages.asked.rx_traces ? stages.word : 0);
+	WRITE_ONCE(rs->rx_trace.word, rx_trace.so.rx_traces ? rx_trace.word : 0);
 	return 0;
 }
 
 /* For datagrams that are about to be queued on a socket that wants stamps. */
-void rdsx_stamp_arrivals(struct list_head *dgrams)
+void rdsx_tstamp_arrivals(struct list_head *dgrams)
 {
 	ktime_t now = ktime_get_real();
 	struct rdsx_dgram *dgram;
@@ -35,8 +35,8 @@ void rdsx_stamp_arrivals(struct list_head *dgrams)
  * SO_TIMESTAMPING has two more times, those of hardware, which stay 0.
  * The timeval of SO_TIMESTAMP has the layout of a timespec.
  */
-static void rdsx_stamp_put_time(const struct sock *sk, struct msghdr *msg, ktime_t stamp,
-				int old_type, int new_type)
+static void rdsx_tstamp_put_time(const struct sock *sk, struct msghdr *msg, ktime_t stamp,
+				 int old_type, int new_type)
 {
 	struct timespec64 time = ktime_to_timespec64(stamp);
 	long fraction = time.tv_nsec / (old_type == SO_TIMESTAMP_OLD ? NSEC_PER_USEC : 1);
@@ -53,30 +53,30 @@ static void rdsx_stamp_put_time(const struct sock *sk, struct msghdr *msg, ktime
 	}
 }
 
-static void rdsx_stamp_put_stages(const struct rds_rx_trace_so *asked, struct msghdr *msg,
-				  const u64 *times)
+static void rdsx_tstamp_put_rx_trace(const struct rds_rx_trace_so *so, struct msghdr *msg,
+				     const u64 *times)
 {
-	size_t gap = offsetof(struct rds_cmsg_rx_trace, rx_trace) - sizeof(*asked);
+	size_t gap = offsetof(struct rds_cmsg_rx_trace, rx_trace) - sizeof(*so);
 	struct rds_cmsg_rx_trace trace;
 	unsigned int i;
 
 	memset(&trace, 0, sizeof(trace));
-	trace.rx_traces = asked->rx_traces;
-	for (i = 0; i < asked->rx_traces; i++) {
-		trace.rx_trace_pos[i] = asked->rx_trace_pos[i];
-		trace.rx_trace[i] = times[asked->rx_trace_pos[i]];
+	trace.rx_traces = so->rx_traces;
+	for (i = 0; i < so->rx_traces; i++) {
+		trace.rx_trace_pos[i] = so->rx_trace_pos[i];
+		trace.rx_trace[i] = times[so->rx_trace_pos[i]];
 	}
 	if (rdsx_cmsg_compat(msg))
-		memmove((void *)&trace + sizeof(*asked), trace.rx_trace, sizeof(trace.rx_trace));
+		memmove((void *)&trace + sizeof(*so), trace.rx_trace, sizeof(trace.rx_trace));
 	else
 		gap = 0;
 	put_cmsg(msg, SOL_RDS, RDS_CMSG_RXPATH_LATENCY, sizeof(trace) - gap, &trace);
 }
 
 /* One that was queued before the socket asked for stamps may have none. */
-void rdsx_stamp_put(const struct rdsx_sock *rs, const struct rdsx_dgram *dgram, struct msghdr *msg)
+void rdsx_tstamp_put(const struct rdsx_sock *rs, const struct rdsx_dgram *dgram, struct msghdr *msg)
 {
-	union rdsx_stages stages = { .word = READ_ONCE(rs->stages.word) };
+	union rdsx_rx_trace rx_trace = { .word = READ_ONCE(rs->rx_trace.word) };
 	ktime_t now = ktime_get_real(), stamp = dgram->rx.stamp ?: now;
 	const struct sock *sk = &rs->sk;
 	/* A datagram starts as its first header is read, so the first stage takes no time. */
@@ -86,11 +86,11 @@ void rdsx_stamp_put(const struct rdsx_sock *rs, const struct rdsx_dgram *dgram, 
 	};
 
 	if (sock_flag(sk, SOCK_RCVTSTAMPNS))
-		rdsx_stamp_put_time(sk, msg, stamp, SO_TIMESTAMPNS_OLD, SO_TIMESTAMPNS_NEW);
+		rdsx_tstamp_put_time(sk, msg, stamp, SO_TIMESTAMPNS_OLD, SO_TIMESTAMPNS_NEW);
 	else if (sock_flag(sk, SOCK_RCVTSTAMP))
-		rdsx_stamp_put_time(sk, msg, stamp, SO_TIMESTAMP_OLD, SO_TIMESTAMP_NEW);
+		rdsx_tstamp_put_time(sk, msg, stamp, SO_TIMESTAMP_OLD, SO_TIMESTAMP_NEW);
 	if (rdsx_sock_timestamping(rs))
-		rdsx_stamp_put_time(sk, msg, stamp, SO_TIMESTAMPING_OLD, SO_TIMESTAMPING_NEW);
-	if (stages.word)
-		rdsx_stamp_put_stages(&stages.asked, msg, times);
+		rdsx_tstamp_put_time(sk, msg, stamp, SO_TIMESTAMPING_OLD, SO_TIMESTAMPING_NEW);
+	if (rx_trace.word)
+		rdsx_tstamp_put_rx_trace(&rx_trace.so, msg, times);
 }

@@ -52,7 +52,7 @@ const char *rdsx_reason_text(enum rdsx_reason reason)
 }
 
 /* An attempt that makes way for the peer's has not failed. */
-static bool rdsx_link_made_way(const struct rdsx_link *link)
+static bool rdsx_link_lost_race(const struct rdsx_link *link)
 {
 	return !link->up && link->reason == RDSX_REASON_SUPERSEDED;
 }
@@ -68,7 +68,7 @@ static void rdsx_conn_set_state(struct rdsx_link *link, enum rdsx_conn_state sta
 		conn->changed = jiffies;
 	conn->state = state;
 	conn->link = down ? NULL : link;
-	if (down && !rdsx_link_made_way(link)) {
+	if (down && !rdsx_link_lost_race(link)) {
 		conn->stats.reason = link->reason;
 		conn->stats.resets += link->up;
 		conn->stats.failed_attempts += !link->up;
@@ -111,17 +111,17 @@ u64 rdsx_link_incarnation(const struct rdsx_link *link)
 EXPORT_SYMBOL_GPL(rdsx_link_incarnation);
 
 /* Hands over a link from rdsx_link_incoming(), which may be gone on return. */
-void rdsx_link_offer(struct rdsx_link *link)
+void rdsx_link_queue_req(struct rdsx_link *link)
 {
 	struct rdsx_conn *conn = link->conn;
 
 	spin_lock_bh(&conn->lock);
-	list_add_tail(&link->offer_node, &conn->offers);
-	WRITE_ONCE(conn->nr_offers, conn->nr_offers + 1);
+	list_add_tail(&link->req_node, &conn->reqs);
+	WRITE_ONCE(conn->nr_reqs, conn->nr_reqs + 1);
 	rdsx_conn_wake(conn);
 	spin_unlock_bh(&conn->lock);
 }
-EXPORT_SYMBOL_GPL(rdsx_link_offer);
+EXPORT_SYMBOL_GPL(rdsx_link_queue_req);
 
 /**
  * rdsx_link_up - end the handshake
@@ -197,30 +197,31 @@ static void rdsx_conn_back_off(struct rdsx_conn *conn, bool worked)
 				    READ_ONCE(settings->reconnect_min));
 
 	conn->backoff = min(ceiling, READ_ONCE(settings->reconnect_max));
-	conn->redial_at = jiffies + conn->backoff - get_random_long() % (conn->backoff / 2 + 2);
+	conn->reconnect_at = jiffies + conn->backoff - get_random_long() % (conn->backoff / 2 + 2);
 }
 
 /* The connection's statistics still have the reason of the link before. */
 static void rdsx_conn_report(struct rdsx_conn *conn, const struct rdsx_link *link)
 {
 	const char *text = rdsx_reason_texts[link->reason];
-	static const struct rdsx_label unknown;
+	static const struct rdsx_dgram_hdr unknown;
 
 	if (link->up)
 		rdsx_count(conn->rn, CONN_RESET);
-	else if (!rdsx_link_made_way(link))
+	else if (!rdsx_link_lost_race(link))
 		rdsx_count(conn->rn, CONN_ATTEMPT_FAILED);
 	if (link->reason == RDSX_REASON_BAD_CHECKSUM)
-		rdsx_count_drop(conn->rn, RDSX_COUNT_RECV_DROP_BAD_CHECKSUM, &link->path, &unknown);
+		rdsx_count_drop(conn->rn, RDSX_COUNT_RECV_DROP_BAD_CHECKSUM, &link->tuple,
+				&unknown);
 
 	if (link->reason == RDSX_REASON_NAT && conn->stats.reason != RDSX_REASON_NAT)
 		pr_warn_ratelimited("cannot connect %pI6c to %pI6c: %s, where RDS does not work\n",
-				    &link->path.laddr, &link->path.faddr, text);
+				    &link->tuple.laddr, &link->tuple.faddr, text);
 	if (link->reason < RDSX_REASON_OVERRUN)
 		return;
 	rdsx_count(conn->rn, CONN_PROTOCOL_ERROR);
-	pr_warn_ratelimited("resetting %pI6c to %pI6c, TOS %u: %s\n", &link->path.laddr,
-			    &link->path.faddr, link->path.tos, text);
+	pr_warn_ratelimited("resetting %pI6c to %pI6c, TOS %u: %s\n", &link->tuple.laddr,
+			    &link->tuple.faddr, link->tuple.tos, text);
 }
 
 /*
@@ -237,8 +238,8 @@ static void rdsx_conn_update_reachable(struct rdsx_link *link)
 	spin_lock_bh(&conn->lock);
 	if (link->trans->status)
 		link->trans->status(link, &status);
-	if (READ_ONCE(conn->tx.acked) || status.peer_paused || READ_ONCE(link->peer_resumed) ||
-	    (!link->native && link->trans->rdma &&
+	if (READ_ONCE(conn->tx.last_acked) || status.peer_paused || READ_ONCE(link->peer_resumed) ||
+	    (!link->rdsx_peer && link->trans->mr_ops &&
 	     time_after(jiffies, link->since + RDSX_LINK_PROVEN)))
 		conn->reachable = jiffies;
 	spin_unlock_bh(&conn->lock);
@@ -257,13 +258,13 @@ static void rdsx_conn_close(struct rdsx_conn *conn)
 	link->trans->close(link);
 	/* A plain stream that never comes up still delivers when it closes. */
 	conn->rx.incarnation = 0;
-	if (link->up || link->awaited)
-		conn->awaited = link->awaited;
+	if (link->up || link->must_reconnect)
+		conn->must_reconnect = link->must_reconnect;
 	/* Only an administrator can end NAT, so the delay goes straight to its maximum. */
 	if (link->reason == RDSX_REASON_NAT)
 		conn->backoff = READ_ONCE(conn->rn->settings.reconnect_max);
 	/* A link that came up only to fail at once counts as a failed attempt. */
-	rdsx_conn_back_off(conn, lasted || conn->tx.acked);
+	rdsx_conn_back_off(conn, lasted || conn->tx.last_acked);
 	rdsx_txq_rewind(conn);
 	/* The next link may be up before the work item looks. */
 	rdsx_orphans_expire(conn);
@@ -272,51 +273,51 @@ static void rdsx_conn_close(struct rdsx_conn *conn)
 
 static void rdsx_conn_open(struct rdsx_link *link)
 {
-	link->conn->map_owed = true;
+	link->conn->cong_map_due = true;
 	rdsx_conn_set_state(link, RDSX_CONN_CONNECTING);
 	link->trans->open(link);
 }
 
-static struct rdsx_link *rdsx_conn_next_offer(struct rdsx_conn *conn)
+static struct rdsx_link *rdsx_conn_next_req(struct rdsx_conn *conn)
 {
-	struct rdsx_link *offer;
+	struct rdsx_link *req;
 
 	spin_lock_bh(&conn->lock);
-	offer = list_first_entry_or_null(&conn->offers, struct rdsx_link, offer_node);
-	if (offer) {
-		list_del(&offer->offer_node);
-		WRITE_ONCE(conn->nr_offers, conn->nr_offers - 1);
+	req = list_first_entry_or_null(&conn->reqs, struct rdsx_link, req_node);
+	if (req) {
+		list_del(&req->req_node);
+		WRITE_ONCE(conn->nr_reqs, conn->nr_reqs - 1);
 	}
 	spin_unlock_bh(&conn->lock);
-	return offer;
+	return req;
 }
 
-static void rdsx_conn_consider(struct rdsx_conn *conn, struct rdsx_link *offer)
+static void rdsx_conn_handle_req(struct rdsx_conn *conn, struct rdsx_link *req)
 {
 	struct rdsx_link *link = conn->link;
 
-	if (rdsx_link_failed(offer) || READ_ONCE(conn->rn->dying) ||
-	    (link && !rdsx_link_failed(link) && !offer->trans->yields(link, offer))) {
-		rdsx_link_fail(offer, RDSX_REASON_SUPERSEDED);
-		offer->trans->close(offer);
-		rdsx_link_free(offer);
+	if (rdsx_link_failed(req) || READ_ONCE(conn->rn->dying) ||
+	    (link && !rdsx_link_failed(link) && !req->trans->superseded_by(link, req))) {
+		rdsx_link_fail(req, RDSX_REASON_SUPERSEDED);
+		req->trans->close(req);
+		rdsx_link_free(req);
 		return;
 	}
 	if (link) {
 		rdsx_link_fail(link, RDSX_REASON_SUPERSEDED);
 		rdsx_conn_close(conn);
 	}
-	rdsx_conn_open(offer);
+	rdsx_conn_open(req);
 }
 
-static void rdsx_conn_dial(struct rdsx_conn *conn)
+static void rdsx_conn_connect(struct rdsx_conn *conn)
 {
 	unsigned long latest = jiffies + READ_ONCE(conn->rn->settings.reconnect_max);
 
 	/* The setting may have been lowered since the delay began. */
-	if (time_after(conn->redial_at, latest))
-		conn->redial_at = latest;
-	if (time_after_eq(jiffies, conn->redial_at)) {
+	if (time_after(conn->reconnect_at, latest))
+		conn->reconnect_at = latest;
+	if (time_after_eq(jiffies, conn->reconnect_at)) {
 		struct rdsx_link *link = rdsx_link_alloc(conn);
 
 		if (!IS_ERR(link)) {
@@ -325,7 +326,7 @@ static void rdsx_conn_dial(struct rdsx_conn *conn)
 		}
 		rdsx_conn_back_off(conn, false);
 	}
-	rdsx_conn_wake_at(conn, conn->redial_at);
+	rdsx_conn_wake_at(conn, conn->reconnect_at);
 }
 
 static bool rdsx_conn_has_data(struct rdsx_conn *conn)
@@ -339,7 +340,7 @@ static bool rdsx_conn_has_data(struct rdsx_conn *conn)
 }
 
 /* Pongs, which no socket will ever cancel. */
-static bool rdsx_match_unowned(struct rdsx_dgram *dgram, void *unused)
+static bool rdsx_match_pong(struct rdsx_dgram *dgram, void *unused)
 {
 	return !dgram->tx.sock && !dgram->tx.orphan;
 }
@@ -359,16 +360,16 @@ static bool rdsx_conn_while_down(struct rdsx_conn *conn)
 	bool idle = time_after_eq(jiffies, idle_at);
 
 	if (idle && conn->was_up) {
-		rdsx_cong_forget(conn);
-		rdsx_txq_drop(conn, RDSX_COUNT_SEND_DROP_IDLE, rdsx_match_unowned, NULL);
+		rdsx_cong_map_reset(conn);
+		rdsx_txq_drop(conn, RDSX_COUNT_SEND_DROP_IDLE, rdsx_match_pong, NULL);
 	}
 
-	if (rdsx_ties_watch(conn) || rdsx_conn_has_data(conn) || conn->peer_congested ||
-	    conn->map_congested || (conn->awaited && !idle)) {
-		rdsx_conn_dial(conn);
+	if (rdsx_sock_peers_monitor(conn) || rdsx_conn_has_data(conn) || conn->peer_congested ||
+	    conn->cong_sent || (conn->must_reconnect && !idle)) {
+		rdsx_conn_connect(conn);
 	} else if (!idle) {
 		rdsx_conn_wake_at(conn, idle_at);
-	} else if (!rdsx_seq_unsettled(&conn->rx)) {
+	} else if (!rdsx_seq_may_repeat(&conn->rx)) {
 		/* An unsettled one stays, as the filter for what the peer may resend. */
 		if (rdsx_conn_try_free(conn))
 			return false;
@@ -382,7 +383,7 @@ static bool rdsx_match_all(struct rdsx_dgram *dgram, void *unused)
 	return true;
 }
 
-static void rdsx_conn_die(struct rdsx_conn *conn)
+static void rdsx_conn_destroy(struct rdsx_conn *conn)
 {
 	if (conn->link) {
 		rdsx_link_fail(conn->link, RDSX_REASON_UNLOAD);
@@ -396,15 +397,15 @@ static void rdsx_conn_die(struct rdsx_conn *conn)
 void rdsx_conn_work(struct work_struct *work)
 {
 	struct rdsx_conn *conn = container_of(work, struct rdsx_conn, work);
-	struct rdsx_link *offer;
+	struct rdsx_link *req;
 
 	if (conn->link && rdsx_link_failed(conn->link))
 		rdsx_conn_close(conn);
-	while ((offer = rdsx_conn_next_offer(conn)))
-		rdsx_conn_consider(conn, offer);
+	while ((req = rdsx_conn_next_req(conn)))
+		rdsx_conn_handle_req(conn, req);
 
 	if (READ_ONCE(conn->rn->dying)) {
-		rdsx_conn_die(conn);
+		rdsx_conn_destroy(conn);
 		return;
 	}
 	rdsx_orphans_expire(conn);
@@ -418,7 +419,7 @@ void rdsx_conn_work(struct work_struct *work)
 		rdsx_conn_wake(conn);
 		return;
 	}
-	rdsx_txq_watch(conn);
+	rdsx_txq_ack_timer(conn);
 	conn->link->trans->service(conn->link);
-	rdsx_ties_watch(conn);
+	rdsx_sock_peers_monitor(conn);
 }

@@ -54,7 +54,7 @@ static const struct ctl_table rdsx_sysctls[] = {
 
 static void rdsx_sysctl_apply_sock(struct rdsx_sock *rs, void *unused)
 {
-	rdsx_rxq_limits_changed(rs);
+	rdsx_rcvq_limits_changed(rs);
 }
 
 static void rdsx_sysctl_apply_conn(struct rdsx_conn *conn, void *unused)

@@ -5,7 +5,7 @@
 
 #include "owner.h"
 
-static int rdsx_transfer_check_vecs(const struct rds_iovec *vecs, const struct rds_rdma_args *args)
+static int rdsx_rdma_op_check_vecs(const struct rds_iovec *vecs, const struct rds_rdma_args *args)
 {
 	u64 i, total = 0;
 
@@ -19,8 +19,8 @@ static int rdsx_transfer_check_vecs(const struct rds_iovec *vecs, const struct r
 	return total > args->remote_vec.bytes ? -EINVAL : 0;
 }
 
-static int rdsx_transfer_pin(struct rdsx_owner *owner, struct rdsx_transfer *transfer,
-			     const struct rds_rdma_args *args)
+static int rdsx_rdma_op_pin(struct rdsx_sock_rdma *rdma, struct rdsx_rdma_op *op,
+			    const struct rds_rdma_args *args)
 {
 	struct rds_iovec *vecs;
 	int err;
@@ -32,79 +32,79 @@ static int rdsx_transfer_pin(struct rdsx_owner *owner, struct rdsx_transfer *tra
 	vecs = memdup_user(u64_to_user_ptr(args->local_vec_addr), args->nr_local * sizeof(*vecs));
 	if (IS_ERR(vecs))
 		return PTR_ERR(vecs);
-	err = rdsx_transfer_check_vecs(vecs, args) ?:
-	      rdsx_pin(owner, &transfer->memory, vecs, args->nr_local,
-		       transfer->operation == RDSX_READ);
+	err = rdsx_rdma_op_check_vecs(vecs, args) ?:
+	      rdsx_pin(rdma, &op->memory, vecs, args->nr_local,
+		       op->opcode == RDSX_RDMA_READ);
 	kfree(vecs);
 	return err;
 }
 
 /* What both kinds of arguments have. */
-struct rdsx_target {
+struct rdsx_rdma_target {
 	u64	cookie;
 	u64	offset;
 	u64	flags;
 	u64	token;
 };
 
-static int rdsx_transfer_rdma(struct rdsx_sock *rs, struct rdsx_transfer *transfer,
-			      struct rdsx_target *target, const struct cmsghdr *cmsg)
+static int rdsx_cmsg_rdma_args(struct rdsx_sock *rs, struct rdsx_rdma_op *op,
+			       struct rdsx_rdma_target *target, const struct cmsghdr *cmsg)
 {
 	struct rds_rdma_args args;
 
 	if (!rdsx_cmsg_read(cmsg, &args, sizeof(args)))
 		return -EINVAL;
-	*target = (struct rdsx_target) {
+	*target = (struct rdsx_rdma_target) {
 		args.cookie, args.remote_vec.addr, args.flags, args.user_token,
 	};
-	transfer->operation = args.flags & RDS_RDMA_READWRITE ? RDSX_WRITE : RDSX_READ;
+	op->opcode = args.flags & RDS_RDMA_READWRITE ? RDSX_RDMA_WRITE : RDSX_RDMA_READ;
 	return rdsx_transport_check_rdma(rs->transport) ?:
-	       rdsx_transfer_pin(rs->owner, transfer, &args);
+	       rdsx_rdma_op_pin(rs->rdma, op, &args);
 }
 
-static int rdsx_transfer_check_device(struct rdsx_sock *rs, enum rdsx_operation operation)
+static int rdsx_rdma_op_check_device(struct rdsx_sock *rs, enum rdsx_rdma_opcode opcode)
 {
-	const struct rdsx_rdma_ops *ops = rdsx_transport_get_rdma(rs->transport);
+	const struct rdsx_mr_ops *mr_ops = rdsx_transport_get_mr_ops(rs->transport);
 	int err;
 
-	if (IS_ERR(ops))
-		return PTR_ERR(ops);
-	err = ops->can_do(&rs->local->addr, rs->local->scope, operation);
-	module_put(ops->owner);
+	if (IS_ERR(mr_ops))
+		return PTR_ERR(mr_ops);
+	err = mr_ops->check_atomic(&rs->laddr->addr, rs->laddr->scope, opcode);
+	module_put(mr_ops->owner);
 	return err;
 }
 
-static void rdsx_transfer_operands(struct rdsx_transfer *transfer, int type,
-				   const struct rds_atomic_args *args)
+static void rdsx_rdma_op_operands(struct rdsx_rdma_op *op, int type,
+				  const struct rds_atomic_args *args)
 {
 	switch (type) {
 	case RDS_CMSG_ATOMIC_FADD:
-		transfer->operation = RDSX_FETCH_ADD;
-		transfer->operand = args->fadd.add;
+		op->opcode = RDSX_ATOMIC_FADD;
+		op->compare_add = args->fadd.add;
 		break;
 	case RDS_CMSG_MASKED_ATOMIC_FADD:
-		transfer->operation = RDSX_MASKED_FETCH_ADD;
-		transfer->operand = args->m_fadd.add;
-		transfer->operand_mask = args->m_fadd.nocarry_mask;
+		op->opcode = RDSX_MASKED_ATOMIC_FADD;
+		op->compare_add = args->m_fadd.add;
+		op->compare_add_mask = args->m_fadd.nocarry_mask;
 		break;
 	case RDS_CMSG_ATOMIC_CSWP:
-		transfer->operation = RDSX_COMPARE_SWAP;
-		transfer->operand = args->cswp.compare;
-		transfer->operand_mask = U64_MAX;
-		transfer->swap = args->cswp.swap;
-		transfer->swap_mask = U64_MAX;
+		op->opcode = RDSX_ATOMIC_CSWP;
+		op->compare_add = args->cswp.compare;
+		op->compare_add_mask = U64_MAX;
+		op->swap = args->cswp.swap;
+		op->swap_mask = U64_MAX;
 		break;
 	default:
-		transfer->operation = RDSX_MASKED_COMPARE_SWAP;
-		transfer->operand = args->m_cswp.compare;
-		transfer->operand_mask = args->m_cswp.compare_mask;
-		transfer->swap = args->m_cswp.swap;
-		transfer->swap_mask = args->m_cswp.swap_mask;
+		op->opcode = RDSX_MASKED_ATOMIC_CSWP;
+		op->compare_add = args->m_cswp.compare;
+		op->compare_add_mask = args->m_cswp.compare_mask;
+		op->swap = args->m_cswp.swap;
+		op->swap_mask = args->m_cswp.swap_mask;
 	}
 }
 
-static int rdsx_transfer_atomic(struct rdsx_sock *rs, struct rdsx_transfer *transfer,
-				struct rdsx_target *target, const struct cmsghdr *cmsg)
+static int rdsx_cmsg_atomic(struct rdsx_sock *rs, struct rdsx_rdma_op *op,
+			    struct rdsx_rdma_target *target, const struct cmsghdr *cmsg)
 {
 	struct rds_iovec result = { .bytes = sizeof(u64) };
 	struct rds_atomic_args args;
@@ -115,64 +115,64 @@ static int rdsx_transfer_atomic(struct rdsx_sock *rs, struct rdsx_transfer *tran
 		return -EFAULT;
 	if (!IS_ALIGNED(upper_32_bits(args.cookie) + args.remote_addr, sizeof(u64)))
 		return -EINVAL;
-	*target = (struct rdsx_target) {
+	*target = (struct rdsx_rdma_target) {
 		args.cookie, args.remote_addr, args.flags, args.user_token,
 	};
-	rdsx_transfer_operands(transfer, cmsg->cmsg_type, &args);
+	rdsx_rdma_op_operands(op, cmsg->cmsg_type, &args);
 	result.addr = args.local_addr;
-	return rdsx_transfer_check_device(rs, transfer->operation) ?:
-	       rdsx_pin(rs->owner, &transfer->memory, &result, 1, true);
+	return rdsx_rdma_op_check_device(rs, op->opcode) ?:
+	       rdsx_pin(rs->rdma, &op->memory, &result, 1, true);
 }
 
-/* RDS_CMSG_RDMA_ARGS, or an atomic. On failure rdsx_request_undo() cleans up. */
-int rdsx_transfer_add(struct rdsx_request *request, struct rdsx_sock *rs,
+/* RDS_CMSG_RDMA_ARGS, or an atomic. On failure rdsx_cmsgs_undo() cleans up. */
+int rdsx_cmsg_rdma_op(struct rdsx_send_cmsgs *cmsgs, struct rdsx_sock *rs,
 		      const struct cmsghdr *cmsg)
 {
 	bool atomic = cmsg->cmsg_type != RDS_CMSG_RDMA_ARGS;
-	struct rdsx_extra *extra = request->extra;
-	struct rdsx_transfer *transfer = extra->transfers;
-	struct rdsx_notice *notice;
-	struct rdsx_target target;
+	struct rdsx_tx_ctx *ctx = cmsgs->ctx;
+	struct rdsx_rdma_op *op = ctx->ops;
+	struct rdsx_notifier *notifier;
+	struct rdsx_rdma_target target;
 	int err;
 
-	if (extra->nr_transfers == ARRAY_SIZE(extra->transfers) ||
-	    (extra->nr_transfers && rdsx_operation_atomic(transfer->operation) == atomic))
+	if (ctx->nr_ops == ARRAY_SIZE(ctx->ops) ||
+	    (ctx->nr_ops && rdsx_opcode_is_atomic(op->opcode) == atomic))
 		return -EINVAL;
 	/* The atomic comes last, so that it can announce what was written. */
-	if (extra->nr_transfers++ && atomic)
-		transfer++;
+	if (ctx->nr_ops++ && atomic)
+		op++;
 	else
-		swap(transfer[0], transfer[1]);
+		swap(op[0], op[1]);
 
-	err = atomic ? rdsx_transfer_atomic(rs, transfer, &target, cmsg) :
-		       rdsx_transfer_rdma(rs, transfer, &target, cmsg);
+	err = atomic ? rdsx_cmsg_atomic(rs, op, &target, cmsg) :
+		       rdsx_cmsg_rdma_args(rs, op, &target, cmsg);
 	if (err)
 		return err;
-	transfer->key = lower_32_bits(target.cookie);
-	transfer->address = upper_32_bits(target.cookie) + target.offset;
-	transfer->notify = target.flags & RDS_RDMA_NOTIFY_ME;
-	request->silent = (extra->nr_transfers == 1 || request->silent) &&
+	op->rkey = lower_32_bits(target.cookie);
+	op->remote_addr = upper_32_bits(target.cookie) + target.offset;
+	op->notify = target.flags & RDS_RDMA_NOTIFY_ME;
+	cmsgs->silent = (ctx->nr_ops == 1 || cmsgs->silent) &&
 			  target.flags & RDS_RDMA_SILENT;
-	extra->ext.has_rdma_key = true;
-	extra->ext.rdma_key = extra->transfers[0].key;
+	ctx->ext.has_rkey = true;
+	ctx->ext.rkey = ctx->ops[0].rkey;
 
-	if (!transfer->notify && !READ_ONCE(rs->recverr))
+	if (!op->notify && !READ_ONCE(rs->recverr))
 		return 0;
-	notice = rdsx_notice_alloc(extra->owner, target.token);
-	if (IS_ERR(notice))
-		return PTR_ERR(notice);
-	transfer->notice = notice;
+	notifier = rdsx_notifier_alloc(ctx->rdma, target.token);
+	if (IS_ERR(notifier))
+		return PTR_ERR(notifier);
+	op->notifier = notifier;
 	return 0;
 }
 
 /* Gives its status, once. The device must have finished with its memory. */
-void rdsx_transfer_end(struct rdsx_owner *owner, struct rdsx_transfer *transfer, int fate)
+void rdsx_rdma_op_complete(struct rdsx_sock_rdma *rdma, struct rdsx_rdma_op *op, int default_status)
 {
-	int status = transfer->error ?: fate;
+	int status = op->error ?: default_status;
 
-	if (transfer->notice && (status || transfer->notify))
-		rdsx_notice_status(owner, transfer->notice, status);
+	if (op->notifier && (status || op->notify))
+		rdsx_notify_status(rdma, op->notifier, status);
 	else
-		kfree(transfer->notice);
-	transfer->notice = NULL;
+		kfree(op->notifier);
+	op->notifier = NULL;
 }

@@ -8,44 +8,45 @@
 #include "owner.h"
 
 /* Return: a reference to the owner of the socket on @port, or NULL. */
-static struct rdsx_owner *rdsx_owner_find(struct rdsx_local *local, u16 port)
+static struct rdsx_sock_rdma *rdsx_sock_rdma_find(struct rdsx_laddr *laddr, u16 port)
 {
-	struct rdsx_owner *owner = NULL;
+	struct rdsx_sock_rdma *rdma = NULL;
 	struct rdsx_sock *rs;
 
 	rcu_read_lock();
-	rs = xa_load(&local->ports, port);
+	rs = xa_load(&laddr->ports, port);
 	if (rs) {
 		spin_lock_bh(&rs->rx_lock);
-		owner = rs->rx_closed ? NULL : rdsx_sock_owner(rs);
-		if (owner)
-			rdsx_owner_get(owner);
+		rdma = rs->rx_closed ? NULL : rdsx_sock_rdma(rs);
+		if (rdma)
+			rdsx_sock_rdma_get(rdma);
 		spin_unlock_bh(&rs->rx_lock);
 	}
 	rcu_read_unlock();
-	return owner;
+	return rdma;
 }
 
-static struct page *rdsx_region_page(const struct rdsx_region *region, u64 address)
+static struct page *rdsx_mr_page(const struct rdsx_mr *mr, u64 remote_addr)
 {
-	return sg_page(&region->memory.sg[address >> PAGE_SHIFT]);
+	return sg_page(&mr->memory.sg[remote_addr >> PAGE_SHIFT]);
 }
 
-static void rdsx_loop_copy(const struct rdsx_transfer *transfer, const struct rdsx_region *region)
+static void rdsx_local_copy(const struct rdsx_rdma_op *op, const struct rdsx_mr *mr)
 {
-	u64 address = transfer->address;
+	u64 remote_addr = op->remote_addr;
 	struct scatterlist *sg;
 	unsigned int i;
 	u32 done, len;
 
-	for_each_sg(transfer->memory.sg, sg, transfer->memory.count, i) {
-		for (done = 0; done < sg->length; done += len, address += len) {
+	for_each_sg(op->memory.sg, sg, op->memory.count, i) {
+		for (done = 0; done < sg->length; done += len, remote_addr += len) {
 			void *near = kmap_local_page(sg_page(sg)) + sg->offset + done;
-			void *far = kmap_local_page(rdsx_region_page(region, address)) +
-				    offset_in_page(address);
+			void *far = kmap_local_page(rdsx_mr_page(mr, remote_addr)) +
+				    offset_in_page(remote_addr);
 
-			len = min_t(u32, sg->length - done, PAGE_SIZE - offset_in_page(address));
-			if (transfer->operation == RDSX_WRITE)
+			len = min_t(u32, sg->length - done,
+				    PAGE_SIZE - offset_in_page(remote_addr));
+			if (op->opcode == RDSX_RDMA_WRITE)
 				memmove(far, near, len);
 			else
 				memmove(near, far, len);
@@ -55,68 +56,68 @@ static void rdsx_loop_copy(const struct rdsx_transfer *transfer, const struct rd
 	}
 }
 
-static u64 rdsx_atomic_result(const struct rdsx_transfer *transfer, u64 old)
+static u64 rdsx_atomic_result(const struct rdsx_rdma_op *op, u64 old)
 {
-	u64 operand = transfer->operand, mask = transfer->operand_mask;
+	u64 compare_add = op->compare_add, mask = op->compare_add_mask;
 
 	/* The bits of the mask are added apart, so that no carry leaves them. */
-	if (transfer->operation == RDSX_FETCH_ADD || transfer->operation == RDSX_MASKED_FETCH_ADD)
-		return ((old & ~mask) + (operand & ~mask)) ^ ((old ^ operand) & mask);
-	if ((old ^ operand) & mask)
+	if (op->opcode == RDSX_ATOMIC_FADD || op->opcode == RDSX_MASKED_ATOMIC_FADD)
+		return ((old & ~mask) + (compare_add & ~mask)) ^ ((old ^ compare_add) & mask);
+	if ((old ^ compare_add) & mask)
 		return old;
-	return (old & ~transfer->swap_mask) | (transfer->swap & transfer->swap_mask);
+	return (old & ~op->swap_mask) | (op->swap & op->swap_mask);
 }
 
-static void rdsx_loop_atomic(const struct rdsx_transfer *transfer, const struct rdsx_region *region)
+static void rdsx_local_atomic(const struct rdsx_rdma_op *op, const struct rdsx_mr *mr)
 {
-	atomic64_t *word = kmap_local_page(rdsx_region_page(region, transfer->address)) +
-			   offset_in_page(transfer->address);
+	atomic64_t *word = kmap_local_page(rdsx_mr_page(mr, op->remote_addr)) +
+			   offset_in_page(op->remote_addr);
 	s64 old = atomic64_read(word);
 
-	while (!atomic64_try_cmpxchg(word, &old, rdsx_atomic_result(transfer, old)))
+	while (!atomic64_try_cmpxchg(word, &old, rdsx_atomic_result(op, old)))
 		;
 	kunmap_local(word);
-	sg_copy_from_buffer(transfer->memory.sg, 1, &old, sizeof(old));
+	sg_copy_from_buffer(op->memory.sg, 1, &old, sizeof(old));
 }
 
-static bool rdsx_loop_transfer(const struct rdsx_transfer *transfer, struct rdsx_owner *owner)
+static bool rdsx_rdma_op_local(const struct rdsx_rdma_op *op, struct rdsx_sock_rdma *rdma)
 {
-	struct rdsx_region *region = xa_load(&owner->regions, transfer->key);
+	struct rdsx_mr *mr = xa_load(&rdma->mrs, op->rkey);
 	u64 offset;
 
-	lockdep_assert_held(&owner->access_lock);
-	if (!region || (transfer->operation != RDSX_READ && !region->memory.writable))
+	lockdep_assert_held(&rdma->access_lock);
+	if (!mr || (op->opcode != RDSX_RDMA_READ && !mr->memory.writable))
 		return false;
-	offset = transfer->address - region->memory.sg->offset;
-	if (offset > region->memory.bytes || transfer->memory.bytes > region->memory.bytes - offset)
+	offset = op->remote_addr - mr->memory.sg->offset;
+	if (offset > mr->memory.bytes || op->memory.bytes > mr->memory.bytes - offset)
 		return false;
 
-	if (rdsx_operation_atomic(transfer->operation))
-		rdsx_loop_atomic(transfer, region);
+	if (rdsx_opcode_is_atomic(op->opcode))
+		rdsx_local_atomic(op, mr);
 	else
-		rdsx_loop_copy(transfer, region);
+		rdsx_local_copy(op, mr);
 	/* The message has the region synced for the CPU, which must not undo this. */
-	if (transfer->operation != RDSX_READ)
-		region->ops->region_sync(region, false);
+	if (op->opcode != RDSX_RDMA_READ)
+		mr->mr_ops->mr_sync(mr, false);
 	return true;
 }
 
 /* @to may be NULL. Return: false if a transfer has failed, and the datagram is not to go. */
-bool rdsx_transfers_loop(struct rdsx_extra *extra, struct rdsx_local *to)
+bool rdsx_rdma_ops_local(struct rdsx_tx_ctx *ctx, struct rdsx_laddr *to)
 {
-	struct rdsx_owner *owner = to ? rdsx_owner_find(to, extra->port) : NULL;
+	struct rdsx_sock_rdma *rdma = to ? rdsx_sock_rdma_find(to, ctx->port) : NULL;
 	unsigned int done = 0;
 
-	if (owner) {
-		mutex_lock(&owner->access_lock);
-		while (done < extra->nr_transfers &&
-		       rdsx_loop_transfer(&extra->transfers[done], owner))
+	if (rdma) {
+		mutex_lock(&rdma->access_lock);
+		while (done < ctx->nr_ops &&
+		       rdsx_rdma_op_local(&ctx->ops[done], rdma))
 			done++;
-		mutex_unlock(&owner->access_lock);
-		rdsx_owner_put(owner);
+		mutex_unlock(&rdma->access_lock);
+		rdsx_sock_rdma_put(rdma);
 	}
-	if (done == extra->nr_transfers)
+	if (done == ctx->nr_ops)
 		return true;
-	extra->transfers[done].error = RDS_RDMA_REMOTE_ERROR;
+	ctx->ops[done].error = RDS_RDMA_REMOTE_ERROR;
 	return false;
 }

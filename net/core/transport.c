@@ -10,7 +10,7 @@
 
 #define RDSX_LOAD_RETRY	(10 * HZ)
 /* Requests that may wait for one connection's work item. An honest peer has one or two. */
-#define RDSX_OFFERS_MAX	8
+#define RDSX_CONN_REQS_MAX	8
 
 /* Covers the table and each transport's list of links. Never held across an operation. */
 DEFINE_MUTEX(rdsx_transports_lock);
@@ -69,7 +69,7 @@ int rdsx_transport_load(unsigned int type, bool insist)
  * not loaded or lacks the address; or another error if it could not find out.
  */
 struct rdsx_transport *rdsx_transport_get_for(unsigned int type, struct net *net,
-					      const struct rdsx_name *name)
+					      const struct rdsx_endpoint *ep)
 {
 	struct rdsx_transport *trans;
 	int err;
@@ -82,7 +82,7 @@ struct rdsx_transport *rdsx_transport_get_for(unsigned int type, struct net *net
 	if (!trans)
 		return ERR_PTR(-EADDRNOTAVAIL);
 
-	err = trans->check_addr(trans, net, &name->addr, name->scope);
+	err = trans->check_addr(trans, net, &ep->addr, ep->scope);
 	if (!err)
 		return trans;
 	module_put(trans->owner);
@@ -100,17 +100,17 @@ int rdsx_transport_check_rdma(unsigned int type)
 }
 
 /* Return: the operations, with a reference to their module; or an ERR_PTR(). */
-const struct rdsx_rdma_ops *rdsx_transport_get_rdma(unsigned int type)
+const struct rdsx_mr_ops *rdsx_transport_get_mr_ops(unsigned int type)
 {
-	const struct rdsx_rdma_ops *ops = ERR_PTR(rdsx_transport_check_rdma(type) ?: -ENODEV);
+	const struct rdsx_mr_ops *mr_ops = ERR_PTR(rdsx_transport_check_rdma(type) ?: -ENODEV);
 	struct rdsx_transport *trans;
 
 	mutex_lock(&rdsx_transports_lock);
 	trans = rdsx_transport_find(type);
-	if (trans && trans->rdma && try_module_get(trans->rdma->owner))
-		ops = trans->rdma;
+	if (trans && trans->mr_ops && try_module_get(trans->mr_ops->owner))
+		mr_ops = trans->mr_ops;
 	mutex_unlock(&rdsx_transports_lock);
-	return ops;
+	return mr_ops;
 }
 
 const char *rdsx_transport_name(unsigned int type)
@@ -132,7 +132,7 @@ int rdsx_transport_register(struct rdsx_transport *trans)
 	} else {
 		rdsx_transports[trans->type] = trans;
 		strscpy(rdsx_transport_names[trans->type], trans->name, TRANSNAMSIZ);
-		assign_bit(trans->type, &rdsx_rdma_types, trans->rdma);
+		assign_bit(trans->type, &rdsx_rdma_types, trans->mr_ops);
 		assign_bit(trans->type, &rdsx_tos_types, trans->has_tos);
 	}
 	mutex_unlock(&rdsx_transports_lock);
@@ -177,7 +177,7 @@ static void rdsx_link_init(struct rdsx_link *link, struct rdsx_transport *trans,
 	link->conn = conn;
 	link->trans = trans;
 	link->net = conn->rn->net;
-	link->path = conn->path;
+	link->tuple = conn->tuple;
 	rdsx_link_find_default(link);
 	list_add_tail(&link->trans_node, &trans->links);
 }
@@ -213,32 +213,32 @@ void rdsx_link_free(struct rdsx_link *link)
  * rdsx_link_incoming - make a link for a peer's request
  * @trans: the transport that got the request
  * @net: where it arrived
- * @path: its addresses, which the transport has verified
+ * @tuple: its addresses, which the transport has verified
  *
- * The transport fills in its part, and must then call rdsx_link_offer().
+ * The transport fills in its part, and must then call rdsx_link_queue_req().
  *
  * Context: may sleep. Return: the link, or an error if the request must be refused.
  */
 struct rdsx_link *rdsx_link_incoming(struct rdsx_transport *trans, struct net *net,
-				     const struct rdsx_path *path)
+				     const struct rdsx_tuple *tuple)
 {
-	bool scoped = ipv6_addr_type(&path->laddr) & IPV6_ADDR_LINKLOCAL;
+	bool scoped = ipv6_addr_type(&tuple->laddr) & IPV6_ADDR_LINKLOCAL;
 	struct rdsx_conn_key key = {
-		.faddr = path->faddr, .scope = path->scope, .tos = path->tos, .type = trans->type,
+		.faddr = tuple->faddr, .scope = tuple->scope, .tos = tuple->tos, .type = trans->type,
 	};
 	struct rdsx_link *link = ERR_PTR(-EBUSY);
-	struct rdsx_local *local;
+	struct rdsx_laddr *laddr;
 	struct rdsx_conn *conn;
 
-	local = rdsx_local_get(rdsx_net(net), &path->laddr, scoped ? path->scope : 0);
-	if (!local)
+	laddr = rdsx_laddr_get(rdsx_net(net), &tuple->laddr, scoped ? tuple->scope : 0);
+	if (!laddr)
 		return ERR_PTR(-ENOMEM);
-	conn = rdsx_conn_get(local, &key);
-	rdsx_local_put(local);
+	conn = rdsx_conn_get(laddr, &key);
+	rdsx_laddr_put(laddr);
 	if (IS_ERR(conn))
 		return ERR_CAST(conn);
 
-	if (READ_ONCE(conn->nr_offers) < RDSX_OFFERS_MAX)
+	if (READ_ONCE(conn->nr_reqs) < RDSX_CONN_REQS_MAX)
 		link = rdsx_link_alloc(conn);
 	rdsx_conn_put(conn);
 	if (!IS_ERR(link))

@@ -25,10 +25,10 @@ static void rdsx_txq_add(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 	struct rdsx_txq *tx = &conn->tx;
 
 	lockdep_assert_held(&conn->lock);
-	dgram->label.seq = tx->next_seq++;
+	dgram->hdr.seq = tx->next_seq++;
 	dgram->tx.queued = jiffies;
 	list_add_tail(&dgram->node, &tx->unsent);
-	WRITE_ONCE(tx->backlog, tx->backlog + rdsx_bundle_space(dgram->label.len));
+	WRITE_ONCE(tx->backlog, tx->backlog + rdsx_bundle_space(dgram->hdr.len));
 }
 
 /*
@@ -81,13 +81,13 @@ static void rdsx_txq_uncharge(struct rdsx_conn *conn, struct list_head *gone)
 			rs = dgram->tx.sock;
 			charge = 0;
 		}
-		if (unlikely(dgram->tx.tied))
-			rdsx_tie_uncharge(conn, &dgram->label);
+		if (unlikely(dgram->tx.peer_charged))
+			rdsx_sock_peer_uncharge(conn, &dgram->hdr);
 		if (rs)
-			charge += rdsx_charge_of(dgram->label.len);
+			charge += rdsx_charge_of(dgram->hdr.len);
 		else if (dgram->tx.orphan)
 			rdsx_orphan_uncharge(conn, dgram);
-		else if (dgram->label.sport == RDSX_PORT_PING)
+		else if (dgram->hdr.sport == RDSX_PORT_PING)
 			conn->tx.pongs--;
 		dgram->tx.sock = NULL;
 	}
@@ -108,7 +108,7 @@ static void rdsx_txq_remove(struct rdsx_conn *conn, struct list_head *gone,
 	list_for_each_entry_safe(dgram, next, &tx->unsent, node) {
 		if (!match(dgram, arg))
 			continue;
-		WRITE_ONCE(tx->backlog, tx->backlog - rdsx_bundle_space(dgram->label.len));
+		WRITE_ONCE(tx->backlog, tx->backlog - rdsx_bundle_space(dgram->hdr.len));
 		list_move_tail(&dgram->node, gone);
 	}
 	rdsx_txq_uncharge(conn, gone);
@@ -127,23 +127,23 @@ void rdsx_txq_drop(struct rdsx_conn *conn, enum rdsx_counter counter,
 
 	rdsx_txq_remove(conn, &gone, match, arg);
 	list_for_each_entry(dgram, &gone, node)
-		rdsx_count_drop(conn->rn, counter, &conn->path, &dgram->label);
+		rdsx_count_drop(conn->rn, counter, &conn->tuple, &dgram->hdr);
 	rdsx_dgram_put_list(&gone);
 }
 
 /* Nobody can tell how much of the transfer was done, so its message must not follow. */
-static bool rdsx_match_broken_off(struct rdsx_dgram *dgram, void *unused)
+static bool rdsx_match_interrupted_rdma(struct rdsx_dgram *dgram, void *unused)
 {
-	if (!rdsx_dgram_transfers(dgram) || !(dgram->tx.extra->started || dgram->tx.orphan))
+	if (!rdsx_dgram_has_rdma_ops(dgram) || !(dgram->tx.ctx->started || dgram->tx.orphan))
 		return false;
-	dgram->tx.extra->fate = RDS_RDMA_DROPPED;
+	dgram->tx.ctx->status = RDS_RDMA_DROPPED;
 	return true;
 }
 
 /* Those of rdsx_tx_add_empty(). Each link makes its own, so they would pile up. */
-static bool rdsx_match_links_own(struct rdsx_dgram *dgram, void *unused)
+static bool rdsx_match_link_internal(struct rdsx_dgram *dgram, void *unused)
 {
-	return dgram->label.sport == RDSX_PORT_RESERVED;
+	return dgram->hdr.sport == RDSX_PORT_RESERVED;
 }
 
 /* Once a link has closed: what it began and was not acknowledged goes out again. */
@@ -155,24 +155,24 @@ void rdsx_txq_rewind(struct rdsx_conn *conn)
 
 	/* From here on a close drops its transfers, so none becomes an orphan after the search. */
 	spin_lock_bh(&conn->lock);
-	tx->begun = 0;
+	tx->last_sent = 0;
 	spin_unlock_bh(&conn->lock);
-	rdsx_txq_drop(conn, RDSX_COUNT_SEND_DROP_TRANSFER, rdsx_match_broken_off, NULL);
-	rdsx_txq_remove(conn, &gone, rdsx_match_links_own, NULL);
+	rdsx_txq_drop(conn, RDSX_COUNT_SEND_DROP_TRANSFER, rdsx_match_interrupted_rdma, NULL);
+	rdsx_txq_remove(conn, &gone, rdsx_match_link_internal, NULL);
 	rdsx_dgram_put_list(&gone);
 
 	spin_lock_bh(&conn->lock);
 	list_for_each_entry(dgram, &tx->sent, node) {
-		dgram->label.flags |= RDSX_FLAG_RETRANSMITTED;
+		dgram->hdr.flags |= RDSX_FLAG_RETRANSMITTED;
 		dgram->tx.urgent = true;
-		WRITE_ONCE(tx->backlog, tx->backlog + rdsx_bundle_space(dgram->label.len));
+		WRITE_ONCE(tx->backlog, tx->backlog + rdsx_bundle_space(dgram->hdr.len));
 		rdsx_count(conn->rn, SEND_RETRANSMITTED);
 	}
 	list_splice_init(&tx->sent, &tx->unsent);
-	tx->acked = 0;
-	tx->wanted = 0;
-	tx->asked = 0;
-	tx->watched = 0;
+	tx->last_acked = 0;
+	tx->ack_needed = 0;
+	tx->ack_requested = 0;
+	tx->ack_timer_seq = 0;
 	spin_unlock_bh(&conn->lock);
 }
 
@@ -184,22 +184,22 @@ void rdsx_rx_ack(struct rdsx_link *link, u64 ack)
 	struct rdsx_dgram *dgram;
 	LIST_HEAD(gone);
 
-	if (ack <= tx->acked)
+	if (ack <= tx->last_acked)
 		return;
 
 	spin_lock(&conn->lock);
-	if (ack > tx->begun) {
+	if (ack > tx->last_sent) {
 		spin_unlock(&conn->lock);
 		rdsx_link_fail(link, RDSX_REASON_BAD_ACK);
 		return;
 	}
-	tx->acked = ack;
-	tx->unasked_frames = 0;
-	tx->unasked_bytes = 0;
+	tx->last_acked = ack;
+	tx->unacked_packets = 0;
+	tx->unacked_bytes = 0;
 	list_for_each_entry(dgram, &tx->sent, node) {
-		if (dgram->label.seq > ack)
+		if (dgram->hdr.seq > ack)
 			break;
-		if (unlikely(dgram->has_extra) && !rdsx_extra_acked(dgram->tx.extra)) {
+		if (unlikely(dgram->has_ctx) && !rdsx_tx_ctx_acked(dgram->tx.ctx)) {
 			rdsx_link_fail(link, RDSX_REASON_BAD_ACK);
 			break;
 		}
@@ -235,16 +235,16 @@ struct list_head *rdsx_tx_unsent(struct rdsx_link *link)
 }
 EXPORT_SYMBOL_GPL(rdsx_tx_unsent);
 
-static void rdsx_txq_start_watch(struct rdsx_conn *conn)
+static void rdsx_txq_start_ack_timer(struct rdsx_conn *conn)
 {
 	unsigned long delay = READ_ONCE(conn->rn->settings.ack_delay);
 	struct rdsx_txq *tx = &conn->tx;
 
 	if (!delay)
 		return;
-	tx->watched = tx->begun;
-	tx->watch_until = jiffies + delay;
-	rdsx_conn_wake_at(conn, tx->watch_until);
+	tx->ack_timer_seq = tx->last_sent;
+	tx->ack_timer_expires = jiffies + delay;
+	rdsx_conn_wake_at(conn, tx->ack_timer_expires);
 }
 
 /* The link has begun the first unsent datagram, and must finish it or fail. */
@@ -254,21 +254,21 @@ void rdsx_tx_take(struct rdsx_link *link, struct rdsx_dgram *dgram)
 
 	lockdep_assert_held(&link->conn->lock);
 	list_move_tail(&dgram->node, &tx->sent);
-	WRITE_ONCE(tx->backlog, tx->backlog - rdsx_bundle_space(dgram->label.len));
-	tx->begun = dgram->label.seq;
-	tx->unasked_bytes += dgram->label.len;
+	WRITE_ONCE(tx->backlog, tx->backlog - rdsx_bundle_space(dgram->hdr.len));
+	tx->last_sent = dgram->hdr.seq;
+	tx->unacked_bytes += dgram->hdr.len;
 	if (dgram->tx.urgent)
-		tx->wanted = tx->begun;
-	if (!tx->watched)
-		rdsx_txq_start_watch(link->conn);
+		tx->ack_needed = tx->last_sent;
+	if (!tx->ack_timer_seq)
+		rdsx_txq_start_ack_timer(link->conn);
 }
 EXPORT_SYMBOL_GPL(rdsx_tx_take);
 
-static void rdsx_txq_asked(struct rdsx_conn *conn)
+static void rdsx_txq_ack_requested(struct rdsx_conn *conn)
 {
-	conn->tx.asked = conn->tx.begun;
-	conn->tx.unasked_frames = 0;
-	conn->tx.unasked_bytes = 0;
+	conn->tx.ack_requested = conn->tx.last_sent;
+	conn->tx.unacked_packets = 0;
+	conn->tx.unacked_bytes = 0;
 	rdsx_count(conn->rn, SEND_ACK_REQUIRED);
 }
 
@@ -276,23 +276,23 @@ static void rdsx_txq_asked(struct rdsx_conn *conn)
  * Whether the frame that begins the datagrams just taken should ask for an ACK.
  * An rdsx peer is asked once in a round trip, since a probe can fetch the rest.
  */
-bool rdsx_tx_ask_ack(struct rdsx_link *link)
+bool rdsx_tx_ack_required(struct rdsx_link *link)
 {
 	const struct rdsx_settings *settings = &link->conn->rn->settings;
 	struct rdsx_txq *tx = &link->conn->tx;
 
 	lockdep_assert_held(&link->conn->lock);
-	tx->unasked_frames++;
-	if (link->native && tx->asked > tx->acked)
+	tx->unacked_packets++;
+	if (link->rdsx_peer && tx->ack_requested > tx->last_acked)
 		return false;
-	if (tx->wanted <= max(tx->asked, tx->acked) &&
-	    tx->unasked_frames <= READ_ONCE(settings->max_unacked_packets) &&
-	    tx->unasked_bytes <= READ_ONCE(settings->max_unacked_bytes))
+	if (tx->ack_needed <= max(tx->ack_requested, tx->last_acked) &&
+	    tx->unacked_packets <= READ_ONCE(settings->max_unacked_packets) &&
+	    tx->unacked_bytes <= READ_ONCE(settings->max_unacked_bytes))
 		return false;
-	rdsx_txq_asked(link->conn);
+	rdsx_txq_ack_requested(link->conn);
 	return true;
 }
-EXPORT_SYMBOL_GPL(rdsx_tx_ask_ack);
+EXPORT_SYMBOL_GPL(rdsx_tx_ack_required);
 
 /*
  * Whether to send a probe for an ACK that no datagram can ask for. Call it only
@@ -303,9 +303,10 @@ bool rdsx_tx_probe_due(struct rdsx_link *link)
 	struct rdsx_txq *tx = &link->conn->tx;
 
 	lockdep_assert_held(&link->conn->lock);
-	if (!link->native || tx->wanted <= tx->acked || tx->asked > tx->acked)
+	if (!link->rdsx_peer || tx->ack_needed <= tx->last_acked ||
+	    tx->ack_requested > tx->last_acked)
 		return false;
-	rdsx_txq_asked(link->conn);
+	rdsx_txq_ack_requested(link->conn);
 	return true;
 }
 EXPORT_SYMBOL_GPL(rdsx_tx_probe_due);
@@ -320,7 +321,7 @@ void rdsx_txq_throttle(struct rdsx_conn *conn, bool on)
 	if (!on)
 		stats->throttled_ns += ktime_get_ns() - stats->throttled_since;
 	stats->throttled_since = on ? ktime_get_ns() : 0;
-	trace_rdsx_throttle(&conn->path, on);
+	trace_rdsx_throttle(&conn->tuple, on);
 }
 
 /* Data has begun to wait for the link, or no longer does. It only keeps the account. */
@@ -350,17 +351,17 @@ bool rdsx_tx_in_flight(const struct rdsx_link *link)
 EXPORT_SYMBOL_GPL(rdsx_tx_in_flight);
 
 /* Whether nothing that the peer has got so far can ever be sent again. */
-bool rdsx_tx_settled(const struct rdsx_link *link)
+bool rdsx_tx_all_acked(const struct rdsx_link *link)
 {
 	return rdsx_txq_empty(&link->conn->tx);
 }
-EXPORT_SYMBOL_GPL(rdsx_tx_settled);
+EXPORT_SYMBOL_GPL(rdsx_tx_all_acked);
 
 /* Queues an empty datagram from the reserved port, for this link. Return: false without memory. */
 bool rdsx_tx_add_empty(struct rdsx_link *link, u16 dport)
 {
-	struct rdsx_label label = { .sport = RDSX_PORT_RESERVED, .dport = dport };
-	struct rdsx_dgram *dgram = rdsx_dgram_alloc(&label, GFP_ATOMIC | __GFP_NOWARN);
+	struct rdsx_dgram_hdr hdr = { .sport = RDSX_PORT_RESERVED, .dport = dport };
+	struct rdsx_dgram *dgram = rdsx_dgram_alloc(&hdr, GFP_ATOMIC | __GFP_NOWARN);
 
 	if (!dgram)
 		return false;
@@ -376,35 +377,35 @@ EXPORT_SYMBOL_GPL(rdsx_tx_add_empty);
  *
  * Return: false if memory ran out.
  */
-bool rdsx_txq_hurry(struct rdsx_conn *conn)
+bool rdsx_txq_request_ack(struct rdsx_conn *conn)
 {
 	struct rdsx_txq *tx = &conn->tx;
 
 	lockdep_assert_held(&conn->lock);
 	if (conn->state != RDSX_CONN_UP || list_empty(&tx->sent) ||
-	    max(tx->asked, tx->wanted) == tx->begun)
+	    max(tx->ack_requested, tx->ack_needed) == tx->last_sent)
 		return true;
 	/* A plain peer knows no probes, but a datagram that it discards counts for its ACK. */
-	if (!conn->link->native && !rdsx_tx_add_empty(conn->link, RDSX_PORT_RESERVED))
+	if (!conn->link->rdsx_peer && !rdsx_tx_add_empty(conn->link, RDSX_PORT_RESERVED))
 		return false;
-	tx->wanted = tx->begun;
+	tx->ack_needed = tx->last_sent;
 	return true;
 }
 
 /* Fetches the ACK of the last datagrams before a lull. From the work item. */
-void rdsx_txq_watch(struct rdsx_conn *conn)
+void rdsx_txq_ack_timer(struct rdsx_conn *conn)
 {
 	struct rdsx_txq *tx = &conn->tx;
 
 	spin_lock_bh(&conn->lock);
-	if (tx->watched && time_before(jiffies, tx->watch_until)) {
-		rdsx_conn_wake_at(conn, tx->watch_until);
-	} else if (tx->watched) {
-		bool overdue = tx->acked < tx->watched;
+	if (tx->ack_timer_seq && time_before(jiffies, tx->ack_timer_expires)) {
+		rdsx_conn_wake_at(conn, tx->ack_timer_expires);
+	} else if (tx->ack_timer_seq) {
+		bool overdue = tx->last_acked < tx->ack_timer_seq;
 
-		tx->watched = 0;
-		if (!list_empty(&tx->sent) && !(overdue && rdsx_txq_hurry(conn)))
-			rdsx_txq_start_watch(conn);
+		tx->ack_timer_seq = 0;
+		if (!list_empty(&tx->sent) && !(overdue && rdsx_txq_request_ack(conn)))
+			rdsx_txq_start_ack_timer(conn);
 	}
 	spin_unlock_bh(&conn->lock);
 }

@@ -8,12 +8,12 @@
 #include <net/rdsx/wire.h>
 
 /* Call it last: the checksum covers every other field. */
-void rdsx_header_seal(struct rdsx_header *header)
+void rdsx_header_checksum(struct rdsx_header *header)
 {
 	header->csum = 0;
 	header->csum = ip_compute_csum(header, sizeof(*header));
 }
-EXPORT_SYMBOL_GPL(rdsx_header_seal);
+EXPORT_SYMBOL_GPL(rdsx_header_checksum);
 
 /* Checks the whole bundle, so that none of a bad one is delivered. */
 static bool rdsx_bundle_valid(const struct rdsx_frame *frame)
@@ -32,7 +32,7 @@ static bool rdsx_bundle_valid(const struct rdsx_frame *frame)
 		offset += rdsx_bundle_space(be16_to_cpu(entry->len));
 		count++;
 	}
-	return count && count <= RDSX_BUNDLE_ENTRIES && frame->label.seq + last >= frame->label.seq;
+	return count && count <= RDSX_BUNDLE_ENTRIES && frame->hdr.seq + last >= frame->hdr.seq;
 }
 
 static bool rdsx_ports_valid(const struct rdsx_frame *frame)
@@ -58,26 +58,26 @@ static bool rdsx_control_valid(const struct rdsx_frame *frame)
 	}
 }
 
-static bool rdsx_frame_classify(struct rdsx_frame *frame, bool native)
+static bool rdsx_frame_classify(struct rdsx_frame *frame, bool rdsx_peer)
 {
-	const struct rdsx_label *label = &frame->label;
+	const struct rdsx_dgram_hdr *hdr = &frame->hdr;
 
-	if (native && label->flags & RDSX_FLAG_CONTROL) {
+	if (rdsx_peer && hdr->flags & RDSX_FLAG_CONTROL) {
 		frame->kind = RDSX_FRAME_CONTROL;
-		return label->len == frame->size && rdsx_control_valid(frame);
+		return hdr->len == frame->size && rdsx_control_valid(frame);
 	}
-	if (native && label->flags & RDSX_FLAG_BUNDLE) {
+	if (rdsx_peer && hdr->flags & RDSX_FLAG_BUNDLE) {
 		frame->kind = RDSX_FRAME_BUNDLE;
-		return label->len == frame->size && rdsx_bundle_valid(frame);
+		return hdr->len == frame->size && rdsx_bundle_valid(frame);
 	}
-	if (!label->sport && !label->dport && !frame->size) {
+	if (!hdr->sport && !hdr->dport && !frame->size) {
 		frame->kind = RDSX_FRAME_ACK;
 		return true;
 	}
 	frame->kind = RDSX_FRAME_FRAGMENT;
-	if (label->flags & RDSX_FLAG_MAP)
-		return label->len == RDSX_MAP_BYTES;
-	return label->len <= RDSX_DGRAM_MAX;
+	if (hdr->flags & RDSX_FLAG_CONG_MAP)
+		return hdr->len == RDSX_CONG_MAP_BYTES;
+	return hdr->len <= RDSX_DGRAM_MAX;
 }
 
 /**
@@ -85,11 +85,11 @@ static bool rdsx_frame_classify(struct rdsx_frame *frame, bool native)
  * @frame: the result, which points into @data
  * @data: the frame, aligned to 8 bytes
  * @size: its length
- * @native: whether the handshake found an rdsx peer
+ * @rdsx_peer: whether the handshake found an rdsx peer
  *
  * Return: 0, -EBADMSG for a wrong checksum, or -EPROTO.
  */
-int rdsx_frame_parse(struct rdsx_frame *frame, const void *data, u32 size, bool native)
+int rdsx_frame_parse(struct rdsx_frame *frame, const void *data, u32 size, bool rdsx_peer)
 {
 	const struct rdsx_header *header = data;
 
@@ -98,20 +98,20 @@ int rdsx_frame_parse(struct rdsx_frame *frame, const void *data, u32 size, bool 
 	if (header->csum && ip_compute_csum(header, sizeof(*header)))
 		return -EBADMSG;
 
-	frame->label.seq = be64_to_cpu(header->seq);
-	frame->label.len = be32_to_cpu(header->len);
-	frame->label.sport = be16_to_cpu(header->sport);
-	frame->label.dport = be16_to_cpu(header->dport);
-	frame->label.flags = header->flags;
+	frame->hdr.seq = be64_to_cpu(header->seq);
+	frame->hdr.len = be32_to_cpu(header->len);
+	frame->hdr.sport = be16_to_cpu(header->sport);
+	frame->hdr.dport = be16_to_cpu(header->dport);
+	frame->hdr.flags = header->flags;
 	frame->ack = be64_to_cpu(header->ack);
-	frame->credit = native ? header->credit : 0;
-	frame->control = native ? header->control : 0;
-	frame->hints = native ? header->hints : 0;
+	frame->credit = rdsx_peer ? header->credit : 0;
+	frame->control = rdsx_peer ? header->control : 0;
+	frame->hints = rdsx_peer ? header->hints : 0;
 	frame->ext = header->ext;
 	frame->payload = data + sizeof(*header);
 	frame->size = size - sizeof(*header);
 
-	return rdsx_frame_classify(frame, native) ? 0 : -EPROTO;
+	return rdsx_frame_classify(frame, rdsx_peer) ? 0 : -EPROTO;
 }
 EXPORT_SYMBOL_GPL(rdsx_frame_parse);
 
@@ -120,23 +120,23 @@ EXPORT_SYMBOL_GPL(rdsx_frame_parse);
  * @frame: a frame of the kind RDSX_FRAME_FRAGMENT
  * @first: the label of the datagram's first fragment, which may be @frame
  * @received: bytes of the datagram that came before @frame
- * @native: whether the handshake found an rdsx peer
+ * @rdsx_peer: whether the handshake found an rdsx peer
  *
  * Return: how many bytes of the payload belong to the datagram, or -EPROTO.
  */
-int rdsx_fragment_check(const struct rdsx_frame *frame, const struct rdsx_label *first,
-			u32 received, bool native)
+int rdsx_fragment_check(const struct rdsx_frame *frame, const struct rdsx_dgram_hdr *first,
+			u32 received, bool rdsx_peer)
 {
-	const struct rdsx_label *label = &frame->label;
+	const struct rdsx_dgram_hdr *hdr = &frame->hdr;
 	u32 left = first->len - received;
 
-	if (label->seq != first->seq || label->len != first->len ||
-	    label->sport != first->sport || label->dport != first->dport)
+	if (hdr->seq != first->seq || hdr->len != first->len ||
+	    hdr->sport != first->sport || hdr->dport != first->dport)
 		return -EPROTO;
 	if (frame->size < min(left, RDSX_FRAGMENT_BYTES))
 		return -EPROTO;
 	/* The kernel's RDS ignores a surplus, so its relatives may send one. */
-	if (native && frame->size > left)
+	if (rdsx_peer && frame->size > left)
 		return -EPROTO;
 	return min(frame->size, left);
 }
@@ -146,23 +146,23 @@ EXPORT_SYMBOL_GPL(rdsx_fragment_check);
  * rdsx_bundle_next - read one datagram of a bundle
  * @frame: a bundle that rdsx_frame_parse() has passed
  * @offset: where the entry begins, at first 0; moved to the next
- * @label: the result
+ * @hdr: the result
  *
  * Return: the datagram's payload, or NULL at the end.
  */
 const void *rdsx_bundle_next(const struct rdsx_frame *frame, u32 *offset,
-			     struct rdsx_label *label)
+			     struct rdsx_dgram_hdr *hdr)
 {
 	const struct rdsx_bundle_entry *entry = (const void *)(frame->payload + *offset);
 
 	if (*offset >= frame->size)
 		return NULL;
-	label->seq = frame->label.seq + be32_to_cpu(entry->seq_offset);
-	label->len = be16_to_cpu(entry->len);
-	label->sport = be16_to_cpu(entry->sport);
-	label->dport = be16_to_cpu(entry->dport);
-	label->flags = entry->flags & RDSX_FLAG_RETRANSMITTED;
-	*offset += rdsx_bundle_space(label->len);
+	hdr->seq = frame->hdr.seq + be32_to_cpu(entry->seq_offset);
+	hdr->len = be16_to_cpu(entry->len);
+	hdr->sport = be16_to_cpu(entry->sport);
+	hdr->dport = be16_to_cpu(entry->dport);
+	hdr->flags = entry->flags & RDSX_FLAG_RETRANSMITTED;
+	*offset += rdsx_bundle_space(hdr->len);
 	return entry + 1;
 }
 EXPORT_SYMBOL_GPL(rdsx_bundle_next);
@@ -191,8 +191,8 @@ void rdsx_extensions_parse(struct rdsx_extensions *ext, const u8 *area)
 		if (!type || type >= ARRAY_SIZE(lengths) || lengths[type] > end - area)
 			return;
 		if (type == RDSX_EXT_RDMA_KEY) {
-			ext->has_rdma_key = true;
-			ext->rdma_key = rdsx_ext_word(area);
+			ext->has_rkey = true;
+			ext->rkey = rdsx_ext_word(area);
 		} else if (type == RDSX_EXT_COOKIE) {
 			ext->has_cookie = true;
 			ext->cookie = rdsx_ext_word(area) | (u64)rdsx_ext_word(area + 4) << 32;
@@ -213,9 +213,9 @@ static u8 *rdsx_ext_put_word(u8 *at, u32 value)
 /* @area is that of a header, and is zero. */
 void rdsx_extensions_build(u8 *area, const struct rdsx_extensions *ext)
 {
-	if (ext->has_rdma_key) {
+	if (ext->has_rkey) {
 		*area++ = RDSX_EXT_RDMA_KEY;
-		area = rdsx_ext_put_word(area, ext->rdma_key);
+		area = rdsx_ext_put_word(area, ext->rkey);
 	}
 	if (ext->has_cookie) {
 		*area++ = RDSX_EXT_COOKIE;

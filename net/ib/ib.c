@@ -11,7 +11,7 @@
 #define RDSX_IB_RNR_FOR_EVER	7
 #define RDSX_IB_SL_MASK		0xf
 
-static struct rdsx_engine *rdsx_ib_engine;
+static struct rdsx_verbs_transport *rdsx_ib_transport;
 
 static bool rdsx_ib_owns(const struct ib_device *device, u32 port)
 {
@@ -52,13 +52,13 @@ static const struct rdsx_fabric rdsx_ib_fabric = {
 
 static int __init rdsx_ib_init(void)
 {
-	rdsx_ib_engine = rdsx_fabric_register(&rdsx_ib_fabric);
-	return PTR_ERR_OR_ZERO(rdsx_ib_engine);
+	rdsx_ib_transport = rdsx_fabric_register(&rdsx_ib_fabric);
+	return PTR_ERR_OR_ZERO(rdsx_ib_transport);
 }
 
 static void __exit rdsx_ib_exit(void)
 {
-	rdsx_fabric_unregister(rdsx_ib_engine);
+	rdsx_fabric_unregister(rdsx_ib_transport);
 }
 
 module_init(rdsx_ib_init);

@@ -8,7 +8,7 @@
 #include <net/rdsx/fabric.h>
 #include <net/rdsx/transport.h>
 
-static struct rdsx_engine *rdsx_iw_engine;
+static struct rdsx_verbs_transport *rdsx_iw_transport;
 
 static bool rdsx_iw_owns(const struct ib_device *device, u32 port)
 {
@@ -26,21 +26,21 @@ static const struct rdsx_fabric rdsx_iw_fabric = {
 	.needs_credits	= true,
 	/* siw opens its TCP connection inside the call, and hands our pages to TCP. */
 	.connect_blocks	= true,
-	.lends_buffers	= true,
+	.reads_after_completion	= true,
 	/* siw replies before it reads from the new connection. */
-	.overlooks_hello = true,
+	.needs_hello_retry = true,
 	.owns		= rdsx_iw_owns,
 };
 
 static int __init rdsx_iw_init(void)
 {
-	rdsx_iw_engine = rdsx_fabric_register(&rdsx_iw_fabric);
-	return PTR_ERR_OR_ZERO(rdsx_iw_engine);
+	rdsx_iw_transport = rdsx_fabric_register(&rdsx_iw_fabric);
+	return PTR_ERR_OR_ZERO(rdsx_iw_transport);
 }
 
 static void __exit rdsx_iw_exit(void)
 {
-	rdsx_fabric_unregister(rdsx_iw_engine);
+	rdsx_fabric_unregister(rdsx_iw_transport);
 }
 
 module_init(rdsx_iw_init);

@@ -14,7 +14,7 @@
 
 static bool rdsx_tcp_batch_has_room(const struct rdsx_tcp_sender *tx)
 {
-	return !tx->dgram && !tx->lent && tx->nr_vecs < RDSX_TCP_VECS &&
+	return !tx->dgram && !tx->zc_dgram && tx->nr_vecs < RDSX_TCP_VECS &&
 	       tx->bytes < RDSX_TCP_BATCH_BYTES &&
 	       tx->frag.size - tx->frag.offset >= RDSX_TCP_FRAME_ROOM;
 }
@@ -54,8 +54,8 @@ static void rdsx_tcp_batch_pages(struct rdsx_tcp_sender *tx)
 {
 	struct rdsx_dgram *dgram = tx->dgram;
 
-	if (rdsx_dgram_borrows(dgram))
-		tx->lent = rdsx_dgram_get(dgram);
+	if (rdsx_dgram_is_zerocopy(dgram))
+		tx->zc_dgram = rdsx_dgram_get(dgram);
 	while (tx->next_vec < dgram->nr_vecs && tx->nr_vecs < RDSX_TCP_VECS) {
 		const struct bio_vec *vec = &dgram->vecs[tx->next_vec++];
 
@@ -63,15 +63,16 @@ static void rdsx_tcp_batch_pages(struct rdsx_tcp_sender *tx)
 	}
 	if (tx->next_vec < dgram->nr_vecs)
 		return;
-	tx->batched = tx->begun;
+	tx->batched = tx->last_sent;
 	tx->dgram = NULL;
 	rdsx_dgram_put(dgram);
 }
 
-static void rdsx_tcp_header_of(struct rdsx_header *header, const struct rdsx_label *label, u64 ack)
+static void rdsx_tcp_header_of(struct rdsx_header *header, const struct rdsx_dgram_hdr *hdr,
+			       u64 ack)
 {
 	*header = (struct rdsx_header) { .ack = cpu_to_be64(ack) };
-	rdsx_header_label(header, label);
+	rdsx_header_fill(header, hdr);
 }
 
 /* Return: where its flags are. */
@@ -79,14 +80,14 @@ static u8 *rdsx_tcp_batch_dgram(struct rdsx_tcp_sender *tx, const struct rdsx_he
 				struct rdsx_dgram *dgram)
 {
 	u8 *flags = rdsx_tcp_batch_frame(tx, header, dgram->data,
-					 dgram->vecs ? 0 : dgram->label.len);
+					 dgram->vecs ? 0 : dgram->hdr.len);
 
 	if (dgram->vecs) {
 		tx->dgram = rdsx_dgram_get(dgram);
 		tx->next_vec = 0;
 		rdsx_tcp_batch_pages(tx);
 	} else {
-		tx->batched = tx->begun;
+		tx->batched = tx->last_sent;
 	}
 	return flags;
 }
@@ -97,33 +98,32 @@ static void rdsx_tcp_batch_control(struct rdsx_tcp_link *tl, enum rdsx_control t
 	struct rdsx_header header = {
 		.ack = cpu_to_be64(tl->tx.ack),
 		.flags = type ? RDSX_FLAG_CONTROL | flags : 0,
-		.credit = type == RDSX_CONTROL_TRANSPORT ? tl->tx.told_transport : 0,
+		.credit = type == RDSX_CONTROL_TRANSPORT ? tl->tx.transport_sent : 0,
 		.control = type,
 	};
 
-	if (rdsx_tx_settled(&tl->link)) {
-		header.hints = RDSX_HINT_SETTLED;
-		tl->tx.unsettled = false;
+	if (rdsx_tx_all_acked(&tl->link)) {
+		header.hints = RDSX_HINT_ALL_ACKED;
+		tl->tx.all_acked_due = false;
 	}
 	rdsx_tcp_batch_frame(&tl->tx, &header, NULL, 0);
 }
 
-static bool rdsx_tcp_batch_map(struct rdsx_tcp_link *tl, bool greet)
+static bool rdsx_tcp_batch_cong_map(struct rdsx_tcp_link *tl, bool hello)
 {
-	struct rdsx_dgram *map = rdsx_tx_map(&tl->link);
+	struct rdsx_dgram *cong_map = rdsx_tx_cong_map(&tl->link);
 	struct rdsx_header header;
 
-	if (!map)
+	if (!cong_map)
 		return false;
-	rdsx_tcp_header_of(&header, &map->label, tl->tx.ack);
-	if (greet) {
+	rdsx_tcp_header_of(&header, &cong_map->hdr, tl->tx.ack);
+	if (hello) {
 		/* So that no data slips in ahead of a frame that would tell of the pause. */
-		tl->tx.told_paused = rdsx_rx_paused(&tl->link);
-		rdsx_tcp_greeting_build(&header, rdsx_link_incarnation(&tl->link),
-					tl->tx.told_paused);
+		tl->tx.pause_sent = rdsx_rx_paused(&tl->link);
+		rdsx_tcp_hello_build(&header, rdsx_link_incarnation(&tl->link), tl->tx.pause_sent);
 	}
-	rdsx_tcp_batch_dgram(&tl->tx, &header, map);
-	rdsx_dgram_put(map);
+	rdsx_tcp_batch_dgram(&tl->tx, &header, cong_map);
+	rdsx_dgram_put(cong_map);
 	return true;
 }
 
@@ -133,9 +133,9 @@ static bool rdsx_tcp_batch_begin(struct rdsx_tcp_sender *tx)
 }
 
 /* The first batch, which needs no lock as the link is not up. Return: false if memory ran out. */
-bool rdsx_tcp_batch_greeting(struct rdsx_tcp_link *tl)
+bool rdsx_tcp_batch_hello(struct rdsx_tcp_link *tl)
 {
-	return rdsx_tcp_batch_begin(&tl->tx) && rdsx_tcp_batch_map(tl, tl->settings.negotiate);
+	return rdsx_tcp_batch_begin(&tl->tx) && rdsx_tcp_batch_cong_map(tl, tl->settings.negotiate);
 }
 
 /* Under rdsx_tx_lock(). Return: where the last datagram's flags are, if there was one. */
@@ -147,15 +147,15 @@ static u8 *rdsx_tcp_batch_unsent(struct rdsx_tcp_link *tl)
 
 	while (!list_empty(unsent) && rdsx_tcp_batch_has_room(tx)) {
 		struct rdsx_dgram *dgram = list_first_entry(unsent, struct rdsx_dgram, node);
-		const struct rdsx_label *label = &dgram->label;
+		const struct rdsx_dgram_hdr *hdr = &dgram->hdr;
 		struct rdsx_header header;
 
 		rdsx_tx_take(&tl->link, dgram);
-		tx->begun = label->seq;
-		rdsx_tcp_header_of(&header, label, tx->ack);
+		tx->last_sent = hdr->seq;
+		rdsx_tcp_header_of(&header, hdr, tx->ack);
 		/* Between the reserved port and that of pings, either way. */
-		if (unlikely(label->sport + label->dport == RDSX_PORT_RESERVED))
-			rdsx_tcp_header_name_paths(&header);
+		if (unlikely(hdr->sport + hdr->dport == RDSX_PORT_RESERVED))
+			rdsx_tcp_header_set_npaths(&header);
 		flags = rdsx_tcp_batch_dgram(tx, &header, dgram);
 	}
 	return flags;
@@ -172,14 +172,14 @@ static void rdsx_tcp_batch_data(struct rdsx_tcp_link *tl)
 	flags = READ_ONCE(tx->peer_paused) ? NULL : rdsx_tcp_batch_unsent(tl);
 	if (flags) {
 		WRITE_ONCE(tx->answered, false);
-		tx->unsettled = link->native;
-		if (link->native && rdsx_tx_ask_ack(link)) {
+		tx->all_acked_due = link->rdsx_peer;
+		if (link->rdsx_peer && rdsx_tx_ack_required(link)) {
 			*flags |= RDSX_FLAG_ACK_REQUIRED;
-			atomic64_set(&tx->asked, tx->begun);
+			atomic64_set(&tx->ack_requested, tx->last_sent);
 		}
 	} else if (rdsx_tx_probe_due(link)) {
 		rdsx_tcp_batch_control(tl, RDSX_CONTROL_PROBE, RDSX_FLAG_ACK_REQUIRED);
-		atomic64_set(&tx->asked, tx->begun);
+		atomic64_set(&tx->ack_requested, tx->last_sent);
 		rdsx_tcp_count(TX_PROBES);
 	}
 	rdsx_tx_unlock(link);
@@ -202,26 +202,26 @@ bool rdsx_tcp_batch_fill(struct rdsx_tcp_link *tl)
 
 	/* The flag before the number. Pairs with the release in rdsx_tcp_recv_deliver(). */
 	ack_due = atomic_xchg(&tx->ack_due, 0);
-	tx->ack = link->native ? atomic64_read(&tl->rx.ack) : 0;
+	tx->ack = link->rdsx_peer ? atomic64_read(&tl->rx.ack) : 0;
 
-	if (link->native && unlikely(tx->told_paused != rdsx_rx_paused(link))) {
-		WRITE_ONCE(tx->told_paused, !tx->told_paused);
-		rdsx_tcp_batch_control(tl, tx->told_paused ? RDSX_CONTROL_PAUSE :
-							     RDSX_CONTROL_RESUME, 0);
+	if (link->rdsx_peer && unlikely(tx->pause_sent != rdsx_rx_paused(link))) {
+		WRITE_ONCE(tx->pause_sent, !tx->pause_sent);
+		rdsx_tcp_batch_control(
+			tl, tx->pause_sent ? RDSX_CONTROL_PAUSE : RDSX_CONTROL_RESUME, 0);
 		return true;
 	}
-	if (unlikely(tx->told_transport != READ_ONCE(link->default_type)) && tl->extended) {
-		tx->told_transport = READ_ONCE(link->default_type);
+	if (unlikely(tx->transport_sent != READ_ONCE(link->default_type)) && tl->extended) {
+		tx->transport_sent = READ_ONCE(link->default_type);
 		rdsx_tcp_batch_control(tl, RDSX_CONTROL_TRANSPORT, 0);
 		return true;
 	}
 	/* A plain peer would take a bare ACK for a datagram, but a map does no harm. */
-	if (unlikely(rdsx_tx_map_due(link) || (ack_due && !link->native)) &&
-	    !rdsx_tcp_batch_map(tl, false))
+	if (unlikely(rdsx_tx_cong_map_due(link) || (ack_due && !link->rdsx_peer)) &&
+	    !rdsx_tcp_batch_cong_map(tl, false))
 		rdsx_link_wake_at(link, jiffies + RDSX_MEMORY_RETRY);
 	if (rdsx_tcp_batch_has_room(tx))
 		rdsx_tcp_batch_data(tl);
-	if (ack_due && link->native && !tx->frames) {
+	if (ack_due && link->rdsx_peer && !tx->frames) {
 		rdsx_tcp_batch_control(tl, 0, 0);
 		rdsx_tcp_count(ACK_SENT);
 	}
@@ -236,9 +236,9 @@ void rdsx_tcp_batch_clear(struct rdsx_tcp_sender *tx)
 {
 	while (tx->nr_vecs)
 		put_page(tx->vecs[--tx->nr_vecs].bv_page);
-	if (tx->lent)
-		rdsx_dgram_put(tx->lent);
-	tx->lent = NULL;
+	if (tx->zc_dgram)
+		rdsx_dgram_put(tx->zc_dgram);
+	tx->zc_dgram = NULL;
 	tx->bytes = 0;
 	tx->done = 0;
 	tx->frames = 0;

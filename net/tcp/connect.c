@@ -29,19 +29,20 @@ void rdsx_tcp_connect_start(struct rdsx_tcp_link *tl)
 
 	tl->opened = jiffies;
 	if (tl->sock) {
-		tl->phase = RDSX_TCP_GREETING;
+		tl->phase = RDSX_TCP_HELLO;
 		rdsx_tcp_sock_attach(tl);
 		/* At once, so that a plain peer's data is read even if another offer is next. */
 		rdsx_tcp_connect_advance(tl);
 		return;
 	}
 
-	tl->link.awaited = tl->link.passive;
-	tl->phase = rdsx_tcp_we_dial(&tl->link.path) ? RDSX_TCP_DIALLING : RDSX_TCP_CUEING;
-	err = rdsx_tcp_sock_dial(tl);
+	tl->link.must_reconnect = tl->link.passive;
+	tl->phase = rdsx_tcp_we_connect(&tl->link.tuple) ? RDSX_TCP_CONNECTING :
+							   RDSX_TCP_CONNECT_BACK;
+	err = rdsx_tcp_sock_connect(tl);
 	if (err)
 		rdsx_tcp_fail(tl, rdsx_tcp_sock_reason(-err));
-	else if (tl->phase == RDSX_TCP_CUEING)
+	else if (tl->phase == RDSX_TCP_CONNECT_BACK)
 		rdsx_tcp_count(CUES_SENT);
 }
 
@@ -74,56 +75,57 @@ static bool rdsx_tcp_probe_paths(struct rdsx_link *link)
 }
 
 /* We hold our data until here, since a socket that the peer discards may acknowledge it. */
-static void rdsx_tcp_take_greeting(struct rdsx_tcp_link *tl)
+static void rdsx_tcp_handle_hello(struct rdsx_tcp_link *tl)
 {
 	struct rdsx_link *link = &tl->link;
-	struct rdsx_tcp_greeting greeting;
-	int err = rdsx_tcp_sock_peek(tl->sock, &greeting);
+	struct rdsx_tcp_hello hello;
+	int err = rdsx_tcp_sock_peek(tl->sock, &hello);
 
 	if (err == -EAGAIN)
 		return;
-	if (err || greeting.role != RDSX_TCP_ROLE_DATA) {
-		rdsx_tcp_fail(tl, !err && greeting.role == RDSX_TCP_ROLE_NAT ?
-				  RDSX_REASON_NAT : RDSX_REASON_BAD_HANDSHAKE);
+	if (err || hello.role != RDSX_TCP_ROLE_DATA) {
+		rdsx_tcp_fail(tl, !err && hello.role == RDSX_TCP_ROLE_NAT ?
+					  RDSX_REASON_NAT :
+					  RDSX_REASON_BAD_HANDSHAKE);
 		return;
 	}
 	if (!tl->settings.negotiate)
-		greeting = (struct rdsx_tcp_greeting) {};
-	tl->revision = greeting.revision;
-	tl->extended = greeting.extended;
-	tl->tx.peer_paused = greeting.paused;
-	link->native = greeting.revision;
-	if ((!rdsx_tcp_we_dial(&link->path) && !rdsx_tcp_batch_greeting(tl)) ||
-	    (!link->native && !rdsx_tcp_probe_paths(link))) {
+		hello = (struct rdsx_tcp_hello) {};
+	tl->revision = hello.revision;
+	tl->extended = hello.extended;
+	tl->tx.peer_paused = hello.paused;
+	link->rdsx_peer = hello.revision;
+	if ((!rdsx_tcp_we_connect(&link->tuple) && !rdsx_tcp_batch_hello(tl)) ||
+	    (!link->rdsx_peer && !rdsx_tcp_probe_paths(link))) {
 		rdsx_tcp_fail(tl, RDSX_REASON_NO_MEMORY);
 		return;
 	}
 	/* The kernel's RDS gives a cue when a program sends, but not after a reset. */
-	link->awaited = !link->native && rdsx_tcp_we_dial(&link->path);
+	link->must_reconnect = !link->rdsx_peer && rdsx_tcp_we_connect(&link->tuple);
 	rdsx_tcp_note_socket(tl);
 	tl->phase = RDSX_TCP_RUNNING;
-	rdsx_link_up(link, greeting.incarnation);
+	rdsx_link_up(link, hello.incarnation);
 }
 
-static void rdsx_tcp_cue(struct rdsx_tcp_link *tl)
+static void rdsx_tcp_connect_back(struct rdsx_tcp_link *tl)
 {
-	struct rdsx_tcp_greeting answer;
+	struct rdsx_tcp_hello answer;
 
-	if (tl->phase == RDSX_TCP_CUEING && rdsx_tcp_in_state(tl, TCPF_ESTABLISHED)) {
-		tl->phase = RDSX_TCP_CUED;
+	if (tl->phase == RDSX_TCP_CONNECT_BACK && rdsx_tcp_in_state(tl, TCPF_ESTABLISHED)) {
+		tl->phase = RDSX_TCP_CONNECT_BACK_SENT;
 		if (tl->settings.negotiate)
-			rdsx_tcp_sock_tell_role(tl->sock, RDSX_TCP_ROLE_CUE);
+			rdsx_tcp_sock_send_role(tl->sock, RDSX_TCP_ROLE_CONNECT_BACK);
 	}
 	if (!rdsx_tcp_sock_peek(tl->sock, &answer) && answer.role == RDSX_TCP_ROLE_NAT)
 		rdsx_tcp_fail(tl, RDSX_REASON_NAT);
 }
 
-static bool rdsx_tcp_is_cue(const struct rdsx_tcp_link *tl)
+static bool rdsx_tcp_is_connect_back(const struct rdsx_tcp_link *tl)
 {
-	return tl->phase == RDSX_TCP_CUEING || tl->phase == RDSX_TCP_CUED;
+	return tl->phase == RDSX_TCP_CONNECT_BACK || tl->phase == RDSX_TCP_CONNECT_BACK_SENT;
 }
 
-static void rdsx_tcp_watch_socket(struct rdsx_tcp_link *tl)
+static void rdsx_tcp_check_socket(struct rdsx_tcp_link *tl)
 {
 	enum rdsx_reason reason;
 
@@ -131,7 +133,7 @@ static void rdsx_tcp_watch_socket(struct rdsx_tcp_link *tl)
 		return;
 	reason = rdsx_tcp_sock_reason(READ_ONCE(tl->sock->sk->sk_err));
 	/* That is how a peer takes a cue. */
-	if (rdsx_tcp_is_cue(tl) && reason == RDSX_REASON_DISCONNECTED)
+	if (rdsx_tcp_is_connect_back(tl) && reason == RDSX_REASON_DISCONNECTED)
 		return;
 	if (tl->phase != RDSX_TCP_RUNNING && reason == RDSX_REASON_DISCONNECTED)
 		reason = RDSX_REASON_REJECTED;
@@ -143,18 +145,18 @@ void rdsx_tcp_connect_advance(struct rdsx_tcp_link *tl)
 {
 	unsigned long deadline = tl->opened + RDSX_TCP_HANDSHAKE_TIMEOUT;
 
-	if (tl->phase == RDSX_TCP_DIALLING && rdsx_tcp_in_state(tl, TCPF_ESTABLISHED)) {
-		tl->phase = RDSX_TCP_GREETING;
-		if (!rdsx_tcp_batch_greeting(tl))
+	if (tl->phase == RDSX_TCP_CONNECTING && rdsx_tcp_in_state(tl, TCPF_ESTABLISHED)) {
+		tl->phase = RDSX_TCP_HELLO;
+		if (!rdsx_tcp_batch_hello(tl))
 			rdsx_tcp_fail(tl, RDSX_REASON_NO_MEMORY);
 	}
-	if (tl->phase == RDSX_TCP_GREETING && !rdsx_link_failed(&tl->link))
-		rdsx_tcp_take_greeting(tl);
-	if (rdsx_tcp_is_cue(tl))
-		rdsx_tcp_cue(tl);
-	rdsx_tcp_watch_socket(tl);
+	if (tl->phase == RDSX_TCP_HELLO && !rdsx_link_failed(&tl->link))
+		rdsx_tcp_handle_hello(tl);
+	if (rdsx_tcp_is_connect_back(tl))
+		rdsx_tcp_connect_back(tl);
+	rdsx_tcp_check_socket(tl);
 
-	if (READ_ONCE(tl->rx.greeted))
+	if (READ_ONCE(tl->rx.hello_done))
 		return;
 	if (time_after_eq(jiffies, deadline))
 		rdsx_tcp_fail(tl, RDSX_REASON_TIMEOUT);
@@ -167,16 +169,16 @@ void rdsx_tcp_connect_advance(struct rdsx_tcp_link *tl)
  * proves nothing: any program of that host can give one, and a plain peer gives
  * many. If the peer has restarted, the first thing that we send will show that.
  */
-bool rdsx_tcp_yields(struct rdsx_link *link, struct rdsx_link *offer)
+bool rdsx_tcp_superseded_by(struct rdsx_link *link, struct rdsx_link *req)
 {
 	struct rdsx_tcp_link *tl = rdsx_tcp_link(link);
 
-	if (rdsx_tcp_link(offer)->sock || rdsx_tcp_in_state(tl, TCPF_CLOSE | TCPF_CLOSE_WAIT))
+	if (rdsx_tcp_link(req)->sock || rdsx_tcp_in_state(tl, TCPF_CLOSE | TCPF_CLOSE_WAIT))
 		return true;
 	/* TCP is backing off from a host that has just shown that it is there. */
 	if (rdsx_tcp_in_state(tl, TCPF_SYN_SENT) && time_after(jiffies, tl->opened + HZ))
 		return true;
-	link->awaited = true;
+	link->must_reconnect = true;
 	atomic_set(&tl->tx.ack_due, 1);
 	return false;
 }

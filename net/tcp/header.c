@@ -13,26 +13,27 @@
 
 #include "header.h"
 
-#define RDSX_GREETING_PAUSED	0x01
-#define RDSX_GREETING_EXTENDED	0x02
+#define RDSX_HELLO_PAUSED	0x01
+#define RDSX_HELLO_EXTENDED	0x02
 
 /*
  * @frame->size bytes follow the header; @frame->payload is not valid.
  * Return: 0, -EBADMSG for a wrong checksum, or -EPROTO.
  */
-int rdsx_tcp_header_parse(struct rdsx_frame *frame, const struct rdsx_header *header, bool native)
+int rdsx_tcp_header_parse(struct rdsx_frame *frame, const struct rdsx_header *header,
+			  bool rdsx_peer)
 {
 	u32 len = be32_to_cpu(header->len);
 
 	/* A stream has no bundles, and no control frame with a payload to check. */
-	if (len > RDSX_DGRAM_MAX || (native && header->flags & RDSX_FLAG_BUNDLE) ||
-	    (native && header->flags & RDSX_FLAG_CONTROL && len))
+	if (len > RDSX_DGRAM_MAX || (rdsx_peer && header->flags & RDSX_FLAG_BUNDLE) ||
+	    (rdsx_peer && header->flags & RDSX_FLAG_CONTROL && len))
 		return -EPROTO;
-	return rdsx_frame_parse(frame, header, sizeof(*header) + len, native);
+	return rdsx_frame_parse(frame, header, sizeof(*header) + len, rdsx_peer);
 }
 
 /* For a plain peer's probe, or the answer to one: a connection has one path. */
-void rdsx_tcp_header_name_paths(struct rdsx_header *header)
+void rdsx_tcp_header_set_npaths(struct rdsx_header *header)
 {
 	static const u8 one_path[] = { RDSX_EXT_PATHS, 0, 1 };
 
@@ -44,65 +45,65 @@ static bool rdsx_tcp_tagged(const struct rdsx_header *header)
 	return (header->control << 8 | header->hints) == RDSX_TAG;
 }
 
-static int rdsx_tcp_role_parse(struct rdsx_tcp_greeting *greeting, const struct rdsx_header *header)
+static int rdsx_tcp_role_parse(struct rdsx_tcp_hello *hello, const struct rdsx_header *header)
 {
 	if (!rdsx_tcp_tagged(header) ||
-	    (header->credit != RDSX_TCP_ROLE_CUE && header->credit != RDSX_TCP_ROLE_NAT))
+	    (header->credit != RDSX_TCP_ROLE_CONNECT_BACK && header->credit != RDSX_TCP_ROLE_NAT))
 		return -EPROTO;
-	greeting->role = header->credit;
-	greeting->extended = true;
+	hello->role = header->credit;
+	hello->extended = true;
 	return 0;
 }
 
 /* Return: 0, or an error if no RDS host would begin like that. */
-int rdsx_tcp_greeting_parse(struct rdsx_tcp_greeting *greeting, const struct rdsx_header *header)
+int rdsx_tcp_hello_parse(struct rdsx_tcp_hello *hello, const struct rdsx_header *header)
 {
 	u8 revision = min_t(u8, header->reserved[0], RDSX_TCP_REVISION_HIGHEST);
 	struct rdsx_frame frame;
 	int err;
 
-	memset(greeting, 0, sizeof(*greeting));
+	memset(hello, 0, sizeof(*hello));
 	err = rdsx_tcp_header_parse(&frame, header, false);
 	if (err)
 		return err;
-	if (frame.kind == RDSX_FRAME_ACK && frame.label.flags == RDSX_FLAG_CONTROL)
-		return rdsx_tcp_role_parse(greeting, header);
+	if (frame.kind == RDSX_FRAME_ACK && frame.hdr.flags == RDSX_FLAG_CONTROL)
+		return rdsx_tcp_role_parse(hello, header);
 	/* A datagram can overtake a plain peer's map. */
-	if (frame.label.flags != RDSX_FLAG_MAP)
-		return frame.kind == RDSX_FRAME_FRAGMENT && frame.label.seq ? 0 : -EPROTO;
+	if (frame.hdr.flags != RDSX_FLAG_CONG_MAP)
+		return frame.kind == RDSX_FRAME_FRAGMENT && frame.hdr.seq ? 0 : -EPROTO;
 	if (frame.kind != RDSX_FRAME_FRAGMENT)
 		return -EPROTO;
 
 	if (!rdsx_tcp_tagged(header) || revision < header->reserved[1] ||
 	    revision < RDSX_TCP_REVISION_LOWEST)
 		return 0;
-	greeting->revision = revision;
-	greeting->incarnation = frame.ack;
-	greeting->paused = header->credit & RDSX_GREETING_PAUSED;
-	greeting->extended = header->credit & RDSX_GREETING_EXTENDED;
-	return greeting->incarnation ? 0 : -EPROTO;
+	hello->revision = revision;
+	hello->incarnation = frame.ack;
+	hello->paused = header->credit & RDSX_HELLO_PAUSED;
+	hello->extended = header->credit & RDSX_HELLO_EXTENDED;
+	return hello->incarnation ? 0 : -EPROTO;
 }
 
-static void rdsx_tcp_tag_and_seal(struct rdsx_header *header)
+static void rdsx_tcp_tag_header(struct rdsx_header *header)
 {
 	header->control = RDSX_TAG >> 8;
 	header->hints = RDSX_TAG & 0xff;
 	header->reserved[0] = RDSX_TCP_REVISION_HIGHEST;
 	header->reserved[1] = RDSX_TCP_REVISION_LOWEST;
-	rdsx_header_seal(header);
+	rdsx_header_checksum(header);
 }
 
 /* @header is that of a map. */
-void rdsx_tcp_greeting_build(struct rdsx_header *header, u64 incarnation, bool paused)
+void rdsx_tcp_hello_build(struct rdsx_header *header, u64 incarnation, bool paused)
 {
 	header->ack = cpu_to_be64(incarnation);
-	header->credit = RDSX_GREETING_EXTENDED | (paused ? RDSX_GREETING_PAUSED : 0);
-	rdsx_tcp_tag_and_seal(header);
+	header->credit = RDSX_HELLO_EXTENDED | (paused ? RDSX_HELLO_PAUSED : 0);
+	rdsx_tcp_tag_header(header);
 }
 
 /* The only header of a stream that carries no data. */
 void rdsx_tcp_role_build(struct rdsx_header *header, enum rdsx_tcp_role role)
 {
 	*header = (struct rdsx_header) { .flags = RDSX_FLAG_CONTROL, .credit = role };
-	rdsx_tcp_tag_and_seal(header);
+	rdsx_tcp_tag_header(header);
 }

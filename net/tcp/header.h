@@ -11,12 +11,12 @@
 /* What a stream is for. Each host infers that from the addresses, which NAT can falsify. */
 enum rdsx_tcp_role {
 	RDSX_TCP_ROLE_DATA,
-	RDSX_TCP_ROLE_CUE,
+	RDSX_TCP_ROLE_CONNECT_BACK,
 	RDSX_TCP_ROLE_NAT,	/* the acceptor expected the other of those two */
 };
 
 /* What the first header of a stream says. All of it is 0 for a plain peer. */
-struct rdsx_tcp_greeting {
+struct rdsx_tcp_hello {
 	u64			incarnation;
 	enum rdsx_tcp_role	role;
 	u8			revision;
@@ -24,10 +24,11 @@ struct rdsx_tcp_greeting {
 	bool			extended;	/* it knows roles, and TRANSPORT frames */
 };
 
-int rdsx_tcp_header_parse(struct rdsx_frame *frame, const struct rdsx_header *header, bool native);
-void rdsx_tcp_header_name_paths(struct rdsx_header *header);
-int rdsx_tcp_greeting_parse(struct rdsx_tcp_greeting *greeting, const struct rdsx_header *header);
-void rdsx_tcp_greeting_build(struct rdsx_header *header, u64 incarnation, bool paused);
+int rdsx_tcp_header_parse(struct rdsx_frame *frame, const struct rdsx_header *header,
+			  bool rdsx_peer);
+void rdsx_tcp_header_set_npaths(struct rdsx_header *header);
+int rdsx_tcp_hello_parse(struct rdsx_tcp_hello *hello, const struct rdsx_header *header);
+void rdsx_tcp_hello_build(struct rdsx_header *header, u64 incarnation, bool paused);
 void rdsx_tcp_role_build(struct rdsx_header *header, enum rdsx_tcp_role role);
 
 #endif

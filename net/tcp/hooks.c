@@ -27,7 +27,7 @@ void rdsx_tcp_hook_reset(struct rdsx_tcp_link *tl)
 {
 	unsigned int n = READ_ONCE(reset_one_in);
 
-	if (!n || !tl->rx.greeted || rdsx_link_failed(&tl->link) || get_random_u32() % n)
+	if (!n || !tl->rx.hello_done || rdsx_link_failed(&tl->link) || get_random_u32() % n)
 		return;
 	if (tl->rx.dgram)
 		resets_within_dgram++;

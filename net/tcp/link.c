@@ -40,7 +40,7 @@ static void rdsx_tcp_open(struct rdsx_link *link)
 
 	rdsx_tcp_get_settings(link->net, &tl->settings);
 	mutex_init(&tl->tx.lock);
-	tl->tx.told_transport = RDS_TRANS_NONE;
+	tl->tx.transport_sent = RDS_TRANS_NONE;
 	INIT_LIST_HEAD(&tl->rx.complete);
 	tl->rx.peer_transport = RDS_TRANS_NONE;
 	tl->rx.heard = jiffies;
@@ -79,9 +79,9 @@ static void rdsx_tcp_describe(struct rdsx_link *link, bool ipv6, void *record)
 {
 	const struct rdsx_tcp_link *tl = rdsx_tcp_link(link);
 	struct rds6_info_tcp_socket info = {
-		.local_addr = link->path.laddr,
+		.local_addr = link->tuple.laddr,
 		.local_port = tl->lport,
-		.peer_addr = link->path.faddr,
+		.peer_addr = link->tuple.faddr,
 		.peer_port = tl->fport,
 		.hdr_rem = sizeof(struct rdsx_header) - READ_ONCE(tl->rx.header_len),
 		.data_rem = READ_ONCE(tl->rx.missing),
@@ -95,9 +95,9 @@ static void rdsx_tcp_describe(struct rdsx_link *link, bool ipv6, void *record)
 		return;
 	}
 	*(struct rds_info_tcp_socket *)record = (struct rds_info_tcp_socket) {
-		.local_addr = link->path.laddr.s6_addr32[3],
+		.local_addr = link->tuple.laddr.s6_addr32[3],
 		.local_port = info.local_port,
-		.peer_addr = link->path.faddr.s6_addr32[3],
+		.peer_addr = link->tuple.faddr.s6_addr32[3],
 		.peer_port = info.peer_port,
 		.hdr_rem = info.hdr_rem,
 		.data_rem = info.data_rem,
@@ -116,13 +116,13 @@ static void rdsx_tcp_status(struct rdsx_link *link, struct rdsx_link_status *sta
 	strscpy(status->device, tl->device, sizeof(status->device));
 	status->revision = tl->revision;
 	/* A plain peer can only close its window. */
-	status->peer_paused = link->native ? READ_ONCE(tl->tx.peer_paused) :
-					     !READ_ONCE(tp->snd_wnd);
+	status->peer_paused = link->rdsx_peer ? READ_ONCE(tl->tx.peer_paused) :
+						!READ_ONCE(tp->snd_wnd);
 	status->has_peer_transport = peer_transport != RDS_TRANS_NONE;
 	status->peer_transport = peer_transport;
 	status->last_recv_ms = jiffies_to_msecs(jiffies - READ_ONCE(tl->rx.heard));
 	/* TCP's ACKs stand for those of a plain peer. */
-	if (!link->native)
+	if (!link->rdsx_peer)
 		status->last_recv_ms = min(status->last_recv_ms,
 					   jiffies_to_msecs(tcp_jiffies32 -
 							    READ_ONCE(tp->rcv_tstamp)));
@@ -144,7 +144,7 @@ struct rdsx_transport rdsx_tcp_transport = {
 	.listens	= rdsx_tcp_listens,
 	.open		= rdsx_tcp_open,
 	.service	= rdsx_tcp_service,
-	.yields		= rdsx_tcp_yields,
+	.superseded_by		= rdsx_tcp_superseded_by,
 	.close		= rdsx_tcp_close,
 	.transmit	= rdsx_tcp_transmit,
 	.describe	= rdsx_tcp_describe,

@@ -11,10 +11,10 @@
 
 #define RDSX_TCP_BACKLOG	1024
 /* Past this the oldest goes. A peer speaks at once, so it is among the newest. */
-#define RDSX_TCP_CALLERS_MAX	128
-#define RDSX_TCP_CALLER_TIMEOUT	(3 * HZ)
+#define RDSX_TCP_PENDING_MAX	128
+#define RDSX_TCP_PENDING_TIMEOUT	(3 * HZ)
 /* An older rdsx gives its cue in silence. Any other caller speaks or closes at once. */
-#define RDSX_TCP_CUE_TIMEOUT	(HZ / 5)
+#define RDSX_TCP_CONNECT_BACK_TIMEOUT	(HZ / 5)
 #define RDSX_TCP_LISTEN_RETRY	(2 * HZ)
 /* Accepts in one run of the work item. */
 #define RDSX_TCP_ACCEPT_BUDGET	64
@@ -25,9 +25,9 @@ struct rdsx_tcp_watch {
 	wait_queue_entry_t	wait;
 };
 
-struct rdsx_tcp_caller {
+struct rdsx_tcp_pending {
 	struct rdsx_tcp_watch	watch;
-	struct rdsx_path	path;
+	struct rdsx_tuple	tuple;
 	unsigned long		deadline;
 	struct list_head	node;
 };
@@ -36,8 +36,8 @@ struct rdsx_tcp_caller {
 struct rdsx_tcp_listener {
 	struct net		*net;
 	struct rdsx_tcp_watch	watch;		/* no socket while it cannot listen */
-	struct list_head	callers;	/* the oldest first */
-	unsigned int		nr_callers;
+	struct list_head	pending_socks;	/* the oldest first */
+	unsigned int		nr_pending;
 	bool			warned;
 	struct delayed_work	work;
 
@@ -89,26 +89,26 @@ static struct socket *rdsx_tcp_watch_stop(struct rdsx_tcp_watch *watch)
 }
 
 /* Consumes @sock, which is NULL for a cue. */
-static void rdsx_tcp_offer(struct net *net, const struct rdsx_path *path, struct socket *sock)
+static void rdsx_tcp_queue_req(struct net *net, const struct rdsx_tuple *tuple, struct socket *sock)
 {
-	struct rdsx_link *link = rdsx_link_incoming(&rdsx_tcp_transport, net, path);
+	struct rdsx_link *link = rdsx_link_incoming(&rdsx_tcp_transport, net, tuple);
 
 	if (!IS_ERR(link)) {
 		rdsx_tcp_link(link)->sock = sock;
-		rdsx_link_offer(link);
+		rdsx_link_queue_req(link);
 	} else if (sock) {
 		rdsx_tcp_sock_abort(sock);
 	}
 }
 
-static void rdsx_tcp_drop_stranger(struct socket *sock)
+static void rdsx_tcp_drop_invalid(struct socket *sock)
 {
 	rdsx_tcp_count(STRANGERS_DROPPED);
 	rdsx_tcp_sock_abort(sock);
 }
 
 /* Neither host would ever take the other's stream, and each may dial for as long as it lives. */
-static void rdsx_tcp_refuse_nat(const struct rdsx_path *path, struct socket *sock, bool tell)
+static void rdsx_tcp_refuse_nat(const struct rdsx_tuple *tuple, struct socket *sock, bool send_role)
 {
 	static struct ratelimit_state limit =
 		RATELIMIT_STATE_INIT_FLAGS(limit, 60 * HZ, 1, RATELIMIT_MSG_ON_RELEASE);
@@ -116,102 +116,105 @@ static void rdsx_tcp_refuse_nat(const struct rdsx_path *path, struct socket *soc
 	rdsx_tcp_count(NAT_REFUSED);
 	if (__ratelimit(&limit))
 		pr_warn("refused %pI6c: addresses are translated (NAT), where RDS does not work\n",
-			&path->faddr);
-	if (tell)
-		rdsx_tcp_sock_tell_role(sock, RDSX_TCP_ROLE_NAT);
+			&tuple->faddr);
+	if (send_role)
+		rdsx_tcp_sock_send_role(sock, RDSX_TCP_ROLE_NAT);
 	rdsx_tcp_sock_abort(sock);
 }
 
-/* Consumes @sock. @greeting is NULL if the caller has not begun as RDS does. */
-static void rdsx_tcp_dispatch(struct net *net, const struct rdsx_path *path, struct socket *sock,
-			      const struct rdsx_tcp_greeting *greeting)
+/* Consumes @sock. @hello is NULL if the caller has not begun as RDS does. */
+static void rdsx_tcp_dispatch(struct net *net, const struct rdsx_tuple *tuple, struct socket *sock,
+			      const struct rdsx_tcp_hello *hello)
 {
-	bool we_dial = rdsx_tcp_we_dial(path);
+	bool we_connect = rdsx_tcp_we_connect(tuple);
 
-	if (greeting && greeting->role == (we_dial ? RDSX_TCP_ROLE_DATA : RDSX_TCP_ROLE_CUE)) {
-		rdsx_tcp_refuse_nat(path, sock, greeting->extended);
-	} else if (we_dial) {
+	if (hello &&
+	    hello->role == (we_connect ? RDSX_TCP_ROLE_DATA : RDSX_TCP_ROLE_CONNECT_BACK)) {
+		rdsx_tcp_refuse_nat(tuple, sock, hello->extended);
+	} else if (we_connect) {
 		rdsx_tcp_count(CUES_RECEIVED);
 		rdsx_tcp_sock_abort(sock);
-		rdsx_tcp_offer(net, path, NULL);
-	} else if (greeting && greeting->role == RDSX_TCP_ROLE_DATA) {
-		rdsx_tcp_offer(net, path, sock);
+		rdsx_tcp_queue_req(net, tuple, NULL);
+	} else if (hello && hello->role == RDSX_TCP_ROLE_DATA) {
+		rdsx_tcp_queue_req(net, tuple, sock);
 	} else {
-		rdsx_tcp_drop_stranger(sock);
+		rdsx_tcp_drop_invalid(sock);
 	}
 }
 
 /* Offers the caller or drops it, unless it may still speak and this is not its last chance. */
-static void rdsx_tcp_judge(struct rdsx_tcp_listener *listener, struct rdsx_tcp_caller *caller,
-			   bool last_chance)
+static void rdsx_tcp_validate(struct rdsx_tcp_listener *listener, struct rdsx_tcp_pending *pending,
+			      bool last_chance)
 {
-	struct socket *sock = caller->watch.sock;
+	struct socket *sock = pending->watch.sock;
 	bool open = inet_sk_state_load(sock->sk) == TCP_ESTABLISHED;
-	struct rdsx_tcp_greeting greeting;
-	int err = rdsx_tcp_sock_peek(sock, &greeting);
+	struct rdsx_tcp_hello hello;
+	int err = rdsx_tcp_sock_peek(sock, &hello);
 
 	if (err == -EAGAIN && open && !last_chance)
 		return;
-	rdsx_tcp_watch_stop(&caller->watch);
-	rdsx_tcp_dispatch(listener->net, &caller->path, sock, err ? NULL : &greeting);
-	list_del(&caller->node);
-	listener->nr_callers--;
-	kfree(caller);
+	rdsx_tcp_watch_stop(&pending->watch);
+	rdsx_tcp_dispatch(listener->net, &pending->tuple, sock, err ? NULL : &hello);
+	list_del(&pending->node);
+	listener->nr_pending--;
+	kfree(pending);
 }
 
 /* Return: false if the addresses cannot be those of a connection. */
-static bool rdsx_tcp_path_of(const struct sock *sk, struct rdsx_path *path)
+static bool rdsx_tcp_tuple_of(const struct sock *sk, struct rdsx_tuple *tuple)
 {
-	*path = (struct rdsx_path) {};
-	ipv6_addr_set_v4mapped(sk->sk_rcv_saddr, &path->laddr);
-	ipv6_addr_set_v4mapped(sk->sk_daddr, &path->faddr);
+	*tuple = (struct rdsx_tuple) {};
+	ipv6_addr_set_v4mapped(sk->sk_rcv_saddr, &tuple->laddr);
+	ipv6_addr_set_v4mapped(sk->sk_daddr, &tuple->faddr);
 #if IS_ENABLED(CONFIG_IPV6)
 	if (sk->sk_family == AF_INET6) {
-		path->laddr = sk->sk_v6_rcv_saddr;
-		path->faddr = sk->sk_v6_daddr;
+		tuple->laddr = sk->sk_v6_rcv_saddr;
+		tuple->faddr = sk->sk_v6_daddr;
 	}
 #endif
-	if ((ipv6_addr_type(&path->laddr) | ipv6_addr_type(&path->faddr)) & IPV6_ADDR_LINKLOCAL)
-		path->scope = READ_ONCE(sk->sk_bound_dev_if) ?: READ_ONCE(sk->sk_rx_dst_ifindex);
+	if ((ipv6_addr_type(&tuple->laddr) | ipv6_addr_type(&tuple->faddr)) & IPV6_ADDR_LINKLOCAL)
+		tuple->scope = READ_ONCE(sk->sk_bound_dev_if) ?: READ_ONCE(sk->sk_rx_dst_ifindex);
 
-	return !ipv6_addr_equal(&path->laddr, &path->faddr) && !rdsx_addr_loopback(&path->laddr) &&
-	       !rdsx_addr_loopback(&path->faddr);
+	return !ipv6_addr_equal(&tuple->laddr, &tuple->faddr) &&
+	       !rdsx_addr_loopback(&tuple->laddr) && !rdsx_addr_loopback(&tuple->faddr);
 }
 
-/* Consumes @caller, which has its path, and @sock. */
-static void rdsx_tcp_admit(struct rdsx_tcp_listener *listener, struct rdsx_tcp_caller *caller,
-			   struct socket *sock)
+/* Consumes @pending, which has its path, and @sock. */
+static void rdsx_tcp_add_pending(struct rdsx_tcp_listener *listener,
+				 struct rdsx_tcp_pending *pending, struct socket *sock)
 {
-	struct list_head *callers = &listener->callers;
+	struct list_head *pending_socks = &listener->pending_socks;
 
-	if (listener->nr_callers == RDSX_TCP_CALLERS_MAX)
-		rdsx_tcp_judge(listener, list_first_entry(callers, typeof(*caller), node), true);
-	caller->deadline = jiffies + (rdsx_tcp_we_dial(&caller->path) ? RDSX_TCP_CUE_TIMEOUT :
-									RDSX_TCP_CALLER_TIMEOUT);
-	rdsx_tcp_watch_start(&caller->watch, sock, listener);
-	list_add_tail(&caller->node, callers);
-	listener->nr_callers++;
+	if (listener->nr_pending == RDSX_TCP_PENDING_MAX)
+		rdsx_tcp_validate(listener, list_first_entry(pending_socks, typeof(*pending), node),
+				  true);
+	pending->deadline = jiffies + (rdsx_tcp_we_connect(&pending->tuple) ?
+					       RDSX_TCP_CONNECT_BACK_TIMEOUT :
+					       RDSX_TCP_PENDING_TIMEOUT);
+	rdsx_tcp_watch_start(&pending->watch, sock, listener);
+	list_add_tail(&pending->node, pending_socks);
+	listener->nr_pending++;
 }
 
 /* Return: 0, or an error if there is nobody to accept, or no memory to do so. */
 static int rdsx_tcp_accept(struct rdsx_tcp_listener *listener)
 {
 	/* First: once it is accepted, what a plain peer has sent must not be thrown away. */
-	struct rdsx_tcp_caller *caller = kzalloc(sizeof(*caller), GFP_KERNEL);
+	struct rdsx_tcp_pending *pending = kzalloc(sizeof(*pending), GFP_KERNEL);
 	struct socket *sock;
 	int err;
 
-	err = caller ? kernel_accept(listener->watch.sock, &sock, O_NONBLOCK) : -ENOMEM;
+	err = pending ? kernel_accept(listener->watch.sock, &sock, O_NONBLOCK) : -ENOMEM;
 	if (err)
 		goto free;
 
-	if (rdsx_tcp_path_of(sock->sk, &caller->path)) {
-		rdsx_tcp_admit(listener, caller, sock);
+	if (rdsx_tcp_tuple_of(sock->sk, &pending->tuple)) {
+		rdsx_tcp_add_pending(listener, pending, sock);
 		return 0;
 	}
-	rdsx_tcp_drop_stranger(sock);
+	rdsx_tcp_drop_invalid(sock);
 free:
-	kfree(caller);
+	kfree(pending);
 	return err;
 }
 
@@ -237,18 +240,18 @@ static void rdsx_tcp_size_window(struct sock *sk)
 
 static int rdsx_tcp_bind_and_listen(struct socket *sock)
 {
-	struct sockaddr_storage name;
+	struct sockaddr_storage addr;
 	struct in6_addr any = {};
 	int len;
 
 	if (sock->sk->sk_family == AF_INET)
 		ipv6_addr_set_v4mapped(htonl(INADDR_ANY), &any);
-	len = rdsx_addr_export(&name, &any, RDSX_TCP_PORT, 0);
+	len = rdsx_addr_export(&addr, &any, RDSX_TCP_PORT, 0);
 	/* Whatever net.ipv6.bindv6only says. */
 	sock->sk->sk_ipv6only = false;
 	sock_set_reuseaddr(sock->sk);
 	rdsx_tcp_size_window(sock->sk);
-	return kernel_bind(sock, (struct sockaddr_unsized *)&name, len) ?:
+	return kernel_bind(sock, (struct sockaddr_unsized *)&addr, len) ?:
 	       kernel_listen(sock, RDSX_TCP_BACKLOG);
 }
 
@@ -285,8 +288,8 @@ static void rdsx_tcp_stop_listening(struct rdsx_tcp_listener *listener)
 static void rdsx_tcp_listener_work(struct work_struct *work)
 {
 	struct rdsx_tcp_listener *listener = container_of(work, typeof(*listener), work.work);
-	struct rdsx_tcp_caller *caller, *next;
-	long delay = RDSX_TCP_CALLER_TIMEOUT;
+	struct rdsx_tcp_pending *pending, *next;
+	long delay = RDSX_TCP_PENDING_TIMEOUT;
 	int budget = RDSX_TCP_ACCEPT_BUDGET;
 	int err = -EAGAIN;
 
@@ -302,14 +305,14 @@ static void rdsx_tcp_listener_work(struct work_struct *work)
 		if (err)
 			break;
 	}
-	list_for_each_entry_safe(caller, next, &listener->callers, node)
-		rdsx_tcp_judge(listener, caller, time_after_eq(jiffies, caller->deadline));
+	list_for_each_entry_safe(pending, next, &listener->pending_socks, node)
+		rdsx_tcp_validate(listener, pending, time_after_eq(jiffies, pending->deadline));
 
-	list_for_each_entry(caller, &listener->callers, node)
-		delay = min_t(long, delay, caller->deadline - jiffies);
+	list_for_each_entry(pending, &listener->pending_socks, node)
+		delay = min_t(long, delay, pending->deadline - jiffies);
 	if (err != -EAGAIN)
 		rdsx_tcp_listener_wake(listener, err ? RDSX_MEMORY_RETRY : 0);
-	else if (listener->nr_callers)
+	else if (listener->nr_pending)
 		rdsx_tcp_listener_wake(listener, max(delay, 1L));
 	else if (!listener->watch.sock)
 		rdsx_tcp_listener_wake(listener, RDSX_TCP_LISTEN_RETRY);
@@ -346,7 +349,7 @@ static int __net_init rdsx_tcp_listener_init(struct net *net)
 	struct rdsx_tcp_listener *listener = net_generic(net, rdsx_tcp_listener_id);
 
 	listener->net = net;
-	INIT_LIST_HEAD(&listener->callers);
+	INIT_LIST_HEAD(&listener->pending_socks);
 	INIT_DELAYED_WORK(&listener->work, rdsx_tcp_listener_work);
 	spin_lock_init(&listener->lock);
 	rdsx_tcp_listen(listener);
@@ -358,7 +361,7 @@ static int __net_init rdsx_tcp_listener_init(struct net *net)
 static void __net_exit rdsx_tcp_listener_exit(struct net *net)
 {
 	struct rdsx_tcp_listener *listener = net_generic(net, rdsx_tcp_listener_id);
-	struct rdsx_tcp_caller *caller, *next;
+	struct rdsx_tcp_pending *pending, *next;
 
 	spin_lock_irq(&listener->lock);
 	listener->closing = true;
@@ -367,8 +370,8 @@ static void __net_exit rdsx_tcp_listener_exit(struct net *net)
 
 	if (listener->watch.sock)
 		rdsx_tcp_stop_listening(listener);
-	list_for_each_entry_safe(caller, next, &listener->callers, node)
-		rdsx_tcp_judge(listener, caller, true);
+	list_for_each_entry_safe(pending, next, &listener->pending_socks, node)
+		rdsx_tcp_validate(listener, pending, true);
 }
 
 static struct pernet_operations rdsx_tcp_listener_ops = {

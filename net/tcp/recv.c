@@ -11,8 +11,8 @@
 /* What an obedient peer can have on its way when it hears of a pause: its send buffer. */
 #define RDSX_TCP_PAUSE_GRACE	SZ_8M
 /* A piece is copied unless it fills at least this part of the pages that it would keep. */
-#define RDSX_TCP_HAND_ON_PART	4
-#define RDSX_TCP_HAND_ON_MIN	SZ_2K
+#define RDSX_TCP_PAGE_FLIP_PART	4
+#define RDSX_TCP_PAGE_FLIP_MIN	SZ_2K
 /* How long a closing link waits for memory, in steps of RDSX_MEMORY_RETRY. */
 #define RDSX_TCP_DRAIN_TRIES	300
 
@@ -35,7 +35,7 @@ static void rdsx_tcp_recv_deliver(struct rdsx_tcp_link *tl)
 	struct rdsx_tcp_receiver *rx = &tl->rx;
 
 	if (!list_empty(&rx->complete)) {
-		u64 last = list_last_entry(&rx->complete, struct rdsx_dgram, node)->label.seq;
+		u64 last = list_last_entry(&rx->complete, struct rdsx_dgram, node)->hdr.seq;
 
 		/* Delivery cannot fail, and a reader's reply is to leave at once, with the ACK. */
 		WRITE_ONCE(tl->tx.answered, true);
@@ -52,14 +52,15 @@ static void rdsx_tcp_recv_deliver(struct rdsx_tcp_link *tl)
 static void rdsx_tcp_recv_ack(struct rdsx_tcp_link *tl, u64 ack)
 {
 	struct rdsx_tcp_receiver *rx = &tl->rx;
-	u64 asked;
+	u64 ack_requested;
 
 	if (ack <= rx->peer_ack)
 		return;
 	rdsx_rx_ack(&tl->link, ack);
 	/* We ask once in a round trip, so another request may have waited for this. */
-	asked = atomic64_read(&tl->tx.asked);
-	rx->wake |= rx->peer_ack < asked && asked <= ack && rdsx_tx_in_flight(&tl->link);
+	ack_requested = atomic64_read(&tl->tx.ack_requested);
+	rx->wake |= rx->peer_ack < ack_requested && ack_requested <= ack &&
+		    rdsx_tx_in_flight(&tl->link);
 	rx->peer_ack = ack;
 }
 
@@ -75,10 +76,10 @@ static void rdsx_tcp_recv_control(struct rdsx_tcp_link *tl, const struct rdsx_fr
 	} else if (frame->control == RDSX_CONTROL_TRANSPORT) {
 		WRITE_ONCE(tl->rx.peer_transport, frame->credit);
 	}
-	tl->rx.ack_wanted |= frame->label.flags & RDSX_FLAG_ACK_REQUIRED;
-	if (frame->hints & RDSX_HINT_SETTLED) {
+	tl->rx.ack_wanted |= frame->hdr.flags & RDSX_FLAG_ACK_REQUIRED;
+	if (frame->hints & RDSX_HINT_ALL_ACKED) {
 		rdsx_tcp_recv_deliver(tl);
-		rdsx_rx_settled(&tl->link);
+		rdsx_rx_all_acked(&tl->link);
 	}
 }
 
@@ -88,17 +89,17 @@ static void rdsx_tcp_recv_control(struct rdsx_tcp_link *tl, const struct rdsx_fr
  */
 static u32 rdsx_tcp_grace(const struct rdsx_tcp_link *tl)
 {
-	if (tl->link.native)
+	if (tl->link.rdsx_peer)
 		return max(tl->settings.sndbuf, RDSX_TCP_PAUSE_GRACE);
 	return tl->rx.draining ? max(tl->settings.rcvbuf, RDSX_TCP_PAUSE_GRACE) : 0;
 }
 
-static bool rdsx_tcp_recv_admit(struct rdsx_tcp_link *tl, const struct rdsx_label *label)
+static bool rdsx_tcp_recv_admit(struct rdsx_tcp_link *tl, const struct rdsx_dgram_hdr *hdr)
 {
-	if (label->flags & RDSX_FLAG_MAP)
+	if (hdr->flags & RDSX_FLAG_CONG_MAP)
 		return true;
 	if ((!rdsx_tcp_hook_hold_frames() || tl->rx.draining) &&
-	    rdsx_rx_admit(&tl->link, sizeof(struct rdsx_header) + label->len, rdsx_tcp_grace(tl)))
+	    rdsx_rx_admit(&tl->link, sizeof(struct rdsx_header) + hdr->len, rdsx_tcp_grace(tl)))
 		return true;
 	tl->rx.broken = tl->rx.draining;
 	WRITE_ONCE(tl->rx.stopped, true);
@@ -115,27 +116,27 @@ static void rdsx_tcp_recv_begin(struct rdsx_tcp_link *tl)
 {
 	struct rdsx_tcp_receiver *rx = &tl->rx;
 	/* The first header has the greeting in the place of the native fields. */
-	bool native = tl->link.native && rx->greeted;
+	bool rdsx_peer = tl->link.rdsx_peer && rx->hello_done;
 	struct rdsx_frame frame;
 	int err;
 
-	err = rdsx_tcp_header_parse(&frame, &rx->header, native);
+	err = rdsx_tcp_header_parse(&frame, &rx->header, rdsx_peer);
 	if (unlikely(err)) {
-		rdsx_tcp_recv_fail(tl, rdsx_frame_fault(err));
+		rdsx_tcp_recv_fail(tl, rdsx_frame_reason(err));
 		return;
 	}
-	if (native)
+	if (rdsx_peer)
 		rdsx_tcp_recv_ack(tl, frame.ack);
 	if (frame.kind != RDSX_FRAME_FRAGMENT) {
-		if (native)
+		if (rdsx_peer)
 			rdsx_tcp_recv_control(tl, &frame);
 		rx->header_len = 0;
 		return;
 	}
 
-	if (unlikely(!rdsx_tcp_recv_admit(tl, &frame.label)))
+	if (unlikely(!rdsx_tcp_recv_admit(tl, &frame.hdr)))
 		return;
-	rx->dgram = rdsx_dgram_alloc(&frame.label, GFP_ATOMIC | __GFP_NOWARN);
+	rx->dgram = rdsx_dgram_alloc(&frame.hdr, GFP_ATOMIC | __GFP_NOWARN);
 	if (unlikely(!rx->dgram)) {
 		rdsx_tcp_await_memory(tl);
 		return;
@@ -151,19 +152,19 @@ static void rdsx_tcp_recv_end(struct rdsx_tcp_link *tl)
 	struct rdsx_tcp_receiver *rx = &tl->rx;
 	struct rdsx_dgram *dgram = rx->dgram;
 
-	if (unlikely(dgram->label.flags & RDSX_FLAG_MAP)) {
-		if (rdsx_rx_map(&tl->link, dgram)) {
+	if (unlikely(dgram->hdr.flags & RDSX_FLAG_CONG_MAP)) {
+		if (rdsx_rx_cong_map(&tl->link, dgram)) {
 			rdsx_tcp_await_memory(tl);
 			return;
 		}
 		rdsx_dgram_put(dgram);
 	} else {
-		rx->ack_wanted |= tl->link.native && dgram->label.flags & RDSX_FLAG_ACK_REQUIRED;
+		rx->ack_wanted |= tl->link.rdsx_peer && dgram->hdr.flags & RDSX_FLAG_ACK_REQUIRED;
 		list_add_tail(&dgram->node, &rx->complete);
 	}
 	rx->dgram = NULL;
 	rx->header_len = 0;
-	WRITE_ONCE(rx->greeted, true);
+	WRITE_ONCE(rx->hello_done, true);
 }
 
 /* Does what needs no more bytes. */
@@ -183,8 +184,9 @@ static u32 rdsx_tcp_recv_payload(struct rdsx_tcp_link *tl, const void *data, u32
 	struct rdsx_dgram *dgram = tl->rx.dgram;
 	u32 done;
 
-	if (page && len >= RDSX_TCP_HAND_ON_MIN && len >= page_size(page) / RDSX_TCP_HAND_ON_PART &&
-	    !rdsx_dgram_adopt(dgram, page, data - page_address(page), len)) {
+	if (page && len >= RDSX_TCP_PAGE_FLIP_MIN &&
+	    len >= page_size(page) / RDSX_TCP_PAGE_FLIP_PART &&
+	    !rdsx_dgram_add_page(dgram, page, data - page_address(page), len)) {
 		rdsx_tcp_count(RX_HANDED_ON);
 		return len;
 	}
@@ -307,7 +309,7 @@ void rdsx_tcp_recv(struct rdsx_tcp_link *tl)
 
 	/* A ping leaves its pong, and a full socket a pause to tell of. */
 	if (rx->wake || (rdsx_tx_backlog(link) && !READ_ONCE(tl->tx.blocked)) ||
-	    (link->native && rdsx_rx_paused(link) != READ_ONCE(tl->tx.told_paused)))
+	    (link->rdsx_peer && rdsx_rx_paused(link) != READ_ONCE(tl->tx.pause_sent)))
 		rdsx_link_wake(link);
 	rx->wake = false;
 }
@@ -345,12 +347,12 @@ void rdsx_tcp_recv_resume(struct rdsx_tcp_link *tl)
 void rdsx_tcp_recv_drain(struct rdsx_tcp_link *tl)
 {
 	int tries = RDSX_TCP_DRAIN_TRIES;
-	struct rdsx_tcp_greeting greeting;
+	struct rdsx_tcp_hello hello;
 
-	if (tl->phase < RDSX_TCP_DIALLING || tl->link.native || tl->rx.broken)
+	if (tl->phase < RDSX_TCP_CONNECTING || tl->link.rdsx_peer || tl->rx.broken)
 		return;
-	if (!tl->link.up && (rdsx_tcp_sock_peek(tl->sock, &greeting) ||
-			     (greeting.revision && tl->settings.negotiate)))
+	if (!tl->link.up && (rdsx_tcp_sock_peek(tl->sock, &hello) ||
+			     (hello.revision && tl->settings.negotiate)))
 		return;
 	tl->rx.draining = true;
 	rdsx_tcp_recv_restart(tl);

@@ -8,50 +8,51 @@
 #include "tcp.h"
 
 /* A backlog that is worth a socket call of its own. */
-#define RDSX_TCP_GATHER_BYTES	SZ_64K
+#define RDSX_TCP_COALESCE_BYTES	SZ_64K
 /* Batches that one caller sends before it leaves the rest to the work item. */
 #define RDSX_TCP_BATCH_BUDGET	16
 
-static struct rdsx_tcp_mark *rdsx_tcp_mark_at(struct rdsx_tcp_sender *tx, unsigned int index)
+static struct rdsx_tcp_una_marker *rdsx_tcp_marker_at(struct rdsx_tcp_sender *tx,
+						      unsigned int index)
 {
-	return &tx->marks[(tx->first_mark + index) % RDSX_TCP_MARKS];
+	return &tx->markers[(tx->first_marker + index) % RDSX_TCP_UNA_MARKERS];
 }
 
 /* The batch has been written. With no mark left, the newest one comes to cover it too. */
-static void rdsx_tcp_mark_batch(struct rdsx_tcp_sender *tx)
+static void rdsx_tcp_marker_push(struct rdsx_tcp_sender *tx)
 {
-	struct rdsx_tcp_mark *mark;
+	struct rdsx_tcp_una_marker *marker;
 
-	if (tx->nr_marks < RDSX_TCP_MARKS)
-		WRITE_ONCE(tx->nr_marks, tx->nr_marks + 1);
-	mark = rdsx_tcp_mark_at(tx, tx->nr_marks - 1);
-	mark->end = tx->written;
-	mark->seq = tx->batched;
+	if (tx->nr_markers < RDSX_TCP_UNA_MARKERS)
+		WRITE_ONCE(tx->nr_markers, tx->nr_markers + 1);
+	marker = rdsx_tcp_marker_at(tx, tx->nr_markers - 1);
+	marker->end = tx->written;
+	marker->seq = tx->batched;
 }
 
-static u64 rdsx_tcp_mark_pop(struct rdsx_tcp_sender *tx)
+static u64 rdsx_tcp_marker_pop(struct rdsx_tcp_sender *tx)
 {
-	struct rdsx_tcp_mark *mark = rdsx_tcp_mark_at(tx, 0);
+	struct rdsx_tcp_una_marker *marker = rdsx_tcp_marker_at(tx, 0);
 
-	tx->first_mark++;
-	WRITE_ONCE(tx->nr_marks, tx->nr_marks - 1);
-	return mark->seq;
+	tx->first_marker++;
+	WRITE_ONCE(tx->nr_markers, tx->nr_markers - 1);
+	return marker->seq;
 }
 
 /* A plain peer sends no ACK, so that of TCP has to do. */
-static void rdsx_tcp_pass_marks(struct rdsx_tcp_link *tl)
+static void rdsx_tcp_ack_markers(struct rdsx_tcp_link *tl)
 {
 	const struct tcp_sock *tp = tcp_sk(tl->sock->sk);
 	struct rdsx_tcp_sender *tx = &tl->tx;
 	u64 seq = 0;
 
-	while (tx->nr_marks) {
-		WRITE_ONCE(tx->awaited, rdsx_tcp_mark_at(tx, 0)->end);
+	while (tx->nr_markers) {
+		WRITE_ONCE(tx->una_wanted, rdsx_tcp_marker_at(tx, 0)->end);
 		/* Either we see the ACK, or rdsx_tcp_send_space() sees what we wait for. */
 		smp_mb();
-		if (before(READ_ONCE(tp->snd_una), tx->awaited))
+		if (before(READ_ONCE(tp->snd_una), tx->una_wanted))
 			break;
-		seq = rdsx_tcp_mark_pop(tx);
+		seq = rdsx_tcp_marker_pop(tx);
 	}
 	if (seq) {
 		local_bh_disable();
@@ -69,7 +70,7 @@ void rdsx_tcp_send_space(struct rdsx_tcp_link *tl)
 
 	WRITE_ONCE(tx->tcp_acked, acked);
 	if ((READ_ONCE(tx->blocked) && sk_stream_is_writeable(sk)) ||
-	    (READ_ONCE(tx->nr_marks) && !before(acked, READ_ONCE(tx->awaited))))
+	    (READ_ONCE(tx->nr_markers) && !before(acked, READ_ONCE(tx->una_wanted))))
 		rdsx_link_wake(&tl->link);
 }
 
@@ -106,8 +107,8 @@ static int rdsx_tcp_sendmsg(struct rdsx_tcp_link *tl)
 	iov_iter_bvec(&msg.msg_iter, ITER_SOURCE, tx->vecs, tx->nr_vecs, tx->bytes);
 	if (tx->done)
 		iov_iter_advance(&msg.msg_iter, tx->done);
-	if (unlikely(tx->lent))
-		return rdsx_tcp_send_zerocopy(tl->sock, &msg, tx->lent);
+	if (unlikely(tx->zc_dgram))
+		return rdsx_tcp_send_zerocopy(tl->sock, &msg, tx->zc_dgram);
 	msg.msg_flags |= MSG_SPLICE_PAGES | MSG_NO_SHARED_FRAGS;
 	return sock_sendmsg(tl->sock, &msg);
 }
@@ -132,8 +133,8 @@ static bool rdsx_tcp_write_batch(struct rdsx_tcp_link *tl)
 	}
 	rdsx_tcp_set_blocked(tl, false);
 	rdsx_tcp_count_add(TX_FRAMES, tx->frames);
-	if (tl->link.up && !tl->link.native)
-		rdsx_tcp_mark_batch(tx);
+	if (tl->link.up && !tl->link.rdsx_peer)
+		rdsx_tcp_marker_push(tx);
 	rdsx_tcp_batch_clear(tx);
 	return true;
 }
@@ -156,30 +157,30 @@ static void rdsx_tcp_send(struct rdsx_tcp_link *tl)
 		if (!tx->nr_vecs || !rdsx_tcp_write_batch(tl))
 			break;
 	}
-	rdsx_tcp_pass_marks(tl);
+	rdsx_tcp_ack_markers(tl);
 }
 
 /* The peer keeps its duplicate filter until it hears that we will resend nothing. */
-static void rdsx_tcp_settle(struct rdsx_tcp_link *tl)
+static void rdsx_tcp_all_acked_timer(struct rdsx_tcp_link *tl)
 {
 	struct rdsx_tcp_sender *tx = &tl->tx;
 
-	if (tx->settle_seq != tx->begun) {
-		tx->settle_seq = tx->begun;
-		tx->settle_at = jiffies + HZ;
-	} else if (time_after_eq(jiffies, tx->settle_at)) {
-		if (rdsx_tx_settled(&tl->link))
+	if (tx->all_acked_seq != tx->last_sent) {
+		tx->all_acked_seq = tx->last_sent;
+		tx->all_acked_at = jiffies + HZ;
+	} else if (time_after_eq(jiffies, tx->all_acked_at)) {
+		if (rdsx_tx_all_acked(&tl->link))
 			atomic_set(&tx->ack_due, 1);
-		tx->settle_at = jiffies + HZ;
+		tx->all_acked_at = jiffies + HZ;
 	}
-	rdsx_link_wake_at(&tl->link, tx->settle_at);
+	rdsx_link_wake_at(&tl->link, tx->all_acked_at);
 }
 
 void rdsx_tcp_send_service(struct rdsx_tcp_link *tl)
 {
 	mutex_lock(&tl->tx.lock);
-	if (tl->tx.unsettled)
-		rdsx_tcp_settle(tl);
+	if (tl->tx.all_acked_due)
+		rdsx_tcp_all_acked_timer(tl);
 	rdsx_tcp_send(tl);
 	mutex_unlock(&tl->tx.lock);
 }
@@ -193,8 +194,8 @@ void rdsx_tcp_transmit(struct rdsx_link *link)
 	if (READ_ONCE(tx->blocked))
 		return;
 	if (!READ_ONCE(tx->answered) && rdsx_tx_in_flight(link) &&
-	    rdsx_tx_backlog(link) < RDSX_TCP_GATHER_BYTES) {
-		rdsx_tx_hold(link, RDSX_TCP_GATHER_BYTES);
+	    rdsx_tx_backlog(link) < RDSX_TCP_COALESCE_BYTES) {
+		rdsx_tx_hold(link, RDSX_TCP_COALESCE_BYTES);
 	} else if (mutex_trylock(&tx->lock)) {
 		rdsx_tcp_send(tl);
 		mutex_unlock(&tx->lock);

@@ -125,24 +125,24 @@ void rdsx_tcp_sock_abort(struct socket *sock)
 }
 
 /* Begins to connect. On failure too, the link may have a socket afterwards. */
-int rdsx_tcp_sock_dial(struct rdsx_tcp_link *tl)
+int rdsx_tcp_sock_connect(struct rdsx_tcp_link *tl)
 {
-	const struct rdsx_path *path = &tl->link.path;
-	struct sockaddr_storage name;
+	const struct rdsx_tuple *tuple = &tl->link.tuple;
+	struct sockaddr_storage addr;
 	int len, err;
 
-	len = rdsx_addr_export(&name, &path->laddr, 0, path->scope);
-	err = sock_create_kern(tl->link.net, name.ss_family, SOCK_STREAM, IPPROTO_TCP, &tl->sock);
+	len = rdsx_addr_export(&addr, &tuple->laddr, 0, tuple->scope);
+	err = sock_create_kern(tl->link.net, addr.ss_family, SOCK_STREAM, IPPROTO_TCP, &tl->sock);
 	if (err)
 		return err;
 	rdsx_tcp_sock_attach(tl);
 
 	/* The addresses of the stream are what tells the peer whose connection it is. */
-	err = kernel_bind(tl->sock, (struct sockaddr_unsized *)&name, len);
+	err = kernel_bind(tl->sock, (struct sockaddr_unsized *)&addr, len);
 	if (err)
 		return err;
-	len = rdsx_addr_export(&name, &path->faddr, RDSX_TCP_PORT, path->scope);
-	err = kernel_connect(tl->sock, (struct sockaddr_unsized *)&name, len, O_NONBLOCK);
+	len = rdsx_addr_export(&addr, &tuple->faddr, RDSX_TCP_PORT, tuple->scope);
+	err = kernel_connect(tl->sock, (struct sockaddr_unsized *)&addr, len, O_NONBLOCK);
 	return err == -EINPROGRESS ? 0 : err;
 }
 
@@ -150,7 +150,7 @@ int rdsx_tcp_sock_dial(struct rdsx_tcp_link *tl)
  * Reads the stream's first header, and leaves it there.
  * Return: 0, -EAGAIN if it has not come, or -EPROTO if it is not that of an RDS host.
  */
-int rdsx_tcp_sock_peek(struct socket *sock, struct rdsx_tcp_greeting *greeting)
+int rdsx_tcp_sock_peek(struct socket *sock, struct rdsx_tcp_hello *hello)
 {
 	struct rdsx_header header;
 	struct kvec vec = { &header, sizeof(header) };
@@ -161,11 +161,11 @@ int rdsx_tcp_sock_peek(struct socket *sock, struct rdsx_tcp_greeting *greeting)
 	    kernel_recvmsg(sock, &msg, &vec, 1, vec.iov_len, MSG_PEEK | MSG_DONTWAIT) !=
 	    sizeof(header))
 		return -EAGAIN;
-	return rdsx_tcp_greeting_parse(greeting, &header) ? -EPROTO : 0;
+	return rdsx_tcp_hello_parse(hello, &header) ? -EPROTO : 0;
 }
 
 /* For a stream that has sent nothing. The peer copes without the header, so this may fail. */
-void rdsx_tcp_sock_tell_role(struct socket *sock, enum rdsx_tcp_role role)
+void rdsx_tcp_sock_send_role(struct socket *sock, enum rdsx_tcp_role role)
 {
 	struct msghdr msg = { .msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL };
 	struct rdsx_header header;

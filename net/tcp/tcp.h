@@ -16,7 +16,7 @@
 #define RDSX_TCP_PORT		16385
 /* Pieces of memory for one socket call. */
 #define RDSX_TCP_VECS		64
-#define RDSX_TCP_MARKS		16
+#define RDSX_TCP_UNA_MARKERS		16
 
 enum rdsx_tcp_counter {
 	RDSX_COUNT_CUES_SENT,
@@ -36,9 +36,9 @@ enum rdsx_tcp_counter {
 	RDSX_NR_TCP_COUNTERS
 };
 
-#define rdsx_tcp_count_add(name, n) \
-	this_cpu_add(rdsx_tcp_transport.counters[RDSX_COUNT_##name], n)
-#define rdsx_tcp_count(name)	rdsx_tcp_count_add(name, 1)
+#define rdsx_tcp_count_add(addr, n) \
+	this_cpu_add(rdsx_tcp_transport.counters[RDSX_COUNT_##addr], n)
+#define rdsx_tcp_count(addr)	rdsx_tcp_count_add(addr, 1)
 
 /* Documentation/settings.md says what each means. A link takes a copy. */
 struct rdsx_tcp_settings {
@@ -48,52 +48,52 @@ struct rdsx_tcp_settings {
 };
 
 /* Once TCP has acknowledged all before @end, a plain peer has the datagrams up to @seq. */
-struct rdsx_tcp_mark {
+struct rdsx_tcp_una_marker {
 	u32	end;
 	u64	seq;
 };
 
 /* Whoever holds @lock owns all that is not marked otherwise. */
 struct rdsx_tcp_sender {
-	struct mutex		lock;		/* only the work item waits for it */
+	struct mutex			lock;		/* only the work item waits for it */
 
 	/* The batch: what one socket call is to take. Each piece holds its page. */
-	struct bio_vec		vecs[RDSX_TCP_VECS];
-	unsigned int		nr_vecs;
-	u32			bytes;
-	u32			done;		/* of those, what TCP has taken */
-	struct rdsx_dgram	*lent;		/* it ends with pages that the user has lent */
-	struct page_frag	frag;		/* for headers and small payloads */
-	unsigned int		frames;
-	u64			ack;
+	struct bio_vec			vecs[RDSX_TCP_VECS];
+	unsigned int			nr_vecs;
+	u32				bytes;
+	u32				done;		/* of those, what TCP has taken */
+	struct rdsx_dgram		*zc_dgram;	/* it ends with pages that the user has lent */
+	struct page_frag		frag;		/* for headers and small payloads */
+	unsigned int			frames;
+	u64				ack;
 
 	/* The datagram or map whose pages did not all fit. */
-	struct rdsx_dgram	*dgram;
-	unsigned int		next_vec;
+	struct rdsx_dgram		*dgram;
+	unsigned int			next_vec;
 
-	u64			begun;		/* numbers of datagrams */
-	u64			batched;
-	bool			told_paused;
-	int			told_transport;	/* RDS_TRANS_NONE at first */
-	bool			unsettled;	/* the peer has yet to hear that it has all */
-	u64			settle_seq;	/* @begun, a second before @settle_at */
-	unsigned long		settle_at;
+	u64				last_sent;	/* numbers of datagrams */
+	u64				batched;
+	bool				pause_sent;
+	int				transport_sent;	/* RDS_TRANS_NONE at first */
+	bool				all_acked_due;	/* the peer has yet to hear that it has all */
+	u64				all_acked_seq;	/* @last_sent, a second before @all_acked_at */
+	unsigned long			all_acked_at;
 
-	struct rdsx_tcp_mark	marks[RDSX_TCP_MARKS];
-	unsigned int		first_mark;
-	unsigned int		nr_marks;
+	struct rdsx_tcp_una_marker	markers[RDSX_TCP_UNA_MARKERS];
+	unsigned int			first_marker;
+	unsigned int			nr_markers;
 
 	/* The socket's callbacks read these. */
-	atomic64_t		asked;		/* the ACK that we last asked for */
-	u32			awaited;	/* the end of the first mark */
-	u32			written;
-	bool			blocked;
+	atomic64_t			ack_requested;	/* the ACK that we last asked for */
+	u32				una_wanted;	/* the end of the first mark */
+	u32				written;
+	bool				blocked;
 
 	/* And write these. */
-	atomic_t		ack_due;
-	bool			answered;	/* data has come since we last sent some */
-	bool			peer_paused;
-	u32			tcp_acked;
+	atomic_t			ack_due;
+	bool				answered;	/* data has come since we last sent some */
+	bool				peer_paused;
+	u32				tcp_acked;
 };
 
 /* Changed under the socket's lock. The sender and the work item read some of it without. */
@@ -111,7 +111,7 @@ struct rdsx_tcp_receiver {
 	atomic64_t		ack;		/* the last datagram delivered */
 
 	bool			open;		/* frames may be handled */
-	bool			greeted;	/* the first is complete */
+	bool			hello_done;	/* the first is complete */
 	bool			stopped;	/* until the work item tries again */
 	bool			broken;		/* for good */
 	bool			draining;
@@ -119,10 +119,10 @@ struct rdsx_tcp_receiver {
 
 enum rdsx_tcp_phase {
 	RDSX_TCP_NEW,
-	RDSX_TCP_CUEING,
-	RDSX_TCP_CUED,		/* it waits for the peer to dial */
-	RDSX_TCP_DIALLING,
-	RDSX_TCP_GREETING,
+	RDSX_TCP_CONNECT_BACK,
+	RDSX_TCP_CONNECT_BACK_SENT,		/* it waits for the peer to dial */
+	RDSX_TCP_CONNECTING,
+	RDSX_TCP_HELLO,
 	RDSX_TCP_RUNNING,
 };
 
@@ -153,20 +153,20 @@ static inline struct rdsx_tcp_link *rdsx_tcp_link(struct rdsx_link *link)
 }
 
 /* Only a connection from the lower address to the higher carries data. */
-static inline bool rdsx_tcp_we_dial(const struct rdsx_path *path)
+static inline bool rdsx_tcp_we_connect(const struct rdsx_tuple *tuple)
 {
-	return ipv6_addr_cmp(&path->laddr, &path->faddr) < 0;
+	return ipv6_addr_cmp(&tuple->laddr, &tuple->faddr) < 0;
 }
 
 /* batch.c */
-bool rdsx_tcp_batch_greeting(struct rdsx_tcp_link *tl);
+bool rdsx_tcp_batch_hello(struct rdsx_tcp_link *tl);
 bool rdsx_tcp_batch_fill(struct rdsx_tcp_link *tl);
 void rdsx_tcp_batch_clear(struct rdsx_tcp_sender *tx);
 
 /* connect.c */
 void rdsx_tcp_connect_start(struct rdsx_tcp_link *tl);
 void rdsx_tcp_connect_advance(struct rdsx_tcp_link *tl);
-bool rdsx_tcp_yields(struct rdsx_link *link, struct rdsx_link *offer);
+bool rdsx_tcp_superseded_by(struct rdsx_link *link, struct rdsx_link *req);
 
 /* link.c */
 extern struct rdsx_transport rdsx_tcp_transport;
@@ -190,13 +190,13 @@ void rdsx_tcp_send_space(struct rdsx_tcp_link *tl);
 void rdsx_tcp_send_exit(struct rdsx_tcp_link *tl);
 
 /* sock.c */
-int rdsx_tcp_sock_dial(struct rdsx_tcp_link *tl);
+int rdsx_tcp_sock_connect(struct rdsx_tcp_link *tl);
 void rdsx_tcp_sock_attach(struct rdsx_tcp_link *tl);
 void rdsx_tcp_sock_detach(struct rdsx_tcp_link *tl);
 void rdsx_tcp_sock_abort(struct socket *sock);
 enum rdsx_reason rdsx_tcp_sock_reason(int err);
-int rdsx_tcp_sock_peek(struct socket *sock, struct rdsx_tcp_greeting *greeting);
-void rdsx_tcp_sock_tell_role(struct socket *sock, enum rdsx_tcp_role role);
+int rdsx_tcp_sock_peek(struct socket *sock, struct rdsx_tcp_hello *hello);
+void rdsx_tcp_sock_send_role(struct socket *sock, enum rdsx_tcp_role role);
 
 /* sysctl.c */
 int rdsx_tcp_sysctl_init(void);

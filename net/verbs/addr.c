@@ -12,8 +12,9 @@
  * Return: an id that is bound to the address, on a device of the fabric; or an
  * ERR_PTR(), which is -EPROTOTYPE if a device of another fabric has the address.
  */
-struct rdma_cm_id *rdsx_id_bind(const struct rdsx_fabric *fabric, const struct in6_addr *addr,
-				u32 scope, u16 port, rdma_cm_event_handler handler, void *context)
+struct rdma_cm_id *rdsx_verbs_id_bind(const struct rdsx_fabric *fabric, const struct in6_addr *addr,
+				      u32 scope, u16 port, rdma_cm_event_handler handler,
+				      void *context)
 {
 	struct sockaddr_storage name = {};
 	struct rdma_cm_id *id;
@@ -27,7 +28,7 @@ struct rdma_cm_id *rdsx_id_bind(const struct rdsx_fabric *fabric, const struct i
 
 	rdsx_addr_export(&name, addr, port, scope);
 	err = rdma_bind_addr(id, (struct sockaddr *)&name);
-	if (!err && !(id->device && rdsx_device_usable(id->device)))
+	if (!err && !(id->device && rdsx_verbs_device_usable(id->device)))
 		err = -ENODEV;
 	if (!err && !fabric->owns(id->device, id->port_num))
 		err = -EPROTOTYPE;
@@ -44,7 +45,7 @@ struct rdsx_gid_query {
 	u32				scope;
 };
 
-static int rdsx_netdev_has_addr(struct net_device *netdev, struct netdev_nested_priv *priv)
+static int rdsx_verbs_netdev_has_addr(struct net_device *netdev, struct netdev_nested_priv *priv)
 {
 	const struct rdsx_gid_query *query = priv->data;
 
@@ -54,49 +55,51 @@ static int rdsx_netdev_has_addr(struct net_device *netdev, struct netdev_nested_
 }
 
 /* A RoCE port gets a GID for each address of its netdev, and of those above that one. */
-static bool rdsx_port_expects_gid(struct ib_device *ib, u32 port, struct rdsx_gid_query *query)
+static bool rdsx_verbs_port_expects_gid(struct ib_device *ib_dev, u32 port,
+					struct rdsx_gid_query *query)
 {
 	struct netdev_nested_priv priv = { .data = query };
 	const struct ib_gid_attr *default_gid;
 	struct net_device *netdev;
 	bool found;
 
-	if (!rdma_protocol_roce(ib, port) || !query->fabric->owns(ib, port))
+	if (!rdma_protocol_roce(ib_dev, port) || !query->fabric->owns(ib_dev, port))
 		return false;
-	default_gid = rdma_get_gid_attr(ib, port, 0);
+	default_gid = rdma_get_gid_attr(ib_dev, port, 0);
 	if (IS_ERR(default_gid))
 		return false;
 
 	rcu_read_lock();
 	netdev = rdma_read_gid_attr_ndev_rcu(default_gid);
 	found = !IS_ERR(netdev) &&
-		(rdsx_netdev_has_addr(netdev, &priv) ||
-		 netdev_walk_all_upper_dev_rcu(netdev, rdsx_netdev_has_addr, &priv));
+		(rdsx_verbs_netdev_has_addr(netdev, &priv) ||
+		 netdev_walk_all_upper_dev_rcu(netdev, rdsx_verbs_netdev_has_addr, &priv));
 	rcu_read_unlock();
 	rdma_put_gid_attr(default_gid);
 	return found;
 }
 
-static bool rdsx_device_expects_gid(struct ib_device *ib, void *query)
+static bool rdsx_verbs_device_expects_gid(struct ib_device *ib_dev, void *query)
 {
 	u32 port;
 
-	rdma_for_each_port(ib, port)
-		if (rdsx_port_expects_gid(ib, port, query))
+	rdma_for_each_port(ib_dev, port)
+		if (rdsx_verbs_port_expects_gid(ib_dev, port, query))
 			return true;
 	return false;
 }
 
-static int rdsx_ignore_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+static int rdsx_verbs_ignore_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	return 0;
 }
 
-/* Return: 0 if a device of the fabric has the address now, or an error of rdsx_id_bind(). */
-int rdsx_fabric_probe_addr(const struct rdsx_fabric *fabric, const struct in6_addr *addr,
-			   u32 scope)
+/* Return: 0 if a device of the fabric has the address now, or an error of rdsx_verbs_id_bind(). */
+int rdsx_verbs_fabric_probe_addr(const struct rdsx_fabric *fabric, const struct in6_addr *addr,
+				 u32 scope)
 {
-	struct rdma_cm_id *id = rdsx_id_bind(fabric, addr, scope, 0, rdsx_ignore_event, NULL);
+	struct rdma_cm_id *id =
+		rdsx_verbs_id_bind(fabric, addr, scope, 0, rdsx_verbs_ignore_event, NULL);
 
 	if (IS_ERR(id))
 		return PTR_ERR(id);
@@ -108,18 +111,19 @@ int rdsx_fabric_probe_addr(const struct rdsx_fabric *fabric, const struct in6_ad
  * The transport's ->check_addr(). The RDMA core fills a GID table from a work
  * queue, so it lacks an address that has just been added, and this waits for it.
  */
-int rdsx_fabric_check_addr(const struct rdsx_fabric *fabric, const struct in6_addr *addr,
-			   u32 scope)
+int rdsx_verbs_fabric_check_addr(const struct rdsx_fabric *fabric, const struct in6_addr *addr,
+				 u32 scope)
 {
 	struct rdsx_gid_query query = { .fabric = fabric, .addr = addr, .scope = scope };
 	unsigned long deadline = jiffies + RDSX_GID_TIMEOUT;
 
 	for (;;) {
-		int err = rdsx_fabric_probe_addr(fabric, addr, scope);
+		int err = rdsx_verbs_fabric_probe_addr(fabric, addr, scope);
 
 		if (!err || err == -ENOMEM)
 			return err;
-		if (err == -EPROTOTYPE || !rdsx_devices_any(rdsx_device_expects_gid, &query))
+		if (err == -EPROTOTYPE ||
+		    !rdsx_verbs_devices_any(rdsx_verbs_device_expects_gid, &query))
 			return -EADDRNOTAVAIL;
 		if (time_after(jiffies, deadline))
 			break;

@@ -6,180 +6,180 @@
  */
 #include "errand.h"
 
-static void rdsx_errand_completed(struct rdsx_qp *qp, struct rdsx_errand *errand,
-				  const struct ib_wc *wc)
+static void rdsx_verbs_wr_chain_completed(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *chain,
+					  const struct ib_wc *wc)
 {
-	if (errand->ops->completed)
-		errand->ops->completed(errand, wc->status);
+	if (chain->ops->completed)
+		chain->ops->completed(chain, wc->status);
 	/* A user's bad key is no breach of the protocol. */
 	if (wc->status == IB_WC_REM_INV_REQ_ERR)
-		rdsx_qp_fail(qp, RDSX_REASON_IO_ERROR);
+		rdsx_verbs_fail(vl, RDSX_REASON_IO_ERROR);
 	else if (wc->status != IB_WC_SUCCESS)
-		rdsx_qp_completion_failed(qp, wc);
+		rdsx_verbs_wc_error(vl, wc);
 }
 
 /* These are not signalled, so it has failed. */
-static void rdsx_errand_other_done(struct ib_cq *cq, struct ib_wc *wc)
+static void rdsx_verbs_wr_chain_other_done(struct ib_cq *cq, struct ib_wc *wc)
 {
-	rdsx_errand_completed(cq->cq_context,
-			      container_of(wc->wr_cqe, struct rdsx_errand, other_cqe), wc);
+	rdsx_verbs_wr_chain_completed(
+		cq->cq_context, container_of(wc->wr_cqe, struct rdsx_wr_chain, other_cqe), wc);
 }
 
-static void rdsx_errand_last_done(struct ib_cq *cq, struct ib_wc *wc)
+static void rdsx_verbs_wr_chain_last_done(struct ib_cq *cq, struct ib_wc *wc)
 {
-	struct rdsx_errand *errand = container_of(wc->wr_cqe, struct rdsx_errand, last_cqe);
-	struct rdsx_qp *qp = cq->cq_context;
+	struct rdsx_wr_chain *chain = container_of(wc->wr_cqe, struct rdsx_wr_chain, last_cqe);
+	struct rdsx_verbs_link *vl = cq->cq_context;
 
-	rdsx_errand_completed(qp, errand, wc);
+	rdsx_verbs_wr_chain_completed(vl, chain, wc);
 	/* Completions of a failing QP need not be in order. Teardown ends the rest. */
-	if (rdsx_link_failed(&qp->link))
+	if (rdsx_link_failed(&vl->link))
 		return;
-	/* Pairs with the acquire in rdsx_errands_reap(), after which it may be freed. */
-	smp_store_release(&errand->done, true);
-	rdsx_link_wake(&qp->link);
+	/* Pairs with the acquire in rdsx_verbs_wr_chains_reap(), after which it may be freed. */
+	smp_store_release(&chain->done, true);
+	rdsx_link_wake(&vl->link);
 }
 
 /* Return: zeroed memory; or NULL, and the link will be woken to try again. */
-void *rdsx_errand_alloc(struct rdsx_qp *qp, size_t size, unsigned int requests)
+void *rdsx_verbs_wr_chain_alloc(struct rdsx_verbs_link *vl, size_t size, unsigned int nr_wrs)
 {
-	void *errand;
+	void *chain;
 
-	if (qp->errands.requests + requests > RDSX_ERRAND_REQUESTS)
+	if (vl->chains.nr_wrs + nr_wrs > RDSX_RDMA_WRS)
 		return NULL;
-	errand = kzalloc(size, GFP_KERNEL | __GFP_NOWARN);
-	if (!errand)
-		rdsx_link_wake_at(&qp->link, jiffies + RDSX_MEMORY_RETRY);
-	return errand;
+	chain = kzalloc(size, GFP_KERNEL | __GFP_NOWARN);
+	if (!chain)
+		rdsx_link_wake_at(&vl->link, jiffies + RDSX_MEMORY_RETRY);
+	return chain;
 }
 
 /* The link owns the errand afterwards, even if it fails. */
-void rdsx_errand_post(struct rdsx_qp *qp, struct rdsx_errand *errand,
-		      const struct rdsx_errand_ops *ops, struct ib_send_wr *first)
+void rdsx_verbs_wr_chain_post(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *chain,
+			      const struct rdsx_wr_chain_ops *ops, struct ib_send_wr *first)
 {
 	struct ib_send_wr *wr;
 
-	errand->ops = ops;
-	errand->last_cqe.done = rdsx_errand_last_done;
-	errand->other_cqe.done = rdsx_errand_other_done;
+	chain->ops = ops;
+	chain->last_cqe.done = rdsx_verbs_wr_chain_last_done;
+	chain->other_cqe.done = rdsx_verbs_wr_chain_other_done;
 	for (wr = first; wr; wr = wr->next) {
-		wr->wr_cqe = wr->next ? &errand->other_cqe : &errand->last_cqe;
+		wr->wr_cqe = wr->next ? &chain->other_cqe : &chain->last_cqe;
 		if (!wr->next)
 			wr->send_flags |= IB_SEND_SIGNALED;
-		errand->requests++;
+		chain->nr_wrs++;
 	}
-	list_add_tail(&errand->node, &qp->errands.posted);
-	qp->errands.requests += errand->requests;
+	list_add_tail(&chain->node, &vl->chains.posted);
+	vl->chains.nr_wrs += chain->nr_wrs;
 
 	/* The size of the completion queue rests on this. */
-	if (WARN_ON_ONCE(qp->errands.requests > RDSX_ERRAND_REQUESTS))
-		rdsx_qp_fail(qp, RDSX_REASON_INTERNAL);
-	else if (ib_post_send(qp->ib, first, NULL))
-		rdsx_qp_fail(qp, RDSX_REASON_IO_ERROR);
+	if (WARN_ON_ONCE(vl->chains.nr_wrs > RDSX_RDMA_WRS))
+		rdsx_verbs_fail(vl, RDSX_REASON_INTERNAL);
+	else if (ib_post_send(vl->qp, first, NULL))
+		rdsx_verbs_fail(vl, RDSX_REASON_IO_ERROR);
 }
 
 /* An empty WRITE, which the peer does not notice. It completes after all that is posted. */
-bool rdsx_errand_post_marker(struct rdsx_qp *qp, const struct rdsx_errand_ops *ops)
+bool rdsx_verbs_post_empty_write(struct rdsx_verbs_link *vl, const struct rdsx_wr_chain_ops *ops)
 {
-	struct rdsx_errand *errand = rdsx_errand_alloc(qp, sizeof(*errand), 1);
+	struct rdsx_wr_chain *chain = rdsx_verbs_wr_chain_alloc(vl, sizeof(*chain), 1);
 	struct ib_rdma_wr write = { .wr.opcode = IB_WR_RDMA_WRITE };
 
-	if (errand)
-		rdsx_errand_post(qp, errand, ops, &write.wr);
-	return errand;
+	if (chain)
+		rdsx_verbs_wr_chain_post(vl, chain, ops, &write.wr);
+	return chain;
 }
 
 /*
  * Holds all frames back until the held datagram's regions are seen to.
  * Return: true once the send queue has run empty; until then the link will be woken.
  */
-bool rdsx_errands_hush(struct rdsx_qp *qp)
+bool rdsx_verbs_sq_drain(struct rdsx_verbs_link *vl)
 {
-	static const struct rdsx_errand_ops nothing;
-	struct rdsx_progress *progress = &qp->errands.progress;
-	struct rdsx_sender *tx = &qp->tx;
+	static const struct rdsx_wr_chain_ops nothing;
+	struct rdsx_rdma_cursor *cursor = &vl->chains.cursor;
+	struct rdsx_sender *tx = &vl->tx;
 	bool busy;
 
-	if (!progress->marked) {
+	if (!cursor->drain_posted) {
 		spin_lock_bh(&tx->lock);
-		tx->hushed = true;
+		tx->sq_stopped = true;
 		/* So that next time it may know that the queue is empty, and save a round trip. */
-		tx->signal_chains = true;
+		tx->signal_batches = true;
 		busy = tx->head != READ_ONCE(tx->tail);
 		spin_unlock_bh(&tx->lock);
-		progress->marked = !busy || rdsx_errand_post_marker(qp, &nothing);
+		cursor->drain_posted = !busy || rdsx_verbs_post_empty_write(vl, &nothing);
 	}
-	progress->quiet |= progress->marked && list_empty(&qp->errands.posted);
-	return progress->quiet;
+	cursor->drained |= cursor->drain_posted && list_empty(&vl->chains.posted);
+	return cursor->drained;
 }
 
-static void rdsx_errand_free(struct rdsx_qp *qp, struct rdsx_errand *errand)
+static void rdsx_verbs_wr_chain_free(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *chain)
 {
-	if (errand->ops->release)
-		errand->ops->release(errand);
-	qp->errands.requests -= errand->requests;
-	list_del(&errand->node);
-	kfree(errand);
+	if (chain->ops->release)
+		chain->ops->release(chain);
+	vl->chains.nr_wrs -= chain->nr_wrs;
+	list_del(&chain->node);
+	kfree(chain);
 }
 
-static void rdsx_errands_reap(struct rdsx_qp *qp)
+static void rdsx_verbs_wr_chains_reap(struct rdsx_verbs_link *vl)
 {
-	struct rdsx_errand *errand, *next;
+	struct rdsx_wr_chain *chain, *next;
 
-	list_for_each_entry_safe(errand, next, &qp->errands.posted, node) {
-		/* Pairs with the release in rdsx_errand_last_done(). */
-		if (!smp_load_acquire(&errand->done))
+	list_for_each_entry_safe(chain, next, &vl->chains.posted, node) {
+		/* Pairs with the release in rdsx_verbs_wr_chain_last_done(). */
+		if (!smp_load_acquire(&chain->done))
 			break;
-		if (errand->ops->finish)
-			errand->ops->finish(qp, errand, true);
-		rdsx_errand_free(qp, errand);
+		if (chain->ops->finish)
+			chain->ops->finish(vl, chain, true);
+		rdsx_verbs_wr_chain_free(vl, chain);
 	}
 }
 
 /* From the work item of a link that is running. It kicks the poster afterwards. */
-void rdsx_errands_run(struct rdsx_qp *qp)
+void rdsx_verbs_rdma_service(struct rdsx_verbs_link *vl)
 {
-	struct rdsx_dgram *held;
+	struct rdsx_dgram *dgram;
 	bool done;
 
-	rdsx_errands_reap(qp);
-	if (!qp->tx.hushed)
-		rdsx_limbo_serve(qp);
+	rdsx_verbs_wr_chains_reap(vl);
+	if (!vl->tx.sq_stopped)
+		rdsx_verbs_siw_service(vl);
 
 	/* The frames before it have been posted by the time that the lock is free. */
-	spin_lock_bh(&qp->tx.lock);
-	held = qp->tx.held ? qp->tx.dgram : NULL;
-	spin_unlock_bh(&qp->tx.lock);
-	if (!held || !rdsx_regions_register(qp, held->tx.extra))
+	spin_lock_bh(&vl->tx.lock);
+	dgram = vl->tx.rdma_pending ? vl->tx.dgram : NULL;
+	spin_unlock_bh(&vl->tx.lock);
+	if (!dgram || !rdsx_verbs_mrs_register(vl, dgram->tx.ctx))
 		return;
-	if (qp->tx.hushed)
-		rdsx_limbo_serve(qp);
-	done = rdsx_transfers_advance(qp, held);
+	if (vl->tx.sq_stopped)
+		rdsx_verbs_siw_service(vl);
+	done = rdsx_verbs_rw_advance(vl, dgram);
 	if (done) {
-		memset(&qp->errands.progress, 0, sizeof(qp->errands.progress));
-		WRITE_ONCE(held->tx.extra->finished, true);
+		memset(&vl->chains.cursor, 0, sizeof(vl->chains.cursor));
+		WRITE_ONCE(dgram->tx.ctx->finished, true);
 	}
 
-	spin_lock_bh(&qp->tx.lock);
-	qp->tx.hushed = false;
-	qp->tx.held = !done;
-	spin_unlock_bh(&qp->tx.lock);
+	spin_lock_bh(&vl->tx.lock);
+	vl->tx.sq_stopped = false;
+	vl->tx.rdma_pending = !done;
+	spin_unlock_bh(&vl->tx.lock);
 }
 
 /* Between draining the QP and destroying it. */
-void rdsx_errands_abandon(struct rdsx_qp *qp)
+void rdsx_verbs_wr_chains_flush(struct rdsx_verbs_link *vl)
 {
-	struct rdsx_errand *errand;
+	struct rdsx_wr_chain *chain;
 
-	list_for_each_entry(errand, &qp->errands.posted, node)
-		if (errand->ops->finish)
-			errand->ops->finish(qp, errand, errand->done);
+	list_for_each_entry(chain, &vl->chains.posted, node)
+		if (chain->ops->finish)
+			chain->ops->finish(vl, chain, chain->done);
 }
 
 /* Once the QP and its completion queue are gone. */
-void rdsx_errands_exit(struct rdsx_qp *qp)
+void rdsx_verbs_wr_chains_exit(struct rdsx_verbs_link *vl)
 {
-	struct rdsx_errand *errand, *next;
+	struct rdsx_wr_chain *chain, *next;
 
-	list_for_each_entry_safe(errand, next, &qp->errands.posted, node)
-		rdsx_errand_free(qp, errand);
+	list_for_each_entry_safe(chain, next, &vl->chains.posted, node)
+		rdsx_verbs_wr_chain_free(vl, chain);
 }

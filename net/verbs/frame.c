@@ -9,87 +9,88 @@
 #include "verbs.h"
 
 /* The slot has been begun, and holds @len bytes of payload. */
-static bool rdsx_slot_control(struct rdsx_slot *slot, enum rdsx_control type, u32 len)
+static bool rdsx_verbs_slot_control(struct rdsx_slot *slot, enum rdsx_control type, u32 len)
 {
 	slot->header->flags = RDSX_FLAG_CONTROL;
 	slot->header->control = type;
 	slot->header->len = cpu_to_be32(len);
-	rdsx_slot_extend(slot, slot->header + 1, len);
+	rdsx_verbs_slot_extend(slot, slot->header + 1, len);
 	return true;
 }
 
-static bool rdsx_frame_probe(struct rdsx_qp *qp, struct rdsx_slot *slot)
+static bool rdsx_verbs_frame_probe(struct rdsx_verbs_link *vl, struct rdsx_slot *slot)
 {
-	rdsx_slot_begin(qp, slot);
-	rdsx_slot_control(slot, RDSX_CONTROL_PROBE, 0);
+	rdsx_verbs_slot_begin(vl, slot);
+	rdsx_verbs_slot_control(slot, RDSX_CONTROL_PROBE, 0);
 	slot->header->flags |= RDSX_FLAG_ACK_REQUIRED;
-	rdsx_qp_count(qp, TX_PROBES);
+	rdsx_verbs_count(vl, TX_PROBES);
 	return true;
 }
 
-static bool rdsx_frame_take_due(struct rdsx_sender *tx, unsigned int bit)
+static bool rdsx_verbs_frame_take_due(struct rdsx_sender *tx, unsigned int bit)
 {
 	return unlikely(test_bit(bit, &tx->due)) && test_and_clear_bit(bit, &tx->due);
 }
 
-static bool rdsx_frame_control(struct rdsx_qp *qp, struct rdsx_slot *slot)
+static bool rdsx_verbs_frame_control(struct rdsx_verbs_link *vl, struct rdsx_slot *slot)
 {
-	struct rdsx_sender *tx = &qp->tx;
+	struct rdsx_sender *tx = &vl->tx;
 
-	if (rdsx_frame_take_due(tx, RDSX_DUE_HELLO)) {
-		struct rdsx_terms terms;
+	if (rdsx_verbs_frame_take_due(tx, RDSX_DUE_HELLO)) {
+		struct rdsx_caps caps;
 
-		rdsx_our_terms(qp, &terms);
-		return rdsx_slot_control(slot, RDSX_CONTROL_HELLO,
-					 rdsx_terms_build(rdsx_slot_begin(qp, slot), &terms));
+		rdsx_verbs_local_caps(vl, &caps);
+		return rdsx_verbs_slot_control(
+			slot, RDSX_CONTROL_HELLO,
+			rdsx_verbs_caps_build(rdsx_verbs_slot_begin(vl, slot), &caps));
 	}
-	if (unlikely(tx->told_paused != rdsx_rx_paused(&qp->link))) {
-		tx->told_paused = !tx->told_paused;
-		rdsx_slot_begin(qp, slot);
-		return rdsx_slot_control(slot, tx->told_paused ? RDSX_CONTROL_PAUSE :
-								 RDSX_CONTROL_RESUME, 0);
+	if (unlikely(tx->pause_sent != rdsx_rx_paused(&vl->link))) {
+		tx->pause_sent = !tx->pause_sent;
+		rdsx_verbs_slot_begin(vl, slot);
+		return rdsx_verbs_slot_control(
+			slot, tx->pause_sent ? RDSX_CONTROL_PAUSE : RDSX_CONTROL_RESUME, 0);
 	}
 	if (unlikely(atomic_read(&tx->reclaim))) {
-		__be16 *count = rdsx_slot_begin(qp, slot);
+		__be16 *count = rdsx_verbs_slot_begin(vl, slot);
 
 		*count = cpu_to_be16(atomic_xchg(&tx->reclaim, 0));
-		return rdsx_slot_control(slot, RDSX_CONTROL_RECLAIM, sizeof(*count));
+		return rdsx_verbs_slot_control(slot, RDSX_CONTROL_RECLAIM, sizeof(*count));
 	}
-	return rdsx_frame_take_due(tx, RDSX_DUE_PROBE) && rdsx_frame_probe(qp, slot);
+	return rdsx_verbs_frame_take_due(tx, RDSX_DUE_PROBE) && rdsx_verbs_frame_probe(vl, slot);
 }
 
 /* Takes over the caller's reference to @dgram. */
-static void rdsx_fragments_begin(struct rdsx_sender *tx, struct rdsx_dgram *dgram, u8 flags)
+static void rdsx_verbs_fragments_begin(struct rdsx_sender *tx, struct rdsx_dgram *dgram, u8 flags)
 {
 	tx->dgram = dgram;
 	tx->dgram_flags = flags;
-	tx->iter = (struct bvec_iter) { .bi_size = dgram->label.len };
+	tx->iter = (struct bvec_iter) { .bi_size = dgram->hdr.len };
 	tx->vecs = dgram->vecs ?: &tx->only_vec;
 	if (!dgram->vecs)
 		tx->only_vec = (struct bio_vec) {
 			.bv_page = virt_to_page(dgram->data),
 			.bv_offset = offset_in_page(dgram->data),
-			.bv_len = dgram->label.len,
+			.bv_len = dgram->hdr.len,
 		};
 }
 
 /* The device reads the datagram's own memory. */
-static bool rdsx_frame_fragment(struct rdsx_qp *qp, struct rdsx_slot *slot)
+static bool rdsx_verbs_frame_fragment(struct rdsx_verbs_link *vl, struct rdsx_slot *slot)
 {
-	struct rdsx_sender *tx = &qp->tx;
+	struct rdsx_sender *tx = &vl->tx;
 	u32 room = tx->max_payload;
 
-	rdsx_slot_begin(qp, slot);
-	rdsx_slot_label(slot, &tx->dgram->label, tx->dgram_flags);
-	if (unlikely(tx->dgram->has_extra))
-		rdsx_extensions_build(slot->header->ext, &tx->dgram->tx.extra->ext);
-	rdsx_slot_hold(slot, tx->dgram);
+	rdsx_verbs_slot_begin(vl, slot);
+	rdsx_verbs_slot_set_hdr(slot, &tx->dgram->hdr, tx->dgram_flags);
+	if (unlikely(tx->dgram->has_ctx))
+		rdsx_extensions_build(slot->header->ext, &tx->dgram->tx.ctx->ext);
+	rdsx_verbs_slot_hold(slot, tx->dgram);
 
 	while (room && tx->iter.bi_size && slot->wr.num_sge < tx->max_sge) {
 		struct bio_vec chunk = mp_bvec_iter_bvec(tx->vecs, tx->iter);
 		u32 len = min(chunk.bv_len, room);
 
-		if (!rdsx_slot_attach(qp, slot, chunk.bv_page, chunk.bv_offset, len))
+		if (!rdsx_verbs_slot_attach(vl, slot, chunk.bv_page, chunk.bv_offset, len))
 			return false;
 		bvec_iter_advance_single(tx->vecs, &tx->iter, len);
 		room -= len;
@@ -101,49 +102,51 @@ static bool rdsx_frame_fragment(struct rdsx_qp *qp, struct rdsx_slot *slot)
 	return true;
 }
 
-static bool rdsx_frame_map(struct rdsx_qp *qp, struct rdsx_slot *slot)
+static bool rdsx_verbs_frame_cong_map(struct rdsx_verbs_link *vl, struct rdsx_slot *slot)
 {
-	struct rdsx_dgram *map;
+	struct rdsx_dgram *cong_map;
 
-	if (qp->link.native) {
-		int count = rdsx_tx_map_ports(&qp->link, rdsx_slot_begin(qp, slot),
-					      RDSX_SLOT_PAYLOAD / sizeof(__be16));
+	if (vl->link.rdsx_peer) {
+		int count = rdsx_tx_cong_ports(&vl->link, rdsx_verbs_slot_begin(vl, slot),
+					       RDSX_SLOT_PAYLOAD / sizeof(__be16));
 
 		if (count >= 0)
-			return rdsx_slot_control(slot, RDSX_CONTROL_PORTS, count * sizeof(__be16));
+			return rdsx_verbs_slot_control(slot, RDSX_CONTROL_PORTS,
+						       count * sizeof(__be16));
 	}
-	map = rdsx_tx_map(&qp->link);
-	if (!map) {
-		rdsx_link_wake_at(&qp->link, jiffies + RDSX_MEMORY_RETRY);
+	cong_map = rdsx_tx_cong_map(&vl->link);
+	if (!cong_map) {
+		rdsx_link_wake_at(&vl->link, jiffies + RDSX_MEMORY_RETRY);
 		return false;
 	}
-	rdsx_fragments_begin(&qp->tx, map, map->label.flags);
-	return rdsx_frame_fragment(qp, slot);
+	rdsx_verbs_fragments_begin(&vl->tx, cong_map, cong_map->hdr.flags);
+	return rdsx_verbs_frame_fragment(vl, slot);
 }
 
 /* A tiny datagram is copied, so that its slot holds nothing and needs no completion. */
-static bool rdsx_frame_single(struct rdsx_qp *qp, struct rdsx_slot *slot, struct rdsx_dgram *dgram)
+static bool rdsx_verbs_frame_single(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
+				    struct rdsx_dgram *dgram)
 {
 	u8 flags;
 
-	rdsx_tx_take(&qp->link, dgram);
-	flags = dgram->label.flags | rdsx_ack_flag(qp);
-	if (unlikely(dgram->has_extra) &&
-	    (dgram->tx.extra->ticket || dgram->tx.extra->nr_transfers)) {
-		rdsx_fragments_begin(&qp->tx, rdsx_dgram_get(dgram), flags);
-		qp->tx.held = true;
-		rdsx_link_wake(&qp->link);
+	rdsx_tx_take(&vl->link, dgram);
+	flags = dgram->hdr.flags | rdsx_verbs_ack_flag(vl);
+	if (unlikely(dgram->has_ctx) &&
+	    (dgram->tx.ctx->reg_seq || dgram->tx.ctx->nr_ops)) {
+		rdsx_verbs_fragments_begin(&vl->tx, rdsx_dgram_get(dgram), flags);
+		vl->tx.rdma_pending = true;
+		rdsx_link_wake(&vl->link);
 		return false;
 	}
-	if (dgram->label.len > RDSX_SLOT_PAYLOAD) {
-		rdsx_fragments_begin(&qp->tx, rdsx_dgram_get(dgram), flags);
-		return rdsx_frame_fragment(qp, slot);
+	if (dgram->hdr.len > RDSX_SLOT_PAYLOAD) {
+		rdsx_verbs_fragments_begin(&vl->tx, rdsx_dgram_get(dgram), flags);
+		return rdsx_verbs_frame_fragment(vl, slot);
 	}
-	rdsx_dgram_read(dgram, 0, rdsx_slot_begin(qp, slot), dgram->label.len);
-	rdsx_slot_extend(slot, slot->header + 1, dgram->label.len);
-	rdsx_slot_label(slot, &dgram->label, flags);
-	if (unlikely(dgram->has_extra))
-		rdsx_extensions_build(slot->header->ext, &dgram->tx.extra->ext);
+	rdsx_dgram_read(dgram, 0, rdsx_verbs_slot_begin(vl, slot), dgram->hdr.len);
+	rdsx_verbs_slot_extend(slot, slot->header + 1, dgram->hdr.len);
+	rdsx_verbs_slot_set_hdr(slot, &dgram->hdr, flags);
+	if (unlikely(dgram->has_ctx))
+		rdsx_extensions_build(slot->header->ext, &dgram->tx.ctx->ext);
 	return true;
 }
 
@@ -151,70 +154,75 @@ static bool rdsx_frame_single(struct rdsx_qp *qp, struct rdsx_slot *slot, struct
  * Small datagrams wait for a completion that is on its way, unless they fill a
  * frame already, or a frame has to leave anyway.
  */
-static bool rdsx_frame_gathers(struct rdsx_qp *qp, const struct rdsx_chain *chain)
+static bool rdsx_verbs_frame_coalesces(struct rdsx_verbs_link *vl,
+				       const struct rdsx_send_batch *batch)
 {
-	if (!chain->may_gather || rdsx_tx_backlog(&qp->link) >= qp->tx.max_payload ||
-	    (!chain->count && rdsx_credit_ack_due(&qp->credit)))
+	if (!batch->may_coalesce || rdsx_tx_backlog(&vl->link) >= vl->tx.max_payload ||
+	    (!batch->count && rdsx_credit_ack_due(&vl->credit)))
 		return false;
-	rdsx_tx_hold(&qp->link, qp->tx.max_payload);
+	rdsx_tx_hold(&vl->link, vl->tx.max_payload);
 	return true;
 }
 
 /* Under rdsx_tx_lock(). */
-static bool rdsx_frame_data(struct rdsx_qp *qp, struct rdsx_slot *slot, struct rdsx_chain *chain)
+static bool rdsx_verbs_frame_data(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
+				  struct rdsx_send_batch *batch)
 {
-	struct list_head *unsent = rdsx_tx_unsent(&qp->link);
+	struct list_head *unsent = rdsx_tx_unsent(&vl->link);
 	struct rdsx_dgram *dgram = list_first_entry_or_null(unsent, struct rdsx_dgram, node);
 
-	if (!dgram || unlikely(READ_ONCE(qp->tx.peer_paused)))
-		return rdsx_tx_probe_due(&qp->link) && rdsx_frame_probe(qp, slot);
-	if (!rdsx_bundle_admits(qp, dgram))
-		return rdsx_frame_single(qp, slot, dgram);
-	if (rdsx_frame_gathers(qp, chain))
+	if (!dgram || unlikely(READ_ONCE(vl->tx.peer_paused)))
+		return rdsx_tx_probe_due(&vl->link) && rdsx_verbs_frame_probe(vl, slot);
+	if (!rdsx_verbs_bundle_admits(vl, dgram))
+		return rdsx_verbs_frame_single(vl, slot, dgram);
+	if (rdsx_verbs_frame_coalesces(vl, batch))
 		return false;
 
 	/* Requests and replies in turn find nothing in flight, and cost no completion. */
-	chain->signal |= rdsx_tx_in_flight(&qp->link);
-	return rdsx_bundle_build(qp, slot, unsent) || rdsx_frame_single(qp, slot, dgram);
+	batch->signal |= rdsx_tx_in_flight(&vl->link);
+	return rdsx_verbs_bundle_build(vl, slot, unsent) ||
+	       rdsx_verbs_frame_single(vl, slot, dgram);
 }
 
-static bool rdsx_frame_with_content(struct rdsx_qp *qp, struct rdsx_slot *slot,
-				    struct rdsx_chain *chain)
+static bool rdsx_verbs_frame_with_content(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
+					  struct rdsx_send_batch *batch)
 {
 	bool built;
 
-	if (qp->link.native && rdsx_frame_control(qp, slot))
+	if (vl->link.rdsx_peer && rdsx_verbs_frame_control(vl, slot))
 		return true;
-	/* Keep the credits for rdsx_nudge() until the acceptor has answered HELLO. */
-	if (qp->link.native && unlikely(!READ_ONCE(qp->rx.heard_any)))
+	/* Keep the credits for rdsx_verbs_hello_retry() until the acceptor has answered HELLO. */
+	if (vl->link.rdsx_peer && unlikely(!READ_ONCE(vl->rx.received_any)))
 		return false;
-	if (qp->tx.dgram)
-		return !qp->tx.held && rdsx_frame_fragment(qp, slot);
-	if (unlikely(rdsx_tx_map_due(&qp->link)) && rdsx_frame_map(qp, slot))
+	if (vl->tx.dgram)
+		return !vl->tx.rdma_pending && rdsx_verbs_frame_fragment(vl, slot);
+	if (unlikely(rdsx_tx_cong_map_due(&vl->link)) && rdsx_verbs_frame_cong_map(vl, slot))
 		return true;
-	if (rdsx_link_failed(&qp->link))
+	if (rdsx_link_failed(&vl->link))
 		return false;
 
-	rdsx_tx_lock(&qp->link);
-	built = rdsx_frame_data(qp, slot, chain);
-	rdsx_tx_unlock(&qp->link);
+	rdsx_tx_lock(&vl->link);
+	built = rdsx_verbs_frame_data(vl, slot, batch);
+	rdsx_tx_unlock(&vl->link);
 	return built;
 }
 
 /* Fills a free slot with the chain's next frame. Return: false if there is none to send. */
-bool rdsx_frame_build(struct rdsx_qp *qp, struct rdsx_slot *slot, struct rdsx_chain *chain)
+bool rdsx_verbs_frame_build(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
+			    struct rdsx_send_batch *batch)
 {
-	bool built = rdsx_frame_with_content(qp, slot, chain);
+	bool built = rdsx_verbs_frame_with_content(vl, slot, batch);
 	/* Any frame spends a credit that the peer wants back. */
-	bool owed = unlikely(atomic_read(&qp->tx.owed)) && atomic_add_unless(&qp->tx.owed, -1, 0);
+	bool reclaim_owed = unlikely(atomic_read(&vl->tx.reclaim_owed)) &&
+			    atomic_add_unless(&vl->tx.reclaim_owed, -1, 0);
 
-	if (unlikely(rdsx_link_failed(&qp->link)))
+	if (unlikely(rdsx_link_failed(&vl->link)))
 		return false;
 	if (built)
 		return true;
-	if (!owed && (chain->count || !rdsx_credit_ack_due(&qp->credit)))
+	if (!reclaim_owed && (batch->count || !rdsx_credit_ack_due(&vl->credit)))
 		return false;
-	rdsx_slot_begin(qp, slot);
-	rdsx_qp_count(qp, ACK_SENT);
+	rdsx_verbs_slot_begin(vl, slot);
+	rdsx_verbs_count(vl, ACK_SENT);
 	return true;
 }

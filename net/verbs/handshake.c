@@ -8,8 +8,8 @@
 
 #include "handshake.h"
 
-#define RDSX_TERMS_MAGIC	0x72647378	/* "rdsx" */
-#define RDSX_TERMS_PAUSED	0x01
+#define RDSX_CAPS_MAGIC	0x72647378	/* "rdsx" */
+#define RDSX_CAPS_PAUSED	0x01
 
 #define RDS_MAJOR		4
 #define RDS_MINOR		1
@@ -23,7 +23,7 @@ struct rdsx_wire_tag {
 };
 
 /* What follows the sender's and the recipient's address. */
-struct rdsx_wire_greeting {
+struct rdsx_wire_conn_priv {
 	u8			major;
 	u8			minor;
 	__be16			minors;
@@ -39,10 +39,10 @@ struct rdsx_wire_reject {
 	/* The kernel's RDS never dials again if this is above 1. */
 	__be32			zero;
 	struct rdsx_wire_tag	tag;
-	__be32			refusal;
+	__be32			reason;
 };
 
-struct rdsx_wire_terms {
+struct rdsx_wire_caps {
 	__be32	magic;
 	__be32	features;
 	__be32	frame_size;
@@ -53,62 +53,63 @@ struct rdsx_wire_terms {
 	u8	reserved[7];
 };
 
-static size_t rdsx_addr_bytes(bool ipv6)
+static size_t rdsx_verbs_addr_bytes(bool ipv6)
 {
 	return ipv6 ? sizeof(struct in6_addr) : sizeof(__be32);
 }
 
-static size_t rdsx_greeting_bytes(bool ipv6)
+static size_t rdsx_verbs_conn_priv_bytes(bool ipv6)
 {
-	return 2 * rdsx_addr_bytes(ipv6) + sizeof(struct rdsx_wire_greeting);
+	return 2 * rdsx_verbs_addr_bytes(ipv6) + sizeof(struct rdsx_wire_conn_priv);
 }
 
-static struct rdsx_wire_tag rdsx_tag(u8 highest, u8 lowest)
+static struct rdsx_wire_tag rdsx_verbs_tag(u8 highest, u8 lowest)
 {
 	return (struct rdsx_wire_tag) { cpu_to_be16(RDSX_TAG), highest, lowest };
 }
 
-static size_t rdsx_greeting_put(void *data, const struct in6_addr *from, const struct in6_addr *to,
-				const struct rdsx_wire_greeting *wire, bool ipv6)
+static size_t rdsx_verbs_conn_priv_put(void *data, const struct in6_addr *from,
+				       const struct in6_addr *to,
+				       const struct rdsx_wire_conn_priv *wire, bool ipv6)
 {
-	size_t bytes = rdsx_addr_bytes(ipv6), skip = sizeof(*from) - bytes;
+	size_t bytes = rdsx_verbs_addr_bytes(ipv6), skip = sizeof(*from) - bytes;
 
 	memcpy(data, from->s6_addr + skip, bytes);
 	memcpy(data + bytes, to->s6_addr + skip, bytes);
 	memcpy(data + 2 * bytes, wire, sizeof(*wire));
-	return rdsx_greeting_bytes(ipv6);
+	return rdsx_verbs_conn_priv_bytes(ipv6);
 }
 
-static void rdsx_addr_get(struct in6_addr *addr, const void *data, bool ipv6)
+static void rdsx_verbs_addr_get(struct in6_addr *addr, const void *data, bool ipv6)
 {
-	size_t bytes = rdsx_addr_bytes(ipv6);
+	size_t bytes = rdsx_verbs_addr_bytes(ipv6);
 
 	*addr = (struct in6_addr) { .s6_addr = { [10] = 0xff, [11] = 0xff } };
 	memcpy(addr->s6_addr + sizeof(*addr) - bytes, data, bytes);
 }
 
-static int rdsx_greeting_get(struct rdsx_greeting *greeting, struct rdsx_wire_greeting *wire,
-			     const void *data, size_t len, bool ipv6)
+static int rdsx_verbs_conn_priv_get(struct rdsx_conn_priv *priv, struct rdsx_wire_conn_priv *wire,
+				    const void *data, size_t len, bool ipv6)
 {
-	size_t bytes = rdsx_addr_bytes(ipv6);
+	size_t bytes = rdsx_verbs_addr_bytes(ipv6);
 
 	/* A 32-bit kernel has no padding to hold a tag. */
-	if (len < rdsx_greeting_bytes(ipv6) - sizeof(wire->tag))
+	if (len < rdsx_verbs_conn_priv_bytes(ipv6) - sizeof(wire->tag))
 		return -EPROTO;
 	memset(wire, 0, sizeof(*wire));
 	memcpy(wire, data + 2 * bytes, min(len - 2 * bytes, sizeof(*wire)));
 
-	rdsx_addr_get(&greeting->from, data, ipv6);
-	rdsx_addr_get(&greeting->to, data + bytes, ipv6);
-	greeting->tos = wire->tos;
-	greeting->major = wire->major;
-	greeting->minor = wire->minor;
-	greeting->revision = 0;
+	rdsx_verbs_addr_get(&priv->from, data, ipv6);
+	rdsx_verbs_addr_get(&priv->to, data + bytes, ipv6);
+	priv->tos = wire->tos;
+	priv->major = wire->major;
+	priv->minor = wire->minor;
+	priv->revision = 0;
 	return 0;
 }
 
 /* The highest revision that we share with the tag's sender, or 0. */
-static u8 rdsx_tag_revision(const struct rdsx_wire_tag *tag)
+static u8 rdsx_verbs_tag_revision(const struct rdsx_wire_tag *tag)
 {
 	u8 revision = min_t(u8, tag->highest, RDSX_REVISION_HIGHEST);
 
@@ -119,9 +120,9 @@ static u8 rdsx_tag_revision(const struct rdsx_wire_tag *tag)
 }
 
 /* Uses the addresses and the TOS. Any revision but 0 offers all that we know. */
-size_t rdsx_request_build(void *data, const struct rdsx_greeting *request, bool ipv6)
+size_t rdsx_verbs_request_build(void *data, const struct rdsx_conn_priv *request, bool ipv6)
 {
-	struct rdsx_wire_greeting wire = {
+	struct rdsx_wire_conn_priv wire = {
 		.major = RDS_MAJOR,
 		.minor = RDS_MINOR,
 		.minors = cpu_to_be16(RDS_MINORS),
@@ -129,22 +130,23 @@ size_t rdsx_request_build(void *data, const struct rdsx_greeting *request, bool 
 	};
 
 	if (request->revision)
-		wire.tag = rdsx_tag(RDSX_REVISION_HIGHEST, RDSX_REVISION_LOWEST);
-	return rdsx_greeting_put(data, &request->from, &request->to, &wire, ipv6);
+		wire.tag = rdsx_verbs_tag(RDSX_REVISION_HIGHEST, RDSX_REVISION_LOWEST);
+	return rdsx_verbs_conn_priv_put(data, &request->from, &request->to, &wire, ipv6);
 }
 
 /*
  * The version and the revision in @request become those to answer with.
  * Return: 0, -EPROTO, or -EPROTONOSUPPORT if we share no version of RDS.
  */
-int rdsx_request_parse(struct rdsx_greeting *request, const void *data, size_t len, bool ipv6)
+int rdsx_verbs_request_parse(struct rdsx_conn_priv *request, const void *data, size_t len,
+			     bool ipv6)
 {
-	struct rdsx_wire_greeting wire;
+	struct rdsx_wire_conn_priv wire;
 	u16 minors;
 
-	if (rdsx_greeting_get(request, &wire, data, len, ipv6))
+	if (rdsx_verbs_conn_priv_get(request, &wire, data, len, ipv6))
 		return -EPROTO;
-	request->revision = rdsx_tag_revision(&wire.tag);
+	request->revision = rdsx_verbs_tag_revision(&wire.tag);
 	if (wire.major == 3 && wire.minor == 1)
 		return 0;
 
@@ -156,11 +158,11 @@ int rdsx_request_parse(struct rdsx_greeting *request, const void *data, size_t l
 	return 0;
 }
 
-/* Answers a parsed request. @terms go along if it has a revision. */
-size_t rdsx_reply_build(void *data, const struct rdsx_greeting *request,
-			const struct rdsx_terms *terms, bool ipv6)
+/* Answers a parsed request. @caps go along if it has a revision. */
+size_t rdsx_verbs_reply_build(void *data, const struct rdsx_conn_priv *request,
+			      const struct rdsx_caps *caps, bool ipv6)
 {
-	struct rdsx_wire_greeting wire = {
+	struct rdsx_wire_conn_priv wire = {
 		.major = request->major,
 		.minor = request->minor,
 		.minors = cpu_to_be16(RDS_MINORS),
@@ -169,98 +171,98 @@ size_t rdsx_reply_build(void *data, const struct rdsx_greeting *request,
 	size_t len;
 
 	if (request->revision)
-		wire.tag = rdsx_tag(request->revision, request->revision);
-	len = rdsx_greeting_put(data, &request->to, &request->from, &wire, ipv6);
-	return request->revision ? len + rdsx_terms_build(data + len, terms) : len;
+		wire.tag = rdsx_verbs_tag(request->revision, request->revision);
+	len = rdsx_verbs_conn_priv_put(data, &request->to, &request->from, &wire, ipv6);
+	return request->revision ? len + rdsx_verbs_caps_build(data + len, caps) : len;
 }
 
 /*
- * @terms are valid if the reply has a revision.
+ * @caps are valid if the reply has a revision.
  * Return: 0, -EPROTO, or -EPROTONOSUPPORT if we share no version.
  */
-int rdsx_reply_parse(struct rdsx_greeting *reply, struct rdsx_terms *terms, const void *data,
-		     size_t len, bool ipv6)
+int rdsx_verbs_reply_parse(struct rdsx_conn_priv *reply, struct rdsx_caps *caps, const void *data,
+			   size_t len, bool ipv6)
 {
-	size_t bytes = rdsx_greeting_bytes(ipv6);
-	struct rdsx_wire_greeting wire;
+	size_t bytes = rdsx_verbs_conn_priv_bytes(ipv6);
+	struct rdsx_wire_conn_priv wire;
 	int err;
 
-	if (rdsx_greeting_get(reply, &wire, data, len, ipv6))
+	if (rdsx_verbs_conn_priv_get(reply, &wire, data, len, ipv6))
 		return -EPROTO;
 	if (wire.major && (wire.major < 3 || (wire.major == 3 && wire.minor < 1)))
 		return -EPROTONOSUPPORT;
 	if (be16_to_cpu(wire.tag.magic) != RDSX_TAG)
 		return 0;
 
-	err = rdsx_terms_parse(terms, data + bytes, len - min(len, bytes));
+	err = rdsx_verbs_caps_parse(caps, data + bytes, len - min(len, bytes));
 	/* Without the second magic number, the tag was an accident. */
 	if (err)
 		return err == -ENOMSG ? 0 : err;
-	reply->revision = rdsx_tag_revision(&wire.tag);
+	reply->revision = rdsx_verbs_tag_revision(&wire.tag);
 	return reply->revision == wire.tag.highest && reply->revision ? 0 : -EPROTONOSUPPORT;
 }
 
-size_t rdsx_reject_build(void *data, enum rdsx_refusal refusal)
+size_t rdsx_verbs_reject_build(void *data, enum rdsx_reject_reason reason)
 {
 	struct rdsx_wire_reject wire = {
-		.tag = rdsx_tag(RDSX_REVISION_HIGHEST, RDSX_REVISION_LOWEST),
-		.refusal = cpu_to_be32(refusal),
+		.tag = rdsx_verbs_tag(RDSX_REVISION_HIGHEST, RDSX_REVISION_LOWEST),
+		.reason = cpu_to_be32(reason),
 	};
 
 	memcpy(data, &wire, sizeof(wire));
 	return sizeof(wire);
 }
 
-/* Return: an enum rdsx_refusal, or 0 if the reject is not that of an rdsx host. */
-u32 rdsx_reject_parse(const void *data, size_t len)
+/* Return: an enum rdsx_reject_reason, or 0 if the reject is not that of an rdsx host. */
+u32 rdsx_verbs_reject_parse(const void *data, size_t len)
 {
 	struct rdsx_wire_reject wire;
 
 	if (!data || len < sizeof(wire))
 		return 0;
 	memcpy(&wire, data, sizeof(wire));
-	return be16_to_cpu(wire.tag.magic) == RDSX_TAG ? be32_to_cpu(wire.refusal) : 0;
+	return be16_to_cpu(wire.tag.magic) == RDSX_TAG ? be32_to_cpu(wire.reason) : 0;
 }
 
-size_t rdsx_terms_build(void *data, const struct rdsx_terms *terms)
+size_t rdsx_verbs_caps_build(void *data, const struct rdsx_caps *caps)
 {
-	struct rdsx_wire_terms wire = {
-		.magic = cpu_to_be32(RDSX_TERMS_MAGIC),
-		.features = cpu_to_be32(terms->features),
-		.frame_size = cpu_to_be32(terms->frame_size),
-		.credits = cpu_to_be16(terms->credits),
-		.max_window = cpu_to_be16(terms->max_window),
-		.incarnation = cpu_to_be64(terms->incarnation),
-		.flags = terms->paused ? RDSX_TERMS_PAUSED : 0,
+	struct rdsx_wire_caps wire = {
+		.magic = cpu_to_be32(RDSX_CAPS_MAGIC),
+		.features = cpu_to_be32(caps->features),
+		.frame_size = cpu_to_be32(caps->frame_size),
+		.credits = cpu_to_be16(caps->credits),
+		.max_window = cpu_to_be16(caps->max_window),
+		.incarnation = cpu_to_be64(caps->incarnation),
+		.flags = caps->paused ? RDSX_CAPS_PAUSED : 0,
 	};
 
-	BUILD_BUG_ON(sizeof(wire) != RDSX_TERMS_BYTES);
+	BUILD_BUG_ON(sizeof(wire) != RDSX_CAPS_BYTES);
 	memcpy(data, &wire, sizeof(wire));
 	return sizeof(wire);
 }
 
 /* Return: 0, -ENOMSG if @data holds no terms at all, or -EPROTO if they are unusable. */
-int rdsx_terms_parse(struct rdsx_terms *terms, const void *data, size_t len)
+int rdsx_verbs_caps_parse(struct rdsx_caps *caps, const void *data, size_t len)
 {
-	struct rdsx_wire_terms wire;
+	struct rdsx_wire_caps wire;
 
 	if (len < sizeof(wire))
 		return -ENOMSG;
 	memcpy(&wire, data, sizeof(wire));
-	if (be32_to_cpu(wire.magic) != RDSX_TERMS_MAGIC)
+	if (be32_to_cpu(wire.magic) != RDSX_CAPS_MAGIC)
 		return -ENOMSG;
 
-	terms->features = be32_to_cpu(wire.features);
-	terms->frame_size = be32_to_cpu(wire.frame_size);
-	terms->credits = be16_to_cpu(wire.credits);
-	terms->max_window = be16_to_cpu(wire.max_window);
-	terms->incarnation = be64_to_cpu(wire.incarnation);
-	terms->paused = wire.flags & RDSX_TERMS_PAUSED;
+	caps->features = be32_to_cpu(wire.features);
+	caps->frame_size = be32_to_cpu(wire.frame_size);
+	caps->credits = be16_to_cpu(wire.credits);
+	caps->max_window = be16_to_cpu(wire.max_window);
+	caps->incarnation = be64_to_cpu(wire.incarnation);
+	caps->paused = wire.flags & RDSX_CAPS_PAUSED;
 
-	if (!(terms->features & RDSX_FEATURE_CREDITS) || !terms->incarnation ||
-	    terms->frame_size < sizeof(struct rdsx_header) + RDSX_FRAGMENT_BYTES ||
-	    terms->credits < RDSX_WINDOW_MIN || terms->credits > terms->max_window ||
-	    terms->max_window > RDSX_WINDOW_MAX)
+	if (!(caps->features & RDSX_FEATURE_CREDITS) || !caps->incarnation ||
+	    caps->frame_size < sizeof(struct rdsx_header) + RDSX_FRAGMENT_BYTES ||
+	    caps->credits < RDSX_WINDOW_MIN || caps->credits > caps->max_window ||
+	    caps->max_window > RDSX_WINDOW_MAX)
 		return -EPROTO;
 	return 0;
 }

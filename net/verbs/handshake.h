@@ -18,18 +18,18 @@
 #define RDSX_FEATURES		(RDSX_FEATURE_CREDITS | RDSX_FEATURE_LARGE | \
 				 RDSX_FEATURE_BUNDLES | RDSX_FEATURE_ELASTIC)
 
-#define RDSX_TERMS_BYTES	32
-#define RDSX_PRIVATE_DATA_MAX	(56 + RDSX_TERMS_BYTES)
+#define RDSX_CAPS_BYTES	32
+#define RDSX_PRIVATE_DATA_MAX	(56 + RDSX_CAPS_BYTES)
 
-enum rdsx_refusal {
-	RDSX_REFUSE_BUSY	= 1,
-	RDSX_REFUSE_VERSION	= 2,
-	RDSX_REFUSE_ADDRESS	= 3,
-	RDSX_REFUSE_RESOURCES	= 4,
+enum rdsx_reject_reason {
+	RDSX_REJECT_BUSY	= 1,
+	RDSX_REJECT_VERSION	= 2,
+	RDSX_REJECT_ADDRESS	= 3,
+	RDSX_REJECT_RESOURCES	= 4,
 };
 
 /* A request or a reply. An IPv4 address is v4-mapped. */
-struct rdsx_greeting {
+struct rdsx_conn_priv {
 	struct in6_addr	from;
 	struct in6_addr	to;
 	u8		tos;
@@ -39,26 +39,27 @@ struct rdsx_greeting {
 };
 
 /* What one rdsx host can receive. */
-struct rdsx_terms {
+struct rdsx_caps {
 	u32	features;
 	u32	frame_size;
 	u16	credits;
 	u16	max_window;
 	u64	incarnation;
-	bool	paused;		/* no data until a RESUME frame */
+	bool	paused;	/* no data until a RESUME frame */
 };
 
 /* The builders write at most RDSX_PRIVATE_DATA_MAX bytes, and return how many. */
-size_t rdsx_request_build(void *data, const struct rdsx_greeting *request, bool ipv6);
-size_t rdsx_reply_build(void *data, const struct rdsx_greeting *request,
-			const struct rdsx_terms *terms, bool ipv6);
-size_t rdsx_reject_build(void *data, enum rdsx_refusal refusal);
-size_t rdsx_terms_build(void *data, const struct rdsx_terms *terms);
+size_t rdsx_verbs_request_build(void *data, const struct rdsx_conn_priv *request, bool ipv6);
+size_t rdsx_verbs_reply_build(void *data, const struct rdsx_conn_priv *request,
+			      const struct rdsx_caps *caps, bool ipv6);
+size_t rdsx_verbs_reject_build(void *data, enum rdsx_reject_reason reason);
+size_t rdsx_verbs_caps_build(void *data, const struct rdsx_caps *caps);
 
-int rdsx_request_parse(struct rdsx_greeting *request, const void *data, size_t len, bool ipv6);
-int rdsx_reply_parse(struct rdsx_greeting *reply, struct rdsx_terms *terms, const void *data,
-		     size_t len, bool ipv6);
-u32 rdsx_reject_parse(const void *data, size_t len);
-int rdsx_terms_parse(struct rdsx_terms *terms, const void *data, size_t len);
+int rdsx_verbs_request_parse(struct rdsx_conn_priv *request, const void *data, size_t len,
+			     bool ipv6);
+int rdsx_verbs_reply_parse(struct rdsx_conn_priv *reply, struct rdsx_caps *caps, const void *data,
+			   size_t len, bool ipv6);
+u32 rdsx_verbs_reject_parse(const void *data, size_t len);
+int rdsx_verbs_caps_parse(struct rdsx_caps *caps, const void *data, size_t len);
 
 #endif

@@ -33,12 +33,12 @@ MODULE_PARM_DESC(resets_within_bundle, "How many resets fell between two entries
 module_param(peak_lookups, uint, 0600);
 MODULE_PARM_DESC(peak_lookups, "The most route look-ups that have run at once");
 
-static bool rdsx_one_in(unsigned int n)
+static bool rdsx_verbs_one_in(unsigned int n)
 {
 	return n && get_random_u32() % n == 0;
 }
 
-bool rdsx_hook_hold_frames(struct rdsx_qp *qp)
+bool rdsx_verbs_hook_hold_frames(struct rdsx_verbs_link *vl)
 {
 	return READ_ONCE(hold_frames) || READ_ONCE(force_race);
 }
@@ -48,36 +48,36 @@ bool rdsx_hook_hold_frames(struct rdsx_qp *qp)
  * every credit, all its frames are handled between the poster's grab and its
  * clearing of the ACK flag.
  */
-void rdsx_hook_after_grab(struct rdsx_qp *qp)
+void rdsx_verbs_hook_after_grab(struct rdsx_verbs_link *vl)
 {
-	if (!READ_ONCE(force_race) || READ_ONCE(qp->rx.completed) != READ_ONCE(qp->rx.posted))
+	if (!READ_ONCE(force_race) || READ_ONCE(vl->rx.completed) != READ_ONCE(vl->rx.posted))
 		return;
 	WRITE_ONCE(force_race, false);
-	rdsx_recv_resume(qp);
+	rdsx_verbs_recv_resume(vl);
 }
 
 /* Under the receiver's lock. */
-bool rdsx_hook_reset(struct rdsx_qp *qp)
+bool rdsx_verbs_hook_reset(struct rdsx_verbs_link *vl)
 {
-	if (!rdsx_one_in(READ_ONCE(reset_one_in)))
+	if (!rdsx_verbs_one_in(READ_ONCE(reset_one_in)))
 		return false;
-	if (qp->rx.dgram)
+	if (vl->rx.dgram)
 		resets_within_dgram++;
-	else if (qp->rx.offset)
+	else if (vl->rx.offset)
 		resets_within_bundle++;
-	rdsx_qp_fail(qp, RDSX_REASON_REQUESTED);
+	rdsx_verbs_fail(vl, RDSX_REASON_REQUESTED);
 	return true;
 }
 
-bool rdsx_hook_fail_handshake(struct rdsx_qp *qp)
+bool rdsx_verbs_hook_fail_handshake(struct rdsx_verbs_link *vl)
 {
-	if (!rdsx_one_in(READ_ONCE(fail_handshake_one_in)))
+	if (!rdsx_verbs_one_in(READ_ONCE(fail_handshake_one_in)))
 		return false;
-	rdsx_qp_fail(qp, RDSX_REASON_REQUESTED);
+	rdsx_verbs_fail(vl, RDSX_REASON_REQUESTED);
 	return true;
 }
 
-void rdsx_hook_lookups(unsigned int running)
+void rdsx_verbs_hook_lookups(unsigned int running)
 {
 	peak_lookups = max(peak_lookups, running);
 }

@@ -6,17 +6,17 @@
 #include "verbs.h"
 
 #ifdef RDSX_TEST
-bool rdsx_hook_hold_frames(struct rdsx_qp *qp);
-void rdsx_hook_after_grab(struct rdsx_qp *qp);
-bool rdsx_hook_reset(struct rdsx_qp *qp);
-bool rdsx_hook_fail_handshake(struct rdsx_qp *qp);
-void rdsx_hook_lookups(unsigned int running);
+bool rdsx_verbs_hook_hold_frames(struct rdsx_verbs_link *vl);
+void rdsx_verbs_hook_after_grab(struct rdsx_verbs_link *vl);
+bool rdsx_verbs_hook_reset(struct rdsx_verbs_link *vl);
+bool rdsx_verbs_hook_fail_handshake(struct rdsx_verbs_link *vl);
+void rdsx_verbs_hook_lookups(unsigned int running);
 #else
-static inline bool rdsx_hook_hold_frames(struct rdsx_qp *qp) { return false; }
-static inline void rdsx_hook_after_grab(struct rdsx_qp *qp) { }
-static inline bool rdsx_hook_reset(struct rdsx_qp *qp) { return false; }
-static inline bool rdsx_hook_fail_handshake(struct rdsx_qp *qp) { return false; }
-static inline void rdsx_hook_lookups(unsigned int running) { }
+static inline bool rdsx_verbs_hook_hold_frames(struct rdsx_verbs_link *vl) { return false; }
+static inline void rdsx_verbs_hook_after_grab(struct rdsx_verbs_link *vl) { }
+static inline bool rdsx_verbs_hook_reset(struct rdsx_verbs_link *vl) { return false; }
+static inline bool rdsx_verbs_hook_fail_handshake(struct rdsx_verbs_link *vl) { return false; }
+static inline void rdsx_verbs_hook_lookups(unsigned int running) { }
 #endif
 
 #endif

@@ -13,133 +13,136 @@
 #include "errand.h"
 
 /* Between two rounds: so long, and as much again for each ten links. */
-#define RDSX_LIMBO_DELAY_MS	100
+#define RDSX_SIW_DELAY_MS	100
 
-struct rdsx_limbo {
+struct rdsx_siw_pages {
 	struct llist_node	node;
 	unsigned int		count;
 	struct page		*pages[];
 };
 
 /* These pages count against no user's limit, so new regions wait while there are many. */
-static bool rdsx_limbo_has_room(struct rdsx_device *dev)
+static bool rdsx_verbs_siw_has_room(struct rdsx_device *dev)
 {
-	return atomic_long_read(&dev->limbo_pages) < totalram_pages() / 8;
+	return atomic_long_read(&dev->siw_nr_pages) < totalram_pages() / 8;
 }
 
-/* Return: memory for rdsx_limbo_enter(), NULL if the device needs none, or an ERR_PTR(). */
-struct rdsx_limbo *rdsx_limbo_reserve(struct rdsx_device *dev, const struct rdsx_pinned *memory)
+/* Return: memory for rdsx_verbs_siw_defer_put(), NULL if the device needs none, or an ERR_PTR(). */
+struct rdsx_siw_pages *rdsx_verbs_siw_reserve(struct rdsx_device *dev,
+					      const struct rdsx_pinned *memory)
 {
-	struct rdsx_limbo *limbo;
+	struct rdsx_siw_pages *siw_pages;
 
-	if (dev->ib->ops.driver_id != RDMA_DRIVER_SIW)
+	if (dev->ib_dev->ops.driver_id != RDMA_DRIVER_SIW)
 		return NULL;
-	if (wait_var_event_killable(&dev->limbo_pages, rdsx_limbo_has_room(dev)))
+	if (wait_var_event_killable(&dev->siw_nr_pages, rdsx_verbs_siw_has_room(dev)))
 		return ERR_PTR(-EINTR);
-	limbo = kmalloc(struct_size(limbo, pages, memory->count), GFP_KERNEL_ACCOUNT);
-	return limbo ?: ERR_PTR(-ENOMEM);
+	siw_pages = kmalloc(struct_size(siw_pages, pages, memory->count), GFP_KERNEL_ACCOUNT);
+	return siw_pages ?: ERR_PTR(-ENOMEM);
 }
 
-static void rdsx_limbo_schedule(struct rdsx_device *dev)
+static void rdsx_verbs_siw_schedule(struct rdsx_device *dev)
 {
-	unsigned int ms = RDSX_LIMBO_DELAY_MS * (1 + READ_ONCE(dev->nr_qps) / 10);
+	unsigned int ms = RDSX_SIW_DELAY_MS * (1 + READ_ONCE(dev->nr_links) / 10);
 
-	queue_delayed_work(system_dfl_wq, &dev->limbo_work, msecs_to_jiffies(ms));
+	queue_delayed_work(system_dfl_wq, &dev->siw_work, msecs_to_jiffies(ms));
 }
 
-/* After the region's key has been destroyed. Consumes @limbo. */
-void rdsx_limbo_enter(struct rdsx_device *dev, struct rdsx_limbo *limbo,
-		      const struct rdsx_pinned *memory)
+/* After the region's key has been destroyed. Consumes @siw_pages. */
+void rdsx_verbs_siw_defer_put(struct rdsx_device *dev, struct rdsx_siw_pages *siw_pages,
+			      const struct rdsx_pinned *memory)
 {
-	if (!limbo)
+	if (!siw_pages)
 		return;
-	for (limbo->count = 0; limbo->count < memory->count; limbo->count++) {
-		limbo->pages[limbo->count] = sg_page(&memory->sg[limbo->count]);
-		get_page(limbo->pages[limbo->count]);
+	for (siw_pages->count = 0; siw_pages->count < memory->count; siw_pages->count++) {
+		siw_pages->pages[siw_pages->count] = sg_page(&memory->sg[siw_pages->count]);
+		get_page(siw_pages->pages[siw_pages->count]);
 	}
-	atomic_long_add(limbo->count, &dev->limbo_pages);
-	llist_add(&limbo->node, &dev->limbo_waiting);
-	rdsx_limbo_schedule(dev);
+	atomic_long_add(siw_pages->count, &dev->siw_nr_pages);
+	llist_add(&siw_pages->node, &dev->siw_waiting);
+	rdsx_verbs_siw_schedule(dev);
 }
 
-static void rdsx_limbo_free(struct rdsx_device *dev, struct llist_node *first)
+static void rdsx_verbs_siw_put_pages(struct rdsx_device *dev, struct llist_node *first)
 {
-	struct rdsx_limbo *limbo, *next;
+	struct rdsx_siw_pages *siw_pages, *next;
 
-	llist_for_each_entry_safe(limbo, next, first, node) {
-		atomic_long_sub(limbo->count, &dev->limbo_pages);
-		while (limbo->count)
-			put_page(limbo->pages[--limbo->count]);
-		kfree(limbo);
+	llist_for_each_entry_safe(siw_pages, next, first, node) {
+		atomic_long_sub(siw_pages->count, &dev->siw_nr_pages);
+		while (siw_pages->count)
+			put_page(siw_pages->pages[--siw_pages->count]);
+		kfree(siw_pages);
 	}
 	/* As wake_up_var() needs. */
 	smp_mb();
-	wake_up_var(&dev->limbo_pages);
+	wake_up_var(&dev->siw_nr_pages);
 }
 
-static void rdsx_limbo_count_down(struct rdsx_device *dev)
+static void rdsx_verbs_siw_count_down(struct rdsx_device *dev)
 {
-	if (atomic_dec_and_test(&dev->limbo_links))
-		rdsx_limbo_schedule(dev);
+	if (atomic_dec_and_test(&dev->siw_links))
+		rdsx_verbs_siw_schedule(dev);
 }
 
-static void rdsx_limbo_ask(struct rdsx_qp *qp)
+static void rdsx_verbs_siw_request_flush(struct rdsx_verbs_link *vl)
 {
-	if (!READ_ONCE(qp->ib))
+	if (!READ_ONCE(vl->qp))
 		return;
-	atomic_inc(&qp->dev->limbo_links);
-	set_bit(RDSX_EVENT_LIMBO, &qp->events);
-	rdsx_link_wake(&qp->link);
+	atomic_inc(&vl->dev->siw_links);
+	set_bit(RDSX_EVENT_SIW_FLUSH, &vl->events);
+	rdsx_link_wake(&vl->link);
 }
 
-static void rdsx_limbo_work(struct work_struct *work)
+static void rdsx_verbs_siw_work(struct work_struct *work)
 {
-	struct rdsx_device *dev = container_of(work, struct rdsx_device, limbo_work.work);
+	struct rdsx_device *dev = container_of(work, struct rdsx_device, siw_work.work);
 
-	if (atomic_read_acquire(&dev->limbo_links))
+	if (atomic_read_acquire(&dev->siw_links))
 		return;
-	rdsx_limbo_free(dev, dev->limbo_round);
-	dev->limbo_round = llist_del_all(&dev->limbo_waiting);
-	if (!dev->limbo_round)
+	rdsx_verbs_siw_put_pages(dev, dev->siw_flushing);
+	dev->siw_flushing = llist_del_all(&dev->siw_waiting);
+	if (!dev->siw_flushing)
 		return;
-	atomic_set(&dev->limbo_links, 1);
-	rdsx_device_visit_qps(dev, rdsx_limbo_ask);
-	rdsx_limbo_count_down(dev);
+	atomic_set(&dev->siw_links, 1);
+	rdsx_verbs_device_for_each_link(dev, rdsx_verbs_siw_request_flush);
+	rdsx_verbs_siw_count_down(dev);
 }
 
 /* The link reads no region that was revoked before this round. */
-void rdsx_limbo_pass(struct rdsx_qp *qp)
+void rdsx_verbs_siw_flushed(struct rdsx_verbs_link *vl)
 {
-	qp->errands.passing = false;
-	if (test_and_clear_bit(RDSX_EVENT_LIMBO, &qp->events))
-		rdsx_limbo_count_down(qp->dev);
+	vl->chains.siw_flushing = false;
+	if (test_and_clear_bit(RDSX_EVENT_SIW_FLUSH, &vl->events))
+		rdsx_verbs_siw_count_down(vl->dev);
 }
 
-static void rdsx_limbo_finish(struct rdsx_qp *qp, struct rdsx_errand *errand, bool success)
+static void rdsx_verbs_siw_flush_finish(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *chain,
+					bool success)
 {
 	if (success)
-		rdsx_limbo_pass(qp);
+		rdsx_verbs_siw_flushed(vl);
 }
 
-static const struct rdsx_errand_ops rdsx_limbo_ops = { .finish = rdsx_limbo_finish };
+static const struct rdsx_wr_chain_ops rdsx_siw_flush_ops = { .finish =
+								     rdsx_verbs_siw_flush_finish };
 
-void rdsx_limbo_serve(struct rdsx_qp *qp)
+void rdsx_verbs_siw_service(struct rdsx_verbs_link *vl)
 {
-	if (test_bit(RDSX_EVENT_LIMBO, &qp->events) && !qp->errands.passing &&
-	    READ_ONCE(qp->rx.heard_any))
-		qp->errands.passing = rdsx_errand_post_marker(qp, &rdsx_limbo_ops);
+	if (test_bit(RDSX_EVENT_SIW_FLUSH, &vl->events) && !vl->chains.siw_flushing &&
+	    READ_ONCE(vl->rx.received_any))
+		vl->chains.siw_flushing = rdsx_verbs_post_empty_write(vl, &rdsx_siw_flush_ops);
 }
 
-void rdsx_limbo_init(struct rdsx_device *dev)
+void rdsx_verbs_siw_init(struct rdsx_device *dev)
 {
-	init_llist_head(&dev->limbo_waiting);
-	INIT_DELAYED_WORK(&dev->limbo_work, rdsx_limbo_work);
+	init_llist_head(&dev->siw_waiting);
+	INIT_DELAYED_WORK(&dev->siw_work, rdsx_verbs_siw_work);
 }
 
 /* For a device that has no links and no regions left. */
-void rdsx_limbo_exit(struct rdsx_device *dev)
+void rdsx_verbs_siw_exit(struct rdsx_device *dev)
 {
-	cancel_delayed_work_sync(&dev->limbo_work);
-	rdsx_limbo_free(dev, dev->limbo_round);
-	rdsx_limbo_free(dev, llist_del_all(&dev->limbo_waiting));
+	cancel_delayed_work_sync(&dev->siw_work);
+	rdsx_verbs_siw_put_pages(dev, dev->siw_flushing);
+	rdsx_verbs_siw_put_pages(dev, llist_del_all(&dev->siw_waiting));
 }

@@ -36,12 +36,12 @@ static const char * const rdsx_verbs_counter_names[RDSX_NR_VERBS_COUNTERS] = {
 	[RDSX_COUNT_ATOMICS]			= "atomics",
 };
 
-static void rdsx_engine_describe(struct rdsx_engine *engine)
+static void rdsx_verbs_transport_init(struct rdsx_verbs_transport *vt)
 {
-	const struct rdsx_fabric *fabric = engine->fabric;
+	const struct rdsx_fabric *fabric = vt->fabric;
 
-	snprintf(engine->counter_prefix, sizeof(engine->counter_prefix), "%s_", fabric->short_name);
-	engine->trans = (struct rdsx_transport) {
+	snprintf(vt->counter_prefix, sizeof(vt->counter_prefix), "%s_", fabric->short_name);
+	vt->trans = (struct rdsx_transport) {
 		.name = fabric->name,
 		.type = fabric->type,
 		.owner = fabric->owner,
@@ -50,55 +50,55 @@ static void rdsx_engine_describe(struct rdsx_engine *engine)
 			{ fabric->info_list, sizeof(struct rds_info_rdma_connection) },
 			{ fabric->info6_list, sizeof(struct rds6_info_rdma_connection) },
 		},
-		.counter_prefix = engine->counter_prefix,
+		.counter_prefix = vt->counter_prefix,
 		.counter_names = rdsx_verbs_counter_names,
-		.counters = engine->counters,
+		.counters = vt->counters,
 		.nr_counters = ARRAY_SIZE(rdsx_verbs_counter_names),
-		.rdma = &rdsx_verbs_rdma_ops,
+		.mr_ops = &rdsx_verbs_mr_ops,
 	};
-	rdsx_verbs_fill_transport(&engine->trans);
+	rdsx_verbs_fill_transport(&vt->trans);
 }
 
 /* Returns once it listens on the fabric's addresses; or returns an ERR_PTR(). */
-struct rdsx_engine *rdsx_fabric_register(const struct rdsx_fabric *fabric)
+struct rdsx_verbs_transport *rdsx_fabric_register(const struct rdsx_fabric *fabric)
 {
-	struct rdsx_engine *engine = kzalloc(sizeof(*engine), GFP_KERNEL);
+	struct rdsx_verbs_transport *vt = kzalloc(sizeof(*vt), GFP_KERNEL);
 	int err = -ENOMEM;
 
-	if (!engine)
+	if (!vt)
 		return ERR_PTR(err);
-	engine->fabric = fabric;
-	engine->counters = __alloc_percpu(RDSX_NR_VERBS_COUNTERS * sizeof(u64), sizeof(u64));
-	if (!engine->counters)
+	vt->fabric = fabric;
+	vt->counters = __alloc_percpu(RDSX_NR_VERBS_COUNTERS * sizeof(u64), sizeof(u64));
+	if (!vt->counters)
 		goto free_engine;
-	err = rdsx_verbs_sysctl_init(engine);
+	err = rdsx_verbs_sysctl_init(vt);
 	if (err)
 		goto free_counters;
 
-	rdsx_engine_describe(engine);
-	err = rdsx_transport_register(&engine->trans);
+	rdsx_verbs_transport_init(vt);
+	err = rdsx_transport_register(&vt->trans);
 	if (err)
 		goto remove_sysctls;
-	rdsx_listen_add_engine(engine);
-	return engine;
+	rdsx_verbs_listen_add_transport(vt);
+	return vt;
 
 remove_sysctls:
-	rdsx_verbs_sysctl_exit(engine);
+	rdsx_verbs_sysctl_exit(vt);
 free_counters:
-	free_percpu(engine->counters);
+	free_percpu(vt->counters);
 free_engine:
-	kfree(engine);
+	kfree(vt);
 	return ERR_PTR(err);
 }
 EXPORT_SYMBOL_GPL(rdsx_fabric_register);
 
-void rdsx_fabric_unregister(struct rdsx_engine *engine)
+void rdsx_fabric_unregister(struct rdsx_verbs_transport *vt)
 {
-	rdsx_listen_remove_engine(engine);
-	rdsx_transport_unregister(&engine->trans);
-	rdsx_verbs_sysctl_exit(engine);
-	free_percpu(engine->counters);
-	kfree(engine);
+	rdsx_verbs_listen_remove_transport(vt);
+	rdsx_transport_unregister(&vt->trans);
+	rdsx_verbs_sysctl_exit(vt);
+	free_percpu(vt->counters);
+	kfree(vt);
 }
 EXPORT_SYMBOL_GPL(rdsx_fabric_unregister);
 
@@ -107,19 +107,19 @@ static int __init rdsx_verbs_init(void)
 	int err;
 
 	rdsx_recv_budget = totalram_pages() / 8;
-	err = rdsx_listen_init();
+	err = rdsx_verbs_listen_init();
 	if (err)
 		return err;
-	err = rdsx_devices_init();
+	err = rdsx_verbs_devices_init();
 	if (err)
-		rdsx_listen_exit();
+		rdsx_verbs_listen_exit();
 	return err;
 }
 
 static void __exit rdsx_verbs_exit(void)
 {
-	rdsx_devices_exit();
-	rdsx_listen_exit();
+	rdsx_verbs_devices_exit();
+	rdsx_verbs_listen_exit();
 }
 
 module_init(rdsx_verbs_init);

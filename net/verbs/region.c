@@ -12,313 +12,319 @@
 /* A key that cannot be registered must not take links down for ever. */
 #define RDSX_MR_FAILURES_MAX	8
 
-struct rdsx_mr {
-	struct rdsx_region	region;
+struct rdsx_verbs_mr {
+	struct rdsx_mr		mr;
 	struct mutex		lock;		/* all below */
 	struct rdsx_device	*dev;		/* NULL once the key is gone */
-	struct ib_mr		*ib;
+	struct ib_mr		*ib_mr;
 	struct list_head	dev_node;	/* also under the device's regions_lock */
-	struct rdsx_limbo	*limbo;
-	struct rdsx_qp		*registrar;	/* its completion clears this without the lock */
+	struct rdsx_siw_pages	*siw_pages;
+	struct rdsx_verbs_link	*reg_link;	/* its completion clears this without the lock */
 	bool			valid;		/* set just before that */
 	u8			failures;	/* each may have left it valid, or not */
 	bool			revoked;
 };
 
-struct rdsx_registration {
-	struct rdsx_errand	errand;
-	struct rdsx_mr		*mr;
+struct rdsx_reg_chain {
+	struct rdsx_wr_chain	chain;
+	struct rdsx_verbs_mr	*vmr;
 };
 
 /* Held for reading to make or destroy a key, and for writing to take a device's away. */
-static DECLARE_RWSEM(rdsx_keys_lock);
+static DECLARE_RWSEM(rdsx_mrs_lock);
 
-static struct rdsx_mr *rdsx_mr(struct rdsx_region *region)
+static struct rdsx_verbs_mr *rdsx_verbs_mr(struct rdsx_mr *mr)
 {
-	return container_of(region, struct rdsx_mr, region);
+	return container_of(mr, struct rdsx_verbs_mr, mr);
 }
 
-static enum dma_data_direction rdsx_mr_direction(const struct rdsx_mr *mr)
+static enum dma_data_direction rdsx_verbs_mr_direction(const struct rdsx_verbs_mr *vmr)
 {
-	return mr->region.memory.writable ? DMA_BIDIRECTIONAL : DMA_TO_DEVICE;
+	return vmr->mr.memory.writable ? DMA_BIDIRECTIONAL : DMA_TO_DEVICE;
 }
 
-static int rdsx_mr_map(struct rdsx_mr *mr, struct rdsx_device *dev)
+static int rdsx_verbs_mr_map(struct rdsx_verbs_mr *vmr, struct rdsx_device *dev)
 {
-	struct rdsx_pinned *memory = &mr->region.memory;
+	struct rdsx_pinned *memory = &vmr->mr.memory;
 	int mapped, err;
 
-	mapped = ib_dma_map_sg(dev->ib, memory->sg, memory->count, rdsx_mr_direction(mr));
+	mapped =
+		ib_dma_map_sg(dev->ib_dev, memory->sg, memory->count, rdsx_verbs_mr_direction(vmr));
 	if (!mapped)
 		return -ENOMEM;
-	mr->ib = ib_alloc_mr(dev->pd, IB_MR_TYPE_MEM_REG, memory->count);
-	if (IS_ERR(mr->ib)) {
-		err = PTR_ERR(mr->ib);
+	vmr->ib_mr = ib_alloc_mr(dev->pd, IB_MR_TYPE_MEM_REG, memory->count);
+	if (IS_ERR(vmr->ib_mr)) {
+		err = PTR_ERR(vmr->ib_mr);
 		goto unmap;
 	}
-	if (ib_map_mr_sg(mr->ib, memory->sg, mapped, NULL, PAGE_SIZE) != mapped) {
+	if (ib_map_mr_sg(vmr->ib_mr, memory->sg, mapped, NULL, PAGE_SIZE) != mapped) {
 		err = -EIO;
 		goto deregister;
 	}
 	/* Peers count from the first page, but what precedes the region there stays shut. */
-	mr->ib->iova = memory->sg->offset;
-	mr->region.key = mr->ib->rkey;
+	vmr->ib_mr->iova = memory->sg->offset;
+	vmr->mr.rkey = vmr->ib_mr->rkey;
 	return 0;
 
 deregister:
-	ib_dereg_mr(mr->ib);
+	ib_dereg_mr(vmr->ib_mr);
 unmap:
-	ib_dma_unmap_sg(dev->ib, memory->sg, memory->count, rdsx_mr_direction(mr));
+	ib_dma_unmap_sg(dev->ib_dev, memory->sg, memory->count, rdsx_verbs_mr_direction(vmr));
 	return err;
 }
 
-static int rdsx_mr_open(struct rdsx_mr *mr, struct rdsx_device *dev)
+static int rdsx_verbs_mr_init(struct rdsx_verbs_mr *vmr, struct rdsx_device *dev)
 {
 	int err;
 
-	if (mr->region.memory.count > dev->ib->attrs.max_fast_reg_page_list_len)
+	if (vmr->mr.memory.count > dev->ib_dev->attrs.max_fast_reg_page_list_len)
 		return -EMSGSIZE;
-	mr->limbo = rdsx_limbo_reserve(dev, &mr->region.memory);
-	if (IS_ERR(mr->limbo))
-		return PTR_ERR(mr->limbo);
-	err = rdsx_mr_map(mr, dev);
+	vmr->siw_pages = rdsx_verbs_siw_reserve(dev, &vmr->mr.memory);
+	if (IS_ERR(vmr->siw_pages))
+		return PTR_ERR(vmr->siw_pages);
+	err = rdsx_verbs_mr_map(vmr, dev);
 	if (err) {
-		kfree(mr->limbo);
+		kfree(vmr->siw_pages);
 		return err;
 	}
-	mr->dev = dev;
-	spin_lock(&dev->regions_lock);
-	list_add(&mr->dev_node, &dev->regions);
-	spin_unlock(&dev->regions_lock);
+	vmr->dev = dev;
+	spin_lock(&dev->mrs_lock);
+	list_add(&vmr->dev_node, &dev->mrs);
+	spin_unlock(&dev->mrs_lock);
 	return 0;
 }
 
-static int rdsx_region_open(struct rdsx_region *region, const struct in6_addr *addr, u32 scope)
+static int rdsx_verbs_mr_open(struct rdsx_mr *mr, const struct in6_addr *addr, u32 scope)
 {
-	const struct ib_device *ib = rdsx_listen_device(addr, scope);
+	const struct ib_device *ib_dev = rdsx_verbs_listen_device(addr, scope);
 	struct rdsx_device *dev;
 	int err;
 
-	mutex_init(&rdsx_mr(region)->lock);
-	down_read(&rdsx_keys_lock);
-	dev = rdsx_device_usable(ib);
-	err = dev ? rdsx_mr_open(rdsx_mr(region), dev) : -ENODEV;
-	up_read(&rdsx_keys_lock);
+	mutex_init(&rdsx_verbs_mr(mr)->lock);
+	down_read(&rdsx_mrs_lock);
+	dev = rdsx_verbs_device_usable(ib_dev);
+	err = dev ? rdsx_verbs_mr_init(rdsx_verbs_mr(mr), dev) : -ENODEV;
+	up_read(&rdsx_mrs_lock);
 	return err;
 }
 
-static void rdsx_mr_destroy(struct rdsx_mr *mr)
+static void rdsx_verbs_mr_destroy(struct rdsx_verbs_mr *vmr)
 {
-	struct rdsx_pinned *memory = &mr->region.memory;
-	struct rdsx_device *dev = mr->dev;
+	struct rdsx_pinned *memory = &vmr->mr.memory;
+	struct rdsx_device *dev = vmr->dev;
 
-	lockdep_assert_held(&mr->lock);
-	ib_dereg_mr(mr->ib);
-	ib_dma_unmap_sg(dev->ib, memory->sg, memory->count, rdsx_mr_direction(mr));
-	if (mr->valid || mr->failures)
-		rdsx_limbo_enter(dev, mr->limbo, memory);
+	lockdep_assert_held(&vmr->lock);
+	ib_dereg_mr(vmr->ib_mr);
+	ib_dma_unmap_sg(dev->ib_dev, memory->sg, memory->count, rdsx_verbs_mr_direction(vmr));
+	if (vmr->valid || vmr->failures)
+		rdsx_verbs_siw_defer_put(dev, vmr->siw_pages, memory);
 	else
-		kfree(mr->limbo);
-	spin_lock(&dev->regions_lock);
-	list_del(&mr->dev_node);
-	spin_unlock(&dev->regions_lock);
-	mr->dev = NULL;
+		kfree(vmr->siw_pages);
+	spin_lock(&dev->mrs_lock);
+	list_del(&vmr->dev_node);
+	spin_unlock(&dev->mrs_lock);
+	vmr->dev = NULL;
 }
 
-static struct rdsx_qp *rdsx_mr_registrar(const struct rdsx_mr *mr)
+static struct rdsx_verbs_link *rdsx_verbs_mr_reg_link(const struct rdsx_verbs_mr *vmr)
 {
-	/* Pairs with the release in rdsx_mr_posted_no_more(). */
-	return smp_load_acquire(&mr->registrar);
+	/* Pairs with the release in rdsx_verbs_mr_clear_reg_link(). */
+	return smp_load_acquire(&vmr->reg_link);
 }
 
-static void rdsx_region_revoke(struct rdsx_region *region)
+static void rdsx_verbs_mr_revoke(struct rdsx_mr *mr)
 {
-	struct rdsx_mr *mr = rdsx_mr(region);
+	struct rdsx_verbs_mr *vmr = rdsx_verbs_mr(mr);
 
-	mutex_lock(&mr->lock);
-	mr->revoked = true;
-	mutex_unlock(&mr->lock);
+	mutex_lock(&vmr->lock);
+	vmr->revoked = true;
+	mutex_unlock(&vmr->lock);
 	/* A request in a send queue points to the device's region, which must outlast it. */
-	wait_var_event(mr, !rdsx_mr_registrar(mr));
+	wait_var_event(vmr, !rdsx_verbs_mr_reg_link(vmr));
 
-	down_read(&rdsx_keys_lock);
-	mutex_lock(&mr->lock);
-	if (mr->dev)
-		rdsx_mr_destroy(mr);
-	mutex_unlock(&mr->lock);
-	up_read(&rdsx_keys_lock);
+	down_read(&rdsx_mrs_lock);
+	mutex_lock(&vmr->lock);
+	if (vmr->dev)
+		rdsx_verbs_mr_destroy(vmr);
+	mutex_unlock(&vmr->lock);
+	up_read(&rdsx_mrs_lock);
 }
 
-static void rdsx_region_sync(struct rdsx_region *region, bool for_cpu)
+static void rdsx_verbs_mr_sync(struct rdsx_mr *mr, bool for_cpu)
 {
-	struct rdsx_pinned *memory = &region->memory;
-	struct rdsx_mr *mr = rdsx_mr(region);
+	struct rdsx_pinned *memory = &mr->memory;
+	struct rdsx_verbs_mr *vmr = rdsx_verbs_mr(mr);
 
-	mutex_lock(&mr->lock);
-	if (mr->dev && !ib_uses_virt_dma(mr->dev->ib)) {
-		enum dma_data_direction direction = rdsx_mr_direction(mr);
-		struct device *dma = mr->dev->ib->dma_device;
+	mutex_lock(&vmr->lock);
+	if (vmr->dev && !ib_uses_virt_dma(vmr->dev->ib_dev)) {
+		enum dma_data_direction direction = rdsx_verbs_mr_direction(vmr);
+		struct device *dma = vmr->dev->ib_dev->dma_device;
 
 		if (for_cpu)
 			dma_sync_sg_for_cpu(dma, memory->sg, memory->count, direction);
 		else
 			dma_sync_sg_for_device(dma, memory->sg, memory->count, direction);
 	}
-	mutex_unlock(&mr->lock);
+	mutex_unlock(&vmr->lock);
 }
 
 /* For a device that has no links left. The pages stay pinned until their regions are freed. */
-void rdsx_regions_lose_device(struct rdsx_device *dev)
+void rdsx_verbs_mrs_remove_device(struct rdsx_device *dev)
 {
-	struct rdsx_mr *mr, *next;
+	struct rdsx_verbs_mr *vmr, *next;
 
-	down_write(&rdsx_keys_lock);
-	list_for_each_entry_safe(mr, next, &dev->regions, dev_node) {
-		mutex_lock(&mr->lock);
-		rdsx_mr_destroy(mr);
-		mutex_unlock(&mr->lock);
+	down_write(&rdsx_mrs_lock);
+	list_for_each_entry_safe(vmr, next, &dev->mrs, dev_node) {
+		mutex_lock(&vmr->lock);
+		rdsx_verbs_mr_destroy(vmr);
+		mutex_unlock(&vmr->lock);
 	}
-	up_write(&rdsx_keys_lock);
+	up_write(&rdsx_mrs_lock);
 }
 
-static struct rdsx_mr *rdsx_errand_mr(struct rdsx_errand *errand)
+static struct rdsx_verbs_mr *rdsx_verbs_reg_chain_mr(struct rdsx_wr_chain *chain)
 {
-	return container_of(errand, struct rdsx_registration, errand)->mr;
+	return container_of(chain, struct rdsx_reg_chain, chain)->vmr;
 }
 
-static void rdsx_mr_posted_no_more(struct rdsx_mr *mr)
+static void rdsx_verbs_mr_clear_reg_link(struct rdsx_verbs_mr *vmr)
 {
-	/* Pairs with the acquire in rdsx_mr_registrar(). */
-	smp_store_release(&mr->registrar, NULL);
+	/* Pairs with the acquire in rdsx_verbs_mr_reg_link(). */
+	smp_store_release(&vmr->reg_link, NULL);
 	/* As wake_up_var() needs. */
 	smp_mb();
-	wake_up_var(mr);
+	wake_up_var(vmr);
 }
 
-static void rdsx_registration_completed(struct rdsx_errand *errand, enum ib_wc_status status)
+static void rdsx_verbs_reg_completed(struct rdsx_wr_chain *chain, enum ib_wc_status status)
 {
-	struct rdsx_mr *mr = rdsx_errand_mr(errand);
+	struct rdsx_verbs_mr *vmr = rdsx_verbs_reg_chain_mr(chain);
 
 	if (status != IB_WC_SUCCESS)
 		return;
-	WRITE_ONCE(mr->valid, true);
-	rdsx_mr_posted_no_more(mr);
+	WRITE_ONCE(vmr->valid, true);
+	rdsx_verbs_mr_clear_reg_link(vmr);
 }
 
-static void rdsx_registration_finish(struct rdsx_qp *qp, struct rdsx_errand *errand, bool success)
+static void rdsx_verbs_reg_finish(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *chain,
+				  bool success)
 {
-	if (READ_ONCE(rdsx_errand_mr(errand)->valid))
-		rdsx_region_ready(&rdsx_errand_mr(errand)->region);
+	if (READ_ONCE(rdsx_verbs_reg_chain_mr(chain)->valid))
+		rdsx_mr_reg_done(&rdsx_verbs_reg_chain_mr(chain)->mr);
 }
 
-static void rdsx_registration_release(struct rdsx_errand *errand)
+static void rdsx_verbs_reg_release(struct rdsx_wr_chain *chain)
 {
-	struct rdsx_mr *mr = rdsx_errand_mr(errand);
+	struct rdsx_verbs_mr *vmr = rdsx_verbs_reg_chain_mr(chain);
 
-	if (!READ_ONCE(mr->valid)) {
-		mr->failures++;
-		rdsx_mr_posted_no_more(mr);
+	if (!READ_ONCE(vmr->valid)) {
+		vmr->failures++;
+		rdsx_verbs_mr_clear_reg_link(vmr);
 	}
-	rdsx_region_put(&mr->region);
+	rdsx_mr_put(&vmr->mr);
 }
 
-static const struct rdsx_errand_ops rdsx_registration_ops = {
-	.completed	= rdsx_registration_completed,
-	.finish		= rdsx_registration_finish,
-	.release	= rdsx_registration_release,
+static const struct rdsx_wr_chain_ops rdsx_reg_ops = {
+	.completed	= rdsx_verbs_reg_completed,
+	.finish		= rdsx_verbs_reg_finish,
+	.release	= rdsx_verbs_reg_release,
 };
 
-static int rdsx_mr_access(const struct rdsx_mr *mr)
+static int rdsx_verbs_mr_access(const struct rdsx_verbs_mr *vmr)
 {
-	if (!mr->region.memory.writable)
+	if (!vmr->mr.memory.writable)
 		return IB_ACCESS_REMOTE_READ;
 	return IB_ACCESS_REMOTE_READ | IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE |
-	       (rdsx_device_can_do(mr->dev->ib, RDSX_FETCH_ADD) ? IB_ACCESS_REMOTE_ATOMIC : 0);
+	       (rdsx_verbs_device_has_atomic(vmr->dev->ib_dev, RDSX_ATOMIC_FADD) ?
+			IB_ACCESS_REMOTE_ATOMIC :
+			0);
 }
 
-static bool rdsx_mr_post(struct rdsx_qp *qp, struct rdsx_mr *mr)
+static bool rdsx_verbs_mr_post(struct rdsx_verbs_link *vl, struct rdsx_verbs_mr *vmr)
 {
-	struct rdsx_registration *registration = rdsx_errand_alloc(qp, sizeof(*registration), 2);
+	struct rdsx_reg_chain *rc = rdsx_verbs_wr_chain_alloc(vl, sizeof(*rc), 2);
 	struct ib_reg_wr reg = {
 		.wr.opcode = IB_WR_REG_MR,
-		.mr = mr->ib,
-		.key = mr->region.key,
-		.access = rdsx_mr_access(mr),
+		.mr = vmr->ib_mr,
+		.key = vmr->mr.rkey,
+		.access = rdsx_verbs_mr_access(vmr),
 	};
 	/* To register a key that is valid would be fatal; to invalidate one that is not, is not. */
 	struct ib_send_wr invalidate = {
-		.next = &reg.wr, .opcode = IB_WR_LOCAL_INV, .ex.invalidate_rkey = mr->region.key,
+		.next = &reg.wr, .opcode = IB_WR_LOCAL_INV, .ex.invalidate_rkey = vmr->mr.rkey,
 	};
 
-	if (!registration)
+	if (!rc)
 		return false;
-	refcount_inc(&mr->region.ref);
-	registration->mr = mr;
-	WRITE_ONCE(mr->registrar, qp);
-	rdsx_qp_count(qp, REGIONS_REGISTERED);
-	rdsx_errand_post(qp, &registration->errand, &rdsx_registration_ops,
-			 mr->failures ? &invalidate : &reg.wr);
+	refcount_inc(&vmr->mr.ref);
+	rc->vmr = vmr;
+	WRITE_ONCE(vmr->reg_link, vl);
+	rdsx_verbs_count(vl, REGIONS_REGISTERED);
+	rdsx_verbs_wr_chain_post(vl, &rc->chain, &rdsx_reg_ops,
+				 vmr->failures ? &invalidate : &reg.wr);
 	return true;
 }
 
 /* Return: whether what this link sends from now on finds the key as valid as it can be. */
-static bool rdsx_mr_register(struct rdsx_qp *qp, struct rdsx_mr *mr)
+static bool rdsx_verbs_mr_register(struct rdsx_verbs_link *vl, struct rdsx_verbs_mr *vmr)
 {
-	struct rdsx_qp *registrar = rdsx_mr_registrar(mr);
+	struct rdsx_verbs_link *reg_link = rdsx_verbs_mr_reg_link(vmr);
 
-	if (!mr->dev || mr->revoked || READ_ONCE(mr->valid) ||
-	    (!registrar && mr->failures == RDSX_MR_FAILURES_MAX)) {
-		rdsx_region_ready(&mr->region);
+	if (!vmr->dev || vmr->revoked || READ_ONCE(vmr->valid) ||
+	    (!reg_link && vmr->failures == RDSX_MR_FAILURES_MAX)) {
+		rdsx_mr_reg_done(&vmr->mr);
 		return true;
 	}
-	if (mr->dev != qp->dev || registrar == qp)
+	if (vmr->dev != vl->dev || reg_link == vl)
 		return true;
 	/*
 	 * Behind other requests it would depend on this peer, and hold up the links
 	 * that wait for it. rxe would also repeat it with them, and then fail.
 	 */
-	if (!registrar)
-		return rdsx_errands_hush(qp) && rdsx_mr_post(qp, mr);
+	if (!reg_link)
+		return rdsx_verbs_sq_drain(vl) && rdsx_verbs_mr_post(vl, vmr);
 	/* Another link is at it. That is rare, and soon over one way or the other. */
-	rdsx_link_wake_at(&qp->link, jiffies + 1);
+	rdsx_link_wake_at(&vl->link, jiffies + 1);
 	return false;
 }
 
 /* Registers the regions that a held datagram waits for. Return: false if it has to wait. */
-bool rdsx_regions_register(struct rdsx_qp *qp, const struct rdsx_extra *extra)
+bool rdsx_verbs_mrs_register(struct rdsx_verbs_link *vl, const struct rdsx_tx_ctx *ctx)
 {
-	u64 *ticket = &qp->errands.progress.ticket;
-	struct rdsx_region *region;
+	u64 *reg_seq = &vl->chains.cursor.reg_seq;
+	struct rdsx_mr *mr;
 	bool done = true;
 
-	while (done && (region = rdsx_region_next_unready(extra, *ticket))) {
-		mutex_lock(&rdsx_mr(region)->lock);
-		done = !rdsx_link_failed(&qp->link) && rdsx_mr_register(qp, rdsx_mr(region));
-		mutex_unlock(&rdsx_mr(region)->lock);
+	while (done && (mr = rdsx_mr_next_reg_pending(ctx, *reg_seq))) {
+		mutex_lock(&rdsx_verbs_mr(mr)->lock);
+		done = !rdsx_link_failed(&vl->link) &&
+		       rdsx_verbs_mr_register(vl, rdsx_verbs_mr(mr));
+		mutex_unlock(&rdsx_verbs_mr(mr)->lock);
 		if (done)
-			*ticket = region->ticket;
-		rdsx_region_put(region);
+			*reg_seq = mr->reg_seq;
+		rdsx_mr_put(mr);
 	}
 	return done;
 }
 
-static int rdsx_can_do(const struct in6_addr *addr, u32 scope, enum rdsx_operation operation)
+static int rdsx_verbs_check_atomic(const struct in6_addr *addr, u32 scope,
+				   enum rdsx_rdma_opcode opcode)
 {
-	const struct ib_device *ib = rdsx_listen_device(addr, scope);
+	const struct ib_device *ib_dev = rdsx_verbs_listen_device(addr, scope);
 	int err = -ENODEV;
 
-	down_read(&rdsx_keys_lock);
-	if (rdsx_device_usable(ib))
-		err = rdsx_device_can_do(ib, operation) ? 0 : -EOPNOTSUPP;
-	up_read(&rdsx_keys_lock);
+	down_read(&rdsx_mrs_lock);
+	if (rdsx_verbs_device_usable(ib_dev))
+		err = rdsx_verbs_device_has_atomic(ib_dev, opcode) ? 0 : -EOPNOTSUPP;
+	up_read(&rdsx_mrs_lock);
 	return err;
 }
 
-const struct rdsx_rdma_ops rdsx_verbs_rdma_ops = {
+const struct rdsx_mr_ops rdsx_verbs_mr_ops = {
 	.owner		= THIS_MODULE,
-	.region_size	= sizeof(struct rdsx_mr),
-	.can_do		= rdsx_can_do,
-	.region_open	= rdsx_region_open,
-	.region_sync	= rdsx_region_sync,
-	.region_revoke	= rdsx_region_revoke,
+	.mr_size	= sizeof(struct rdsx_verbs_mr),
+	.check_atomic		= rdsx_verbs_check_atomic,
+	.mr_open	= rdsx_verbs_mr_open,
+	.mr_sync	= rdsx_verbs_mr_sync,
+	.mr_revoke	= rdsx_verbs_mr_revoke,
 };

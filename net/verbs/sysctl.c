@@ -43,19 +43,19 @@ static const struct ctl_table rdsx_verbs_sysctls[] = {
 	RDSX_SETTING(negotiate, rdsx_zero, rdsx_one),
 };
 
-int rdsx_verbs_sysctl_init(struct rdsx_engine *engine)
+int rdsx_verbs_sysctl_init(struct rdsx_verbs_transport *vt)
 {
-	unsigned int i, count = ARRAY_SIZE(rdsx_verbs_sysctls) - engine->fabric->needs_credits;
+	unsigned int i, count = ARRAY_SIZE(rdsx_verbs_sysctls) - vt->fabric->needs_credits;
 	struct ctl_table *table;
 	char path[32];
 
-	engine->settings = rdsx_verbs_defaults;
+	vt->settings = rdsx_verbs_defaults;
 	table = kcalloc(count + 2, sizeof(*table), GFP_KERNEL);
 	if (!table)
 		return -ENOMEM;
 	for (i = 0; i < count; i++) {
 		table[i] = rdsx_verbs_sysctls[i];
-		table[i].data = (void *)&engine->settings + (size_t)table[i].data;
+		table[i].data = (void *)&vt->settings + (size_t)table[i].data;
 	}
 	table[count++] = (struct ctl_table) {
 		.procname	= "max_recv_allocation",
@@ -65,18 +65,18 @@ int rdsx_verbs_sysctl_init(struct rdsx_engine *engine)
 		.proc_handler	= proc_doulongvec_minmax,
 	};
 
-	snprintf(path, sizeof(path), "net/rds/%s", engine->fabric->short_name);
-	engine->sysctl = register_net_sysctl_sz(&init_net, path, table, count);
-	if (!engine->sysctl) {
+	snprintf(path, sizeof(path), "net/rds/%s", vt->fabric->short_name);
+	vt->sysctl = register_net_sysctl_sz(&init_net, path, table, count);
+	if (!vt->sysctl) {
 		kfree(table);
 		return -ENOMEM;
 	}
-	engine->sysctl_table = table;
+	vt->sysctl_table = table;
 	return 0;
 }
 
-void rdsx_verbs_sysctl_exit(struct rdsx_engine *engine)
+void rdsx_verbs_sysctl_exit(struct rdsx_verbs_transport *vt)
 {
-	unregister_net_sysctl_table(engine->sysctl);
-	kfree(engine->sysctl_table);
+	unregister_net_sysctl_table(vt->sysctl);
+	kfree(vt->sysctl_table);
 }

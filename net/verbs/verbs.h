@@ -22,7 +22,7 @@
 #define RDSX_SGE_MIN		3
 #define RDSX_SGE_MAX		8
 /* Places in the send queue for requests that are not frames. */
-#define RDSX_ERRAND_REQUESTS	32U
+#define RDSX_RDMA_WRS	32U
 
 enum rdsx_verbs_counter {
 	RDSX_COUNT_CONNECT_RACED,
@@ -57,19 +57,19 @@ enum rdsx_verbs_counter {
 	RDSX_NR_VERBS_COUNTERS
 };
 
-#define rdsx_engine_count(engine, name, n) \
-	this_cpu_add((engine)->counters[RDSX_COUNT_##name], n)
-#define rdsx_qp_count_add(qp, name, n)		rdsx_engine_count((qp)->engine, name, n)
-#define rdsx_qp_count(qp, name)			rdsx_qp_count_add(qp, name, 1)
+#define rdsx_verbs_transport_count(vt, name, n) \
+	this_cpu_add((vt)->counters[RDSX_COUNT_##name], n)
+#define rdsx_verbs_count_add(vl, name, n)		rdsx_verbs_transport_count((vl)->vt, name, n)
+#define rdsx_verbs_count(vl, name)			rdsx_verbs_count_add(vl, name, 1)
 
 /* The counts are read only if somebody traces. */
-#define rdsx_qp_trace_credit(qp, event, count) do {				\
-	const struct rdsx_qp *__qp = (qp);					\
+#define rdsx_verbs_trace_credit(vl, event, count) do {				\
+	const struct rdsx_verbs_link *__vl = (vl);					\
 										\
 	if (trace_rdsx_credit_##event##_enabled())				\
-		trace_rdsx_credit_##event(&__qp->link, count,			\
-					  rdsx_credit_send(&__qp->credit),	\
-					  rdsx_credit_posted(&__qp->credit));	\
+		trace_rdsx_credit_##event(&__vl->link, count,			\
+					  rdsx_credit_send(&__vl->credit),	\
+					  rdsx_credit_posted(&__vl->credit));	\
 } while (0)
 
 /* Documentation/settings.md says what each means. A link takes a copy. */
@@ -84,34 +84,34 @@ struct rdsx_verbs_settings {
 };
 
 /* A registered fabric. */
-struct rdsx_engine {
-	struct rdsx_transport			trans;
-	const struct rdsx_fabric		*fabric;
-	struct rdsx_verbs_settings		settings;
-	u64 __percpu				*counters;
-	char					counter_prefix[8];
-	struct ctl_table			*sysctl_table;
-	struct ctl_table_header			*sysctl;
-	struct list_head			node;	/* under the listeners' lock */
+struct rdsx_verbs_transport {
+	struct rdsx_transport		trans;
+	const struct rdsx_fabric	*fabric;
+	struct rdsx_verbs_settings	settings;
+	u64 __percpu			*counters;
+	char				counter_prefix[8];
+	struct ctl_table		*sysctl_table;
+	struct ctl_table_header		*sysctl;
+	struct list_head		node;	/* under the listeners' lock */
 };
 
 struct rdsx_device {
-	struct ib_device	*ib;
+	struct ib_device	*ib_dev;
 	struct ib_pd		*pd;
 	unsigned int		max_inline;	/* the most that it has not refused */
 	struct list_head	node;
-	struct list_head	qps;
-	unsigned int		nr_qps;
+	struct list_head	links;
+	unsigned int		nr_links;
 
-	spinlock_t		regions_lock;	/* @regions */
-	struct list_head	regions;
+	spinlock_t		mrs_lock;	/* @mrs */
+	struct list_head	mrs;
 
 	/* See limbo.c. */
-	struct llist_head	limbo_waiting;
-	struct llist_node	*limbo_round;	/* the work item's */
-	atomic_t		limbo_links;	/* that the round still waits for */
-	atomic_long_t		limbo_pages;
-	struct delayed_work	limbo_work;
+	struct llist_head	siw_waiting;
+	struct llist_node	*siw_flushing;	/* the work item's */
+	atomic_t		siw_links;	/* that the round still waits for */
+	atomic_long_t		siw_nr_pages;
+	struct delayed_work	siw_work;
 };
 
 /* One work request. Its frame's header, and perhaps payload, are in @header. */
@@ -121,9 +121,9 @@ struct rdsx_slot {
 	struct ib_sge		sge[RDSX_SGE_MAX];
 	struct rdsx_header	*header;
 	u64			dma;
-	u32			bytes;		/* of the whole frame */
+	u32			bytes;	/* of the whole frame */
 	/* What the other elements point into, held until the completion. */
-	u8			mapped;		/* a bit for each element to unmap */
+	u8			mapped;	/* a bit for each element to unmap */
 	u8			nr_dgrams;
 	struct rdsx_dgram	*dgrams[RDSX_SGE_MAX / 2];
 	void			*bundle;
@@ -141,7 +141,7 @@ struct rdsx_sender {
 	spinlock_t		lock;		/* only the work item waits for it */
 	unsigned long		due;		/* atomic, for anybody */
 	atomic_t		reclaim;	/* credits to ask the peer to spend */
-	atomic_t		owed;		/* credits that it has asked us to spend */
+	atomic_t		reclaim_owed;	/* credits that it has asked us to spend */
 	bool			peer_paused;	/* the receiver's */
 
 	struct rdsx_slot	*slots;
@@ -155,15 +155,15 @@ struct rdsx_sender {
 	u32			max_inline;
 	u32			max_sge;
 	u32			max_unsignalled;
-	bool			told_paused;
+	bool			pause_sent;
 	bool			throttled;
-	bool			hushed;		/* see rdsx_errands_hush() */
-	bool			signal_chains;
+	bool			sq_stopped;	/* see rdsx_verbs_sq_drain() */
+	bool			signal_batches;
 
 	/* The datagram or map that is partly sent. */
 	struct rdsx_dgram	*dgram;
 	u8			dgram_flags;
-	bool			held;		/* for errands, before its first fragment */
+	bool			rdma_pending;	/* for errands, before its first fragment */
 	const struct bio_vec	*vecs;
 	struct bio_vec		only_vec;
 	struct bvec_iter	iter;
@@ -189,7 +189,7 @@ struct rdsx_receiver {
 	u32			completed;
 	u32			handled;
 	bool			open;		/* frames may be handled */
-	bool			heard_any;
+	bool			received_any;
 	unsigned long		heard;		/* when the last one came */
 
 	/* How far the oldest frame got before it had to wait. */
@@ -212,21 +212,21 @@ struct rdsx_receiver {
 };
 
 /* How far the errands of the held datagram have got. */
-struct rdsx_progress {
-	u64			ticket;		/* of the last region dealt with */
-	bool			marked;		/* the send queue holds no unsignalled frame */
-	bool			quiet;		/* and has run empty since */
-	unsigned int		transfers;	/* that are over */
-	unsigned int		elements;	/* of the next one, posted */
-	u32			bytes;		/* in those */
-	unsigned int		awaited;	/* errands that have to complete first */
+struct rdsx_rdma_cursor {
+	u64		reg_seq;	/* of the last region dealt with */
+	bool		drain_posted;	/* the send queue holds no unsignalled frame */
+	bool		drained;	/* and has run empty since */
+	unsigned int	ops_done;	/* that are over */
+	unsigned int	nents;		/* of the next one, posted */
+	u32		bytes;		/* in those */
+	unsigned int	pending_reads;	/* errands that have to complete first */
 };
 
-struct rdsx_errands {
+struct rdsx_wr_chains {
 	struct list_head	posted;
-	unsigned int		requests;	/* in all of those */
-	struct rdsx_progress	progress;
-	bool			passing;	/* one is for rdsx_limbo_pass() */
+	unsigned int		nr_wrs;		/* in all of those */
+	struct rdsx_rdma_cursor	cursor;
+	bool			siw_flushing;	/* one is for rdsx_verbs_siw_flushed() */
 	bool			may_read;	/* the peer is known to answer READs */
 };
 
@@ -240,31 +240,31 @@ enum rdsx_phase {
 	RDSX_PHASE_RUNNING,
 };
 
-/* Bits of struct rdsx_qp's @events. */
+/* Bits of struct rdsx_verbs_link's @events. */
 enum {
-	RDSX_EVENT_TURN,
+	RDSX_EVENT_MAY_CONNECT,
 	RDSX_EVENT_ADDRESS,
 	RDSX_EVENT_ROUTE,
 	RDSX_EVENT_ESTABLISHED,
-	RDSX_EVENT_LIMBO,
+	RDSX_EVENT_SIW_FLUSH,
 };
 
 /* A place in the queue for dialling, under the lock in turn.c. */
-struct rdsx_turn {
+struct rdsx_connect_limit {
 	struct list_head	node;
-	struct list_head	followers;	/* links that wait for the same peer */
+	struct list_head	same_peer;	/* links that wait for the same peer */
 	bool			resolving;
-	bool			dialling;
+	bool			connecting;
 };
 
 /* A link. Outside @tx, @rx and @credit, the connection's work item owns it. */
-struct rdsx_qp {
+struct rdsx_verbs_link {
 	struct rdsx_link		link;
-	struct rdsx_engine		*engine;
+	struct rdsx_verbs_transport	*vt;
 	struct rdsx_device		*dev;
-	struct ib_qp			*ib;
+	struct ib_qp			*qp;
 	struct rdsx_verbs_settings	settings;
-	struct rdsx_terms		peer;		/* its features ANDed with ours */
+	struct rdsx_caps		peer;		/* its features ANDed with ours */
 
 	struct rdsx_credit		credit ____cacheline_aligned_in_smp;
 	struct rdsx_sender		tx ____cacheline_aligned_in_smp;
@@ -277,12 +277,12 @@ struct rdsx_qp {
 	unsigned long			deadline;	/* of the handshake */
 	unsigned long			probed;		/* when a heartbeat last left */
 	unsigned int			missed;		/* intervals of silence in a row */
-	struct rdsx_turn		turn;
-	struct rdsx_errands		errands;
-	struct task_struct		*dialler;
-	struct completion		dialled;
+	struct rdsx_connect_limit	limit;
+	struct rdsx_wr_chains		chains;
+	struct task_struct		*connect_thread;
+	struct completion		connect_done;
 	struct rdma_conn_param		param;
-	struct rdsx_greeting		greeting;	/* the request, ours or theirs */
+	struct rdsx_conn_priv		priv;		/* the request, ours or theirs */
 	u8				request[RDSX_PRIVATE_DATA_MAX];
 	u8				reply[RDSX_PRIVATE_DATA_MAX];
 	u8				reply_len;
@@ -292,168 +292,174 @@ struct rdsx_qp {
 	struct list_head		dev_node;
 };
 
-static inline struct rdsx_qp *rdsx_qp(struct rdsx_link *link)
+static inline struct rdsx_verbs_link *rdsx_verbs_link(struct rdsx_link *link)
 {
-	return container_of(link, struct rdsx_qp, link);
+	return container_of(link, struct rdsx_verbs_link, link);
 }
 
-static inline struct rdsx_engine *rdsx_engine(struct rdsx_transport *trans)
+static inline struct rdsx_verbs_transport *rdsx_verbs_transport(struct rdsx_transport *trans)
 {
-	return container_of(trans, struct rdsx_engine, trans);
+	return container_of(trans, struct rdsx_verbs_transport, trans);
 }
 
-static inline void rdsx_qp_fail(struct rdsx_qp *qp, enum rdsx_reason reason)
+static inline void rdsx_verbs_fail(struct rdsx_verbs_link *vl, enum rdsx_reason reason)
 {
-	rdsx_link_fail(&qp->link, reason);
+	rdsx_link_fail(&vl->link, reason);
 }
 
-static inline bool rdsx_qp_has(const struct rdsx_qp *qp, u32 feature)
+static inline bool rdsx_verbs_has_feature(const struct rdsx_verbs_link *vl, u32 feature)
 {
-	return qp->peer.features & feature;
+	return vl->peer.features & feature;
 }
 
 /* For the frame that begins the datagrams just taken. Under rdsx_tx_lock(). */
-static inline u8 rdsx_ack_flag(struct rdsx_qp *qp)
+static inline u8 rdsx_verbs_ack_flag(struct rdsx_verbs_link *vl)
 {
-	return rdsx_tx_ask_ack(&qp->link) ? RDSX_FLAG_ACK_REQUIRED : 0;
+	return rdsx_tx_ack_required(&vl->link) ? RDSX_FLAG_ACK_REQUIRED : 0;
 }
 
-static inline u16 rdsx_fabric_port(const struct rdsx_fabric *fabric, bool ipv6)
+static inline u16 rdsx_verbs_fabric_port(const struct rdsx_fabric *fabric, bool ipv6)
 {
 	return ipv6 ? fabric->ipv6_port : RDSX_CM_PORT;
 }
 
-static inline u32 rdsx_window(const struct rdsx_receiver *rx)
+static inline u32 rdsx_verbs_window(const struct rdsx_receiver *rx)
 {
 	return rx->posted - rx->handled;
 }
 
-static inline struct rdsx_buffer *rdsx_oldest_buffer(struct rdsx_receiver *rx)
+static inline struct rdsx_buffer *rdsx_verbs_oldest_buffer(struct rdsx_receiver *rx)
 {
 	return &rx->ring[rx->handled & rx->mask];
 }
 
 /* What a chain of frames asks of the poster, beyond what is in its slots. */
-struct rdsx_chain {
+struct rdsx_send_batch {
 	u32	count;
-	bool	may_gather;	/* a completion is on its way */
+	bool	may_coalesce;	/* a completion is on its way */
 	bool	signal;		/* more datagrams are likely: let them gather */
 };
 
 /* addr.c */
-struct rdma_cm_id *rdsx_id_bind(const struct rdsx_fabric *fabric, const struct in6_addr *addr,
-				u32 scope, u16 port, rdma_cm_event_handler handler, void *context);
-int rdsx_fabric_probe_addr(const struct rdsx_fabric *fabric, const struct in6_addr *addr,
-			   u32 scope);
-int rdsx_fabric_check_addr(const struct rdsx_fabric *fabric, const struct in6_addr *addr,
-			   u32 scope);
+struct rdma_cm_id *rdsx_verbs_id_bind(const struct rdsx_fabric *fabric, const struct in6_addr *addr,
+				      u32 scope, u16 port, rdma_cm_event_handler handler,
+				      void *context);
+int rdsx_verbs_fabric_probe_addr(const struct rdsx_fabric *fabric, const struct in6_addr *addr,
+				 u32 scope);
+int rdsx_verbs_fabric_check_addr(const struct rdsx_fabric *fabric, const struct in6_addr *addr,
+				 u32 scope);
 
 /* bundle.c */
-bool rdsx_bundle_admits(const struct rdsx_qp *qp, const struct rdsx_dgram *dgram);
-bool rdsx_bundle_build(struct rdsx_qp *qp, struct rdsx_slot *slot, struct list_head *unsent);
+bool rdsx_verbs_bundle_admits(const struct rdsx_verbs_link *vl, const struct rdsx_dgram *dgram);
+bool rdsx_verbs_bundle_build(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
+			     struct list_head *unsent);
 
 /* connect.c */
-int rdsx_connect_request(struct rdsx_engine *engine, u32 scope, struct rdma_cm_id *id,
-			 const struct rdma_cm_event *event);
-void rdsx_connect_start(struct rdsx_qp *qp);
-void rdsx_connect_advance(struct rdsx_qp *qp);
-void rdsx_connect_end(struct rdsx_qp *qp);
-void rdsx_our_terms(struct rdsx_qp *qp, struct rdsx_terms *terms);
+int rdsx_verbs_handle_req(struct rdsx_verbs_transport *vt, u32 scope, struct rdma_cm_id *id,
+			  const struct rdma_cm_event *event);
+void rdsx_verbs_connect_start(struct rdsx_verbs_link *vl);
+void rdsx_verbs_connect_advance(struct rdsx_verbs_link *vl);
+void rdsx_verbs_connect_end(struct rdsx_verbs_link *vl);
+void rdsx_verbs_local_caps(struct rdsx_verbs_link *vl, struct rdsx_caps *caps);
 
 /* device.c */
-int rdsx_devices_init(void);
-void rdsx_devices_exit(void);
-struct rdsx_device *rdsx_device_usable(const struct ib_device *ib);
-bool rdsx_device_attach(struct rdsx_qp *qp, const struct ib_device *ib);
-void rdsx_device_detach(struct rdsx_qp *qp);
-void rdsx_device_visit_qps(struct rdsx_device *dev, void (*visit)(struct rdsx_qp *qp));
-void rdsx_devices_lose_addr(const struct in6_addr *addr, u32 scope);
-bool rdsx_devices_any(bool (*match)(struct ib_device *ib, void *arg), void *arg);
+int rdsx_verbs_devices_init(void);
+void rdsx_verbs_devices_exit(void);
+struct rdsx_device *rdsx_verbs_device_usable(const struct ib_device *ib_dev);
+bool rdsx_verbs_device_attach(struct rdsx_verbs_link *vl, const struct ib_device *ib_dev);
+void rdsx_verbs_device_detach(struct rdsx_verbs_link *vl);
+void rdsx_verbs_device_for_each_link(struct rdsx_device *dev,
+				     void (*visit)(struct rdsx_verbs_link *vl));
+void rdsx_verbs_devices_remove_addr(const struct in6_addr *addr, u32 scope);
+bool rdsx_verbs_devices_any(bool (*match)(struct ib_device *ib_dev, void *arg), void *arg);
 
 /* errand.c */
-void rdsx_errands_run(struct rdsx_qp *qp);
-void rdsx_errands_abandon(struct rdsx_qp *qp);
-void rdsx_errands_exit(struct rdsx_qp *qp);
+void rdsx_verbs_rdma_service(struct rdsx_verbs_link *vl);
+void rdsx_verbs_wr_chains_flush(struct rdsx_verbs_link *vl);
+void rdsx_verbs_wr_chains_exit(struct rdsx_verbs_link *vl);
 
 /* frame.c */
-bool rdsx_frame_build(struct rdsx_qp *qp, struct rdsx_slot *slot, struct rdsx_chain *chain);
+bool rdsx_verbs_frame_build(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
+			    struct rdsx_send_batch *batch);
 
 /* limbo.c */
-struct rdsx_limbo *rdsx_limbo_reserve(struct rdsx_device *dev, const struct rdsx_pinned *memory);
-void rdsx_limbo_enter(struct rdsx_device *dev, struct rdsx_limbo *limbo,
-		      const struct rdsx_pinned *memory);
-void rdsx_limbo_pass(struct rdsx_qp *qp);
-void rdsx_limbo_init(struct rdsx_device *dev);
-void rdsx_limbo_exit(struct rdsx_device *dev);
+struct rdsx_siw_pages *rdsx_verbs_siw_reserve(struct rdsx_device *dev,
+					      const struct rdsx_pinned *memory);
+void rdsx_verbs_siw_defer_put(struct rdsx_device *dev, struct rdsx_siw_pages *siw_pages,
+			      const struct rdsx_pinned *memory);
+void rdsx_verbs_siw_flushed(struct rdsx_verbs_link *vl);
+void rdsx_verbs_siw_init(struct rdsx_device *dev);
+void rdsx_verbs_siw_exit(struct rdsx_device *dev);
 
 /* link.c */
-void rdsx_qp_init(struct rdsx_qp *qp);
+void rdsx_verbs_link_init(struct rdsx_verbs_link *vl);
 void rdsx_verbs_fill_transport(struct rdsx_transport *trans);
 
 /* listen.c */
-int rdsx_listen_init(void);
-void rdsx_listen_exit(void);
-void rdsx_listen_add_engine(struct rdsx_engine *engine);
-void rdsx_listen_remove_engine(struct rdsx_engine *engine);
-const struct ib_device *rdsx_listen_device(const struct in6_addr *addr, u32 scope);
-void rdsx_listen_add_device(void);
-void rdsx_listen_remove_device(const struct ib_device *ib);
+int rdsx_verbs_listen_init(void);
+void rdsx_verbs_listen_exit(void);
+void rdsx_verbs_listen_add_transport(struct rdsx_verbs_transport *vt);
+void rdsx_verbs_listen_remove_transport(struct rdsx_verbs_transport *vt);
+const struct ib_device *rdsx_verbs_listen_device(const struct in6_addr *addr, u32 scope);
+void rdsx_verbs_listen_add_device(void);
+void rdsx_verbs_listen_remove_device(const struct ib_device *ib_dev);
 
 /* qp.c */
-int rdsx_qp_create(struct rdsx_qp *qp);
-void rdsx_qp_drain(struct rdsx_qp *qp);
-void rdsx_qp_destroy(struct rdsx_qp *qp);
-void rdsx_qp_completion_failed(struct rdsx_qp *qp, const struct ib_wc *wc);
+int rdsx_verbs_qp_create(struct rdsx_verbs_link *vl);
+void rdsx_verbs_qp_drain(struct rdsx_verbs_link *vl);
+void rdsx_verbs_qp_destroy(struct rdsx_verbs_link *vl);
+void rdsx_verbs_wc_error(struct rdsx_verbs_link *vl, const struct ib_wc *wc);
 
 /* recv.c */
-void rdsx_recv_done(struct ib_cq *cq, struct ib_wc *wc);
-int rdsx_recv_hello(struct rdsx_qp *qp, struct rdsx_terms *terms);
-void rdsx_recv_resume(struct rdsx_qp *qp);
+void rdsx_verbs_recv_done(struct ib_cq *cq, struct ib_wc *wc);
+int rdsx_verbs_recv_hello(struct rdsx_verbs_link *vl, struct rdsx_caps *caps);
+void rdsx_verbs_recv_resume(struct rdsx_verbs_link *vl);
 
 /* region.c */
-extern const struct rdsx_rdma_ops rdsx_verbs_rdma_ops;
-void rdsx_regions_lose_device(struct rdsx_device *dev);
+extern const struct rdsx_mr_ops rdsx_verbs_mr_ops;
+void rdsx_verbs_mrs_remove_device(struct rdsx_device *dev);
 
 /* send.c */
-int rdsx_send_init(struct rdsx_qp *qp);
-void rdsx_send_exit(struct rdsx_qp *qp);
-void rdsx_send_kick(struct rdsx_qp *qp);
+int rdsx_verbs_send_init(struct rdsx_verbs_link *vl);
+void rdsx_verbs_send_exit(struct rdsx_verbs_link *vl);
+void rdsx_verbs_send_kick(struct rdsx_verbs_link *vl);
 
 /* slot.c */
-int rdsx_slot_init(struct rdsx_qp *qp, struct rdsx_slot *slot);
-void rdsx_slot_exit(struct rdsx_qp *qp, struct rdsx_slot *slot);
-void *rdsx_slot_begin(struct rdsx_qp *qp, struct rdsx_slot *slot);
-void rdsx_slot_label(struct rdsx_slot *slot, const struct rdsx_label *label, u8 flags);
-void rdsx_slot_extend(struct rdsx_slot *slot, const void *data, u32 len);
-bool rdsx_slot_attach(struct rdsx_qp *qp, struct rdsx_slot *slot, struct page *page,
-		      u32 offset, u32 len);
-void rdsx_slot_seal(struct rdsx_qp *qp, struct rdsx_slot *slot, u64 ack);
-void rdsx_slot_release(struct rdsx_qp *qp, struct rdsx_slot *slot);
+int rdsx_verbs_slot_init(struct rdsx_verbs_link *vl, struct rdsx_slot *slot);
+void rdsx_verbs_slot_exit(struct rdsx_verbs_link *vl, struct rdsx_slot *slot);
+void *rdsx_verbs_slot_begin(struct rdsx_verbs_link *vl, struct rdsx_slot *slot);
+void rdsx_verbs_slot_set_hdr(struct rdsx_slot *slot, const struct rdsx_dgram_hdr *hdr, u8 flags);
+void rdsx_verbs_slot_extend(struct rdsx_slot *slot, const void *data, u32 len);
+bool rdsx_verbs_slot_attach(struct rdsx_verbs_link *vl, struct rdsx_slot *slot, struct page *page,
+			    u32 offset, u32 len);
+void rdsx_verbs_slot_finish(struct rdsx_verbs_link *vl, struct rdsx_slot *slot, u64 ack);
+void rdsx_verbs_slot_release(struct rdsx_verbs_link *vl, struct rdsx_slot *slot);
 
-static inline void rdsx_slot_hold(struct rdsx_slot *slot, struct rdsx_dgram *dgram)
+static inline void rdsx_verbs_slot_hold(struct rdsx_slot *slot, struct rdsx_dgram *dgram)
 {
 	slot->dgrams[slot->nr_dgrams++] = rdsx_dgram_get(dgram);
 }
 
 /* sysctl.c */
 extern unsigned long rdsx_recv_budget;
-int rdsx_verbs_sysctl_init(struct rdsx_engine *engine);
-void rdsx_verbs_sysctl_exit(struct rdsx_engine *engine);
+int rdsx_verbs_sysctl_init(struct rdsx_verbs_transport *vt);
+void rdsx_verbs_sysctl_exit(struct rdsx_verbs_transport *vt);
 
 /* transfer.c */
-bool rdsx_device_can_do(const struct ib_device *ib, enum rdsx_operation operation);
+bool rdsx_verbs_device_has_atomic(const struct ib_device *ib_dev, enum rdsx_rdma_opcode opcode);
 
 /* turn.c */
-void rdsx_turn_await(struct rdsx_qp *qp);
-void rdsx_turn_resolved(struct rdsx_qp *qp);
-void rdsx_turn_end(struct rdsx_qp *qp);
+void rdsx_verbs_limit_acquire(struct rdsx_verbs_link *vl);
+void rdsx_verbs_limit_resolved(struct rdsx_verbs_link *vl);
+void rdsx_verbs_limit_release(struct rdsx_verbs_link *vl);
 
 /* window.c */
-int rdsx_window_init(struct rdsx_qp *qp);
-void rdsx_window_exit(struct rdsx_qp *qp);
-void rdsx_window_advance(struct rdsx_qp *qp);
-bool rdsx_window_hand_on(struct rdsx_qp *qp, struct rdsx_dgram *dgram, const void *data, u32 len);
-void rdsx_window_starved(struct rdsx_qp *qp);
-void rdsx_window_service(struct rdsx_qp *qp);
+int rdsx_verbs_window_init(struct rdsx_verbs_link *vl);
+void rdsx_verbs_window_exit(struct rdsx_verbs_link *vl);
+void rdsx_verbs_window_advance(struct rdsx_verbs_link *vl);
+bool rdsx_verbs_window_page_flip(struct rdsx_verbs_link *vl, struct rdsx_dgram *dgram,
+				 const void *data, u32 len);
+void rdsx_verbs_window_starved(struct rdsx_verbs_link *vl);
+void rdsx_verbs_window_service(struct rdsx_verbs_link *vl);
 
 #endif

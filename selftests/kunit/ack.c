@@ -8,7 +8,7 @@ static u64 frame(struct kunit *test, u32 len, bool asks)
 	u64 seq;
 
 	mock_queue(test, len);
-	seq = mock_take(test, len)->label.seq;
+	seq = mock_take(test, len)->hdr.seq;
 	KUNIT_EXPECT_EQ_MSG(test, mock_ask_ack(test), asks, "with %u bytes", len);
 	return seq;
 }
@@ -126,10 +126,10 @@ static void ack_plain_peer_gets_no_probe(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, mock_probe_due(test));
 
 	request = mock_take(test, 0);
-	KUNIT_EXPECT_EQ(test, request->label.dport, RDSX_PORT_RESERVED);
+	KUNIT_EXPECT_EQ(test, request->hdr.dport, RDSX_PORT_RESERVED);
 	KUNIT_EXPECT_TRUE(test, mock_ask_ack(test));
-	mock_ack(test, request->label.seq);
-	KUNIT_EXPECT_TRUE(test, rdsx_tx_settled(mock_link(test)));
+	mock_ack(test, request->hdr.seq);
+	KUNIT_EXPECT_TRUE(test, rdsx_tx_all_acked(mock_link(test)));
 }
 
 static void ack_request_ends_with_its_link(struct kunit *test)

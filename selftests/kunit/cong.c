@@ -11,7 +11,7 @@ static const u16 edges[] = { 7, 8, 63, 64, 2047, 2048, 32767, 32768, 65535 };
 /* The first @count edges, as the wire has them. */
 static u8 *edges_bitmap(struct kunit *test, unsigned int count)
 {
-	u8 *bits = kunit_kzalloc(test, RDSX_MAP_BYTES, GFP_KERNEL);
+	u8 *bits = kunit_kzalloc(test, RDSX_CONG_MAP_BYTES, GFP_KERNEL);
 
 	KUNIT_ASSERT_NOT_NULL(test, bits);
 	while (count--)
@@ -43,14 +43,14 @@ static int take_list(struct kunit *test, __be16 *ports, unsigned int max)
 	int count;
 
 	local_bh_disable();
-	count = rdsx_tx_map_ports(link, ports, max);
+	count = rdsx_tx_cong_ports(link, ports, max);
 	local_bh_enable();
 	return count;
 }
 
 static bool map_due(struct kunit *test)
 {
-	return rdsx_tx_map_due(mock_link(test));
+	return rdsx_tx_cong_map_due(mock_link(test));
 }
 
 static void cong_map_is_owed_to_each_link(struct kunit *test)
@@ -130,14 +130,14 @@ static void cong_sends_a_bitmap(struct kunit *test)
 	congest_edges(test);
 	link = mock_link(test);
 	local_bh_disable();
-	map = rdsx_tx_map(link);
+	map = rdsx_tx_cong_map(link);
 	local_bh_enable();
 	mock_keep(test, map);
 	KUNIT_EXPECT_FALSE(test, map_due(test));
-	KUNIT_EXPECT_EQ(test, map->label.flags, RDSX_FLAG_MAP);
-	KUNIT_ASSERT_EQ(test, map->label.len, RDSX_MAP_BYTES);
-	rdsx_dgram_read(map, 0, bits, RDSX_MAP_BYTES);
-	KUNIT_EXPECT_EQ(test, memcmp(bits, edges_bitmap(test, EDGES), RDSX_MAP_BYTES), 0);
+	KUNIT_EXPECT_EQ(test, map->hdr.flags, RDSX_FLAG_CONG_MAP);
+	KUNIT_ASSERT_EQ(test, map->hdr.len, RDSX_CONG_MAP_BYTES);
+	rdsx_dgram_read(map, 0, bits, RDSX_CONG_MAP_BYTES);
+	KUNIT_EXPECT_EQ(test, memcmp(bits, edges_bitmap(test, EDGES), RDSX_CONG_MAP_BYTES), 0);
 }
 
 static void give_list(struct kunit *test, unsigned int count)
@@ -150,22 +150,22 @@ static void give_list(struct kunit *test, unsigned int count)
 	for (i = 0; i < EDGES; i++)
 		ports[i] = cpu_to_be16(edges[i]);
 	local_bh_disable();
-	err = rdsx_rx_map_ports(link, ports, count);
+	err = rdsx_rx_cong_ports(link, ports, count);
 	local_bh_enable();
 	KUNIT_ASSERT_EQ(test, err, 0);
 }
 
 static void give_bitmap(struct kunit *test, unsigned int count)
 {
-	struct rdsx_label label = { .len = RDSX_MAP_BYTES, .flags = RDSX_FLAG_MAP };
-	struct rdsx_dgram *map = mock_keep(test, rdsx_dgram_alloc(&label, GFP_KERNEL));
+	struct rdsx_dgram_hdr hdr = { .len = RDSX_CONG_MAP_BYTES, .flags = RDSX_FLAG_CONG_MAP };
+	struct rdsx_dgram *map = mock_keep(test, rdsx_dgram_alloc(&hdr, GFP_KERNEL));
 	struct rdsx_link *link = mock_link(test);
 	u8 *bits = edges_bitmap(test, count);
 	int err;
 
-	KUNIT_ASSERT_EQ(test, rdsx_dgram_append(map, bits, label.len), label.len);
+	KUNIT_ASSERT_EQ(test, rdsx_dgram_append(map, bits, hdr.len), hdr.len);
 	local_bh_disable();
-	err = rdsx_rx_map(link, map);
+	err = rdsx_rx_cong_map(link, map);
 	local_bh_enable();
 	KUNIT_ASSERT_EQ(test, err, 0);
 }

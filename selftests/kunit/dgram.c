@@ -6,9 +6,9 @@
 
 static struct rdsx_dgram *make(struct kunit *test, u32 len)
 {
-	struct rdsx_label label = { .len = len };
+	struct rdsx_dgram_hdr hdr = { .len = len };
 
-	return mock_keep(test, rdsx_dgram_alloc(&label, GFP_KERNEL));
+	return mock_keep(test, rdsx_dgram_alloc(&hdr, GFP_KERNEL));
 }
 
 static void append(struct kunit *test, struct rdsx_dgram *dgram, u32 len)
@@ -34,7 +34,7 @@ static int adopt(struct kunit *test, struct rdsx_dgram *dgram, struct page *page
 		 u32 len)
 {
 	memcpy(page_address(page) + offset, mock_of(test)->bytes + dgram->filled, len);
-	return rdsx_dgram_adopt(dgram, page, offset, len);
+	return rdsx_dgram_add_page(dgram, page, offset, len);
 }
 
 static void expect_range(struct kunit *test, const struct rdsx_dgram *dgram, u32 offset, u32 len)
@@ -52,7 +52,7 @@ static void expect_range(struct kunit *test, const struct rdsx_dgram *dgram, u32
 /* The whole payload, and ranges that end at, start at and cross each seam. */
 static void expect_payload(struct kunit *test, const struct rdsx_dgram *dgram)
 {
-	u32 len = dgram->label.len, seam = 0;
+	u32 len = dgram->hdr.len, seam = 0;
 	unsigned int i;
 
 	KUNIT_ASSERT_EQ(test, dgram->filled, len);
@@ -117,9 +117,9 @@ static void dgram_adopt_shares_the_page(struct kunit *test)
 
 static void dgram_last_reference_frees_the_pages(struct kunit *test)
 {
-	struct rdsx_label label = { .len = PAGE_SIZE };
+	struct rdsx_dgram_hdr hdr = { .len = PAGE_SIZE };
 	struct page *page = make_page(test, 0);
-	struct rdsx_dgram *dgram = rdsx_dgram_alloc(&label, GFP_KERNEL);
+	struct rdsx_dgram *dgram = rdsx_dgram_alloc(&hdr, GFP_KERNEL);
 
 	KUNIT_ASSERT_NOT_NULL(test, dgram);
 	KUNIT_EXPECT_EQ(test, adopt(test, dgram, page, 0, PAGE_SIZE), 0);

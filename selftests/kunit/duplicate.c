@@ -118,7 +118,7 @@ static void duplicate_is_known_past_settled_incarnations(struct kunit *test)
 	for (i = 1; i <= 20; i++) {
 		start_at(test, MOCK_RESTARTED + i, CLOCK(i));
 		if (i > 6)
-			rdsx_rx_settled(mock_link(test));
+			rdsx_rx_all_acked(mock_link(test));
 	}
 	mock_connect(test, MOCK_NATIVE);
 	KUNIT_EXPECT_FALSE(test, passes(test, CLOCK(0), RESENT));

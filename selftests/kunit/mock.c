@@ -14,7 +14,7 @@ static struct mock *mock_from(struct rdsx_transport *trans)
 static int mock_check_addr(struct rdsx_transport *trans, struct net *net,
 			   const struct in6_addr *addr, u32 scope)
 {
-	return ipv6_addr_equal(addr, &mock_from(trans)->path.laddr) ? 0 : -EADDRNOTAVAIL;
+	return ipv6_addr_equal(addr, &mock_from(trans)->tuple.laddr) ? 0 : -EADDRNOTAVAIL;
 }
 
 static void mock_link_open(struct rdsx_link *link)
@@ -22,11 +22,11 @@ static void mock_link_open(struct rdsx_link *link)
 	struct mock *mock = mock_from(link->trans);
 
 	/* The connections of earlier cases may still dial. */
-	if (!ipv6_addr_equal(&link->path.laddr, &mock->path.laddr))
+	if (!ipv6_addr_equal(&link->tuple.laddr, &mock->tuple.laddr))
 		return;
 	if (!link->passive && !READ_ONCE(mock->answers))
 		return;
-	link->native = mock->incarnation != MOCK_PLAIN;
+	link->rdsx_peer = mock->incarnation != MOCK_PLAIN;
 	rdsx_link_up(link, mock->incarnation);
 	WRITE_ONCE(mock->link, link);
 	atomic_inc_return_release(&mock->ups);
@@ -38,7 +38,7 @@ static void mock_link_service(struct rdsx_link *link)
 		WRITE_ONCE(mock_from(link->trans)->saw_pause, rdsx_rx_paused(link));
 }
 
-static bool mock_link_yields(struct rdsx_link *link, struct rdsx_link *offer)
+static bool mock_link_yields(struct rdsx_link *link, struct rdsx_link *req)
 {
 	return true;
 }
@@ -68,7 +68,7 @@ static const struct rdsx_transport mock_transport = {
 	.check_addr	= mock_check_addr,
 	.open		= mock_link_open,
 	.service	= mock_link_service,
-	.yields		= mock_link_yields,
+	.superseded_by		= mock_link_yields,
 	.close		= mock_link_close,
 	.transmit	= mock_link_transmit,
 };
@@ -109,8 +109,8 @@ int mock_init(struct kunit *test)
 
 	test->priv = mock;
 	mock->trans = mock_transport;
-	ipv6_addr_set(&mock->path.laddr, prefix, subnet, 0, htonl(1));
-	ipv6_addr_set(&mock->path.faddr, prefix, subnet, 0, htonl(2));
+	ipv6_addr_set(&mock->tuple.laddr, prefix, subnet, 0, htonl(1));
+	ipv6_addr_set(&mock->tuple.faddr, prefix, subnet, 0, htonl(2));
 	mock->bytes = mock_alloc(test, MOCK_LEN_MAX);
 	mock->scratch = mock_alloc(test, MOCK_LEN_MAX);
 	get_random_bytes(mock->bytes, MOCK_LEN_MAX);
@@ -144,9 +144,9 @@ void mock_connect(struct kunit *test, u64 incarnation)
 	struct rdsx_link *link;
 
 	mock->incarnation = incarnation;
-	link = rdsx_link_incoming(&mock->trans, &init_net, &mock->path);
+	link = rdsx_link_incoming(&mock->trans, &init_net, &mock->tuple);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, link);
-	rdsx_link_offer(link);
+	rdsx_link_queue_req(link);
 	mock_await_link(test, ups + 1);
 }
 

@@ -26,7 +26,7 @@
  * struct mock - the state of one case
  * @trans: the transport
  * @registered: the core has @trans
- * @path: addresses that no other case has used, since connections outlive cases
+ * @tuple: addresses that no other case has used, since connections outlive cases
  * @incarnation: what the peer announces to the next link
  * @answers: the peer accepts dials; otherwise they stay in their handshake
  * @link: the link that is up, or NULL
@@ -41,7 +41,7 @@
 struct mock {
 	struct rdsx_transport	trans;
 	bool			registered;
-	struct rdsx_path	path;
+	struct rdsx_tuple	tuple;
 	u64			incarnation;
 	bool			answers;
 	struct rdsx_link	*link;

@@ -35,11 +35,11 @@ static void orphan_outlasts_a_link_that_worked(struct kunit *test)
 	struct rdsx_dgram *dgram = orphan(test);
 
 	mock_set(test, "orphan_timeout_ms", 1000);
-	mock_ack(test, dgram->label.seq - 1);
+	mock_ack(test, dgram->hdr.seq - 1);
 	msleep(1100);
 	mock_connect(test, MOCK_NATIVE);
 	KUNIT_EXPECT_TRUE(test, queued(dgram));
-	mock_ack(test, mock_take(test, 10)->label.seq);
+	mock_ack(test, mock_take(test, 10)->hdr.seq);
 }
 
 static void orphan_outlasts_a_pause(struct kunit *test)
@@ -51,7 +51,7 @@ static void orphan_outlasts_a_pause(struct kunit *test)
 	WRITE_ONCE(mock_link(test)->peer_resumed, true);
 	mock_connect(test, MOCK_NATIVE);
 	KUNIT_EXPECT_TRUE(test, queued(dgram));
-	mock_ack(test, mock_take(test, 10)->label.seq);
+	mock_ack(test, mock_take(test, 10)->hdr.seq);
 }
 
 static bool gone_after_a_new_link(struct kunit *test, const struct rdsx_dgram *dgram)

@@ -32,7 +32,7 @@ struct rdsx_dgram *mock_take(struct kunit *test, u32 len)
 	struct rdsx_dgram *dgram = mock_keep(test, mock_take_first(mock_link(test)));
 	struct mock *mock = mock_of(test);
 
-	KUNIT_ASSERT_EQ(test, dgram->label.len, len);
+	KUNIT_ASSERT_EQ(test, dgram->hdr.len, len);
 	memset(mock->scratch, 0, len);
 	rdsx_dgram_read(dgram, 0, mock->scratch, len);
 	KUNIT_EXPECT_EQ(test, memcmp(mock->scratch, mock->bytes, len), 0);
@@ -53,7 +53,7 @@ static bool mock_ask(struct rdsx_link *link, bool (*question)(struct rdsx_link *
 
 bool mock_ask_ack(struct kunit *test)
 {
-	return mock_ask(mock_link(test), rdsx_tx_ask_ack);
+	return mock_ask(mock_link(test), rdsx_tx_ack_required);
 }
 
 bool mock_probe_due(struct kunit *test)
@@ -73,10 +73,10 @@ void mock_ack(struct kunit *test, u64 seq)
 /* A datagram arrives for @port. Return: the memory that it holds. */
 u32 mock_deliver(struct kunit *test, u16 port, u64 seq, u32 len, u8 flags)
 {
-	struct rdsx_label label = {
+	struct rdsx_dgram_hdr hdr = {
 		.seq = seq, .len = len, .sport = MOCK_PEER_PORT, .dport = port, .flags = flags,
 	};
-	struct rdsx_dgram *dgram = mock_keep(test, rdsx_dgram_alloc(&label, GFP_KERNEL));
+	struct rdsx_dgram *dgram = mock_keep(test, rdsx_dgram_alloc(&hdr, GFP_KERNEL));
 	struct rdsx_link *link = mock_link(test);
 	LIST_HEAD(dgrams);
 

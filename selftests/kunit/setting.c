@@ -31,12 +31,12 @@ static struct file *mock_open_setting(const char *name)
 	struct file_system_type *type = get_fs_type("proc");
 	struct vfsmount *proc = type ? kern_mount(type) : ERR_PTR(-ENODEV);
 	struct file *file;
-	char path[64];
+	char tuple[64];
 
 	if (IS_ERR(proc))
 		return ERR_CAST(proc);
-	snprintf(path, sizeof(path), "sys/net/rds/%s", name);
-	file = file_open_root_mnt(proc, path, O_RDWR, 0);
+	snprintf(tuple, sizeof(tuple), "sys/net/rds/%s", name);
+	file = file_open_root_mnt(proc, tuple, O_RDWR, 0);
 	kern_unmount(proc);
 	return file;
 }

@@ -32,7 +32,7 @@ void mock_limit(struct kunit *test, struct socket *sock, int option, int bytes)
 /* The socket has ample limits, and leaves no orphans. */
 struct socket *mock_bind(struct kunit *test, u16 port)
 {
-	struct sockaddr_in6 name = mock_name(&mock_of(test)->path.laddr, port);
+	struct sockaddr_in6 name = mock_name(&mock_of(test)->tuple.laddr, port);
 	int type = RDS_TRANS_TCP;
 	struct socket *sock;
 
@@ -55,7 +55,7 @@ void mock_close(struct kunit *test, struct socket *sock)
 /* Sends to @port of the peer. Return: @len, or an error. */
 int mock_send(struct kunit *test, struct socket *sock, u16 port, u32 len)
 {
-	struct sockaddr_in6 name = mock_name(&mock_of(test)->path.faddr, port);
+	struct sockaddr_in6 name = mock_name(&mock_of(test)->tuple.faddr, port);
 	struct kvec vec = { .iov_base = mock_of(test)->bytes, .iov_len = len };
 	struct msghdr msg = {
 		.msg_name = &name, .msg_namelen = sizeof(name), .msg_flags = MSG_DONTWAIT,
@@ -72,7 +72,7 @@ void mock_queue(struct kunit *test, u32 len)
 
 void mock_cancel(struct kunit *test, struct socket *sock, u16 port)
 {
-	struct sockaddr_in6 name = mock_name(&mock_of(test)->path.faddr, port);
+	struct sockaddr_in6 name = mock_name(&mock_of(test)->tuple.faddr, port);
 
 	mock_option(test, sock, RDS_CANCEL_SENT_TO, &name, sizeof(name));
 }
@@ -83,7 +83,7 @@ int mock_recv(struct kunit *test, struct socket *sock)
 	struct mock *mock = mock_of(test);
 	struct kvec vec = { .iov_base = mock->scratch, .iov_len = MOCK_LEN_MAX };
 	struct sockaddr_storage from = {};
-	struct sockaddr_in6 peer = mock_name(&mock->path.faddr, MOCK_PEER_PORT);
+	struct sockaddr_in6 peer = mock_name(&mock->tuple.faddr, MOCK_PEER_PORT);
 	struct msghdr msg = { .msg_name = &from };
 	int len;
 

@@ -4,7 +4,7 @@
 
 static bool flagged(const struct rdsx_dgram *dgram)
 {
-	return dgram->label.flags & RDSX_FLAG_RETRANSMITTED;
+	return dgram->hdr.flags & RDSX_FLAG_RETRANSMITTED;
 }
 
 static struct rdsx_dgram *begin(struct kunit *test, u32 len)
@@ -28,11 +28,11 @@ static void txq_keeps_order(struct kunit *test)
 	for (i = 0; i < ARRAY_SIZE(lens); i++) {
 		const struct rdsx_dgram *dgram = mock_take(test, lens[i]);
 
-		KUNIT_EXPECT_GT(test, dgram->label.seq, last);
-		KUNIT_EXPECT_EQ(test, dgram->label.sport, MOCK_PORT);
-		KUNIT_EXPECT_EQ(test, dgram->label.dport, MOCK_PEER_PORT);
+		KUNIT_EXPECT_GT(test, dgram->hdr.seq, last);
+		KUNIT_EXPECT_EQ(test, dgram->hdr.sport, MOCK_PORT);
+		KUNIT_EXPECT_EQ(test, dgram->hdr.dport, MOCK_PEER_PORT);
 		KUNIT_EXPECT_FALSE(test, flagged(dgram));
-		last = dgram->label.seq;
+		last = dgram->hdr.seq;
 	}
 	KUNIT_EXPECT_EQ(test, rdsx_tx_backlog(mock_link(test)), 0);
 }
@@ -64,19 +64,19 @@ static void txq_ack_frees_the_prefix(struct kunit *test)
 	mock_connect(test, MOCK_NATIVE);
 	for (i = 0; i < ARRAY_SIZE(sent); i++)
 		sent[i] = begin(test, 10 + i);
-	mock_ack(test, sent[2]->label.seq);
+	mock_ack(test, sent[2]->hdr.seq);
 	/* One that was overtaken, and one that says nothing. */
-	mock_ack(test, sent[0]->label.seq);
+	mock_ack(test, sent[0]->hdr.seq);
 	mock_ack(test, 0);
 	for (i = 0; i < ARRAY_SIZE(sent); i++)
 		KUNIT_EXPECT_EQ_MSG(test, queued(sent[i]), i > 2, "datagram %d", i);
 	KUNIT_EXPECT_TRUE(test, rdsx_tx_in_flight(mock_link(test)));
-	KUNIT_EXPECT_FALSE(test, rdsx_tx_settled(mock_link(test)));
+	KUNIT_EXPECT_FALSE(test, rdsx_tx_all_acked(mock_link(test)));
 
-	mock_ack(test, sent[4]->label.seq);
+	mock_ack(test, sent[4]->hdr.seq);
 	KUNIT_EXPECT_FALSE(test, queued(sent[3]) || queued(sent[4]));
 	KUNIT_EXPECT_FALSE(test, rdsx_tx_in_flight(mock_link(test)));
-	KUNIT_EXPECT_TRUE(test, rdsx_tx_settled(mock_link(test)));
+	KUNIT_EXPECT_TRUE(test, rdsx_tx_all_acked(mock_link(test)));
 }
 
 static void txq_ack_frees_send_space(struct kunit *test)
@@ -89,7 +89,7 @@ static void txq_ack_frees_send_space(struct kunit *test)
 	first = begin(test, 3000);
 	begin(test, 5000);
 	KUNIT_EXPECT_EQ(test, mock_send(test, sock, MOCK_PEER_PORT, 1), -EAGAIN);
-	mock_ack(test, first->label.seq);
+	mock_ack(test, first->hdr.seq);
 	mock_queue(test, 2999);
 	mock_queue(test, 1);
 	KUNIT_EXPECT_EQ(test, mock_send(test, sock, MOCK_PEER_PORT, 1), -EAGAIN);
@@ -102,7 +102,7 @@ static void txq_ack_beyond_begun_fails_the_link(struct kunit *test)
 	mock_connect(test, MOCK_NATIVE);
 	first = begin(test, 1);
 	mock_queue(test, 2);
-	mock_ack(test, first->label.seq + 1);
+	mock_ack(test, first->hdr.seq + 1);
 	KUNIT_EXPECT_EQ(test, mock_await_close(test), RDSX_REASON_BAD_ACK);
 
 	mock_connect(test, MOCK_NATIVE);
@@ -117,7 +117,7 @@ static void txq_ack_for_an_earlier_link_fails_the_link(struct kunit *test)
 	mock_connect(test, MOCK_NATIVE);
 	first = begin(test, 1);
 	mock_connect(test, MOCK_NATIVE);
-	mock_ack(test, first->label.seq);
+	mock_ack(test, first->hdr.seq);
 	KUNIT_EXPECT_EQ(test, mock_await_close(test), RDSX_REASON_BAD_ACK);
 	KUNIT_EXPECT_TRUE(test, queued(first));
 }
@@ -125,14 +125,14 @@ static void txq_ack_for_an_earlier_link_fails_the_link(struct kunit *test)
 /* Leaves 1 acknowledged, 2 and 3 begun, and 4 unsent. Return: the number of 2. */
 static u64 leave_a_mixed_queue(struct kunit *test)
 {
-	u64 acked, seq;
+	u64 last_acked, seq;
 
 	mock_connect(test, MOCK_NATIVE);
-	acked = begin(test, 1)->label.seq;
-	seq = begin(test, 2)->label.seq;
+	last_acked = begin(test, 1)->hdr.seq;
+	seq = begin(test, 2)->hdr.seq;
 	begin(test, 3);
 	mock_queue(test, 4);
-	mock_ack(test, acked);
+	mock_ack(test, last_acked);
 	WRITE_ONCE(mock_of(test)->answers, true);
 	return seq;
 }
@@ -148,7 +148,7 @@ static void expect_resend(struct kunit *test, u64 seq)
 	KUNIT_EXPECT_FALSE(test, rdsx_tx_in_flight(mock_link(test)));
 	for (len = 2; len <= 4; len++) {
 		dgram = mock_take(test, len);
-		KUNIT_EXPECT_EQ(test, dgram->label.seq, seq + len - 2);
+		KUNIT_EXPECT_EQ(test, dgram->hdr.seq, seq + len - 2);
 		KUNIT_EXPECT_EQ_MSG(test, flagged(dgram), len < 4, "datagram %u", len);
 	}
 	KUNIT_EXPECT_EQ(test, rdsx_tx_backlog(mock_link(test)), 0);
@@ -192,18 +192,18 @@ static void txq_fills_without_a_transport(struct kunit *test)
 static void txq_cancel_picks_socket_and_port(struct kunit *test)
 {
 	struct socket *other = mock_bind(test, MOCK_PORT + 1);
-	struct rdsx_dgram *begun;
+	struct rdsx_dgram *last_sent;
 
 	mock_connect(test, MOCK_NATIVE);
-	begun = begin(test, 1);
+	last_sent = begin(test, 1);
 	KUNIT_ASSERT_EQ(test, mock_send(test, other, MOCK_PEER_PORT, 2), 2);
 	mock_queue(test, 3);
 	KUNIT_ASSERT_EQ(test, mock_send(test, mock_sock(test), MOCK_PEER_PORT + 1, 4), 4);
 	mock_cancel(test, mock_sock(test), MOCK_PEER_PORT);
-	KUNIT_EXPECT_FALSE(test, queued(begun));
+	KUNIT_EXPECT_FALSE(test, queued(last_sent));
 
 	/* What was begun may still arrive, so its ACK is no fault. */
-	mock_ack(test, begun->label.seq);
+	mock_ack(test, last_sent->hdr.seq);
 	KUNIT_ASSERT_FALSE(test, rdsx_link_failed(mock_link(test)));
 	mock_take(test, 2);
 	mock_take(test, 4);
@@ -219,7 +219,7 @@ static void txq_cancel_frees_send_space(struct kunit *test)
 	begin(test, 4000);
 	mock_queue(test, 4000);
 	mock_cancel(test, sock, MOCK_PEER_PORT);
-	KUNIT_EXPECT_TRUE(test, rdsx_tx_settled(mock_link(test)));
+	KUNIT_EXPECT_TRUE(test, rdsx_tx_all_acked(mock_link(test)));
 	mock_queue(test, 7999);
 	mock_queue(test, 1);
 	KUNIT_EXPECT_EQ(test, mock_send(test, sock, MOCK_PEER_PORT, 1), -EAGAIN);

@@ -22,23 +22,23 @@ enum { FEATURES = 4, FRAME_SIZE = 8, CREDITS = 12, INCARNATION = 16, RESERVED = 
 #define UNTAGGED	GREETING "00000000"
 #define TERMS		"72647378 0000000f 00008000 0008 0180 0102030405060708 0000000000000000"
 
-static const struct rdsx_terms our_terms = {
+static const struct rdsx_caps our_terms = {
 	.features = RDSX_FEATURES, .frame_size = 32768, .credits = 8, .max_window = 384,
 	.incarnation = 0x0102030405060708,
 };
 
-static struct rdsx_greeting greeting;
-static struct rdsx_terms terms;
+static struct rdsx_conn_priv greeting;
+static struct rdsx_caps caps;
 static u8 built[RDSX_PRIVATE_DATA_MAX];
 
 static bool request_is(const char *from, const char *to, u8 revision, bool ipv6, const char *text)
 {
-	struct rdsx_greeting request = { .tos = 7, .revision = revision };
+	struct rdsx_conn_priv request = { .tos = 7, .revision = revision };
 	struct bytes addrs[] = { hex(from), hex(to) };
 
 	memcpy(&request.from, addrs[0].at, sizeof(request.from));
 	memcpy(&request.to, addrs[1].at, sizeof(request.to));
-	return hex_equal(built, rdsx_request_build(built, &request, ipv6), text);
+	return hex_equal(built, rdsx_verbs_request_build(built, &request, ipv6), text);
 }
 
 TEST(building_requests)
@@ -51,7 +51,7 @@ TEST(building_requests)
 static int parse_request(const struct bytes *bytes, bool ipv6)
 {
 	memset(&greeting, 0xee, sizeof(greeting));
-	return rdsx_request_parse(&greeting, exactly(bytes), bytes->len, ipv6);
+	return rdsx_verbs_request_parse(&greeting, exactly(bytes), bytes->len, ipv6);
 }
 
 static int request_with(size_t offset, const char *text)
@@ -121,7 +121,7 @@ static bool reply_is(const char *request, bool ipv6, const char *text)
 	struct bytes bytes = hex(request);
 
 	return !parse_request(&bytes, ipv6) &&
-	       hex_equal(built, rdsx_reply_build(built, &greeting, &our_terms, ipv6), text);
+	       hex_equal(built, rdsx_verbs_reply_build(built, &greeting, &our_terms, ipv6), text);
 }
 
 TEST(building_replies)
@@ -135,8 +135,8 @@ TEST(building_replies)
 static int parse_reply(const struct bytes *bytes, bool ipv6)
 {
 	memset(&greeting, 0xee, sizeof(greeting));
-	memset(&terms, 0xee, sizeof(terms));
-	return rdsx_reply_parse(&greeting, &terms, exactly(bytes), bytes->len, ipv6);
+	memset(&caps, 0xee, sizeof(caps));
+	return rdsx_verbs_reply_parse(&greeting, &caps, exactly(bytes), bytes->len, ipv6);
 }
 
 /* Return: the revision, or an error. */
@@ -154,8 +154,8 @@ TEST(parsing_replies)
 	struct bytes bytes = hex(B6 A6 TAGGED TERMS);
 
 	EXPECT_TRUE(!parse_reply(&bytes, true) && greeting.revision == 1);
-	EXPECT_TRUE(terms.features == 15 && terms.frame_size == 32768 && terms.credits == 8);
-	EXPECT_TRUE(terms.max_window == 384 && terms.incarnation == 0x0102030405060708);
+	EXPECT_TRUE(caps.features == 15 && caps.frame_size == 32768 && caps.credits == 8);
+	EXPECT_TRUE(caps.max_window == 384 && caps.incarnation == 0x0102030405060708);
 	while (bytes.len--)
 		EXPECT_TRUE(bytes.len < 52 ? parse_reply(&bytes, true) == -EPROTO :
 					     !parse_reply(&bytes, true) && !greeting.revision);
@@ -196,7 +196,7 @@ TEST(limits_of_terms)
 
 TEST(rejects)
 {
-	EXPECT_TRUE(hex_equal(built, rdsx_reject_build(built, RDSX_REFUSE_VERSION),
+	EXPECT_TRUE(hex_equal(built, rdsx_verbs_reject_build(built, RDSX_REJECT_VERSION),
 			      "00000000 a73c 01 01 00000002"));
 }
 
@@ -204,7 +204,7 @@ static u32 refusal_in(const char *text)
 {
 	struct bytes bytes = hex(text);
 
-	return rdsx_reject_parse(exactly(&bytes), bytes.len);
+	return rdsx_verbs_reject_parse(exactly(&bytes), bytes.len);
 }
 
 TEST(parsing_rejects)
@@ -215,7 +215,7 @@ TEST(parsing_rejects)
 	EXPECT_EQ(0, refusal_in("00000000 a73c 01 01 000003"));
 	EXPECT_EQ(0, refusal_in("00000000 a73d 01 01 00000003"));
 	EXPECT_EQ(0, refusal_in("00000001 00000000 00000000"));
-	EXPECT_EQ(0, rdsx_reject_parse(NULL, 12));
+	EXPECT_EQ(0, rdsx_verbs_reject_parse(NULL, 12));
 }
 
 TEST_HARNESS_MAIN

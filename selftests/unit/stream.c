@@ -12,13 +12,13 @@ enum { LEN = 16, PORTS = 20, FLAGS = 24, ROLE = 25, TAG = 26, CHECKSUM = 30 };
 #define NAT		ZERO16 "00000000 0000 0000 80 02 a73c 0101 d7bf" ZERO16
 #define PLAIN_MAP	ZERO16 "00002000 0000 0000 01 00 0000 0000 0000" ZERO16
 
-static struct rdsx_tcp_greeting greeting;
+static struct rdsx_tcp_hello greeting;
 
 static int parse(const char *text)
 {
 	struct bytes bytes = hex(text);
 
-	return rdsx_tcp_greeting_parse(&greeting, exactly(&bytes));
+	return rdsx_tcp_hello_parse(&greeting, exactly(&bytes));
 }
 
 /* A checksum of 0 is not checked. */
@@ -28,14 +28,14 @@ static int cue_with(size_t offset, const char *text)
 
 	hex_put(&bytes, CHECKSUM, "0000");
 	hex_put(&bytes, offset, text);
-	return rdsx_tcp_greeting_parse(&greeting, exactly(&bytes));
+	return rdsx_tcp_hello_parse(&greeting, exactly(&bytes));
 }
 
 TEST(building_roles)
 {
 	struct rdsx_header header;
 
-	rdsx_tcp_role_build(&header, RDSX_TCP_ROLE_CUE);
+	rdsx_tcp_role_build(&header, RDSX_TCP_ROLE_CONNECT_BACK);
 	EXPECT_TRUE(hex_equal(&header, sizeof(header), CUE));
 	rdsx_tcp_role_build(&header, RDSX_TCP_ROLE_NAT);
 	EXPECT_TRUE(hex_equal(&header, sizeof(header), NAT));
@@ -43,7 +43,8 @@ TEST(building_roles)
 
 TEST(parsing_roles)
 {
-	EXPECT_TRUE(!parse(CUE) && greeting.role == RDSX_TCP_ROLE_CUE && greeting.extended);
+	EXPECT_TRUE(!parse(CUE) && greeting.role == RDSX_TCP_ROLE_CONNECT_BACK &&
+		    greeting.extended);
 	EXPECT_TRUE(!parse(NAT) && greeting.role == RDSX_TCP_ROLE_NAT && greeting.extended);
 	EXPECT_TRUE(!parse(PLAIN_MAP) && greeting.role == RDSX_TCP_ROLE_DATA && !greeting.extended);
 	EXPECT_EQ(0, cue_with(CHECKSUM, "0000"));

@@ -19,10 +19,10 @@ enum { SEQ = 0, LEN = 16, PORTS = 20, FLAGS = 24, EXT = 32, BODY = 48 };
 
 static struct rdsx_frame frame;
 
-static int parse(const struct bytes *bytes, bool native)
+static int parse(const struct bytes *bytes, bool rdsx_peer)
 {
 	memset(&frame, 0xee, sizeof(frame));
-	return rdsx_frame_parse(&frame, exactly(bytes), bytes->len, native);
+	return rdsx_frame_parse(&frame, exactly(bytes), bytes->len, rdsx_peer);
 }
 
 static void set_len(struct bytes *bytes, u32 len)
@@ -55,10 +55,10 @@ TEST(header_fields)
 	struct bytes bytes = hex(DATAGRAM);
 
 	EXPECT_TRUE(!parse(&bytes, true) && frame.kind == RDSX_FRAME_FRAGMENT);
-	EXPECT_TRUE(frame.label.seq == 0x0102030405060708 && frame.ack == 0x1112131415161718);
-	EXPECT_TRUE(frame.label.len == 3 && frame.label.sport == 0x1234 &&
-		    frame.label.dport == 0x5678);
-	EXPECT_TRUE(frame.label.flags == (RDSX_FLAG_ACK_REQUIRED | RDSX_FLAG_RETRANSMITTED));
+	EXPECT_TRUE(frame.hdr.seq == 0x0102030405060708 && frame.ack == 0x1112131415161718);
+	EXPECT_TRUE(frame.hdr.len == 3 && frame.hdr.sport == 0x1234 &&
+		    frame.hdr.dport == 0x5678);
+	EXPECT_TRUE(frame.hdr.flags == (RDSX_FLAG_ACK_REQUIRED | RDSX_FLAG_RETRANSMITTED));
 	EXPECT_TRUE(frame.credit == 0x21 && frame.control == 2 && frame.hints == 1);
 	EXPECT_TRUE(hex_equal(frame.payload, frame.size, "616263"));
 	EXPECT_TRUE(frame.payload - frame.ext == BODY - EXT);
@@ -89,7 +89,7 @@ TEST(checksum)
 	int bit;
 
 	memcpy(&header, bytes.at, sizeof(header));
-	rdsx_header_seal(&header);
+	rdsx_header_checksum(&header);
 	EXPECT_TRUE(hex_equal(&header, sizeof(header), HEADER("2ec6")));
 
 	bytes = hex(HEADER("2ec6") "616263");
@@ -155,19 +155,19 @@ TEST(port_lists)
 TEST(bundle_entries)
 {
 	struct bytes bytes = framed("40", ENTRY_1 ENTRY_2);
-	struct rdsx_label label;
+	struct rdsx_dgram_hdr hdr;
 	const void *payload;
 	u32 offset = 0;
 
 	hex_put(&bytes, SEQ, "0000000100000000");
 	EXPECT_TRUE(!parse(&bytes, true) && frame.kind == RDSX_FRAME_BUNDLE);
-	payload = rdsx_bundle_next(&frame, &offset, &label);
-	EXPECT_TRUE(hex_equal(payload, label.len, "68656c6c6f"));
-	EXPECT_TRUE(label.seq == 0x100000000 && label.sport == 1 && label.dport == 2);
-	EXPECT_TRUE(label.flags == RDSX_FLAG_RETRANSMITTED);
-	EXPECT_TRUE(rdsx_bundle_next(&frame, &offset, &label) && !label.len && !label.flags);
-	EXPECT_TRUE(label.seq == 0x100000107 && label.sport == 3 && label.dport == 4);
-	EXPECT_TRUE(!rdsx_bundle_next(&frame, &offset, &label));
+	payload = rdsx_bundle_next(&frame, &offset, &hdr);
+	EXPECT_TRUE(hex_equal(payload, hdr.len, "68656c6c6f"));
+	EXPECT_TRUE(hdr.seq == 0x100000000 && hdr.sport == 1 && hdr.dport == 2);
+	EXPECT_TRUE(hdr.flags == RDSX_FLAG_RETRANSMITTED);
+	EXPECT_TRUE(rdsx_bundle_next(&frame, &offset, &hdr) && !hdr.len && !hdr.flags);
+	EXPECT_TRUE(hdr.seq == 0x100000107 && hdr.sport == 3 && hdr.dport == 4);
+	EXPECT_TRUE(!rdsx_bundle_next(&frame, &offset, &hdr));
 }
 
 TEST(bad_bundles)
@@ -205,12 +205,12 @@ TEST(longest_bundle)
 	}
 }
 
-static const struct rdsx_label first = { .seq = 7, .len = 10000, .sport = 1, .dport = 2 };
+static const struct rdsx_dgram_hdr first = { .seq = 7, .len = 10000, .sport = 1, .dport = 2 };
 
-static int fragment(u32 received, u32 size, bool native)
+static int fragment(u32 received, u32 size, bool rdsx_peer)
 {
-	frame = (struct rdsx_frame) { .label = first, .size = size };
-	return rdsx_fragment_check(&frame, &first, received, native);
+	frame = (struct rdsx_frame) { .hdr = first, .size = size };
+	return rdsx_fragment_check(&frame, &first, received, rdsx_peer);
 }
 
 TEST(fragment_sizes)
@@ -227,7 +227,7 @@ TEST(fragment_sizes)
 
 TEST(fragment_labels)
 {
-	struct rdsx_label others[] = { first, first, first, first, first };
+	struct rdsx_dgram_hdr others[] = { first, first, first, first, first };
 	unsigned int i;
 
 	others[0].flags++;
@@ -236,7 +236,7 @@ TEST(fragment_labels)
 	others[3].sport++;
 	others[4].dport++;
 	for (i = 0; i < ARRAY_SIZE(others); i++) {
-		frame = (struct rdsx_frame) { .label = others[i], .size = 4096 };
+		frame = (struct rdsx_frame) { .hdr = others[i], .size = 4096 };
 		EXPECT_TRUE(rdsx_fragment_check(&frame, &first, 4096, false) ==
 			    (i ? -EPROTO : 4096));
 	}
@@ -256,27 +256,27 @@ TEST(known_extensions)
 {
 	struct rdsx_extensions ext = extensions("02 a1a2a3a4");
 
-	EXPECT_TRUE(ext.has_rdma_key && ext.rdma_key == 0xa1a2a3a4 && !ext.has_cookie);
+	EXPECT_TRUE(ext.has_rkey && ext.rkey == 0xa1a2a3a4 && !ext.has_cookie);
 	ext = extensions("03 b1b2b3b4 c1c2c3c4");
-	EXPECT_TRUE(ext.has_cookie && ext.cookie == 0xc1c2c3c4b1b2b3b4 && !ext.has_rdma_key);
+	EXPECT_TRUE(ext.has_cookie && ext.cookie == 0xc1c2c3c4b1b2b3b4 && !ext.has_rkey);
 	ext = extensions("08 ff 02 00000001 03 00000002 00000003");
-	EXPECT_TRUE(ext.rdma_key == 1 && ext.cookie == 0x300000002);
+	EXPECT_TRUE(ext.rkey == 1 && ext.cookie == 0x300000002);
 }
 
 TEST(skipped_extensions)
 {
-	EXPECT_TRUE(extensions("01 ffffffff 02 00000009").rdma_key == 9);
-	EXPECT_TRUE(extensions("04 ffffffffffffffff 02 00000009").rdma_key == 9);
-	EXPECT_TRUE(extensions("05 ffff 02 00000009").rdma_key == 9);
-	EXPECT_TRUE(extensions("06 ffffffff 02 00000009").rdma_key == 9);
-	EXPECT_TRUE(extensions("07 ffffffff 02 00000009").rdma_key == 9);
-	EXPECT_TRUE(extensions("09 ffffffffffffffff 02 00000009").rdma_key == 9);
+	EXPECT_TRUE(extensions("01 ffffffff 02 00000009").rkey == 9);
+	EXPECT_TRUE(extensions("04 ffffffffffffffff 02 00000009").rkey == 9);
+	EXPECT_TRUE(extensions("05 ffff 02 00000009").rkey == 9);
+	EXPECT_TRUE(extensions("06 ffffffff 02 00000009").rkey == 9);
+	EXPECT_TRUE(extensions("07 ffffffff 02 00000009").rkey == 9);
+	EXPECT_TRUE(extensions("09 ffffffffffffffff 02 00000009").rkey == 9);
 }
 
 TEST(end_of_extensions)
 {
-	EXPECT_TRUE(!extensions("00 02 00000009").has_rdma_key);
-	EXPECT_TRUE(!extensions("0a 02 00000009").has_rdma_key);
+	EXPECT_TRUE(!extensions("00 02 00000009").has_rkey);
+	EXPECT_TRUE(!extensions("0a 02 00000009").has_rkey);
 	EXPECT_TRUE(!extensions("01 ffffffff 05 ffff 03 00000002 000000").has_cookie);
 }
 

@@ -15,13 +15,13 @@
 #define RDSX_DGRAM_INLINE	(SZ_2K - sizeof(struct rdsx_dgram))
 #define RDSX_DGRAM_BLOCK_MAX	SZ_4K
 
-struct rdsx_extra;
+struct rdsx_tx_ctx;
 struct rdsx_sock;
 
 /**
  * struct rdsx_dgram - a datagram
  * @node: on a connection's queue, or on a socket's
- * @label: its number, length, ports and wire flags
+ * @hdr: its number, length, ports and wire flags
  * @ref: one for the queue, and one for each frame or reader that uses the payload
  * @filled: bytes of payload that are in place
  * @truesize: the memory that it holds
@@ -30,24 +30,24 @@ struct rdsx_sock;
  * @nr_vecs: entries of @vecs in use
  * @max_vecs: entries of @vecs allocated
  * @tail_room: bytes after the last of @vecs that rdsx_dgram_append() may fill
- * @has_extra: it is outgoing, and has @tx.extra
+ * @has_ctx: it is outgoing, and has @tx.ctx
  * @vecs: the payload's pages, or NULL if it is in @data
  * @tx: for an outgoing one
  * @tx.sock: who is charged for it; NULL if nobody is, or it has left its queue
- * @tx.extra: transfers and the like
+ * @tx.ctx: transfers and the like
  * @tx.queued: when it got its number
  * @tx.closed: when an orphan's socket closed
  * @tx.orphan: its socket has closed
  * @tx.urgent: somebody waits for its ACK
- * @tx.tied: it is charged to its destination's share too
+ * @tx.peer_charged: it is charged to its destination's share too
  * @rx: for an incoming one
  * @rx.from: the sender's address
  * @rx.scope: the interface of a link-local @rx.from
  * @rx.tos: that of its connection
  * @rx.has_cookie: @rx.cookie is valid
- * @rx.has_key: @rx.key is valid
+ * @rx.has_rkey: @rx.rkey is valid
  * @rx.cookie: a memory region that the sender offers
- * @rx.key: one of ours, that the sender has used
+ * @rx.rkey: one of ours, that the sender has used
  * @rx.assembly: nanoseconds from its first fragment to @rx.stamp
  * @rx.stamp: when it reached a socket that wants to know; else when the first
  *	of several fragments came, or 0
@@ -57,7 +57,7 @@ struct rdsx_sock;
  */
 struct rdsx_dgram {
 	struct list_head	node;
-	struct rdsx_label	label;
+	struct rdsx_dgram_hdr	hdr;
 	refcount_t		ref;
 	u32			filled;
 	u32			truesize;
@@ -65,26 +65,26 @@ struct rdsx_dgram {
 	u16			nr_vecs;
 	u16			max_vecs;
 	u16			tail_room;
-	bool			has_extra;
+	bool			has_ctx;
 	struct bio_vec		*vecs;
 	union {
 		struct {
 			struct rdsx_sock	*sock;
-			struct rdsx_extra	*extra;
+			struct rdsx_tx_ctx	*ctx;
 			unsigned long		queued;
 			unsigned long		closed;
 			bool			orphan;
 			bool			urgent;
-			bool			tied;
+			bool			peer_charged;
 		} tx;
 		struct {
 			struct in6_addr		from;
 			u32			scope;
 			u8			tos;
 			bool			has_cookie;
-			bool			has_key;
+			bool			has_rkey;
 			u64			cookie;
-			u32			key;
+			u32			rkey;
 			u32			assembly;
 			ktime_t			stamp;
 		} rx;
@@ -105,12 +105,12 @@ static inline size_t rdsx_dgram_block_space(u32 len)
 }
 
 void rdsx_dgram_block_alloc(struct rdsx_dgram_block *block, size_t size);
-struct rdsx_dgram *rdsx_dgram_carve(struct rdsx_dgram_block *block,
-				    const struct rdsx_label *label, const void *payload);
-struct rdsx_dgram *rdsx_dgram_alloc(const struct rdsx_label *label, gfp_t gfp);
+struct rdsx_dgram *rdsx_dgram_from_block(struct rdsx_dgram_block *block,
+					 const struct rdsx_dgram_hdr *hdr, const void *payload);
+struct rdsx_dgram *rdsx_dgram_alloc(const struct rdsx_dgram_hdr *hdr, gfp_t gfp);
 void rdsx_dgram_put(struct rdsx_dgram *dgram);
 u32 rdsx_dgram_append(struct rdsx_dgram *dgram, const void *data, u32 len);
-int rdsx_dgram_adopt(struct rdsx_dgram *dgram, struct page *page, u32 offset, u32 len);
+int rdsx_dgram_add_page(struct rdsx_dgram *dgram, struct page *page, u32 offset, u32 len);
 void rdsx_dgram_read(const struct rdsx_dgram *dgram, u32 offset, void *to, u32 len);
 
 static inline void rdsx_dgram_set_extensions(struct rdsx_dgram *dgram,
@@ -118,8 +118,8 @@ static inline void rdsx_dgram_set_extensions(struct rdsx_dgram *dgram,
 {
 	dgram->rx.has_cookie = ext->has_cookie;
 	dgram->rx.cookie = ext->cookie;
-	dgram->rx.has_key = ext->has_rdma_key;
-	dgram->rx.key = ext->rdma_key;
+	dgram->rx.has_rkey = ext->has_rkey;
+	dgram->rx.rkey = ext->rkey;
 }
 
 static inline struct rdsx_dgram *rdsx_dgram_get(struct rdsx_dgram *dgram)

@@ -9,7 +9,7 @@
 /* For IPv4, on every fabric. */
 #define RDSX_CM_PORT	18634
 
-struct rdsx_engine;
+struct rdsx_verbs_transport;
 
 /**
  * struct rdsx_fabric - what sets a fabric apart
@@ -22,9 +22,9 @@ struct rdsx_engine;
  * @ipv6_port: where it listens for IPv6
  * @needs_credits: a SEND that finds no buffer is fatal, so there is no plain mode
  * @connect_blocks: rdma_connect() may sleep for as long as the peer is silent
- * @lends_buffers: an unsignalled SEND of a page or more may be read after a
+ * @reads_after_completion: an unsignalled SEND of a page or more may be read after a
  *	later one has completed
- * @overlooks_hello: an acceptor may not notice the first frame until another follows
+ * @needs_hello_retry: an acceptor may not notice the first frame until another follows
  * @owns: whether a port of a device belongs to this fabric
  * @prepare: optional; sets up an id before its route is resolved
  * @tune: optional; adjusts an id and its parameters just before it connects or
@@ -40,8 +40,8 @@ struct rdsx_fabric {
 	u16		ipv6_port;
 	bool		needs_credits;
 	bool		connect_blocks;
-	bool		lends_buffers;
-	bool		overlooks_hello;
+	bool		reads_after_completion;
+	bool		needs_hello_retry;
 
 	bool (*owns)(const struct ib_device *device, u32 port);
 	int (*prepare)(struct rdma_cm_id *id);
@@ -49,7 +49,7 @@ struct rdsx_fabric {
 		    bool credits);
 };
 
-struct rdsx_engine *rdsx_fabric_register(const struct rdsx_fabric *fabric);
-void rdsx_fabric_unregister(struct rdsx_engine *engine);
+struct rdsx_verbs_transport *rdsx_fabric_register(const struct rdsx_fabric *fabric);
+void rdsx_fabric_unregister(struct rdsx_verbs_transport *vt);
 
 #endif

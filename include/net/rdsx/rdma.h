@@ -12,8 +12,8 @@
 #include <linux/skbuff.h>
 #include <net/rdsx/transport.h>
 
-struct rdsx_owner;
-struct rdsx_notice;
+struct rdsx_sock_rdma;
+struct rdsx_notifier;
 
 /* A user's memory, with an element for each page. */
 struct rdsx_pinned {
@@ -21,156 +21,156 @@ struct rdsx_pinned {
 	unsigned int		count;
 	u32			bytes;
 	bool			writable;
-	struct mm_struct	*mm;		/* is charged for @charged pages */
+	struct mm_struct	*mm;	/* is charged for @charged pages */
 	unsigned int		charged;
 };
 
 /**
- * struct rdsx_region - memory that peers may use; the start of a transport's structure
+ * struct rdsx_mr - memory that peers may use; the start of a transport's structure
  * @memory: its pages. A peer addresses the first byte by its offset in the first page.
- * @key: set by the transport, and never 0
- * @ticket: its place in the order in which the socket made its regions
+ * @rkey: set by the transport, and never 0
+ * @reg_seq: its place in the order in which the socket made its regions
  * @use_once: the message of its first transfer frees it
  * @ref: the socket's, and one for each link that is registering it
  * @ops: of the transport
- * @owner: the socket's part
- * @unready_node: on the owner's list until rdsx_region_ready()
+ * @rdma: the socket's part
+ * @reg_node: on the owner's list until rdsx_mr_reg_done()
  * @spent_node: on the owner's list of regions to revoke
  */
-struct rdsx_region {
+struct rdsx_mr {
 	struct rdsx_pinned		memory;
-	u32				key;
-	u64				ticket;
+	u32				rkey;
+	u64				reg_seq;
 	bool				use_once;
 	refcount_t			ref;
-	const struct rdsx_rdma_ops	*ops;
-	struct rdsx_owner		*owner;
-	struct list_head		unready_node;
+	const struct rdsx_mr_ops	*mr_ops;
+	struct rdsx_sock_rdma		*rdma;
+	struct list_head		reg_node;
 	struct list_head		spent_node;
 };
 
-enum rdsx_operation {
-	RDSX_READ,
-	RDSX_WRITE,
-	RDSX_FETCH_ADD,
-	RDSX_COMPARE_SWAP,
-	RDSX_MASKED_FETCH_ADD,
-	RDSX_MASKED_COMPARE_SWAP,
+enum rdsx_rdma_opcode {
+	RDSX_RDMA_READ,
+	RDSX_RDMA_WRITE,
+	RDSX_ATOMIC_FADD,
+	RDSX_ATOMIC_CSWP,
+	RDSX_MASKED_ATOMIC_FADD,
+	RDSX_MASKED_ATOMIC_CSWP,
 };
 
 /**
- * struct rdsx_transfer - one access to a peer's region
- * @operation: what to do
- * @key: of the region
- * @address: within the region's first page, and on from there
+ * struct rdsx_rdma_op - one access to a peer's region
+ * @opcode: what to do
+ * @rkey: of the region
+ * @remote_addr: within the region's first page, and on from there
  * @memory: the local side. An atomic leaves the old value there.
- * @operand: what to add, or to compare with
- * @operand_mask: the bits that pass no carry on, or that are compared
+ * @compare_add: what to add, or to compare with
+ * @compare_add_mask: the bits that pass no carry on, or that are compared
  * @swap: the new value
  * @swap_mask: the bits of it that are stored
  * @error: 0, or the RDS_RDMA_* status that the transport has found
  * @notify: success is reported too
- * @notice: for the status; NULL if none is wanted, or it has been given
+ * @notifier: for the status; NULL if none is wanted, or it has been given
  */
-struct rdsx_transfer {
-	enum rdsx_operation	operation;
-	u32			key;
-	u64			address;
+struct rdsx_rdma_op {
+	enum rdsx_rdma_opcode	opcode;
+	u32			rkey;
+	u64			remote_addr;
 	struct rdsx_pinned	memory;
-	u64			operand;
-	u64			operand_mask;
+	u64			compare_add;
+	u64			compare_add_mask;
 	u64			swap;
 	u64			swap_mask;
 	int			error;
 	bool			notify;
-	struct rdsx_notice	*notice;
+	struct rdsx_notifier	*notifier;
 };
 
 /**
- * struct rdsx_extra - what an outgoing datagram has besides its payload
+ * struct rdsx_tx_ctx - what an outgoing datagram has besides its payload
  * @ext: the header's extensions
- * @ticket: the socket's regions up to this one must be ready before it leaves
- * @transfers: to be carried out in order before it leaves: at most a READ or
+ * @reg_seq: the socket's regions up to this one must be ready before it leaves
+ * @ops: to be carried out in order before it leaves: at most a READ or
  *	WRITE, and an atomic
- * @nr_transfers: how many there are
+ * @nr_ops: how many there are
  * @started: the transport has begun a transfer, which must never be repeated
  * @finished: it has let the datagram follow the last one
- * @fate: the status of transfers that end with no ACK and no error
+ * @status: the status of transfers that end with no ACK and no error
  * @port: the destination's port, which a silent transfer does not use
- * @completion: for MSG_ZEROCOPY
- * @lent: the charge for pages that MSG_ZEROCOPY has lent
- * @borrower: the datagram, if its payload is in such pages
- * @recalled: cancel or close may wait for the user's memory
- * @recalled_at: since when
- * @recalled_from: the connection to reset if that takes too long; under the owner's lock
- * @recall_node: on the owner's list, while it has @recalled_from
- * @owner: the socket's part
+ * @zc_notifier: for MSG_ZEROCOPY
+ * @zc_mmp: the charge for pages that MSG_ZEROCOPY has lent
+ * @zc_dgram: the datagram, if its payload is in such pages
+ * @quiescing: cancel or close may wait for the user's memory
+ * @quiesce_since: since when
+ * @quiesce_conn: the connection to reset if that takes too long; under the owner's lock
+ * @quiesce_node: on the owner's list, while it has @quiesce_conn
+ * @rdma: the socket's part
  * @node: on the owner's list of those to release; before that, on close's list to copy
  *
  * A datagram that has one is never bundled.
  */
-struct rdsx_extra {
+struct rdsx_tx_ctx {
 	struct rdsx_extensions	ext;
-	u64			ticket;
-	struct rdsx_transfer	transfers[2];
-	unsigned int		nr_transfers;
+	u64			reg_seq;
+	struct rdsx_rdma_op	ops[2];
+	unsigned int		nr_ops;
 	bool			started;
 	bool			finished;
-	int			fate;
+	int			status;
 	u16			port;
-	struct rdsx_notice	*completion;
-	struct mmpin		lent;
-	struct rdsx_dgram	*borrower;
-	bool			recalled;
-	unsigned long		recalled_at;
-	struct rdsx_conn	*recalled_from;
-	struct list_head	recall_node;
-	struct rdsx_owner	*owner;
+	struct rdsx_notifier	*zc_notifier;
+	struct mmpin		zc_mmp;
+	struct rdsx_dgram	*zc_dgram;
+	bool			quiescing;
+	unsigned long		quiesce_since;
+	struct rdsx_conn	*quiesce_conn;
+	struct list_head	quiesce_node;
+	struct rdsx_sock_rdma	*rdma;
 	struct list_head	node;
 };
 
 /**
- * struct rdsx_rdma_ops - what a transport does for RDMA outside its links
- * @owner: has this code. A region pins it, and may outlive the transport.
- * @region_size: of its structure for a region, which the core allocates and frees
- * @can_do: 0 if the device of a local address can do an atomic operation
- * @region_open: gives a region its key, on the device of a local address. A
- *	link makes it valid later, and calls rdsx_region_ready().
- * @region_sync: hands the memory of a device that is not coherent to the CPU, or back
- * @region_revoke: makes the key invalid, once. Afterwards the pages may go.
+ * struct rdsx_mr_ops - what a transport does for RDMA outside its links
+ * @rdma: has this code. A region pins it, and may outlive the transport.
+ * @mr_size: of its structure for a region, which the core allocates and frees
+ * @check_atomic: 0 if the device of a local address can do an atomic operation
+ * @mr_open: gives a region its key, on the device of a local address. A
+ *	link makes it valid later, and calls rdsx_mr_reg_done().
+ * @mr_sync: hands the memory of a device that is not coherent to the CPU, or back
+ * @mr_revoke: makes the key invalid, once. Afterwards the pages may go.
  *
  * All may sleep.
  */
-struct rdsx_rdma_ops {
+struct rdsx_mr_ops {
 	struct module	*owner;
-	size_t		region_size;
+	size_t		mr_size;
 
-	int (*can_do)(const struct in6_addr *addr, u32 scope, enum rdsx_operation operation);
-	int (*region_open)(struct rdsx_region *region, const struct in6_addr *addr, u32 scope);
-	void (*region_sync)(struct rdsx_region *region, bool for_cpu);
-	void (*region_revoke)(struct rdsx_region *region);
+	int (*check_atomic)(const struct in6_addr *addr, u32 scope, enum rdsx_rdma_opcode opcode);
+	int (*mr_open)(struct rdsx_mr *mr, const struct in6_addr *addr, u32 scope);
+	void (*mr_sync)(struct rdsx_mr *mr, bool for_cpu);
+	void (*mr_revoke)(struct rdsx_mr *mr);
 };
 
 /* These may sleep. */
-struct rdsx_region *rdsx_region_next_unready(const struct rdsx_extra *extra, u64 after);
-void rdsx_region_ready(struct rdsx_region *region);
-void rdsx_region_put(struct rdsx_region *region);
+struct rdsx_mr *rdsx_mr_next_reg_pending(const struct rdsx_tx_ctx *ctx, u64 after);
+void rdsx_mr_reg_done(struct rdsx_mr *mr);
+void rdsx_mr_put(struct rdsx_mr *mr);
 
 /* For an outgoing datagram. */
-static inline bool rdsx_dgram_transfers(const struct rdsx_dgram *dgram)
+static inline bool rdsx_dgram_has_rdma_ops(const struct rdsx_dgram *dgram)
 {
-	return unlikely(dgram->has_extra) && dgram->tx.extra->nr_transfers;
+	return unlikely(dgram->has_ctx) && dgram->tx.ctx->nr_ops;
 }
 
 /* Whether an outgoing datagram's payload is in the user's own pages. */
-static inline bool rdsx_dgram_borrows(const struct rdsx_dgram *dgram)
+static inline bool rdsx_dgram_is_zerocopy(const struct rdsx_dgram *dgram)
 {
-	return unlikely(dgram->has_extra) && dgram->tx.extra->borrower;
+	return unlikely(dgram->has_ctx) && dgram->tx.ctx->zc_dgram;
 }
 
-static inline bool rdsx_operation_atomic(enum rdsx_operation operation)
+static inline bool rdsx_opcode_is_atomic(enum rdsx_rdma_opcode opcode)
 {
-	return operation > RDSX_WRITE;
+	return opcode > RDSX_RDMA_WRITE;
 }
 
 #endif

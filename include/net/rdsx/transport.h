@@ -18,10 +18,10 @@
 
 struct net;
 struct rdsx_conn;
-struct rdsx_rdma_ops;
+struct rdsx_mr_ops;
 
 /* IPv4 addresses are v4-mapped. @scope is 0 unless an address is link-local. */
-struct rdsx_path {
+struct rdsx_tuple {
 	struct in6_addr	laddr;
 	struct in6_addr	faddr;
 	u32		scope;
@@ -33,10 +33,10 @@ struct rdsx_path {
  * @conn: what it carries
  * @trans: its transport
  * @net: the connection's namespace
- * @path: the connection's addresses
+ * @tuple: the connection's addresses
  * @passive: the peer asked for it
- * @native: the peer is rdsx; the transport sets it before rdsx_link_up()
- * @awaited: the peer may have data and cannot dial, so when the link has ended
+ * @rdsx_peer: the peer is rdsx; the transport sets it before rdsx_link_up()
+ * @must_reconnect: the peer may have data and cannot dial, so when the link has ended
  *	the connection dials again, even with nothing to send, until it is idle
  * @up: rdsx_link_up() was called
  * @peer_resumed: the peer has ended a pause on this link, as the transport notes
@@ -47,16 +47,16 @@ struct rdsx_path {
  * @users: calls of ->transmit() in progress, and one until the link ends
  * @since: when it came up
  * @trans_node: on the transport's list
- * @offer_node: on the connection's list of requests to consider
+ * @req_node: on the connection's list of requests to consider
  */
 struct rdsx_link {
 	struct rdsx_conn	*conn;
 	struct rdsx_transport	*trans;
 	struct net		*net;
-	struct rdsx_path	path;
+	struct rdsx_tuple	tuple;
 	bool			passive;
-	bool			native;
-	bool			awaited;
+	bool			rdsx_peer;
+	bool			must_reconnect;
 	bool			up;
 	bool			peer_resumed;
 	u8			default_type;
@@ -65,7 +65,7 @@ struct rdsx_link {
 	refcount_t		users;
 	unsigned long		since;
 	struct list_head	trans_node;
-	struct list_head	offer_node;
+	struct list_head	req_node;
 };
 
 /* A list of RDS_INFO_* that has a record for each link; @option 0 for none. */
@@ -103,7 +103,7 @@ struct rdsx_link_status {
  * @counter_names: for RDS_INFO_COUNTERS
  * @counters: their values
  * @nr_counters: how many there are
- * @rdma: NULL if it has no access to a peer's memory
+ * @mr_ops: NULL if it has no access to a peer's memory
  * @check_addr: 0 if it can send from this address, -EADDRNOTAVAIL if it cannot,
  *	or another error if it could not find out. May sleep.
  * @listens: for such an address, the port that peers dial, and whether they get
@@ -111,7 +111,7 @@ struct rdsx_link_status {
  * @open: start to dial, or to answer the peer's request if the link is passive
  * @service: do what is due. Called after @open, on rdsx_link_wake(), and at
  *	other times; must renew any rdsx_link_wake_at() that it still needs.
- * @yields: whether a link should make way for the peer's request, @offer
+ * @superseded_by: whether a link should make way for the peer's request, @req
  * @close: release everything. For a link that was never opened, this
  *	refuses the peer's request. No @transmit runs any more.
  * @transmit: there may be something to send, on a link that has been up. Many
@@ -120,7 +120,7 @@ struct rdsx_link_status {
  * @status: likewise, under the connection's lock
  * @links: the core's list of its links
  *
- * @open, @service, @yields and @close run in the connection's work item, so
+ * @open, @service, @superseded_by and @close run in the connection's work item, so
  * one at a time, and may sleep.
  */
 struct rdsx_transport {
@@ -134,7 +134,7 @@ struct rdsx_transport {
 	const char * const	*counter_names;
 	u64 __percpu		*counters;
 	unsigned int		nr_counters;
-	const struct rdsx_rdma_ops *rdma;
+	const struct rdsx_mr_ops *mr_ops;
 
 	int (*check_addr)(struct rdsx_transport *trans, struct net *net,
 			  const struct in6_addr *addr, u32 scope);
@@ -142,7 +142,7 @@ struct rdsx_transport {
 			const struct in6_addr *addr, u32 scope, u16 *port);
 	void (*open)(struct rdsx_link *link);
 	void (*service)(struct rdsx_link *link);
-	bool (*yields)(struct rdsx_link *link, struct rdsx_link *offer);
+	bool (*superseded_by)(struct rdsx_link *link, struct rdsx_link *req);
 	void (*close)(struct rdsx_link *link);
 	void (*transmit)(struct rdsx_link *link);
 	void (*describe)(struct rdsx_link *link, bool ipv6, void *record);
@@ -195,8 +195,8 @@ static inline bool rdsx_addr_family_enabled(const struct in6_addr *addr)
 
 /* A link's life. The first three need process context. */
 struct rdsx_link *rdsx_link_incoming(struct rdsx_transport *trans, struct net *net,
-				     const struct rdsx_path *path);
-void rdsx_link_offer(struct rdsx_link *link);
+				     const struct rdsx_tuple *tuple);
+void rdsx_link_queue_req(struct rdsx_link *link);
 void rdsx_link_up(struct rdsx_link *link, u64 peer_incarnation);
 void rdsx_link_fail(struct rdsx_link *link, enum rdsx_reason reason);
 void rdsx_link_wake(struct rdsx_link *link);
@@ -212,7 +212,7 @@ static inline bool rdsx_link_failed(const struct rdsx_link *link)
 }
 
 /* Why a link ends when rdsx_frame_parse() has returned @err. */
-static inline enum rdsx_reason rdsx_frame_fault(int err)
+static inline enum rdsx_reason rdsx_frame_reason(int err)
 {
 	return err == -EBADMSG ? RDSX_REASON_BAD_CHECKSUM : RDSX_REASON_BAD_FRAME;
 }
@@ -223,17 +223,17 @@ void rdsx_tx_unlock(struct rdsx_link *link);
 /* These need rdsx_tx_lock(). */
 struct list_head *rdsx_tx_unsent(struct rdsx_link *link);
 void rdsx_tx_take(struct rdsx_link *link, struct rdsx_dgram *dgram);
-bool rdsx_tx_ask_ack(struct rdsx_link *link);
+bool rdsx_tx_ack_required(struct rdsx_link *link);
 bool rdsx_tx_probe_due(struct rdsx_link *link);
 bool rdsx_tx_add_empty(struct rdsx_link *link, u16 dport);
 /* These do not. */
 void rdsx_tx_throttle(struct rdsx_link *link, bool on);
 size_t rdsx_tx_backlog(const struct rdsx_link *link);
 bool rdsx_tx_in_flight(const struct rdsx_link *link);
-bool rdsx_tx_settled(const struct rdsx_link *link);
-bool rdsx_tx_map_due(const struct rdsx_link *link);
-int rdsx_tx_map_ports(struct rdsx_link *link, __be16 *ports, unsigned int max);
-struct rdsx_dgram *rdsx_tx_map(struct rdsx_link *link);
+bool rdsx_tx_all_acked(const struct rdsx_link *link);
+bool rdsx_tx_cong_map_due(const struct rdsx_link *link);
+int rdsx_tx_cong_ports(struct rdsx_link *link, __be16 *ports, unsigned int max);
+struct rdsx_dgram *rdsx_tx_cong_map(struct rdsx_link *link);
 
 /*
  * Spares the transport calls of ->transmit() for new datagrams while the
@@ -251,9 +251,9 @@ static inline void rdsx_tx_hold(struct rdsx_link *link, size_t bytes)
  */
 void rdsx_rx_ack(struct rdsx_link *link, u64 ack);
 void rdsx_rx_dgrams(struct rdsx_link *link, struct list_head *dgrams);
-int rdsx_rx_map(struct rdsx_link *link, const struct rdsx_dgram *map);
-int rdsx_rx_map_ports(struct rdsx_link *link, const __be16 *ports, unsigned int count);
-void rdsx_rx_settled(struct rdsx_link *link);
+int rdsx_rx_cong_map(struct rdsx_link *link, const struct rdsx_dgram *cong_map);
+int rdsx_rx_cong_ports(struct rdsx_link *link, const __be16 *ports, unsigned int count);
+void rdsx_rx_all_acked(struct rdsx_link *link);
 void rdsx_rx_abandon(struct rdsx_link *link);
 bool rdsx_rx_paused(const struct rdsx_link *link);
 bool rdsx_rx_admit(struct rdsx_link *link, u32 cost, u32 grace);

@@ -12,7 +12,7 @@
 #include <linux/types.h>
 
 #define RDSX_DGRAM_MAX		1048576U
-#define RDSX_MAP_BYTES		8192U
+#define RDSX_CONG_MAP_BYTES		8192U
 /* The payload of each fragment but the last: exactly this if plain, else at least. */
 #define RDSX_FRAGMENT_BYTES	4096U
 
@@ -22,7 +22,7 @@
 /* An rdsx host shows itself by these two bytes, where the kernel's RDS has padding. */
 #define RDSX_TAG		0xa73c
 
-#define RDSX_FLAG_MAP		0x01
+#define RDSX_FLAG_CONG_MAP		0x01
 #define RDSX_FLAG_ACK_REQUIRED	0x02
 #define RDSX_FLAG_RETRANSMITTED	0x04
 /* These two, @control and @hints mean something only between rdsx hosts. */
@@ -32,7 +32,7 @@
 /* The sender has run out of credits. */
 #define RDSX_HINT_STARVED	0x01
 /* The sender has no datagram that waits for an ACK. */
-#define RDSX_HINT_SETTLED	0x02
+#define RDSX_HINT_ALL_ACKED	0x02
 
 #define RDSX_EXT_RDMA_KEY	2
 #define RDSX_EXT_COOKIE		3
@@ -89,7 +89,7 @@ enum rdsx_frame_kind {
 };
 
 /* What identifies a datagram, whether it came by itself or in a bundle. */
-struct rdsx_label {
+struct rdsx_dgram_hdr {
 	u64	seq;
 	u32	len;
 	u16	sport;
@@ -97,18 +97,18 @@ struct rdsx_label {
 	u8	flags;
 };
 
-static inline void rdsx_header_label(struct rdsx_header *header, const struct rdsx_label *label)
+static inline void rdsx_header_fill(struct rdsx_header *header, const struct rdsx_dgram_hdr *hdr)
 {
-	header->seq = cpu_to_be64(label->seq);
-	header->len = cpu_to_be32(label->len);
-	header->sport = cpu_to_be16(label->sport);
-	header->dport = cpu_to_be16(label->dport);
-	header->flags = label->flags;
+	header->seq = cpu_to_be64(hdr->seq);
+	header->len = cpu_to_be32(hdr->len);
+	header->sport = cpu_to_be16(hdr->sport);
+	header->dport = cpu_to_be16(hdr->dport);
+	header->flags = hdr->flags;
 }
 
 struct rdsx_frame {
 	enum rdsx_frame_kind	kind;
-	struct rdsx_label	label;
+	struct rdsx_dgram_hdr	hdr;
 	u64			ack;
 	u8			credit;
 	u8			control;
@@ -120,17 +120,17 @@ struct rdsx_frame {
 
 struct rdsx_extensions {
 	u64	cookie;
-	u32	rdma_key;
+	u32	rkey;
 	bool	has_cookie;
-	bool	has_rdma_key;
+	bool	has_rkey;
 };
 
-void rdsx_header_seal(struct rdsx_header *header);
-int rdsx_frame_parse(struct rdsx_frame *frame, const void *data, u32 size, bool native);
-int rdsx_fragment_check(const struct rdsx_frame *frame, const struct rdsx_label *first,
-			u32 received, bool native);
+void rdsx_header_checksum(struct rdsx_header *header);
+int rdsx_frame_parse(struct rdsx_frame *frame, const void *data, u32 size, bool rdsx_peer);
+int rdsx_fragment_check(const struct rdsx_frame *frame, const struct rdsx_dgram_hdr *first,
+			u32 received, bool rdsx_peer);
 const void *rdsx_bundle_next(const struct rdsx_frame *frame, u32 *offset,
-			     struct rdsx_label *label);
+			     struct rdsx_dgram_hdr *hdr);
 void rdsx_extensions_parse(struct rdsx_extensions *ext, const u8 *area);
 void rdsx_extensions_build(u8 *area, const struct rdsx_extensions *ext);
 

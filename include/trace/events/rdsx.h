@@ -12,29 +12,29 @@
 #define RDSX_TRACE_WORD		24
 #define RDSX_TRACE_TEXT		40
 
-#define RDSX_TRACE_PATH_FIELDS \
+#define RDSX_TRACE_TUPLE_FIELDS \
 	PARAMS(__array(u8, laddr, 16) __array(u8, faddr, 16) __field(u8, tos))
 
-#define RDSX_TRACE_PATH_ASSIGN(path) do {	\
-	const struct rdsx_path *__path = (path);	\
+#define RDSX_TRACE_TUPLE_ASSIGN(tuple) do {	\
+	const struct rdsx_tuple *__tuple = (tuple);	\
 						\
-	memcpy(__entry->laddr, &__path->laddr, 16);	\
-	memcpy(__entry->faddr, &__path->faddr, 16);	\
-	__entry->tos = __path->tos;		\
+	memcpy(__entry->laddr, &__tuple->laddr, 16);	\
+	memcpy(__entry->faddr, &__tuple->faddr, 16);	\
+	__entry->tos = __tuple->tos;		\
 } while (0)
 
-#define RDSX_TRACE_PATH_FORMAT	"local=%pI6c peer=%pI6c tos=%u"
+#define RDSX_TRACE_TUPLE_FORMAT	"local=%pI6c peer=%pI6c tos=%u"
 
 TRACE_EVENT(rdsx_state,
 	    TP_PROTO(const struct rdsx_link *link, const char *state, const char *reason),
 	    TP_ARGS(link, state, reason),
-	    TP_STRUCT__entry(RDSX_TRACE_PATH_FIELDS
+	    TP_STRUCT__entry(RDSX_TRACE_TUPLE_FIELDS
 			     __array(char, state, RDSX_TRACE_WORD)
 			     __array(char, reason, RDSX_TRACE_TEXT)),
-	    TP_fast_assign(RDSX_TRACE_PATH_ASSIGN(&link->path);
+	    TP_fast_assign(RDSX_TRACE_TUPLE_ASSIGN(&link->tuple);
 			   strscpy_pad(__entry->state, state, RDSX_TRACE_WORD);
 			   strscpy_pad(__entry->reason, reason, RDSX_TRACE_TEXT);),
-	    TP_printk(RDSX_TRACE_PATH_FORMAT " state=%s reason=\"%s\"",
+	    TP_printk(RDSX_TRACE_TUPLE_FORMAT " state=%s reason=\"%s\"",
 		      __entry->laddr, __entry->faddr, __entry->tos, __entry->state, __entry->reason)
 );
 
@@ -42,15 +42,15 @@ TRACE_EVENT(rdsx_state,
 DECLARE_EVENT_CLASS(rdsx_credit,
 		    TP_PROTO(const struct rdsx_link *link, u32 count, u32 send, u32 posted),
 		    TP_ARGS(link, count, send, posted),
-		    TP_STRUCT__entry(RDSX_TRACE_PATH_FIELDS
+		    TP_STRUCT__entry(RDSX_TRACE_TUPLE_FIELDS
 				     __field(u32, count)
 				     __field(u32, send)
 				     __field(u32, posted)),
-		    TP_fast_assign(RDSX_TRACE_PATH_ASSIGN(&link->path);
+		    TP_fast_assign(RDSX_TRACE_TUPLE_ASSIGN(&link->tuple);
 				   __entry->count = count;
 				   __entry->send = send;
 				   __entry->posted = posted;),
-		    TP_printk(RDSX_TRACE_PATH_FORMAT " count=%u send=%u posted=%u",
+		    TP_printk(RDSX_TRACE_TUPLE_FORMAT " count=%u send=%u posted=%u",
 			      __entry->laddr, __entry->faddr, __entry->tos, __entry->count,
 			      __entry->send, __entry->posted)
 );
@@ -67,20 +67,20 @@ RDSX_DEFINE_CREDIT_EVENT(rdsx_credit_receive);
 RDSX_DEFINE_CREDIT_EVENT(rdsx_credit_spend);
 
 DECLARE_EVENT_CLASS(rdsx_switch,
-		    TP_PROTO(const struct rdsx_path *path, bool on),
-		    TP_ARGS(path, on),
-		    TP_STRUCT__entry(RDSX_TRACE_PATH_FIELDS
+		    TP_PROTO(const struct rdsx_tuple *tuple, bool on),
+		    TP_ARGS(tuple, on),
+		    TP_STRUCT__entry(RDSX_TRACE_TUPLE_FIELDS
 				     __field(bool, on)),
-		    TP_fast_assign(RDSX_TRACE_PATH_ASSIGN(path);
+		    TP_fast_assign(RDSX_TRACE_TUPLE_ASSIGN(tuple);
 				   __entry->on = on;),
-		    TP_printk(RDSX_TRACE_PATH_FORMAT " on=%d",
+		    TP_printk(RDSX_TRACE_TUPLE_FORMAT " on=%d",
 			      __entry->laddr, __entry->faddr, __entry->tos, __entry->on)
 );
 
 #define RDSX_DEFINE_SWITCH_EVENT(name)					\
 	DEFINE_EVENT(rdsx_switch, name,					\
-		     TP_PROTO(const struct rdsx_path *path, bool on),	\
-		     TP_ARGS(path, on))
+		     TP_PROTO(const struct rdsx_tuple *tuple, bool on),	\
+		     TP_ARGS(tuple, on))
 
 /* Data waits for the link. */
 RDSX_DEFINE_SWITCH_EVENT(rdsx_throttle);
@@ -103,22 +103,22 @@ TRACE_EVENT(rdsx_congestion,
 
 /* @counter is the name of the one that counts it. */
 TRACE_EVENT(rdsx_drop,
-	    TP_PROTO(const struct rdsx_path *path, const struct rdsx_label *label,
+	    TP_PROTO(const struct rdsx_tuple *tuple, const struct rdsx_dgram_hdr *hdr,
 		     const char *counter),
-	    TP_ARGS(path, label, counter),
-	    TP_STRUCT__entry(RDSX_TRACE_PATH_FIELDS
+	    TP_ARGS(tuple, hdr, counter),
+	    TP_STRUCT__entry(RDSX_TRACE_TUPLE_FIELDS
 			     __field(u64, seq)
 			     __field(u32, len)
 			     __field(u16, sport)
 			     __field(u16, dport)
 			     __array(char, counter, RDSX_TRACE_WORD)),
-	    TP_fast_assign(RDSX_TRACE_PATH_ASSIGN(path);
-			   __entry->seq = label->seq;
-			   __entry->len = label->len;
-			   __entry->sport = label->sport;
-			   __entry->dport = label->dport;
+	    TP_fast_assign(RDSX_TRACE_TUPLE_ASSIGN(tuple);
+			   __entry->seq = hdr->seq;
+			   __entry->len = hdr->len;
+			   __entry->sport = hdr->sport;
+			   __entry->dport = hdr->dport;
 			   strscpy_pad(__entry->counter, counter, RDSX_TRACE_WORD);),
-	    TP_printk(RDSX_TRACE_PATH_FORMAT " sport=%u dport=%u seq=%llu len=%u counter=%s",
+	    TP_printk(RDSX_TRACE_TUPLE_FORMAT " sport=%u dport=%u seq=%llu len=%u counter=%s",
 		      __entry->laddr, __entry->faddr, __entry->tos, __entry->sport, __entry->dport,
 		      __entry->seq, __entry->len, __entry->counter)
 );

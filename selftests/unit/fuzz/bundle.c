@@ -31,32 +31,32 @@ static bool accepted(const u8 *data, u32 len)
 	return !err;
 }
 
-static void check_entry(const u8 *entry, const struct rdsx_label *label, u64 first)
+static void check_entry(const u8 *entry, const struct rdsx_dgram_hdr *hdr, u64 first)
 {
 	u8 rebuilt[10];
 
-	put(rebuilt, 4, label->seq - first);
-	put(rebuilt + 4, 2, label->sport);
-	put(rebuilt + 6, 2, label->dport);
-	put(rebuilt + 8, 2, label->len);
-	assert(!memcmp(rebuilt, entry, sizeof(rebuilt)) && label->seq >= first);
-	assert(label->flags == (entry[10] & RDSX_FLAG_RETRANSMITTED));
+	put(rebuilt, 4, hdr->seq - first);
+	put(rebuilt + 4, 2, hdr->sport);
+	put(rebuilt + 6, 2, hdr->dport);
+	put(rebuilt + 8, 2, hdr->len);
+	assert(!memcmp(rebuilt, entry, sizeof(rebuilt)) && hdr->seq >= first);
+	assert(hdr->flags == (entry[10] & RDSX_FLAG_RETRANSMITTED));
 }
 
 static void check_bundle(const struct rdsx_frame *frame, const u8 *data)
 {
 	u32 offset = 0, start = 0, count = 0;
-	struct rdsx_label label;
+	struct rdsx_dgram_hdr hdr;
 	const u8 *payload;
 	u64 last = 0;
 
-	while ((payload = rdsx_bundle_next(frame, &offset, &label))) {
+	while ((payload = rdsx_bundle_next(frame, &offset, &hdr))) {
 		assert(payload == frame->payload + start + ENTRY_BYTES);
-		assert(offset == start + ENTRY_BYTES + (label.len + 3) / 4 * 4);
-		assert(offset <= frame->size && (!count || label.seq > last));
-		check_entry(frame->payload + start, &label, frame->label.seq);
+		assert(offset == start + ENTRY_BYTES + (hdr.len + 3) / 4 * 4);
+		assert(offset <= frame->size && (!count || hdr.seq > last));
+		check_entry(frame->payload + start, &hdr, frame->hdr.seq);
 		assert(accepted(data, offset) && !accepted(data, offset - 1));
-		last = label.seq;
+		last = hdr.seq;
 		start = offset;
 		count++;
 	}

@@ -24,16 +24,16 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	memcpy(area, data, min(size, AREA_BYTES));
 	memset(&ext, 0xff, sizeof(ext));
 	rdsx_extensions_parse(&ext, area);
-	assert(area[0] != 2 || ext.has_rdma_key);
+	assert(area[0] != 2 || ext.has_rkey);
 	assert(area[0] != 3 || ext.has_cookie);
-	assert((area[0] && area[0] <= 9) || !(ext.has_rdma_key || ext.has_cookie));
+	assert((area[0] && area[0] <= 9) || !(ext.has_rkey || ext.has_cookie));
 
-	if (ext.has_rdma_key)
-		next += rebuild(next, area, 2, 4, ext.rdma_key);
+	if (ext.has_rkey)
+		next += rebuild(next, area, 2, 4, ext.rkey);
 	if (ext.has_cookie)
 		rebuild(next, area, 3, 8, ext.cookie << 32 | ext.cookie >> 32);
 	rdsx_extensions_parse(&again, rebuilt);
-	assert(again.has_rdma_key == ext.has_rdma_key && again.rdma_key == ext.rdma_key);
+	assert(again.has_rkey == ext.has_rkey && again.rkey == ext.rkey);
 	assert(again.has_cookie == ext.has_cookie && again.cookie == ext.cookie);
 	free(rebuilt);
 	free(area);

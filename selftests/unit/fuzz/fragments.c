@@ -10,9 +10,9 @@
 #define RECORD_BYTES	4
 
 struct assembly {
-	struct rdsx_label	first;
+	struct rdsx_dgram_hdr	first;
 	u32			received;
-	bool			native;
+	bool			rdsx_peer;
 };
 
 /* Offsets of the number, the length and the ports. */
@@ -26,11 +26,11 @@ static bool is_sound(const struct assembly *so_far, u32 size)
 	u32 left = so_far->first.len - so_far->received;
 
 	if (size > left)
-		return !so_far->native;
+		return !so_far->rdsx_peer;
 	return size == left || size >= 4096;
 }
 
-static void offer(struct assembly *so_far, u32 size, unsigned int offset, u8 damage)
+static void req(struct assembly *so_far, u32 size, unsigned int offset, u8 damage)
 {
 	u32 left = so_far->first.len - so_far->received;
 	u8 *bytes = buffer_of(HEADER_BYTES + size);
@@ -42,9 +42,9 @@ static void offer(struct assembly *so_far, u32 size, unsigned int offset, u8 dam
 	put(bytes + 20, 2, so_far->first.sport);
 	put(bytes + 22, 2, so_far->first.dport);
 	bytes[offset] ^= damage;
-	if (!rdsx_frame_parse(&frame, bytes, HEADER_BYTES + size, so_far->native))
+	if (!rdsx_frame_parse(&frame, bytes, HEADER_BYTES + size, so_far->rdsx_peer))
 		taken = rdsx_fragment_check(&frame, &so_far->first, so_far->received,
-					    so_far->native);
+					    so_far->rdsx_peer);
 	free(bytes);
 
 	if ((damage && identifies(offset)) || !is_sound(so_far, size)) {
@@ -62,9 +62,9 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 
 	if (size < RECORD_BYTES)
 		return 0;
-	so_far.native = data[0] & 1;
+	so_far.rdsx_peer = data[0] & 1;
 	so_far.first.len = get(data + 1, 3) % (RDSX_DGRAM_MAX + 1);
 	for (i = RECORD_BYTES; i + RECORD_BYTES <= size; i += RECORD_BYTES)
-		offer(&so_far, get(data + i, 2) % 16384, data[i + 2] % 24, data[i + 3]);
+		req(&so_far, get(data + i, 2) % 16384, data[i + 2] % 24, data[i + 3]);
 	return 0;
 }

@@ -4,15 +4,16 @@
 
 #include "fuzz.h"
 
-static void check_fields(const struct rdsx_frame *frame, const u8 *data, size_t size, bool native)
+static void check_fields(const struct rdsx_frame *frame, const u8 *data, size_t size,
+			 bool rdsx_peer)
 {
-	const struct rdsx_label *label = &frame->label;
+	const struct rdsx_dgram_hdr *hdr = &frame->hdr;
 
-	assert(label->seq == get(data, 8) && frame->ack == get(data + 8, 8));
-	assert(label->len == get(data + 16, 4) && label->flags == data[24]);
-	assert(label->sport == get(data + 20, 2) && label->dport == get(data + 22, 2));
+	assert(hdr->seq == get(data, 8) && frame->ack == get(data + 8, 8));
+	assert(hdr->len == get(data + 16, 4) && hdr->flags == data[24]);
+	assert(hdr->sport == get(data + 20, 2) && hdr->dport == get(data + 22, 2));
 	assert((frame->credit << 16 | frame->control << 8 | frame->hints) ==
-	       (native ? get(data + 25, 3) : 0));
+	       (rdsx_peer ? get(data + 25, 3) : 0));
 	assert(frame->ext == data + 32 && frame->payload == data + HEADER_BYTES);
 	assert(frame->size == size - HEADER_BYTES);
 }
@@ -29,17 +30,16 @@ static void check_control(const struct rdsx_frame *frame)
 		assert(get(frame->payload + i - 2, 2) < get(frame->payload + i, 2));
 }
 
-static void check_kind(const struct rdsx_frame *frame, bool native)
+static void check_kind(const struct rdsx_frame *frame, bool rdsx_peer)
 {
-	const struct rdsx_label *label = &frame->label;
+	const struct rdsx_dgram_hdr *hdr = &frame->hdr;
 
-	if (native && label->flags & 0xc0) {
-		assert(frame->kind == (label->flags & 0x80 ? RDSX_FRAME_CONTROL :
-							     RDSX_FRAME_BUNDLE));
-		assert(label->len == frame->size);
-	} else if (label->sport || label->dport || frame->size) {
+	if (rdsx_peer && hdr->flags & 0xc0) {
+		assert(frame->kind == (hdr->flags & 0x80 ? RDSX_FRAME_CONTROL : RDSX_FRAME_BUNDLE));
+		assert(hdr->len == frame->size);
+	} else if (hdr->sport || hdr->dport || frame->size) {
 		assert(frame->kind == RDSX_FRAME_FRAGMENT);
-		assert(label->flags & 0x01 ? label->len == 8192 : label->len <= 1048576);
+		assert(hdr->flags & 0x01 ? hdr->len == 8192 : hdr->len <= 1048576);
 	} else {
 		assert(frame->kind == RDSX_FRAME_ACK);
 	}
@@ -47,45 +47,45 @@ static void check_kind(const struct rdsx_frame *frame, bool native)
 		check_control(frame);
 }
 
-static int parse(const u8 *data, size_t size, bool native)
+static int parse(const u8 *data, size_t size, bool rdsx_peer)
 {
 	struct rdsx_frame frame;
-	int err = rdsx_frame_parse(&frame, data, size, native);
+	int err = rdsx_frame_parse(&frame, data, size, rdsx_peer);
 
 	assert(!err || err == -EPROTO || err == -EBADMSG);
 	if (!err) {
-		check_fields(&frame, data, size, native);
-		check_kind(&frame, native);
+		check_fields(&frame, data, size, rdsx_peer);
+		check_kind(&frame, rdsx_peer);
 	}
 	return err;
 }
 
 /* A seal changes no verdict, and any one bit changed under it shows. */
-static void check_seal(u8 *data, size_t size, bool native)
+static void check_seal(u8 *data, size_t size, bool rdsx_peer)
 {
 	unsigned int bit = get(data + 30, 2) % (8 * HEADER_BYTES);
 	int unsealed;
 
 	put(data + 30, 2, 0);
-	unsealed = parse(data, size, native);
-	rdsx_header_seal((struct rdsx_header *)data);
-	assert(unsealed != -EBADMSG && parse(data, size, native) == unsealed);
+	unsealed = parse(data, size, rdsx_peer);
+	rdsx_header_checksum((struct rdsx_header *)data);
+	assert(unsealed != -EBADMSG && parse(data, size, rdsx_peer) == unsealed);
 	data[bit / 8] ^= 1 << bit % 8;
-	assert(!get(data + 30, 2) || parse(data, size, native) == -EBADMSG);
+	assert(!get(data + 30, 2) || parse(data, size, rdsx_peer) == -EBADMSG);
 }
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
-	int native;
+	int rdsx_peer;
 
-	for (native = 0; native < 2; native++) {
+	for (rdsx_peer = 0; rdsx_peer < 2; rdsx_peer++) {
 		u8 *copy = copy_of(data, size);
-		int err = parse(copy, size, native);
+		int err = parse(copy, size, rdsx_peer);
 
 		if (size < HEADER_BYTES)
 			assert(err == -EPROTO);
 		else
-			check_seal(copy, size, native);
+			check_seal(copy, size, rdsx_peer);
 		free(copy);
 	}
 	return 0;

@@ -3,11 +3,11 @@
 #include "../../../net/tcp/header.h"
 #include "fuzz.h"
 
-static void check_header(const u8 *data, bool native)
+static void check_header(const u8 *data, bool rdsx_peer)
 {
 	struct rdsx_frame frame;
 
-	if (rdsx_tcp_header_parse(&frame, (const void *)data, native))
+	if (rdsx_tcp_header_parse(&frame, (const void *)data, rdsx_peer))
 		return;
 	assert(frame.size == get(data + 16, 4) && frame.size <= 1048576);
 	assert(frame.kind != RDSX_FRAME_BUNDLE);
@@ -16,7 +16,7 @@ static void check_header(const u8 *data, bool native)
 }
 
 /* Such a header is all that its stream carries. */
-static void check_role(const struct rdsx_tcp_greeting *greeting, const u8 *data)
+static void check_role(const struct rdsx_tcp_hello *greeting, const u8 *data)
 {
 	assert(greeting->role == data[25] && (data[25] == 1 || data[25] == 2));
 	assert(get(data + 26, 2) == 0xa73c && !get(data + 16, 8));
@@ -26,9 +26,9 @@ static void check_role(const struct rdsx_tcp_greeting *greeting, const u8 *data)
 static void check_greeting(const u8 *data)
 {
 	bool tagged = data[24] == 0x01 && get(data + 26, 2) == 0xa73c && data[28] && data[29] <= 1;
-	struct rdsx_tcp_greeting greeting;
+	struct rdsx_tcp_hello greeting;
 
-	if (rdsx_tcp_greeting_parse(&greeting, (const void *)data))
+	if (rdsx_tcp_hello_parse(&greeting, (const void *)data))
 		return;
 	if (greeting.role) {
 		assert(data[24] == 0x80);
