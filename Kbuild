@@ -3,10 +3,10 @@
 subdir-ccflags-y := -I$(src)/include -I$(src)/include/uapi
 subdir-ccflags-$(if $(filter 1,$(RDSX_TEST)),y) += -DRDSX_TEST
 
-obj-m := net/core/ net/tcp/
+obj-m := net/rdsx/core/ net/rdsx/tcp/
 
 ifdef CONFIG_INFINIBAND_ADDR_TRANS
-obj-m += net/verbs/ net/ib/ net/iwarp/
+obj-m += net/rdsx/verbs/ net/rdsx/ib/ net/rdsx/iwarp/
 endif
 
 ifeq ($(RDSX_TEST),1)

@@ -62,7 +62,7 @@ endef
 $(obj)/.probes/rdsx_features.h: $(addprefix $(obj)/,$(sort $(rdsx-results))) FORCE
 	$(call filechk,rdsx_features)
 
-subdir-ccflags-y += -I$(obj)/.probes -include $(src)/include/compat/compat.h
+subdir-ccflags-y += -I$(obj)/.probes -I$(src)/include/compat -include $(src)/include/compat/compat.h
 $(addprefix $(obj)/,$(obj-m:/=)): $(obj)/.probes/rdsx_features.h
 
 endif

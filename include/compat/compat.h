@@ -12,6 +12,7 @@
 
 #include <rdsx_features.h>
 #include <linux/socket.h>
+#include <linux/sockptr.h>
 #include <net/net_namespace.h>
 
 /* What bind() and connect() take, in struct proto_ops and as kernel_bind() and so on. */
@@ -45,6 +46,16 @@ struct ubuf_info_ops {
 };
 
 #define ubuf_info_set_ops(ubuf, table) ((ubuf)->callback = (table)->complete)
+#endif
+
+#ifndef HAVE_COPY_SAFE_FROM_SOCKPTR
+static inline int copy_safe_from_sockptr(void *dst, size_t size, sockptr_t optval,
+					 unsigned int optlen)
+{
+	if (optlen < size)
+		return -EINVAL;
+	return copy_from_sockptr(dst, optval, size) ? -EFAULT : 0;
+}
 #endif
 
 /* Goes before the table that a sysctl's handler takes. */

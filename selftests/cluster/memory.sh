@@ -66,8 +66,8 @@ provoke() {
 	case $1 in
 	rdsx_sysctl_init) unshare -n true ;;
 	rdsx_fabric_register | rdsx_verbs_sysctl_init) unload rdsx_iw && load_rdsx && settings ;;
-	rdsx_device_add) rdma_del roce && rdma_add roce && pings roce 1 2 ;;
-	rdsx_listen*)
+	rdsx_verbs_device_add) rdma_del roce && rdma_add roce && pings roce 1 2 ;;
+	rdsx_verbs_listen*)
 		ip address add 192.0.2.$((++serial))/24 dev roce0 &&
 			on 2 rdsx-ping -q -c 1 -W "$PATIENCE" "192.0.2.$serial" &&
 			ip address delete "192.0.2.$serial/24" dev roce0
@@ -76,12 +76,12 @@ provoke() {
 	rdsx_tcp_*)
 		rdsx-drive reset "$(addr tcp 1)" && on 2 rdsx-drive reset "$(addr tcp 2)" && pings tcp 2 1
 		;;
-	rdsx_sink* | rdsx_info*) rdsx-info -c && rdsx-info -d ;;
-	rdsx_local*) rdsx-ping -q -c 1 -I "127.0.0.$((++serial))" 127.0.0.1 ;;
+	rdsx_info*) rdsx-info -c && rdsx-info -d ;;
+	rdsx_laddr*) rdsx-ping -q -c 1 -I "127.0.0.$((++serial))" 127.0.0.1 ;;
 	rdsx_conn_*) rdsx-ping -q -c 1 -W "$PATIENCE" -Q $((++serial)) "$(addr roce 2)" ;;
-	rdsx_tie*) socket_cases roce peer.dead_peer_blocks_no_other ;;
-	rdsx_owner* | rdsx_pin* | rdsx_region* | rdsx_notice* | rdsx_extra* | rdsx_request* | \
-		rdsx_errand* | rdsx_limbo*)
+	rdsx_sock_peer*) socket_cases roce peer.dead_peer_blocks_no_other ;;
+	rdsx_sock_rdma* | rdsx_pin* | rdsx_mr* | rdsx_notifier* | rdsx_tx_ctx* | rdsx_verbs_wr_chain* | \
+		rdsx_verbs_post_empty_write | rdsx_verbs_siw*)
 		socket_cases iwarp transfer.vectors
 		;;
 	*) return 100 ;;

@@ -9,7 +9,7 @@ static u64 frame(struct kunit *test, u32 len, bool asks)
 
 	mock_queue(test, len);
 	seq = mock_take(test, len)->hdr.seq;
-	KUNIT_EXPECT_EQ_MSG(test, mock_ask_ack(test), asks, "with %u bytes", len);
+	KUNIT_EXPECT_EQ_MSG(test, mock_ack_required(test), asks, "with %u bytes", len);
 	return seq;
 }
 
@@ -40,7 +40,7 @@ static void ack_unasked_restarts_the_counts(struct kunit *test)
 
 	mock_set(test, "max_unacked_packets", 1);
 	mock_set(test, "max_unacked_bytes", 3000);
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	for (i = 0; i < 3; i++)
 		mock_ack(test, frame(test, 2000 + i, false));
 }
@@ -48,7 +48,7 @@ static void ack_unasked_restarts_the_counts(struct kunit *test)
 static void ack_from_a_half_full_buffer(struct kunit *test)
 {
 	mock_limit(test, mock_sock(test), SO_SNDBUFFORCE, 8000);
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	frame(test, 3999, false);
 	mock_ack(test, frame(test, 1, true));
 	frame(test, 2, false);
@@ -59,7 +59,7 @@ static void ack_once_in_a_round_trip(struct kunit *test)
 	u64 before, asked;
 
 	mock_set(test, "max_unacked_packets", 1);
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	before = frame(test, 1, false);
 	asked = frame(test, 2, true);
 	frame(test, 3, false);
@@ -75,11 +75,11 @@ static void ack_once_in_a_round_trip(struct kunit *test)
 
 static void ack_for_a_resend(struct kunit *test)
 {
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	frame(test, 1, false);
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	mock_take(test, 1);
-	KUNIT_EXPECT_TRUE(test, mock_ask_ack(test));
+	KUNIT_EXPECT_TRUE(test, mock_ack_required(test));
 }
 
 static void ack_probe_fetches_the_rest(struct kunit *test)
@@ -87,7 +87,7 @@ static void ack_probe_fetches_the_rest(struct kunit *test)
 	u64 asked, last;
 
 	mock_limit(test, mock_sock(test), SO_SNDBUFFORCE, 8000);
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	frame(test, 1, false);
 	KUNIT_EXPECT_FALSE(test, mock_probe_due(test));
 	asked = frame(test, 4000, true);
@@ -106,7 +106,7 @@ static void ack_probe_after_a_lull(struct kunit *test)
 	unsigned long start;
 
 	mock_set(test, "ack_delay_ms", 200);
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	mock_queue(test, 1);
 	start = jiffies;
 	mock_take(test, 1);
@@ -127,9 +127,9 @@ static void ack_plain_peer_gets_no_probe(struct kunit *test)
 
 	request = mock_take(test, 0);
 	KUNIT_EXPECT_EQ(test, request->hdr.dport, RDSX_PORT_RESERVED);
-	KUNIT_EXPECT_TRUE(test, mock_ask_ack(test));
+	KUNIT_EXPECT_TRUE(test, mock_ack_required(test));
 	mock_ack(test, request->hdr.seq);
-	KUNIT_EXPECT_TRUE(test, rdsx_tx_all_acked(mock_link(test)));
+	KUNIT_EXPECT_TRUE(test, mock_all_acked(test));
 }
 
 static void ack_request_ends_with_its_link(struct kunit *test)

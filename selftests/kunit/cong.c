@@ -32,7 +32,7 @@ static void congest_edges(struct kunit *test)
 {
 	unsigned int i;
 
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	for (i = EDGES; i--;)
 		congest(test, edges[i]);
 }
@@ -59,7 +59,7 @@ static void cong_map_is_owed_to_each_link(struct kunit *test)
 	int i;
 
 	for (i = 0; i < 2; i++) {
-		mock_connect(test, MOCK_NATIVE);
+		mock_connect(test, MOCK_RDSX);
 		KUNIT_EXPECT_TRUE(test, map_due(test));
 		KUNIT_EXPECT_EQ(test, take_list(test, &port, 1), 0);
 		KUNIT_EXPECT_FALSE(test, map_due(test));
@@ -72,7 +72,7 @@ static void cong_from_over_the_limit_to_under_half(struct kunit *test)
 	__be16 port = 0;
 
 	mock_limit(test, sock, SO_RCVBUFFORCE, LIMIT);
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	mock_deliver(test, MOCK_PORT, 1, LIMIT / 2, 0);
 	mock_deliver(test, MOCK_PORT, 2, 1, 0);
 	mock_deliver(test, MOCK_PORT, 3, LIMIT / 2 - 2, 0);
@@ -99,7 +99,7 @@ static void cong_ends_with_the_socket(struct kunit *test)
 	struct socket *sock;
 	__be16 port;
 
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	sock = congest(test, 9);
 	KUNIT_EXPECT_EQ(test, take_list(test, &port, 1), 1);
 	mock_close(test, sock);
@@ -187,7 +187,7 @@ static void expect_refused(struct kunit *test, unsigned int count)
 static void expect_maps(struct kunit *test, void (*give)(struct kunit *, unsigned int),
 			void (*other)(struct kunit *, unsigned int))
 {
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	give(test, 0);
 	expect_refused(test, 0);
 	give(test, EDGES);

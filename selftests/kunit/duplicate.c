@@ -24,7 +24,7 @@ static void start_at(struct kunit *test, u64 incarnation, u64 seq)
 
 static void duplicate_is_flagged_and_old(struct kunit *test)
 {
-	start_at(test, MOCK_NATIVE, 100);
+	start_at(test, MOCK_RDSX, 100);
 	KUNIT_EXPECT_FALSE(test, passes(test, 99, RESENT));
 	KUNIT_EXPECT_FALSE(test, passes(test, 100, RESENT));
 	KUNIT_EXPECT_TRUE(test, passes(test, 101, RESENT));
@@ -45,15 +45,15 @@ static void duplicate_needs_the_flag(struct kunit *test)
 
 static void duplicate_filter_outlives_a_link(struct kunit *test)
 {
-	start_at(test, MOCK_NATIVE, 100);
-	mock_connect(test, MOCK_NATIVE);
+	start_at(test, MOCK_RDSX, 100);
+	mock_connect(test, MOCK_RDSX);
 	KUNIT_EXPECT_FALSE(test, passes(test, 100, RESENT));
 	KUNIT_EXPECT_TRUE(test, passes(test, 101, RESENT));
 }
 
 static void duplicate_filter_clears_for_a_new_incarnation(struct kunit *test)
 {
-	start_at(test, MOCK_NATIVE, 100);
+	start_at(test, MOCK_RDSX, 100);
 	mock_connect(test, MOCK_RESTARTED);
 	KUNIT_EXPECT_TRUE(test, passes(test, 50, RESENT));
 	mock_connect(test, MOCK_RESTARTED);
@@ -65,7 +65,7 @@ static void duplicate_filter_stays_in_plain_mode(struct kunit *test)
 	start_at(test, MOCK_PLAIN, 100);
 	mock_connect(test, MOCK_PLAIN);
 	KUNIT_EXPECT_FALSE(test, passes(test, 100, RESENT));
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	KUNIT_EXPECT_FALSE(test, passes(test, 100, RESENT));
 	mock_connect(test, MOCK_PLAIN);
 	KUNIT_EXPECT_FALSE(test, passes(test, 100, RESENT));
@@ -94,9 +94,9 @@ static void duplicate_is_known_when_an_address_returns(struct kunit *test)
 	for (way = 0; way < 16; way++) {
 		u64 first = CLOCK(10 * way + 5), other = CLOCK(10 * way + (way & 8 ? 2 : 8));
 
-		start_at(test, way & 1 ? MOCK_PLAIN : MOCK_NATIVE + way, first);
+		start_at(test, way & 1 ? MOCK_PLAIN : MOCK_RDSX + way, first);
 		start_at(test, way & 2 ? MOCK_PLAIN : MOCK_RESTARTED + way, other);
-		mock_connect(test, way & 4 ? MOCK_PLAIN : MOCK_NATIVE + way);
+		mock_connect(test, way & 4 ? MOCK_PLAIN : MOCK_RDSX + way);
 		KUNIT_EXPECT_FALSE_MSG(test, passes(test, first, RESENT), "way %u", way);
 		KUNIT_EXPECT_TRUE_MSG(test, passes(test, first + 1, RESENT), "way %u", way);
 	}
@@ -104,7 +104,7 @@ static void duplicate_is_known_when_an_address_returns(struct kunit *test)
 
 static void duplicate_is_known_after_a_plain_restart(struct kunit *test)
 {
-	start_at(test, MOCK_NATIVE, CLOCK(1));
+	start_at(test, MOCK_RDSX, CLOCK(1));
 	start_at(test, MOCK_PLAIN, CLOCK(2));
 	mock_connect(test, MOCK_RESTARTED);
 	KUNIT_EXPECT_FALSE(test, passes(test, CLOCK(2), RESENT));
@@ -114,13 +114,13 @@ static void duplicate_is_known_past_settled_incarnations(struct kunit *test)
 {
 	unsigned int i;
 
-	start_at(test, MOCK_NATIVE, CLOCK(0));
+	start_at(test, MOCK_RDSX, CLOCK(0));
 	for (i = 1; i <= 20; i++) {
 		start_at(test, MOCK_RESTARTED + i, CLOCK(i));
 		if (i > 6)
-			rdsx_rx_all_acked(mock_link(test));
+			mock_control(test, RDSX_FRAME_ACK, 0, RDSX_HINT_ALL_ACKED);
 	}
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	KUNIT_EXPECT_FALSE(test, passes(test, CLOCK(0), RESENT));
 }
 

@@ -38,7 +38,7 @@ static void mock_link_service(struct rdsx_link *link)
 		WRITE_ONCE(mock_from(link->trans)->saw_pause, rdsx_rx_paused(link));
 }
 
-static bool mock_link_yields(struct rdsx_link *link, struct rdsx_link *req)
+static bool mock_link_superseded_by(struct rdsx_link *link, struct rdsx_link *req)
 {
 	return true;
 }
@@ -68,7 +68,7 @@ static const struct rdsx_transport mock_transport = {
 	.check_addr	= mock_check_addr,
 	.open		= mock_link_open,
 	.service	= mock_link_service,
-	.superseded_by		= mock_link_yields,
+	.superseded_by		= mock_link_superseded_by,
 	.close		= mock_link_close,
 	.transmit	= mock_link_transmit,
 };

@@ -19,7 +19,7 @@
 
 /* The peer's incarnation: none for a plain peer. */
 #define MOCK_PLAIN	0
-#define MOCK_NATIVE	0x1111
+#define MOCK_RDSX	0x1111
 #define MOCK_RESTARTED	0x2222
 
 /**
@@ -86,8 +86,10 @@ enum rdsx_reason mock_await_close(struct kunit *test);
 /* peer.c */
 struct rdsx_dgram *mock_keep(struct kunit *test, struct rdsx_dgram *dgram);
 struct rdsx_dgram *mock_take(struct kunit *test, u32 len);
-bool mock_ask_ack(struct kunit *test);
+bool mock_ack_required(struct kunit *test);
 bool mock_probe_due(struct kunit *test);
+bool mock_all_acked(struct kunit *test);
+bool mock_control(struct kunit *test, enum rdsx_frame_kind kind, u8 control, u8 hints);
 void mock_ack(struct kunit *test, u64 seq);
 u32 mock_deliver(struct kunit *test, u16 port, u64 seq, u32 len, u8 flags);
 

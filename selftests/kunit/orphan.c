@@ -12,7 +12,7 @@ static struct rdsx_dgram *orphan(struct kunit *test)
 	struct rdsx_dgram *dgram;
 
 	mock_set(test, "orphan_timeout_ms", TIMEOUT_MS);
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	mock_queue(test, 10);
 	dgram = mock_take(test, 10);
 	sock_reset_flag(mock_sock(test)->sk, SOCK_LINGER);
@@ -37,7 +37,7 @@ static void orphan_outlasts_a_link_that_worked(struct kunit *test)
 	mock_set(test, "orphan_timeout_ms", 1000);
 	mock_ack(test, dgram->hdr.seq - 1);
 	msleep(1100);
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	KUNIT_EXPECT_TRUE(test, queued(dgram));
 	mock_ack(test, mock_take(test, 10)->hdr.seq);
 }
@@ -49,14 +49,14 @@ static void orphan_outlasts_a_pause(struct kunit *test)
 	mock_set(test, "orphan_timeout_ms", 1000);
 	msleep(1100);
 	WRITE_ONCE(mock_link(test)->peer_resumed, true);
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	KUNIT_EXPECT_TRUE(test, queued(dgram));
 	mock_ack(test, mock_take(test, 10)->hdr.seq);
 }
 
 static bool gone_after_a_new_link(struct kunit *test, const struct rdsx_dgram *dgram)
 {
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	return !queued(dgram);
 }
 
@@ -74,7 +74,7 @@ static void orphan_expires_after_a_long_link_that_carried_nothing(struct kunit *
 
 	mock_set(test, "orphan_timeout_ms", 5000);
 	msleep(5500);
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	KUNIT_EXPECT_FALSE(test, queued(dgram));
 }
 

@@ -28,7 +28,7 @@ static void prepare(struct kunit *test)
 	u32 truesize;
 
 	mock_limit(test, mock_sock(test), SO_RCVBUFFORCE, LIMIT);
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	truesize = mock_deliver(test, MOCK_PORT, 1, LEN, 0);
 	KUNIT_ASSERT_EQ(test, mock_recv(test, mock_sock(test)), LEN);
 	mock_set(test, "max_overrun_bytes", 2 * truesize);
@@ -97,7 +97,7 @@ static void pause_outlives_a_link(struct kunit *test)
 	prepare(test);
 	overrun(test);
 	KUNIT_EXPECT_TRUE(test, admit(test, 1));
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	KUNIT_EXPECT_FALSE(test, admit(test, 1));
 	drain(test, TOLERATED + 1);
 }

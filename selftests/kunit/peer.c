@@ -51,7 +51,7 @@ static bool mock_ask(struct rdsx_link *link, bool (*question)(struct rdsx_link *
 	return answer;
 }
 
-bool mock_ask_ack(struct kunit *test)
+bool mock_ack_required(struct kunit *test)
 {
 	return mock_ask(mock_link(test), rdsx_tx_ack_required);
 }
@@ -59,6 +59,24 @@ bool mock_ask_ack(struct kunit *test)
 bool mock_probe_due(struct kunit *test)
 {
 	return mock_ask(mock_link(test), rdsx_tx_probe_due);
+}
+
+bool mock_all_acked(struct kunit *test)
+{
+	return rdsx_tx_hints(mock_link(test)) & RDSX_HINT_ALL_ACKED;
+}
+
+/* A frame without data arrives. Return: whether it has begun or ended a pause. */
+bool mock_control(struct kunit *test, enum rdsx_frame_kind kind, u8 control, u8 hints)
+{
+	struct rdsx_frame frame = { .kind = kind, .control = control, .hints = hints };
+	struct rdsx_link *link = mock_link(test);
+	bool changed;
+
+	local_bh_disable();
+	changed = rdsx_rx_control(link, &frame);
+	local_bh_enable();
+	return changed;
 }
 
 void mock_ack(struct kunit *test, u64 seq)

@@ -23,7 +23,7 @@ static void txq_keeps_order(struct kunit *test)
 		mock_queue(test, lens[i]);
 		backlog += rdsx_bundle_space(lens[i]);
 	}
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	KUNIT_EXPECT_EQ(test, rdsx_tx_backlog(mock_link(test)), backlog);
 	for (i = 0; i < ARRAY_SIZE(lens); i++) {
 		const struct rdsx_dgram *dgram = mock_take(test, lens[i]);
@@ -41,7 +41,7 @@ static void txq_kicks_unless_held(struct kunit *test)
 {
 	atomic_t *kicks = &mock_of(test)->kicks;
 
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	begin(test, 100);
 	KUNIT_EXPECT_EQ(test, atomic_read(kicks), 1);
 	rdsx_tx_hold(mock_link(test), 2 * rdsx_bundle_space(100));
@@ -61,7 +61,7 @@ static void txq_ack_frees_the_prefix(struct kunit *test)
 	struct rdsx_dgram *sent[5];
 	int i;
 
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	for (i = 0; i < ARRAY_SIZE(sent); i++)
 		sent[i] = begin(test, 10 + i);
 	mock_ack(test, sent[2]->hdr.seq);
@@ -71,12 +71,12 @@ static void txq_ack_frees_the_prefix(struct kunit *test)
 	for (i = 0; i < ARRAY_SIZE(sent); i++)
 		KUNIT_EXPECT_EQ_MSG(test, queued(sent[i]), i > 2, "datagram %d", i);
 	KUNIT_EXPECT_TRUE(test, rdsx_tx_in_flight(mock_link(test)));
-	KUNIT_EXPECT_FALSE(test, rdsx_tx_all_acked(mock_link(test)));
+	KUNIT_EXPECT_FALSE(test, mock_all_acked(test));
 
 	mock_ack(test, sent[4]->hdr.seq);
 	KUNIT_EXPECT_FALSE(test, queued(sent[3]) || queued(sent[4]));
 	KUNIT_EXPECT_FALSE(test, rdsx_tx_in_flight(mock_link(test)));
-	KUNIT_EXPECT_TRUE(test, rdsx_tx_all_acked(mock_link(test)));
+	KUNIT_EXPECT_TRUE(test, mock_all_acked(test));
 }
 
 static void txq_ack_frees_send_space(struct kunit *test)
@@ -85,7 +85,7 @@ static void txq_ack_frees_send_space(struct kunit *test)
 	struct rdsx_dgram *first;
 
 	mock_limit(test, sock, SO_SNDBUFFORCE, 8000);
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	first = begin(test, 3000);
 	begin(test, 5000);
 	KUNIT_EXPECT_EQ(test, mock_send(test, sock, MOCK_PEER_PORT, 1), -EAGAIN);
@@ -99,13 +99,13 @@ static void txq_ack_beyond_begun_fails_the_link(struct kunit *test)
 {
 	struct rdsx_dgram *first;
 
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	first = begin(test, 1);
 	mock_queue(test, 2);
 	mock_ack(test, first->hdr.seq + 1);
 	KUNIT_EXPECT_EQ(test, mock_await_close(test), RDSX_REASON_BAD_ACK);
 
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	mock_take(test, 1);
 	mock_take(test, 2);
 }
@@ -114,9 +114,9 @@ static void txq_ack_for_an_earlier_link_fails_the_link(struct kunit *test)
 {
 	struct rdsx_dgram *first;
 
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	first = begin(test, 1);
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	mock_ack(test, first->hdr.seq);
 	KUNIT_EXPECT_EQ(test, mock_await_close(test), RDSX_REASON_BAD_ACK);
 	KUNIT_EXPECT_TRUE(test, queued(first));
@@ -127,7 +127,7 @@ static u64 leave_a_mixed_queue(struct kunit *test)
 {
 	u64 last_acked, seq;
 
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	last_acked = begin(test, 1)->hdr.seq;
 	seq = begin(test, 2)->hdr.seq;
 	begin(test, 3);
@@ -194,7 +194,7 @@ static void txq_cancel_picks_socket_and_port(struct kunit *test)
 	struct socket *other = mock_bind(test, MOCK_PORT + 1);
 	struct rdsx_dgram *last_sent;
 
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	last_sent = begin(test, 1);
 	KUNIT_ASSERT_EQ(test, mock_send(test, other, MOCK_PEER_PORT, 2), 2);
 	mock_queue(test, 3);
@@ -215,11 +215,11 @@ static void txq_cancel_frees_send_space(struct kunit *test)
 	struct socket *sock = mock_sock(test);
 
 	mock_limit(test, sock, SO_SNDBUFFORCE, 8000);
-	mock_connect(test, MOCK_NATIVE);
+	mock_connect(test, MOCK_RDSX);
 	begin(test, 4000);
 	mock_queue(test, 4000);
 	mock_cancel(test, sock, MOCK_PEER_PORT);
-	KUNIT_EXPECT_TRUE(test, rdsx_tx_all_acked(mock_link(test)));
+	KUNIT_EXPECT_TRUE(test, mock_all_acked(test));
 	mock_queue(test, 7999);
 	mock_queue(test, 1);
 	KUNIT_EXPECT_EQ(test, mock_send(test, sock, MOCK_PEER_PORT, 1), -EAGAIN);

@@ -13,16 +13,16 @@ SECONDS := 60
 
 CC := clang
 CFLAGS := -O1 -g -Wall -Wextra -Werror -Wno-sign-compare -Wno-missing-field-initializers \
-	  -fno-strict-aliasing -Iinclude -I$(TOP)/include -I$(TOP)/net/verbs
+	  -fno-strict-aliasing -Iinclude -I$(TOP)/include -I$(TOP)/net/rdsx/verbs/base
 # Not PIE, which this ASan cannot always place where the kernel randomises widely.
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -no-pie
-HEADERS := Makefile $(wildcard *.h include/*/*.h) $(TOP)/net/verbs/handshake.h \
+HEADERS := Makefile $(wildcard *.h include/*/*.h) $(TOP)/net/rdsx/verbs/base/handshake.h \
 	   $(TOP)/include/net/rdsx/credit.h $(TOP)/include/net/rdsx/wire.h
 
-WIRE := $(TOP)/net/core/wire.c
-HANDSHAKE := $(TOP)/net/verbs/handshake.c
-STREAM := $(TOP)/net/tcp/header.c $(TOP)/net/tcp/header.h
-CREDIT := $(TOP)/net/verbs/credit.c
+WIRE := $(TOP)/net/rdsx/core/base/wire.c
+HANDSHAKE := $(TOP)/net/rdsx/verbs/base/handshake.c
+STREAM := $(TOP)/net/rdsx/tcp/header.c $(TOP)/net/rdsx/tcp/header.h
+CREDIT := $(TOP)/net/rdsx/verbs/base/credit.c
 
 UNITS := $(addprefix $(OUT)/,wire handshake stream credit escape)
 SIMS := $(OUT)/credit-exhaustive $(OUT)/credit-random
@@ -31,7 +31,7 @@ FUZZERS := $(addprefix $(OUT)/fuzz/,header extensions bundle fragments handshake
 all: $(UNITS) $(SIMS) $(FUZZERS)
 
 list:
-	@echo $(UNITS) $(SIMS) model/credit-model fuzz/fuzz-parsers consoles usage
+	@echo $(UNITS) $(SIMS) model/credit-model fuzz/fuzz-parsers consoles layers usage
 
 deep: $(SIMS)
 	model/credit-model deep

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* net/tcp/header.c: the headers that say what a stream is for. */
+/* net/rdsx/tcp/header.c: the headers that say what a stream is for. */
 #include <kselftest_harness.h>
 
-#include "../../net/tcp/header.h"
+#include "../../net/rdsx/tcp/header.h"
 #include "bytes.h"
 
 enum { LEN = 16, PORTS = 20, FLAGS = 24, ROLE = 25, TAG = 26, CHECKSUM = 30 };

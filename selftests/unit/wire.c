@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* net/core/wire.c, against bytes written from the specification. */
+/* net/rdsx/core/base/wire.c, against bytes written from the specification. */
 #include <kselftest_harness.h>
 #include <errno.h>
 #include <linux/kernel.h>

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Credit flow control. C1 to C12 are the rules in Documentation/flow-control.md.
+ * Credit flow control. C1 to C12 are the rules in Documentation/internals/flow-control.md.
  *
  * Two contexts share a struct rdsx_credit without a lock: the poster, which
  * sends frames, and the receiver, which gets them and posts buffers.

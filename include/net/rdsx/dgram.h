@@ -35,6 +35,7 @@ struct rdsx_sock;
  * @tx: for an outgoing one
  * @tx.sock: who is charged for it; NULL if nobody is, or it has left its queue
  * @tx.ctx: transfers and the like
+ * @tx.destructor: releases @tx.ctx with the last reference; softirqs may be off
  * @tx.queued: when it got its number
  * @tx.closed: when an orphan's socket closed
  * @tx.orphan: its socket has closed
@@ -71,6 +72,7 @@ struct rdsx_dgram {
 		struct {
 			struct rdsx_sock	*sock;
 			struct rdsx_tx_ctx	*ctx;
+			void			(*destructor)(struct rdsx_dgram *dgram);
 			unsigned long		queued;
 			unsigned long		closed;
 			bool			orphan;

@@ -8,12 +8,21 @@
 #ifndef _NET_RDSX_RDMA_H
 #define _NET_RDSX_RDMA_H
 
+#include <linux/rds.h>
 #include <linux/scatterlist.h>
 #include <linux/skbuff.h>
-#include <net/rdsx/transport.h>
+#include <net/rdsx/dgram.h>
 
-struct rdsx_sock_rdma;
+struct rdsx_conn;
+struct rdsx_mr_ops;
 struct rdsx_notifier;
+struct rdsx_sock_rdma;
+
+/* An object that the socket's work item is to release; see rdsx_defer_free(). */
+struct rdsx_deferred {
+	struct list_head	node;
+	void			(*release)(struct rdsx_deferred *deferred);
+};
 
 /* A user's memory, with an element for each page. */
 struct rdsx_pinned {
@@ -35,7 +44,7 @@ struct rdsx_pinned {
  * @ops: of the transport
  * @rdma: the socket's part
  * @reg_node: on the owner's list until rdsx_mr_reg_done()
- * @spent_node: on the owner's list of regions to revoke
+ * @deferred: for revoking it after its one use
  */
 struct rdsx_mr {
 	struct rdsx_pinned		memory;
@@ -46,7 +55,7 @@ struct rdsx_mr {
 	const struct rdsx_mr_ops	*mr_ops;
 	struct rdsx_sock_rdma		*rdma;
 	struct list_head		reg_node;
-	struct list_head		spent_node;
+	struct rdsx_deferred		deferred;
 };
 
 enum rdsx_rdma_opcode {
@@ -100,12 +109,13 @@ struct rdsx_rdma_op {
  * @zc_notifier: for MSG_ZEROCOPY
  * @zc_mmp: the charge for pages that MSG_ZEROCOPY has lent
  * @zc_dgram: the datagram, if its payload is in such pages
- * @quiescing: cancel or close may wait for the user's memory
+ * @quiesce_done: set if cancel or close may wait for the user's memory; called on release
  * @quiesce_since: since when
  * @quiesce_conn: the connection to reset if that takes too long; under the owner's lock
  * @quiesce_node: on the owner's list, while it has @quiesce_conn
  * @rdma: the socket's part
- * @node: on the owner's list of those to release; before that, on close's list to copy
+ * @unshare_node: on close's list of datagrams to copy
+ * @deferred: for releasing it after its datagram
  *
  * A datagram that has one is never bundled.
  */
@@ -121,12 +131,13 @@ struct rdsx_tx_ctx {
 	struct rdsx_notifier	*zc_notifier;
 	struct mmpin		zc_mmp;
 	struct rdsx_dgram	*zc_dgram;
-	bool			quiescing;
+	void			(*quiesce_done)(struct rdsx_tx_ctx *ctx);
 	unsigned long		quiesce_since;
 	struct rdsx_conn	*quiesce_conn;
 	struct list_head	quiesce_node;
 	struct rdsx_sock_rdma	*rdma;
-	struct list_head	node;
+	struct list_head	unshare_node;
+	struct rdsx_deferred	deferred;
 };
 
 /**

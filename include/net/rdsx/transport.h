@@ -9,24 +9,14 @@
 #ifndef _NET_RDSX_TRANSPORT_H
 #define _NET_RDSX_TRANSPORT_H
 
-#include <linux/in6.h>
 #include <linux/rds.h>
 #include <linux/rdsx_netlink.h>
-#include <linux/socket.h>
-#include <net/ipv6.h>
+#include <net/rdsx/addr.h>
 #include <net/rdsx/dgram.h>
 
 struct net;
 struct rdsx_conn;
 struct rdsx_mr_ops;
-
-/* IPv4 addresses are v4-mapped. @scope is 0 unless an address is link-local. */
-struct rdsx_tuple {
-	struct in6_addr	laddr;
-	struct in6_addr	faddr;
-	u32		scope;
-	u8		tos;
-};
 
 /**
  * struct rdsx_link - the start of a transport's own structure for a link
@@ -39,7 +29,9 @@ struct rdsx_tuple {
  * @must_reconnect: the peer may have data and cannot dial, so when the link has ended
  *	the connection dials again, even with nothing to send, until it is idle
  * @up: rdsx_link_up() was called
- * @peer_resumed: the peer has ended a pause on this link, as the transport notes
+ * @pause_sent: what the peer was last told of our pause
+ * @peer_paused: the peer has paused us; the transport sets the handshake's value
+ * @peer_resumed: the peer has ended a pause on this link
  * @default_type: the transport that a bind to the local address would pick. A
  *	change wakes the link.
  * @reason: the first failure, after which the link only waits to be closed
@@ -48,6 +40,10 @@ struct rdsx_tuple {
  * @since: when it came up
  * @trans_node: on the transport's list
  * @req_node: on the connection's list of requests to consider
+ * @last_probe: when the work item last called for a probe
+ * @missed_heartbeats: intervals of silence in a row
+ * @last_rx: when the last frame came. The transport writes it for each, so it
+ *	has a cache line that senders do not read.
  */
 struct rdsx_link {
 	struct rdsx_conn	*conn;
@@ -58,6 +54,8 @@ struct rdsx_link {
 	bool			rdsx_peer;
 	bool			must_reconnect;
 	bool			up;
+	bool			pause_sent;
+	bool			peer_paused;
 	bool			peer_resumed;
 	u8			default_type;
 	enum rdsx_reason	reason;
@@ -66,6 +64,9 @@ struct rdsx_link {
 	unsigned long		since;
 	struct list_head	trans_node;
 	struct list_head	req_node;
+	unsigned long		last_probe;
+	unsigned int		missed_heartbeats;
+	unsigned long		last_rx ____cacheline_aligned_in_smp;
 };
 
 /* A list of RDS_INFO_* that has a record for each link; @option 0 for none. */
@@ -176,23 +177,6 @@ struct rdsx_rdma_addr {
 void rdsx_rdma_addr_add(struct rdsx_rdma_addr *entry, unsigned int type);
 void rdsx_rdma_addr_del(struct rdsx_rdma_addr *entry);
 
-bool rdsx_addr_import(struct in6_addr *addr, const struct sockaddr_storage *from);
-int rdsx_addr_export(struct sockaddr_storage *to, const struct in6_addr *addr, u16 port,
-		     u32 scope);
-bool rdsx_addr_is_local(struct net *net, const struct in6_addr *addr, u32 scope);
-bool rdsx_addr_on_netdev(const struct in6_addr *addr, struct net_device *dev);
-
-static inline bool rdsx_addr_loopback(const struct in6_addr *addr)
-{
-	return ipv6_addr_v4mapped_loopback(addr) || ipv6_addr_loopback(addr);
-}
-
-/* With ipv6.disable=1 the functions of IPv6 exist, but their tables do not. */
-static inline bool rdsx_addr_family_enabled(const struct in6_addr *addr)
-{
-	return ipv6_addr_v4mapped(addr) || (IS_ENABLED(CONFIG_IPV6) && ipv6_mod_enabled());
-}
-
 /* A link's life. The first three need process context. */
 struct rdsx_link *rdsx_link_incoming(struct rdsx_transport *trans, struct net *net,
 				     const struct rdsx_tuple *tuple);
@@ -201,6 +185,7 @@ void rdsx_link_up(struct rdsx_link *link, u64 peer_incarnation);
 void rdsx_link_fail(struct rdsx_link *link, enum rdsx_reason reason);
 void rdsx_link_wake(struct rdsx_link *link);
 void rdsx_link_wake_at(struct rdsx_link *link, unsigned long when);
+bool rdsx_link_heartbeat(struct rdsx_link *link, unsigned long interval);
 u64 rdsx_link_incarnation(const struct rdsx_link *link);
 
 /* How long after an allocation has failed it is tried again. */
@@ -230,7 +215,10 @@ bool rdsx_tx_add_empty(struct rdsx_link *link, u16 dport);
 void rdsx_tx_throttle(struct rdsx_link *link, bool on);
 size_t rdsx_tx_backlog(const struct rdsx_link *link);
 bool rdsx_tx_in_flight(const struct rdsx_link *link);
-bool rdsx_tx_all_acked(const struct rdsx_link *link);
+u8 rdsx_tx_hints(const struct rdsx_link *link);
+bool rdsx_tx_pause_due(const struct rdsx_link *link);
+enum rdsx_control rdsx_tx_pause_frame(struct rdsx_link *link);
+bool rdsx_tx_pause_bit(struct rdsx_link *link);
 bool rdsx_tx_cong_map_due(const struct rdsx_link *link);
 int rdsx_tx_cong_ports(struct rdsx_link *link, __be16 *ports, unsigned int max);
 struct rdsx_dgram *rdsx_tx_cong_map(struct rdsx_link *link);
@@ -253,7 +241,7 @@ void rdsx_rx_ack(struct rdsx_link *link, u64 ack);
 void rdsx_rx_dgrams(struct rdsx_link *link, struct list_head *dgrams);
 int rdsx_rx_cong_map(struct rdsx_link *link, const struct rdsx_dgram *cong_map);
 int rdsx_rx_cong_ports(struct rdsx_link *link, const __be16 *ports, unsigned int count);
-void rdsx_rx_all_acked(struct rdsx_link *link);
+bool rdsx_rx_control(struct rdsx_link *link, const struct rdsx_frame *frame);
 void rdsx_rx_abandon(struct rdsx_link *link);
 bool rdsx_rx_paused(const struct rdsx_link *link);
 bool rdsx_rx_admit(struct rdsx_link *link, u32 cost, u32 grace);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * What RDS puts on the wire, and the parsers for it. They keep no state and
- * also compile in user space. Documentation/wire.md is the specification.
+ * also compile in user space. Documentation/internals/wire.md is the specification.
  */
 #ifndef _NET_RDSX_WIRE_H
 #define _NET_RDSX_WIRE_H
@@ -104,6 +104,16 @@ static inline void rdsx_header_fill(struct rdsx_header *header, const struct rds
 	header->sport = cpu_to_be16(hdr->sport);
 	header->dport = cpu_to_be16(hdr->dport);
 	header->flags = hdr->flags;
+}
+
+/* Makes @header that of a control frame with @len bytes of payload. A probe asks for an ACK. */
+static inline void rdsx_header_control(struct rdsx_header *header, enum rdsx_control type, u32 len)
+{
+	header->len = cpu_to_be32(len);
+	header->flags = RDSX_FLAG_CONTROL;
+	if (type == RDSX_CONTROL_PROBE)
+		header->flags |= RDSX_FLAG_ACK_REQUIRED;
+	header->control = type;
 }
 
 struct rdsx_frame {

@@ -6,7 +6,8 @@
 #define _TRACE_RDSX_H
 
 #include <linux/tracepoint.h>
-#include <net/rdsx/transport.h>
+#include <net/rdsx/addr.h>
+#include <net/rdsx/wire.h>
 
 /* Words, rather than numbers that a reader of the binary trace would have to look up. */
 #define RDSX_TRACE_WORD		24
@@ -26,12 +27,12 @@
 #define RDSX_TRACE_TUPLE_FORMAT	"local=%pI6c peer=%pI6c tos=%u"
 
 TRACE_EVENT(rdsx_state,
-	    TP_PROTO(const struct rdsx_link *link, const char *state, const char *reason),
-	    TP_ARGS(link, state, reason),
+	    TP_PROTO(const struct rdsx_tuple *tuple, const char *state, const char *reason),
+	    TP_ARGS(tuple, state, reason),
 	    TP_STRUCT__entry(RDSX_TRACE_TUPLE_FIELDS
 			     __array(char, state, RDSX_TRACE_WORD)
 			     __array(char, reason, RDSX_TRACE_TEXT)),
-	    TP_fast_assign(RDSX_TRACE_TUPLE_ASSIGN(&link->tuple);
+	    TP_fast_assign(RDSX_TRACE_TUPLE_ASSIGN(tuple);
 			   strscpy_pad(__entry->state, state, RDSX_TRACE_WORD);
 			   strscpy_pad(__entry->reason, reason, RDSX_TRACE_TEXT);),
 	    TP_printk(RDSX_TRACE_TUPLE_FORMAT " state=%s reason=\"%s\"",
@@ -40,13 +41,13 @@ TRACE_EVENT(rdsx_state,
 
 /* @count credits have moved, which leaves @send and @posted. */
 DECLARE_EVENT_CLASS(rdsx_credit,
-		    TP_PROTO(const struct rdsx_link *link, u32 count, u32 send, u32 posted),
-		    TP_ARGS(link, count, send, posted),
+		    TP_PROTO(const struct rdsx_tuple *tuple, u32 count, u32 send, u32 posted),
+		    TP_ARGS(tuple, count, send, posted),
 		    TP_STRUCT__entry(RDSX_TRACE_TUPLE_FIELDS
 				     __field(u32, count)
 				     __field(u32, send)
 				     __field(u32, posted)),
-		    TP_fast_assign(RDSX_TRACE_TUPLE_ASSIGN(&link->tuple);
+		    TP_fast_assign(RDSX_TRACE_TUPLE_ASSIGN(tuple);
 				   __entry->count = count;
 				   __entry->send = send;
 				   __entry->posted = posted;),
@@ -57,8 +58,8 @@ DECLARE_EVENT_CLASS(rdsx_credit,
 
 #define RDSX_DEFINE_CREDIT_EVENT(name)							\
 	DEFINE_EVENT(rdsx_credit, name,							\
-		     TP_PROTO(const struct rdsx_link *link, u32 count, u32 send, u32 posted), \
-		     TP_ARGS(link, count, send, posted))
+		     TP_PROTO(const struct rdsx_tuple *tuple, u32 count, u32 send, u32 posted), \
+		     TP_ARGS(tuple, count, send, posted))
 
 /* A credit's round: a buffer is posted, granted, received by the peer, and spent. */
 RDSX_DEFINE_CREDIT_EVENT(rdsx_credit_post);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The input is a header of a TCP stream. What is accepted is within limits, and was sent. */
-#include "../../../net/tcp/header.h"
+#include "../../../net/rdsx/tcp/header.h"
 #include "fuzz.h"
 
 static void check_header(const u8 *data, bool rdsx_peer)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The rules of Documentation/internals/flow-control.md, as net/verbs has them. Each of two
+ * The rules of Documentation/internals/flow-control.md, as rdsx_verbs has them. Each of two
  * ends has a poster and a receiver. A d_step stands for one atomic operation, with
  * the private work around it. kick.pml shows that a kick may be taken for a flag.
  *

@@ -1,0 +1,426 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The generic netlink family. A dump is served from a snapshot, so it lists
+ * nothing twice, and a slow reader holds no lock.
+ */
+#include <net/genetlink.h>
+
+#include "admin.h"
+
+struct rdsx_conn_record {
+	struct rdsx_tuple	tuple;
+	struct rdsx_conn_stats	stats;
+	struct rdsx_link_status	link;
+	u64			state_ms;
+	u64			queued_bytes;
+	u64			unacked_bytes;
+	u64			oldest_ms;
+	u16			type;
+	u8			state;
+	bool			has_dgrams;
+	bool			paused;
+	bool			peer_congested;
+};
+
+struct rdsx_sock_record {
+	struct rdsx_endpoint	ep;
+	u64			inode;
+	u64			unread_bytes;
+	u64			unacked_bytes;
+	u32			transport;
+	bool			congested;
+};
+
+struct rdsx_dump {
+	struct rdsx_info_buf	buf;
+	size_t			sent;
+};
+
+static struct genl_family rdsx_genl_family;
+
+static u64 rdsx_queue_bytes(const struct list_head *queue)
+{
+	const struct rdsx_dgram *dgram;
+	u64 bytes = 0;
+
+	list_for_each_entry(dgram, queue, node)
+		bytes += dgram->hdr.len;
+	return bytes;
+}
+
+/* @record is zero. */
+static void rdsx_conn_record(struct rdsx_conn *conn, struct rdsx_conn_record *record)
+{
+	const struct rdsx_dgram *oldest;
+
+	record->tuple = conn->tuple;
+	record->type = conn->key.type;
+	record->paused = READ_ONCE(conn->rx.paused_by);
+	record->peer_congested = READ_ONCE(conn->peer_congested);
+
+	spin_lock_bh(&conn->lock);
+	record->state = conn->state;
+	record->state_ms = jiffies64_to_msecs(jiffies - conn->changed);
+	record->queued_bytes = rdsx_queue_bytes(&conn->tx.unsent);
+	record->unacked_bytes = rdsx_queue_bytes(&conn->tx.sent);
+	oldest = list_first_entry_or_null(&conn->tx.sent, struct rdsx_dgram, node) ?:
+		 list_first_entry_or_null(&conn->tx.unsent, struct rdsx_dgram, node);
+	record->has_dgrams = oldest;
+	if (oldest)
+		record->oldest_ms = jiffies64_to_msecs(jiffies - oldest->tx.queued);
+	record->stats = conn->stats;
+	if (conn->stats.throttled_since)
+		record->stats.throttled_ns += ktime_get_ns() - conn->stats.throttled_since;
+	if (conn->state == RDSX_CONN_UP)
+		rdsx_link_get_status(conn->link, &record->link);
+	spin_unlock_bh(&conn->lock);
+}
+
+static int rdsx_put_flag(struct sk_buff *skb, int attr, bool set)
+{
+	return set ? nla_put_flag(skb, attr) : 0;
+}
+
+static int rdsx_put_nonzero(struct sk_buff *skb, int attr, u32 value)
+{
+	return value ? nla_put_u32(skb, attr, value) : 0;
+}
+
+static int rdsx_put_conn_u64(struct sk_buff *skb, int attr, u64 value)
+{
+	return nla_put_u64_64bit(skb, attr, value, RDSX_A_CONN_PAD);
+}
+
+static bool rdsx_put_link(struct sk_buff *skb, const struct rdsx_link_status *link)
+{
+	if (link->has_credits &&
+	    (nla_put_u32(skb, RDSX_A_CONN_SEND_CREDITS, link->send_credits) ||
+	     nla_put_u32(skb, RDSX_A_CONN_POSTED_CREDITS, link->posted_credits)))
+		return false;
+	if (link->has_peer_transport &&
+	    nla_put_u32(skb, RDSX_A_CONN_PEER_TRANSPORT, link->peer_transport))
+		return false;
+	return !((link->device[0] && nla_put_string(skb, RDSX_A_CONN_DEVICE, link->device)) ||
+		 nla_put_u8(skb, RDSX_A_CONN_REVISION, link->revision) ||
+		 nla_put_u32(skb, RDSX_A_CONN_FEATURES, link->features) ||
+		 rdsx_put_conn_u64(skb, RDSX_A_CONN_LAST_RECV_MS, link->last_recv_ms) ||
+		 rdsx_put_flag(skb, RDSX_A_CONN_PEER_PAUSED, link->peer_paused) ||
+		 rdsx_put_nonzero(skb, RDSX_A_CONN_FRAME_SIZE, link->frame_size) ||
+		 rdsx_put_nonzero(skb, RDSX_A_CONN_WINDOW, link->window) ||
+		 rdsx_put_nonzero(skb, RDSX_A_CONN_MAX_WINDOW, link->max_window));
+}
+
+/* This and the next return false if the message is full. */
+static bool rdsx_put_conn(struct sk_buff *skb, const void *data)
+{
+	const struct rdsx_conn_record *conn = data;
+	const struct rdsx_conn_stats *stats = &conn->stats;
+
+	if (nla_put_in6_addr(skb, RDSX_A_CONN_LADDR, &conn->tuple.laddr) ||
+	    nla_put_in6_addr(skb, RDSX_A_CONN_FADDR, &conn->tuple.faddr) ||
+	    rdsx_put_nonzero(skb, RDSX_A_CONN_SCOPE, conn->tuple.scope) ||
+	    nla_put_u8(skb, RDSX_A_CONN_TOS, conn->tuple.tos) ||
+	    nla_put_u32(skb, RDSX_A_CONN_TRANSPORT, conn->type) ||
+	    nla_put_string(skb, RDSX_A_CONN_TRANSPORT_NAME, rdsx_transport_name(conn->type)) ||
+	    nla_put_u8(skb, RDSX_A_CONN_STATE, conn->state) ||
+	    rdsx_put_conn_u64(skb, RDSX_A_CONN_STATE_MS, conn->state_ms) ||
+	    rdsx_put_conn_u64(skb, RDSX_A_CONN_QUEUED_BYTES, conn->queued_bytes) ||
+	    rdsx_put_conn_u64(skb, RDSX_A_CONN_UNACKED_BYTES, conn->unacked_bytes) ||
+	    rdsx_put_conn_u64(skb, RDSX_A_CONN_THROTTLED_US,
+			      div_u64(stats->throttled_ns, NSEC_PER_USEC)) ||
+	    rdsx_put_conn_u64(skb, RDSX_A_CONN_RESETS, stats->resets) ||
+	    rdsx_put_conn_u64(skb, RDSX_A_CONN_FAILED_ATTEMPTS, stats->failed_attempts) ||
+	    nla_put_u32(skb, RDSX_A_CONN_REASON, stats->reason) ||
+	    nla_put_string(skb, RDSX_A_CONN_REASON_TEXT, rdsx_reason_text(stats->reason)) ||
+	    rdsx_put_flag(skb, RDSX_A_CONN_THROTTLED, stats->throttled_since) ||
+	    rdsx_put_flag(skb, RDSX_A_CONN_PAUSED, conn->paused) ||
+	    rdsx_put_flag(skb, RDSX_A_CONN_PEER_CONGESTED, conn->peer_congested) ||
+	    (conn->has_dgrams && rdsx_put_conn_u64(skb, RDSX_A_CONN_OLDEST_MS, conn->oldest_ms)))
+		return false;
+	return conn->state != RDSX_CONN_UP || rdsx_put_link(skb, &conn->link);
+}
+
+static bool rdsx_put_sock(struct sk_buff *skb, const void *data)
+{
+	const struct rdsx_sock_record *sock = data;
+
+	return !(nla_put_in6_addr(skb, RDSX_A_SOCK_ADDR, &sock->ep.addr) ||
+		 rdsx_put_nonzero(skb, RDSX_A_SOCK_SCOPE, sock->ep.scope) ||
+		 nla_put_u16(skb, RDSX_A_SOCK_PORT, sock->ep.port) ||
+		 nla_put_u64_64bit(skb, RDSX_A_SOCK_INODE, sock->inode, RDSX_A_SOCK_PAD) ||
+		 nla_put_u64_64bit(skb, RDSX_A_SOCK_UNREAD_BYTES, sock->unread_bytes,
+				   RDSX_A_SOCK_PAD) ||
+		 nla_put_u64_64bit(skb, RDSX_A_SOCK_UNACKED_BYTES, sock->unacked_bytes,
+				   RDSX_A_SOCK_PAD) ||
+		 nla_put_u32(skb, RDSX_A_SOCK_TRANSPORT, sock->transport) ||
+		 rdsx_put_flag(skb, RDSX_A_SOCK_CONGESTED, sock->congested));
+}
+
+static void rdsx_collect_conn(struct rdsx_conn *conn, void *buf)
+{
+	struct rdsx_conn_record *record = rdsx_info_buf_next(buf);
+
+	if (record)
+		rdsx_conn_record(conn, record);
+}
+
+static void rdsx_collect_sock(struct rdsx_sock *rs, void *buf)
+{
+	struct rdsx_sock_record *record = rdsx_info_buf_next(buf);
+
+	if (!record)
+		return;
+	record->ep = (struct rdsx_endpoint) { rs->laddr->addr, rs->laddr->scope, rs->port };
+	record->transport = rs->transport;
+	record->inode = sock_i_ino(&rs->sk);
+	record->unacked_bytes = lower_32_bits(atomic64_read(&rs->tx_charge));
+	spin_lock_bh(&rs->rx_lock);
+	record->unread_bytes = rs->rx_bytes;
+	record->congested = rs->rx_congested;
+	spin_unlock_bh(&rs->rx_lock);
+}
+
+static int rdsx_dump_collect(struct rdsx_net *rn, int cmd, struct rdsx_info_buf *buf)
+{
+	if (cmd == RDSX_CMD_CONN_GET) {
+		buf->record_size = sizeof(struct rdsx_conn_record);
+		rdsx_conn_for_each(rn, rdsx_collect_conn, buf);
+	} else {
+		buf->record_size = sizeof(struct rdsx_sock_record);
+		rdsx_sock_for_each(rn, rdsx_collect_sock, buf);
+	}
+	return 0;
+}
+
+static u8 rdsx_dump_cmd(const struct netlink_callback *cb)
+{
+	return ((const struct genlmsghdr *)nlmsg_data(cb->nlh))->cmd;
+}
+
+static int rdsx_dump_start(struct netlink_callback *cb)
+{
+	struct rdsx_dump *dump = (void *)cb->ctx;
+
+	BUILD_BUG_ON(sizeof(*dump) > sizeof(cb->ctx));
+	return rdsx_info_buf_fill(&dump->buf, INT_MAX, rdsx_dump_collect,
+				  rdsx_net(sock_net(cb->skb->sk)), rdsx_dump_cmd(cb));
+}
+
+static int rdsx_dump_next(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	struct rdsx_dump *dump = (void *)cb->ctx;
+	u8 cmd = rdsx_dump_cmd(cb);
+
+	for (; dump->sent < dump->buf.used; dump->sent += dump->buf.record_size) {
+		const void *record = dump->buf.buffer + dump->sent;
+		void *header = genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq,
+					   &rdsx_genl_family, NLM_F_MULTI, cmd);
+
+		if (!header)
+			break;
+		if (!(cmd == RDSX_CMD_CONN_GET ? rdsx_put_conn : rdsx_put_sock)(skb, record)) {
+			genlmsg_cancel(skb, header);
+			break;
+		}
+		genlmsg_end(skb, header);
+	}
+	return skb->len;
+}
+
+static int rdsx_dump_done(struct netlink_callback *cb)
+{
+	struct rdsx_dump *dump = (void *)cb->ctx;
+
+	kvfree(dump->buf.buffer);
+	return 0;
+}
+
+/* From the connection's work item. Listeners hear ENOBUFS for what they miss. */
+static int rdsx_netlink_notify(struct notifier_block *block, unsigned long state, void *data)
+{
+	struct rdsx_conn_record record = {};
+	struct rdsx_conn *conn = data;
+	struct net *net = conn->rn->net;
+	struct sk_buff *skb;
+	void *header;
+
+	if (READ_ONCE(conn->rn->dying) || !genl_has_listeners(&rdsx_genl_family, net, 0))
+		return NOTIFY_DONE;
+	rdsx_conn_record(conn, &record);
+	skb = genlmsg_new(SZ_512, GFP_KERNEL);
+	header = skb ? genlmsg_put(skb, 0, 0, &rdsx_genl_family, 0, RDSX_CMD_CONN_NTF) : NULL;
+	if (!header || WARN_ON_ONCE(!rdsx_put_conn(skb, &record))) {
+		nlmsg_free(skb);
+		genl_set_err(&rdsx_genl_family, net, 0, 0, -ENOBUFS);
+		return NOTIFY_DONE;
+	}
+	genlmsg_end(skb, header);
+	genlmsg_multicast_netns(&rdsx_genl_family, net, skb, 0, 0, GFP_KERNEL);
+	return NOTIFY_OK;
+}
+
+static struct notifier_block rdsx_netlink_block = { .notifier_call = rdsx_netlink_notify };
+
+struct rdsx_reset_request {
+	struct nlattr	**attrs;
+	bool		found;
+};
+
+static bool rdsx_attr_allows(const struct nlattr *attr, const void *value)
+{
+	return !attr || !memcmp(nla_data(attr), value, nla_len(attr));
+}
+
+static void rdsx_reset_if_matched(struct rdsx_conn *conn, void *arg)
+{
+	struct rdsx_reset_request *request = arg;
+	struct nlattr **attrs = request->attrs;
+	u32 type = conn->key.type;
+
+	/* The policy has checked the lengths. */
+	if (rdsx_attr_allows(attrs[RDSX_A_CONN_LADDR], &conn->tuple.laddr) &&
+	    rdsx_attr_allows(attrs[RDSX_A_CONN_FADDR], &conn->tuple.faddr) &&
+	    rdsx_attr_allows(attrs[RDSX_A_CONN_SCOPE], &conn->tuple.scope) &&
+	    rdsx_attr_allows(attrs[RDSX_A_CONN_TOS], &conn->tuple.tos) &&
+	    rdsx_attr_allows(attrs[RDSX_A_CONN_TRANSPORT], &type)) {
+		rdsx_conn_reset(conn);
+		request->found = true;
+	}
+}
+
+static int rdsx_netlink_reset(struct sk_buff *skb, struct genl_info *info)
+{
+	struct rdsx_reset_request request = { .attrs = info->attrs };
+
+	rdsx_conn_for_each(rdsx_net(genl_info_net(info)), rdsx_reset_if_matched, &request);
+	if (request.found)
+		return 0;
+	GENL_SET_ERR_MSG(info, "no connection matches");
+	return -ENOENT;
+}
+
+static int rdsx_reply_addr(struct genl_info *info, unsigned int type, u16 port, bool listening)
+{
+	struct sk_buff *skb = genlmsg_new(SZ_128, GFP_KERNEL);
+	void *header;
+
+	if (!skb)
+		return -ENOMEM;
+	header = genlmsg_put_reply(skb, info, &rdsx_genl_family, 0, RDSX_CMD_ADDR_GET);
+	if (!header || nla_put_u32(skb, RDSX_A_ADDR_TRANSPORT, type) ||
+	    nla_put_string(skb, RDSX_A_ADDR_TRANSPORT_NAME, rdsx_transport_name(type)) ||
+	    nla_put_u16(skb, RDSX_A_ADDR_PORT, port) ||
+	    rdsx_put_flag(skb, RDSX_A_ADDR_LISTENING, listening)) {
+		nlmsg_free(skb);
+		return -EMSGSIZE;
+	}
+	genlmsg_end(skb, header);
+	return genlmsg_reply(skb, info);
+}
+
+static int rdsx_netlink_addr(struct sk_buff *skb, struct genl_info *info)
+{
+	struct net *net = genl_info_net(info);
+	struct rdsx_endpoint ep = {};
+	unsigned int type;
+
+	if (GENL_REQ_ATTR_CHECK(info, RDSX_A_ADDR_ADDR))
+		return -EINVAL;
+	ep.addr = nla_get_in6_addr(info->attrs[RDSX_A_ADDR_ADDR]);
+	if (info->attrs[RDSX_A_ADDR_SCOPE] && ipv6_addr_type(&ep.addr) & IPV6_ADDR_LINKLOCAL)
+		ep.scope = nla_get_u32(info->attrs[RDSX_A_ADDR_SCOPE]);
+	if (!rdsx_endpoint_unicast(&ep)) {
+		GENL_SET_ERR_MSG(info, "not the address of one interface");
+		return -EINVAL;
+	}
+
+	if (rdsx_addr_in_vrf(net, &ep.addr, ep.scope)) {
+		GENL_SET_ERR_MSG(info, "the address is in a VRF, where RDS does not work");
+		return -EADDRNOTAVAIL;
+	}
+	for (type = 0; type < RDS_TRANS_COUNT; type++) {
+		struct rdsx_transport *trans = rdsx_transport_get_for(type, net, &ep);
+		bool listening;
+		u16 port = 0;
+
+		if (trans == ERR_PTR(-EADDRNOTAVAIL))
+			continue;
+		if (IS_ERR(trans))
+			return PTR_ERR(trans);
+		listening = trans->listens && trans->listens(trans, net, &ep.addr, ep.scope,
+							     &port);
+		module_put(trans->owner);
+		return rdsx_reply_addr(info, type, port, listening);
+	}
+	GENL_SET_ERR_MSG(info, "no loaded transport has this address");
+	return -EADDRNOTAVAIL;
+}
+
+static const struct nla_policy rdsx_reset_policy[] = {
+	[RDSX_A_CONN_LADDR]	= NLA_POLICY_EXACT_LEN(sizeof(struct in6_addr)),
+	[RDSX_A_CONN_FADDR]	= NLA_POLICY_EXACT_LEN(sizeof(struct in6_addr)),
+	[RDSX_A_CONN_SCOPE]	= { .type = NLA_U32 },
+	[RDSX_A_CONN_TOS]	= { .type = NLA_U8 },
+	[RDSX_A_CONN_TRANSPORT]	= { .type = NLA_U32 },
+};
+
+static const struct nla_policy rdsx_addr_policy[] = {
+	[RDSX_A_ADDR_ADDR]	= NLA_POLICY_EXACT_LEN(sizeof(struct in6_addr)),
+	[RDSX_A_ADDR_SCOPE]	= { .type = NLA_U32 },
+};
+
+static const struct genl_ops rdsx_genl_ops[] = {
+	{
+		.cmd		= RDSX_CMD_CONN_GET,
+		.start		= rdsx_dump_start,
+		.dumpit		= rdsx_dump_next,
+		.done		= rdsx_dump_done,
+	}, {
+		.cmd		= RDSX_CMD_CONN_RESET,
+		.doit		= rdsx_netlink_reset,
+		.policy		= rdsx_reset_policy,
+		.maxattr	= ARRAY_SIZE(rdsx_reset_policy) - 1,
+		.flags		= GENL_UNS_ADMIN_PERM,
+	}, {
+		.cmd		= RDSX_CMD_SOCK_GET,
+		.start		= rdsx_dump_start,
+		.dumpit		= rdsx_dump_next,
+		.done		= rdsx_dump_done,
+	}, {
+		.cmd		= RDSX_CMD_ADDR_GET,
+		.doit		= rdsx_netlink_addr,
+		.policy		= rdsx_addr_policy,
+		.maxattr	= ARRAY_SIZE(rdsx_addr_policy) - 1,
+	},
+};
+
+static const struct genl_multicast_group rdsx_genl_groups[] = {
+	{ .name = RDSX_GENL_MCGRP_CONN },
+};
+
+static struct genl_family rdsx_genl_family __ro_after_init = {
+	.name		= RDSX_GENL_NAME,
+	.version	= RDSX_GENL_VERSION,
+	.module		= THIS_MODULE,
+	.netnsok	= true,
+	.parallel_ops	= true,
+	.ops		= rdsx_genl_ops,
+	.n_ops		= ARRAY_SIZE(rdsx_genl_ops),
+	.mcgrps		= rdsx_genl_groups,
+	.n_mcgrps	= ARRAY_SIZE(rdsx_genl_groups),
+};
+
+int __init rdsx_netlink_init(void)
+{
+	int err = genl_register_family(&rdsx_genl_family);
+
+	if (!err)
+		blocking_notifier_chain_register(&rdsx_conn_state_chain, &rdsx_netlink_block);
+	return err;
+}
+
+void rdsx_netlink_exit(void)
+{
+	blocking_notifier_chain_unregister(&rdsx_conn_state_chain, &rdsx_netlink_block);
+	genl_unregister_family(&rdsx_genl_family);
+}

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0
+/* net.rds.*, for each network namespace. */
+#include <linux/sysctl.h>
+
+#include "admin.h"
+
+static const struct rdsx_settings rdsx_defaults = {
+	.reconnect_min		= 1,
+	.reconnect_max		= HZ,
+	.ack_delay		= HZ / 5,
+	.orphan_timeout		= 30 * HZ,
+	.idle_timeout		= 60 * HZ,
+	.unreachable_delay	= 3 * HZ,
+	.max_unacked_packets	= 8,
+	.max_unacked_bytes	= SZ_16M,
+	.max_overrun_bytes	= SZ_16M,
+	.max_orphan_bytes	= SZ_64M,
+	.max_connections	= 65536,
+	.ping_enable		= 1,
+};
+
+static unsigned long rdsx_hour = 3600 * HZ, rdsx_most = INT_MAX;
+
+/* @data starts as an offset within the settings. */
+#define RDSX_SETTING(name, field, handler, lowest, highest) {			\
+	.procname	= name,							\
+	.data		= (void *)offsetof(struct rdsx_settings, field),	\
+	.maxlen		= sizeof(unsigned long),				\
+	.mode		= 0644,							\
+	.proc_handler	= handler,						\
+	.extra1		= lowest,						\
+	.extra2		= highest,						\
+}
+
+#define RDSX_TIME(name, field, lowest) \
+	RDSX_SETTING(name, field, proc_doulongvec_ms_jiffies_minmax, lowest, &rdsx_hour)
+#define RDSX_NUMBER(field, highest) \
+	RDSX_SETTING(#field, field, proc_doulongvec_minmax, SYSCTL_LONG_ZERO, highest)
+
+static const struct ctl_table rdsx_sysctls[] = {
+	RDSX_TIME("reconnect_min_delay_ms", reconnect_min, SYSCTL_LONG_ONE),
+	RDSX_TIME("reconnect_max_delay_ms", reconnect_max, SYSCTL_LONG_ONE),
+	RDSX_TIME("ack_delay_ms", ack_delay, SYSCTL_LONG_ZERO),
+	RDSX_TIME("orphan_timeout_ms", orphan_timeout, SYSCTL_LONG_ZERO),
+	RDSX_TIME("idle_timeout_ms", idle_timeout, SYSCTL_LONG_ONE),
+	RDSX_TIME("unreachable_delay_ms", unreachable_delay, SYSCTL_LONG_ZERO),
+	RDSX_NUMBER(max_unacked_packets, &rdsx_most),
+	RDSX_NUMBER(max_unacked_bytes, &rdsx_most),
+	RDSX_NUMBER(max_overrun_bytes, &rdsx_most),
+	RDSX_NUMBER(max_orphan_bytes, &rdsx_most),
+	RDSX_NUMBER(max_connections, &rdsx_most),
+	RDSX_NUMBER(ping_enable, SYSCTL_LONG_ONE),
+};
+
+static void rdsx_sysctl_apply_sock(struct rdsx_sock *rs, void *unused)
+{
+	rdsx_rcvq_limits_changed(rs);
+}
+
+static void rdsx_sysctl_apply_conn(struct rdsx_conn *conn, void *unused)
+{
+	rdsx_conn_wake(conn);
+}
+
+/* A new value also holds for whatever is waiting under the old one. */
+static int rdsx_sysctl_handle(SYSCTL_CONST struct ctl_table *table, int write, void *buffer,
+			      size_t *len, loff_t *pos)
+{
+	const struct ctl_table *template = rdsx_sysctls;
+	struct rdsx_net *rn;
+	int err;
+
+	while (template->procname != table->procname)
+		template++;
+	err = template->proc_handler(table, write, buffer, len, pos);
+	if (err || !write)
+		return err;
+
+	rn = container_of(table->data - (size_t)template->data, struct rdsx_net, settings);
+	rdsx_sock_for_each(rn, rdsx_sysctl_apply_sock, NULL);
+	rdsx_conn_for_each(rn, rdsx_sysctl_apply_conn, NULL);
+	return 0;
+}
+
+int rdsx_sysctl_init(struct rdsx_net *rn)
+{
+	struct ctl_table *table;
+	unsigned int i;
+
+	rn->settings = rdsx_defaults;
+	table = kcalloc(ARRAY_SIZE(rdsx_sysctls) + 1, sizeof(*table), GFP_KERNEL);
+	if (!table)
+		return -ENOMEM;
+	for (i = 0; i < ARRAY_SIZE(rdsx_sysctls); i++) {
+		table[i] = rdsx_sysctls[i];
+		table[i].data = (void *)&rn->settings + (size_t)table[i].data;
+		table[i].proc_handler = rdsx_sysctl_handle;
+		/* Some of them bound memory, which a user namespace's root may not raise. */
+		if (rn->net->user_ns != &init_user_ns)
+			table[i].mode = 0444;
+	}
+	rn->sysctl = register_net_sysctl_sz(rn->net, "net/rds", table, ARRAY_SIZE(rdsx_sysctls));
+	if (!rn->sysctl) {
+		kfree(table);
+		return -ENOMEM;
+	}
+	rn->sysctl_table = table;
+	return 0;
+}
+
+void rdsx_sysctl_exit(struct rdsx_net *rn)
+{
+	unregister_net_sysctl_table(rn->sysctl);
+	kfree(rn->sysctl_table);
+}

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The control messages of sendmsg(). */
+#include "af.h"
+
+static int rdsx_cmsg_cookie(struct rdsx_send_cmsgs *cmsgs, struct rdsx_sock *rs,
+			    const struct cmsghdr *cmsg)
+{
+	struct rdsx_extensions *ext = &cmsgs->ctx->ext;
+	struct rds_get_mr_args args;
+	int err;
+
+	if (ext->has_cookie)
+		return -EINVAL;
+	ext->has_cookie = true;
+	if (cmsg->cmsg_type == RDS_CMSG_RDMA_DEST)
+		return rdsx_cmsg_read(cmsg, &ext->cookie, sizeof(ext->cookie)) ?
+			       rdsx_mr_sync(rs->rdma, lower_32_bits(ext->cookie), false) :
+			       -EINVAL;
+
+	if (!rdsx_cmsg_read(cmsg, &args, sizeof(args)))
+		return -EINVAL;
+	err = rdsx_get_mr(rs, &args, &ext->cookie);
+	cmsgs->mapped = !err;
+	return err;
+}
+
+/* RDS_CMSG_ZCOPY_COOKIE */
+static int rdsx_cmsg_zcopy_cookie(struct rdsx_tx_ctx *ctx, const struct cmsghdr *cmsg)
+{
+	struct rdsx_notifier *notifier;
+	u32 cookie;
+
+	if (ctx->zc_notifier || !rdsx_cmsg_read(cmsg, &cookie, sizeof(cookie)))
+		return -EINVAL;
+	notifier = rdsx_notifier_alloc(ctx->rdma, cookie);
+	if (IS_ERR(notifier))
+		return PTR_ERR(notifier);
+	ctx->zc_notifier = notifier;
+	return 0;
+}
+
+static int rdsx_cmsg_add(struct rdsx_send_cmsgs *cmsgs, struct rdsx_sock *rs,
+			 const struct cmsghdr *cmsg)
+{
+	switch (cmsg->cmsg_type) {
+	case RDS_CMSG_RDMA_DEST:
+	case RDS_CMSG_RDMA_MAP:
+		return rdsx_cmsg_cookie(cmsgs, rs, cmsg);
+	case RDS_CMSG_RDMA_ARGS:
+	case RDS_CMSG_ATOMIC_FADD ... RDS_CMSG_MASKED_ATOMIC_CSWP:
+		return rdsx_cmsg_rdma_op(cmsgs, rs, cmsg);
+	case RDS_CMSG_ZCOPY_COOKIE:
+		return rdsx_cmsg_zcopy_cookie(cmsgs->ctx, cmsg);
+	default:
+		return -EINVAL;
+	}
+}
+
+/* Return: the set of types, or an error. */
+static int rdsx_cmsgs_check(struct rdsx_sock *rs, struct msghdr *msg)
+{
+	bool zerocopy = msg->msg_flags & MSG_ZEROCOPY;
+	struct cmsghdr *cmsg;
+	int types = 0;
+
+	for_each_cmsghdr(cmsg, msg) {
+		if (!CMSG_OK(msg, cmsg))
+			return -EINVAL;
+		if (cmsg->cmsg_level == SOL_SOCKET && rdsx_sol_socket_cmsg(cmsg))
+			return -EOPNOTSUPP;
+		if (cmsg->cmsg_level != SOL_RDS)
+			continue;
+		if (cmsg->cmsg_type < 0 || cmsg->cmsg_type > RDS_CMSG_ZCOPY_COOKIE)
+			return -EINVAL;
+		types |= BIT(cmsg->cmsg_type);
+	}
+	if (zerocopy != !!(types & BIT(RDS_CMSG_ZCOPY_COOKIE)) ||
+	    (zerocopy && !sock_flag(&rs->sk, SOCK_ZEROCOPY)))
+		return -EINVAL;
+	/* The kernel's RDS has room for one extension, and refuses these together. */
+	if (types & BIT(RDS_CMSG_RDMA_ARGS) &&
+	    types & (BIT(RDS_CMSG_RDMA_MAP) | BIT(RDS_CMSG_RDMA_DEST)))
+		return -EINVAL;
+	return types;
+}
+
+/*
+ * Acts on the control messages of a bound socket. @cmsgs, which starts zeroed,
+ * gets no extra if the datagram needs none. On failure too it has to be undone.
+ */
+int rdsx_cmsgs_parse(struct rdsx_send_cmsgs *cmsgs, struct rdsx_sock *rs, struct msghdr *msg)
+{
+	int err, types = rdsx_cmsgs_check(rs, msg);
+	struct rdsx_sock_rdma *rdma;
+	struct rdsx_tx_ctx *ctx;
+	struct cmsghdr *cmsg;
+
+	if (types < 0 || (!types && !rdsx_sock_has_reg_pending(rs)))
+		return types;
+	rdma = rdsx_sock_need_rdma(rs);
+	ctx = rdma ? rdsx_tx_ctx_alloc(rdma) : NULL;
+	if (!ctx)
+		return -ENOMEM;
+	cmsgs->ctx = ctx;
+
+	for_each_cmsghdr(cmsg, msg) {
+		err = cmsg->cmsg_level == SOL_RDS ? rdsx_cmsg_add(cmsgs, rs, cmsg) : 0;
+		if (err)
+			return err;
+	}
+	/* A payload or a cookie has to reach the peer's socket. */
+	cmsgs->silent &= !msg_data_left(msg) && !ctx->ext.has_cookie;
+
+	spin_lock_bh(&rdma->lock);
+	ctx->reg_seq = list_empty(&rdma->reg_pending) ? 0 : rdma->last_reg_seq;
+	spin_unlock_bh(&rdma->lock);
+	return 0;
+}
+
+/* A send that fails leaves no region and gives no notice. */
+void rdsx_cmsgs_undo(struct rdsx_send_cmsgs *cmsgs)
+{
+	struct rdsx_tx_ctx *ctx = cmsgs->ctx;
+	unsigned int i;
+
+	if (!ctx)
+		return;
+	if (cmsgs->mapped)
+		rdsx_mr_free(ctx->rdma, ctx->ext.cookie);
+	for (i = 0; i < ctx->nr_ops; i++) {
+		kfree(ctx->ops[i].notifier);
+		ctx->ops[i].notifier = NULL;
+	}
+	kfree(ctx->zc_notifier);
+	ctx->zc_notifier = NULL;
+	rdsx_tx_ctx_release(ctx);
+}

@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The control messages that ask for a READ, a WRITE or an atomic. */
+#include <linux/module.h>
+#include <linux/uio.h>
+
+#include "af.h"
+
+static int rdsx_rdma_op_check_vecs(const struct rds_iovec *vecs, const struct rds_rdma_args *args)
+{
+	u64 i, total = 0;
+
+	for (i = 0; i < args->nr_local; i++) {
+		if (!vecs[i].bytes)
+			return -EINVAL;
+		if (vecs[i].bytes > RDSX_DGRAM_MAX - total)
+			return -EMSGSIZE;
+		total += vecs[i].bytes;
+	}
+	return total > args->remote_vec.bytes ? -EINVAL : 0;
+}
+
+static int rdsx_rdma_op_pin(struct rdsx_sock_rdma *rdma, struct rdsx_rdma_op *op,
+			    const struct rds_rdma_args *args)
+{
+	struct rds_iovec *vecs;
+	int err;
+
+	if (!args->nr_local)
+		return -EINVAL;
+	if (args->nr_local > UIO_MAXIOV)
+		return -EMSGSIZE;
+	vecs = memdup_user(u64_to_user_ptr(args->local_vec_addr), args->nr_local * sizeof(*vecs));
+	if (IS_ERR(vecs))
+		return PTR_ERR(vecs);
+	err = rdsx_rdma_op_check_vecs(vecs, args) ?:
+	      rdsx_pin(rdma, &op->memory, vecs, args->nr_local,
+		       op->opcode == RDSX_RDMA_READ);
+	kfree(vecs);
+	return err;
+}
+
+/* What both kinds of arguments have. */
+struct rdsx_rdma_target {
+	u64	cookie;
+	u64	offset;
+	u64	flags;
+	u64	token;
+};
+
+static int rdsx_cmsg_rdma_args(struct rdsx_sock *rs, struct rdsx_rdma_op *op,
+			       struct rdsx_rdma_target *target, const struct cmsghdr *cmsg)
+{
+	struct rds_rdma_args args;
+
+	if (!rdsx_cmsg_read(cmsg, &args, sizeof(args)))
+		return -EINVAL;
+	*target = (struct rdsx_rdma_target) {
+		args.cookie, args.remote_vec.addr, args.flags, args.user_token,
+	};
+	op->opcode = args.flags & RDS_RDMA_READWRITE ? RDSX_RDMA_WRITE : RDSX_RDMA_READ;
+	return rdsx_transport_check_rdma(rs->transport) ?:
+	       rdsx_rdma_op_pin(rs->rdma, op, &args);
+}
+
+static int rdsx_rdma_op_check_device(struct rdsx_sock *rs, enum rdsx_rdma_opcode opcode)
+{
+	const struct rdsx_mr_ops *mr_ops = rdsx_transport_get_mr_ops(rs->transport);
+	int err;
+
+	if (IS_ERR(mr_ops))
+		return PTR_ERR(mr_ops);
+	err = mr_ops->check_atomic(&rs->laddr->addr, rs->laddr->scope, opcode);
+	module_put(mr_ops->owner);
+	return err;
+}
+
+static void rdsx_rdma_op_operands(struct rdsx_rdma_op *op, int type,
+				  const struct rds_atomic_args *args)
+{
+	switch (type) {
+	case RDS_CMSG_ATOMIC_FADD:
+		op->opcode = RDSX_ATOMIC_FADD;
+		op->compare_add = args->fadd.add;
+		break;
+	case RDS_CMSG_MASKED_ATOMIC_FADD:
+		op->opcode = RDSX_MASKED_ATOMIC_FADD;
+		op->compare_add = args->m_fadd.add;
+		op->compare_add_mask = args->m_fadd.nocarry_mask;
+		break;
+	case RDS_CMSG_ATOMIC_CSWP:
+		op->opcode = RDSX_ATOMIC_CSWP;
+		op->compare_add = args->cswp.compare;
+		op->compare_add_mask = U64_MAX;
+		op->swap = args->cswp.swap;
+		op->swap_mask = U64_MAX;
+		break;
+	default:
+		op->opcode = RDSX_MASKED_ATOMIC_CSWP;
+		op->compare_add = args->m_cswp.compare;
+		op->compare_add_mask = args->m_cswp.compare_mask;
+		op->swap = args->m_cswp.swap;
+		op->swap_mask = args->m_cswp.swap_mask;
+	}
+}
+
+static int rdsx_cmsg_atomic(struct rdsx_sock *rs, struct rdsx_rdma_op *op,
+			    struct rdsx_rdma_target *target, const struct cmsghdr *cmsg)
+{
+	struct rds_iovec result = { .bytes = sizeof(u64) };
+	struct rds_atomic_args args;
+
+	if (!rdsx_cmsg_read(cmsg, &args, sizeof(args)))
+		return -EINVAL;
+	if (!IS_ALIGNED(args.local_addr, sizeof(u64)))
+		return -EFAULT;
+	if (!IS_ALIGNED(upper_32_bits(args.cookie) + args.remote_addr, sizeof(u64)))
+		return -EINVAL;
+	*target = (struct rdsx_rdma_target) {
+		args.cookie, args.remote_addr, args.flags, args.user_token,
+	};
+	rdsx_rdma_op_operands(op, cmsg->cmsg_type, &args);
+	result.addr = args.local_addr;
+	return rdsx_rdma_op_check_device(rs, op->opcode) ?:
+	       rdsx_pin(rs->rdma, &op->memory, &result, 1, true);
+}
+
+/* RDS_CMSG_RDMA_ARGS, or an atomic. On failure rdsx_cmsgs_undo() cleans up. */
+int rdsx_cmsg_rdma_op(struct rdsx_send_cmsgs *cmsgs, struct rdsx_sock *rs,
+		      const struct cmsghdr *cmsg)
+{
+	bool atomic = cmsg->cmsg_type != RDS_CMSG_RDMA_ARGS;
+	struct rdsx_tx_ctx *ctx = cmsgs->ctx;
+	struct rdsx_rdma_op *op = ctx->ops;
+	struct rdsx_notifier *notifier;
+	struct rdsx_rdma_target target;
+	int err;
+
+	if (ctx->nr_ops == ARRAY_SIZE(ctx->ops) ||
+	    (ctx->nr_ops && rdsx_opcode_is_atomic(op->opcode) == atomic))
+		return -EINVAL;
+	/* The atomic comes last, so that it can announce what was written. */
+	if (ctx->nr_ops++ && atomic)
+		op++;
+	else
+		swap(op[0], op[1]);
+
+	err = atomic ? rdsx_cmsg_atomic(rs, op, &target, cmsg) :
+		       rdsx_cmsg_rdma_args(rs, op, &target, cmsg);
+	if (err)
+		return err;
+	op->rkey = lower_32_bits(target.cookie);
+	op->remote_addr = upper_32_bits(target.cookie) + target.offset;
+	op->notify = target.flags & RDS_RDMA_NOTIFY_ME;
+	cmsgs->silent = (ctx->nr_ops == 1 || cmsgs->silent) &&
+			  target.flags & RDS_RDMA_SILENT;
+	ctx->ext.has_rkey = true;
+	ctx->ext.rkey = ctx->ops[0].rkey;
+
+	if (!op->notify && !READ_ONCE(rs->recverr))
+		return 0;
+	notifier = rdsx_notifier_alloc(ctx->rdma, target.token);
+	if (IS_ERR(notifier))
+		return PTR_ERR(notifier);
+	op->notifier = notifier;
+	return 0;
+}

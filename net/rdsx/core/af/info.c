@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The lists of RDS_INFO_*. Each comes in two layouts. The old one has only
+ * IPv4 entries; the one for IPv6 has all, with IPv4 addresses mapped.
+ */
+#include "af.h"
+
+static void *rdsx_info_buf_next_for(struct rdsx_info_buf *buf, const struct in6_addr *laddr)
+{
+	return buf->ipv6 || ipv6_addr_v4mapped(laddr) ? rdsx_info_buf_next(buf) : NULL;
+}
+
+static void rdsx_info_add_counters(struct rdsx_info_buf *buf, const char *prefix,
+				   const char *const *names, const u64 __percpu *values,
+				   unsigned int count)
+{
+	unsigned int i, cpu;
+
+	for (i = 0; i < count; i++) {
+		struct rds_info_counter *record = rdsx_info_buf_next(buf);
+
+		if (!record)
+			continue;
+		snprintf(record->name, sizeof(record->name), "%s%s", prefix, names[i]);
+		for_each_possible_cpu(cpu)
+			record->value += per_cpu_ptr(values, cpu)[i];
+	}
+}
+
+static void rdsx_info_counters(struct rdsx_net *rn, struct rdsx_info_buf *buf)
+{
+	unsigned int type;
+
+	rdsx_info_add_counters(buf, "", rdsx_counter_names, rn->counters, RDSX_NR_COUNTERS);
+
+	/* Transports count for the whole host. */
+	if (!net_eq(rn->net, &init_net))
+		return;
+	mutex_lock(&rdsx_transports_lock);
+	for (type = 0; type < RDS_TRANS_COUNT; type++) {
+		const struct rdsx_transport *trans = rdsx_transport_find(type);
+
+		if (trans)
+			rdsx_info_add_counters(buf, trans->counter_prefix, trans->counter_names,
+					       trans->counters, trans->nr_counters);
+	}
+	mutex_unlock(&rdsx_transports_lock);
+}
+
+static void rdsx_info_conn(struct rdsx_conn *conn, void *arg)
+{
+	struct rdsx_info_buf *buf = arg;
+	void *record = rdsx_info_buf_next_for(buf, &conn->laddr->addr);
+	struct rds6_info_connection info = {
+		.next_rx_seq = READ_ONCE(conn->rx.ranges[0].next),
+		.laddr = conn->laddr->addr,
+		.faddr = conn->key.faddr,
+	};
+	struct rds_info_connection *old = record;
+
+	if (!record)
+		return;
+	strscpy(info.transport, rdsx_transport_name(conn->key.type), sizeof(info.transport));
+	spin_lock_bh(&conn->lock);
+	info.next_tx_seq = conn->tx.next_seq;
+	if (conn->state == RDSX_CONN_CONNECTING)
+		info.flags = RDS_INFO_CONNECTION_FLAG_CONNECTING;
+	else if (conn->state == RDSX_CONN_UP)
+		info.flags = RDS_INFO_CONNECTION_FLAG_CONNECTED;
+	spin_unlock_bh(&conn->lock);
+
+	if (buf->ipv6) {
+		memcpy(record, &info, sizeof(info));
+		return;
+	}
+	old->next_tx_seq = info.next_tx_seq;
+	old->next_rx_seq = info.next_rx_seq;
+	old->laddr = info.laddr.s6_addr32[3];
+	old->faddr = info.faddr.s6_addr32[3];
+	memcpy(old->transport, info.transport, sizeof(old->transport));
+	old->flags = info.flags;
+	old->tos = conn->key.tos;
+}
+
+static void rdsx_info_dgram(struct rdsx_info_buf *buf, const struct rdsx_dgram_hdr *hdr,
+			    const struct rdsx_tuple *tuple, u16 lport, u16 fport)
+{
+	void *record = rdsx_info_buf_next_for(buf, &tuple->laddr);
+
+	if (record && buf->ipv6)
+		*(struct rds6_info_message *)record = (struct rds6_info_message) {
+			.seq = hdr->seq, .len = hdr->len, .tos = tuple->tos,
+			.laddr = tuple->laddr, .lport = htons(lport),
+			.faddr = tuple->faddr, .fport = htons(fport),
+		};
+	else if (record)
+		*(struct rds_info_message *)record = (struct rds_info_message) {
+			.seq = hdr->seq, .len = hdr->len, .tos = tuple->tos,
+			.laddr = tuple->laddr.s6_addr32[3], .lport = htons(lport),
+			.faddr = tuple->faddr.s6_addr32[3], .fport = htons(fport),
+		};
+}
+
+static void rdsx_info_txq(struct rdsx_conn *conn, struct list_head *queue,
+			  struct rdsx_info_buf *buf)
+{
+	struct rdsx_dgram *dgram;
+
+	spin_lock_bh(&conn->lock);
+	list_for_each_entry(dgram, queue, node)
+		rdsx_info_dgram(buf, &dgram->hdr, &conn->tuple, dgram->hdr.sport,
+				dgram->hdr.dport);
+	spin_unlock_bh(&conn->lock);
+}
+
+static void rdsx_info_unsent(struct rdsx_conn *conn, void *buf)
+{
+	rdsx_info_txq(conn, &conn->tx.unsent, buf);
+}
+
+static void rdsx_info_sent(struct rdsx_conn *conn, void *buf)
+{
+	rdsx_info_txq(conn, &conn->tx.sent, buf);
+}
+
+static void rdsx_info_unread(struct rdsx_sock *rs, void *buf)
+{
+	struct rdsx_tuple tuple = { .laddr = rs->laddr->addr };
+	struct rdsx_dgram *dgram;
+
+	spin_lock_bh(&rs->rx_lock);
+	list_for_each_entry(dgram, &rs->rx_queue, node) {
+		tuple.faddr = dgram->rx.from;
+		tuple.tos = dgram->rx.tos;
+		rdsx_info_dgram(buf, &dgram->hdr, &tuple, rs->port, dgram->hdr.sport);
+	}
+	spin_unlock_bh(&rs->rx_lock);
+}
+
+static void rdsx_info_sock(struct rdsx_sock *rs, void *arg)
+{
+	struct rdsx_info_buf *buf = arg;
+	const struct in6_addr *addr = &rs->laddr->addr;
+	void *record = rdsx_info_buf_next_for(buf, addr);
+	struct rdsx_endpoint peer;
+
+	if (!record)
+		return;
+	rdsx_sock_getpeer(rs, &peer);
+	if (buf->ipv6)
+		*(struct rds6_info_socket *)record = (struct rds6_info_socket) {
+			.sndbuf = rdsx_send_limit(rs), .rcvbuf = rdsx_recv_limit(rs),
+			.bound_addr = *addr, .bound_port = htons(rs->port),
+			.connected_addr = peer.addr, .connected_port = htons(peer.port),
+			.inum = sock_i_ino(&rs->sk),
+		};
+	else
+		*(struct rds_info_socket *)record = (struct rds_info_socket) {
+			.sndbuf = rdsx_send_limit(rs), .rcvbuf = rdsx_recv_limit(rs),
+			.bound_addr = addr->s6_addr32[3], .bound_port = htons(rs->port),
+			.connected_addr = peer.addr.s6_addr32[3],
+			.connected_port = htons(peer.port),
+			.inum = sock_i_ino(&rs->sk),
+		};
+}
+
+static void rdsx_info_links(struct rdsx_net *rn, struct rdsx_transport *trans,
+			    struct rdsx_info_buf *buf)
+{
+	struct rdsx_link *link;
+
+	list_for_each_entry(link, &trans->links, trans_node) {
+		void *record;
+
+		/* Pairs with the release in rdsx_link_up(). */
+		if (!net_eq(link->net, rn->net) || !smp_load_acquire(&link->up) ||
+		    rdsx_link_failed(link))
+			continue;
+		record = rdsx_info_buf_next_for(buf, &link->tuple.laddr);
+		if (record)
+			trans->describe(link, buf->ipv6, record);
+	}
+}
+
+static int rdsx_info_transport(struct rdsx_net *rn, int option, struct rdsx_info_buf *buf)
+{
+	unsigned int type, layout;
+	int err = -ENOPROTOOPT;
+
+	mutex_lock(&rdsx_transports_lock);
+	for (type = 0; type < RDS_TRANS_COUNT; type++) {
+		struct rdsx_transport *trans = rdsx_transport_find(type);
+
+		for (layout = 0; trans && layout < ARRAY_SIZE(trans->lists); layout++) {
+			if (trans->lists[layout].option != option)
+				continue;
+			buf->ipv6 = layout;
+			buf->record_size = trans->lists[layout].record_size;
+			rdsx_info_links(rn, trans, buf);
+			err = 0;
+		}
+	}
+	mutex_unlock(&rdsx_transports_lock);
+	return err;
+}
+
+static int rdsx_info_collect(struct rdsx_net *rn, int option, struct rdsx_info_buf *buf)
+{
+	bool ipv6 = option >= RDS6_INFO_CONNECTIONS;
+
+	buf->ipv6 = ipv6;
+	buf->record_size = ipv6 ? sizeof(struct rds6_info_message) :
+				  sizeof(struct rds_info_message);
+	switch (option) {
+	case RDS_INFO_COUNTERS:
+		buf->record_size = sizeof(struct rds_info_counter);
+		rdsx_info_counters(rn, buf);
+		return 0;
+	case RDS_INFO_CONNECTIONS:
+	case RDS6_INFO_CONNECTIONS:
+		buf->record_size = ipv6 ? sizeof(struct rds6_info_connection) :
+					  sizeof(struct rds_info_connection);
+		rdsx_conn_for_each(rn, rdsx_info_conn, buf);
+		return 0;
+	case RDS_INFO_SEND_MESSAGES:
+	case RDS6_INFO_SEND_MESSAGES:
+		rdsx_conn_for_each(rn, rdsx_info_unsent, buf);
+		return 0;
+	case RDS_INFO_RETRANS_MESSAGES:
+	case RDS6_INFO_RETRANS_MESSAGES:
+		rdsx_conn_for_each(rn, rdsx_info_sent, buf);
+		return 0;
+	case RDS_INFO_RECV_MESSAGES:
+	case RDS6_INFO_RECV_MESSAGES:
+		rdsx_sock_for_each(rn, rdsx_info_unread, buf);
+		return 0;
+	case RDS_INFO_SOCKETS:
+	case RDS6_INFO_SOCKETS:
+		buf->record_size = ipv6 ? sizeof(struct rds6_info_socket) :
+					  sizeof(struct rds_info_socket);
+		rdsx_sock_for_each(rn, rdsx_info_sock, buf);
+		return 0;
+	default:
+		return rdsx_info_transport(rn, option, buf);
+	}
+}
+
+/* Return: the size of a record. With that or -ENOSPC, *@optlen is the size of the list. */
+int rdsx_info_get(struct rdsx_net *rn, int option, char __user *optval, int __user *optlen)
+{
+	struct rdsx_info_buf buf = {};
+	int room, err;
+
+	if (get_user(room, optlen))
+		return -EFAULT;
+	if (room < 0)
+		return -EINVAL;
+
+	err = rdsx_info_buf_fill(&buf, room, rdsx_info_collect, rn, option);
+	/* Not EFAULT: this is what the kernel's RDS says of a bad pointer. */
+	if (!err && buf.used && copy_to_user(optval, buf.buffer, buf.used))
+		err = -EAGAIN;
+	kvfree(buf.buffer);
+
+	if ((!err || err == -ENOSPC) && put_user(min_t(size_t, buf.used, INT_MAX), optlen))
+		return -EFAULT;
+	return err ?: buf.record_size;
+}

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0
+/* recvmsg(): notifications first, then datagrams. */
+#include "af.h"
+
+static bool rdsx_sock_ports_cleared(struct rdsx_sock *rs)
+{
+	return READ_ONCE(rs->ports_cleared) && READ_ONCE(rs->cong_monitor);
+}
+
+/* Whether a blocking call would return. */
+static bool rdsx_recv_ready(struct rdsx_sock *rs)
+{
+	struct rdsx_sock_rdma *rdma = rdsx_sock_rdma(rs);
+
+	return READ_ONCE(rs->rx_count) || rdsx_sock_ports_cleared(rs) ||
+	       !list_empty(&rs->peer_events) || (rdma && READ_ONCE(rdma->statuses_new));
+}
+
+bool rdsx_sock_readable(struct rdsx_sock *rs)
+{
+	struct rdsx_sock_rdma *rdma = rdsx_sock_rdma(rs);
+
+	return rdsx_recv_ready(rs) || (rdma && READ_ONCE(rdma->zc_cookies.count));
+}
+
+/* Return: false if another reader took the notification first. */
+static bool rdsx_recv_ports_cleared(struct rdsx_sock *rs, struct msghdr *msg, bool peek)
+{
+	u64 ports = peek ? READ_ONCE(rs->ports_cleared) : rdsx_cong_take_cleared(rs);
+
+	if (ports)
+		put_cmsg(msg, SOL_RDS, RDS_CMSG_CONG_UPDATE, sizeof(ports), &ports);
+	return ports;
+}
+
+static bool rdsx_recv_notification(struct rdsx_sock *rs, struct msghdr *msg, bool peek)
+{
+	struct rdsx_sock_rdma *rdma = rdsx_sock_rdma(rs);
+
+	return (unlikely(rdma) && rdsx_notifier_put_statuses(rdma, msg, peek)) ||
+	       (unlikely(rdsx_sock_ports_cleared(rs)) && rdsx_recv_ports_cleared(rs, msg, peek)) ||
+	       (unlikely(!list_empty(&rs->peer_events)) &&
+		rdsx_sock_peers_put_event(rs, msg, peek));
+}
+
+static bool rdsx_recv_zc_cookies(struct rdsx_sock *rs, struct msghdr *msg, bool peek)
+{
+	struct rdsx_sock_rdma *rdma = rdsx_sock_rdma(rs);
+
+	return unlikely(rdma) && rdsx_notifier_put_zc_cookies(rdma, msg, peek);
+}
+
+static int rdsx_recv_dgram(struct rdsx_sock *rs, const struct rdsx_dgram *dgram,
+			   struct msghdr *msg, size_t size, int flags)
+{
+	u32 len = min_t(size_t, dgram->hdr.len, size);
+	int err;
+
+	err = rdsx_dgram_to_user(dgram, &msg->msg_iter, len);
+	if (err)
+		return err;
+	if (len < dgram->hdr.len)
+		msg->msg_flags |= MSG_TRUNC;
+	if (msg->msg_name)
+		msg->msg_namelen = rdsx_addr_export(msg->msg_name, &dgram->rx.from,
+						    dgram->hdr.sport, dgram->rx.scope);
+	if (dgram->rx.has_cookie) {
+		u64 cookie = dgram->rx.cookie;
+
+		put_cmsg(msg, SOL_RDS, RDS_CMSG_RDMA_DEST, sizeof(cookie), &cookie);
+	}
+	if (unlikely(rdsx_sock_wants_tstamp(rs)))
+		rdsx_tstamp_put(rs, dgram, msg);
+	rdsx_recv_zc_cookies(rs, msg, flags & MSG_PEEK);
+	/* If the key was for one use, it must be invalid before the user hears of that. */
+	if (unlikely(dgram->rx.has_rkey) && rdsx_sock_rdma(rs) &&
+	    rdsx_mr_sync(rs->rdma, dgram->rx.rkey, true))
+		flush_work(&rs->rdma->work);
+	return flags & MSG_TRUNC ? dgram->hdr.len : len;
+}
+
+/* Return: 0 if there may be something to read; @timeout is then what is left, and not 0. */
+static int rdsx_recv_wait(struct rdsx_sock *rs, long *timeout)
+{
+	DEFINE_WAIT(wait);
+	long left = *timeout;
+
+	prepare_to_wait_exclusive(&rs->rx_wait, &wait, TASK_INTERRUPTIBLE);
+	if (!rdsx_recv_ready(rs))
+		left = schedule_timeout(left);
+	finish_wait(&rs->rx_wait, &wait);
+	*timeout = max(left, 1L);
+
+	/* First, since no other reader has been woken for it. */
+	if (rdsx_recv_ready(rs))
+		return 0;
+	if (signal_pending(current))
+		return sock_intr_errno(*timeout);
+	if (left)
+		return 0;
+	/*
+	 * RDS programs expect ETIMEDOUT. But recvmmsg() keeps any error other than
+	 * EAGAIN that ends a batch, and would fail the next call with it.
+	 */
+	return rdsx_in_recvmmsg() ? -EAGAIN : -ETIMEDOUT;
+}
+
+/* Return: a datagram, NULL if a notification was given instead, or an ERR_PTR(). */
+static struct rdsx_dgram *rdsx_recv_next(struct rdsx_sock *rs, struct msghdr *msg, int flags)
+{
+	long timeout = sock_rcvtimeo(&rs->sk, flags & MSG_DONTWAIT);
+	bool peek = flags & MSG_PEEK, waited = false;
+	struct rdsx_dgram *dgram = NULL;
+
+	for (;;) {
+		/* Read first, so that no datagram overtakes a status that came before it. */
+		bool has_data = smp_load_acquire(&rs->rx_count);
+		int err;
+
+		if (rdsx_recv_notification(rs, msg, peek))
+			break;
+		dgram = has_data ? rdsx_rcvq_take(rs, peek) : NULL;
+		if (dgram)
+			break;
+		rdsx_cong_polled(rs, U64_MAX);
+		if (!timeout)
+			return rdsx_recv_zc_cookies(rs, msg, peek) ? NULL : ERR_PTR(-EAGAIN);
+		err = rdsx_recv_wait(rs, &timeout);
+		if (err)
+			return ERR_PTR(err);
+		waited = true;
+	}
+	/* One wake-up may stand for several datagrams, so each reader wakes the next. */
+	if (waited && rdsx_recv_ready(rs) && wq_has_sleeper(&rs->rx_wait))
+		wake_up_interruptible(&rs->rx_wait);
+	return dgram;
+}
+
+int rdsx_recvmsg(struct socket *sock, struct msghdr *msg, size_t size, int flags)
+{
+	struct rdsx_sock *rs = rdsx_sk(sock->sk);
+	bool peek = flags & MSG_PEEK;
+	struct rdsx_dgram *dgram;
+	int ret;
+
+	msg->msg_namelen = 0;
+	if (flags & MSG_OOB)
+		return 0;
+	if (flags & MSG_ERRQUEUE)
+		return -EAGAIN;
+	/* Only recvmmsg() sets this, for an error that it had no way to return. */
+	ret = sock_error(&rs->sk);
+	if (ret)
+		return ret;
+
+	dgram = rdsx_recv_next(rs, msg, flags);
+	if (IS_ERR_OR_NULL(dgram))
+		return PTR_ERR_OR_ZERO(dgram);
+
+	ret = rdsx_recv_dgram(rs, dgram, msg, size, flags);
+	if (ret < 0 && !peek) {
+		rdsx_rcvq_return(rs, dgram);
+		return ret;
+	}
+	if (!peek)
+		rdsx_count(rs->rn, RECV_DELIVERED);
+	rdsx_dgram_put(dgram);
+	return ret;
+}

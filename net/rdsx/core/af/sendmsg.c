@@ -1,0 +1,351 @@
+// SPDX-License-Identifier: GPL-2.0
+/* sendmsg(). Threads that share a socket take no lock of it. */
+#include "af.h"
+
+/* RDS has no use for most of these, and no reason to refuse them. */
+#define RDSX_SEND_FLAGS	(MSG_DONTWAIT | MSG_NOSIGNAL | MSG_EOR | MSG_MORE | MSG_CONFIRM | \
+			 MSG_DONTROUTE | MSG_BATCH | MSG_ZEROCOPY | MSG_CMSG_COMPAT)
+
+/* What sendmmsg() may queue on a connection before any of it has to leave. */
+#define RDSX_BATCH_BYTES	SZ_32K
+
+/* One call of sendmsg(). */
+struct rdsx_send {
+	struct rdsx_sock	*rs;
+	struct rdsx_endpoint	to;
+	struct msghdr		*msg;
+	struct rdsx_dgram	*dgram;
+	struct rdsx_dgram_hdr	hdr;
+	struct rdsx_send_cmsgs	cmsgs;
+	bool			urgent;
+	bool			loopback;
+	long			timeout;
+};
+
+static void rdsx_sock_set_batched(struct rdsx_sock *rs, struct rdsx_conn *conn)
+{
+	struct rdsx_conn *last;
+
+	if (likely(READ_ONCE(rs->batched) == conn))
+		return;
+	if (conn)
+		refcount_inc(&conn->ref);
+	last = xchg(&rs->batched, conn);
+	if (last) {
+		rdsx_conn_transmit(last);
+		rdsx_conn_put(last);
+	}
+}
+
+/* Transmits what sendmmsg() has held back. */
+void rdsx_sock_flush(struct rdsx_sock *rs)
+{
+	rdsx_sock_set_batched(rs, NULL);
+}
+
+/* MSG_BATCH says that another datagram follows at once, and may share the frame. */
+static void rdsx_send_queue(struct rdsx_send *send, struct rdsx_conn *conn)
+{
+	if (likely(!(send->msg->msg_flags & MSG_BATCH))) {
+		rdsx_txq_send(conn, send->dgram, 0);
+		return;
+	}
+	rdsx_txq_send(conn, send->dgram, RDSX_BATCH_BYTES);
+	rdsx_sock_set_batched(send->rs, conn);
+	/* We never hear of the next one if its header cannot be read. */
+	rdsx_conn_wake_at(conn, jiffies + 1);
+}
+
+/* Takes the result of a wait, and keeps the time that is left for the next. */
+static int rdsx_send_waited(struct rdsx_send *send, long left)
+{
+	if (left <= 0)
+		return left ? sock_intr_errno(send->timeout) : -ETIMEDOUT;
+	send->timeout = left;
+	return 0;
+}
+
+static int rdsx_send_wait_port(struct rdsx_send *send, const __le64 *cong_map)
+{
+	struct rdsx_sock *rs = send->rs;
+	u16 port = send->to.port;
+	long left;
+
+	if (likely(!rdsx_cong_map_test(cong_map, port)))
+		return 0;
+	if (!send->timeout) {
+		if (!rdsx_cong_await(rs, cong_map, send->loopback, port, true))
+			return 0;
+		rdsx_count(rs->rn, CONG_SEND_ERROR);
+		return -ENOBUFS;
+	}
+	rdsx_count(rs->rn, CONG_SEND_BLOCKED);
+	rdsx_sock_flush(rs);
+	left = wait_event_interruptible_timeout(*sk_sleep(&rs->sk),
+						!rdsx_cong_await(rs, cong_map, send->loopback, port,
+								 false), send->timeout);
+	return rdsx_send_waited(send, left);
+}
+
+static int rdsx_send_wait_space(struct rdsx_send *send)
+{
+	struct rdsx_sock *rs = send->rs;
+	long left;
+
+	if (likely(rdsx_sock_charge(rs, send->hdr.len)))
+		return 0;
+	rdsx_count(rs->rn, SEND_QUEUE_FULL);
+	if (!send->timeout) {
+		while (rdsx_sock_await_space(rs))
+			if (rdsx_sock_charge(rs, send->hdr.len))
+				return 0;
+		return -EAGAIN;
+	}
+	rdsx_sock_flush(rs);
+	left = wait_event_interruptible_timeout(*sk_sleep(&rs->sk),
+						rdsx_sock_charge(rs, send->hdr.len),
+						send->timeout);
+	return rdsx_send_waited(send, left);
+}
+
+static int rdsx_send_wait_peer_sndbuf(struct rdsx_send *send, struct rdsx_conn *conn)
+{
+	struct rdsx_sock *rs = send->rs;
+	long left;
+	int err;
+
+	err = rdsx_sock_peer_create(rs, conn);
+	if (err || rdsx_sock_peer_charge(conn, &send->hdr, !send->timeout, &send->urgent))
+		return err;
+	if (!send->timeout)
+		return -ENOBUFS;
+	rdsx_sock_flush(rs);
+	left = wait_event_interruptible_timeout(*sk_sleep(&rs->sk),
+						rdsx_sock_peer_charge(conn, &send->hdr, false,
+								      &send->urgent),
+						send->timeout);
+	return rdsx_send_waited(send, left);
+}
+
+static int rdsx_send_undo(struct rdsx_send *send, int err)
+{
+	if (send->dgram)
+		rdsx_dgram_put(send->dgram);
+	rdsx_sock_uncharge(send->rs, rdsx_charge_of(send->hdr.len));
+	return err;
+}
+
+/* Waits until the datagram may be sent, makes it, and charges the socket. */
+static int rdsx_send_prepare(struct rdsx_send *send, const __le64 *cong_map)
+{
+	struct iov_iter *from = &send->msg->msg_iter;
+	int err;
+
+	err = rdsx_send_wait_port(send, cong_map) ?: rdsx_send_wait_space(send);
+	if (err)
+		return err;
+	send->dgram = rdsx_dgram_alloc(&send->hdr, GFP_KERNEL_ACCOUNT);
+	if (!send->dgram)
+		err = -ENOMEM;
+	else if (unlikely(send->msg->msg_flags & MSG_ZEROCOPY) && !send->loopback)
+		err = rdsx_zerocopy_fill(send->dgram, send->cmsgs.ctx, from);
+	else
+		err = rdsx_dgram_from_user(send->dgram, from);
+	return err ? rdsx_send_undo(send, err) : 0;
+}
+
+/* A silent transfer still needs an ACK, so its message goes to a port that nobody has. */
+static void rdsx_send_attach(struct rdsx_send *send)
+{
+	struct rdsx_tx_ctx *ctx = send->cmsgs.ctx;
+	struct rdsx_dgram *dgram = send->dgram;
+
+	rdsx_tx_ctx_attach(ctx, dgram);
+	dgram->tx.urgent |= ctx->nr_ops || ctx->zc_notifier;
+	if (send->cmsgs.silent)
+		dgram->hdr.dport = RDSX_PORT_RESERVED;
+}
+
+static void rdsx_send_commit(struct rdsx_send *send, struct rdsx_conn *conn)
+{
+	struct rdsx_sock *rs = send->rs;
+
+	send->dgram->tx.sock = rs;
+	/* From half full, so that the ACK comes before the sender has to wait. */
+	send->dgram->tx.urgent = send->urgent ||
+				 !rdsx_charge_under(rs, atomic64_read(&rs->tx_charge), 1);
+	if (unlikely(send->cmsgs.ctx))
+		rdsx_send_attach(send);
+	rdsx_send_queue(send, conn);
+}
+
+/* A send that fails makes no connection. */
+static int rdsx_send_remote(struct rdsx_send *send, const struct rdsx_conn_key *key)
+{
+	struct rdsx_conn *conn = rdsx_conn_find(send->rs->laddr, key);
+	int err = rdsx_send_prepare(send, conn ? rdsx_conn_peer_cong_map(conn) : NULL);
+
+	if (unlikely(!err && !conn)) {
+		conn = rdsx_conn_get(send->rs->laddr, key);
+		if (IS_ERR(conn))
+			return rdsx_send_undo(send, PTR_ERR(conn));
+	}
+	if (!err)
+		rdsx_send_commit(send, conn);
+	if (conn)
+		rdsx_conn_put(conn);
+	return err;
+}
+
+/* The share comes first: a sender that waits for a dead peer holds nothing that others need. */
+static int rdsx_send_with_sock_peer(struct rdsx_send *send, const struct rdsx_conn_key *key)
+{
+	struct rdsx_conn *conn = rdsx_conn_get(send->rs->laddr, key);
+	int err;
+
+	if (IS_ERR(conn))
+		return PTR_ERR(conn);
+	err = rdsx_send_wait_peer_sndbuf(send, conn);
+	if (err)
+		goto put;
+	err = rdsx_send_prepare(send, rdsx_conn_peer_cong_map(conn));
+	if (err) {
+		spin_lock_bh(&conn->lock);
+		rdsx_sock_peer_uncharge(conn, &send->hdr);
+		spin_unlock_bh(&conn->lock);
+		goto put;
+	}
+	send->dgram->tx.peer_charged = true;
+	rdsx_send_commit(send, conn);
+put:
+	rdsx_conn_put(conn);
+	return err;
+}
+
+static void rdsx_send_loopback_ctx(struct rdsx_send *send, struct rdsx_laddr *to)
+{
+	struct rdsx_tx_ctx *ctx = send->cmsgs.ctx;
+	struct rdsx_extensions ext = ctx->ext;
+	bool done = rdsx_loop_rdma(ctx, to);
+
+	ctx->status = done ? RDS_RDMA_SUCCESS : RDS_RDMA_DROPPED;
+	rdsx_tx_ctx_release(ctx);
+	if (!done)
+		rdsx_loop_drop(send->rs->laddr, &send->to, send->dgram,
+			       RDSX_COUNT_SEND_DROP_TRANSFER);
+	else if (!send->cmsgs.silent)
+		rdsx_loop_send(send->rs->laddr, to, &send->to, send->dgram, &ext);
+	else
+		rdsx_dgram_put(send->dgram);
+}
+
+static int rdsx_send_loopback(struct rdsx_send *send)
+{
+	struct rdsx_sock *rs = send->rs;
+	struct rdsx_laddr *to = rdsx_laddr_find(rs->rn, &send->to.addr, send->to.scope);
+	int err = rdsx_send_prepare(send, to ? to->cong_map : NULL);
+
+	if (!err) {
+		if (unlikely(send->cmsgs.ctx))
+			rdsx_send_loopback_ctx(send, to);
+		else
+			rdsx_loop_send(rs->laddr, to, &send->to, send->dgram, NULL);
+		rdsx_sock_uncharge(rs, rdsx_charge_of(send->hdr.len));
+	}
+	if (to)
+		rdsx_laddr_put(to);
+	return err;
+}
+
+static int rdsx_send_checked(struct rdsx_send *send)
+{
+	struct rdsx_sock *rs = send->rs;
+	struct rdsx_conn_key key;
+
+	if (unlikely(!READ_ONCE(rs->has_sent)))
+		WRITE_ONCE(rs->has_sent, true);
+	rdsx_cong_polled(rs, RDS_CONG_MONITOR_MASK(send->to.port));
+	send->loopback = rdsx_loop_reaches(rs->laddr, &send->to);
+	if (send->loopback)
+		return rdsx_send_loopback(send);
+	rdsx_sock_key(rs, &send->to, &key);
+	if (unlikely(READ_ONCE(rs->peer_sndbuf) || READ_ONCE(rs->peer_monitor)))
+		return rdsx_send_with_sock_peer(send, &key);
+	return rdsx_send_remote(send, &key);
+}
+
+static int rdsx_send_destination(struct rdsx_send *send)
+{
+	struct msghdr *msg = send->msg;
+	struct rdsx_endpoint *to = &send->to;
+	struct rdsx_laddr *laddr;
+
+	if (!msg->msg_namelen) {
+		if (!rdsx_sock_getpeer(send->rs, to))
+			return -ENOTCONN;
+	} else if (rdsx_endpoint_import(to, msg->msg_name, msg->msg_namelen) ||
+		   !rdsx_endpoint_unicast(to)) {
+		return -EINVAL;
+	}
+
+	laddr = rdsx_sock_laddr(send->rs);
+	if (!laddr)
+		return -ENOTCONN;
+	if (ipv6_addr_v4mapped(&laddr->addr) != ipv6_addr_v4mapped(&to->addr))
+		return -EOPNOTSUPP;
+	if (laddr->scope && to->scope && laddr->scope != to->scope)
+		return -EINVAL;
+	return 0;
+}
+
+/* On a stock host net.core.wmem_max is far under the longest datagram, and must not bar it. */
+static bool rdsx_send_too_long(const struct rdsx_sock *rs, size_t len)
+{
+	u32 limit = rdsx_send_limit(rs);
+
+	return len > RDSX_DGRAM_MAX || (len > limit && limit != READ_ONCE(rs->capped_limit));
+}
+
+static int rdsx_send_check(struct rdsx_send *send, size_t len)
+{
+	int err;
+
+	if (send->msg->msg_flags & ~RDSX_SEND_FLAGS)
+		return -EOPNOTSUPP;
+	err = rdsx_send_destination(send);
+	if (err)
+		return err;
+	if (rdsx_send_too_long(send->rs, len))
+		return -EMSGSIZE;
+	send->hdr.len = len;
+	send->hdr.sport = send->rs->port;
+	send->hdr.dport = send->to.port;
+
+	if (likely(!send->msg->msg_controllen && !(send->msg->msg_flags & MSG_ZEROCOPY) &&
+		   !rdsx_sock_has_reg_pending(send->rs)))
+		return 0;
+	err = rdsx_cmsgs_parse(&send->cmsgs, send->rs, send->msg);
+	if (send->cmsgs.ctx)
+		send->cmsgs.ctx->port = send->to.port;
+	return err;
+}
+
+int rdsx_sendmsg(struct socket *sock, struct msghdr *msg, size_t len)
+{
+	struct rdsx_sock *rs = rdsx_sk(sock->sk);
+	struct rdsx_send send = {
+		.rs = rs,
+		.msg = msg,
+		.timeout = sock_sndtimeo(sock->sk, msg->msg_flags & MSG_DONTWAIT),
+	};
+	int err = rdsx_send_check(&send, len) ?: rdsx_send_checked(&send);
+
+	if (err || !(msg->msg_flags & MSG_BATCH))
+		rdsx_sock_flush(rs);
+	if (err) {
+		rdsx_cmsgs_undo(&send.cmsgs);
+		return err;
+	}
+	rdsx_count(rs->rn, SEND_QUEUED);
+	return len;
+}

@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Socket options and ioctls. */
+#include <asm/ioctls.h>
+#include <linux/sockios.h>
+
+#include "af.h"
+
+/* What Oracle's tools pass, under the number of SO_RDS_TRANSPORT, to reset connections. */
+struct rdsx_reset {
+	u8	tos;
+	__be32	laddr;
+	__be32	faddr;	/* 0 for every peer and TOS */
+};
+
+static int rdsx_copy_int(int *value, sockptr_t optval, unsigned int optlen)
+{
+	int err = copy_safe_from_sockptr(value, sizeof(*value), optval, optlen);
+
+	/* The helper's first version returned the number of bytes that it could not copy. */
+	return err > 0 ? -EFAULT : err;
+}
+
+static int rdsx_set_flag(bool *flag, sockptr_t optval, unsigned int optlen)
+{
+	int value, err;
+
+	err = rdsx_copy_int(&value, optval, optlen);
+	if (err)
+		return err;
+	WRITE_ONCE(*flag, value != 0);
+	return 0;
+}
+
+static int rdsx_set_per_peer(struct rdsx_sock *rs, int option, sockptr_t optval,
+			     unsigned int optlen)
+{
+	int value, err;
+
+	err = rdsx_copy_int(&value, optval, optlen);
+	if (err)
+		return err;
+	if (option == RDSX_PEER_MONITOR)
+		WRITE_ONCE(rs->peer_monitor, value != 0);
+	else if (value >= 0)
+		WRITE_ONCE(rs->peer_sndbuf, value);
+	else
+		return -EINVAL;
+	rdsx_sock_peers_update(rs, false);
+	return 0;
+}
+
+static int rdsx_set_cancel(struct rdsx_sock *rs, sockptr_t optval, unsigned int optlen)
+{
+	struct sockaddr_in6 addr;
+	struct rdsx_endpoint ep;
+
+	if (!rdsx_sock_laddr(rs))
+		return -ENOTCONN;
+	if (!optlen) {
+		rdsx_sock_cancel(rs, NULL);
+		return 0;
+	}
+	optlen = min_t(unsigned int, optlen, sizeof(addr));
+	if (copy_from_sockptr(&addr, optval, optlen))
+		return -EFAULT;
+	/* The kernel's RDS goes by the length alone, so programs may leave the family out. */
+	if (optlen >= sizeof(struct sockaddr_in) && addr.sin6_family == AF_UNSPEC)
+		addr.sin6_family = optlen < sizeof(addr) ? AF_INET : AF_INET6;
+	if (rdsx_endpoint_import(&ep, &addr, optlen))
+		return -EINVAL;
+	rdsx_sock_cancel(rs, &ep);
+	return 0;
+}
+
+static int rdsx_set_transport(struct rdsx_sock *rs, sockptr_t optval, unsigned int optlen)
+{
+	int type, err;
+
+	if (rs->transport != RDSX_TRANS_UNSET)
+		return -EOPNOTSUPP;
+	if (optlen != sizeof(type))
+		return -EINVAL;
+	if (copy_from_sockptr(&type, optval, sizeof(type)))
+		return -EFAULT;
+	if (type < 0 || type >= RDS_TRANS_COUNT)
+		return -EINVAL;
+	err = rdsx_transport_load(type, true);
+	if (err)
+		return err;
+	WRITE_ONCE(rs->transport, type);
+	return 0;
+}
+
+static void rdsx_reset_if_named(struct rdsx_conn *conn, void *arg)
+{
+	const struct rdsx_reset *reset = arg;
+
+	if (!ipv6_addr_v4mapped(&conn->laddr->addr) ||
+	    conn->laddr->addr.s6_addr32[3] != reset->laddr)
+		return;
+	if (!reset->faddr ||
+	    (conn->key.faddr.s6_addr32[3] == reset->faddr && conn->key.tos == reset->tos))
+		rdsx_conn_reset(conn);
+}
+
+static int rdsx_set_reset(struct rdsx_sock *rs, sockptr_t optval)
+{
+	struct rdsx_reset reset;
+
+	if (!ns_capable(sock_net(&rs->sk)->user_ns, CAP_NET_ADMIN))
+		return -EPERM;
+	if (copy_from_sockptr(&reset, optval, sizeof(reset)))
+		return -EFAULT;
+	rdsx_conn_for_each(rs->rn, rdsx_reset_if_named, &reset);
+	return 0;
+}
+
+int rdsx_setsockopt(struct socket *sock, int level, int option, sockptr_t optval,
+		    unsigned int optlen)
+{
+	struct rdsx_sock *rs = rdsx_sk(sock->sk);
+	int err;
+
+	if (level == SOL_SOCKET)
+		return rdsx_sol_socket_set(sock, option, optval, optlen);
+	if (level != SOL_RDS)
+		return -ENOPROTOOPT;
+
+	switch (option) {
+	case RDS_CANCEL_SENT_TO:
+		return rdsx_set_cancel(rs, optval, optlen);
+	case RDS_RECVERR:
+		return rdsx_set_flag(&rs->recverr, optval, optlen);
+	case RDS_CONG_MONITOR:
+		err = rdsx_set_flag(&rs->cong_monitor, optval, optlen);
+		/*
+		 * A blocked reader may now have an update to return. The barrier pairs with
+		 * that of the wake-up in rdsx_cong_wake_sock().
+		 */
+		smp_mb();
+		if (READ_ONCE(rs->ports_cleared))
+			rs->sk.sk_data_ready(&rs->sk);
+		return err;
+	case RDS_GET_MR:
+	case RDS_GET_MR_FOR_DEST:
+	case RDS_FREE_MR:
+		return rdsx_mr_setsockopt(rs, option, optval, optlen);
+	case SO_TIMESTAMP_OLD:
+	case SO_TIMESTAMP_NEW:
+		return sock_setsockopt(sock, SOL_SOCKET, option, optval, optlen);
+	case SO_RDS_MSG_RXPATH_LATENCY:
+		return rdsx_tstamp_set_rx_trace(rs, optval, optlen);
+	case RDSX_PEER_SNDBUF:
+	case RDSX_PEER_MONITOR:
+		return rdsx_set_per_peer(rs, option, optval, optlen);
+	case SO_RDS_TRANSPORT:
+		if (optlen == sizeof(struct rdsx_reset))
+			return rdsx_set_reset(rs, optval);
+		lock_sock(&rs->sk);
+		err = rdsx_set_transport(rs, optval, optlen);
+		release_sock(&rs->sk);
+		return err;
+	default:
+		return -ENOPROTOOPT;
+	}
+}
+
+static int rdsx_get_int(int value, char __user *optval, int __user *optlen)
+{
+	int len;
+
+	if (get_user(len, optlen))
+		return -EFAULT;
+	if (len < (int)sizeof(value))
+		return -EINVAL;
+	if (copy_to_user(optval, &value, sizeof(value)) || put_user(sizeof(value), optlen))
+		return -EFAULT;
+	return 0;
+}
+
+int rdsx_getsockopt(struct socket *sock, int level, int option, char __user *optval,
+		    int __user *optlen)
+{
+	struct rdsx_sock *rs = rdsx_sk(sock->sk);
+
+	if (level != SOL_RDS)
+		return -ENOPROTOOPT;
+
+	switch (option) {
+	case RDS_RECVERR:
+		return rdsx_get_int(READ_ONCE(rs->recverr), optval, optlen);
+	case SO_RDS_TRANSPORT:
+		return rdsx_get_int(READ_ONCE(rs->transport), optval, optlen);
+	case RDSX_PEER_SNDBUF:
+		return rdsx_get_int(READ_ONCE(rs->peer_sndbuf), optval, optlen);
+	case RDSX_PEER_MONITOR:
+		return rdsx_get_int(READ_ONCE(rs->peer_monitor), optval, optlen);
+	case RDS_INFO_FIRST ... RDS_INFO_LAST:
+		return rdsx_info_get(rs->rn, option, optval, optlen);
+	default:
+		return -ENOPROTOOPT;
+	}
+}
+
+/*
+ * Once only, and before sending: a change would reorder the socket's datagrams.
+ * On a transport without types of service it succeeds, and the type stays 0.
+ */
+static int rdsx_set_tos(struct rdsx_sock *rs, u8 __user *arg)
+{
+	int err = 0;
+	u8 tos;
+
+	if (get_user(tos, arg))
+		return -EFAULT;
+
+	lock_sock(&rs->sk);
+	if (rs->transport == RDSX_TRANS_UNSET || rs->transport == RDSX_TRANS_LOOPBACK)
+		err = -ENOTTY;
+	else if (rs->tos || READ_ONCE(rs->has_sent))
+		err = -EINVAL;
+	else if (rdsx_transport_has_tos(rs->transport))
+		WRITE_ONCE(rs->tos, tos);
+	release_sock(&rs->sk);
+	return err;
+}
+
+int rdsx_ioctl(struct socket *sock, unsigned int cmd, unsigned long arg)
+{
+	struct rdsx_sock *rs = rdsx_sk(sock->sk);
+	void __user *user = (void __user *)arg;
+
+	switch (cmd) {
+	case SIOCRDSSETTOS:
+		return rdsx_set_tos(rs, user);
+	case SIOCRDSGETTOS:
+		return put_user(READ_ONCE(rs->tos), (u8 __user *)user);
+	case SIOCINQ:
+		return put_user(rdsx_rcvq_next_len(rs), (int __user *)user);
+	case SIOCOUTQ:
+		return put_user(lower_32_bits(atomic64_read(&rs->tx_charge)), (int __user *)user);
+	default:
+		return -ENOIOCTLCMD;
+	}
+}

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Addresses: IPv6 inside, with IPv4 mapped into it; both families at the ABI. */
+#include <linux/inetdevice.h>
+#include <net/addrconf.h>
+#include <net/l3mdev.h>
+#include <net/route.h>
+
+#include "base.h"
+
+/* Return: 0, -EAFNOSUPPORT for a foreign family, or -EINVAL if @len is too short. */
+int rdsx_endpoint_import(struct rdsx_endpoint *ep, const void *sockaddr, int len)
+{
+	const struct sockaddr_in6 *sin6 = sockaddr;
+	const struct sockaddr_in *sin = sockaddr;
+
+	if (len < (int)sizeof(sin->sin_family))
+		return -EINVAL;
+
+	switch (sin->sin_family) {
+	case AF_INET:
+		if (len < sizeof(*sin))
+			return -EINVAL;
+		ipv6_addr_set_v4mapped(sin->sin_addr.s_addr, &ep->addr);
+		ep->port = ntohs(sin->sin_port);
+		ep->scope = 0;
+		return 0;
+	case AF_INET6:
+		if (!IS_ENABLED(CONFIG_IPV6))
+			return -EAFNOSUPPORT;
+		if (len < sizeof(*sin6))
+			return -EINVAL;
+		ep->addr = sin6->sin6_addr;
+		ep->port = ntohs(sin6->sin6_port);
+		ep->scope = ipv6_addr_type(&ep->addr) & IPV6_ADDR_LINKLOCAL ? sin6->sin6_scope_id :
+									      0;
+		return 0;
+	default:
+		return -EAFNOSUPPORT;
+	}
+}
+
+/* Return: false if @from is of neither family. */
+bool rdsx_addr_import(struct in6_addr *addr, const struct sockaddr_storage *from)
+{
+	struct rdsx_endpoint ep;
+
+	if (rdsx_endpoint_import(&ep, from, sizeof(*from)))
+		return false;
+	*addr = ep.addr;
+	return true;
+}
+EXPORT_SYMBOL_GPL(rdsx_addr_import);
+
+/* Writes no further than the length of the address, which it returns. */
+int rdsx_addr_export(struct sockaddr_storage *to, const struct in6_addr *addr, u16 port,
+		     u32 scope)
+{
+	if (ipv6_addr_v4mapped(addr)) {
+		*(struct sockaddr_in *)to = (struct sockaddr_in) {
+			.sin_family = AF_INET,
+			.sin_port = htons(port),
+			.sin_addr.s_addr = addr->s6_addr32[3],
+		};
+		return sizeof(struct sockaddr_in);
+	}
+	*(struct sockaddr_in6 *)to = (struct sockaddr_in6) {
+		.sin6_family = AF_INET6,
+		.sin6_port = htons(port),
+		.sin6_addr = *addr,
+		.sin6_scope_id = scope,
+	};
+	return sizeof(struct sockaddr_in6);
+}
+EXPORT_SYMBOL_GPL(rdsx_addr_export);
+
+/* Whether it names one host. A link-local address does so only with its scope. */
+bool rdsx_endpoint_unicast(const struct rdsx_endpoint *ep)
+{
+	__be32 v4 = ep->addr.s6_addr32[3];
+	int type;
+
+	if (ipv6_addr_v4mapped(&ep->addr))
+		return v4 && !ipv4_is_lbcast(v4) && !ipv4_is_multicast(v4);
+
+	type = ipv6_addr_type(&ep->addr);
+	return type & IPV6_ADDR_UNICAST && (!(type & IPV6_ADDR_LINKLOCAL) || ep->scope);
+}
+
+/* With a @scope, only that interface counts. */
+bool rdsx_addr_is_local(struct net *net, const struct in6_addr *addr, u32 scope)
+{
+	struct net_device *dev;
+	bool local;
+
+	if (rdsx_addr_loopback(addr))
+		return true;
+	if (ipv6_addr_v4mapped(addr))
+		return inet_addr_type(net, addr->s6_addr32[3]) == RTN_LOCAL;
+	if (!rdsx_addr_family_enabled(addr))
+		return false;
+
+	rcu_read_lock();
+	dev = scope ? dev_get_by_index_rcu(net, scope) : NULL;
+	local = (dev || !scope) && ipv6_chk_addr(net, addr, dev, 0);
+	rcu_read_unlock();
+	return local;
+}
+EXPORT_SYMBOL_GPL(rdsx_addr_is_local);
+
+/* Under RCU. */
+bool rdsx_addr_on_netdev(const struct in6_addr *addr, struct net_device *dev)
+{
+	const struct in_device *in_dev = __in_dev_get_rcu(dev);
+	const struct in_ifaddr *ifa;
+
+	if (rdsx_addr_loopback(addr))
+		return dev->flags & IFF_LOOPBACK;
+	if (!ipv6_addr_v4mapped(addr))
+		return rdsx_addr_family_enabled(addr) && ipv6_chk_addr(dev_net(dev), addr, dev, 1);
+	if (in_dev)
+		in_dev_for_each_ifa_rcu(ifa, in_dev)
+			if (ifa->ifa_local == addr->s6_addr32[3])
+				return true;
+	return false;
+}
+EXPORT_SYMBOL_GPL(rdsx_addr_on_netdev);
+
+bool rdsx_addr_on_ifindex(struct net *net, const struct in6_addr *addr, int ifindex)
+{
+	struct net_device *dev;
+	bool found;
+
+	rcu_read_lock();
+	dev = dev_get_by_index_rcu(net, ifindex);
+	found = dev && rdsx_addr_on_netdev(addr, dev);
+	rcu_read_unlock();
+	return found;
+}
+
+/* With an @ifindex, that interface decides. Otherwise an address outside the VRFs wins. */
+bool rdsx_addr_in_vrf(struct net *net, const struct in6_addr *addr, int ifindex)
+{
+	struct net_device *dev;
+	bool found = false;
+
+	if (ifindex)
+		return l3mdev_master_ifindex_by_index(net, ifindex);
+	if (rdsx_addr_is_local(net, addr, 0))
+		return false;
+
+	rcu_read_lock();
+	for_each_netdev_rcu(net, dev)
+		found |= l3mdev_master_ifindex_rcu(dev) && rdsx_addr_on_netdev(addr, dev);
+	rcu_read_unlock();
+	return found;
+}

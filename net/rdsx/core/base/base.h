@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The lowest layer of rdsx.ko: namespaces, counters, addresses and datagrams.
+ * Documentation/internals/architecture.md gives the layers and the lock order.
+ */
+#ifndef _RDSX_BASE_H
+#define _RDSX_BASE_H
+
+#include <linux/hashtable.h>
+#include <linux/mutex.h>
+#include <linux/rds.h>
+#include <linux/workqueue.h>
+#include <net/rdsx/addr.h>
+#include <net/rdsx/dgram.h>
+#include <trace/events/rdsx.h>
+
+#include "cmsg.h"
+
+enum rdsx_counter {
+	RDSX_COUNT_CONN_RESET,
+	RDSX_COUNT_CONN_ESTABLISHED,
+	RDSX_COUNT_CONN_ATTEMPT_FAILED,
+	RDSX_COUNT_CONN_PROTOCOL_ERROR,
+	RDSX_COUNT_CONN_REFUSED_LIMIT,
+	RDSX_COUNT_CONN_FREED,
+	RDSX_COUNT_RECV_DROP_BAD_CHECKSUM,
+	RDSX_COUNT_RECV_DROP_OLD_SEQ,
+	RDSX_COUNT_RECV_DROP_NO_SOCK,
+	RDSX_COUNT_RECV_DROP_PING,
+	RDSX_COUNT_RECV_DROP_UNREAD,
+	RDSX_COUNT_RECV_DROP_ABANDONED,
+	RDSX_COUNT_RECV_QUEUED,
+	RDSX_COUNT_RECV_DELIVERED,
+	RDSX_COUNT_RECV_PING,
+	RDSX_COUNT_RECV_PAUSED,
+	RDSX_COUNT_SEND_QUEUED,
+	RDSX_COUNT_SEND_QUEUE_FULL,
+	RDSX_COUNT_SEND_ACK_REQUIRED,
+	RDSX_COUNT_SEND_RETRANSMITTED,
+	RDSX_COUNT_SEND_DROP_CANCELLED,
+	RDSX_COUNT_SEND_DROP_CLOSED,
+	RDSX_COUNT_SEND_DROP_TRANSFER,
+	RDSX_COUNT_SEND_DROP_IDLE,
+	RDSX_COUNT_SEND_PONG,
+	RDSX_COUNT_CONG_UPDATE_QUEUED,
+	RDSX_COUNT_CONG_UPDATE_RECEIVED,
+	RDSX_COUNT_CONG_SEND_ERROR,
+	RDSX_COUNT_CONG_SEND_BLOCKED,
+	RDSX_NR_COUNTERS
+};
+
+#define rdsx_count_add(rn, ep, n)	this_cpu_add((rn)->counters[RDSX_COUNT_##ep], n)
+#define rdsx_count(rn, ep)		rdsx_count_add(rn, ep, 1)
+
+/* Documentation/settings.md says what each means. Times are in jiffies. */
+struct rdsx_settings {
+	unsigned long	reconnect_min;
+	unsigned long	reconnect_max;
+	unsigned long	ack_delay;
+	unsigned long	orphan_timeout;
+	unsigned long	idle_timeout;
+	unsigned long	unreachable_delay;
+	unsigned long	max_unacked_packets;
+	unsigned long	max_unacked_bytes;
+	unsigned long	max_overrun_bytes;
+	unsigned long	max_orphan_bytes;
+	unsigned long	max_connections;
+	unsigned long	ping_enable;
+};
+
+/* The state of a network namespace. */
+struct rdsx_net {
+	struct net		*net;
+	struct rdsx_settings	settings;
+	u64 __percpu		*counters;
+	bool			dying;
+
+	struct mutex		lock;		/* changes to @laddrs */
+	DECLARE_HASHTABLE(laddrs, 6);
+	atomic_t		nr_laddrs;
+	atomic_t		nr_conns;
+	atomic_long_t		orphan_bytes;
+
+	spinlock_t		blocked_lock;	/* @blocked, and its members' masks */
+	struct list_head	blocked;	/* sockets that met a congested port */
+
+	struct ctl_table	*sysctl_table;
+	struct ctl_table_header	*sysctl;
+};
+
+/* An address as a user names it. */
+struct rdsx_endpoint {
+	struct in6_addr	addr;
+	u32		scope;
+	u16		port;
+};
+
+/* Where a list for user space goes. @used goes on counting when @buffer is full. */
+struct rdsx_info_buf {
+	void	*buffer;
+	size_t	size;
+	size_t	used;
+	size_t	record_size;
+	bool	ipv6;
+};
+
+extern const char * const rdsx_counter_names[RDSX_NR_COUNTERS];
+extern struct workqueue_struct *rdsx_wq;
+extern struct workqueue_struct *rdsx_release_wq;
+extern unsigned int rdsx_net_id;
+
+/* addr.c */
+int rdsx_endpoint_import(struct rdsx_endpoint *ep, const void *sockaddr, int len);
+bool rdsx_endpoint_unicast(const struct rdsx_endpoint *ep);
+bool rdsx_addr_on_ifindex(struct net *net, const struct in6_addr *addr, int ifindex);
+bool rdsx_addr_in_vrf(struct net *net, const struct in6_addr *addr, int ifindex);
+
+/* dgram.c */
+void rdsx_dgram_put_list(struct list_head *dgrams);
+int rdsx_dgram_add_chunk(struct rdsx_dgram *dgram, struct page *page, u32 offset, u32 len,
+			 gfp_t gfp);
+int rdsx_dgram_from_user(struct rdsx_dgram *dgram, struct iov_iter *from);
+int rdsx_dgram_to_user(const struct rdsx_dgram *dgram, struct iov_iter *to, u32 len);
+void rdsx_dgram_make_pong(struct rdsx_dgram *dgram);
+
+/* netns.c */
+struct rdsx_net *rdsx_net(const struct net *net);
+
+/* stats.c */
+void rdsx_count_drop(struct rdsx_net *rn, enum rdsx_counter counter, const struct rdsx_tuple *tuple,
+		     const struct rdsx_dgram_hdr *hdr);
+
+/* info_buf.c */
+void *rdsx_info_buf_next(struct rdsx_info_buf *buf);
+int rdsx_info_buf_fill(struct rdsx_info_buf *buf, size_t room,
+		       int (*collect)(struct rdsx_net *, int, struct rdsx_info_buf *),
+		       struct rdsx_net *rn, int list);
+
+#endif

@@ -1,0 +1,336 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The memory of a datagram: within its structure if small, otherwise in pages. */
+#include <linux/mm.h>
+#include <linux/slab.h>
+#include <linux/uio.h>
+
+#include "base.h"
+
+#define RDSX_CHUNK_MAX		SZ_32K
+/* The usual size of a chunk of payload. A wrong guess costs a reallocation. */
+#define RDSX_CHUNK_GUESS	SZ_16K
+
+/* Field by field: for a small datagram, a call of memset() would be much of the cost. */
+static void rdsx_dgram_init(struct rdsx_dgram *dgram, const struct rdsx_dgram_hdr *hdr,
+			    u32 truesize)
+{
+	dgram->hdr = *hdr;
+	refcount_set(&dgram->ref, 1);
+	dgram->filled = 0;
+	dgram->truesize = truesize;
+	dgram->block_offset = 0;
+	dgram->nr_vecs = 0;
+	dgram->tail_room = 0;
+	dgram->has_ctx = false;
+	dgram->vecs = NULL;
+	memset(&dgram->rx, 0, sizeof(dgram->rx));
+	BUILD_BUG_ON(sizeof(dgram->tx) > sizeof(dgram->rx));
+}
+
+/* @size is the sum of rdsx_dgram_block_space() for the datagrams to come. Any context. */
+void rdsx_dgram_block_alloc(struct rdsx_dgram_block *block, size_t size)
+{
+	block->first = kmalloc(size, GFP_ATOMIC | __GFP_NOWARN);
+	block->used = 0;
+	block->left = block->first ? size : 0;
+}
+EXPORT_SYMBOL_GPL(rdsx_dgram_block_alloc);
+
+/*
+ * Makes the block's next datagram, or returns NULL if the block could not be
+ * allocated. The caller must hold the first until it has carved the last.
+ */
+struct rdsx_dgram *rdsx_dgram_from_block(struct rdsx_dgram_block *block,
+					 const struct rdsx_dgram_hdr *hdr, const void *payload)
+{
+	u32 space = rdsx_dgram_block_space(hdr->len);
+	struct rdsx_dgram *dgram = (void *)block->first + block->used;
+
+	if (space > block->left)
+		return NULL;
+	rdsx_dgram_init(dgram, hdr, 2 * space);
+	dgram->block_offset = block->used;
+	if (block->used)
+		rdsx_dgram_get(block->first);
+	block->used += space;
+	block->left -= space;
+
+	memcpy(dgram->data, payload, hdr->len);
+	dgram->filled = hdr->len;
+	return dgram;
+}
+EXPORT_SYMBOL_GPL(rdsx_dgram_from_block);
+
+/* The payload is left for the caller to fill. */
+struct rdsx_dgram *rdsx_dgram_alloc(const struct rdsx_dgram_hdr *hdr, gfp_t gfp)
+{
+	bool paged = hdr->len > RDSX_DGRAM_INLINE;
+	struct rdsx_dgram *dgram;
+	size_t size = sizeof(*dgram) + (paged ? 0 : hdr->len);
+
+	dgram = kmalloc(size, gfp);
+	if (!dgram)
+		return NULL;
+	rdsx_dgram_init(dgram, hdr, roundup_pow_of_two(size));
+	if (!paged)
+		return dgram;
+
+	dgram->max_vecs = hdr->len / RDSX_CHUNK_GUESS + 4;
+	dgram->vecs = kmalloc_array(dgram->max_vecs, sizeof(*dgram->vecs), gfp);
+	if (!dgram->vecs) {
+		kfree(dgram);
+		return NULL;
+	}
+	return dgram;
+}
+EXPORT_SYMBOL_GPL(rdsx_dgram_alloc);
+
+static void rdsx_dgram_free_pages(struct rdsx_dgram *dgram)
+{
+	while (dgram->nr_vecs)
+		put_page(dgram->vecs[--dgram->nr_vecs].bv_page);
+	kfree(dgram->vecs);
+	dgram->vecs = NULL;
+}
+
+/* Drops a reference. Return: the allocation that is to be freed, if any. */
+static void *rdsx_dgram_release(struct rdsx_dgram *dgram)
+{
+	if (!refcount_dec_and_test(&dgram->ref))
+		return NULL;
+	if (dgram->block_offset) {
+		dgram = (void *)dgram - dgram->block_offset;
+		return refcount_dec_and_test(&dgram->ref) ? dgram : NULL;
+	}
+	if (dgram->vecs)
+		rdsx_dgram_free_pages(dgram);
+	if (unlikely(dgram->has_ctx))
+		dgram->tx.destructor(dgram);
+	return dgram;
+}
+
+void rdsx_dgram_put(struct rdsx_dgram *dgram)
+{
+	kfree(rdsx_dgram_release(dgram));
+}
+EXPORT_SYMBOL_GPL(rdsx_dgram_put);
+
+void rdsx_dgram_put_list(struct list_head *dgrams)
+{
+	struct rdsx_dgram *dgram, *next;
+	unsigned int count = 0;
+	void *memory[16];
+
+	list_for_each_entry_safe(dgram, next, dgrams, node) {
+		memory[count] = rdsx_dgram_release(dgram);
+		if (memory[count] && ++count == ARRAY_SIZE(memory)) {
+			kfree_bulk(count, memory);
+			count = 0;
+		}
+	}
+	if (count)
+		kfree_bulk(count, memory);
+}
+
+/* Takes over the caller's reference to @page if it succeeds. */
+int rdsx_dgram_add_chunk(struct rdsx_dgram *dgram, struct page *page, u32 offset, u32 len,
+			 gfp_t gfp)
+{
+	struct bio_vec *vecs = dgram->vecs;
+
+	if (dgram->nr_vecs == dgram->max_vecs) {
+		vecs = krealloc_array(vecs, 2 * dgram->max_vecs, sizeof(*vecs), gfp);
+		if (!vecs)
+			return -ENOMEM;
+		dgram->vecs = vecs;
+		dgram->max_vecs *= 2;
+	}
+	vecs[dgram->nr_vecs++] = (struct bio_vec) {
+		.bv_page = page, .bv_offset = offset, .bv_len = len,
+	};
+	dgram->filled += len;
+	dgram->tail_room = 0;
+	/* A user's page may be part of a huge one. */
+	dgram->truesize += PageHead(page) ? min_t(size_t, page_size(page), SZ_64K) : PAGE_SIZE;
+	return 0;
+}
+
+static void *rdsx_chunk_data(const struct bio_vec *vec)
+{
+	return page_address(vec->bv_page) + vec->bv_offset;
+}
+
+/* The bytes that follow the last chunk become part of it. */
+static void rdsx_dgram_grow_chunk(struct rdsx_dgram *dgram, u32 len)
+{
+	dgram->vecs[dgram->nr_vecs - 1].bv_len += len;
+	dgram->filled += len;
+}
+
+static void *rdsx_dgram_end(const struct rdsx_dgram *dgram)
+{
+	const struct bio_vec *last = &dgram->vecs[dgram->nr_vecs - 1];
+
+	return rdsx_chunk_data(last) + last->bv_len;
+}
+
+/**
+ * rdsx_dgram_add_page - add to the payload without copying
+ * @dgram: a datagram with room for @len more bytes
+ * @page: the whole of it is accounted to @dgram, which takes its own reference
+ * @offset: where the bytes are in @page
+ * @len: how many there are
+ *
+ * Context: any. Return: 0, or an error if the caller has to copy instead.
+ */
+int rdsx_dgram_add_page(struct rdsx_dgram *dgram, struct page *page, u32 offset, u32 len)
+{
+	int err;
+
+	if (!dgram->vecs)
+		return -EINVAL;
+	if (dgram->nr_vecs && dgram->vecs[dgram->nr_vecs - 1].bv_page == page &&
+	    rdsx_dgram_end(dgram) == page_address(page) + offset) {
+		rdsx_dgram_grow_chunk(dgram, len);
+		return 0;
+	}
+	err = rdsx_dgram_add_chunk(dgram, page, offset, len, GFP_ATOMIC | __GFP_NOWARN);
+	if (!err)
+		get_page(page);
+	return err;
+}
+EXPORT_SYMBOL_GPL(rdsx_dgram_add_page);
+
+/**
+ * rdsx_dgram_append - add to the payload by copying
+ * @dgram: a datagram with room for @len more bytes
+ * @data: the bytes
+ * @len: how many there are
+ *
+ * Context: any. Return: how many were copied; fewer than @len if memory ran out.
+ */
+u32 rdsx_dgram_append(struct rdsx_dgram *dgram, const void *data, u32 len)
+{
+	const gfp_t gfp = GFP_ATOMIC | __GFP_NOWARN;
+	u32 done, part;
+
+	if (!dgram->vecs) {
+		memcpy(dgram->data + dgram->filled, data, len);
+		dgram->filled += len;
+		return len;
+	}
+	for (done = 0; done < len; done += part) {
+		u32 room = dgram->tail_room;
+
+		if (!room) {
+			struct page *page = alloc_page(gfp);
+
+			if (!page)
+				break;
+			if (rdsx_dgram_add_chunk(dgram, page, 0, 0, gfp)) {
+				put_page(page);
+				break;
+			}
+			room = PAGE_SIZE;
+		}
+		part = min(len - done, room);
+		memcpy(rdsx_dgram_end(dgram), data + done, part);
+		rdsx_dgram_grow_chunk(dgram, part);
+		dgram->tail_room = min_t(u32, room - part, U16_MAX);
+	}
+	return done;
+}
+EXPORT_SYMBOL_GPL(rdsx_dgram_append);
+
+/* Copies a range that lies within the payload. */
+void rdsx_dgram_read(const struct rdsx_dgram *dgram, u32 offset, void *to, u32 len)
+{
+	const struct bio_vec *vec = dgram->vecs;
+
+	if (!vec) {
+		memcpy(to, dgram->data + offset, len);
+		return;
+	}
+	for (; len; vec++) {
+		u32 skip = min(offset, vec->bv_len);
+		u32 part = min(len, vec->bv_len - skip);
+
+		memcpy(to, rdsx_chunk_data(vec) + skip, part);
+		offset -= skip;
+		to += part;
+		len -= part;
+	}
+}
+EXPORT_SYMBOL_GPL(rdsx_dgram_read);
+
+/* A chunk for as much of @len as comes easily. */
+static struct page *rdsx_chunk_alloc(u32 len)
+{
+	unsigned int order = get_order(min_t(u32, len, RDSX_CHUNK_MAX));
+	const gfp_t quick = (GFP_KERNEL_ACCOUNT & ~__GFP_DIRECT_RECLAIM) | __GFP_NOWARN;
+	struct page *page = order ? alloc_pages(quick | __GFP_COMP, order) : NULL;
+
+	return page ?: alloc_page(GFP_KERNEL_ACCOUNT);
+}
+
+/*
+ * Fills the whole payload. Its pages are its own, so that it pins no more than
+ * it is charged for, and any 4096 bytes lie in two chunks at most. Zeroes follow
+ * it up to a multiple of four, as in a bundle.
+ */
+int rdsx_dgram_from_user(struct rdsx_dgram *dgram, struct iov_iter *from)
+{
+	u32 len = dgram->hdr.len;
+
+	if (!dgram->vecs) {
+		dgram->filled = len;
+		return copy_from_iter_full(dgram->data, len, from) ? 0 : -EFAULT;
+	}
+	while (dgram->filled < len) {
+		struct page *page = rdsx_chunk_alloc(len - dgram->filled);
+		u32 part;
+
+		if (!page)
+			return -ENOMEM;
+		part = min_t(u32, len - dgram->filled, page_size(page));
+		if (rdsx_dgram_add_chunk(dgram, page, 0, part, GFP_KERNEL_ACCOUNT)) {
+			put_page(page);
+			return -ENOMEM;
+		}
+		if (!copy_from_iter_full(page_address(page), part, from))
+			return -EFAULT;
+		memset(page_address(page) + part, 0, ALIGN(part, 4) - part);
+	}
+	return 0;
+}
+
+/* Copies the first @len bytes. */
+int rdsx_dgram_to_user(const struct rdsx_dgram *dgram, struct iov_iter *to, u32 len)
+{
+	const struct bio_vec *vec = dgram->vecs;
+
+	if (!vec)
+		return copy_to_iter(dgram->data, len, to) == len ? 0 : -EFAULT;
+
+	for (; len; vec++) {
+		u32 part = min(len, vec->bv_len);
+
+		if (copy_to_iter(rdsx_chunk_data(vec), part, to) != part)
+			return -EFAULT;
+		len -= part;
+	}
+	return 0;
+}
+
+/* Turns a ping into its answer, so that answering cannot run out of memory. */
+void rdsx_dgram_make_pong(struct rdsx_dgram *dgram)
+{
+	if (dgram->vecs)
+		rdsx_dgram_free_pages(dgram);
+	dgram->hdr = (struct rdsx_dgram_hdr) {
+		.sport = RDSX_PORT_PING,
+		.dport = dgram->hdr.sport,
+	};
+	dgram->filled = 0;
+	memset(&dgram->rx, 0, sizeof(dgram->rx));
+}

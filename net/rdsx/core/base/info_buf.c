@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A snapshot of records for user space, as RDS_INFO_* and netlink dumps need. */
+#include <linux/slab.h>
+
+#include "base.h"
+
+/* Returns a zeroed record to fill in, or NULL if it is only to be counted. */
+void *rdsx_info_buf_next(struct rdsx_info_buf *buf)
+{
+	buf->used += buf->record_size;
+	return buf->used <= buf->size ? buf->buffer + buf->used - buf->record_size : NULL;
+}
+
+/*
+ * Has @collect put @list in a zeroed sink, whose buffer the caller frees if this
+ * succeeds. The buffer follows the list's size and not @room, which a user may name.
+ */
+int rdsx_info_buf_fill(struct rdsx_info_buf *buf, size_t room,
+		       int (*collect)(struct rdsx_net *, int, struct rdsx_info_buf *),
+		       struct rdsx_net *rn, int list)
+{
+	for (;;) {
+		int err;
+
+		buf->used = 0;
+		err = collect(rn, list, buf);
+		if (!err && buf->used <= buf->size)
+			return 0;
+		kvfree(buf->buffer);
+		buf->buffer = NULL;
+		if (err || buf->used > room)
+			return err ?: -ENOSPC;
+		buf->size = min(room, buf->used + buf->used / 2);
+		buf->buffer = kvzalloc(buf->size, GFP_KERNEL_ACCOUNT);
+		if (!buf->buffer)
+			return -ENOMEM;
+	}
+}

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0
+/* When a connection asks its peer for an ACK: on a datagram, or with a probe. */
+#include "conn.h"
+
+static void rdsx_txq_ack_requested(struct rdsx_conn *conn)
+{
+	conn->tx.ack_requested = conn->tx.last_sent;
+	conn->tx.unacked_packets = 0;
+	conn->tx.unacked_bytes = 0;
+	rdsx_count(conn->rn, SEND_ACK_REQUIRED);
+}
+
+/*
+ * Whether the frame that begins the datagrams just taken should ask for an ACK.
+ * An rdsx peer is asked once in a round trip, since a probe can fetch the rest.
+ */
+bool rdsx_tx_ack_required(struct rdsx_link *link)
+{
+	const struct rdsx_settings *settings = &link->conn->rn->settings;
+	struct rdsx_txq *tx = &link->conn->tx;
+
+	lockdep_assert_held(&link->conn->lock);
+	tx->unacked_packets++;
+	if (link->rdsx_peer && tx->ack_requested > tx->last_acked)
+		return false;
+	if (tx->ack_needed <= max(tx->ack_requested, tx->last_acked) &&
+	    tx->unacked_packets <= READ_ONCE(settings->max_unacked_packets) &&
+	    tx->unacked_bytes <= READ_ONCE(settings->max_unacked_bytes))
+		return false;
+	rdsx_txq_ack_requested(link->conn);
+	return true;
+}
+EXPORT_SYMBOL_GPL(rdsx_tx_ack_required);
+
+/*
+ * Whether to send a probe for an ACK that no datagram can ask for. Call it only
+ * between datagrams: the answer has to cover all that were begun.
+ */
+bool rdsx_tx_probe_due(struct rdsx_link *link)
+{
+	struct rdsx_txq *tx = &link->conn->tx;
+
+	lockdep_assert_held(&link->conn->lock);
+	if (!link->rdsx_peer || tx->ack_needed <= tx->last_acked ||
+	    tx->ack_requested > tx->last_acked)
+		return false;
+	rdsx_txq_ack_requested(link->conn);
+	return true;
+}
+EXPORT_SYMBOL_GPL(rdsx_tx_probe_due);
+
+/*
+ * Sees to it that all that was begun gets acknowledged soon. The caller holds
+ * the lock, and has the connection transmit afterwards.
+ *
+ * Return: false if memory ran out.
+ */
+bool rdsx_txq_request_ack(struct rdsx_conn *conn)
+{
+	struct rdsx_txq *tx = &conn->tx;
+
+	lockdep_assert_held(&conn->lock);
+	if (conn->state != RDSX_CONN_UP || list_empty(&tx->sent) ||
+	    max(tx->ack_requested, tx->ack_needed) == tx->last_sent)
+		return true;
+	/* A plain peer knows no probes, but a datagram that it discards counts for its ACK. */
+	if (!conn->link->rdsx_peer && !rdsx_tx_add_empty(conn->link, RDSX_PORT_RESERVED))
+		return false;
+	tx->ack_needed = tx->last_sent;
+	return true;
+}
+
+/* Fetches the ACK of the last datagrams before a lull. From the work item. */
+void rdsx_txq_ack_timer(struct rdsx_conn *conn)
+{
+	struct rdsx_txq *tx = &conn->tx;
+
+	spin_lock_bh(&conn->lock);
+	if (tx->ack_timer_seq && time_before(jiffies, tx->ack_timer_expires)) {
+		rdsx_conn_wake_at(conn, tx->ack_timer_expires);
+	} else if (tx->ack_timer_seq) {
+		bool overdue = tx->last_acked < tx->ack_timer_seq;
+
+		tx->ack_timer_seq = 0;
+		if (!list_empty(&tx->sent) && !(overdue && rdsx_txq_request_ack(conn)))
+			rdsx_txq_start_ack_timer(conn);
+	}
+	spin_unlock_bh(&conn->lock);
+}

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What other contexts may do to a connection: record an event for its work item, or transmit. */
+#include <linux/wait_bit.h>
+
+#include "conn.h"
+
+/* Records the first reason, and has the work item close the link. Any context. */
+void rdsx_link_fail(struct rdsx_link *link, enum rdsx_reason reason)
+{
+	if (cmpxchg(&link->reason, RDSX_REASON_NONE, reason) == RDSX_REASON_NONE)
+		rdsx_conn_wake(link->conn);
+}
+EXPORT_SYMBOL_GPL(rdsx_link_fail);
+
+/* Has ->service() called soon. Any context. */
+void rdsx_link_wake(struct rdsx_link *link)
+{
+	rdsx_conn_wake(link->conn);
+}
+EXPORT_SYMBOL_GPL(rdsx_link_wake);
+
+/* Has ->service() called at @when, or earlier. Any context. */
+void rdsx_link_wake_at(struct rdsx_link *link, unsigned long when)
+{
+	rdsx_conn_wake_at(link->conn, when);
+}
+EXPORT_SYMBOL_GPL(rdsx_link_wake_at);
+
+/* Hands over a link from rdsx_link_incoming(), which may be gone on return. */
+void rdsx_link_queue_req(struct rdsx_link *link)
+{
+	struct rdsx_conn *conn = link->conn;
+
+	spin_lock_bh(&conn->lock);
+	list_add_tail(&link->req_node, &conn->reqs);
+	WRITE_ONCE(conn->nr_reqs, conn->nr_reqs + 1);
+	rdsx_conn_wake(conn);
+	spin_unlock_bh(&conn->lock);
+}
+EXPORT_SYMBOL_GPL(rdsx_link_queue_req);
+
+void rdsx_conn_reset(struct rdsx_conn *conn)
+{
+	spin_lock_bh(&conn->lock);
+	if (conn->link)
+		rdsx_link_fail(conn->link, RDSX_REASON_REQUESTED);
+	spin_unlock_bh(&conn->lock);
+}
+
+/* Lets the transport look for something to send, if the connection is up. May sleep. */
+void rdsx_conn_unlock_and_transmit(struct rdsx_conn *conn)
+	__releases(&conn->lock)
+{
+	struct rdsx_link *link = conn->state == RDSX_CONN_UP ? conn->link : NULL;
+
+	if (link)
+		refcount_inc(&link->users);
+	spin_unlock_bh(&conn->lock);
+	if (!link)
+		return;
+
+	link->trans->transmit(link);
+	/* The link may be gone by the wake-up, which only hashes the address. */
+	if (unlikely(refcount_dec_and_test(&link->users))) {
+		/* Pairs with the barrier in wait_var_event(). */
+		smp_mb();
+		wake_up_var(&link->users);
+	}
+}
+
+void rdsx_conn_transmit(struct rdsx_conn *conn)
+{
+	might_sleep();
+	spin_lock_bh(&conn->lock);
+	rdsx_conn_unlock_and_transmit(conn);
+}
+
+/* The connection is down, so no more calls begin. */
+void rdsx_link_await_senders(struct rdsx_link *link)
+{
+	if (refcount_dec_and_test(&link->users))
+		return;
+	wait_var_event(&link->users, !refcount_read(&link->users));
+	/* Pairs with the release in the last sender's refcount_dec_and_test(). */
+	smp_acquire__after_ctrl_dep();
+}

@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A link's memory, and what the core can tell about a link. */
+#include "conn.h"
+
+static void rdsx_link_init(struct rdsx_link *link, struct rdsx_transport *trans,
+			   struct rdsx_conn *conn)
+{
+	refcount_inc(&conn->ref);
+	refcount_set(&link->users, 1);
+	link->conn = conn;
+	link->trans = trans;
+	link->net = conn->rn->net;
+	link->tuple = conn->tuple;
+	rdsx_link_find_default(link);
+	list_add_tail(&link->trans_node, &trans->links);
+}
+
+/* Return: a zeroed link, -ENOPROTOOPT if the transport is not loaded, or -ENOMEM. */
+struct rdsx_link *rdsx_link_alloc(struct rdsx_conn *conn)
+{
+	struct rdsx_link *link = ERR_PTR(-ENOPROTOOPT);
+	struct rdsx_transport *trans;
+
+	mutex_lock(&rdsx_transports_lock);
+	trans = rdsx_transport_find(conn->key.type);
+	if (trans)
+		link = kzalloc(trans->link_size, GFP_KERNEL) ?: ERR_PTR(-ENOMEM);
+	if (!IS_ERR(link))
+		rdsx_link_init(link, trans, conn);
+	mutex_unlock(&rdsx_transports_lock);
+	return link;
+}
+
+void rdsx_link_free(struct rdsx_link *link)
+{
+	rdsx_transport_del_link(link);
+	rdsx_conn_put(link->conn);
+	kfree(link);
+}
+
+/* Tells the peer whether our numbers continue those of the last link. Never 0. */
+u64 rdsx_link_incarnation(const struct rdsx_link *link)
+{
+	return link->conn->incarnation;
+}
+EXPORT_SYMBOL_GPL(rdsx_link_incarnation);
+
+/* Fills in a zeroed @status, for a link that has been up. */
+void rdsx_link_get_status(struct rdsx_link *link, struct rdsx_link_status *status)
+{
+	lockdep_assert_held(&link->conn->lock);
+	status->peer_paused = READ_ONCE(link->peer_paused);
+	status->last_recv_ms = jiffies_to_msecs(jiffies - READ_ONCE(link->last_rx));
+	if (link->trans->status)
+		link->trans->status(link, status);
+}

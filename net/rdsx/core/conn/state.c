@@ -1,0 +1,359 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The life of a connection.
+ *
+ *	DOWN --dial or accept--> CONNECTING --handshake--> UP
+ *	  ^---------------- the link fails ----------------'
+ *
+ * Only the connection's work item changes the state. Everybody else records
+ * what happened and wakes it; it then works out afresh what is due.
+ */
+#include <linux/random.h>
+
+#include "conn.h"
+
+/* A plain peer on RDMA holds data back without telling, and its link then merely lasts. */
+#define RDSX_LINK_PROVEN	(5 * HZ)
+
+BLOCKING_NOTIFIER_HEAD(rdsx_conn_state_chain);
+
+static const char * const rdsx_reason_texts[] = {
+	[RDSX_REASON_NONE]		= "none",
+	[RDSX_REASON_REQUESTED]		= "reset by the administrator",
+	[RDSX_REASON_UNLOAD]		= "transport or namespace removed",
+	[RDSX_REASON_NO_DEVICE]		= "no device has the local address",
+	[RDSX_REASON_NO_ROUTE]		= "no route to the peer",
+	[RDSX_REASON_NO_MEMORY]		= "out of memory",
+	[RDSX_REASON_REJECTED]		= "rejected by the peer",
+	[RDSX_REASON_TIMEOUT]		= "handshake timed out",
+	[RDSX_REASON_SUPERSEDED]	= "replaced by another attempt",
+	[RDSX_REASON_DISCONNECTED]	= "closed by the peer",
+	[RDSX_REASON_SILENT]		= "peer stopped answering",
+	[RDSX_REASON_IO_ERROR]		= "device reported an error",
+	[RDSX_REASON_NO_LISTENER]	= "nothing listens at the peer",
+	[RDSX_REASON_NAT]		= "addresses are translated (NAT)",
+	[RDSX_REASON_OVERRUN]		= "peer had no receive buffer",
+	[RDSX_REASON_BAD_HANDSHAKE]	= "malformed handshake",
+	[RDSX_REASON_BAD_CHECKSUM]	= "wrong header checksum",
+	[RDSX_REASON_BAD_FRAME]		= "malformed frame",
+	[RDSX_REASON_BAD_CREDIT]	= "more credits than the peer's window",
+	[RDSX_REASON_BAD_ACK]		= "ACK for what was never sent",
+	[RDSX_REASON_INTERNAL]		= "broken invariant",
+};
+
+static const char * const rdsx_state_texts[] = {
+	[RDSX_CONN_DOWN]	= "down",
+	[RDSX_CONN_CONNECTING]	= "connecting",
+	[RDSX_CONN_UP]		= "up",
+};
+
+const char *rdsx_reason_text(enum rdsx_reason reason)
+{
+	return rdsx_reason_texts[reason];
+}
+
+/* An attempt that makes way for the peer's has not failed. */
+static bool rdsx_link_lost_race(const struct rdsx_link *link)
+{
+	return !link->up && link->reason == RDSX_REASON_SUPERSEDED;
+}
+
+/* @link is the one that begins, comes up or ends. */
+static void rdsx_conn_set_state(struct rdsx_link *link, enum rdsx_conn_state state)
+{
+	struct rdsx_conn *conn = link->conn;
+	bool down = state == RDSX_CONN_DOWN;
+
+	spin_lock_bh(&conn->lock);
+	if (conn->state == RDSX_CONN_UP || state == RDSX_CONN_UP)
+		conn->changed = jiffies;
+	conn->state = state;
+	conn->link = down ? NULL : link;
+	if (down && !rdsx_link_lost_race(link)) {
+		conn->stats.reason = link->reason;
+		conn->stats.resets += link->up;
+		conn->stats.failed_attempts += !link->up;
+		rdsx_txq_throttle(conn, false);
+	}
+	spin_unlock_bh(&conn->lock);
+
+	trace_rdsx_state(&link->tuple, rdsx_state_texts[state],
+			 rdsx_reason_texts[down ? link->reason : RDSX_REASON_NONE]);
+	blocking_notifier_call_chain(&rdsx_conn_state_chain, state, conn);
+}
+
+/**
+ * rdsx_link_up - end the handshake
+ * @link: it has sent and delivered no datagram so far, and may from now on
+ * @peer_incarnation: what the peer announced, or 0
+ *
+ * Context: ->open() or ->service().
+ */
+void rdsx_link_up(struct rdsx_link *link, u64 peer_incarnation)
+{
+	struct rdsx_conn *conn = link->conn;
+
+	might_sleep();
+	conn->rx.incarnation = peer_incarnation;
+	conn->was_up = true;
+	link->since = jiffies;
+	link->last_probe = link->since;
+	WRITE_ONCE(link->last_rx, link->since);
+	/* Pairs with the acquire in rdsx_info_links(). */
+	smp_store_release(&link->up, true);
+	rdsx_conn_set_state(link, RDSX_CONN_UP);
+	rdsx_count(conn->rn, CONN_ESTABLISHED);
+}
+EXPORT_SYMBOL_GPL(rdsx_link_up);
+
+/* The jitter keeps a cluster's hosts from dialling in step, and two from colliding again. */
+static void rdsx_conn_back_off(struct rdsx_conn *conn, bool worked)
+{
+	const struct rdsx_settings *settings = &conn->rn->settings;
+	unsigned long ceiling = max(worked ? 0 : 2 * conn->backoff,
+				    READ_ONCE(settings->reconnect_min));
+
+	conn->backoff = min(ceiling, READ_ONCE(settings->reconnect_max));
+	conn->reconnect_at = jiffies + conn->backoff - get_random_long() % (conn->backoff / 2 + 2);
+}
+
+/* The connection's statistics still have the reason of the link before. */
+static void rdsx_conn_report(struct rdsx_conn *conn, const struct rdsx_link *link)
+{
+	const char *text = rdsx_reason_texts[link->reason];
+	static const struct rdsx_dgram_hdr unknown;
+
+	if (link->up)
+		rdsx_count(conn->rn, CONN_RESET);
+	else if (!rdsx_link_lost_race(link))
+		rdsx_count(conn->rn, CONN_ATTEMPT_FAILED);
+	if (link->reason == RDSX_REASON_BAD_CHECKSUM)
+		rdsx_count_drop(conn->rn, RDSX_COUNT_RECV_DROP_BAD_CHECKSUM, &link->tuple,
+				&unknown);
+
+	if (link->reason == RDSX_REASON_NAT && conn->stats.reason != RDSX_REASON_NAT)
+		pr_warn_ratelimited("cannot connect %pI6c to %pI6c: %s, where RDS does not work\n",
+				    &link->tuple.laddr, &link->tuple.faddr, text);
+	if (link->reason < RDSX_REASON_OVERRUN)
+		return;
+	rdsx_count(conn->rn, CONN_PROTOCOL_ERROR);
+	pr_warn_ratelimited("resetting %pI6c to %pI6c, TOS %u: %s\n", &link->tuple.laddr,
+			    &link->tuple.faddr, link->tuple.tos, text);
+}
+
+/*
+ * A link that ends may have shown the peer to be reachable. A handshake alone does
+ * not: with a wrong MTU each link comes up, and fails on its first long frame.
+ */
+static void rdsx_conn_update_reachable(struct rdsx_link *link)
+{
+	struct rdsx_link_status status = {};
+	struct rdsx_conn *conn = link->conn;
+
+	if (!link->up)
+		return;
+	spin_lock_bh(&conn->lock);
+	rdsx_link_get_status(link, &status);
+	if (READ_ONCE(conn->tx.last_acked) || status.peer_paused || READ_ONCE(link->peer_resumed) ||
+	    (!link->rdsx_peer && link->trans->mr_ops &&
+	     time_after(jiffies, link->since + RDSX_LINK_PROVEN)))
+		conn->reachable = jiffies;
+	spin_unlock_bh(&conn->lock);
+}
+
+/* The one way out, for a link that has failed. */
+static void rdsx_conn_close(struct rdsx_conn *conn)
+{
+	struct rdsx_link *link = conn->link;
+	bool lasted = link->up && time_after(jiffies, link->since + HZ);
+
+	rdsx_conn_update_reachable(link);
+	rdsx_conn_report(conn, link);
+	rdsx_conn_set_state(link, RDSX_CONN_DOWN);
+	rdsx_link_await_senders(link);
+	link->trans->close(link);
+	/* A plain stream that never comes up still delivers when it closes. */
+	conn->rx.incarnation = 0;
+	if (link->up || link->must_reconnect)
+		conn->must_reconnect = link->must_reconnect;
+	/* Only an administrator can end NAT, so the delay goes straight to its maximum. */
+	if (link->reason == RDSX_REASON_NAT)
+		conn->backoff = READ_ONCE(conn->rn->settings.reconnect_max);
+	/* A link that came up only to fail at once counts as a failed attempt. */
+	rdsx_conn_back_off(conn, lasted || conn->tx.last_acked);
+	rdsx_txq_rewind(conn);
+	/* The next link may be up before the work item looks. */
+	rdsx_orphans_expire(conn);
+	rdsx_link_free(link);
+}
+
+static void rdsx_conn_open(struct rdsx_link *link)
+{
+	link->conn->cong_map_due = true;
+	rdsx_conn_set_state(link, RDSX_CONN_CONNECTING);
+	link->trans->open(link);
+}
+
+static struct rdsx_link *rdsx_conn_next_req(struct rdsx_conn *conn)
+{
+	struct rdsx_link *req;
+
+	spin_lock_bh(&conn->lock);
+	req = list_first_entry_or_null(&conn->reqs, struct rdsx_link, req_node);
+	if (req) {
+		list_del(&req->req_node);
+		WRITE_ONCE(conn->nr_reqs, conn->nr_reqs - 1);
+	}
+	spin_unlock_bh(&conn->lock);
+	return req;
+}
+
+static void rdsx_conn_handle_req(struct rdsx_conn *conn, struct rdsx_link *req)
+{
+	struct rdsx_link *link = conn->link;
+
+	if (rdsx_link_failed(req) || READ_ONCE(conn->rn->dying) ||
+	    (link && !rdsx_link_failed(link) && !req->trans->superseded_by(link, req))) {
+		rdsx_link_fail(req, RDSX_REASON_SUPERSEDED);
+		req->trans->close(req);
+		rdsx_link_free(req);
+		return;
+	}
+	if (link) {
+		rdsx_link_fail(link, RDSX_REASON_SUPERSEDED);
+		rdsx_conn_close(conn);
+	}
+	rdsx_conn_open(req);
+}
+
+static void rdsx_conn_connect(struct rdsx_conn *conn)
+{
+	unsigned long latest = jiffies + READ_ONCE(conn->rn->settings.reconnect_max);
+
+	/* The setting may have been lowered since the delay began. */
+	if (time_after(conn->reconnect_at, latest))
+		conn->reconnect_at = latest;
+	if (time_after_eq(jiffies, conn->reconnect_at)) {
+		struct rdsx_link *link = rdsx_link_alloc(conn);
+
+		if (!IS_ERR(link)) {
+			rdsx_conn_open(link);
+			return;
+		}
+		rdsx_conn_back_off(conn, false);
+	}
+	rdsx_conn_wake_at(conn, conn->reconnect_at);
+}
+
+/* For the connection's work item, which must not touch it again if this succeeds. */
+static bool rdsx_conn_try_free(struct rdsx_conn *conn)
+{
+	struct rdsx_laddr *laddr = conn->laddr;
+
+	if (!rdsx_conn_unlink(conn))
+		return false;
+	timer_delete_sync(&conn->timer);
+	cancel_work(&conn->work);
+
+	rdsx_count(conn->rn, CONN_FREED);
+	atomic_dec(&conn->rn->nr_conns);
+	kfree(conn->peer_cong_map);
+	kfree_rcu(conn, rcu);
+	rdsx_laddr_put(laddr);
+	return true;
+}
+
+static bool rdsx_conn_has_data(struct rdsx_conn *conn)
+{
+	bool empty;
+
+	spin_lock_bh(&conn->lock);
+	empty = rdsx_txq_empty(&conn->tx);
+	spin_unlock_bh(&conn->lock);
+	return !empty;
+}
+
+/* Pongs, which no socket will ever cancel. */
+static bool rdsx_match_pong(struct rdsx_dgram *dgram, void *unused)
+{
+	return !dgram->tx.sock && !dgram->tx.orphan;
+}
+
+/*
+ * A sender that a map has blocked queues nothing, so a set bit on either side
+ * is a reason to dial. It stops being one after the idle time: we then forget
+ * the peer's map, and a peer that still lives dials for ours.
+ *
+ * Return: false if the connection has been freed.
+ */
+static bool rdsx_conn_while_down(struct rdsx_conn *conn)
+{
+	/* One that never came up has nothing worth keeping, and anybody can make those. */
+	unsigned long idle_at = conn->changed +
+				(conn->was_up ? READ_ONCE(conn->rn->settings.idle_timeout) : HZ);
+	bool idle = time_after_eq(jiffies, idle_at);
+
+	if (idle && conn->was_up) {
+		rdsx_cong_map_reset(conn);
+		rdsx_txq_drop(conn, RDSX_COUNT_SEND_DROP_IDLE, rdsx_match_pong, NULL);
+	}
+
+	if (rdsx_sock_peers_monitor(conn) || rdsx_conn_has_data(conn) || conn->peer_congested ||
+	    conn->cong_sent || (conn->must_reconnect && !idle)) {
+		rdsx_conn_connect(conn);
+	} else if (!idle) {
+		rdsx_conn_wake_at(conn, idle_at);
+	} else if (!rdsx_seq_may_repeat(&conn->rx)) {
+		/* An unsettled one stays, as the filter for what the peer may resend. */
+		if (rdsx_conn_try_free(conn))
+			return false;
+		rdsx_conn_wake_at(conn, jiffies + HZ);
+	}
+	return true;
+}
+
+static bool rdsx_match_all(struct rdsx_dgram *dgram, void *unused)
+{
+	return true;
+}
+
+static void rdsx_conn_destroy(struct rdsx_conn *conn)
+{
+	if (conn->link) {
+		rdsx_link_fail(conn->link, RDSX_REASON_UNLOAD);
+		rdsx_conn_close(conn);
+	}
+	rdsx_txq_drop(conn, RDSX_COUNT_SEND_DROP_CLOSED, rdsx_match_all, NULL);
+	if (!rdsx_conn_try_free(conn))
+		rdsx_conn_wake_at(conn, jiffies + 1);
+}
+
+void rdsx_conn_work(struct work_struct *work)
+{
+	struct rdsx_conn *conn = container_of(work, struct rdsx_conn, work);
+	struct rdsx_link *req;
+
+	if (conn->link && rdsx_link_failed(conn->link))
+		rdsx_conn_close(conn);
+	while ((req = rdsx_conn_next_req(conn)))
+		rdsx_conn_handle_req(conn, req);
+
+	if (READ_ONCE(conn->rn->dying)) {
+		rdsx_conn_destroy(conn);
+		return;
+	}
+	rdsx_orphans_expire(conn);
+	if (!conn->link && !rdsx_conn_while_down(conn))
+		return;
+	if (!conn->link)
+		return;
+
+	/* Its wake-up may have been spent while it was an offer. */
+	if (rdsx_link_failed(conn->link)) {
+		rdsx_conn_wake(conn);
+		return;
+	}
+	rdsx_txq_ack_timer(conn);
+	conn->link->trans->service(conn->link);
+	rdsx_sock_peers_monitor(conn);
+}

@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The registered transports and their links. Sockets and connections know a
+ * transport only by its type, so it can be unloaded and loaded under them.
+ */
+#include <linux/module.h>
+#include <linux/wait.h>
+
+#include "conn.h"
+
+#define RDSX_LOAD_RETRY	(10 * HZ)
+
+/* Covers the table and each transport's list of links. Never held across an operation. */
+DEFINE_MUTEX(rdsx_transports_lock);
+static struct rdsx_transport *rdsx_transports[RDS_TRANS_COUNT];
+/* Connections are listed under these even when their transport has gone. */
+static char rdsx_transport_names[RDS_TRANS_COUNT][TRANSNAMSIZ];
+/* The types that have had RDMA: a transfer can wait for its transport like any datagram. */
+static unsigned long rdsx_rdma_types;
+static unsigned long rdsx_tos_types;
+static DECLARE_WAIT_QUEUE_HEAD(rdsx_link_freed);
+
+struct rdsx_transport *rdsx_transport_find(unsigned int type)
+{
+	lockdep_assert_held(&rdsx_transports_lock);
+	return type < RDS_TRANS_COUNT ? rdsx_transports[type] : NULL;
+}
+
+static bool rdsx_transport_loaded(unsigned int type)
+{
+	bool loaded;
+
+	mutex_lock(&rdsx_transports_lock);
+	loaded = rdsx_transport_find(type);
+	mutex_unlock(&rdsx_transports_lock);
+	return loaded;
+}
+
+/*
+ * Unless @force, a transport that is not installed does not cost every caller a
+ * run of modprobe.
+ *
+ * Return: 0 if it is loaded, perhaps only now; -ENOPROTOOPT; or -ENOMEM.
+ */
+int rdsx_transport_load(unsigned int type, bool force)
+{
+	static unsigned long retry_at[RDS_TRANS_COUNT];
+	unsigned long until;
+	int ret;
+
+	if (rdsx_transport_loaded(type))
+		return 0;
+	/* A race costs one more run of modprobe. */
+	until = READ_ONCE(retry_at[type]);
+	if (!force && until && time_in_range(jiffies, until - RDSX_LOAD_RETRY, until))
+		return -ENOPROTOOPT;
+	ret = request_module("rdsx-transport-%u", type);
+	if (rdsx_transport_loaded(type))
+		return 0;
+	if (ret >= 0)
+		WRITE_ONCE(retry_at[type], jiffies + RDSX_LOAD_RETRY);
+	return ret == -ENOMEM ? ret : -ENOPROTOOPT;
+}
+
+/*
+ * Return: the transport, with a reference to its module; -EADDRNOTAVAIL if it is
+ * not loaded or lacks the address; or another error if it could not find out.
+ */
+struct rdsx_transport *rdsx_transport_get_for(unsigned int type, struct net *net,
+					      const struct rdsx_endpoint *ep)
+{
+	struct rdsx_transport *trans;
+	int err;
+
+	mutex_lock(&rdsx_transports_lock);
+	trans = rdsx_transport_find(type);
+	if (trans && !try_module_get(trans->owner))
+		trans = NULL;
+	mutex_unlock(&rdsx_transports_lock);
+	if (!trans)
+		return ERR_PTR(-EADDRNOTAVAIL);
+
+	err = trans->check_addr(trans, net, &ep->addr, ep->scope);
+	if (!err)
+		return trans;
+	module_put(trans->owner);
+	return ERR_PTR(err);
+}
+
+bool rdsx_transport_has_tos(unsigned int type)
+{
+	return test_bit(type, &rdsx_tos_types);
+}
+
+int rdsx_transport_check_rdma(unsigned int type)
+{
+	return test_bit(type, &rdsx_rdma_types) ? 0 : -EOPNOTSUPP;
+}
+
+/* Return: the operations, with a reference to their module; or an ERR_PTR(). */
+const struct rdsx_mr_ops *rdsx_transport_get_mr_ops(unsigned int type)
+{
+	const struct rdsx_mr_ops *mr_ops = ERR_PTR(rdsx_transport_check_rdma(type) ?: -ENODEV);
+	struct rdsx_transport *trans;
+
+	mutex_lock(&rdsx_transports_lock);
+	trans = rdsx_transport_find(type);
+	if (trans && trans->mr_ops && try_module_get(trans->mr_ops->owner))
+		mr_ops = trans->mr_ops;
+	mutex_unlock(&rdsx_transports_lock);
+	return mr_ops;
+}
+
+const char *rdsx_transport_name(unsigned int type)
+{
+	return rdsx_transport_names[type];
+}
+
+int rdsx_transport_register(struct rdsx_transport *trans)
+{
+	int err = 0;
+
+	if (trans->type >= RDS_TRANS_COUNT)
+		return -EINVAL;
+	INIT_LIST_HEAD(&trans->links);
+
+	mutex_lock(&rdsx_transports_lock);
+	if (rdsx_transports[trans->type]) {
+		err = -EEXIST;
+	} else {
+		rdsx_transports[trans->type] = trans;
+		strscpy(rdsx_transport_names[trans->type], trans->name, TRANSNAMSIZ);
+		assign_bit(trans->type, &rdsx_rdma_types, trans->mr_ops);
+		assign_bit(trans->type, &rdsx_tos_types, trans->has_tos);
+	}
+	mutex_unlock(&rdsx_transports_lock);
+	return err;
+}
+EXPORT_SYMBOL_GPL(rdsx_transport_register);
+
+/* Closes all its links. What is queued on their connections stays queued. */
+void rdsx_transport_unregister(struct rdsx_transport *trans)
+{
+	struct rdsx_link *link;
+
+	mutex_lock(&rdsx_transports_lock);
+	rdsx_transports[trans->type] = NULL;
+	list_for_each_entry(link, &trans->links, trans_node)
+		rdsx_link_fail(link, RDSX_REASON_UNLOAD);
+	mutex_unlock(&rdsx_transports_lock);
+
+	wait_event(rdsx_link_freed, list_empty_careful(&trans->links));
+}
+EXPORT_SYMBOL_GPL(rdsx_transport_unregister);
+
+/* Ends its open links in @net, for instance so that new ones take up a setting. */
+void rdsx_transport_reset(struct rdsx_transport *trans, const struct net *net)
+{
+	struct rdsx_link *link;
+
+	mutex_lock(&rdsx_transports_lock);
+	if (rdsx_transport_find(trans->type) == trans)
+		list_for_each_entry(link, &trans->links, trans_node)
+			if (net_eq(link->net, net))
+				rdsx_conn_reset(link->conn);
+	mutex_unlock(&rdsx_transports_lock);
+}
+EXPORT_SYMBOL_GPL(rdsx_transport_reset);
+
+/* Takes a link that is being freed off its transport's list. */
+void rdsx_transport_del_link(struct rdsx_link *link)
+{
+	mutex_lock(&rdsx_transports_lock);
+	list_del_init_careful(&link->trans_node);
+	mutex_unlock(&rdsx_transports_lock);
+	wake_up(&rdsx_link_freed);
+}

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Loading and unloading, of the module and of each network namespace. */
+#include <linux/module.h>
+#include <linux/wait_bit.h>
+
+#include "admin/admin.h"
+#include "af/af.h"
+
+static int __net_init rdsx_net_init(struct net *net)
+{
+	struct rdsx_net *rn = rdsx_net(net);
+	int err;
+
+	rn->net = net;
+	mutex_init(&rn->lock);
+	hash_init(rn->laddrs);
+	spin_lock_init(&rn->blocked_lock);
+	INIT_LIST_HEAD(&rn->blocked);
+
+	rn->counters = __alloc_percpu(RDSX_NR_COUNTERS * sizeof(u64), sizeof(u64));
+	if (!rn->counters)
+		return -ENOMEM;
+	err = rdsx_sysctl_init(rn);
+	if (err)
+		free_percpu(rn->counters);
+	return err;
+}
+
+static void rdsx_net_wake_conn(struct rdsx_conn *conn, void *unused)
+{
+	rdsx_conn_wake(conn);
+}
+
+/* No socket is left, but connections are, and each must free itself. */
+static void __net_exit rdsx_net_exit(struct net *net)
+{
+	struct rdsx_net *rn = rdsx_net(net);
+
+	WRITE_ONCE(rn->dying, true);
+	rdsx_conn_for_each(rn, rdsx_net_wake_conn, NULL);
+	wait_var_event(&rn->nr_laddrs, !atomic_read(&rn->nr_laddrs));
+
+	rdsx_sysctl_exit(rn);
+	free_percpu(rn->counters);
+}
+
+static struct pernet_operations rdsx_net_ops = {
+	.init	= rdsx_net_init,
+	.exit	= rdsx_net_exit,
+	.id	= &rdsx_net_id,
+	.size	= sizeof(struct rdsx_net),
+};
+
+static int __init rdsx_init(void)
+{
+	int err;
+
+	/* First, or the kernel's RDS would show as a puzzling clash of sysctls. */
+	err = rdsx_family_claim();
+	if (err)
+		return err;
+
+	rdsx_wq = alloc_workqueue("rdsx", WQ_UNBOUND, 0);
+	if (!rdsx_wq) {
+		err = -ENOMEM;
+		goto release_family;
+	}
+	rdsx_release_wq = alloc_workqueue("rdsx_release", WQ_UNBOUND, 0);
+	if (!rdsx_release_wq) {
+		err = -ENOMEM;
+		goto destroy_queue;
+	}
+	err = register_pernet_subsys(&rdsx_net_ops);
+	if (err)
+		goto destroy_release_queue;
+	err = rdsx_netlink_init();
+	if (err)
+		goto unregister_pernet;
+	err = rdsx_family_open();
+	if (err)
+		goto exit_netlink;
+	return 0;
+
+exit_netlink:
+	rdsx_netlink_exit();
+unregister_pernet:
+	unregister_pernet_subsys(&rdsx_net_ops);
+destroy_release_queue:
+	destroy_workqueue(rdsx_release_wq);
+destroy_queue:
+	destroy_workqueue(rdsx_wq);
+release_family:
+	rdsx_family_release();
+	return err;
+}
+
+static void __exit rdsx_exit(void)
+{
+	rdsx_family_release();
+	rdsx_netlink_exit();
+	unregister_pernet_subsys(&rdsx_net_ops);
+	destroy_workqueue(rdsx_wq);
+	destroy_workqueue(rdsx_release_wq);
+	/* Sockets and local addresses are freed by RCU callbacks. */
+	rcu_barrier();
+	rdsx_family_close();
+}
+
+module_init(rdsx_init);
+module_exit(rdsx_exit);
+
+MODULE_DESCRIPTION("Reliable Datagram Sockets");
+MODULE_LICENSE("GPL");

@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Regions: memory that a socket opens to its peers.
+ *
+ * A key is known at once, but it takes a link to make it valid. Until then the
+ * region is unready, and each datagram of the socket has its link see to that
+ * first. So no peer can learn of a key from the socket and find it invalid.
+ */
+#include <linux/module.h>
+
+#include "rdma.h"
+
+/* The longest region is a datagram's length, at any alignment. */
+#define RDSX_MR_MAX_PAGES	(RDSX_DGRAM_MAX / PAGE_SIZE + 1)
+
+static void rdsx_mr_destroy(struct rdsx_mr *mr)
+{
+	rdsx_unpin(&mr->memory);
+	rdsx_sock_rdma_put(mr->rdma);
+	module_put(mr->mr_ops->owner);
+	kfree(mr);
+}
+
+void rdsx_mr_put(struct rdsx_mr *mr)
+{
+	if (refcount_dec_and_test(&mr->ref))
+		rdsx_mr_destroy(mr);
+}
+EXPORT_SYMBOL_GPL(rdsx_mr_put);
+
+/* The key is valid, or never can be. */
+void rdsx_mr_reg_done(struct rdsx_mr *mr)
+{
+	spin_lock_bh(&mr->rdma->lock);
+	list_del_init(&mr->reg_node);
+	spin_unlock_bh(&mr->rdma->lock);
+}
+EXPORT_SYMBOL_GPL(rdsx_mr_reg_done);
+
+/* Return: a reference to the first that @ctx waits for with a ticket past @after, or NULL. */
+struct rdsx_mr *rdsx_mr_next_reg_pending(const struct rdsx_tx_ctx *ctx, u64 after)
+{
+	struct rdsx_sock_rdma *rdma = ctx->rdma;
+	struct rdsx_mr *mr, *found = NULL;
+
+	spin_lock_bh(&rdma->lock);
+	list_for_each_entry(mr, &rdma->reg_pending, reg_node) {
+		if (mr->reg_seq > ctx->reg_seq)
+			break;
+		if (mr->reg_seq > after) {
+			refcount_inc(&mr->ref);
+			found = mr;
+			break;
+		}
+	}
+	spin_unlock_bh(&rdma->lock);
+	return found;
+}
+EXPORT_SYMBOL_GPL(rdsx_mr_next_reg_pending);
+
+/* For whoever has taken it out of the owner's table. */
+static void rdsx_mr_revoke(struct rdsx_mr *mr)
+{
+	/* A loopback transfer or a sync may have found it just before. */
+	mutex_lock(&mr->rdma->access_lock);
+	mutex_unlock(&mr->rdma->access_lock);
+
+	rdsx_mr_reg_done(mr);
+	mr->mr_ops->mr_revoke(mr);
+	rdsx_unpin(&mr->memory);
+	rdsx_mr_put(mr);
+}
+
+/*
+ * Programs rely on a peer's writing even without RDS_RDMA_READWRITE. So that
+ * flag only rules out memory that the user could not write either.
+ */
+static int rdsx_mr_pin(struct rdsx_mr *mr, const struct rds_get_mr_args *args)
+{
+	int err = rdsx_pin(mr->rdma, &mr->memory, &args->vec, 1, true);
+
+	if (err == -EFAULT && !(args->flags & RDS_RDMA_READWRITE))
+		err = rdsx_pin(mr->rdma, &mr->memory, &args->vec, 1, false);
+	return err;
+}
+
+static struct rdsx_mr *rdsx_mr_alloc(struct rdsx_sock_rdma *rdma, const struct rdsx_mr_ops *mr_ops)
+{
+	struct rdsx_mr *mr = kzalloc(mr_ops->mr_size, GFP_KERNEL_ACCOUNT);
+
+	if (!mr)
+		return NULL;
+	refcount_set(&mr->ref, 1);
+	__module_get(mr_ops->owner);
+	mr->mr_ops = mr_ops;
+	mr->rdma = rdsx_sock_rdma_get(rdma);
+	INIT_LIST_HEAD(&mr->reg_node);
+	return mr;
+}
+
+/* Afterwards another thread may free it. */
+static int rdsx_mr_insert(struct rdsx_mr *mr)
+{
+	struct rdsx_sock_rdma *rdma = mr->rdma;
+	int err;
+
+	spin_lock_bh(&rdma->lock);
+	mr->reg_seq = ++rdma->last_reg_seq;
+	list_add_tail(&mr->reg_node, &rdma->reg_pending);
+	spin_unlock_bh(&rdma->lock);
+
+	/* The key can be taken only by a region of a device that has since gone. */
+	err = xa_insert_bh(&rdma->mrs, mr->rkey, mr, GFP_KERNEL_ACCOUNT);
+	return err == -EBUSY ? -EAGAIN : err;
+}
+
+/* Makes an MR on the device of a local address, and stores its cookie for the user. */
+int rdsx_mr_create(struct rdsx_sock_rdma *rdma, const struct rdsx_mr_ops *mr_ops,
+		   const struct in6_addr *addr, u32 scope, const struct rds_get_mr_args *args,
+		   u64 *cookie)
+{
+	struct rdsx_mr *mr = rdsx_mr_alloc(rdma, mr_ops);
+	u32 offset = offset_in_page(args->vec.addr);
+	int err;
+
+	if (!mr)
+		return -ENOMEM;
+	mr->use_once = args->flags & RDS_RDMA_USE_ONCE;
+
+	if (!args->vec.bytes || args->vec.addr + args->vec.bytes < args->vec.addr)
+		err = -EINVAL;
+	else if (args->vec.bytes > RDSX_MR_MAX_PAGES * PAGE_SIZE - offset)
+		err = -EMSGSIZE;
+	else
+		err = rdsx_mr_pin(mr, args) ?: mr_ops->mr_open(mr, addr, scope);
+	if (err) {
+		rdsx_mr_put(mr);
+		return err;
+	}
+
+	*cookie = rdsx_cookie(mr->rkey, offset);
+	if (args->cookie_addr &&
+	    copy_to_user(u64_to_user_ptr(args->cookie_addr), cookie, sizeof(*cookie)))
+		err = -EFAULT;
+	else
+		err = rdsx_mr_insert(mr);
+	if (err)
+		rdsx_mr_revoke(mr);
+	return err;
+}
+
+/* Shows the CPU what a peer has written, or else the device what the CPU has. */
+int rdsx_mr_sync(struct rdsx_sock_rdma *rdma, u32 rkey, bool for_cpu)
+{
+	struct rdsx_mr *mr;
+
+	mutex_lock(&rdma->access_lock);
+	mr = xa_load(&rdma->mrs, rkey);
+	if (mr)
+		mr->mr_ops->mr_sync(mr, for_cpu);
+	mutex_unlock(&rdma->access_lock);
+	return mr ? 0 : -EINVAL;
+}
+
+int rdsx_mr_free(struct rdsx_sock_rdma *rdma, u64 cookie)
+{
+	struct rdsx_mr *mr = xa_erase_bh(&rdma->mrs, lower_32_bits(cookie));
+
+	if (!mr)
+		return -EINVAL;
+	rdsx_mr_revoke(mr);
+	return 0;
+}
+
+static void rdsx_mr_revoke_deferred(struct rdsx_deferred *deferred)
+{
+	rdsx_mr_revoke(container_of(deferred, struct rdsx_mr, deferred));
+}
+
+/* The message of a transfer has come. Under the socket's receive lock, which holds off close. */
+void rdsx_mr_unuse(struct rdsx_sock_rdma *rdma, u32 rkey)
+{
+	struct rdsx_mr *mr;
+
+	xa_lock(&rdma->mrs);
+	mr = xa_load(&rdma->mrs, rkey);
+	mr = mr && mr->use_once ? __xa_erase(&rdma->mrs, rkey) : NULL;
+	xa_unlock(&rdma->mrs);
+	if (mr)
+		rdsx_defer_free(rdma, &mr->deferred, rdsx_mr_revoke_deferred);
+}
+
+/* Once the socket can be found no more, by port or from a queued datagram. */
+void rdsx_sock_rdma_close(struct rdsx_sock_rdma *rdma)
+{
+	struct rdsx_mr *mr;
+	unsigned long rkey;
+
+	spin_lock_bh(&rdma->lock);
+	rdma->sk = NULL;
+	spin_unlock_bh(&rdma->lock);
+
+	xa_for_each(&rdma->mrs, rkey, mr) {
+		xa_erase_bh(&rdma->mrs, rkey);
+		rdsx_mr_revoke(mr);
+	}
+	flush_work(&rdma->work);
+	rdsx_sock_rdma_put(rdma);
+}

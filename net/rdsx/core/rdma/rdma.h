@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A socket's MRs, RDMA operations, zero-copy sends and their notifiers. */
+#ifndef _RDSX_RDMA_H
+#define _RDSX_RDMA_H
+
+#include <linux/xarray.h>
+#include <net/rdsx/rdma.h>
+#include <net/sock.h>
+
+#include "../base/base.h"
+
+/* The status of a transfer, or the cookie of a zero-copy send. */
+struct rdsx_notifier {
+	struct list_head	node;
+	u64			token;
+	int			status;
+};
+
+struct rdsx_notifier_queue {
+	struct list_head	list;
+	unsigned int		count;
+};
+
+/* It outlives the socket for as long as a region or a datagram refers to it. */
+struct rdsx_sock_rdma {
+	refcount_t			ref;
+	struct work_struct		work;	/* releases what is spent; holds a reference */
+	struct mutex			access_lock;	/* using a region, against revoking it */
+	atomic_t			nr_quiescing;	/* see recall.c */
+	atomic_t			nr_quiescing_ops;
+
+	spinlock_t			lock;		/* all below */
+	struct sock			*sk;		/* NULL once it has closed */
+	struct xarray			mrs;		/* by key; has its own lock too */
+	struct list_head		reg_pending;	/* regions, by ticket */
+	u64				last_reg_seq;
+	struct list_head		quiescing;	/* extras, those with transfers first */
+	struct list_head		deferred;	/* for the work item to release */
+	struct rdsx_notifier_queue	statuses;
+	struct rdsx_notifier_queue	zc_cookies;
+	bool				statuses_new;	/* recvmsg() has yet to tell of the last */
+};
+
+static inline struct rdsx_sock_rdma *rdsx_sock_rdma_get(struct rdsx_sock_rdma *rdma)
+{
+	refcount_inc(&rdma->ref);
+	return rdma;
+}
+
+/* A cookie has the key in its low half, and the offset in the first page in its high half. */
+static inline u64 rdsx_cookie(u32 rkey, u32 offset)
+{
+	return (u64)offset << 32 | rkey;
+}
+
+/* notifier.c */
+struct rdsx_notifier *rdsx_notifier_alloc(struct rdsx_sock_rdma *rdma, u64 token);
+void rdsx_notify_status(struct rdsx_sock_rdma *rdma, struct rdsx_notifier *notifier, int status);
+void rdsx_notify_zerocopy(struct rdsx_sock_rdma *rdma, struct rdsx_notifier *notifier);
+void rdsx_notifiers_trim(struct rdsx_notifier_queue *queue, unsigned int keep);
+bool rdsx_notifier_put_statuses(struct rdsx_sock_rdma *rdma, struct msghdr *msg, bool peek);
+bool rdsx_notifier_put_zc_cookies(struct rdsx_sock_rdma *rdma, struct msghdr *msg, bool peek);
+
+/* sock_rdma.c */
+void rdsx_sock_rdma_put(struct rdsx_sock_rdma *rdma);
+void rdsx_defer_free(struct rdsx_sock_rdma *rdma, struct rdsx_deferred *deferred,
+		     void (*release)(struct rdsx_deferred *deferred));
+struct rdsx_sock_rdma *rdsx_sock_rdma_alloc(struct sock *sk);
+
+/* pin.c */
+int rdsx_pin(struct rdsx_sock_rdma *rdma, struct rdsx_pinned *memory, const struct rds_iovec *vecs,
+	     unsigned int nr_vecs, bool writable);
+void rdsx_unpin(struct rdsx_pinned *memory);
+
+/* mr.c */
+int rdsx_mr_create(struct rdsx_sock_rdma *rdma, const struct rdsx_mr_ops *mr_ops,
+		   const struct in6_addr *addr, u32 scope, const struct rds_get_mr_args *args,
+		   u64 *cookie);
+int rdsx_mr_sync(struct rdsx_sock_rdma *rdma, u32 rkey, bool for_cpu);
+int rdsx_mr_free(struct rdsx_sock_rdma *rdma, u64 cookie);
+void rdsx_mr_unuse(struct rdsx_sock_rdma *rdma, u32 rkey);
+void rdsx_sock_rdma_close(struct rdsx_sock_rdma *rdma);
+
+/* tx_ctx.c */
+struct rdsx_tx_ctx *rdsx_tx_ctx_alloc(struct rdsx_sock_rdma *rdma);
+bool rdsx_tx_ctx_acked(struct rdsx_tx_ctx *ctx);
+void rdsx_tx_ctx_release(struct rdsx_tx_ctx *ctx);
+void rdsx_tx_ctx_attach(struct rdsx_tx_ctx *ctx, struct rdsx_dgram *dgram);
+
+/* op_local.c */
+bool rdsx_rdma_ops_local(struct rdsx_tx_ctx *ctx, struct rdsx_sock_rdma *rdma);
+
+/* zerocopy.c */
+int rdsx_zerocopy_fill(struct rdsx_dgram *dgram, struct rdsx_tx_ctx *ctx, struct iov_iter *from);
+struct rdsx_dgram *rdsx_zerocopy_copy(const struct rdsx_dgram *dgram);
+
+#endif

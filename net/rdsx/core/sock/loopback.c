@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Loopback. The datagram itself moves to the receiver within the send call, so
+ * there is no connection, number or ACK. The receiver's own congestion map
+ * holds senders back.
+ */
+#include "sock.h"
+
+/* Two different addresses of real interfaces talk through their transport instead. */
+bool rdsx_loop_reaches(const struct rdsx_laddr *laddr, const struct rdsx_endpoint *to)
+{
+	return rdsx_addr_loopback(&laddr->addr) || rdsx_addr_loopback(&to->addr) ||
+	       (ipv6_addr_equal(&laddr->addr, &to->addr) && laddr->scope == to->scope);
+}
+
+static void rdsx_loop_deliver(struct rdsx_laddr *to, struct rdsx_dgram *dgram,
+			      const struct in6_addr *from, u32 scope)
+{
+	LIST_HEAD(dgrams);
+
+	dgram->rx.from = *from;
+	dgram->rx.scope = scope;
+	list_add(&dgram->node, &dgrams);
+
+	local_bh_disable();
+	rdsx_deliver(to, NULL, &dgrams);
+	local_bh_enable();
+}
+
+/* Consumes @dgram. */
+void rdsx_loop_drop(struct rdsx_laddr *from, const struct rdsx_endpoint *ep,
+		    struct rdsx_dgram *dgram, enum rdsx_counter counter)
+{
+	struct rdsx_tuple tuple = { .laddr = from->addr, .faddr = ep->addr };
+
+	rdsx_count_drop(from->rn, counter, &tuple, &dgram->hdr);
+	rdsx_dgram_put(dgram);
+}
+
+static void rdsx_loop_ping(struct rdsx_laddr *from, const struct rdsx_endpoint *ep,
+			   struct rdsx_dgram *ping)
+{
+	struct rdsx_net *rn = from->rn;
+
+	rdsx_count(rn, RECV_PING);
+	if (!READ_ONCE(rn->settings.ping_enable) ||
+	    rdsx_cong_map_test(from->cong_map, ping->hdr.sport) ||
+	    !rdsx_addr_is_local(rn->net, &ep->addr, ep->scope)) {
+		rdsx_loop_drop(from, ep, ping, RDSX_COUNT_RECV_DROP_PING);
+		return;
+	}
+	rdsx_count(rn, SEND_PONG);
+	rdsx_dgram_make_pong(ping);
+	rdsx_loop_deliver(from, ping, &ep->addr, ep->scope);
+}
+
+/* Consumes @dgram. @to is the address of @ep, or NULL if unused. @ext may be NULL too. */
+void rdsx_loop_send(struct rdsx_laddr *from, struct rdsx_laddr *to,
+		    const struct rdsx_endpoint *ep, struct rdsx_dgram *dgram,
+		    const struct rdsx_extensions *ext)
+{
+	if (ext)
+		rdsx_dgram_set_extensions(dgram, ext);
+	if (ep->port == RDSX_PORT_PING)
+		rdsx_loop_ping(from, ep, dgram);
+	else if (to)
+		rdsx_loop_deliver(to, dgram, &from->addr, from->scope);
+	else
+		rdsx_loop_drop(from, ep, dgram, RDSX_COUNT_RECV_DROP_NO_SOCK);
+}
+
+/* Return: a reference to the owner of the socket on @port, or NULL. */
+static struct rdsx_sock_rdma *rdsx_sock_rdma_find(struct rdsx_laddr *laddr, u16 port)
+{
+	struct rdsx_sock_rdma *rdma = NULL;
+	struct rdsx_sock *rs;
+
+	rcu_read_lock();
+	rs = xa_load(&laddr->ports, port);
+	if (rs) {
+		spin_lock_bh(&rs->rx_lock);
+		rdma = rs->rx_closed ? NULL : rdsx_sock_rdma(rs);
+		if (rdma)
+			rdsx_sock_rdma_get(rdma);
+		spin_unlock_bh(&rs->rx_lock);
+	}
+	rcu_read_unlock();
+	return rdma;
+}
+
+/* Carries out the RDMA operations of @ctx. @to may be NULL. Return: false if one has failed. */
+bool rdsx_loop_rdma(struct rdsx_tx_ctx *ctx, struct rdsx_laddr *to)
+{
+	struct rdsx_sock_rdma *rdma = to ? rdsx_sock_rdma_find(to, ctx->port) : NULL;
+	bool done = rdsx_rdma_ops_local(ctx, rdma);
+
+	if (rdma)
+		rdsx_sock_rdma_put(rdma);
+	return done;
+}

@@ -1,0 +1,246 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A socket's state: its queues, limits and waiters. The system calls are in ../af. */
+#ifndef _RDSX_SOCK_H
+#define _RDSX_SOCK_H
+
+#include <linux/net_tstamp.h>
+#include <linux/rdsx.h>
+#include <linux/rhashtable-types.h>
+#include <linux/seqlock.h>
+
+#include "../rdma/rdma.h"
+
+#define RDSX_TRANS_UNSET	(-1)
+#define RDSX_TRANS_LOOPBACK	RDS_TRANS_COUNT
+#define RDSX_CONG_MAP_WORDS		(RDSX_CONG_MAP_BYTES / sizeof(__le64))
+
+struct rdsx_conn;
+
+/* A local address that has sockets or connections. */
+struct rdsx_laddr {
+	struct in6_addr		addr;
+	u32			scope;
+	struct rdsx_net		*rn;
+	struct hlist_node	node;
+	refcount_t		ref;
+
+	struct xarray		ports;		/* the sockets, read under RCU */
+	u32			next_port;
+
+	struct mutex		lock;		/* @conn_list, and changes to @conns */
+	struct rhashtable	conns;
+	struct list_head	conn_list;
+
+	__le64			*cong_map;	/* which ports are congested */
+	atomic_t		cong_ports;	/* how many are */
+	atomic_t		cong_version;
+	struct work_struct	cong_work;
+
+	struct rcu_head		rcu;
+};
+
+/* Congested ports, as sets modulo 64. */
+struct rdsx_port_wait {
+	u64	waiting;
+	u64	refused;	/* those of them that gave ENOBUFS */
+};
+
+/* SO_RDS_MSG_RXPATH_LATENCY, as one word that is 0 for off. */
+union rdsx_rx_trace {
+	struct rds_rx_trace_so	so;
+	u32			word;
+};
+
+struct rdsx_sock {
+	struct sock		sk;
+	struct rdsx_net		*rn;
+
+	/* Changed under the socket lock. Setting @laddr publishes @port and @transport. */
+	struct rdsx_laddr	*laddr;
+	u16			port;
+	int			transport;
+	u8			tos;
+	bool			has_sent;
+	bool			recverr;
+	bool			cong_monitor;
+	bool			peer_monitor;
+	bool			has_sock_peers;
+	u32			peer_sndbuf;
+	u32			capped_limit;	/* a send limit that wmem_max has set */
+	union rdsx_rx_trace	rx_trace;
+	const char		*ignored_option;	/* the last that was logged */
+	struct rdsx_sock_rdma	*rdma;		/* set once, when first needed */
+
+	seqlock_t		peer_lock;
+	struct rdsx_endpoint	peer;		/* the wildcard until connect() */
+
+	/* Unacknowledged datagrams in the high half, their bytes in the low. */
+	atomic64_t		tx_charge ____cacheline_aligned_in_smp;
+	/* A reference to where sendmmsg() has queued and not yet transmitted. Exchanged. */
+	struct rdsx_conn	*batched;
+
+	/* Under the namespace's blocked_lock. */
+	struct list_head	blocked_node;
+	struct rdsx_port_wait	port_waits[2];	/* at peers, and by loopback */
+	u64			ports_cleared;	/* for the user to hear of */
+	u64			ports_polled;	/* those of them that a poll has reported */
+
+	/* Blocked readers, so that a datagram wakes one of them and an ACK none. */
+	wait_queue_head_t	rx_wait;
+
+	spinlock_t		rx_lock ____cacheline_aligned_in_smp;	/* all below */
+	struct list_head	rx_queue;
+	size_t			rx_bytes;
+	size_t			rx_count;
+	size_t			rx_overrun;	/* memory queued since it became congested */
+	u32			rx_limit;	/* as of the last change of an option */
+	bool			rx_congested;
+	bool			rx_closed;
+	struct list_head	rx_paused;	/* connections that it has paused */
+	struct list_head	peer_events;	/* ties that have a change to tell */
+};
+
+/* How a full socket holds up a connection that feeds it. Both run under the socket's rx_lock. */
+struct rdsx_pause {
+	struct list_head	node;	/* on the socket's rx_paused */
+	void			(*begin)(struct rdsx_pause *pause, struct rdsx_sock *rs);
+	void			(*end)(struct rdsx_pause *pause);
+};
+
+static inline struct rdsx_sock *rdsx_sk(const struct sock *sk)
+{
+	return container_of(sk, struct rdsx_sock, sk);
+}
+
+/* NULL if the socket is not bound. */
+static inline struct rdsx_laddr *rdsx_sock_laddr(const struct rdsx_sock *rs)
+{
+	/* Pairs with the release in rdsx_bind_port(). */
+	return smp_load_acquire(&rs->laddr);
+}
+
+/* NULL if the socket has never needed one. */
+static inline struct rdsx_sock_rdma *rdsx_sock_rdma(const struct rdsx_sock *rs)
+{
+	/* Pairs with the cmpxchg() in rdsx_sock_need_rdma(). */
+	return smp_load_acquire(&rs->rdma);
+}
+
+static inline bool rdsx_sock_has_reg_pending(const struct rdsx_sock *rs)
+{
+	const struct rdsx_sock_rdma *rdma = rdsx_sock_rdma(rs);
+
+	return rdma && !list_empty(&rdma->reg_pending);
+}
+
+/* The kernel doubles what the user sets, and RDS counts payload alone. */
+static inline u32 rdsx_send_limit(const struct rdsx_sock *rs)
+{
+	return READ_ONCE(rs->sk.sk_sndbuf) / 2;
+}
+
+static inline u32 rdsx_recv_limit(const struct rdsx_sock *rs)
+{
+	return READ_ONCE(rs->sk.sk_rcvbuf) / 2;
+}
+
+/* Tiny datagrams cost far more than their payload, so a limit also caps their number. */
+static inline u32 rdsx_count_limit(u32 byte_limit)
+{
+	return max(byte_limit / 16, 1024U);
+}
+
+static inline u64 rdsx_charge_of(u32 len)
+{
+	return BIT_ULL(32) | len;
+}
+
+/* Whether @charge is under the send limit shifted right by @shift. */
+static inline bool rdsx_charge_under(const struct rdsx_sock *rs, u64 charge, unsigned int shift)
+{
+	u32 limit = rdsx_send_limit(rs);
+
+	return lower_32_bits(charge) < limit >> shift &&
+	       upper_32_bits(charge) < rdsx_count_limit(limit) >> shift;
+}
+
+/* A socket under its limit takes any datagram, even one that overshoots. */
+static inline bool rdsx_sock_charge(struct rdsx_sock *rs, u32 len)
+{
+	s64 charge = atomic64_read(&rs->tx_charge);
+
+	do {
+		if (!rdsx_charge_under(rs, charge, 0))
+			return false;
+	} while (!atomic64_try_cmpxchg(&rs->tx_charge, &charge, charge + rdsx_charge_of(len)));
+	return true;
+}
+
+static inline bool rdsx_sock_timestamping(const struct rdsx_sock *rs)
+{
+	return READ_ONCE(rs->sk.sk_tsflags) & SOF_TIMESTAMPING_SOFTWARE;
+}
+
+static inline bool rdsx_sock_wants_tstamp(const struct rdsx_sock *rs)
+{
+	return sock_flag(&rs->sk, SOCK_RCVTSTAMP) || rdsx_sock_timestamping(rs) ||
+	       READ_ONCE(rs->rx_trace.word);
+}
+
+static inline bool rdsx_cong_map_test(const __le64 *cong_map, u16 port)
+{
+	return cong_map && le64_to_cpu(READ_ONCE(cong_map[port / 64])) & BIT_ULL(port % 64);
+}
+
+/* sock.c */
+void rdsx_sock_for_each(struct rdsx_net *rn, void (*visit)(struct rdsx_sock *, void *), void *arg);
+bool rdsx_sock_getpeer(struct rdsx_sock *rs, struct rdsx_endpoint *peer);
+struct rdsx_sock_rdma *rdsx_sock_need_rdma(struct rdsx_sock *rs);
+
+/* sndbuf.c */
+bool rdsx_sock_writable(const struct rdsx_sock *rs);
+bool rdsx_sock_await_space(struct rdsx_sock *rs);
+void rdsx_sock_uncharge(struct rdsx_sock *rs, u64 charge);
+
+/* cong.c */
+void rdsx_cong_wake(struct rdsx_net *rn, bool loopback, u64 ports);
+bool rdsx_cong_await(struct rdsx_sock *rs, const __le64 *cong_map, bool loopback, u16 port,
+		     bool report);
+void rdsx_cong_report(struct rdsx_sock *rs, u64 ports);
+u64 rdsx_cong_take_cleared(struct rdsx_sock *rs);
+bool rdsx_cong_poll(struct rdsx_sock *rs);
+void rdsx_cong_forget_polled(struct rdsx_sock *rs, u64 ports);
+void rdsx_cong_remove_socket(struct rdsx_sock *rs);
+void rdsx_cong_set_port(struct rdsx_laddr *laddr, u16 port, bool congested);
+
+/* tstamp.c */
+int rdsx_tstamp_set_rx_trace(struct rdsx_sock *rs, sockptr_t optval, unsigned int optlen);
+void rdsx_tstamp_arrivals(struct list_head *dgrams);
+void rdsx_tstamp_put(const struct rdsx_sock *rs, const struct rdsx_dgram *dgram,
+		     struct msghdr *msg);
+
+/* rcvq.c */
+void rdsx_rcvq_limits_changed(struct rdsx_sock *rs);
+void rdsx_deliver(struct rdsx_laddr *laddr, struct rdsx_pause *pause, struct list_head *dgrams);
+struct rdsx_dgram *rdsx_rcvq_take(struct rdsx_sock *rs, bool peek);
+void rdsx_rcvq_return(struct rdsx_sock *rs, struct rdsx_dgram *dgram);
+u32 rdsx_rcvq_next_len(struct rdsx_sock *rs);
+void rdsx_rcvq_close(struct rdsx_sock *rs);
+
+/* loopback.c */
+bool rdsx_loop_reaches(const struct rdsx_laddr *laddr, const struct rdsx_endpoint *to);
+void rdsx_loop_drop(struct rdsx_laddr *from, const struct rdsx_endpoint *ep,
+		    struct rdsx_dgram *dgram, enum rdsx_counter counter);
+void rdsx_loop_send(struct rdsx_laddr *from, struct rdsx_laddr *to,
+		    const struct rdsx_endpoint *ep, struct rdsx_dgram *dgram,
+		    const struct rdsx_extensions *ext);
+bool rdsx_loop_rdma(struct rdsx_tx_ctx *ctx, struct rdsx_laddr *to);
+
+/* The user has tried @ports again, or looked for data. That ends a poll's report of them. */
+static inline void rdsx_cong_polled(struct rdsx_sock *rs, u64 ports)
+{
+	if (unlikely(READ_ONCE(rs->ports_polled)))
+		rdsx_cong_forget_polled(rs, ports);
+}
+
+#endif

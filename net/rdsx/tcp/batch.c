@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * What the next socket call takes. Under the sender's lock.
+ *
+ * The rest of a datagram goes first. Then come control frames, the congestion
+ * map, new datagrams, and lastly a bare ACK. Headers and small payloads are
+ * copied into one run of memory; TCP sends a large payload from its own pages.
+ */
+#include "tcp.h"
+
+#define RDSX_TCP_FRAME_ROOM	(sizeof(struct rdsx_header) + RDSX_DGRAM_INLINE)
+/* Enough to fill TCP's largest packets, and little for a control frame to wait behind. */
+#define RDSX_TCP_BATCH_BYTES	SZ_256K
+
+static bool rdsx_tcp_batch_has_room(const struct rdsx_tcp_sender *tx)
+{
+	return !tx->dgram && !tx->zc_dgram && tx->nr_vecs < RDSX_TCP_VECS &&
+	       tx->bytes < RDSX_TCP_BATCH_BYTES &&
+	       tx->frag.size - tx->frag.offset >= RDSX_TCP_FRAME_ROOM;
+}
+
+static void rdsx_tcp_batch_add(struct rdsx_tcp_sender *tx, struct page *page, u32 offset, u32 len)
+{
+	struct bio_vec *last = tx->nr_vecs ? &tx->vecs[tx->nr_vecs - 1] : NULL;
+
+	tx->bytes += len;
+	if (last && last->bv_page == page && last->bv_offset + last->bv_len == offset) {
+		last->bv_len += len;
+		return;
+	}
+	get_page(page);
+	tx->vecs[tx->nr_vecs++] = (struct bio_vec) {
+		.bv_page = page, .bv_offset = offset, .bv_len = len,
+	};
+}
+
+/* Adds a header, and @len bytes of payload. Return: where the header's flags now are. */
+static u8 *rdsx_tcp_batch_frame(struct rdsx_tcp_sender *tx, const struct rdsx_header *header,
+				const void *payload, u32 len)
+{
+	u8 *to = page_address(tx->frag.page) + tx->frag.offset;
+
+	memcpy(to, header, sizeof(*header));
+	if (len)
+		memcpy(to + sizeof(*header), payload, len);
+	rdsx_tcp_batch_add(tx, tx->frag.page, tx->frag.offset, sizeof(*header) + len);
+	tx->frag.offset += sizeof(*header) + len;
+	tx->frames++;
+	return to + offsetof(struct rdsx_header, flags);
+}
+
+/* Adds as many of the pending datagram's pages as fit. */
+static void rdsx_tcp_batch_pages(struct rdsx_tcp_sender *tx)
+{
+	struct rdsx_dgram *dgram = tx->dgram;
+
+	if (rdsx_dgram_is_zerocopy(dgram))
+		tx->zc_dgram = rdsx_dgram_get(dgram);
+	while (tx->next_vec < dgram->nr_vecs && tx->nr_vecs < RDSX_TCP_VECS) {
+		const struct bio_vec *vec = &dgram->vecs[tx->next_vec++];
+
+		rdsx_tcp_batch_add(tx, vec->bv_page, vec->bv_offset, vec->bv_len);
+	}
+	if (tx->next_vec < dgram->nr_vecs)
+		return;
+	tx->batched = tx->last_sent;
+	tx->dgram = NULL;
+	rdsx_dgram_put(dgram);
+}
+
+static void rdsx_tcp_header_of(struct rdsx_header *header, const struct rdsx_dgram_hdr *hdr,
+			       u64 ack)
+{
+	*header = (struct rdsx_header) { .ack = cpu_to_be64(ack) };
+	rdsx_header_fill(header, hdr);
+}
+
+/* Return: where its flags are. */
+static u8 *rdsx_tcp_batch_dgram(struct rdsx_tcp_sender *tx, const struct rdsx_header *header,
+				struct rdsx_dgram *dgram)
+{
+	u8 *flags = rdsx_tcp_batch_frame(tx, header, dgram->data,
+					 dgram->vecs ? 0 : dgram->hdr.len);
+
+	if (dgram->vecs) {
+		tx->dgram = rdsx_dgram_get(dgram);
+		tx->next_vec = 0;
+		rdsx_tcp_batch_pages(tx);
+	} else {
+		tx->batched = tx->last_sent;
+	}
+	return flags;
+}
+
+/* A @type of 0 is a bare ACK. */
+static void rdsx_tcp_batch_control(struct rdsx_tcp_link *tl, enum rdsx_control type)
+{
+	struct rdsx_header header = {
+		.ack = cpu_to_be64(tl->tx.ack),
+		.credit = type == RDSX_CONTROL_TRANSPORT ? tl->tx.transport_sent : 0,
+		.hints = rdsx_tx_hints(&tl->link),
+	};
+
+	if (type)
+		rdsx_header_control(&header, type, 0);
+	if (header.hints & RDSX_HINT_ALL_ACKED)
+		tl->tx.all_acked_due = false;
+	rdsx_tcp_batch_frame(&tl->tx, &header, NULL, 0);
+}
+
+static bool rdsx_tcp_batch_cong_map(struct rdsx_tcp_link *tl, bool hello)
+{
+	struct rdsx_dgram *cong_map = rdsx_tx_cong_map(&tl->link);
+	struct rdsx_header header;
+
+	if (!cong_map)
+		return false;
+	rdsx_tcp_header_of(&header, &cong_map->hdr, tl->tx.ack);
+	if (hello)
+		rdsx_tcp_hello_build(&header, rdsx_link_incarnation(&tl->link),
+				     rdsx_tx_pause_bit(&tl->link));
+	rdsx_tcp_batch_dgram(&tl->tx, &header, cong_map);
+	rdsx_dgram_put(cong_map);
+	return true;
+}
+
+static bool rdsx_tcp_batch_begin(struct rdsx_tcp_sender *tx)
+{
+	return skb_page_frag_refill(RDSX_TCP_FRAME_ROOM, &tx->frag, GFP_KERNEL);
+}
+
+/* The first batch, which needs no lock as the link is not up. Return: false if memory ran out. */
+bool rdsx_tcp_batch_hello(struct rdsx_tcp_link *tl)
+{
+	return rdsx_tcp_batch_begin(&tl->tx) && rdsx_tcp_batch_cong_map(tl, tl->settings.negotiate);
+}
+
+/* Under rdsx_tx_lock(). Return: where the last datagram's flags are, if there was one. */
+static u8 *rdsx_tcp_batch_unsent(struct rdsx_tcp_link *tl)
+{
+	struct list_head *unsent = rdsx_tx_unsent(&tl->link);
+	struct rdsx_tcp_sender *tx = &tl->tx;
+	u8 *flags = NULL;
+
+	while (!list_empty(unsent) && rdsx_tcp_batch_has_room(tx)) {
+		struct rdsx_dgram *dgram = list_first_entry(unsent, struct rdsx_dgram, node);
+		const struct rdsx_dgram_hdr *hdr = &dgram->hdr;
+		struct rdsx_header header;
+
+		rdsx_tx_take(&tl->link, dgram);
+		tx->last_sent = hdr->seq;
+		rdsx_tcp_header_of(&header, hdr, tx->ack);
+		/* Between the reserved port and that of pings, either way. */
+		if (unlikely(hdr->sport + hdr->dport == RDSX_PORT_RESERVED))
+			rdsx_tcp_header_set_npaths(&header);
+		flags = rdsx_tcp_batch_dgram(tx, &header, dgram);
+	}
+	return flags;
+}
+
+static void rdsx_tcp_batch_data(struct rdsx_tcp_link *tl)
+{
+	struct rdsx_tcp_sender *tx = &tl->tx;
+	struct rdsx_link *link = &tl->link;
+	u8 *flags;
+
+	local_bh_disable();
+	rdsx_tx_lock(link);
+	flags = READ_ONCE(link->peer_paused) ? NULL : rdsx_tcp_batch_unsent(tl);
+	if (flags) {
+		WRITE_ONCE(tx->answered, false);
+		tx->all_acked_due = link->rdsx_peer;
+		if (link->rdsx_peer && rdsx_tx_ack_required(link)) {
+			*flags |= RDSX_FLAG_ACK_REQUIRED;
+			atomic64_set(&tx->ack_requested, tx->last_sent);
+		}
+	} else if (rdsx_tx_probe_due(link)) {
+		rdsx_tcp_batch_control(tl, RDSX_CONTROL_PROBE);
+		atomic64_set(&tx->ack_requested, tx->last_sent);
+		rdsx_tcp_count(TX_PROBES);
+	}
+	rdsx_tx_unlock(link);
+	local_bh_enable();
+}
+
+/* Fills an empty batch. Return: whether there may be more to send than it holds. */
+bool rdsx_tcp_batch_fill(struct rdsx_tcp_link *tl)
+{
+	struct rdsx_tcp_sender *tx = &tl->tx;
+	struct rdsx_link *link = &tl->link;
+	bool ack_due;
+
+	if (tx->dgram)
+		rdsx_tcp_batch_pages(tx);
+	if (unlikely(!rdsx_tcp_batch_begin(tx)))
+		goto no_memory;
+	if (!rdsx_tcp_batch_has_room(tx))
+		return true;
+
+	/* The flag before the number. Pairs with the release in rdsx_tcp_recv_deliver(). */
+	ack_due = atomic_xchg(&tx->ack_due, 0);
+	tx->ack = link->rdsx_peer ? atomic64_read(&tl->rx.ack) : 0;
+
+	if (link->rdsx_peer && unlikely(rdsx_tx_pause_due(link))) {
+		rdsx_tcp_batch_control(tl, rdsx_tx_pause_frame(link));
+		return true;
+	}
+	if (unlikely(tx->transport_sent != READ_ONCE(link->default_type)) && tl->extended) {
+		tx->transport_sent = READ_ONCE(link->default_type);
+		rdsx_tcp_batch_control(tl, RDSX_CONTROL_TRANSPORT);
+		return true;
+	}
+	/* A plain peer would take a bare ACK for a datagram, but a map does no harm. */
+	if (unlikely(rdsx_tx_cong_map_due(link) || (ack_due && !link->rdsx_peer)) &&
+	    !rdsx_tcp_batch_cong_map(tl, false))
+		rdsx_link_wake_at(link, jiffies + RDSX_MEMORY_RETRY);
+	if (rdsx_tcp_batch_has_room(tx))
+		rdsx_tcp_batch_data(tl);
+	if (ack_due && link->rdsx_peer && !tx->frames) {
+		rdsx_tcp_batch_control(tl, 0);
+		rdsx_tcp_count(ACK_SENT);
+	}
+	return !rdsx_tcp_batch_has_room(tx);
+
+no_memory:
+	rdsx_link_wake_at(link, jiffies + RDSX_MEMORY_RETRY);
+	return false;
+}
+
+void rdsx_tcp_batch_clear(struct rdsx_tcp_sender *tx)
+{
+	while (tx->nr_vecs)
+		put_page(tx->vecs[--tx->nr_vecs].bv_page);
+	if (tx->zc_dgram)
+		rdsx_dgram_put(tx->zc_dgram);
+	tx->zc_dgram = NULL;
+	tx->bytes = 0;
+	tx->done = 0;
+	tx->frames = 0;
+}

@@ -1,0 +1,366 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * From the stream to datagrams, under the socket's lock and mostly in TCP's own
+ * softirq. What cannot be handled yet stays in the socket, whose window then
+ * closes; the work item takes it up again from where it stopped.
+ */
+#include <linux/highmem.h>
+
+#include "hooks.h"
+
+/* What an obedient peer can have on its way when it hears of a pause: its send buffer. */
+#define RDSX_TCP_PAUSE_GRACE	SZ_8M
+/* A piece is copied unless it fills at least this part of the pages that it would keep. */
+#define RDSX_TCP_PAGE_FLIP_PART	4
+#define RDSX_TCP_PAGE_FLIP_MIN	SZ_2K
+/* How long a closing link waits for memory, in steps of RDSX_MEMORY_RETRY. */
+#define RDSX_TCP_DRAIN_TRIES	300
+
+static void rdsx_tcp_recv_fail(struct rdsx_tcp_link *tl, enum rdsx_reason reason)
+{
+	tl->rx.stopped = true;
+	tl->rx.broken = true;
+	rdsx_link_fail(&tl->link, reason);
+}
+
+static void rdsx_tcp_await_memory(struct rdsx_tcp_link *tl)
+{
+	WRITE_ONCE(tl->rx.stopped, true);
+	rdsx_tcp_count(RX_NO_MEMORY);
+	rdsx_link_wake_at(&tl->link, jiffies + RDSX_MEMORY_RETRY);
+}
+
+static void rdsx_tcp_recv_deliver(struct rdsx_tcp_link *tl)
+{
+	struct rdsx_tcp_receiver *rx = &tl->rx;
+
+	if (!list_empty(&rx->complete)) {
+		u64 last = list_last_entry(&rx->complete, struct rdsx_dgram, node)->hdr.seq;
+
+		/* Delivery cannot fail, and a reader's reply is to leave at once, with the ACK. */
+		WRITE_ONCE(tl->tx.answered, true);
+		atomic64_set(&rx->ack, last);
+		rdsx_rx_dgrams(&tl->link, &rx->complete);
+	}
+	if (rx->ack_wanted) {
+		rx->ack_wanted = false;
+		atomic_set_release(&tl->tx.ack_due, 1);
+		rx->wake = true;
+	}
+}
+
+static void rdsx_tcp_recv_ack(struct rdsx_tcp_link *tl, u64 ack)
+{
+	struct rdsx_tcp_receiver *rx = &tl->rx;
+	u64 ack_requested;
+
+	if (ack <= rx->peer_ack)
+		return;
+	rdsx_rx_ack(&tl->link, ack);
+	/* We ask once in a round trip, so another request may have waited for this. */
+	ack_requested = atomic64_read(&tl->tx.ack_requested);
+	rx->wake |= rx->peer_ack < ack_requested && ack_requested <= ack &&
+		    rdsx_tx_in_flight(&tl->link);
+	rx->peer_ack = ack;
+}
+
+static void rdsx_tcp_recv_control(struct rdsx_tcp_link *tl, const struct rdsx_frame *frame)
+{
+	if (frame->kind == RDSX_FRAME_ACK)
+		rdsx_tcp_count(ACK_RECEIVED);
+	else if (frame->control == RDSX_CONTROL_TRANSPORT)
+		WRITE_ONCE(tl->rx.peer_transport, frame->credit);
+	tl->rx.ack_wanted |= frame->hdr.flags & RDSX_FLAG_ACK_REQUIRED;
+	/* The hint covers the datagrams that came before it. */
+	if (frame->hints & RDSX_HINT_ALL_ACKED)
+		rdsx_tcp_recv_deliver(tl);
+	if (rdsx_rx_control(&tl->link, frame))
+		tl->rx.wake = true;
+}
+
+/*
+ * A plain peer cannot be told to pause, and gets no grace until its link closes.
+ * Even then there is a limit, or it could fill our memory by dialling again and again.
+ */
+static u32 rdsx_tcp_grace(const struct rdsx_tcp_link *tl)
+{
+	if (tl->link.rdsx_peer)
+		return max(tl->settings.sndbuf, RDSX_TCP_PAUSE_GRACE);
+	return tl->rx.draining ? max(tl->settings.rcvbuf, RDSX_TCP_PAUSE_GRACE) : 0;
+}
+
+static bool rdsx_tcp_recv_admit(struct rdsx_tcp_link *tl, const struct rdsx_dgram_hdr *hdr)
+{
+	if (hdr->flags & RDSX_FLAG_CONG_MAP)
+		return true;
+	if ((!rdsx_tcp_hook_hold_frames() || tl->rx.draining) &&
+	    rdsx_rx_admit(&tl->link, sizeof(struct rdsx_header) + hdr->len, rdsx_tcp_grace(tl)))
+		return true;
+	tl->rx.broken = tl->rx.draining;
+	WRITE_ONCE(tl->rx.stopped, true);
+	rdsx_tcp_count(RX_WITHHELD);
+	/* If the pause has just ended, the work item may have looked too early. */
+	smp_mb();
+	if (!rdsx_rx_paused(&tl->link))
+		rdsx_link_wake_at(&tl->link, jiffies + 1);
+	return false;
+}
+
+/* The header is complete. Unless this stops, the frame is over or has its datagram. */
+static void rdsx_tcp_recv_begin(struct rdsx_tcp_link *tl)
+{
+	struct rdsx_tcp_receiver *rx = &tl->rx;
+	/* The first header has the greeting in the place of the native fields. */
+	bool rdsx_peer = tl->link.rdsx_peer && rx->hello_done;
+	struct rdsx_frame frame;
+	int err;
+
+	err = rdsx_tcp_header_parse(&frame, &rx->header, rdsx_peer);
+	if (unlikely(err)) {
+		rdsx_tcp_recv_fail(tl, rdsx_frame_reason(err));
+		return;
+	}
+	if (rdsx_peer)
+		rdsx_tcp_recv_ack(tl, frame.ack);
+	if (frame.kind != RDSX_FRAME_FRAGMENT) {
+		if (rdsx_peer)
+			rdsx_tcp_recv_control(tl, &frame);
+		rx->header_len = 0;
+		return;
+	}
+
+	if (unlikely(!rdsx_tcp_recv_admit(tl, &frame.hdr)))
+		return;
+	rx->dgram = rdsx_dgram_alloc(&frame.hdr, GFP_ATOMIC | __GFP_NOWARN);
+	if (unlikely(!rx->dgram)) {
+		rdsx_tcp_await_memory(tl);
+		return;
+	}
+	rx->missing = frame.size;
+	/* Beside pages of payload, reading the clock costs nothing. */
+	if (rx->dgram->vecs)
+		rx->dgram->rx.stamp = ktime_get_real();
+}
+
+static void rdsx_tcp_recv_end(struct rdsx_tcp_link *tl)
+{
+	struct rdsx_tcp_receiver *rx = &tl->rx;
+	struct rdsx_dgram *dgram = rx->dgram;
+
+	if (unlikely(dgram->hdr.flags & RDSX_FLAG_CONG_MAP)) {
+		if (rdsx_rx_cong_map(&tl->link, dgram)) {
+			rdsx_tcp_await_memory(tl);
+			return;
+		}
+		rdsx_dgram_put(dgram);
+	} else {
+		rx->ack_wanted |= tl->link.rdsx_peer && dgram->hdr.flags & RDSX_FLAG_ACK_REQUIRED;
+		list_add_tail(&dgram->node, &rx->complete);
+	}
+	rx->dgram = NULL;
+	rx->header_len = 0;
+	WRITE_ONCE(rx->hello_done, true);
+}
+
+/* Does what needs no more bytes. */
+static void rdsx_tcp_recv_advance(struct rdsx_tcp_link *tl)
+{
+	struct rdsx_tcp_receiver *rx = &tl->rx;
+
+	if (!rx->dgram && rx->header_len == sizeof(rx->header))
+		rdsx_tcp_recv_begin(tl);
+	if (rx->dgram && !rx->missing)
+		rdsx_tcp_recv_end(tl);
+}
+
+static u32 rdsx_tcp_recv_payload(struct rdsx_tcp_link *tl, const void *data, u32 len,
+				 struct page *page)
+{
+	struct rdsx_dgram *dgram = tl->rx.dgram;
+	u32 done;
+
+	if (page && len >= RDSX_TCP_PAGE_FLIP_MIN &&
+	    len >= page_size(page) / RDSX_TCP_PAGE_FLIP_PART &&
+	    !rdsx_dgram_add_page(dgram, page, data - page_address(page), len)) {
+		rdsx_tcp_count(RX_HANDED_ON);
+		return len;
+	}
+	rdsx_tcp_count(RX_COPIED);
+	done = rdsx_dgram_append(dgram, data, len);
+	if (unlikely(done < len))
+		rdsx_tcp_await_memory(tl);
+	return done;
+}
+
+/* @page has the bytes, if datagrams may keep it; else it is NULL. Return: how many were used. */
+static u32 rdsx_tcp_recv_bytes(struct rdsx_tcp_link *tl, const void *data, u32 len,
+			       struct page *page)
+{
+	struct rdsx_tcp_receiver *rx = &tl->rx;
+	u32 used = 0, part;
+
+	while (used < len && !rx->stopped) {
+		if (rx->dgram) {
+			part = rdsx_tcp_recv_payload(tl, data + used, min(len - used, rx->missing),
+						     page);
+			rx->missing -= part;
+		} else {
+			part = min_t(u32, len - used, sizeof(rx->header) - rx->header_len);
+			memcpy((void *)&rx->header + rx->header_len, data + used, part);
+			rx->header_len += part;
+		}
+		used += part;
+		rdsx_tcp_recv_advance(tl);
+		rdsx_tcp_hook_reset(tl);
+	}
+	return used;
+}
+
+/*
+ * A sender on this host passes its own pages. Those of a program can change once
+ * we have acknowledged them, and merging packets may lose the flag that says so.
+ */
+static struct page *rdsx_tcp_page_to_keep(const struct sk_buff *skb, struct page *page)
+{
+	struct folio *folio = page_folio(page);
+
+	if (skb_has_shared_frag(skb) || PageHighMem(page) || folio_mapped(folio))
+		return NULL;
+	return &folio->page;
+}
+
+static u32 rdsx_tcp_recv_frag(struct rdsx_tcp_link *tl, const struct sk_buff *skb,
+			      const skb_frag_t *frag, u32 offset, u32 len)
+{
+	u32 page_offset, part, seen, used = 0;
+	struct page *page;
+
+	skb_frag_foreach_page(frag, skb_frag_off(frag) + offset, len, page, page_offset, part,
+			      seen) {
+		void *data = kmap_local_page(page);
+
+		used += rdsx_tcp_recv_bytes(tl, data + page_offset, part,
+					    rdsx_tcp_page_to_keep(skb, page));
+		kunmap_local(data);
+	}
+	return used;
+}
+
+/* All from @offset on. Return: how many bytes were used, which are fewer if it has stopped. */
+static u32 rdsx_tcp_recv_skb(struct rdsx_tcp_link *tl, const struct sk_buff *skb, u32 offset)
+{
+	const struct skb_shared_info *shinfo = skb_shinfo(skb);
+	u32 i, used = 0, size = skb_headlen(skb);
+	const struct sk_buff *next;
+
+	if (offset < size)
+		used += rdsx_tcp_recv_bytes(tl, skb->data + offset, size - offset, NULL);
+	offset -= min(offset, size);
+
+	for (i = 0; i < shinfo->nr_frags && !tl->rx.stopped; i++) {
+		size = skb_frag_size(&shinfo->frags[i]);
+		if (offset < size)
+			used += rdsx_tcp_recv_frag(tl, skb, &shinfo->frags[i], offset,
+						   size - offset);
+		offset -= min(offset, size);
+	}
+	skb_walk_frags(skb, next) {
+		if (offset < next->len)
+			used += rdsx_tcp_recv_skb(tl, next, offset);
+		offset -= min(offset, next->len);
+	}
+	return used;
+}
+
+static int rdsx_tcp_recv_actor(read_descriptor_t *desc, struct sk_buff *skb, unsigned int offset,
+			       size_t len)
+{
+	struct rdsx_tcp_link *tl = desc->arg.data;
+	u32 used = 0;
+
+	WRITE_ONCE(tl->link.last_rx, jiffies);
+	/* Urgent data cuts the length short, and payload in a device's memory cannot be read. */
+	if (unlikely(offset + len != skb->len || !skb_frags_readable(skb)))
+		rdsx_tcp_recv_fail(tl, RDSX_REASON_BAD_FRAME);
+	else
+		used = rdsx_tcp_recv_skb(tl, skb, offset);
+	rdsx_tcp_recv_deliver(tl);
+	desc->count = !tl->rx.stopped;
+	return used;
+}
+
+void rdsx_tcp_recv(struct rdsx_tcp_link *tl)
+{
+	read_descriptor_t desc = { .arg.data = tl, .count = 1 };
+	struct rdsx_tcp_receiver *rx = &tl->rx;
+	struct rdsx_link *link = &tl->link;
+
+	sock_owned_by_me(tl->sock->sk);
+	if (unlikely(rx->stopped))
+		return;
+	local_bh_disable();
+	tcp_read_sock(tl->sock->sk, &desc, rdsx_tcp_recv_actor);
+	local_bh_enable();
+
+	/* A ping leaves its pong, and a full socket a pause to tell of. */
+	if (rx->wake || (rdsx_tx_backlog(link) && !READ_ONCE(tl->tx.blocked)) ||
+	    (link->rdsx_peer && rdsx_tx_pause_due(link)))
+		rdsx_link_wake(link);
+	rx->wake = false;
+}
+
+static void rdsx_tcp_recv_restart(struct rdsx_tcp_link *tl)
+{
+	struct rdsx_tcp_receiver *rx = &tl->rx;
+
+	lock_sock(tl->sock->sk);
+	rx->open = true;
+	rx->stopped = rx->broken;
+	if (!rx->stopped) {
+		local_bh_disable();
+		rdsx_tcp_recv_advance(tl);
+		rdsx_tcp_recv_deliver(tl);
+		local_bh_enable();
+		rdsx_tcp_recv(tl);
+	}
+	release_sock(tl->sock->sk);
+}
+
+/* From the work item of a link that is up, which the end of a pause wakes. */
+void rdsx_tcp_recv_resume(struct rdsx_tcp_link *tl)
+{
+	/* Pairs with the barrier in rdsx_tcp_recv_admit(). */
+	smp_mb();
+	if (!tl->rx.open || READ_ONCE(tl->rx.stopped))
+		rdsx_tcp_recv_restart(tl);
+}
+
+/*
+ * A plain peer has freed what TCP has acknowledged, so that is delivered even to
+ * a full socket, and even if the link never came up. The socket is detached.
+ */
+void rdsx_tcp_recv_drain(struct rdsx_tcp_link *tl)
+{
+	int tries = RDSX_TCP_DRAIN_TRIES;
+	struct rdsx_tcp_hello hello;
+
+	if (tl->phase < RDSX_TCP_CONNECTING || tl->link.rdsx_peer || tl->rx.broken)
+		return;
+	if (!tl->link.up && (rdsx_tcp_sock_peek(tl->sock, &hello) ||
+			     (hello.revision && tl->settings.negotiate)))
+		return;
+	tl->rx.draining = true;
+	rdsx_tcp_recv_restart(tl);
+	while (tl->rx.stopped && !tl->rx.broken && tries--) {
+		schedule_timeout_uninterruptible(RDSX_MEMORY_RETRY);
+		rdsx_tcp_recv_restart(tl);
+	}
+	if (tl->rx.stopped)
+		rdsx_rx_abandon(&tl->link);
+}
+
+void rdsx_tcp_recv_exit(struct rdsx_tcp_link *tl)
+{
+	if (tl->rx.dgram)
+		rdsx_dgram_put(tl->rx.dgram);
+}

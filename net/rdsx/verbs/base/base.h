@@ -1,0 +1,317 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The lowest layer of rdsx_verbs.ko, which runs InfiniBand, RoCE and iWARP: its
+ * objects, devices and settings. Documentation/internals/architecture.md gives
+ * the layers and the lock order.
+ */
+#ifndef _RDSX_VERBS_BASE_H
+#define _RDSX_VERBS_BASE_H
+
+#include <linux/bvec.h>
+#include <net/rdsx/credit.h>
+#include <net/rdsx/fabric.h>
+#include <net/rdsx/rdma.h>
+#include <net/rdsx/transport.h>
+#include <trace/events/rdsx.h>
+
+#include "handshake.h"
+
+#define RDSX_PLAIN_FRAME	(sizeof(struct rdsx_header) + RDSX_FRAGMENT_BYTES)
+/* A send slot's own buffer: the header, and a payload that is small enough. */
+#define RDSX_SLOT_BYTES		256U
+#define RDSX_SLOT_PAYLOAD	((u32)(RDSX_SLOT_BYTES - sizeof(struct rdsx_header)))
+/* The header, and the two chunks that a plain fragment can lie in, at least. */
+#define RDSX_SGE_MIN		3
+#define RDSX_SGE_MAX		8
+/* Places in the send queue for requests that are not frames. */
+#define RDSX_RDMA_WRS	32U
+
+enum rdsx_verbs_counter {
+	RDSX_COUNT_CONNECT_RACED,
+	RDSX_COUNT_CONNECT_REFUSED,
+	RDSX_COUNT_CONNECT_WAITED,
+	RDSX_COUNT_TX_DOORBELLS,
+	RDSX_COUNT_TX_FRAMES,
+	RDSX_COUNT_TX_INLINE,
+	RDSX_COUNT_TX_BUNDLES,
+	RDSX_COUNT_TX_BUNDLED,
+	RDSX_COUNT_TX_CQ_EVENT,
+	RDSX_COUNT_TX_RING_FULL,
+	RDSX_COUNT_TX_THROTTLE,
+	RDSX_COUNT_TX_PROBES,
+	RDSX_COUNT_TX_CREDITS_GRANTED,
+	RDSX_COUNT_TX_REFETCH_FOUND,
+	RDSX_COUNT_ACK_SENT,
+	RDSX_COUNT_ACK_RECEIVED,
+	RDSX_COUNT_RX_CQ_EVENT,
+	RDSX_COUNT_RX_CREDITS_RECEIVED,
+	RDSX_COUNT_RX_COPIED,
+	RDSX_COUNT_RX_HANDED_ON,
+	RDSX_COUNT_RX_NO_MEMORY,
+	RDSX_COUNT_RX_WITHHELD,
+	RDSX_COUNT_RX_ALLOC_LIMIT,
+	RDSX_COUNT_RX_WINDOW_GROWN,
+	RDSX_COUNT_RX_WINDOW_SHRUNK,
+	RDSX_COUNT_REGIONS_REGISTERED,
+	RDSX_COUNT_RDMA_READS,
+	RDSX_COUNT_RDMA_WRITES,
+	RDSX_COUNT_ATOMICS,
+	RDSX_NR_VERBS_COUNTERS
+};
+
+#define rdsx_verbs_transport_count(vt, name, n) \
+	this_cpu_add((vt)->counters[RDSX_COUNT_##name], n)
+#define rdsx_verbs_count_add(vl, name, n)	rdsx_verbs_transport_count((vl)->vt, name, n)
+#define rdsx_verbs_count(vl, name)		rdsx_verbs_count_add(vl, name, 1)
+
+/* The counts are read only if somebody traces. */
+#define rdsx_verbs_trace_credit(vl, event, count) do {				\
+	const struct rdsx_verbs_link *__vl = (vl);					\
+										\
+	if (trace_rdsx_credit_##event##_enabled())				\
+		trace_rdsx_credit_##event(&__vl->link.tuple, count,			\
+					  rdsx_credit_send(&__vl->credit),	\
+					  rdsx_credit_posted(&__vl->credit));	\
+} while (0)
+
+/* Documentation/settings.md says what each means. A link takes a copy. */
+struct rdsx_verbs_settings {
+	unsigned int	max_send_wr;
+	unsigned int	max_recv_wr;
+	unsigned int	min_recv_wr;
+	unsigned int	max_unsignaled_wr;
+	unsigned int	frame_size;
+	unsigned int	heartbeat_ms;
+	unsigned int	negotiate;
+};
+
+/* A registered fabric. */
+struct rdsx_verbs_transport {
+	struct rdsx_transport		trans;
+	const struct rdsx_fabric	*fabric;
+	struct rdsx_verbs_settings	settings;
+	u64 __percpu			*counters;
+	char				counter_prefix[8];
+	struct ctl_table		*sysctl_table;
+	struct ctl_table_header		*sysctl;
+	struct list_head		node;	/* under the listeners' lock */
+};
+
+struct rdsx_device {
+	struct ib_device	*ib_dev;
+	struct ib_pd		*pd;
+	unsigned int		max_inline;	/* the most that it has not refused */
+	struct list_head	node;
+	struct list_head	links;
+	unsigned int		nr_links;
+
+	spinlock_t		mrs_lock;	/* @mrs */
+	struct list_head	mrs;
+
+	/* See limbo.c. */
+	struct llist_head	siw_waiting;
+	struct llist_node	*siw_flushing;	/* the work item's */
+	atomic_t		siw_links;	/* that the round still waits for */
+	atomic_long_t		siw_nr_pages;
+	struct delayed_work	siw_work;
+};
+
+/* Bits of struct rdsx_sender's @due. */
+enum {
+	RDSX_DUE_RUN,		/* the poster has to look again */
+	RDSX_DUE_HELLO,
+	RDSX_DUE_PROBE,
+};
+
+/* The poster is whoever holds @lock, and owns all that is not marked otherwise. */
+struct rdsx_sender {
+	spinlock_t		lock;		/* only the work item waits for it */
+	unsigned long		due;		/* atomic, for anybody */
+	atomic_t		reclaim;	/* credits to ask the peer to spend */
+	atomic_t		reclaim_owed;	/* credits that it has asked us to spend */
+
+	struct rdsx_slot	*slots;
+	u32			mask;
+	u32			size;
+	u32			head;		/* the next to fill */
+	u32			signalled;	/* one past the last that is signalled */
+	u32			tail;		/* the oldest in use; the completion's */
+
+	u32			max_payload;
+	u32			max_inline;
+	u32			max_sge;
+	u32			max_unsignalled;
+	bool			throttled;
+	bool			sq_stopped;	/* see rdsx_verbs_sq_drain() */
+	bool			signal_batches;
+
+	/* The datagram or map that is partly sent. */
+	struct rdsx_dgram	*dgram;
+	u8			dgram_flags;
+	bool			rdma_pending;	/* for errands, before its first fragment */
+	const struct bio_vec	*vecs;
+	struct bio_vec		only_vec;
+	struct bvec_iter	iter;
+};
+
+struct rdsx_buffer {
+	struct page	*page;
+	u64		dma;
+	u32		size;
+	u32		received;
+};
+
+/*
+ * Buffers pass three counters in the order in which they were posted. The
+ * window is @posted - @handled.
+ */
+struct rdsx_receiver {
+	spinlock_t		lock;		/* all of this */
+	struct ib_cqe		cqe;
+	struct rdsx_buffer	*ring;
+	u32			mask;
+	u32			posted;
+	u32			completed;
+	u32			handled;
+	bool			open;		/* frames may be handled */
+	bool			received_any;
+
+	/* How far the oldest frame got before it had to wait. */
+	bool			header_done;
+	bool			admitted;
+	u32			offset;
+	struct rdsx_buffer	spare;		/* to replace it, if datagrams keep its page */
+
+	/* The datagram or map that is partly received. */
+	struct rdsx_dgram	*dgram;
+	u32			dgram_received;	/* in the frames before this one */
+
+	u32			buffer_size;
+	u32			min_window;
+	u32			max_window;
+	u32			target;
+	u32			data_frames;	/* since the last review */
+	unsigned long		review_at;
+	long			charged;	/* to the host's budget, in pages */
+};
+
+/* How far the errands of the held datagram have got. */
+struct rdsx_rdma_cursor {
+	u64		reg_seq;	/* of the last region dealt with */
+	bool		drain_posted;	/* the send queue holds no unsignalled frame */
+	bool		drained;	/* and has run empty since */
+	unsigned int	ops_done;	/* that are over */
+	unsigned int	nents;		/* of the next one, posted */
+	u32		bytes;		/* in those */
+	unsigned int	pending_reads;	/* errands that have to complete first */
+};
+
+struct rdsx_wr_chains {
+	struct list_head	posted;
+	unsigned int		nr_wrs;		/* in all of those */
+	struct rdsx_rdma_cursor	cursor;
+	bool			siw_flushing;	/* one is for rdsx_verbs_siw_flushed() */
+	bool			may_read;	/* the peer is known to answer READs */
+};
+
+enum rdsx_phase {
+	RDSX_PHASE_NEW,
+	RDSX_PHASE_QUEUED,	/* for its turn */
+	RDSX_PHASE_ADDRESS,
+	RDSX_PHASE_ROUTE,
+	RDSX_PHASE_REQUESTED,
+	RDSX_PHASE_ACCEPTED,
+	RDSX_PHASE_RUNNING,
+};
+
+/* Bits of struct rdsx_verbs_link's @events. */
+enum {
+	RDSX_EVENT_MAY_CONNECT,
+	RDSX_EVENT_ADDRESS,
+	RDSX_EVENT_ROUTE,
+	RDSX_EVENT_ESTABLISHED,
+	RDSX_EVENT_SIW_FLUSH,
+};
+
+/* A place in the queue for dialling, under the lock in turn.c. */
+struct rdsx_connect_limit {
+	struct list_head	node;
+	struct list_head	same_peer;	/* links that wait for the same peer */
+	bool			resolving;
+	bool			connecting;
+};
+
+/* A link. Outside @tx, @rx and @credit, the connection's work item owns it. */
+struct rdsx_verbs_link {
+	struct rdsx_link		link;
+	struct rdsx_verbs_transport	*vt;
+	struct rdsx_device		*dev;
+	struct ib_qp			*qp;
+	struct rdsx_verbs_settings	settings;
+	struct rdsx_caps		peer;		/* its features ANDed with ours */
+
+	struct rdsx_credit		credit ____cacheline_aligned_in_smp;
+	struct rdsx_sender		tx ____cacheline_aligned_in_smp;
+	struct rdsx_receiver		rx ____cacheline_aligned_in_smp;
+
+	struct ib_cq			*cq ____cacheline_aligned_in_smp;
+	struct rdma_cm_id		*id;
+	enum rdsx_phase			phase;
+	unsigned long			events;		/* atomic, from the handlers */
+	unsigned long			deadline;	/* of the handshake */
+	struct rdsx_connect_limit	limit;
+	struct rdsx_wr_chains		chains;
+	struct task_struct		*connect_thread;
+	struct completion		connect_done;
+	struct rdma_conn_param		param;
+	struct rdsx_conn_priv		priv;		/* the request, ours or theirs */
+	u8				request[RDSX_PRIVATE_DATA_MAX];
+	u8				reply[RDSX_PRIVATE_DATA_MAX];
+	u8				reply_len;
+	union ib_gid			gids[2];
+	u8				sl;
+	u32				port;
+	struct list_head		dev_node;
+};
+
+extern unsigned long rdsx_recv_budget;
+
+static inline struct rdsx_verbs_link *rdsx_verbs_link(struct rdsx_link *link)
+{
+	return container_of(link, struct rdsx_verbs_link, link);
+}
+
+static inline struct rdsx_verbs_transport *rdsx_verbs_transport(struct rdsx_transport *trans)
+{
+	return container_of(trans, struct rdsx_verbs_transport, trans);
+}
+
+static inline void rdsx_verbs_fail(struct rdsx_verbs_link *vl, enum rdsx_reason reason)
+{
+	rdsx_link_fail(&vl->link, reason);
+}
+
+static inline bool rdsx_verbs_has_feature(const struct rdsx_verbs_link *vl, u32 feature)
+{
+	return vl->peer.features & feature;
+}
+
+/* sysctl.c */
+int rdsx_verbs_sysctl_init(struct rdsx_verbs_transport *vt);
+void rdsx_verbs_sysctl_exit(struct rdsx_verbs_transport *vt);
+
+/* device.c */
+struct rdsx_device *rdsx_verbs_device_usable(const struct ib_device *ib_dev);
+bool rdsx_verbs_device_attach(struct rdsx_verbs_link *vl, const struct ib_device *ib_dev);
+void rdsx_verbs_device_detach(struct rdsx_verbs_link *vl,
+			      void (*last_visit)(struct rdsx_verbs_link *vl));
+void rdsx_verbs_device_visit_links(struct rdsx_device *dev,
+				   void (*visit)(struct rdsx_verbs_link *vl));
+void rdsx_verbs_devices_remove_addr(const struct in6_addr *addr, u32 scope);
+bool rdsx_verbs_devices_any(bool (*match)(struct ib_device *ib_dev, void *arg), void *arg);
+void rdsx_verbs_device_insert(struct rdsx_device *dev);
+void rdsx_verbs_device_unlink(struct rdsx_device *dev);
+void rdsx_verbs_device_wait_links(struct rdsx_device *dev);
+bool rdsx_verbs_device_has_atomic(const struct ib_device *ib_dev, enum rdsx_rdma_opcode opcode);
+
+#endif

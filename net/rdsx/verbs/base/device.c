@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0
+/* RDMA devices: which links use each. */
+#include <net/ipv6.h>
+
+#include "base.h"
+
+/* Covers the list and each device's links. CM handlers take it, so no id is destroyed under it. */
+static DEFINE_MUTEX(rdsx_devices_lock);
+static LIST_HEAD(rdsx_devices);
+static DECLARE_WAIT_QUEUE_HEAD(rdsx_device_released);
+
+static struct rdsx_device *rdsx_verbs_device_find(const struct ib_device *ib_dev)
+{
+	struct rdsx_device *dev;
+
+	lockdep_assert_held(&rdsx_devices_lock);
+	list_for_each_entry(dev, &rdsx_devices, node)
+		if (dev->ib_dev == ib_dev)
+			return dev;
+	return NULL;
+}
+
+/* NULL for one that we could not add, or that is being removed. It takes no reference. */
+struct rdsx_device *rdsx_verbs_device_usable(const struct ib_device *ib_dev)
+{
+	struct rdsx_device *usable;
+
+	mutex_lock(&rdsx_devices_lock);
+	usable = rdsx_verbs_device_find(ib_dev);
+	mutex_unlock(&rdsx_devices_lock);
+	return usable;
+}
+
+/* If this succeeds, removing the device fails the link and waits for rdsx_verbs_device_detach(). */
+bool rdsx_verbs_device_attach(struct rdsx_verbs_link *vl, const struct ib_device *ib_dev)
+{
+	mutex_lock(&rdsx_devices_lock);
+	vl->dev = rdsx_verbs_device_find(ib_dev);
+	if (vl->dev) {
+		list_add_tail(&vl->dev_node, &vl->dev->links);
+		WRITE_ONCE(vl->dev->nr_links, vl->dev->nr_links + 1);
+	}
+	mutex_unlock(&rdsx_devices_lock);
+	return vl->dev;
+}
+
+/* @last_visit runs under the lock, so no rdsx_verbs_device_visit_links() comes after it. */
+void rdsx_verbs_device_detach(struct rdsx_verbs_link *vl,
+			      void (*last_visit)(struct rdsx_verbs_link *vl))
+{
+	if (!vl->dev)
+		return;
+	mutex_lock(&rdsx_devices_lock);
+	last_visit(vl);
+	WRITE_ONCE(vl->dev->nr_links, vl->dev->nr_links - 1);
+	list_del_init_careful(&vl->dev_node);
+	mutex_unlock(&rdsx_devices_lock);
+	wake_up(&rdsx_device_released);
+}
+
+void rdsx_verbs_device_visit_links(struct rdsx_device *dev,
+				   void (*visit)(struct rdsx_verbs_link *vl))
+{
+	struct rdsx_verbs_link *vl;
+
+	mutex_lock(&rdsx_devices_lock);
+	list_for_each_entry(vl, &dev->links, dev_node)
+		visit(vl);
+	mutex_unlock(&rdsx_devices_lock);
+}
+
+/* A QP would outlive its address, and a reconnect is how another device takes over. */
+void rdsx_verbs_devices_remove_addr(const struct in6_addr *addr, u32 scope)
+{
+	struct rdsx_device *dev;
+	struct rdsx_verbs_link *vl;
+
+	mutex_lock(&rdsx_devices_lock);
+	list_for_each_entry(dev, &rdsx_devices, node)
+		list_for_each_entry(vl, &dev->links, dev_node)
+			if (ipv6_addr_equal(&vl->link.tuple.laddr, addr) &&
+			    (!scope || scope == vl->link.tuple.scope))
+				rdsx_verbs_fail(vl, RDSX_REASON_NO_DEVICE);
+	mutex_unlock(&rdsx_devices_lock);
+}
+
+bool rdsx_verbs_devices_any(bool (*match)(struct ib_device *ib_dev, void *arg), void *arg)
+{
+	struct rdsx_device *dev;
+	bool found = false;
+
+	mutex_lock(&rdsx_devices_lock);
+	list_for_each_entry(dev, &rdsx_devices, node)
+		found = found || match(dev->ib_dev, arg);
+	mutex_unlock(&rdsx_devices_lock);
+	return found;
+}
+
+void rdsx_verbs_device_insert(struct rdsx_device *dev)
+{
+	mutex_lock(&rdsx_devices_lock);
+	list_add_tail(&dev->node, &rdsx_devices);
+	mutex_unlock(&rdsx_devices_lock);
+}
+
+/* Afterwards no link can attach to the device, and those that have are failing. */
+void rdsx_verbs_device_unlink(struct rdsx_device *dev)
+{
+	struct rdsx_verbs_link *vl;
+
+	mutex_lock(&rdsx_devices_lock);
+	list_del(&dev->node);
+	list_for_each_entry(vl, &dev->links, dev_node)
+		rdsx_verbs_fail(vl, RDSX_REASON_NO_DEVICE);
+	mutex_unlock(&rdsx_devices_lock);
+}
+
+void rdsx_verbs_device_wait_links(struct rdsx_device *dev)
+{
+	wait_event(rdsx_device_released, list_empty_careful(&dev->links));
+}
+
+bool rdsx_verbs_device_has_atomic(const struct ib_device *ib_dev, enum rdsx_rdma_opcode opcode)
+{
+	/* mlx5 reports atomics, and takes them only from user space. */
+	if (ib_dev->ops.driver_id == RDMA_DRIVER_MLX5)
+		return false;
+	return (opcode >= RDSX_MASKED_ATOMIC_FADD ? ib_dev->attrs.masked_atomic_cap :
+						    ib_dev->attrs.atomic_cap) != IB_ATOMIC_NONE;
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Where tests interfere. Only a build with RDSX_TEST=1 has anything behind these. */
+#ifndef _RDSX_HOOKS_H
+#define _RDSX_HOOKS_H
+
+#include "base.h"
+
+#ifdef RDSX_TEST
+void rdsx_verbs_hooks_init(void (*recv_resume)(struct rdsx_verbs_link *vl));
+bool rdsx_verbs_hook_hold_frames(struct rdsx_verbs_link *vl);
+void rdsx_verbs_hook_after_grab(struct rdsx_verbs_link *vl);
+bool rdsx_verbs_hook_reset(struct rdsx_verbs_link *vl);
+bool rdsx_verbs_hook_fail_handshake(struct rdsx_verbs_link *vl);
+void rdsx_verbs_hook_lookups(unsigned int running);
+#else
+static inline void rdsx_verbs_hooks_init(void (*recv_resume)(struct rdsx_verbs_link *vl)) { }
+static inline bool rdsx_verbs_hook_hold_frames(struct rdsx_verbs_link *vl) { return false; }
+static inline void rdsx_verbs_hook_after_grab(struct rdsx_verbs_link *vl) { }
+static inline bool rdsx_verbs_hook_reset(struct rdsx_verbs_link *vl) { return false; }
+static inline bool rdsx_verbs_hook_fail_handshake(struct rdsx_verbs_link *vl) { return false; }
+static inline void rdsx_verbs_hook_lookups(unsigned int running) { }
+#endif
+
+#endif

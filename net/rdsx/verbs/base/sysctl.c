@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0
+/* net.rds.ib.* and net.rds.iw.*, from one table. */
+#include <linux/sysctl.h>
+
+#include "base.h"
+
+/* In pages, for all fabrics together. */
+unsigned long rdsx_recv_budget;
+
+static const struct rdsx_verbs_settings rdsx_verbs_defaults = {
+	.max_send_wr		= 64,
+	.max_recv_wr		= 128,
+	.min_recv_wr		= 8,
+	.max_unsignaled_wr	= 16,
+	.frame_size		= SZ_32K,
+	.heartbeat_ms		= 10000,
+	.negotiate		= 1,
+};
+
+static unsigned int rdsx_ring_max = RDSX_WINDOW_MAX;
+static unsigned int rdsx_frame_min = RDSX_PLAIN_FRAME, rdsx_frame_max = SZ_64K;
+static unsigned int rdsx_hour_ms = 3600 * MSEC_PER_SEC;
+
+/* @data starts as an offset within the settings. */
+#define RDSX_SETTING(field, lowest, highest) {					\
+	.procname	= #field,						\
+	.data		= (void *)offsetof(struct rdsx_verbs_settings, field),	\
+	.maxlen		= sizeof(unsigned int),					\
+	.mode		= 0644,							\
+	.proc_handler	= proc_douintvec_minmax,				\
+	.extra1		= lowest,						\
+	.extra2		= highest,						\
+}
+
+static const struct ctl_table rdsx_verbs_sysctls[] = {
+	RDSX_SETTING(max_send_wr, SYSCTL_FOUR, &rdsx_ring_max),
+	RDSX_SETTING(max_recv_wr, SYSCTL_FOUR, &rdsx_ring_max),
+	RDSX_SETTING(min_recv_wr, SYSCTL_FOUR, &rdsx_ring_max),
+	RDSX_SETTING(max_unsignaled_wr, SYSCTL_ONE, &rdsx_ring_max),
+	RDSX_SETTING(frame_size, &rdsx_frame_min, &rdsx_frame_max),
+	RDSX_SETTING(heartbeat_ms, SYSCTL_ZERO, &rdsx_hour_ms),
+	/* Last, to be left out where there is no plain mode. */
+	RDSX_SETTING(negotiate, SYSCTL_ZERO, SYSCTL_ONE),
+};
+
+int rdsx_verbs_sysctl_init(struct rdsx_verbs_transport *vt)
+{
+	unsigned int i, count = ARRAY_SIZE(rdsx_verbs_sysctls) - vt->fabric->needs_credits;
+	struct ctl_table *table;
+	char path[32];
+
+	vt->settings = rdsx_verbs_defaults;
+	table = kcalloc(count + 2, sizeof(*table), GFP_KERNEL);
+	if (!table)
+		return -ENOMEM;
+	for (i = 0; i < count; i++) {
+		table[i] = rdsx_verbs_sysctls[i];
+		table[i].data = (void *)&vt->settings + (size_t)table[i].data;
+	}
+	table[count++] = (struct ctl_table) {
+		.procname	= "max_recv_allocation",
+		.data		= &rdsx_recv_budget,
+		.maxlen		= sizeof(rdsx_recv_budget),
+		.mode		= 0644,
+		.proc_handler	= proc_doulongvec_minmax,
+	};
+
+	snprintf(path, sizeof(path), "net/rds/%s", vt->fabric->short_name);
+	vt->sysctl = register_net_sysctl_sz(&init_net, path, table, count);
+	if (!vt->sysctl) {
+		kfree(table);
+		return -ENOMEM;
+	}
+	vt->sysctl_table = table;
+	return 0;
+}
+
+void rdsx_verbs_sysctl_exit(struct rdsx_verbs_transport *vt)
+{
+	unregister_net_sysctl_table(vt->sysctl);
+	kfree(vt->sysctl_table);
+}

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The ib_client: RDMA devices as they come and go. */
+#include "verbs.h"
+
+static struct ib_client rdsx_client;
+
+static int rdsx_verbs_device_add(struct ib_device *ib_dev)
+{
+	struct rdsx_device *dev;
+	struct ib_pd *pd;
+
+	if (ib_dev->attrs.max_send_sge < RDSX_SGE_MIN)
+		return -EOPNOTSUPP;
+	dev = kzalloc(sizeof(*dev), GFP_KERNEL);
+	if (!dev)
+		return -ENOMEM;
+	pd = ib_alloc_pd(ib_dev, 0);
+	if (IS_ERR(pd)) {
+		kfree(dev);
+		return PTR_ERR(pd);
+	}
+	dev->ib_dev = ib_dev;
+	dev->pd = pd;
+	dev->max_inline = RDSX_SLOT_BYTES;
+	INIT_LIST_HEAD(&dev->links);
+	spin_lock_init(&dev->mrs_lock);
+	INIT_LIST_HEAD(&dev->mrs);
+	rdsx_verbs_siw_init(dev);
+	ib_set_client_data(ib_dev, &rdsx_client, dev);
+
+	rdsx_verbs_device_insert(dev);
+	rdsx_verbs_listen_add_device();
+	return 0;
+}
+
+static void rdsx_verbs_device_remove(struct ib_device *ib_dev, void *data)
+{
+	struct rdsx_device *dev = data;
+
+	rdsx_verbs_device_unlink(dev);
+	rdsx_verbs_listen_remove_device(ib_dev);
+	rdsx_verbs_device_wait_links(dev);
+	rdsx_verbs_mrs_remove_device(dev);
+	rdsx_verbs_siw_exit(dev);
+	ib_dealloc_pd(dev->pd);
+	kfree(dev);
+}
+
+static struct ib_client rdsx_client = {
+	.name	= "rdsx",
+	.add	= rdsx_verbs_device_add,
+	.remove	= rdsx_verbs_device_remove,
+};
+
+int rdsx_verbs_client_init(void)
+{
+	return ib_register_client(&rdsx_client);
+}
+
+void rdsx_verbs_client_exit(void)
+{
+	ib_unregister_client(&rdsx_client);
+}

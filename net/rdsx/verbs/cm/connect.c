@@ -1,0 +1,466 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * From an address to a running QP, through rdma_cm.
+ *
+ *	dialling:  QUEUED -> ADDRESS -> ROUTE -> REQUESTED -> RUNNING
+ *	accepting: NEW -> ACCEPTED -> RUNNING
+ *
+ * The handlers share their threads with every user of rdma_cm, so they only
+ * record an event. The connection's work item takes each step.
+ */
+#include <linux/kthread.h>
+#include <net/ipv6.h>
+#include <rdma/ib_cm.h>
+
+#include "cm.h"
+
+/* Short, since rdma_cm sits the whole of it out if the neighbour answers too quickly. */
+#define RDSX_ADDRESS_MS		200
+#define RDSX_ROUTE_MS		3000
+#define RDSX_HANDSHAKE_TIMEOUT	(10 * HZ)
+#define RDSX_CONNECT_THREAD_GRACE	(2 * HZ)
+/* More READs in flight gain nothing, and iWARP devices may refuse them. */
+#define RDSX_READ_DEPTH		16
+
+static bool rdsx_verbs_is_ipv6(const struct rdsx_verbs_link *vl)
+{
+	return !ipv6_addr_v4mapped(&vl->link.tuple.laddr);
+}
+
+static void rdsx_verbs_set_event(struct rdsx_verbs_link *vl, unsigned int event)
+{
+	/* What came with the event is in place first. Pairs with rdsx_verbs_test_event(). */
+	smp_mb__before_atomic();
+	set_bit(event, &vl->events);
+	rdsx_link_wake(&vl->link);
+}
+
+static bool rdsx_verbs_test_event(struct rdsx_verbs_link *vl, unsigned int event)
+{
+	return test_bit_acquire(event, &vl->events);
+}
+
+static enum rdsx_reason rdsx_verbs_event_reason(const struct rdma_cm_event *event)
+{
+	const struct rdma_conn_param *param = &event->param.conn;
+
+	switch (event->event) {
+	case RDMA_CM_EVENT_ADDR_ERROR:
+	case RDMA_CM_EVENT_ROUTE_ERROR:
+	case RDMA_CM_EVENT_UNREACHABLE:
+		return RDSX_REASON_NO_ROUTE;
+	case RDMA_CM_EVENT_REJECTED:
+		/* Our request names the addresses that we used, so the peer has seen others. */
+		if (rdsx_verbs_reject_parse(param->private_data, param->private_data_len) ==
+		    RDSX_REJECT_ADDRESS)
+			return RDSX_REASON_NAT;
+		return event->status == IB_CM_REJ_INVALID_SERVICE_ID ? RDSX_REASON_NO_LISTENER :
+								       RDSX_REASON_REJECTED;
+	case RDMA_CM_EVENT_DISCONNECTED:
+	case RDMA_CM_EVENT_TIMEWAIT_EXIT:
+		return RDSX_REASON_DISCONNECTED;
+	case RDMA_CM_EVENT_DEVICE_REMOVAL:
+	case RDMA_CM_EVENT_ADDR_CHANGE:
+		return RDSX_REASON_NO_DEVICE;
+	default:
+		return RDSX_REASON_IO_ERROR;
+	}
+}
+
+static int rdsx_verbs_connect_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	const struct rdma_conn_param *param = &event->param.conn;
+	struct rdsx_verbs_link *vl = id->context;
+
+	switch (event->event) {
+	case RDMA_CM_EVENT_ADDR_RESOLVED:
+		rdsx_verbs_set_event(vl, RDSX_EVENT_ADDRESS);
+		break;
+	case RDMA_CM_EVENT_ROUTE_RESOLVED:
+		rdsx_verbs_set_event(vl, RDSX_EVENT_ROUTE);
+		break;
+	case RDMA_CM_EVENT_ESTABLISHED:
+		if (!vl->link.passive && param->private_data) {
+			vl->reply_len = min_t(size_t, param->private_data_len, sizeof(vl->reply));
+			memcpy(vl->reply, param->private_data, vl->reply_len);
+		}
+		rdsx_verbs_set_event(vl, RDSX_EVENT_ESTABLISHED);
+		break;
+	default:
+		rdsx_verbs_fail(vl, rdsx_verbs_event_reason(event));
+	}
+	return 0;
+}
+
+static void rdsx_verbs_connect_fail(struct rdsx_verbs_link *vl, int err, enum rdsx_reason otherwise)
+{
+	rdsx_verbs_fail(vl, err == -ENOMEM ? RDSX_REASON_NO_MEMORY : otherwise);
+}
+
+static void rdsx_verbs_reject(struct rdma_cm_id *id, enum rdsx_reject_reason reason)
+{
+	u8 data[RDSX_PRIVATE_DATA_MAX];
+
+	rdma_reject(id, data, rdsx_verbs_reject_build(data, reason), IB_CM_REJ_CONSUMER_DEFINED);
+}
+
+/* @tuple has the listener's scope. Return: 0 with it and @request filled in, or why to refuse. */
+static enum rdsx_reject_reason rdsx_verbs_request_check(struct rdsx_verbs_transport *vt,
+							struct rdma_cm_id *id,
+							const struct rdma_conn_param *param,
+							struct rdsx_conn_priv *request,
+							struct rdsx_tuple *tuple)
+{
+	const struct rdma_addr *addr = &id->route.addr;
+
+	if (!rdsx_addr_import(&tuple->laddr, &addr->src_addr) ||
+	    !rdsx_addr_import(&tuple->faddr, &addr->dst_addr))
+		return RDSX_REJECT_ADDRESS;
+	if (rdsx_verbs_request_parse(request, param->private_data, param->private_data_len,
+				     !ipv6_addr_v4mapped(&tuple->laddr)))
+		return RDSX_REJECT_VERSION;
+	/* Or the peer could take over, or reset, the connection of another host. */
+	if (!ipv6_addr_equal(&request->from, &tuple->faddr) ||
+	    !ipv6_addr_equal(&request->to, &tuple->laddr))
+		return RDSX_REJECT_ADDRESS;
+
+	if (!READ_ONCE(vt->settings.negotiate))
+		request->revision = 0;
+	if (!request->revision && vt->fabric->needs_credits)
+		return RDSX_REJECT_VERSION;
+
+	tuple->tos = request->tos;
+	/*
+	 * On iWARP, rdma_cm names the first interface that has the local address. A
+	 * VLAN and its parent share their link-local one, so there the listener decides.
+	 */
+	if (!tuple->scope && ipv6_addr_type(&tuple->faddr) & IPV6_ADDR_LINKLOCAL)
+		tuple->scope = addr->dev_addr.bound_dev_if;
+	return 0;
+}
+
+/* In the listener's handler. Return: 0 if we have adopted @id, else rdma_cm destroys it. */
+int rdsx_verbs_handle_req(struct rdsx_verbs_transport *vt, u32 scope, struct rdma_cm_id *id,
+			  const struct rdma_cm_event *event)
+{
+	struct rdsx_link *link = ERR_PTR(-ECONNREFUSED);
+	struct rdsx_tuple tuple = { .scope = scope };
+	struct rdsx_conn_priv request;
+	enum rdsx_reject_reason reason;
+	struct rdsx_verbs_link *vl;
+
+	reason = rdsx_verbs_request_check(vt, id, &event->param.conn, &request, &tuple);
+	if (reason)
+		pr_info_ratelimited("refused %pISc: %s\n", &id->route.addr.dst_addr,
+				    reason == RDSX_REJECT_ADDRESS ? "it claims another address" :
+								    "no common protocol version");
+	else
+		link = rdsx_link_incoming(&vt->trans, &init_net, &tuple);
+	if (IS_ERR(link)) {
+		rdsx_verbs_transport_count(vt, CONNECT_REFUSED, 1);
+		rdsx_verbs_reject(id, reason ?: RDSX_REJECT_RESOURCES);
+		return PTR_ERR(link);
+	}
+
+	vl = rdsx_verbs_link(link);
+	rdsx_verbs_link_init(vl);
+	link->rdsx_peer = request.revision;
+	vl->priv = request;
+	vl->param.responder_resources = event->param.conn.responder_resources;
+	vl->param.initiator_depth = event->param.conn.initiator_depth;
+	vl->id = id;
+	id->context = vl;
+	id->event_handler = rdsx_verbs_connect_event;
+	if (!rdsx_verbs_device_attach(vl, id->device))
+		rdsx_verbs_fail(vl, RDSX_REASON_NO_DEVICE);
+	rdsx_link_queue_req(link);
+	return 0;
+}
+
+/* Makes the QP, with its first buffers posted, and the parameters but for private data. */
+static int rdsx_verbs_connect_prepare(struct rdsx_verbs_link *vl)
+{
+	const struct rdsx_fabric *fabric = vl->vt->fabric;
+	const struct ib_device_attr *attrs = &vl->dev->ib_dev->attrs;
+	struct rdma_conn_param *param = &vl->param;
+	int err = rdsx_verbs_qp_create(vl);
+
+	if (err)
+		return err;
+	param->responder_resources = min3((int)param->responder_resources, RDSX_READ_DEPTH,
+					  attrs->max_qp_rd_atom);
+	param->initiator_depth = min3((int)param->initiator_depth, RDSX_READ_DEPTH,
+				      attrs->max_qp_init_rd_atom);
+	if (!fabric->tune)
+		return 0;
+	return fabric->tune(vl->id, param, vl->link.tuple.tos, vl->link.passive,
+			    vl->link.rdsx_peer);
+}
+
+static void rdsx_verbs_accept(struct rdsx_verbs_link *vl)
+{
+	struct rdsx_caps caps;
+	int err;
+
+	vl->deadline = jiffies + RDSX_HANDSHAKE_TIMEOUT;
+	err = rdsx_verbs_connect_prepare(vl);
+	if (err) {
+		rdsx_verbs_connect_fail(vl, err, RDSX_REASON_IO_ERROR);
+		return;
+	}
+	if (rdsx_verbs_hook_fail_handshake(vl))
+		return;
+	rdsx_verbs_local_caps(vl, &caps);
+	vl->param.private_data = vl->reply;
+	vl->param.private_data_len =
+		rdsx_verbs_reply_build(vl->reply, &vl->priv, &caps, rdsx_verbs_is_ipv6(vl));
+	/* From here on no refusal is owed: rdma_accept() sends one if it fails. */
+	vl->phase = RDSX_PHASE_ACCEPTED;
+	rdma_lock_handler(vl->id);
+	err = rdsx_link_failed(&vl->link) ? 0 : rdma_accept(vl->id, &vl->param);
+	rdma_unlock_handler(vl->id);
+	if (err)
+		rdsx_verbs_connect_fail(vl, err, RDSX_REASON_DISCONNECTED);
+}
+
+void rdsx_verbs_connect_start(struct rdsx_verbs_link *vl)
+{
+	if (vl->link.passive) {
+		rdsx_verbs_accept(vl);
+		return;
+	}
+	/* It takes no port and no buffer before its turn. */
+	vl->phase = RDSX_PHASE_QUEUED;
+	rdsx_verbs_limit_acquire(vl);
+}
+
+static int rdsx_verbs_resolve_address(struct rdsx_verbs_link *vl)
+{
+	const struct rdsx_fabric *fabric = vl->vt->fabric;
+	const struct rdsx_tuple *tuple = &vl->link.tuple;
+	struct sockaddr_storage peer = {};
+	struct rdma_cm_id *id;
+
+	vl->phase = RDSX_PHASE_ADDRESS;
+	vl->deadline = jiffies + RDSX_HANDSHAKE_TIMEOUT;
+	id = rdsx_verbs_id_bind(fabric, &tuple->laddr, tuple->scope, 0, rdsx_verbs_connect_event,
+				vl);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	vl->id = id;
+	if (!rdsx_verbs_device_attach(vl, id->device))
+		return -ENODEV;
+
+	rdsx_addr_export(&peer, &tuple->faddr,
+			 rdsx_verbs_fabric_port(fabric, rdsx_verbs_is_ipv6(vl)), tuple->scope);
+	return rdma_resolve_addr(id, NULL, (struct sockaddr *)&peer, RDSX_ADDRESS_MS);
+}
+
+static int rdsx_verbs_resolve_route(struct rdsx_verbs_link *vl)
+{
+	const struct rdsx_fabric *fabric = vl->vt->fabric;
+	int err = fabric->prepare ? fabric->prepare(vl->id) : 0;
+
+	vl->phase = RDSX_PHASE_ROUTE;
+	if (vl->link.tuple.tos)
+		rdma_set_service_type(vl->id, vl->link.tuple.tos);
+	return err ?: rdma_resolve_route(vl->id, RDSX_ROUTE_MS);
+}
+
+static int rdsx_verbs_connect_thread(void *arg)
+{
+	struct rdsx_verbs_link *vl = arg;
+	int err = rdma_connect(vl->id, &vl->param);
+
+	if (err)
+		rdsx_verbs_connect_fail(vl, err,
+					err == -ECONNREFUSED ? RDSX_REASON_NO_LISTENER :
+							       RDSX_REASON_NO_ROUTE);
+	complete(&vl->connect_done);
+	return 0;
+}
+
+/* A thread of its own, because kthread_stop() can break its wait and nothing can a worker's. */
+static int rdsx_verbs_connect_thread_start(struct rdsx_verbs_link *vl)
+{
+	struct task_struct *task = kthread_create(rdsx_verbs_connect_thread, vl, "rdsx_connect");
+
+	if (IS_ERR(task))
+		return PTR_ERR(task);
+	vl->connect_thread = get_task_struct(task);
+	wake_up_process(task);
+	return 0;
+}
+
+/*
+ * Only a wait for a silent peer is broken off. With a live one, that could close
+ * a TCP connection that its siw has yet to accept, which destroys the listener.
+ */
+static void rdsx_verbs_connect_thread_stop(struct rdsx_verbs_link *vl)
+{
+	if (!vl->connect_thread)
+		return;
+	wait_for_completion_timeout(&vl->connect_done, RDSX_CONNECT_THREAD_GRACE);
+	kthread_stop(vl->connect_thread);
+	put_task_struct(vl->connect_thread);
+	vl->connect_thread = NULL;
+}
+
+static int rdsx_verbs_send_req(struct rdsx_verbs_link *vl)
+{
+	int err;
+
+	rdsx_verbs_limit_resolved(vl);
+	vl->param.responder_resources = U8_MAX;
+	vl->param.initiator_depth = U8_MAX;
+	err = rdsx_verbs_connect_prepare(vl);
+	if (err)
+		return err;
+
+	vl->priv = (struct rdsx_conn_priv) {
+		.from = vl->link.tuple.laddr,
+		.to = vl->link.tuple.faddr,
+		.tos = vl->link.tuple.tos,
+		.revision = vl->settings.negotiate ? RDSX_REVISION_HIGHEST : 0,
+	};
+	vl->param.private_data = vl->request;
+	vl->param.private_data_len =
+		rdsx_verbs_request_build(vl->request, &vl->priv, rdsx_verbs_is_ipv6(vl));
+	init_completion(&vl->connect_done);
+	vl->phase = RDSX_PHASE_REQUESTED;
+	vl->deadline = jiffies + RDSX_HANDSHAKE_TIMEOUT;
+	return vl->vt->fabric->connect_blocks ? rdsx_verbs_connect_thread_start(vl) :
+						rdsx_verbs_connect_thread(vl);
+}
+
+/* @caps are the peer's, or NULL for plain mode. */
+static void rdsx_verbs_connect_finish(struct rdsx_verbs_link *vl, const struct rdsx_caps *caps)
+{
+	u32 frame_size = RDSX_PLAIN_FRAME;
+
+	if (caps) {
+		vl->peer = *caps;
+		vl->peer.features &= RDSX_FEATURES;
+	}
+	if (rdsx_verbs_has_feature(vl, RDSX_FEATURE_LARGE))
+		frame_size = min(vl->peer.frame_size, vl->settings.frame_size);
+	vl->tx.max_payload = frame_size - sizeof(struct rdsx_header);
+	vl->link.peer_paused = vl->peer.paused;
+	vl->link.rdsx_peer = caps;
+	rdsx_credit_init(&vl->credit, vl->peer.credits);
+
+	rdma_read_gids(vl->id, &vl->gids[0], &vl->gids[1]);
+	vl->sl = vl->id->route.path_rec ? vl->id->route.path_rec->sl : 0;
+	vl->phase = RDSX_PHASE_RUNNING;
+	rdsx_link_up(&vl->link, vl->peer.incarnation);
+
+	spin_lock_bh(&vl->rx.lock);
+	vl->rx.open = true;
+	/* Without credits we cannot tell when the peer is short of buffers. */
+	if (!caps) {
+		vl->rx.buffer_size = RDSX_PLAIN_FRAME;
+		vl->rx.target = vl->rx.max_window;
+	}
+	spin_unlock_bh(&vl->rx.lock);
+}
+
+static void rdsx_verbs_handle_reply(struct rdsx_verbs_link *vl)
+{
+	struct rdsx_conn_priv reply;
+	struct rdsx_caps caps;
+
+	rdsx_verbs_connect_thread_stop(vl);
+	if (rdsx_verbs_reply_parse(&reply, &caps, vl->reply, vl->reply_len,
+				   rdsx_verbs_is_ipv6(vl)) ||
+	    (reply.revision ? !vl->priv.revision : vl->vt->fabric->needs_credits)) {
+		rdsx_verbs_fail(vl, RDSX_REASON_BAD_HANDSHAKE);
+		return;
+	}
+	vl->priv.revision = reply.revision;
+	if (reply.revision)
+		set_bit(RDSX_DUE_HELLO, &vl->tx.due);
+	rdsx_verbs_connect_finish(vl, reply.revision ? &caps : NULL);
+}
+
+static void rdsx_verbs_handle_hello(struct rdsx_verbs_link *vl)
+{
+	struct rdsx_caps caps;
+	int err = vl->link.rdsx_peer ? rdsx_verbs_recv_hello(vl, &caps) : 0;
+
+	if (!err)
+		rdsx_verbs_connect_finish(vl, vl->link.rdsx_peer ? &caps : NULL);
+	else if (err != -EAGAIN)
+		rdsx_verbs_fail(vl, RDSX_REASON_BAD_HANDSHAKE);
+}
+
+static int rdsx_verbs_connect_step(struct rdsx_verbs_link *vl)
+{
+	switch (vl->phase) {
+	case RDSX_PHASE_QUEUED:
+		return rdsx_verbs_test_event(vl, RDSX_EVENT_MAY_CONNECT) ?
+			       rdsx_verbs_resolve_address(vl) :
+			       0;
+	case RDSX_PHASE_ADDRESS:
+		return rdsx_verbs_test_event(vl, RDSX_EVENT_ADDRESS) ?
+			       rdsx_verbs_resolve_route(vl) :
+			       0;
+	case RDSX_PHASE_ROUTE:
+		return rdsx_verbs_test_event(vl, RDSX_EVENT_ROUTE) ? rdsx_verbs_send_req(vl) : 0;
+	case RDSX_PHASE_REQUESTED:
+		if (rdsx_verbs_test_event(vl, RDSX_EVENT_ESTABLISHED))
+			rdsx_verbs_handle_reply(vl);
+		return 0;
+	case RDSX_PHASE_ACCEPTED:
+		/*
+		 * Data may overtake the last message of the handshake. If that is lost,
+		 * ib_cm repeats our reply. rdma_notify() would be quicker, but a disconnect
+		 * just after it leaves the reply uncancelled, and the id then takes a
+		 * minute to destroy.
+		 */
+		if (rdsx_verbs_test_event(vl, RDSX_EVENT_ESTABLISHED))
+			rdsx_verbs_handle_hello(vl);
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+/* For a link that is not running yet. */
+void rdsx_verbs_connect_advance(struct rdsx_verbs_link *vl)
+{
+	int err;
+
+	if (rdsx_verbs_hook_fail_handshake(vl))
+		return;
+	err = rdsx_verbs_connect_step(vl);
+	if (err)
+		rdsx_verbs_connect_fail(vl, err,
+					!vl->dev ? RDSX_REASON_NO_DEVICE :
+					!vl->cq	 ? RDSX_REASON_NO_ROUTE :
+						   RDSX_REASON_IO_ERROR);
+	else if (vl->phase == RDSX_PHASE_QUEUED || vl->phase == RDSX_PHASE_RUNNING)
+		return;
+	else if (time_after_eq(jiffies, vl->deadline))
+		rdsx_verbs_fail(vl, RDSX_REASON_TIMEOUT);
+	else
+		rdsx_link_wake_at(&vl->link, vl->deadline);
+}
+
+/* Parts from the peer, whatever the phase. No CM event comes afterwards. */
+void rdsx_verbs_connect_end(struct rdsx_verbs_link *vl)
+{
+	rdsx_verbs_connect_thread_stop(vl);
+	rdsx_verbs_limit_release(vl);
+	if (!vl->id)
+		return;
+
+	if (vl->phase >= RDSX_PHASE_REQUESTED)
+		rdma_disconnect(vl->id);
+	else if (vl->link.passive)
+		rdsx_verbs_reject(vl->id, vl->link.reason == RDSX_REASON_SUPERSEDED ?
+						  RDSX_REJECT_BUSY :
+						  RDSX_REJECT_RESOURCES);
+	rdsx_verbs_qp_drain(vl);
+	/* Before the QP goes: on iWARP the id holds a reference to it. */
+	rdma_destroy_id(vl->id);
+}

@@ -1,0 +1,340 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A listener for each address of the host that an RDMA device has.
+ *
+ * A wildcard listener would be less code, but it spans all fabrics, and its
+ * failure on one device makes rdma_cm give that device up for everybody.
+ */
+#include <linux/hashtable.h>
+#include <linux/inetdevice.h>
+#include <net/addrconf.h>
+
+#include "cm.h"
+
+#define RDSX_BACKLOG		1024
+/*
+ * An address reaches a device's GID table, or passes duplicate detection, some
+ * time after it appears, with no event. So it is tried again, ever more slowly.
+ */
+#define RDSX_LISTEN_TRIES	10
+#define RDSX_LISTEN_DELAY	DIV_ROUND_UP(HZ, 50)
+
+struct rdsx_listener {
+	struct hlist_node		node;
+	struct rdsx_rdma_addr		local;
+	/* The sum of the interfaces that have it: a change means that it has moved. */
+	unsigned long			ifindex_sum;
+	unsigned long			scan_sum;	/* the same so far in this scan */
+	bool				stale;		/* set by the handler, without the lock */
+	unsigned int			tries;
+	struct rdsx_verbs_transport	*vt;
+	struct rdma_cm_id		*id;		/* NULL if it is not listening */
+};
+
+/* Ids are destroyed under this, so no CM handler may take it. */
+static DEFINE_MUTEX(rdsx_listen_lock);
+static DEFINE_HASHTABLE(rdsx_listeners, 8);
+static LIST_HEAD(rdsx_verbs_transports);
+/* Something has changed that may help the addresses that we have given up on. */
+static atomic_t rdsx_listen_retry_all;
+
+static void rdsx_verbs_listen_work(struct work_struct *work);
+static DECLARE_DELAYED_WORK(rdsx_listen_dwork, rdsx_verbs_listen_work);
+
+static void rdsx_verbs_listen_schedule(bool retry_all)
+{
+	if (retry_all)
+		atomic_set(&rdsx_listen_retry_all, 1);
+	mod_delayed_work(system_dfl_wq, &rdsx_listen_dwork, 0);
+}
+
+static int rdsx_verbs_listen_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	struct rdsx_listener *listener = id->context;
+
+	if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST)
+		return rdsx_verbs_handle_req(listener->vt, listener->local.scope, id, event);
+
+	/* A bond has failed over, or the device is going. */
+	WRITE_ONCE(listener->stale, true);
+	rdsx_verbs_listen_schedule(true);
+	return 0;
+}
+
+static void rdsx_verbs_listener_stop(struct rdsx_listener *listener)
+{
+	if (listener->id)
+		rdma_destroy_id(listener->id);
+	rdsx_rdma_addr_del(&listener->local);
+	listener->id = NULL;
+	listener->vt = NULL;
+	listener->stale = false;
+	listener->tries = 0;
+}
+
+static int rdsx_verbs_listener_start(struct rdsx_listener *listener,
+				     struct rdsx_verbs_transport *vt)
+{
+	u16 port = rdsx_verbs_fabric_port(vt->fabric, !ipv6_addr_v4mapped(&listener->local.addr));
+	struct rdma_cm_id *id;
+	int err;
+
+	listener->vt = vt;
+	id = rdsx_verbs_id_bind(vt->fabric, &listener->local.addr, listener->local.scope, port,
+				rdsx_verbs_listen_event, listener);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	err = rdma_listen(id, RDSX_BACKLOG);
+	if (err)
+		rdma_destroy_id(id);
+	else
+		listener->id = id;
+	return err;
+}
+
+/* Return: how soon to try again, or MAX_JIFFY_OFFSET for not at all. */
+static unsigned long rdsx_verbs_listener_try(struct rdsx_listener *listener)
+{
+	struct rdsx_rdma_addr *local = &listener->local;
+	struct rdsx_verbs_transport *vt;
+
+	if (listener->id || listener->tries == RDSX_LISTEN_TRIES)
+		return MAX_JIFFY_OFFSET;
+
+	list_for_each_entry(vt, &rdsx_verbs_transports, node) {
+		int err = rdsx_verbs_listener_start(listener, vt);
+
+		/* A socket binds to the fabric even if another program has the port. */
+		if (err == -EADDRINUSE)
+			err = rdsx_verbs_probe_addr(vt->fabric, &local->addr, local->scope) ?:
+			      -EADDRINUSE;
+		if (!err || err == -EADDRINUSE)
+			rdsx_rdma_addr_add(local, vt->fabric->type);
+		if (!err)
+			return MAX_JIFFY_OFFSET;
+		/* Whatever else fails, peers depend on this address: never give up. */
+		if (err == -EADDRINUSE)
+			pr_warn_ratelimited("cannot listen on %pI6c: another program has the port\n",
+					    &listener->local.addr);
+		if (err == -EADDRINUSE || err == -ENOMEM)
+			return err == -ENOMEM ? HZ : 30 * HZ;
+	}
+	/* An earlier try may have added it, on a device that has gone since. */
+	rdsx_rdma_addr_del(local);
+	return RDSX_LISTEN_DELAY << listener->tries++;
+}
+
+static struct rdsx_listener *rdsx_verbs_listener_find(const struct in6_addr *addr, u32 scope)
+{
+	struct rdsx_listener *listener;
+
+	hash_for_each_possible(rdsx_listeners, listener, node, ipv6_addr_hash(addr))
+		if (ipv6_addr_equal(&listener->local.addr, addr) && listener->local.scope == scope)
+			break;
+	return listener;
+}
+
+/* Return: false if memory ran out. */
+static bool rdsx_verbs_listen_scan_addr(const struct in6_addr *addr, int ifindex)
+{
+	u32 scope = ipv6_addr_type(addr) & IPV6_ADDR_LINKLOCAL ? ifindex : 0;
+	struct rdsx_listener *listener = rdsx_verbs_listener_find(addr, scope);
+
+	if (!listener) {
+		listener = kzalloc(sizeof(*listener), GFP_ATOMIC | __GFP_NOWARN);
+		if (!listener)
+			return false;
+		listener->local.addr = *addr;
+		listener->local.scope = scope;
+		hash_add(rdsx_listeners, &listener->node, ipv6_addr_hash(addr));
+	}
+	listener->scan_sum += ifindex;
+	return true;
+}
+
+static bool rdsx_verbs_listen_scan_ipv4(struct net_device *netdev)
+{
+	struct in_device *in_dev = __in_dev_get_rcu(netdev);
+	const struct in_ifaddr *ifa;
+	struct in6_addr addr;
+	bool all = true;
+
+	if (!in_dev)
+		return true;
+	in_dev_for_each_ifa_rcu(ifa, in_dev) {
+		ipv6_addr_set_v4mapped(ifa->ifa_local, &addr);
+		all &= rdsx_verbs_listen_scan_addr(&addr, netdev->ifindex);
+	}
+	return all;
+}
+
+static bool rdsx_verbs_listen_scan_ipv6(struct net_device *netdev)
+{
+	struct inet6_dev *idev = IS_ENABLED(CONFIG_IPV6) ? __in6_dev_get(netdev) : NULL;
+	struct inet6_ifaddr *ifa;
+	bool all = true;
+
+	if (!idev)
+		return true;
+	read_lock_bh(&idev->lock);
+	list_for_each_entry(ifa, &idev->addr_list, if_list)
+		all &= rdsx_verbs_listen_scan_addr(&ifa->addr, netdev->ifindex);
+	read_unlock_bh(&idev->lock);
+	return all;
+}
+
+/* Marks the listener of every address as seen. Return: false if memory ran out. */
+static bool rdsx_verbs_listen_scan(void)
+{
+	struct net_device *netdev;
+	bool all = true;
+
+	if (list_empty(&rdsx_verbs_transports))
+		return true;
+	rcu_read_lock();
+	for_each_netdev_rcu(&init_net, netdev) {
+		if (netdev->flags & IFF_LOOPBACK)
+			continue;
+		all &= rdsx_verbs_listen_scan_ipv4(netdev);
+		all &= rdsx_verbs_listen_scan_ipv6(netdev);
+	}
+	rcu_read_unlock();
+	return all;
+}
+
+static void rdsx_verbs_listen_update(bool retry_all)
+{
+	unsigned long again = rdsx_verbs_listen_scan() ? MAX_JIFFY_OFFSET : HZ;
+	struct rdsx_listener *listener;
+	struct hlist_node *next;
+	unsigned int bucket;
+
+	lockdep_assert_held(&rdsx_listen_lock);
+	hash_for_each_safe(rdsx_listeners, bucket, next, listener, node) {
+		if (listener->ifindex_sum && listener->ifindex_sum != listener->scan_sum) {
+			rdsx_verbs_listener_stop(listener);
+			rdsx_verbs_devices_remove_addr(&listener->local.addr,
+						       listener->local.scope);
+		}
+		if (!listener->scan_sum) {
+			hash_del(&listener->node);
+			kfree(listener);
+			continue;
+		}
+		listener->ifindex_sum = listener->scan_sum;
+		listener->scan_sum = 0;
+		if (READ_ONCE(listener->stale))
+			rdsx_verbs_listener_stop(listener);
+		if (retry_all)
+			listener->tries = 0;
+		again = min(again, rdsx_verbs_listener_try(listener));
+	}
+	if (again != MAX_JIFFY_OFFSET)
+		queue_delayed_work(system_dfl_wq, &rdsx_listen_dwork, again);
+}
+
+static void rdsx_verbs_listen_work(struct work_struct *work)
+{
+	mutex_lock(&rdsx_listen_lock);
+	rdsx_verbs_listen_update(atomic_xchg(&rdsx_listen_retry_all, 0));
+	mutex_unlock(&rdsx_listen_lock);
+}
+
+void rdsx_verbs_listen_add_transport(struct rdsx_verbs_transport *vt)
+{
+	mutex_lock(&rdsx_listen_lock);
+	list_add_tail(&vt->node, &rdsx_verbs_transports);
+	rdsx_verbs_listen_update(true);
+	mutex_unlock(&rdsx_listen_lock);
+}
+
+/* On return no request for the engine is being handled. */
+void rdsx_verbs_listen_remove_transport(struct rdsx_verbs_transport *vt)
+{
+	struct rdsx_listener *listener;
+	unsigned int bucket;
+
+	mutex_lock(&rdsx_listen_lock);
+	list_del(&vt->node);
+	hash_for_each(rdsx_listeners, bucket, listener, node)
+		if (listener->vt == vt)
+			rdsx_verbs_listener_stop(listener);
+	rdsx_verbs_listen_update(false);
+	mutex_unlock(&rdsx_listen_lock);
+}
+
+/* Return: the device of a local address, good only for rdsx_verbs_device_usable(); or NULL. */
+const struct ib_device *rdsx_verbs_listen_device(const struct in6_addr *addr, u32 scope)
+{
+	struct rdsx_listener *listener;
+	const struct ib_device *ib_dev;
+
+	mutex_lock(&rdsx_listen_lock);
+	listener = rdsx_verbs_listener_find(addr, scope);
+	/* A socket can bind to a new address before the next try is due. */
+	if (!listener || !listener->id) {
+		rdsx_verbs_listen_update(true);
+		listener = rdsx_verbs_listener_find(addr, scope);
+	}
+	ib_dev = listener && listener->id ? listener->id->device : NULL;
+	mutex_unlock(&rdsx_listen_lock);
+	return ib_dev;
+}
+
+void rdsx_verbs_listen_add_device(void)
+{
+	rdsx_verbs_listen_schedule(true);
+}
+
+/* The device is no longer usable, so none of these can start on it again. */
+void rdsx_verbs_listen_remove_device(const struct ib_device *ib_dev)
+{
+	struct rdsx_listener *listener;
+	unsigned int bucket;
+
+	mutex_lock(&rdsx_listen_lock);
+	hash_for_each(rdsx_listeners, bucket, listener, node)
+		if (listener->id && listener->id->device == ib_dev)
+			rdsx_verbs_listener_stop(listener);
+	mutex_unlock(&rdsx_listen_lock);
+	/* Another device may have the same addresses. */
+	rdsx_verbs_listen_schedule(true);
+}
+
+static int rdsx_verbs_address_changed(struct notifier_block *block, unsigned long event, void *data)
+{
+	rdsx_verbs_listen_schedule(event == NETDEV_UP);
+	return NOTIFY_DONE;
+}
+
+static int rdsx_verbs_netdev_changed(struct notifier_block *block, unsigned long event, void *data)
+{
+	if (event == NETDEV_UP || event == NETDEV_CHANGE || event == NETDEV_CHANGEUPPER)
+		rdsx_verbs_listen_schedule(true);
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block rdsx_ipv4_notifier = { .notifier_call = rdsx_verbs_address_changed };
+static struct notifier_block rdsx_ipv6_notifier = { .notifier_call = rdsx_verbs_address_changed };
+static struct notifier_block rdsx_netdev_notifier = { .notifier_call = rdsx_verbs_netdev_changed };
+
+int rdsx_verbs_listen_init(void)
+{
+	int err = register_netdevice_notifier_net(&init_net, &rdsx_netdev_notifier);
+
+	if (err)
+		return err;
+	/* These two fail only for a block that is registered already. */
+	register_inetaddr_notifier(&rdsx_ipv4_notifier);
+	register_inet6addr_notifier(&rdsx_ipv6_notifier);
+	return 0;
+}
+
+/* The last engine has taken the listeners with it. */
+void rdsx_verbs_listen_exit(void)
+{
+	unregister_inet6addr_notifier(&rdsx_ipv6_notifier);
+	unregister_inetaddr_notifier(&rdsx_ipv4_notifier);
+	unregister_netdevice_notifier_net(&init_net, &rdsx_netdev_notifier);
+	cancel_delayed_work_sync(&rdsx_listen_dwork);
+}

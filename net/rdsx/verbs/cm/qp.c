@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A link's QP and completion queue: their sizes, and making and unmaking them. */
+#include "cm.h"
+
+/* ib_drain_qp() posts one request to each queue, however full that is. */
+#define RDSX_DRAIN_MARKERS	2
+
+/* Whoever allocates the link calls this, before any other function here. */
+void rdsx_verbs_link_init(struct rdsx_verbs_link *vl)
+{
+	vl->vt = rdsx_verbs_transport(vl->link.trans);
+	/* Any mix of old and new values is valid. */
+	vl->settings = data_race(vl->vt->settings);
+	spin_lock_init(&vl->tx.lock);
+	spin_lock_init(&vl->rx.lock);
+	INIT_LIST_HEAD(&vl->chains.posted);
+	INIT_LIST_HEAD(&vl->limit.node);
+	INIT_LIST_HEAD(&vl->limit.same_peer);
+}
+
+static void rdsx_verbs_qp_event(struct ib_event *event, void *context)
+{
+	struct rdsx_verbs_link *vl = context;
+
+	switch (event->event) {
+	/* These two can come of a user's bad key, which is no breach of the protocol. */
+	case IB_EVENT_QP_REQ_ERR:
+	case IB_EVENT_QP_ACCESS_ERR:
+	case IB_EVENT_QP_FATAL:
+		rdsx_verbs_fail(vl, RDSX_REASON_IO_ERROR);
+		break;
+	default:
+		break;
+	}
+}
+
+static void rdsx_verbs_qp_size(struct rdsx_verbs_link *vl)
+{
+	const struct ib_device_attr *attrs = &vl->dev->ib_dev->attrs;
+	u32 most = min(attrs->max_qp_wr, attrs->max_cqe / 2) - RDSX_RDMA_WRS - 1;
+
+	vl->tx.size = min(vl->settings.max_send_wr, most);
+	vl->tx.max_sge = min(attrs->max_send_sge, RDSX_SGE_MAX);
+	vl->rx.max_window = min(vl->settings.max_recv_wr, most);
+	vl->rx.min_window = min(vl->settings.min_recv_wr, vl->rx.max_window);
+}
+
+/* A device does not say how much it can send inline; it only refuses too much. */
+static int rdsx_verbs_qp_create_ib(struct rdsx_verbs_link *vl)
+{
+	u32 max_inline = READ_ONCE(vl->dev->max_inline);
+
+	for (;;) {
+		struct ib_qp_init_attr attr = {
+			.event_handler = rdsx_verbs_qp_event,
+			.qp_context = vl,
+			.send_cq = vl->cq,
+			.recv_cq = vl->cq,
+			.cap.max_send_wr = vl->tx.size + RDSX_RDMA_WRS + 1,
+			.cap.max_rdma_ctxs = 1,
+			.cap.max_recv_wr = vl->rx.max_window + 1,
+			.cap.max_send_sge = vl->tx.max_sge,
+			.cap.max_recv_sge = 1,
+			.cap.max_inline_data = max_inline,
+			.sq_sig_type = IB_SIGNAL_REQ_WR,
+			.qp_type = IB_QPT_RC,
+		};
+		int err = rdma_create_qp(vl->id, vl->dev->pd, &attr);
+
+		if (!err) {
+			WRITE_ONCE(vl->dev->max_inline, max_inline);
+			/* Some grant less than they were asked for, or nothing. */
+			vl->tx.max_inline = min(max_inline, attr.cap.max_inline_data);
+			vl->port = vl->id->port_num;
+			WRITE_ONCE(vl->qp, vl->id->qp);
+			return 0;
+		}
+		if (err != -EINVAL || !max_inline)
+			return err;
+		max_inline = max_inline / 2 < sizeof(struct rdsx_header) ? 0 : max_inline / 2;
+	}
+}
+
+/* On failure too, rdsx_verbs_qp_drain() and rdsx_verbs_qp_destroy() undo it. */
+int rdsx_verbs_qp_create(struct rdsx_verbs_link *vl)
+{
+	struct ib_cq *cq;
+	int entries;
+
+	rdsx_verbs_qp_size(vl);
+	/*
+	 * A flush completes every request, signalled or not. A slot or a buffer
+	 * is reused only after its completion was polled, so this cannot overrun.
+	 */
+	entries = vl->tx.size + RDSX_RDMA_WRS + vl->rx.max_window + RDSX_DRAIN_MARKERS;
+	cq = ib_alloc_cq_any(vl->dev->ib_dev, vl, entries, IB_POLL_SOFTIRQ);
+	if (IS_ERR(cq))
+		return PTR_ERR(cq);
+	vl->cq = cq;
+	vl->rx.cqe.done = rdsx_verbs_recv_done;
+	if (WARN_ON_ONCE(cq->cqe < entries))
+		return -EOVERFLOW;
+
+	return rdsx_verbs_qp_create_ib(vl)	?:
+		       rdsx_verbs_send_init(vl) ?:
+						  rdsx_verbs_window_init(vl);
+}
+
+/* Nobody may post any more. On return the device has finished with our memory. */
+void rdsx_verbs_qp_drain(struct rdsx_verbs_link *vl)
+{
+	if (vl->qp)
+		ib_drain_qp(vl->qp);
+}
+
+/*
+ * rxe goes on using a QP after it has queued a packet on it, with no reference
+ * left. One that is reset takes no more, and the softirq is an RCU reader. A packet
+ * that comes in the midst of the reset is never handled, and would hold the QP for
+ * ever; the second reset drops it.
+ */
+static void rdsx_verbs_qp_destroy_ib(struct ib_qp *qp)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_RESET };
+
+	if (qp->device->ops.driver_id == RDMA_DRIVER_RXE && !ib_modify_qp(qp, &attr, IB_QP_STATE)) {
+		synchronize_rcu_expedited();
+		ib_modify_qp(qp, &attr, IB_QP_STATE);
+	}
+	ib_destroy_qp(qp);
+}
+
+void rdsx_verbs_qp_destroy(struct rdsx_verbs_link *vl)
+{
+	rdsx_verbs_wr_chains_flush(vl);
+	if (vl->qp)
+		rdsx_verbs_qp_destroy_ib(vl->qp);
+	if (vl->cq)
+		ib_free_cq(vl->cq);
+	rdsx_verbs_wr_chains_exit(vl);
+	rdsx_verbs_send_exit(vl);
+	rdsx_verbs_window_exit(vl);
+}

@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Frames on a running QP: the send ring and the receive ring. */
+#ifndef _RDSX_VERBS_DATA_H
+#define _RDSX_VERBS_DATA_H
+
+#include "../base/base.h"
+#include "../base/hooks.h"
+
+/* One work request. Its frame's header, and perhaps payload, are in @header. */
+struct rdsx_slot {
+	struct ib_cqe		cqe;
+	struct ib_send_wr	wr;
+	struct ib_sge		sge[RDSX_SGE_MAX];
+	struct rdsx_header	*header;
+	u64			dma;
+	u32			bytes;	/* of the whole frame */
+	/* What the other elements point into, held until the completion. */
+	u8			mapped;	/* a bit for each element to unmap */
+	u8			nr_dgrams;
+	struct rdsx_dgram	*dgrams[RDSX_SGE_MAX / 2];
+	void			*bundle;
+};
+
+/* What a chain of frames asks of the poster, beyond what is in its slots. */
+struct rdsx_send_batch {
+	u32	count;
+	bool	may_coalesce;	/* a completion is on its way */
+	bool	signal;		/* more datagrams are likely: let them gather */
+};
+
+static inline void rdsx_verbs_slot_hold(struct rdsx_slot *slot, struct rdsx_dgram *dgram)
+{
+	slot->dgrams[slot->nr_dgrams++] = rdsx_dgram_get(dgram);
+}
+
+/* For the frame that begins the datagrams just taken. Under rdsx_tx_lock(). */
+static inline u8 rdsx_verbs_ack_flag(struct rdsx_verbs_link *vl)
+{
+	return rdsx_tx_ack_required(&vl->link) ? RDSX_FLAG_ACK_REQUIRED : 0;
+}
+
+static inline u32 rdsx_verbs_window(const struct rdsx_receiver *rx)
+{
+	return rx->posted - rx->handled;
+}
+
+static inline struct rdsx_buffer *rdsx_verbs_oldest_buffer(struct rdsx_receiver *rx)
+{
+	return &rx->ring[rx->handled & rx->mask];
+}
+
+/* wc.c */
+void rdsx_verbs_wc_error(struct rdsx_verbs_link *vl, const struct ib_wc *wc);
+
+/* slot.c */
+int rdsx_verbs_slot_init(struct rdsx_verbs_link *vl, struct rdsx_slot *slot);
+void rdsx_verbs_slot_exit(struct rdsx_verbs_link *vl, struct rdsx_slot *slot);
+void *rdsx_verbs_slot_begin(struct rdsx_verbs_link *vl, struct rdsx_slot *slot);
+void rdsx_verbs_slot_set_hdr(struct rdsx_slot *slot, const struct rdsx_dgram_hdr *hdr, u8 flags);
+void rdsx_verbs_slot_extend(struct rdsx_slot *slot, const void *data, u32 len);
+bool rdsx_verbs_slot_attach(struct rdsx_verbs_link *vl, struct rdsx_slot *slot, struct page *page,
+			    u32 offset, u32 len);
+void rdsx_verbs_slot_finish(struct rdsx_verbs_link *vl, struct rdsx_slot *slot, u64 ack);
+void rdsx_verbs_slot_release(struct rdsx_verbs_link *vl, struct rdsx_slot *slot);
+
+/* bundle.c */
+bool rdsx_verbs_can_bundle(const struct rdsx_verbs_link *vl, const struct rdsx_dgram *dgram);
+bool rdsx_verbs_bundle_build(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
+			     struct list_head *unsent);
+
+/* frame.c */
+void rdsx_verbs_local_caps(struct rdsx_verbs_link *vl, struct rdsx_caps *caps);
+bool rdsx_verbs_frame_build(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
+			    struct rdsx_send_batch *batch);
+
+/* send.c */
+void rdsx_verbs_send_kick(struct rdsx_verbs_link *vl);
+int rdsx_verbs_send_init(struct rdsx_verbs_link *vl);
+void rdsx_verbs_send_exit(struct rdsx_verbs_link *vl);
+
+/* window.c */
+void rdsx_verbs_window_advance(struct rdsx_verbs_link *vl);
+bool rdsx_verbs_window_page_flip(struct rdsx_verbs_link *vl, struct rdsx_dgram *dgram,
+				 const void *data, u32 len);
+void rdsx_verbs_window_starved(struct rdsx_verbs_link *vl);
+void rdsx_verbs_window_service(struct rdsx_verbs_link *vl);
+int rdsx_verbs_window_init(struct rdsx_verbs_link *vl);
+void rdsx_verbs_window_exit(struct rdsx_verbs_link *vl);
+
+/* recv.c */
+void rdsx_verbs_recv_done(struct ib_cq *cq, struct ib_wc *wc);
+void rdsx_verbs_recv_resume(struct rdsx_verbs_link *vl);
+int rdsx_verbs_recv_hello(struct rdsx_verbs_link *vl, struct rdsx_caps *caps);
+
+#endif

@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * What the next frame is. For the poster only.
+ *
+ * Control frames go first, even between fragments. Then come the rest of a
+ * datagram, the congestion map, new datagrams, and lastly a bare ACK. The ACK
+ * number and the grant are left for the poster to add.
+ */
+#include "data.h"
+
+/* The caller must send @caps, in its reply or in HELLO. */
+void rdsx_verbs_local_caps(struct rdsx_verbs_link *vl, struct rdsx_caps *caps)
+{
+	*caps = (struct rdsx_caps) {
+		.features = RDSX_FEATURES,
+		.frame_size = vl->settings.frame_size,
+		.credits = vl->rx.min_window,
+		.max_window = vl->rx.max_window,
+		.incarnation = rdsx_link_incarnation(&vl->link),
+		.paused = rdsx_tx_pause_bit(&vl->link),
+	};
+}
+
+/* The slot has been begun, and holds @len bytes of payload. */
+static bool rdsx_verbs_slot_control(struct rdsx_slot *slot, enum rdsx_control type, u32 len)
+{
+	rdsx_header_control(slot->header, type, len);
+	rdsx_verbs_slot_extend(slot, slot->header + 1, len);
+	return true;
+}
+
+static bool rdsx_verbs_frame_probe(struct rdsx_verbs_link *vl, struct rdsx_slot *slot)
+{
+	rdsx_verbs_slot_begin(vl, slot);
+	rdsx_verbs_slot_control(slot, RDSX_CONTROL_PROBE, 0);
+	rdsx_verbs_count(vl, TX_PROBES);
+	return true;
+}
+
+static bool rdsx_verbs_frame_take_due(struct rdsx_sender *tx, unsigned int bit)
+{
+	return unlikely(test_bit(bit, &tx->due)) && test_and_clear_bit(bit, &tx->due);
+}
+
+static bool rdsx_verbs_frame_control(struct rdsx_verbs_link *vl, struct rdsx_slot *slot)
+{
+	struct rdsx_sender *tx = &vl->tx;
+
+	if (rdsx_verbs_frame_take_due(tx, RDSX_DUE_HELLO)) {
+		struct rdsx_caps caps;
+		u32 len;
+
+		rdsx_verbs_local_caps(vl, &caps);
+		len = rdsx_verbs_caps_build(rdsx_verbs_slot_begin(vl, slot), &caps);
+		return rdsx_verbs_slot_control(slot, RDSX_CONTROL_HELLO, len);
+	}
+	if (unlikely(rdsx_tx_pause_due(&vl->link))) {
+		rdsx_verbs_slot_begin(vl, slot);
+		return rdsx_verbs_slot_control(slot, rdsx_tx_pause_frame(&vl->link), 0);
+	}
+	if (unlikely(atomic_read(&tx->reclaim))) {
+		__be16 *count = rdsx_verbs_slot_begin(vl, slot);
+
+		*count = cpu_to_be16(atomic_xchg(&tx->reclaim, 0));
+		return rdsx_verbs_slot_control(slot, RDSX_CONTROL_RECLAIM, sizeof(*count));
+	}
+	return rdsx_verbs_frame_take_due(tx, RDSX_DUE_PROBE) && rdsx_verbs_frame_probe(vl, slot);
+}
+
+/* Takes over the caller's reference to @dgram. */
+static void rdsx_verbs_fragments_begin(struct rdsx_sender *tx, struct rdsx_dgram *dgram, u8 flags)
+{
+	tx->dgram = dgram;
+	tx->dgram_flags = flags;
+	tx->iter = (struct bvec_iter) { .bi_size = dgram->hdr.len };
+	tx->vecs = dgram->vecs ?: &tx->only_vec;
+	if (!dgram->vecs)
+		tx->only_vec = (struct bio_vec) {
+			.bv_page = virt_to_page(dgram->data),
+			.bv_offset = offset_in_page(dgram->data),
+			.bv_len = dgram->hdr.len,
+		};
+}
+
+/* The device reads the datagram's own memory. */
+static bool rdsx_verbs_frame_fragment(struct rdsx_verbs_link *vl, struct rdsx_slot *slot)
+{
+	struct rdsx_sender *tx = &vl->tx;
+	u32 room = tx->max_payload;
+
+	rdsx_verbs_slot_begin(vl, slot);
+	rdsx_verbs_slot_set_hdr(slot, &tx->dgram->hdr, tx->dgram_flags);
+	if (unlikely(tx->dgram->has_ctx))
+		rdsx_extensions_build(slot->header->ext, &tx->dgram->tx.ctx->ext);
+	rdsx_verbs_slot_hold(slot, tx->dgram);
+
+	while (room && tx->iter.bi_size && slot->wr.num_sge < tx->max_sge) {
+		struct bio_vec chunk = mp_bvec_iter_bvec(tx->vecs, tx->iter);
+		u32 len = min(chunk.bv_len, room);
+
+		if (!rdsx_verbs_slot_attach(vl, slot, chunk.bv_page, chunk.bv_offset, len))
+			return false;
+		bvec_iter_advance_single(tx->vecs, &tx->iter, len);
+		room -= len;
+	}
+	if (!tx->iter.bi_size) {
+		rdsx_dgram_put(tx->dgram);
+		tx->dgram = NULL;
+	}
+	return true;
+}
+
+static bool rdsx_verbs_frame_cong_map(struct rdsx_verbs_link *vl, struct rdsx_slot *slot)
+{
+	struct rdsx_dgram *cong_map;
+
+	if (vl->link.rdsx_peer) {
+		int count = rdsx_tx_cong_ports(&vl->link, rdsx_verbs_slot_begin(vl, slot),
+					       RDSX_SLOT_PAYLOAD / sizeof(__be16));
+
+		if (count >= 0)
+			return rdsx_verbs_slot_control(slot, RDSX_CONTROL_PORTS,
+						       count * sizeof(__be16));
+	}
+	cong_map = rdsx_tx_cong_map(&vl->link);
+	if (!cong_map) {
+		rdsx_link_wake_at(&vl->link, jiffies + RDSX_MEMORY_RETRY);
+		return false;
+	}
+	rdsx_verbs_fragments_begin(&vl->tx, cong_map, cong_map->hdr.flags);
+	return rdsx_verbs_frame_fragment(vl, slot);
+}
+
+/* A tiny datagram is copied, so that its slot holds nothing and needs no completion. */
+static bool rdsx_verbs_frame_single(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
+				    struct rdsx_dgram *dgram)
+{
+	u8 flags;
+
+	rdsx_tx_take(&vl->link, dgram);
+	flags = dgram->hdr.flags | rdsx_verbs_ack_flag(vl);
+	if (unlikely(dgram->has_ctx) &&
+	    (dgram->tx.ctx->reg_seq || dgram->tx.ctx->nr_ops)) {
+		rdsx_verbs_fragments_begin(&vl->tx, rdsx_dgram_get(dgram), flags);
+		vl->tx.rdma_pending = true;
+		rdsx_link_wake(&vl->link);
+		return false;
+	}
+	if (dgram->hdr.len > RDSX_SLOT_PAYLOAD) {
+		rdsx_verbs_fragments_begin(&vl->tx, rdsx_dgram_get(dgram), flags);
+		return rdsx_verbs_frame_fragment(vl, slot);
+	}
+	rdsx_dgram_read(dgram, 0, rdsx_verbs_slot_begin(vl, slot), dgram->hdr.len);
+	rdsx_verbs_slot_extend(slot, slot->header + 1, dgram->hdr.len);
+	rdsx_verbs_slot_set_hdr(slot, &dgram->hdr, flags);
+	if (unlikely(dgram->has_ctx))
+		rdsx_extensions_build(slot->header->ext, &dgram->tx.ctx->ext);
+	return true;
+}
+
+/*
+ * Small datagrams wait for a completion that is on its way, unless they fill a
+ * frame already, or a frame has to leave anyway.
+ */
+static bool rdsx_verbs_frame_coalesces(struct rdsx_verbs_link *vl,
+				       const struct rdsx_send_batch *batch)
+{
+	if (!batch->may_coalesce || rdsx_tx_backlog(&vl->link) >= vl->tx.max_payload ||
+	    (!batch->count && rdsx_credit_ack_due(&vl->credit)))
+		return false;
+	rdsx_tx_hold(&vl->link, vl->tx.max_payload);
+	return true;
+}
+
+/* Under rdsx_tx_lock(). */
+static bool rdsx_verbs_frame_data(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
+				  struct rdsx_send_batch *batch)
+{
+	struct list_head *unsent = rdsx_tx_unsent(&vl->link);
+	struct rdsx_dgram *dgram = list_first_entry_or_null(unsent, struct rdsx_dgram, node);
+
+	if (!dgram || unlikely(READ_ONCE(vl->link.peer_paused)))
+		return rdsx_tx_probe_due(&vl->link) && rdsx_verbs_frame_probe(vl, slot);
+	if (!rdsx_verbs_can_bundle(vl, dgram))
+		return rdsx_verbs_frame_single(vl, slot, dgram);
+	if (rdsx_verbs_frame_coalesces(vl, batch))
+		return false;
+
+	/* Requests and replies in turn find nothing in flight, and cost no completion. */
+	batch->signal |= rdsx_tx_in_flight(&vl->link);
+	return rdsx_verbs_bundle_build(vl, slot, unsent) ||
+	       rdsx_verbs_frame_single(vl, slot, dgram);
+}
+
+static bool rdsx_verbs_frame_with_content(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
+					  struct rdsx_send_batch *batch)
+{
+	bool built;
+
+	if (vl->link.rdsx_peer && rdsx_verbs_frame_control(vl, slot))
+		return true;
+	/* Keep the credits for rdsx_verbs_hello_retry() until the acceptor has answered HELLO. */
+	if (vl->link.rdsx_peer && unlikely(!READ_ONCE(vl->rx.received_any)))
+		return false;
+	if (vl->tx.dgram)
+		return !vl->tx.rdma_pending && rdsx_verbs_frame_fragment(vl, slot);
+	if (unlikely(rdsx_tx_cong_map_due(&vl->link)) && rdsx_verbs_frame_cong_map(vl, slot))
+		return true;
+	if (rdsx_link_failed(&vl->link))
+		return false;
+
+	rdsx_tx_lock(&vl->link);
+	built = rdsx_verbs_frame_data(vl, slot, batch);
+	rdsx_tx_unlock(&vl->link);
+	return built;
+}
+
+/* Fills a free slot with the chain's next frame. Return: false if there is none to send. */
+bool rdsx_verbs_frame_build(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
+			    struct rdsx_send_batch *batch)
+{
+	bool built = rdsx_verbs_frame_with_content(vl, slot, batch);
+	/* Any frame spends a credit that the peer wants back. */
+	bool reclaim_owed = unlikely(atomic_read(&vl->tx.reclaim_owed)) &&
+			    atomic_add_unless(&vl->tx.reclaim_owed, -1, 0);
+
+	if (unlikely(rdsx_link_failed(&vl->link)))
+		return false;
+	if (built)
+		return true;
+	if (!reclaim_owed && (batch->count || !rdsx_credit_ack_due(&vl->credit)))
+		return false;
+	rdsx_verbs_slot_begin(vl, slot);
+	rdsx_verbs_count(vl, ACK_SENT);
+	return true;
+}

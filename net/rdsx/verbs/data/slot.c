@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A send slot: putting one work request together, and releasing what it held. */
+#include "data.h"
+
+int rdsx_verbs_slot_init(struct rdsx_verbs_link *vl, struct rdsx_slot *slot)
+{
+	void *header = kmalloc(RDSX_SLOT_BYTES, GFP_KERNEL);
+	unsigned int i;
+
+	if (!header)
+		return -ENOMEM;
+	slot->dma = ib_dma_map_single(vl->dev->ib_dev, header, RDSX_SLOT_BYTES, DMA_TO_DEVICE);
+	if (ib_dma_mapping_error(vl->dev->ib_dev, slot->dma)) {
+		kfree(header);
+		return -ENOMEM;
+	}
+	slot->header = header;
+	slot->wr.wr_cqe = &slot->cqe;
+	slot->wr.sg_list = slot->sge;
+	slot->wr.opcode = IB_WR_SEND;
+	for (i = 0; i < ARRAY_SIZE(slot->sge); i++)
+		slot->sge[i].lkey = vl->dev->pd->local_dma_lkey;
+	return 0;
+}
+
+void rdsx_verbs_slot_exit(struct rdsx_verbs_link *vl, struct rdsx_slot *slot)
+{
+	rdsx_verbs_slot_release(vl, slot);
+	ib_dma_unmap_single(vl->dev->ib_dev, slot->dma, RDSX_SLOT_BYTES, DMA_TO_DEVICE);
+	kfree(slot->header);
+}
+
+/* Starts a frame with an empty header. Returns the RDSX_SLOT_PAYLOAD bytes after that. */
+void *rdsx_verbs_slot_begin(struct rdsx_verbs_link *vl, struct rdsx_slot *slot)
+{
+	ib_dma_sync_single_for_cpu(vl->dev->ib_dev, slot->dma, RDSX_SLOT_BYTES, DMA_TO_DEVICE);
+	memset(slot->header, 0, sizeof(*slot->header));
+	slot->wr.num_sge = 1;
+	slot->sge[0].length = sizeof(*slot->header);
+	slot->bytes = sizeof(*slot->header);
+	return slot->header + 1;
+}
+
+void rdsx_verbs_slot_set_hdr(struct rdsx_slot *slot, const struct rdsx_dgram_hdr *hdr, u8 flags)
+{
+	rdsx_header_fill(slot->header, hdr);
+	slot->header->flags = flags;
+}
+
+/* Adds the next bytes of the slot's own buffer. After an attachment, they take an element. */
+void rdsx_verbs_slot_extend(struct rdsx_slot *slot, const void *data, u32 len)
+{
+	slot->bytes += len;
+	if (slot->wr.num_sge == 1) {
+		slot->sge[0].length += len;
+		return;
+	}
+	slot->sge[slot->wr.num_sge].addr = slot->dma + (data - (void *)slot->header);
+	slot->sge[slot->wr.num_sge++].length = len;
+}
+
+/* Adds other memory. Datagrams have left the queue by now, so a failure is a reset (C9). */
+bool rdsx_verbs_slot_attach(struct rdsx_verbs_link *vl, struct rdsx_slot *slot, struct page *page,
+			    u32 offset, u32 len)
+{
+	struct ib_sge *sge = &slot->sge[slot->wr.num_sge];
+
+	sge->addr = ib_dma_map_page(vl->dev->ib_dev, page, offset, len, DMA_TO_DEVICE);
+	if (unlikely(ib_dma_mapping_error(vl->dev->ib_dev, sge->addr))) {
+		rdsx_verbs_fail(vl, RDSX_REASON_NO_MEMORY);
+		return false;
+	}
+	sge->length = len;
+	slot->mapped |= BIT(slot->wr.num_sge++);
+	slot->bytes += len;
+	return true;
+}
+
+/* Hands the frame to the device. Only the request's flags and link may change afterwards. */
+void rdsx_verbs_slot_finish(struct rdsx_verbs_link *vl, struct rdsx_slot *slot, u64 ack)
+{
+	slot->header->ack = cpu_to_be64(ack);
+	rdsx_header_checksum(slot->header);
+
+	/* The kernel's RDS wakes only for these, and its ring may be as small as ours. */
+	slot->wr.send_flags = vl->link.rdsx_peer ? 0 : IB_SEND_SOLICITED;
+	if (slot->wr.num_sge == 1 && slot->bytes <= vl->tx.max_inline) {
+		slot->wr.send_flags |= IB_SEND_INLINE;
+		slot->sge[0].addr = (uintptr_t)slot->header;
+		rdsx_verbs_count(vl, TX_INLINE);
+	} else {
+		slot->sge[0].addr = slot->dma;
+	}
+	ib_dma_sync_single_for_device(vl->dev->ib_dev, slot->dma, RDSX_SLOT_BYTES, DMA_TO_DEVICE);
+}
+
+void rdsx_verbs_slot_release(struct rdsx_verbs_link *vl, struct rdsx_slot *slot)
+{
+	for (; slot->mapped; slot->mapped &= slot->mapped - 1) {
+		const struct ib_sge *sge = &slot->sge[__ffs(slot->mapped)];
+
+		ib_dma_unmap_page(vl->dev->ib_dev, sge->addr, sge->length, DMA_TO_DEVICE);
+	}
+	while (slot->nr_dgrams)
+		rdsx_dgram_put(slot->dgrams[--slot->nr_dgrams]);
+	kfree(slot->bundle);
+	slot->bundle = NULL;
+}

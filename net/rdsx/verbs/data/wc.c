@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Why a link ends when a work request completes with an error. */
+#include "data.h"
+
+void rdsx_verbs_wc_error(struct rdsx_verbs_link *vl, const struct ib_wc *wc)
+{
+	switch (wc->status) {
+	case IB_WC_WR_FLUSH_ERR:
+		rdsx_verbs_fail(vl, RDSX_REASON_DISCONNECTED);
+		break;
+	case IB_WC_RETRY_EXC_ERR:
+		rdsx_verbs_fail(vl, RDSX_REASON_SILENT);
+		break;
+	case IB_WC_RNR_RETRY_EXC_ERR:
+		rdsx_verbs_fail(vl, RDSX_REASON_OVERRUN);
+		break;
+	case IB_WC_LOC_LEN_ERR:
+	case IB_WC_REM_INV_REQ_ERR:
+		rdsx_verbs_fail(vl, RDSX_REASON_BAD_FRAME);
+		break;
+	default:
+		rdsx_verbs_fail(vl, RDSX_REASON_IO_ERROR);
+	}
+}

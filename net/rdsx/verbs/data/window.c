@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Receive buffers, and how many of them a link keeps.
+ *
+ * A buffer leaves the ring only when its replacement is in hand or the window
+ * is meant to shrink, so a lack of memory never costs a credit.
+ *
+ * The window starts at its minimum and doubles when the peer runs out of
+ * credits. A posted buffer cannot be taken back; to shrink, we ask the peer to
+ * spend credits on empty frames, and do not repost what those use up (C10).
+ */
+#include <linux/mm.h>
+
+#include "data.h"
+
+#define RDSX_REVIEW_INTERVAL	HZ
+
+/* Pages of all links' buffers beyond their minimum. */
+static atomic_long_t rdsx_recv_pages;
+
+static bool rdsx_verbs_buffer_alloc(struct rdsx_verbs_link *vl, struct rdsx_buffer *buffer,
+				    gfp_t gfp)
+{
+	buffer->size = vl->rx.buffer_size;
+	buffer->page = alloc_pages(gfp | __GFP_COMP | __GFP_NOWARN, get_order(buffer->size));
+	if (!buffer->page)
+		return false;
+	buffer->dma =
+		ib_dma_map_page(vl->dev->ib_dev, buffer->page, 0, buffer->size, DMA_FROM_DEVICE);
+	if (!ib_dma_mapping_error(vl->dev->ib_dev, buffer->dma))
+		return true;
+	put_page(buffer->page);
+	buffer->page = NULL;
+	return false;
+}
+
+static void rdsx_verbs_buffer_free(struct rdsx_verbs_link *vl, const struct rdsx_buffer *buffer)
+{
+	ib_dma_unmap_page(vl->dev->ib_dev, buffer->dma, buffer->size, DMA_FROM_DEVICE);
+	put_page(buffer->page);
+}
+
+/* The ring owns the buffer afterwards, even if the link fails. */
+static void rdsx_verbs_buffer_post(struct rdsx_verbs_link *vl, const struct rdsx_buffer *buffer)
+{
+	struct rdsx_receiver *rx = &vl->rx;
+	struct ib_sge sge = {
+		.addr = buffer->dma, .length = buffer->size, .lkey = vl->dev->pd->local_dma_lkey,
+	};
+	struct ib_recv_wr wr = { .wr_cqe = &rx->cqe, .sg_list = &sge, .num_sge = 1 };
+
+	lockdep_assert_held(&rx->lock);
+	rx->ring[rx->posted++ & rx->mask] = *buffer;
+	/* The size of the completion queue rests on this. */
+	if (WARN_ON_ONCE(rdsx_verbs_window(rx) > rx->max_window))
+		rdsx_verbs_fail(vl, RDSX_REASON_INTERNAL);
+	else if (unlikely(ib_post_recv(vl->qp, &wr, NULL)))
+		rdsx_verbs_fail(vl, RDSX_REASON_IO_ERROR);
+}
+
+/* After the post, if there was one (C8). */
+static void rdsx_verbs_window_changed(struct rdsx_verbs_link *vl, unsigned int posted)
+{
+	if (!vl->link.rdsx_peer)
+		return;
+	rdsx_credit_add_posted(&vl->credit, posted, rdsx_verbs_window(&vl->rx));
+	rdsx_verbs_trace_credit(vl, post, posted);
+}
+
+static void rdsx_verbs_window_charge(struct rdsx_receiver *rx, long pages)
+{
+	rx->charged += pages;
+	atomic_long_add(pages, &rdsx_recv_pages);
+}
+
+static long rdsx_verbs_buffer_pages(const struct rdsx_receiver *rx)
+{
+	return 1L << get_order(rx->buffer_size);
+}
+
+/* The oldest frame has been handled: reposts its buffer, or lets the window shrink. */
+void rdsx_verbs_window_advance(struct rdsx_verbs_link *vl)
+{
+	struct rdsx_receiver *rx = &vl->rx;
+	struct rdsx_buffer buffer = *rdsx_verbs_oldest_buffer(rx);
+
+	if (rx->spare.page) {
+		rdsx_verbs_buffer_free(vl, &buffer);
+		buffer = rx->spare;
+		rx->spare.page = NULL;
+	}
+	rx->handled++;
+	if (unlikely(rdsx_verbs_window(rx) >= rx->target)) {
+		rdsx_verbs_buffer_free(vl, &buffer);
+		rdsx_verbs_window_charge(rx, -rdsx_verbs_buffer_pages(rx));
+		rdsx_verbs_count(vl, RX_WINDOW_SHRUNK);
+		rdsx_verbs_window_changed(vl, 0);
+		return;
+	}
+	ib_dma_sync_single_for_device(vl->dev->ib_dev, buffer.dma, buffer.size, DMA_FROM_DEVICE);
+	rdsx_verbs_buffer_post(vl, &buffer);
+	rdsx_verbs_window_changed(vl, 1);
+}
+
+/*
+ * Lets @dgram keep the oldest buffer's page, for @len bytes at @data.
+ * Return: false if they are to be copied: most of the page would be wasted, or
+ * there is no replacement for it.
+ */
+bool rdsx_verbs_window_page_flip(struct rdsx_verbs_link *vl, struct rdsx_dgram *dgram,
+				 const void *data, u32 len)
+{
+	struct rdsx_receiver *rx = &vl->rx;
+	const struct rdsx_buffer *buffer = rdsx_verbs_oldest_buffer(rx);
+	struct page *page = buffer->page;
+
+	if (buffer->received < page_size(page) / 2 || len < page_size(page) / 4)
+		return false;
+	if (!rx->spare.page &&
+	    !rdsx_verbs_buffer_alloc(vl, &rx->spare, GFP_ATOMIC | __GFP_NOMEMALLOC))
+		return false;
+	return !rdsx_dgram_add_page(dgram, page, data - page_address(page), len);
+}
+
+/* The peer has run out of credits. Under the receiver's lock. */
+void rdsx_verbs_window_starved(struct rdsx_verbs_link *vl)
+{
+	struct rdsx_receiver *rx = &vl->rx;
+	u32 window = rdsx_verbs_window(rx);
+
+	if (window < rx->target || rx->target == rx->max_window || rdsx_rx_paused(&vl->link) ||
+	    !rdsx_verbs_has_feature(vl, RDSX_FEATURE_ELASTIC))
+		return;
+	if (atomic_long_read(&rdsx_recv_pages) >= READ_ONCE(rdsx_recv_budget)) {
+		rdsx_verbs_count(vl, RX_ALLOC_LIMIT);
+		return;
+	}
+	if (window == rx->min_window) {
+		rx->review_at = jiffies + RDSX_REVIEW_INTERVAL;
+		rx->data_frames = 0;
+	}
+	rx->target = min(2 * window, rx->max_window);
+	rdsx_link_wake(&vl->link);
+}
+
+/* The host as a whole is short, or the budget has been lowered under what is in use. */
+static bool rdsx_verbs_memory_short(void)
+{
+	return atomic_long_read(&rdsx_recv_pages) > READ_ONCE(rdsx_recv_budget) ||
+	       si_mem_available() < totalram_pages() / 32;
+}
+
+/* The lock is dropped to allocate. Only the work item adds buffers, so the room stays. */
+static void rdsx_verbs_window_grow(struct rdsx_verbs_link *vl)
+	__must_hold(&vl->rx.lock)
+{
+	struct rdsx_receiver *rx = &vl->rx;
+	long pages = rdsx_verbs_buffer_pages(rx);
+
+	while (rdsx_verbs_window(rx) < rx->target && !rdsx_link_failed(&vl->link)) {
+		struct rdsx_buffer buffer;
+		bool got;
+
+		rdsx_verbs_window_charge(rx, pages);
+		spin_unlock_bh(&rx->lock);
+		got = !rdsx_verbs_memory_short() &&
+		      rdsx_verbs_buffer_alloc(vl, &buffer, GFP_KERNEL | __GFP_NORETRY);
+		spin_lock_bh(&rx->lock);
+
+		if (!got) {
+			rdsx_verbs_window_charge(rx, -pages);
+			rdsx_verbs_count(vl, RX_ALLOC_LIMIT);
+			rx->target = rdsx_verbs_window(rx);
+			return;
+		}
+		rdsx_verbs_buffer_post(vl, &buffer);
+		rdsx_verbs_window_changed(vl, 1);
+		rdsx_verbs_count(vl, RX_WINDOW_GROWN);
+	}
+}
+
+/* A window that was not even half used in a whole interval shrinks to what was. */
+static void rdsx_verbs_window_review(struct rdsx_verbs_link *vl)
+{
+	struct rdsx_receiver *rx = &vl->rx;
+	u32 window = rdsx_verbs_window(rx);
+
+	if (window <= rx->min_window || !rdsx_verbs_has_feature(vl, RDSX_FEATURE_ELASTIC))
+		return;
+	if (time_after_eq(jiffies, rx->review_at)) {
+		if (rdsx_verbs_memory_short())
+			rx->target = rx->min_window;
+		else if (rx->data_frames < window / 2)
+			rx->target = max(rx->data_frames, rx->min_window);
+		if (window > rx->target)
+			atomic_set(&vl->tx.reclaim, window - rx->target);
+		rx->data_frames = 0;
+		rx->review_at = jiffies + RDSX_REVIEW_INTERVAL;
+	}
+	rdsx_link_wake_at(&vl->link, rx->review_at);
+}
+
+/* From the work item, which kicks the poster afterwards. */
+void rdsx_verbs_window_service(struct rdsx_verbs_link *vl)
+{
+	spin_lock_bh(&vl->rx.lock);
+	rdsx_verbs_window_grow(vl);
+	rdsx_verbs_window_review(vl);
+	spin_unlock_bh(&vl->rx.lock);
+}
+
+/* Posts the minimum, which the handshake offers and so is not counted as posted (C12). */
+int rdsx_verbs_window_init(struct rdsx_verbs_link *vl)
+{
+	struct rdsx_receiver *rx = &vl->rx;
+	u32 count = roundup_pow_of_two(rx->max_window);
+	bool plain = vl->link.passive ? !vl->link.rdsx_peer : !vl->settings.negotiate;
+
+	rx->buffer_size = plain ? RDSX_PLAIN_FRAME : vl->settings.frame_size;
+	rx->target = rx->min_window;
+	rx->mask = count - 1;
+	rx->ring = kvcalloc(count, sizeof(*rx->ring), GFP_KERNEL);
+	if (!rx->ring)
+		return -ENOMEM;
+
+	while (rx->posted < rx->min_window) {
+		struct rdsx_buffer buffer;
+
+		if (!rdsx_verbs_buffer_alloc(vl, &buffer, GFP_KERNEL))
+			return -ENOMEM;
+		spin_lock_bh(&rx->lock);
+		rdsx_verbs_buffer_post(vl, &buffer);
+		spin_unlock_bh(&rx->lock);
+	}
+	return rdsx_link_failed(&vl->link) ? -EIO : 0;
+}
+
+void rdsx_verbs_window_exit(struct rdsx_verbs_link *vl)
+{
+	struct rdsx_receiver *rx = &vl->rx;
+
+	for (; rx->handled != rx->posted; rx->handled++)
+		rdsx_verbs_buffer_free(vl, rdsx_verbs_oldest_buffer(rx));
+	if (rx->spare.page)
+		rdsx_verbs_buffer_free(vl, &rx->spare);
+	kvfree(rx->ring);
+	rdsx_verbs_window_charge(rx, -rx->charged);
+	if (rx->dgram)
+		rdsx_dgram_put(rx->dgram);
+}

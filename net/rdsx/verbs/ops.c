@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The transport's operations, which are the same for every fabric. */
+#include <linux/module.h>
+#include <net/ipv6.h>
+
+#include "verbs.h"
+
+/* Each link of a device adds so much to the least interval, which bounds the probes' rate. */
+#define RDSX_HEARTBEAT_SHARE_MS	10
+#define RDSX_HELLO_RETRY_DELAY	(HZ / 4)
+
+static int rdsx_verbs_check_addr(struct rdsx_transport *trans, struct net *net,
+				 const struct in6_addr *addr, u32 scope)
+{
+	if (!net_eq(net, &init_net))
+		return -EADDRNOTAVAIL;
+	return rdsx_verbs_fabric_check_addr(rdsx_verbs_transport(trans)->fabric, addr, scope);
+}
+
+static bool rdsx_verbs_listens(struct rdsx_transport *trans, struct net *net,
+			       const struct in6_addr *addr, u32 scope, u16 *port)
+{
+	*port = rdsx_verbs_fabric_port(rdsx_verbs_transport(trans)->fabric,
+				       !ipv6_addr_v4mapped(addr));
+	return rdsx_verbs_listen_device(addr, scope);
+}
+
+static void rdsx_verbs_open(struct rdsx_link *link)
+{
+	if (!link->passive)
+		rdsx_verbs_link_init(rdsx_verbs_link(link));
+	rdsx_verbs_connect_start(rdsx_verbs_link(link));
+}
+
+/* HELLO has no answer yet. If it may have been overlooked, probe, ever more slowly. */
+static void rdsx_verbs_hello_retry(struct rdsx_verbs_link *vl)
+{
+	unsigned long last = vl->link.last_probe;
+	unsigned long next = last + RDSX_HELLO_RETRY_DELAY + 3 * (last - vl->link.since);
+
+	if (time_after_eq(jiffies, vl->deadline)) {
+		rdsx_verbs_fail(vl, RDSX_REASON_TIMEOUT);
+	} else if (!vl->vt->fabric->needs_hello_retry) {
+		rdsx_link_wake_at(&vl->link, vl->deadline);
+	} else if (time_after_eq(jiffies, next)) {
+		set_bit(RDSX_DUE_PROBE, &vl->tx.due);
+		vl->link.last_probe = jiffies;
+		rdsx_link_wake(&vl->link);
+	} else {
+		rdsx_link_wake_at(&vl->link, time_before(next, vl->deadline) ? next : vl->deadline);
+	}
+}
+
+static void rdsx_verbs_heartbeat(struct rdsx_verbs_link *vl)
+{
+	unsigned int least = READ_ONCE(vl->dev->nr_links) * RDSX_HEARTBEAT_SHARE_MS;
+	unsigned int ms = vl->settings.heartbeat_ms;
+
+	if (ms && rdsx_link_heartbeat(&vl->link, msecs_to_jiffies(max(ms, least))))
+		set_bit(RDSX_DUE_PROBE, &vl->tx.due);
+}
+
+static void rdsx_verbs_service(struct rdsx_link *link)
+{
+	struct rdsx_verbs_link *vl = rdsx_verbs_link(link);
+
+	if (vl->phase != RDSX_PHASE_RUNNING)
+		rdsx_verbs_connect_advance(vl);
+	if (vl->phase != RDSX_PHASE_RUNNING)
+		return;
+
+	rdsx_verbs_recv_resume(vl);
+	rdsx_verbs_window_service(vl);
+	if (link->rdsx_peer && !READ_ONCE(vl->rx.received_any)) {
+		rdsx_verbs_hello_retry(vl);
+	} else {
+		/* No sooner, or our dials could outrun a slow acceptor until they all time out. */
+		if (vl->limit.connecting)
+			rdsx_verbs_limit_release(vl);
+		if (link->rdsx_peer)
+			rdsx_verbs_heartbeat(vl);
+	}
+	rdsx_verbs_rdma_service(vl);
+	/* A poster that woke us to take over may still hold the lock, and will not run again. */
+	spin_lock_bh(&vl->tx.lock);
+	spin_unlock_bh(&vl->tx.lock);
+	rdsx_verbs_send_kick(vl);
+}
+
+/*
+ * A request normally means that the peer has given up whatever we share. The
+ * exception is that both sides dialled at once. A plain peer then has no
+ * rule, so it gets its way; between rdsx hosts the lower address wins. The
+ * loser's request may come a moment after the winner's has succeeded.
+ */
+static bool rdsx_verbs_superseded_by(struct rdsx_link *link, struct rdsx_link *req)
+{
+	struct rdsx_verbs_link *vl = rdsx_verbs_link(link);
+
+	if (link->passive || (link->up && time_after(jiffies, link->since + HZ)))
+		return true;
+	rdsx_verbs_count(vl, CONNECT_RACED);
+	return !req->rdsx_peer || vl->phase < RDSX_PHASE_REQUESTED ||
+	       ipv6_addr_cmp(&link->tuple.laddr, &link->tuple.faddr) > 0;
+}
+
+static void rdsx_verbs_close(struct rdsx_link *link)
+{
+	struct rdsx_verbs_link *vl = rdsx_verbs_link(link);
+
+	/* The link has failed, so whoever takes either lock after this posts nothing. */
+	spin_lock_bh(&vl->tx.lock);
+	spin_unlock_bh(&vl->tx.lock);
+	spin_lock_bh(&vl->rx.lock);
+	vl->rx.open = false;
+	spin_unlock_bh(&vl->rx.lock);
+
+	rdsx_verbs_connect_end(vl);
+	rdsx_verbs_qp_destroy(vl);
+	rdsx_verbs_device_detach(vl, rdsx_verbs_siw_flushed);
+}
+
+static void rdsx_verbs_transmit(struct rdsx_link *link)
+{
+	rdsx_verbs_send_kick(rdsx_verbs_link(link));
+}
+
+static void rdsx_verbs_describe(struct rdsx_link *link, bool ipv6, void *record)
+{
+	const struct rdsx_tuple *tuple = &link->tuple;
+	const struct rdsx_verbs_link *vl = rdsx_verbs_link(link);
+	struct rds6_info_rdma_connection info;
+	struct rds_info_rdma_connection *old = record;
+	size_t shared = sizeof(info) - offsetof(typeof(info), src_gid);
+
+	/* It has padding, and goes to user space. */
+	memset(&info, 0, sizeof(info));
+	info.src_addr = tuple->laddr;
+	info.dst_addr = tuple->faddr;
+	memcpy(info.src_gid, &vl->gids[0], sizeof(info.src_gid));
+	memcpy(info.dst_gid, &vl->gids[1], sizeof(info.dst_gid));
+	info.max_send_wr = vl->tx.size;
+	info.max_recv_wr = vl->rx.max_window;
+	info.max_send_sge = vl->tx.max_sge;
+	info.tos = tuple->tos;
+	info.sl = vl->sl;
+	/* A snapshot, which may be off by one. */
+	info.cache_allocs = data_race(rdsx_verbs_window(&vl->rx));
+
+	if (ipv6) {
+		memcpy(record, &info, sizeof(info));
+		return;
+	}
+	/* The two layouts differ only in their addresses. */
+	old->src_addr = tuple->laddr.s6_addr32[3];
+	old->dst_addr = tuple->faddr.s6_addr32[3];
+	memcpy(record + sizeof(*old) - shared, (void *)&info + sizeof(info) - shared, shared);
+}
+
+static void rdsx_verbs_status(struct rdsx_link *link, struct rdsx_link_status *status)
+{
+	const struct rdsx_verbs_link *vl = rdsx_verbs_link(link);
+
+	strscpy(status->device, vl->dev->ib_dev->name, sizeof(status->device));
+	status->revision = vl->priv.revision;
+	status->features = vl->peer.features;
+	status->frame_size = vl->tx.max_payload + sizeof(struct rdsx_header);
+	status->has_credits = link->rdsx_peer;
+	status->send_credits = rdsx_credit_send(&vl->credit);
+	status->posted_credits = rdsx_credit_posted(&vl->credit);
+	/* It is only shown, so it may be torn between two sizes. */
+	status->window = data_race(rdsx_verbs_window(&vl->rx));
+	status->max_window = vl->rx.max_window;
+}
+
+static int rdsx_verbs_check_atomic_at(const struct in6_addr *addr, u32 scope,
+				      enum rdsx_rdma_opcode opcode)
+{
+	return rdsx_verbs_check_atomic(rdsx_verbs_listen_device(addr, scope), opcode);
+}
+
+static int rdsx_verbs_mr_open_at(struct rdsx_mr *mr, const struct in6_addr *addr, u32 scope)
+{
+	return rdsx_verbs_mr_open(mr, rdsx_verbs_listen_device(addr, scope));
+}
+
+static const struct rdsx_mr_ops rdsx_verbs_mr_ops = {
+	.owner		= THIS_MODULE,
+	.mr_size	= sizeof(struct rdsx_verbs_mr),
+	.check_atomic	= rdsx_verbs_check_atomic_at,
+	.mr_open	= rdsx_verbs_mr_open_at,
+	.mr_sync	= rdsx_verbs_mr_sync,
+	.mr_revoke	= rdsx_verbs_mr_revoke,
+};
+
+void rdsx_verbs_fill_transport(struct rdsx_transport *trans)
+{
+	trans->mr_ops = &rdsx_verbs_mr_ops;
+	trans->link_size = sizeof(struct rdsx_verbs_link);
+	trans->check_addr = rdsx_verbs_check_addr;
+	trans->listens = rdsx_verbs_listens;
+	trans->open = rdsx_verbs_open;
+	trans->service = rdsx_verbs_service;
+	trans->superseded_by = rdsx_verbs_superseded_by;
+	trans->close = rdsx_verbs_close;
+	trans->transmit = rdsx_verbs_transmit;
+	trans->describe = rdsx_verbs_describe;
+	trans->status = rdsx_verbs_status;
+}

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The work requests that are not frames: REG_MR, READ, WRITE and atomics. They need no
+ * credit, and have places of their own in the send queue. Only a link's work item posts them.
+ */
+#ifndef _RDSX_VERBS_RDMA_H
+#define _RDSX_VERBS_RDMA_H
+
+#include "../data/data.h"
+
+struct rdsx_wr_chain;
+
+/**
+ * struct rdsx_wr_chain_ops - what a kind of errand does when it is over
+ * @completed: optional; a request has completed, the last or a failed one. Softirq.
+ * @finish: optional; the device is done with it. No @success if the link has failed first.
+ * @release: optional; follows @finish, but for a failed link only once its QP is gone
+ */
+struct rdsx_wr_chain_ops {
+	void (*completed)(struct rdsx_wr_chain *chain, enum ib_wc_status status);
+	void (*finish)(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *chain, bool success);
+	void (*release)(struct rdsx_wr_chain *chain);
+};
+
+/* A chain of requests. It begins an allocation, which is freed when it is over. */
+struct rdsx_wr_chain {
+	const struct rdsx_wr_chain_ops	*ops;
+	struct list_head		node;
+	struct ib_cqe			last_cqe;
+	struct ib_cqe			other_cqe;
+	unsigned int			nr_wrs;
+	bool				done;
+};
+
+struct rdsx_verbs_mr {
+	struct rdsx_mr		mr;
+	struct mutex		lock;		/* all below */
+	struct rdsx_device	*dev;		/* NULL once the key is gone */
+	struct ib_mr		*ib_mr;
+	struct list_head	dev_node;	/* also under the device's regions_lock */
+	struct rdsx_siw_pages	*siw_pages;
+	struct rdsx_verbs_link	*reg_link;	/* its completion clears this without the lock */
+	bool			valid;		/* set just before that */
+	u8			failures;	/* each may have left it valid, or not */
+	bool			revoked;
+};
+
+/* wr.c */
+void *rdsx_verbs_wr_chain_alloc(struct rdsx_verbs_link *vl, size_t size, unsigned int nr_wrs);
+void rdsx_verbs_wr_chain_post(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *chain,
+			      const struct rdsx_wr_chain_ops *ops, struct ib_send_wr *first);
+bool rdsx_verbs_post_empty_write(struct rdsx_verbs_link *vl, const struct rdsx_wr_chain_ops *ops);
+bool rdsx_verbs_sq_drain(struct rdsx_verbs_link *vl);
+void rdsx_verbs_wr_chains_reap(struct rdsx_verbs_link *vl);
+void rdsx_verbs_wr_chains_flush(struct rdsx_verbs_link *vl);
+void rdsx_verbs_wr_chains_exit(struct rdsx_verbs_link *vl);
+
+/* siw.c */
+struct rdsx_siw_pages *rdsx_verbs_siw_reserve(struct rdsx_device *dev,
+					      const struct rdsx_pinned *memory);
+void rdsx_verbs_siw_defer_put(struct rdsx_device *dev, struct rdsx_siw_pages *siw_pages,
+			      const struct rdsx_pinned *memory);
+void rdsx_verbs_siw_flushed(struct rdsx_verbs_link *vl);
+void rdsx_verbs_siw_service(struct rdsx_verbs_link *vl);
+void rdsx_verbs_siw_init(struct rdsx_device *dev);
+void rdsx_verbs_siw_exit(struct rdsx_device *dev);
+
+/* mr.c */
+int rdsx_verbs_mr_open(struct rdsx_mr *mr, const struct ib_device *ib_dev);
+void rdsx_verbs_mr_revoke(struct rdsx_mr *mr);
+void rdsx_verbs_mr_sync(struct rdsx_mr *mr, bool for_cpu);
+void rdsx_verbs_mrs_remove_device(struct rdsx_device *dev);
+bool rdsx_verbs_mrs_register(struct rdsx_verbs_link *vl, const struct rdsx_tx_ctx *ctx);
+int rdsx_verbs_check_atomic(const struct ib_device *ib_dev, enum rdsx_rdma_opcode opcode);
+
+/* rw.c */
+bool rdsx_verbs_rw_advance(struct rdsx_verbs_link *vl, struct rdsx_dgram *dgram);
+
+/* service.c */
+void rdsx_verbs_rdma_service(struct rdsx_verbs_link *vl);
+
+#endif

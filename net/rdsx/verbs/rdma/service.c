@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The work item's part in sending a datagram that needs MRs registered or RDMA operations
+ * carried out. The transmit context stops at such a datagram and wakes the work item,
+ * which may sleep. Control frames and ACKs still pass meanwhile.
+ */
+#include "rdma.h"
+
+/* From the work item of a link that is running. It kicks the poster afterwards. */
+void rdsx_verbs_rdma_service(struct rdsx_verbs_link *vl)
+{
+	struct rdsx_dgram *dgram;
+	bool done;
+
+	rdsx_verbs_wr_chains_reap(vl);
+	if (!vl->tx.sq_stopped)
+		rdsx_verbs_siw_service(vl);
+
+	/* The frames before it have been posted by the time that the lock is free. */
+	spin_lock_bh(&vl->tx.lock);
+	dgram = vl->tx.rdma_pending ? vl->tx.dgram : NULL;
+	spin_unlock_bh(&vl->tx.lock);
+	if (!dgram || !rdsx_verbs_mrs_register(vl, dgram->tx.ctx))
+		return;
+	if (vl->tx.sq_stopped)
+		rdsx_verbs_siw_service(vl);
+	done = rdsx_verbs_rw_advance(vl, dgram);
+	if (done) {
+		memset(&vl->chains.cursor, 0, sizeof(vl->chains.cursor));
+		WRITE_ONCE(dgram->tx.ctx->finished, true);
+	}
+
+	spin_lock_bh(&vl->tx.lock);
+	vl->tx.sq_stopped = false;
+	vl->tx.rdma_pending = !done;
+	spin_unlock_bh(&vl->tx.lock);
+}

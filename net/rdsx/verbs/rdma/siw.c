@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The pages of revoked regions, on siw.
+ *
+ * siw goes on reading a region for a READ that it has begun to answer, even
+ * once the region is destroyed, and holds no reference to the pages. It sends
+ * one thing at a time, though. So we hold them until each link has completed a
+ * request that was posted later.
+ */
+#include <linux/mm.h>
+#include <linux/wait_bit.h>
+
+#include "rdma.h"
+
+/* Between two rounds: so long, and as much again for each ten links. */
+#define RDSX_SIW_DELAY_MS	100
+
+struct rdsx_siw_pages {
+	struct llist_node	node;
+	unsigned int		count;
+	struct page		*pages[];
+};
+
+/* These pages count against no user's limit, so new regions wait while there are many. */
+static bool rdsx_verbs_siw_has_room(struct rdsx_device *dev)
+{
+	return atomic_long_read(&dev->siw_nr_pages) < totalram_pages() / 8;
+}
+
+/* Return: memory for rdsx_verbs_siw_defer_put(), NULL if the device needs none, or an ERR_PTR(). */
+struct rdsx_siw_pages *rdsx_verbs_siw_reserve(struct rdsx_device *dev,
+					      const struct rdsx_pinned *memory)
+{
+	struct rdsx_siw_pages *siw_pages;
+
+	if (dev->ib_dev->ops.driver_id != RDMA_DRIVER_SIW)
+		return NULL;
+	if (wait_var_event_killable(&dev->siw_nr_pages, rdsx_verbs_siw_has_room(dev)))
+		return ERR_PTR(-EINTR);
+	siw_pages = kmalloc(struct_size(siw_pages, pages, memory->count), GFP_KERNEL_ACCOUNT);
+	return siw_pages ?: ERR_PTR(-ENOMEM);
+}
+
+static void rdsx_verbs_siw_schedule(struct rdsx_device *dev)
+{
+	unsigned int ms = RDSX_SIW_DELAY_MS * (1 + READ_ONCE(dev->nr_links) / 10);
+
+	queue_delayed_work(system_dfl_wq, &dev->siw_work, msecs_to_jiffies(ms));
+}
+
+/* After the region's key has been destroyed. Consumes @siw_pages. */
+void rdsx_verbs_siw_defer_put(struct rdsx_device *dev, struct rdsx_siw_pages *siw_pages,
+			      const struct rdsx_pinned *memory)
+{
+	if (!siw_pages)
+		return;
+	for (siw_pages->count = 0; siw_pages->count < memory->count; siw_pages->count++) {
+		siw_pages->pages[siw_pages->count] = sg_page(&memory->sg[siw_pages->count]);
+		get_page(siw_pages->pages[siw_pages->count]);
+	}
+	atomic_long_add(siw_pages->count, &dev->siw_nr_pages);
+	llist_add(&siw_pages->node, &dev->siw_waiting);
+	rdsx_verbs_siw_schedule(dev);
+}
+
+static void rdsx_verbs_siw_put_pages(struct rdsx_device *dev, struct llist_node *first)
+{
+	struct rdsx_siw_pages *siw_pages, *next;
+
+	llist_for_each_entry_safe(siw_pages, next, first, node) {
+		atomic_long_sub(siw_pages->count, &dev->siw_nr_pages);
+		while (siw_pages->count)
+			put_page(siw_pages->pages[--siw_pages->count]);
+		kfree(siw_pages);
+	}
+	/* As wake_up_var() needs. */
+	smp_mb();
+	wake_up_var(&dev->siw_nr_pages);
+}
+
+static void rdsx_verbs_siw_count_down(struct rdsx_device *dev)
+{
+	if (atomic_dec_and_test(&dev->siw_links))
+		rdsx_verbs_siw_schedule(dev);
+}
+
+static void rdsx_verbs_siw_request_flush(struct rdsx_verbs_link *vl)
+{
+	if (!READ_ONCE(vl->qp))
+		return;
+	atomic_inc(&vl->dev->siw_links);
+	set_bit(RDSX_EVENT_SIW_FLUSH, &vl->events);
+	rdsx_link_wake(&vl->link);
+}
+
+static void rdsx_verbs_siw_work(struct work_struct *work)
+{
+	struct rdsx_device *dev = container_of(work, struct rdsx_device, siw_work.work);
+
+	if (atomic_read_acquire(&dev->siw_links))
+		return;
+	rdsx_verbs_siw_put_pages(dev, dev->siw_flushing);
+	dev->siw_flushing = llist_del_all(&dev->siw_waiting);
+	if (!dev->siw_flushing)
+		return;
+	atomic_set(&dev->siw_links, 1);
+	rdsx_verbs_device_visit_links(dev, rdsx_verbs_siw_request_flush);
+	rdsx_verbs_siw_count_down(dev);
+}
+
+/* The link reads no region that was revoked before this round. */
+void rdsx_verbs_siw_flushed(struct rdsx_verbs_link *vl)
+{
+	vl->chains.siw_flushing = false;
+	if (test_and_clear_bit(RDSX_EVENT_SIW_FLUSH, &vl->events))
+		rdsx_verbs_siw_count_down(vl->dev);
+}
+
+static void rdsx_verbs_siw_flush_finish(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *chain,
+					bool success)
+{
+	if (success)
+		rdsx_verbs_siw_flushed(vl);
+}
+
+static const struct rdsx_wr_chain_ops rdsx_siw_flush_ops = { .finish =
+								     rdsx_verbs_siw_flush_finish };
+
+void rdsx_verbs_siw_service(struct rdsx_verbs_link *vl)
+{
+	if (test_bit(RDSX_EVENT_SIW_FLUSH, &vl->events) && !vl->chains.siw_flushing &&
+	    READ_ONCE(vl->rx.received_any))
+		vl->chains.siw_flushing = rdsx_verbs_post_empty_write(vl, &rdsx_siw_flush_ops);
+}
+
+void rdsx_verbs_siw_init(struct rdsx_device *dev)
+{
+	init_llist_head(&dev->siw_waiting);
+	INIT_DELAYED_WORK(&dev->siw_work, rdsx_verbs_siw_work);
+}
+
+/* For a device that has no links and no regions left. */
+void rdsx_verbs_siw_exit(struct rdsx_device *dev)
+{
+	cancel_delayed_work_sync(&dev->siw_work);
+	rdsx_verbs_siw_put_pages(dev, dev->siw_flushing);
+	rdsx_verbs_siw_put_pages(dev, llist_del_all(&dev->siw_waiting));
+}

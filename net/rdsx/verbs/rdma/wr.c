@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Posting chains of work requests that are not frames, and reaping their completions. */
+#include "rdma.h"
+
+static void rdsx_verbs_wr_chain_completed(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *chain,
+					  const struct ib_wc *wc)
+{
+	if (chain->ops->completed)
+		chain->ops->completed(chain, wc->status);
+	/* A user's bad key is no breach of the protocol. */
+	if (wc->status == IB_WC_REM_INV_REQ_ERR)
+		rdsx_verbs_fail(vl, RDSX_REASON_IO_ERROR);
+	else if (wc->status != IB_WC_SUCCESS)
+		rdsx_verbs_wc_error(vl, wc);
+}
+
+/* These are not signalled, so it has failed. */
+static void rdsx_verbs_wr_chain_other_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct rdsx_wr_chain *chain = container_of(wc->wr_cqe, struct rdsx_wr_chain, other_cqe);
+
+	rdsx_verbs_wr_chain_completed(cq->cq_context, chain, wc);
+}
+
+static void rdsx_verbs_wr_chain_last_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct rdsx_wr_chain *chain = container_of(wc->wr_cqe, struct rdsx_wr_chain, last_cqe);
+	struct rdsx_verbs_link *vl = cq->cq_context;
+
+	rdsx_verbs_wr_chain_completed(vl, chain, wc);
+	/* Completions of a failing QP need not be in order. Teardown ends the rest. */
+	if (rdsx_link_failed(&vl->link))
+		return;
+	/* Pairs with the acquire in rdsx_verbs_wr_chains_reap(), after which it may be freed. */
+	smp_store_release(&chain->done, true);
+	rdsx_link_wake(&vl->link);
+}
+
+/* Return: zeroed memory; or NULL, and the link will be woken to try again. */
+void *rdsx_verbs_wr_chain_alloc(struct rdsx_verbs_link *vl, size_t size, unsigned int nr_wrs)
+{
+	void *chain;
+
+	if (vl->chains.nr_wrs + nr_wrs > RDSX_RDMA_WRS)
+		return NULL;
+	chain = kzalloc(size, GFP_KERNEL | __GFP_NOWARN);
+	if (!chain)
+		rdsx_link_wake_at(&vl->link, jiffies + RDSX_MEMORY_RETRY);
+	return chain;
+}
+
+/* The link owns the errand afterwards, even if it fails. */
+void rdsx_verbs_wr_chain_post(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *chain,
+			      const struct rdsx_wr_chain_ops *ops, struct ib_send_wr *first)
+{
+	struct ib_send_wr *wr;
+
+	chain->ops = ops;
+	chain->last_cqe.done = rdsx_verbs_wr_chain_last_done;
+	chain->other_cqe.done = rdsx_verbs_wr_chain_other_done;
+	for (wr = first; wr; wr = wr->next) {
+		wr->wr_cqe = wr->next ? &chain->other_cqe : &chain->last_cqe;
+		if (!wr->next)
+			wr->send_flags |= IB_SEND_SIGNALED;
+		chain->nr_wrs++;
+	}
+	list_add_tail(&chain->node, &vl->chains.posted);
+	vl->chains.nr_wrs += chain->nr_wrs;
+
+	/* The size of the completion queue rests on this. */
+	if (WARN_ON_ONCE(vl->chains.nr_wrs > RDSX_RDMA_WRS))
+		rdsx_verbs_fail(vl, RDSX_REASON_INTERNAL);
+	else if (ib_post_send(vl->qp, first, NULL))
+		rdsx_verbs_fail(vl, RDSX_REASON_IO_ERROR);
+}
+
+/* An empty WRITE, which the peer does not notice. It completes after all that is posted. */
+bool rdsx_verbs_post_empty_write(struct rdsx_verbs_link *vl, const struct rdsx_wr_chain_ops *ops)
+{
+	struct rdsx_wr_chain *chain = rdsx_verbs_wr_chain_alloc(vl, sizeof(*chain), 1);
+	struct ib_rdma_wr write = { .wr.opcode = IB_WR_RDMA_WRITE };
+
+	if (chain)
+		rdsx_verbs_wr_chain_post(vl, chain, ops, &write.wr);
+	return chain;
+}
+
+/*
+ * Holds all frames back until the held datagram's regions are seen to.
+ * Return: true once the send queue has run empty; until then the link will be woken.
+ */
+bool rdsx_verbs_sq_drain(struct rdsx_verbs_link *vl)
+{
+	static const struct rdsx_wr_chain_ops nothing;
+	struct rdsx_rdma_cursor *cursor = &vl->chains.cursor;
+	struct rdsx_sender *tx = &vl->tx;
+	bool busy;
+
+	if (!cursor->drain_posted) {
+		spin_lock_bh(&tx->lock);
+		tx->sq_stopped = true;
+		/* So that next time it may know that the queue is empty, and save a round trip. */
+		tx->signal_batches = true;
+		busy = tx->head != READ_ONCE(tx->tail);
+		spin_unlock_bh(&tx->lock);
+		cursor->drain_posted = !busy || rdsx_verbs_post_empty_write(vl, &nothing);
+	}
+	cursor->drained |= cursor->drain_posted && list_empty(&vl->chains.posted);
+	return cursor->drained;
+}
+
+static void rdsx_verbs_wr_chain_free(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *chain)
+{
+	if (chain->ops->release)
+		chain->ops->release(chain);
+	vl->chains.nr_wrs -= chain->nr_wrs;
+	list_del(&chain->node);
+	kfree(chain);
+}
+
+void rdsx_verbs_wr_chains_reap(struct rdsx_verbs_link *vl)
+{
+	struct rdsx_wr_chain *chain, *next;
+
+	list_for_each_entry_safe(chain, next, &vl->chains.posted, node) {
+		/* Pairs with the release in rdsx_verbs_wr_chain_last_done(). */
+		if (!smp_load_acquire(&chain->done))
+			break;
+		if (chain->ops->finish)
+			chain->ops->finish(vl, chain, true);
+		rdsx_verbs_wr_chain_free(vl, chain);
+	}
+}
+
+/* Between draining the QP and destroying it. */
+void rdsx_verbs_wr_chains_flush(struct rdsx_verbs_link *vl)
+{
+	struct rdsx_wr_chain *chain;
+
+	list_for_each_entry(chain, &vl->chains.posted, node)
+		if (chain->ops->finish)
+			chain->ops->finish(vl, chain, chain->done);
+}
+
+/* Once the QP and its completion queue are gone. */
+void rdsx_verbs_wr_chains_exit(struct rdsx_verbs_link *vl)
+{
+	struct rdsx_wr_chain *chain, *next;
+
+	list_for_each_entry_safe(chain, next, &vl->chains.posted, node)
+		rdsx_verbs_wr_chain_free(vl, chain);
+}

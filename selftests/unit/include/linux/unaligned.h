@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _SHIM_LINUX_UNALIGNED_H
+#define _SHIM_LINUX_UNALIGNED_H
+
+#include <linux/kernel.h>
+#include <linux/string.h>
+
+static inline u32 get_unaligned_be32(const void *from)
+{
+	__be32 word;
+
+	memcpy(&word, from, sizeof(word));
+	return be32_to_cpu(word);
+}
+
+static inline void put_unaligned_be32(u32 value, void *to)
+{
+	__be32 word = cpu_to_be32(value);
+
+	memcpy(to, &word, sizeof(word));
+}
+
+#endif
