@@ -36,7 +36,7 @@ static const char help[] =
 "Instead of lists:\n"
 "      --check             name the first broken link on the way to PEER, and its cure\n"
 "  -f, --follow            print each change of a connection's state\n"
-"      --reset             reset connections, losing no datagram; needs CAP_NET_ADMIN\n"
+"      --reset             reset connections, which then retransmit; needs CAP_NET_ADMIN\n"
 "      --prometheus        print counters, connections and sockets as metrics\n"
 "\n"
 "      --local ADDRESS     only connections from this address; --check: start there\n"
