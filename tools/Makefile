@@ -17,14 +17,19 @@ EXAMPLES := $(basename $(wildcard examples/*.c))
 MAN1	:= $(PROGS:%=man/%.1)
 MAN7	:= $(wildcard man/*.7)
 DATA	:= $(wildcard wireshark/*.lua)
-objects	= $(patsubst %.c,$(OBJDIR)/%.o,$(wildcard $(1)/*.c lib/*.c lib/netlink/*.c))
+objects	= $(patsubst %.c,$(OBJDIR)/%.o,$(wildcard $(1:%=%/*.c)))
 
 all: $(PROGS) $(EXAMPLES)
 
-$(foreach tool,$(TOOLS),$(eval rdsx-$(tool): $(call objects,$(tool))))
+$(foreach tool,$(TOOLS),$(eval rdsx-$(tool): $(call objects,$(tool)) $(OBJDIR)/lib.a))
 
 $(PROGS):
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lmnl -lm
+
+# From an archive, a program takes only the files that it uses.
+$(OBJDIR)/lib.a: $(call objects,lib lib/netlink)
+	$(RM) $@
+	$(AR) rcs $@ $^
 
 # No CPPFLAGS and no lib/: a copy must compile anywhere.
 $(EXAMPLES): %: %.c examples/example.h

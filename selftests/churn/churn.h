@@ -28,7 +28,6 @@ struct options {
 
 extern struct options opt;
 
-__printf(1, 2) _Noreturn void fail(const char *fmt, ...);
 int open_bound(u16 port);
 bool gate_exists(void);
 

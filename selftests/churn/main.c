@@ -40,17 +40,6 @@ static const struct command {
 	{ "zerocopy", 2, run_zerocopy },
 };
 
-void fail(const char *fmt, ...)
-{
-	va_list args;
-
-	va_start(args, fmt);
-	vfprintf(stderr, fmt, args);
-	va_end(args);
-	fputc('\n', stderr);
-	exit(STATUS_FAILED);
-}
-
 /* The socket blocks. A fault may have taken the address, the device or the module for now. */
 int open_bound(u16 port)
 {

@@ -4,32 +4,26 @@
 
 #include "drive.h"
 
-union control {
-	struct cmsghdr	header;
-	char		bytes[CMSG_SPACE(sizeof(struct rds_rdma_args))];
-};
-
 /* Return: 0, or -1 with errno set. */
 int send_control(int fd, const void *data, size_t len, const union addr *to, int type,
 		 const void *value, size_t size)
 {
-	union control control = {
-		.header = { .cmsg_len = CMSG_LEN(size), .cmsg_level = SOL_RDS, .cmsg_type = type },
-	};
+	struct rds_cmsg control;
 	struct msghdr msg = {
 		.msg_name = (void *)to, .msg_namelen = addr_len(to),
 		.msg_iov = &(struct iovec){ (void *)data, len }, .msg_iovlen = 1,
-		.msg_control = &control, .msg_controllen = CMSG_SPACE(size),
+		.msg_control = &control,
+		.msg_controllen = rds_put_cmsg(&control, type, value, size),
 	};
 
-	memcpy(control.bytes + CMSG_LEN(0), value, size);
 	return sendmsg(fd, &msg, 0) < 0 ? -1 : 0;
 }
 
 /* Fails unless one of @type comes. Return: the length of the payload. */
 size_t receive_control(int fd, void *data, size_t len, int type, void *value, size_t size)
 {
-	union control control = {};
+	struct rds_cmsg control = {};
+	const struct cmsghdr *header = (void *)&control;
 	struct msghdr msg = {
 		.msg_iov = &(struct iovec){ data, len }, .msg_iovlen = 1,
 		.msg_control = &control, .msg_controllen = CMSG_SPACE(size),
@@ -38,8 +32,8 @@ size_t receive_control(int fd, void *data, size_t len, int type, void *value, si
 
 	if (got < 0)
 		fail("waiting for control message %d: %m", type);
-	if (control.header.cmsg_type != type || control.header.cmsg_len != CMSG_LEN(size))
-		fail("got control message %d, expected %d", control.header.cmsg_type, type);
+	if (header->cmsg_type != type || header->cmsg_len != CMSG_LEN(size))
+		fail("got control message %d, expected %d", header->cmsg_type, type);
 	memcpy(value, control.bytes + CMSG_LEN(0), size);
 	return got;
 }

@@ -30,7 +30,6 @@ struct options {
 
 extern struct options opt;
 
-__printf(1, 2) _Noreturn void fail(const char *fmt, ...);
 union addr host_at(const struct hosts *hosts, u32 index, u16 port);
 int open_bound(const union addr *addr, u8 tos);
 void send_to(int fd, const void *data, size_t len, const union addr *to);

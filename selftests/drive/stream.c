@@ -58,7 +58,6 @@ static void await_acks(void)
 
 void run_source(void)
 {
-	struct linger linger = { .l_onoff = 1 };
 	pthread_t *threads = xcalloc(opt.threads, sizeof(*threads));
 	union addr here = host_at(&opt.here, 0, 0);
 
@@ -69,10 +68,10 @@ void run_source(void)
 	for (u32 i = 0; i < opt.threads; i++)
 		pthread_join(threads[i], NULL);
 
-	if (!opt.abort)
+	if (opt.abort)
+		rds_withdraw_on_close(source_fd);
+	else
 		await_acks();
-	else if (setsockopt(source_fd, SOL_SOCKET, SO_LINGER, &linger, sizeof(linger)))
-		die_errno("SO_LINGER");
 }
 
 void run_sink(void)

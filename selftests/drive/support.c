@@ -1,26 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Sockets and payloads. */
 #include <errno.h>
-#include <fcntl.h>
-#include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/time.h>
 #include <unistd.h>
 
 #include "drive.h"
-
-void fail(const char *fmt, ...)
-{
-	va_list args;
-
-	va_start(args, fmt);
-	vfprintf(stderr, fmt, args);
-	va_end(args);
-	fputc('\n', stderr);
-	exit(STATUS_FAILED);
-}
 
 union addr host_at(const struct hosts *hosts, u32 index, u16 port)
 {
@@ -37,17 +22,13 @@ int open_bound(const union addr *addr, u8 tos)
 		.tv_sec = opt.patience / NSEC_PER_SEC,
 		.tv_usec = opt.patience % NSEC_PER_SEC / NSEC_PER_USEC,
 	};
-	int fd = rds_open();
+	int fd = rds_open_bound(addr);
 
-	if (!rds_bind(fd, addr))
-		fail("port %u of %s is in use", addr_port(addr), addr_str(addr));
+	set_blocking(fd);
 	rds_set_tos(fd, tos);
-	if (opt.buffer) {
-		rds_need_buffer(fd, SO_SNDBUF, opt.buffer);
-		rds_need_buffer(fd, SO_RCVBUF, opt.buffer);
-	}
-	if (fcntl(fd, F_SETFL, 0) ||
-	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit)) ||
+	if (opt.buffer)
+		rds_need_buffers(fd, opt.buffer);
+	if (setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit)) ||
 	    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit)))
 		die_errno("set timeouts");
 	return fd;

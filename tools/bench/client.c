@@ -70,13 +70,11 @@ static u32 collect(struct client *client, u64 deadline)
 	u32 ready = poll_until(client->fds, client->count + 1, deadline);
 	char byte;
 
-	if (client->fds[client->count].revents) {
-		complain("the server failed");
-		exit(STATUS_PEER);
-	}
+	if (client->fds[client->count].revents)
+		die(STATUS_PEER, "the server failed");
 	for (u32 i = 0; i < client->count; i++)
 		if (client->fds[i].revents && read(client->fds[i].fd, &byte, 1) != 1)
-			die_load("a sending process failed");
+			fail("a sending process failed");
 	return ready;
 }
 
@@ -89,11 +87,10 @@ static void await_workers(struct client *client)
 		u64 before = progress(client);
 		u32 finished = collect(client, now_ns() + client->opts->timeout);
 
-		if (!finished && progress(client) == before) {
-			complain("stalled after %llu datagrams, with %u of %u pairs unfinished",
-				 before, left, client->count);
-			exit(STATUS_STALL);
-		}
+		if (!finished && progress(client) == before)
+			die(STATUS_STALL,
+			    "stalled after %llu datagrams, with %u of %u pairs unfinished",
+			    before, left, client->count);
 		left -= finished;
 	}
 }
@@ -105,7 +102,7 @@ static void run_round(struct client *client, u64 time)
 	client->board->stop = !time;
 	for (u32 i = 0; i < client->count; i++)
 		if (write(client->fds[i].fd, "", 1) != 1)
-			die_load("a sending process failed");
+			fail("a sending process failed");
 	if (time)
 		collect(client, end);
 	client->board->stop = true;
@@ -146,6 +143,6 @@ void run_client(const struct options *opts)
 	/* The server's workers go first: over TCP they would take our end for a fault. */
 	control_put(client.control, 0);
 	if (read(client.control, &byte, 1))
-		die_load("the server did not finish");
+		fail("the server did not finish");
 	end_workers(client.pids, client.count);
 }

@@ -44,14 +44,14 @@ static bool check(struct link *link, const char *data, size_t got, u32 size)
 	u64 head, tail;
 
 	if (got != size)
-		die_load("datagram %llu has %zu bytes, not %u", link->received, got, size);
+		fail("datagram %llu has %zu bytes, not %u", link->received, got, size);
 	memcpy(&head, data, sizeof(head));
 	memcpy(&tail, data + size - sizeof(tail), sizeof(tail));
 	if (head != tail)
-		die_load("datagram %llu is damaged", link->received);
+		fail("datagram %llu is damaged", link->received);
 	head = be64toh(head);
 	if ((head & ~LAST) != link->received)
-		die_load("datagram %llu came in place of %llu", head & ~LAST, link->received);
+		fail("datagram %llu came in place of %llu", head & ~LAST, link->received);
 	link->received++;
 	return head & LAST;
 }
@@ -63,7 +63,7 @@ void datagram_send(struct link *link, u32 size, bool last)
 	stamp(link, link->data, size, last);
 	sent = sendto(link->fd, link->data, size, 0, &link->peer.sa, addr_len(&link->peer));
 	if (sent != size)
-		die_load("sendto: %s", sent < 0 ? strerror(errno) : "cut short");
+		fail("sendto: %s", sent < 0 ? strerror(errno) : "cut short");
 	if (last && link->plan.tcp) {
 		/* Push out what Nagle's algorithm holds back. */
 		tcp_set_nodelay(link->fd, 1);
@@ -76,7 +76,7 @@ bool datagram_receive(struct link *link, u32 size)
 	ssize_t got = recv(link->fd, link->data, size, link->plan.tcp ? MSG_WAITALL : MSG_TRUNC);
 
 	if (got < 0)
-		die_load("recv: %s", strerror(errno));
+		fail("recv: %m");
 	return check(link, link->data, got, size);
 }
 
@@ -93,7 +93,7 @@ void datagram_send_batch(struct link *link)
 	for (u32 done = 0; done < count; done += sent) {
 		sent = sendmmsg(link->fd, link->batch + done, count - done, 0);
 		if (sent < 0)
-			die_load("sendmmsg: %s", strerror(errno));
+			fail("sendmmsg: %m");
 	}
 }
 
@@ -104,7 +104,7 @@ bool datagram_receive_batch(struct link *link)
 	bool last = false;
 
 	if (got < 0)
-		die_load("recvmmsg: %s", strerror(errno));
+		fail("recvmmsg: %m");
 	for (int i = 0; i < got; i++)
 		last = check(link, slot(link, i), link->batch[i].msg_len, link->plan.size);
 	return last;

@@ -1,26 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Opening the two sockets of a pair. */
-#include <fcntl.h>
-
 #include "load.h"
 
-static int open_rds(const union addr *local)
+u16 local_port(int fd)
 {
-	union addr name = addr_with_port(local, 0);
-	int fd = rds_open();
+	union addr name = addr_of_socket(fd);
 
-	if (!rds_bind(fd, &name))
-		die_setup("system", "no RDS port is free on %s", addr_str(local));
-	if (fcntl(fd, F_SETFL, 0))
-		die_errno("cannot make a socket blocking");
-	return fd;
+	return addr_port(&name);
 }
 
 /* TCP gets its best setting for each load: Nagle's algorithm for streams only. */
 static void tune(const struct link *link)
 {
-	rds_need_buffer(link->fd, SO_SNDBUF, link->plan.buffer);
-	rds_need_buffer(link->fd, SO_RCVBUF, link->plan.buffer);
+	set_blocking(link->fd);
+	rds_need_buffers(link->fd, link->plan.buffer);
 	if (link->plan.tcp)
 		tcp_set_nodelay(link->fd, link->plan.depth > 0);
 }
@@ -30,7 +23,7 @@ struct link link_dial(int control, const struct plan *plan, const struct options
 	struct link link = { .plan = *plan };
 
 	if (!plan->tcp)
-		link.fd = open_rds(&opts->local);
+		link.fd = rds_open_bound(&opts->local);
 	control_put_plan(control, plan);
 	control_put(control, plan->tcp ? 0 : local_port(link.fd));
 	link.peer = addr_with_port(&opts->peer, control_get(control));
@@ -45,7 +38,7 @@ struct link link_answer(int control, const union addr *local, const union addr *
 	struct link link = { .plan = control_get_plan(control) };
 
 	link.peer = addr_with_port(peer, control_get(control));
-	link.fd = link.plan.tcp ? tcp_listen(local, 0) : open_rds(local);
+	link.fd = link.plan.tcp ? tcp_listen(local, 0) : rds_open_bound(local);
 	control_put(control, local_port(link.fd));
 	if (link.plan.tcp)
 		link.fd = tcp_accept(link.fd, &link.peer);

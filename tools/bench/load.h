@@ -68,7 +68,6 @@ int tcp_listen(const union addr *local, u16 port);
 int tcp_accept(int listener, union addr *peer);
 int tcp_connect(const union addr *local, const union addr *peer, u64 timeout);
 void tcp_set_nodelay(int fd, int on);
-u16 local_port(int fd);
 
 /* control.c */
 void control_put(int fd, u32 value);
@@ -78,6 +77,7 @@ struct plan control_get_plan(int fd);
 void control_greet(int fd, u64 timeout);
 
 /* link.c */
+u16 local_port(int fd);
 struct link link_dial(int control, const struct plan *plan, const struct options *opts);
 struct link link_answer(int control, const union addr *local, const union addr *peer);
 
@@ -95,7 +95,6 @@ _Noreturn void answer(struct link *link);
 /* process.c */
 pid_t fork_worker(int *channel);
 void end_workers(const pid_t *pids, u32 count);
-__printf(1, 2) _Noreturn void die_load(const char *fmt, ...);
 
 /* latency.c */
 void latency_add(struct tally *tally, u64 ns);

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Starting and ending worker processes. */
 #include <signal.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -37,16 +35,4 @@ void end_workers(const pid_t *pids, u32 count)
 		kill(pids[i], SIGKILL);
 	for (u32 i = 0; i < count; i++)
 		waitpid(pids[i], NULL, 0);
-}
-
-void die_load(const char *fmt, ...)
-{
-	char text[128];
-	va_list args;
-
-	va_start(args, fmt);
-	vsnprintf(text, sizeof(text), fmt, args);
-	va_end(args);
-	complain("%s", text);
-	exit(STATUS_FAILED);
 }

@@ -27,7 +27,7 @@ void run_server(int listener, const union addr *local, u64 timeout)
 	control_greet(control, timeout);
 	count = control_get(control);
 	if (count > ARRAY_SIZE(pids))
-		die_load("the client asks for %u pairs", count);
+		fail("the client asks for %u pairs", count);
 	for (u32 i = 0; i < count; i++) {
 		pids[i] = start_answerer(link_answer(control, local, &peer), &fds[i].fd);
 		fds[i].events = POLLIN;
@@ -37,7 +37,7 @@ void run_server(int listener, const union addr *local, u64 timeout)
 	poll_until(fds, count + 1, NEVER);
 	end_workers(pids, count);
 	if (!fds[count].revents)
-		die_load("a receiving process failed");
+		fail("a receiving process failed");
 	control_get(control);
 	close(control);
 }

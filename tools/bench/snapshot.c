@@ -2,7 +2,6 @@
 /* The host's statistics, and how they changed. */
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "snapshot.h"
@@ -45,10 +44,8 @@ void report_changes(const struct snapshot *before, const struct snapshot *after)
 {
 	const struct rds_list *old = &before->counters, *new = &after->counters;
 
-	if (old->count != new->count) {
-		complain("a transport came or went during the run");
-		exit(STATUS_FAILED);
-	}
+	if (old->count != new->count)
+		fail("a transport came or went during the run");
 	printf("idle_ns %llu\n", after->idle - before->idle);
 	for (size_t i = 0; i < new->count; i++)
 		printf("counter.%.32s %lld\n", counter_at(new, i)->name,

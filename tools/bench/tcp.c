@@ -68,13 +68,3 @@ void tcp_set_nodelay(int fd, int on)
 	if (setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)))
 		die_errno("TCP_NODELAY");
 }
-
-u16 local_port(int fd)
-{
-	union addr name;
-	socklen_t len = sizeof(name);
-
-	if (getsockname(fd, &name.sa, &len))
-		die_errno("getsockname");
-	return addr_port(&name);
-}

@@ -69,6 +69,16 @@ union addr addr_from_bytes(int family, const void *bytes)
 	return unmapped(&addr);
 }
 
+union addr addr_of_socket(int fd)
+{
+	union addr addr = { .v6 = {} };
+	socklen_t len = sizeof(addr);
+
+	if (getsockname(fd, &addr.sa, &len))
+		die_errno("getsockname");
+	return addr;
+}
+
 /* The kernel's form, in which an IPv4 address is v4-mapped. */
 struct in6_addr addr_mapped(const union addr *addr)
 {

@@ -25,6 +25,7 @@ struct addr_text {
 struct addr_text addr_format(const union addr *addr);
 union addr addr_resolve(const char *flag, const char *name, int family);
 union addr addr_from_bytes(int family, const void *bytes);
+union addr addr_of_socket(int fd);
 union addr addr_with_port(const union addr *addr, u16 port);
 struct in6_addr addr_mapped(const union addr *addr);
 bool addr_is_link_local(const union addr *addr);

@@ -45,6 +45,18 @@ bool rds_bind(int fd, const union addr *addr)
 		  addr_str(addr));
 }
 
+int rds_open_bound(const union addr *addr)
+{
+	int fd = rds_open();
+
+	if (rds_bind(fd, addr))
+		return fd;
+	if (addr_port(addr))
+		die_setup("port_in_use", "port %u of %s is in use", addr_port(addr),
+			  addr_str(addr));
+	die_setup("port_in_use", "no port is free on %s", addr_str(addr));
+}
+
 /* The socket's value of SO_RDS_TRANSPORT, or -1. */
 int rds_transport(int fd)
 {
@@ -108,6 +120,25 @@ void rds_need_buffer(int fd, int option, u32 bytes)
 		die_setup("buffer_limit",
 			  "need a %s buffer of %u bytes but got %u; raise net.core.%s or run as root",
 			  send ? "send" : "receive", bytes, got, send ? "wmem_max" : "rmem_max");
+}
+
+void rds_need_buffers(int fd, u32 bytes)
+{
+	rds_need_buffer(fd, SO_SNDBUF, bytes);
+	rds_need_buffer(fd, SO_RCVBUF, bytes);
+}
+
+/* Return the value for msg_controllen. */
+size_t rds_put_cmsg(struct rds_cmsg *cmsg, int type, const void *data, size_t size)
+{
+	struct cmsghdr header = {
+		.cmsg_len = CMSG_LEN(size), .cmsg_level = SOL_RDS, .cmsg_type = type,
+	};
+
+	memset(cmsg, 0, sizeof(*cmsg));
+	memcpy(cmsg->bytes, &header, sizeof(header));
+	memcpy(cmsg->bytes + CMSG_LEN(0), data, size);
+	return CMSG_SPACE(size);
 }
 
 /* @fd is bound to @addr. Freeing no region succeeds only on a transport that has RDMA. */

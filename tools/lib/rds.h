@@ -17,6 +17,14 @@ struct rds_list {
 	size_t count;
 };
 
+/* For a buffer of control messages. */
+#define CMSG_ALIGNED __attribute__((aligned(sizeof(size_t))))
+
+/* Room for one control message. RDS_CMSG_RDMA_ARGS is the longest. */
+struct rds_cmsg {
+	char bytes[CMSG_SPACE(sizeof(struct rds_rdma_args))] CMSG_ALIGNED;
+};
+
 enum conn_state {
 	CONN_UNKNOWN,
 	CONN_ABSENT,
@@ -27,12 +35,15 @@ enum conn_state {
 
 int rds_open(void);
 bool rds_bind(int fd, const union addr *addr);
+int rds_open_bound(const union addr *addr);
 int rds_transport(int fd);
 void rds_set_tos(int fd, u8 tos);
 void rds_withdraw_on_close(int fd);
 u32 rds_get_buffer(int fd, int option);
 u32 rds_try_buffer(int fd, int option, u32 bytes);
 void rds_need_buffer(int fd, int option, u32 bytes);
+void rds_need_buffers(int fd, u32 bytes);
+size_t rds_put_cmsg(struct rds_cmsg *cmsg, int type, const void *data, size_t size);
 void rds_need_rdma(int fd, const union addr *addr);
 const char *rds_pin_hint(int err);
 u64 rds_setting(const char *name);

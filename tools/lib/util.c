@@ -28,6 +28,18 @@ void complain(const char *fmt, ...)
 	fprintf(stderr, "%s: %s\n", program_invocation_short_name, text);
 }
 
+void die(enum status status, const char *fmt, ...)
+{
+	char text[MESSAGE_MAX];
+	va_list args;
+
+	va_start(args, fmt);
+	vsnprintf(text, sizeof(text), fmt, args);
+	va_end(args);
+	complain("%s", text);
+	exit(status);
+}
+
 void die_usage(const char *fmt, ...)
 {
 	char text[MESSAGE_MAX];
@@ -87,6 +99,12 @@ bool read_text(const char *path, char *text, size_t size)
 		return false;
 	text[len - (text[len - 1] == '\n')] = '\0';
 	return true;
+}
+
+void set_blocking(int fd)
+{
+	if (fcntl(fd, F_SETFL, 0))
+		die_errno("cannot make a socket blocking");
 }
 
 void *xcalloc(size_t count, size_t size)

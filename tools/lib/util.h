@@ -47,12 +47,16 @@ static inline int compare_u64(u64 a, u64 b)
 	return (a > b) - (a < b);
 }
 
+#define fail(...)	die(STATUS_FAILED, __VA_ARGS__)
+
 __printf(1, 2) void complain(const char *fmt, ...);
+__printf(2, 3) _Noreturn void die(enum status status, const char *fmt, ...);
 __printf(1, 2) _Noreturn void die_usage(const char *fmt, ...);
 __printf(2, 3) _Noreturn void die_setup(const char *reason, const char *fmt, ...);
 _Noreturn void die_errno(const char *what);
 int flush_output(int status);
 bool read_text(const char *path, char *text, size_t size);
+void set_blocking(int fd);
 
 void *xcalloc(size_t count, size_t size);
 void *xrealloc(void *old, size_t size);

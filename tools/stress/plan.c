@@ -111,15 +111,10 @@ static void size_buffer(const struct worker *worker, int option, u32 given, u32 
 
 static void open_socket(struct worker *worker)
 {
-	socklen_t len = sizeof(worker->addr);
 	int on = 1;
 
-	worker->fd = rds_open();
-	if (!rds_bind(worker->fd, &opts.nodes[worker->node].addr))
-		die_setup("port_in_use", "no port is free on %s",
-			  addr_str(&opts.nodes[worker->node].addr));
-	if (getsockname(worker->fd, &worker->addr.sa, &len))
-		die_errno("getsockname");
+	worker->fd = rds_open_bound(&opts.nodes[worker->node].addr);
+	worker->addr = addr_of_socket(worker->fd);
 	if (setsockopt(worker->fd, SOL_RDS, RDS_CONG_MONITOR, &on, sizeof(on)))
 		die_errno("cannot set RDS_CONG_MONITOR");
 	rds_set_tos(worker->fd, opts.tos);

@@ -15,9 +15,6 @@
 
 #include "stress.h"
 
-/* For a buffer of control messages. */
-#define CMSG_ALIGNED __attribute__((aligned(sizeof(size_t))))
-
 enum slot_state { SLOT_IDLE, SLOT_FETCHING, SLOT_FETCHED, SLOT_REPLYING };
 
 /* A link has one for each transaction that may be under way. */
@@ -40,7 +37,7 @@ struct span {
 
 /* The control message of one send, and what it points to. */
 struct attachment {
-	char control[CMSG_SPACE(sizeof(struct rds_rdma_args))] CMSG_ALIGNED;
+	struct rds_cmsg control;
 	size_t size;
 	struct rds_iovec vecs[3];
 	u64 cookie;

@@ -53,13 +53,7 @@ void slot_check(struct worker *worker, const struct link *link, u64 seq, enum rd
 
 void attach(struct attachment *attachment, int type, const void *data, size_t size)
 {
-	struct cmsghdr head = { .cmsg_len = CMSG_LEN(size), .cmsg_level = SOL_RDS,
-				.cmsg_type = type };
-
-	memset(attachment->control, 0, sizeof(attachment->control));
-	memcpy(attachment->control, &head, sizeof(head));
-	memcpy(attachment->control + CMSG_LEN(0), data, size);
-	attachment->size = CMSG_SPACE(size);
+	attachment->size = rds_put_cmsg(&attachment->control, type, data, size);
 }
 
 /* Unrelated to the datagrams of @base. A kind that the mode lacks is always empty. */

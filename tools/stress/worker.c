@@ -152,7 +152,7 @@ static bool transmit(struct worker *worker, struct link *link, struct iovec *iov
 		.msg_namelen	= addr_len(&link->peer),
 		.msg_iov	= iov,
 		.msg_iovlen	= count,
-		.msg_control	= attachment->size ? attachment->control : NULL,
+		.msg_control	= attachment->size ? &attachment->control : NULL,
 		.msg_controllen	= attachment->size,
 	};
 
