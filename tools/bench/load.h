@@ -9,6 +9,7 @@
 
 #include <stdatomic.h>
 
+#include "lib/latency.h"
 #include "snapshot.h"
 
 #define SIZE_MIN	16	/* a number at each end */
@@ -16,7 +17,6 @@
 #define DEPTH_MAX	256
 #define BATCH_MAX	256
 #define BUFFER_MAX	(1U << 29)
-#define LATENCY_BUCKETS	4096
 
 /* What one pair does. */
 struct plan {
@@ -51,7 +51,7 @@ struct link {
 struct tally {
 	_Alignas(128) _Atomic u64 datagrams;
 	u64 end;
-	u32 latency[LATENCY_BUCKETS];
+	u64 latency[LATENCY_BUCKETS];
 };
 
 struct board {
@@ -95,10 +95,6 @@ _Noreturn void answer(struct link *link);
 /* process.c */
 pid_t fork_worker(int *channel);
 void end_workers(const pid_t *pids, u32 count);
-
-/* latency.c */
-void latency_add(struct tally *tally, u64 ns);
-u64 latency_percentile(const struct tally *tallies, u32 count, u32 percent);
 
 /* report.c */
 void report(const struct options *opts, const struct board *board,

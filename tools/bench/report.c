@@ -20,6 +20,16 @@ static void report_rates(const char *prefix, const struct tally *tallies, u32 co
 	printf("%smegabytes_per_s %.3f\n", prefix, 1e3 * datagrams * size / ns);
 }
 
+static void report_latency(const struct tally *tallies, u32 count)
+{
+	u64 sum[LATENCY_BUCKETS] = {};
+
+	for (u32 i = 0; i < count; i++)
+		for (u32 bucket = 0; bucket < LATENCY_BUCKETS; bucket++)
+			sum[bucket] += tallies[i].latency[bucket];
+	printf("p50_us %.1f\np99_us %.1f\n", latency_usec(sum, 0.5), latency_usec(sum, 0.99));
+}
+
 void report(const struct options *opts, const struct board *board,
 	    const struct snapshot *before, const struct snapshot *after)
 {
@@ -28,9 +38,7 @@ void report(const struct options *opts, const struct board *board,
 	report_rates("", tally, opts->pairs, opts->plan.size, before->time);
 	if (opts->bulk_size)
 		report_rates("bulk_", tally + opts->pairs, 1, opts->bulk_size, before->time);
-	if (opts->latency) {
-		printf("p50_us %.1f\n", latency_percentile(tally, opts->pairs, 50) / 1e3);
-		printf("p99_us %.1f\n", latency_percentile(tally, opts->pairs, 99) / 1e3);
-	}
+	if (opts->latency)
+		report_latency(tally, opts->pairs);
 	report_changes(before, after);
 }

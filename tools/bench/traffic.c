@@ -12,6 +12,11 @@ static void publish(struct tally *tally, u64 datagrams)
 	atomic_store_explicit(&tally->datagrams, datagrams, memory_order_relaxed);
 }
 
+static void count_latency(struct tally *tally, u64 sent_at)
+{
+	tally->latency[latency_bucket(now_ns() - sent_at)]++;
+}
+
 /* The other end checks every number, so its receipt proves that all arrived. */
 static void drive_stream(struct link *link, const atomic_bool *stop, struct tally *tally)
 {
@@ -45,7 +50,7 @@ static void drive_requests(struct link *link, const atomic_bool *stop, struct ta
 			break;
 		datagram_receive(link, link->plan.size);
 		if (timed)
-			latency_add(tally, now_ns() - sent_at[(link->received - 1) % DEPTH_MAX]);
+			count_latency(tally, sent_at[(link->received - 1) % DEPTH_MAX]);
 		publish(tally, 2 * (link->received - first));
 	}
 }

@@ -139,7 +139,7 @@ static int conclude(bool drained, u64 elapsed)
 	ended = workers_end();
 	check_workers();
 	check_totals();
-	tally_collect(own);
+	workers_tally(own);
 	own[STALLS] = !ended || control_raised(NOTICE_STALL);
 
 	control_give(ROUND_TALLY, memcpy(table, own, sizeof(own)));

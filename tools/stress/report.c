@@ -74,13 +74,14 @@ static void json_latency(const u64 *tally)
 {
 	size_t i;
 
-	if (!latency_samples(tally)) {
+	if (!latency_samples(tally + LATENCY)) {
 		json_null("rtt_us");
 		return;
 	}
 	json_begin_object("rtt_us");
 	for (i = 0; i < ARRAY_SIZE(percentiles); i++)
-		json_double(percentiles[i].name, latency_usec(tally, percentiles[i].fraction));
+		json_double(percentiles[i].name,
+			    latency_usec(tally + LATENCY, percentiles[i].fraction));
 	json_end();
 }
 
@@ -121,8 +122,9 @@ static void interval_text(const u64 *delta, double elapsed, double seconds)
 	printf("%6.0f %10.0f %10.0f %9.2f %9.2f", elapsed, sent(delta) / seconds,
 	       received(delta) / seconds, delta[BYTES_SENT] / seconds / MEGA,
 	       delta[BYTES_RECEIVED] / seconds / MEGA);
-	if (latency_samples(delta))
-		printf(" %10.0f %10.0f", latency_usec(delta, 0.5), latency_usec(delta, 0.99));
+	if (latency_samples(delta + LATENCY))
+		printf(" %10.0f %10.0f", latency_usec(delta + LATENCY, 0.5),
+		       latency_usec(delta + LATENCY, 0.99));
 	else
 		printf(" %10s %10s", "-", "-");
 	if (opts.rdma)
@@ -156,7 +158,7 @@ void report_interval(u64 elapsed)
 
 	if (opts.quiet)
 		return;
-	tally_collect(delta);
+	workers_tally(delta);
 	for (i = 0; i < TALLY_SIZE; i++) {
 		delta[i] -= before[i];
 		before[i] += delta[i];
@@ -189,11 +191,11 @@ static void summary_text(const u64 *tally, double seconds, bool whole_run)
 		printf("rdma:     %llu READs, %llu WRITEs, %llu bytes; %.2f MB/s\n",
 		       tally[RDMA_READS], tally[RDMA_WRITES], tally[RDMA_BYTES_RECEIVED],
 		       tally[RDMA_BYTES_RECEIVED] / seconds / MEGA);
-	if (latency_samples(tally)) {
+	if (latency_samples(tally + LATENCY)) {
 		printf("rtt us:  ");
 		for (i = 0; i < ARRAY_SIZE(percentiles); i++)
 			printf(" %s %.0f", percentiles[i].name,
-			       latency_usec(tally, percentiles[i].fraction));
+			       latency_usec(tally + LATENCY, percentiles[i].fraction));
 		putchar('\n');
 	}
 	printf("refusals:");

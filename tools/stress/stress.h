@@ -163,6 +163,7 @@ bool check_failed(void);
 void workers_start(void);
 void workers_stop_sending(void);
 bool workers_end(void);
+void workers_tally(u64 *tally);
 int workers_error(const char **call);
 bool link_may_send(const struct worker *worker, const struct link *link);
 

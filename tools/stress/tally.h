@@ -3,12 +3,7 @@
 #ifndef RDSX_TOOLS_TALLY_H
 #define RDSX_TOOLS_TALLY_H
 
-#include "lib/util.h"
-
-/* Each power of two of nanoseconds has 32 buckets, up to 2^48. */
-#define LATENCY_SUB_BITS	5
-#define LATENCY_BITS		48
-#define LATENCY_BUCKETS		((LATENCY_BITS - LATENCY_SUB_BITS + 1) << LATENCY_SUB_BITS)
+#include "lib/latency.h"
 
 enum tally_index {
 	REQUESTS_SENT,
@@ -34,10 +29,5 @@ enum tally_index {
 	LATENCY,
 	TALLY_SIZE = LATENCY + LATENCY_BUCKETS,
 };
-
-void tally_collect(u64 *tally);
-unsigned int latency_bucket(u64 nsec);
-u64 latency_samples(const u64 *tally);
-double latency_usec(const u64 *tally, double fraction);
 
 #endif

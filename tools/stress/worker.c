@@ -308,3 +308,13 @@ bool workers_end(void)
 	}
 	return ended;
 }
+
+void workers_tally(u64 *tally)
+{
+	size_t w, i;
+
+	memset(tally, 0, TALLY_SIZE * sizeof(*tally));
+	for (w = 0; w < nr_workers; w++)
+		for (i = 0; i < TALLY_SIZE; i++)
+			tally[i] += workers[w].tally[i];
+}
