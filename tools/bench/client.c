@@ -10,7 +10,7 @@
 struct client {
 	const struct options *opts;
 	struct board *board;
-	int control;
+	struct channel control;
 	u32 count;
 	pid_t pids[PAIRS_MAX + 1];
 	struct pollfd fds[PAIRS_MAX + 2];	/* the workers' channels, then control */
@@ -19,7 +19,7 @@ struct client {
 /* A byte on the channel starts a round, and one comes back when it is over. */
 static void start_driver(struct client *client, const struct plan *plan)
 {
-	struct link link = link_dial(client->control, plan, client->opts);
+	struct link link = link_dial(&client->control, plan, client->opts);
 	struct board *board = client->board;
 	u32 index = client->count++;
 	int channel;
@@ -47,12 +47,12 @@ static void start_drivers(struct client *client)
 		.size = opts->bulk_size, .buffer = opts->plan.buffer, .tcp = opts->plan.tcp,
 	};
 
-	control_put(client->control, opts->pairs + !!bulk.size);
+	control_put(&client->control, opts->pairs + !!bulk.size);
 	for (u32 i = 0; i < opts->pairs; i++)
 		start_driver(client, &opts->plan);
 	if (bulk.size)
 		start_driver(client, &bulk);
-	client->fds[client->count] = (struct pollfd){ .fd = client->control, .events = POLLIN };
+	client->fds[client->count] = (struct pollfd){ .fd = client->control.fd, .events = POLLIN };
 }
 
 static u64 progress(const struct client *client)
@@ -127,22 +127,18 @@ static void measure(struct client *client)
 
 void run_client(const struct options *opts)
 {
-	union addr server = addr_with_port(&opts->peer, opts->port);
 	struct client client = { .opts = opts };
-	char byte;
 
 	client.board = mmap(NULL, sizeof(*client.board), PROT_READ | PROT_WRITE,
 			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (client.board == MAP_FAILED)
 		die_errno("mmap");
-	client.control = tcp_connect(&opts->local, &server, opts->timeout);
-	control_greet(client.control, opts->timeout);
+	client.control = control_dial(opts);
 	start_drivers(&client);
 	measure(&client);
 
 	/* The server's workers go first: over TCP they would take our end for a fault. */
-	control_put(client.control, 0);
-	if (read(client.control, &byte, 1))
-		fail("the server did not finish");
+	control_put(&client.control, 0);
+	control_get(&client.control);
 	end_workers(client.pids, client.count);
 }

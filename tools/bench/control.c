@@ -1,74 +1,99 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The set-up connection, which carries big-endian 32-bit words:
+ * The set-up connection. Its frames come in a fixed order, so all have type 0:
  *
- *   both     GREETING
  *   client   the number of pairs
  *   for each pair:
- *     client   its plan and its port
+ *     client   its plan
+ *     client   its port
  *     server   its port
  *   client   0, when it has measured
+ *   server   0, when its workers have ended
  */
-#include <stdlib.h>
-#include <sys/time.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "load.h"
 
-#define GREETING	0x524c4431	/* "RLD1" */
+#define DIGEST	0x524c4432	/* "RLD2", the name and revision of this protocol */
 
-static _Noreturn void die_peer(const char *what)
+int connect_to(const struct options *opts, u16 port)
 {
-	complain("the other side %s", what);
-	exit(STATUS_PEER);
+	union addr server = addr_with_port(&opts->peer, port);
+	int fd = tcp_dial(&opts->local, &server, now_ns() + opts->timeout, -1);
+
+	if (fd < 0)
+		die_setup("system", "no 'rdsx-load --serve' answers at %s, port %u: %s",
+			  addr_str(&server), port, strerror(-fd));
+	return fd;
 }
 
-void control_put(int fd, u32 value)
+/* Takes one connection and closes @listener. */
+int accept_one(int listener, union addr *peer)
 {
-	value = htonl(value);
-	if (send(fd, &value, sizeof(value), 0) != sizeof(value))
-		die_peer("has gone");
+	int fd;
+
+	while ((fd = tcp_accept(listener, peer)) < 0)
+		poll_until(&(struct pollfd){ .fd = listener, .events = POLLIN }, 1, NEVER);
+	close(listener);
+	return fd;
 }
 
-u32 control_get(int fd)
+struct channel control_dial(const struct options *opts)
 {
-	u32 value;
-
-	if (recv(fd, &value, sizeof(value), MSG_WAITALL) != sizeof(value))
-		die_peer("has gone or does not answer");
-	return ntohl(value);
+	return channel_open(connect_to(opts, opts->port), &opts->peer, DIGEST, opts->timeout);
 }
 
-void control_put_plan(int fd, const struct plan *plan)
+struct channel control_answer(int listener, u64 timeout)
 {
-	control_put(fd, plan->size);
-	control_put(fd, plan->depth);
-	control_put(fd, plan->batch);
-	control_put(fd, plan->buffer);
-	control_put(fd, plan->tcp);
+	union addr peer;
+	int fd = accept_one(listener, &peer);
+
+	return channel_open(fd, &peer, DIGEST, timeout);
 }
 
-struct plan control_get_plan(int fd)
+static void put_words(struct channel *control, const u64 *words, size_t count)
 {
-	struct plan plan;
+	if (!channel_send(control, 0, words, count))
+		die(STATUS_PEER, "the other side has gone");
+}
 
-	plan.size = control_get(fd);
-	plan.depth = control_get(fd);
-	plan.batch = control_get(fd);
-	plan.buffer = control_get(fd);
-	plan.tcp = control_get(fd);
+static const u64 *get_words(struct channel *control, size_t count)
+{
+	u64 deadline = now_ns() + control->timeout;
+	enum channel_event event;
+
+	while ((event = channel_await(control, deadline)) == CHANNEL_HEAD)
+		if (control->head[HEAD_DIGEST] != DIGEST || control->head[HEAD_COUNT] != count)
+			die(STATUS_PEER, "the other side is not this version of rdsx-load");
+	if (event != CHANNEL_FRAME)
+		die(STATUS_PEER, "the other side has gone, does not answer or is no rdsx-load");
+	return control->body;
+}
+
+void control_put(struct channel *control, u64 value)
+{
+	put_words(control, &value, 1);
+}
+
+u64 control_get(struct channel *control)
+{
+	return *get_words(control, 1);
+}
+
+void control_put_plan(struct channel *control, const struct plan *plan)
+{
+	u64 words[] = { plan->size, plan->depth, plan->batch, plan->buffer, plan->tcp };
+
+	put_words(control, words, ARRAY_SIZE(words));
+}
+
+struct plan control_get_plan(struct channel *control)
+{
+	const u64 *words = get_words(control, sizeof(struct plan) / sizeof(u32));
+	struct plan plan = { words[0], words[1], words[2], words[3], words[4] };
+
 	if (plan_fault(&plan))
-		die_peer("asks for an impossible load");
+		die(STATUS_PEER, "the other side asks for an impossible load");
 	return plan;
-}
-
-void control_greet(int fd, u64 timeout)
-{
-	struct timeval limit = { .tv_sec = timeout / NSEC_PER_SEC + 1 };
-
-	if (setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit)))
-		die_errno("SO_RCVTIMEO");
-	tcp_set_nodelay(fd, 1);
-	control_put(fd, GREETING);
-	if (control_get(fd) != GREETING)
-		die_peer("is not this version of rdsx-load");
 }

@@ -18,7 +18,7 @@ static void tune(const struct link *link)
 		tcp_set_nodelay(link->fd, link->plan.depth > 0);
 }
 
-struct link link_dial(int control, const struct plan *plan, const struct options *opts)
+struct link link_dial(struct channel *control, const struct plan *plan, const struct options *opts)
 {
 	struct link link = { .plan = *plan };
 
@@ -28,20 +28,20 @@ struct link link_dial(int control, const struct plan *plan, const struct options
 	control_put(control, plan->tcp ? 0 : local_port(link.fd));
 	link.peer = addr_with_port(&opts->peer, control_get(control));
 	if (plan->tcp)
-		link.fd = tcp_connect(&opts->local, &link.peer, 0);
+		link.fd = connect_to(opts, addr_port(&link.peer));
 	tune(&link);
 	return link;
 }
 
-struct link link_answer(int control, const union addr *local, const union addr *peer)
+struct link link_answer(struct channel *control, const union addr *local)
 {
 	struct link link = { .plan = control_get_plan(control) };
 
-	link.peer = addr_with_port(peer, control_get(control));
-	link.fd = link.plan.tcp ? tcp_listen(local, 0) : rds_open_bound(local);
+	link.peer = addr_with_port(&control->peer, control_get(control));
+	link.fd = link.plan.tcp ? tcp_listen("LOCAL", local) : rds_open_bound(local);
 	control_put(control, local_port(link.fd));
 	if (link.plan.tcp)
-		link.fd = tcp_accept(link.fd, &link.peer);
+		link.fd = accept_one(link.fd, &link.peer);
 	tune(&link);
 	return link;
 }

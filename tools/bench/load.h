@@ -9,6 +9,7 @@
 
 #include <stdatomic.h>
 
+#include "lib/channel.h"
 #include "lib/latency.h"
 #include "snapshot.h"
 
@@ -63,23 +64,20 @@ struct board {
 void parse_options(int argc, char **argv, struct options *opts);
 const char *plan_fault(const struct plan *plan);
 
-/* tcp.c */
-int tcp_listen(const union addr *local, u16 port);
-int tcp_accept(int listener, union addr *peer);
-int tcp_connect(const union addr *local, const union addr *peer, u64 timeout);
-void tcp_set_nodelay(int fd, int on);
-
 /* control.c */
-void control_put(int fd, u32 value);
-u32 control_get(int fd);
-void control_put_plan(int fd, const struct plan *plan);
-struct plan control_get_plan(int fd);
-void control_greet(int fd, u64 timeout);
+int connect_to(const struct options *opts, u16 port);
+int accept_one(int listener, union addr *peer);
+struct channel control_dial(const struct options *opts);
+struct channel control_answer(int listener, u64 timeout);
+void control_put(struct channel *control, u64 value);
+u64 control_get(struct channel *control);
+void control_put_plan(struct channel *control, const struct plan *plan);
+struct plan control_get_plan(struct channel *control);
 
 /* link.c */
 u16 local_port(int fd);
-struct link link_dial(int control, const struct plan *plan, const struct options *opts);
-struct link link_answer(int control, const union addr *local, const union addr *peer);
+struct link link_dial(struct channel *control, const struct plan *plan, const struct options *opts);
+struct link link_answer(struct channel *control, const union addr *local);
 
 /* datagram.c */
 void datagram_setup(struct link *link);

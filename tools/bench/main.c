@@ -9,7 +9,7 @@
 
 static void run_both(struct options *opts)
 {
-	int listener = tcp_listen(&opts->peer, 0);
+	int listener = tcp_listen("PEER", &opts->peer);
 	int channel;
 
 	if (!fork_worker(&channel)) {
@@ -28,12 +28,15 @@ int main(int argc, char **argv)
 
 	parse_options(argc, argv, &opts);
 	signal(SIGPIPE, SIG_IGN);
-	if (opts.serve)
-		run_server(tcp_listen(&opts.local, opts.port), &opts.local, opts.timeout);
-	else if (opts.both)
+	if (opts.serve) {
+		union addr addr = addr_with_port(&opts.local, opts.port);
+
+		run_server(tcp_listen("LOCAL, --port", &addr), &opts.local, opts.timeout);
+	} else if (opts.both) {
 		run_both(&opts);
-	else
+	} else {
 		run_client(&opts);
+	}
 
 	return flush_output(STATUS_OK);
 }

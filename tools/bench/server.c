@@ -20,24 +20,21 @@ void run_server(int listener, const union addr *local, u64 timeout)
 {
 	struct pollfd fds[PAIRS_MAX + 2];
 	pid_t pids[PAIRS_MAX + 1];
-	union addr peer;
-	int control = tcp_accept(listener, &peer);
-	u32 count;
+	struct channel control = control_answer(listener, timeout);
+	u64 count = control_get(&control);
 
-	control_greet(control, timeout);
-	count = control_get(control);
 	if (count > ARRAY_SIZE(pids))
-		fail("the client asks for %u pairs", count);
+		fail("the client asks for %llu pairs", count);
 	for (u32 i = 0; i < count; i++) {
-		pids[i] = start_answerer(link_answer(control, local, &peer), &fds[i].fd);
+		pids[i] = start_answerer(link_answer(&control, local), &fds[i].fd);
 		fds[i].events = POLLIN;
 	}
 
-	fds[count] = (struct pollfd){ .fd = control, .events = POLLIN };
+	fds[count] = (struct pollfd){ .fd = control.fd, .events = POLLIN };
 	poll_until(fds, count + 1, NEVER);
 	end_workers(pids, count);
 	if (!fds[count].revents)
 		fail("a receiving process failed");
-	control_get(control);
-	close(control);
+	control_get(&control);
+	control_put(&control, 0);
 }

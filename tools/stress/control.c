@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Rounds and notices among the processes of a run. Nothing here uses RDS. */
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "channel.h"
 #include "control.h"
+#include "lib/channel.h"
 #include "stress.h"
 
-#define REDIAL_DELAY	(50 * NSEC_PER_MSEC)
-#define GRACE		(10 * NSEC_PER_SEC)
+#define GRACE	(10 * NSEC_PER_SEC)
 
 /* The frame of a round has the round's number as its type. */
 enum frame {
@@ -228,6 +226,20 @@ static struct peer *free_peer(void)
 	return &peers[i];
 }
 
+static struct channel open_channel(int fd, const union addr *peer)
+{
+	return channel_open(fd, peer, options_digest(), 2 * opts.stall_timeout);
+}
+
+static void accept_peer(void)
+{
+	union addr addr;
+	int fd = tcp_accept(listener, &addr);
+
+	if (fd >= 0)
+		free_peer()->channel = open_channel(fd, &addr);
+}
+
 /* TCP's back-off can double an outage, so a peer gets twice the stall timeout. */
 static void keep_alive(void)
 {
@@ -266,7 +278,7 @@ bool control_wait(u64 deadline)
 		if (fds[2 + i].revents)
 			read_peer(&peers[i]);
 	if (fds[1].revents && listener >= 0)
-		channel_accept(&free_peer()->channel, listener);
+		accept_peer();
 	signalled = fds[0].revents;
 	if (signalled)
 		stop_signals_read(signal_fd);
@@ -283,19 +295,13 @@ static void complain_unreachable(int err)
 
 static void dial_leader(u64 deadline)
 {
-	struct pollfd signals = { .fd = signal_fd, .events = POLLIN };
-	struct peer *leader = free_peer();
-	int err;
+	int fd = tcp_dial(NULL, &opts.control, deadline, signal_fd);
 
-	do {
-		err = channel_connect(&leader->channel, &opts.control, deadline, signal_fd);
-		if (err && poll_until(&signals, 1, now_ns() + REDIAL_DELAY))
-			err = -EINTR;
-	} while (err && err != -EINTR && now_ns() < deadline);
-	if (err)
-		complain_unreachable(err);
-	leader->member = !err;
-	broken = err;
+	broken = fd < 0;
+	if (broken)
+		complain_unreachable(fd);
+	else
+		*free_peer() = (struct peer){ open_channel(fd, &opts.control), .member = true };
 }
 
 void control_open(int signals, u64 deadline)
@@ -306,7 +312,7 @@ void control_open(int signals, u64 deadline)
 	for (round = 0; round < NR_ROUNDS; round++)
 		rounds[round].sum = control_table(round);
 	if (is_leader())
-		listener = channel_listen(&opts.control);
+		listener = tcp_listen("--control, --port", &opts.control);
 	else
 		dial_leader(deadline);
 }
@@ -326,21 +332,17 @@ void control_close(void)
 int control_request_stop(void)
 {
 	u64 deadline = now_ns() + opts.join_timeout;
-	struct pollfd answer = { .events = POLLIN };
-	enum channel_event event = CHANNEL_IDLE;
+	int fd = tcp_connect(NULL, &opts.control, deadline, -1);
 	struct channel leader;
-	int err;
 
-	err = channel_connect(&leader, &opts.control, deadline, -1);
-	if (err) {
-		complain_unreachable(err);
+	if (fd < 0) {
+		complain_unreachable(fd);
 		return STATUS_PEER;
 	}
-	answer.fd = leader.fd;
-	if (channel_send(&leader, FRAME_STOP_REQUEST, NULL, 0))
-		while (event == CHANNEL_IDLE && poll_until(&answer, 1, deadline))
-			event = channel_read(&leader);
-	if (event == CHANNEL_HEAD && leader.head[HEAD_TYPE] == FRAME_STOP_REQUEST)
+	leader = open_channel(fd, &opts.control);
+	if (channel_send(&leader, FRAME_STOP_REQUEST, NULL, 0) &&
+	    channel_await(&leader, deadline) == CHANNEL_HEAD &&
+	    leader.head[HEAD_TYPE] == FRAME_STOP_REQUEST)
 		return STATUS_OK;
 	complain("%s did not confirm the request to stop", addr_str(&opts.control));
 	return STATUS_PEER;

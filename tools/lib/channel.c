@@ -2,77 +2,20 @@
 /* Frames over TCP. */
 #include <endian.h>
 #include <errno.h>
-#include <netinet/tcp.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "channel.h"
-#include "stress.h"
 
 #define MAGIC		0x3174737873647200ULL	/* ends with the revision */
 #define HEAD_SIZE	(HEAD_WORDS * sizeof(u64))
 
-static int tcp_socket(const union addr *addr)
+/* Every frame that is sent carries @digest. A send gives up after @timeout without progress. */
+struct channel channel_open(int fd, const union addr *peer, u64 digest, u64 timeout)
 {
-	int fd = socket(addr->sa.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	int on = 1;
-
-	if (fd < 0)
-		die_errno("cannot open a TCP socket");
-	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
-	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
-	return fd;
-}
-
-int channel_listen(const union addr *addr)
-{
-	int fd = tcp_socket(addr);
-
-	if (bind(fd, &addr->sa, addr_len(addr)) || listen(fd, SOMAXCONN))
-		die_setup(errno == EADDRINUSE ? "port_in_use" : "system",
-			  "cannot listen on %s port %u (--control, --port): %s", addr_str(addr),
-			  addr_port(addr), strerror(errno));
-	return fd;
-}
-
-bool channel_accept(struct channel *channel, int listener)
-{
-	socklen_t len = sizeof(channel->peer);
-
-	*channel = (struct channel){ .heard_at = now_ns() };
-	channel->fd = accept4(listener, &channel->peer.sa, &len, SOCK_NONBLOCK | SOCK_CLOEXEC);
-	if (channel->fd < 0 && (errno == EMFILE || errno == ENFILE))
-		die_errno("cannot accept a control connection");
-	return channel->fd >= 0;
-}
-
-static int await_connection(int fd, u64 deadline, int signals)
-{
-	struct pollfd fds[] = { { fd, POLLOUT, 0 }, { signals, POLLIN, 0 } };
-	socklen_t len = sizeof(int);
-	int err;
-
-	if (!poll_until(fds, ARRAY_SIZE(fds), deadline))
-		return -ETIMEDOUT;
-	if (fds[1].revents)
-		return -EINTR;
-	return getsockopt(fd, SOL_SOCKET, SO_ERROR, &err, &len) ? -errno : -err;
-}
-
-/* Try once. Return 0 or a negative errno: -EINTR if @signals became readable. */
-int channel_connect(struct channel *channel, const union addr *addr, u64 deadline, int signals)
-{
-	int err = 0;
-
-	*channel = (struct channel){ .fd = tcp_socket(addr), .peer = *addr };
-	if (connect(channel->fd, &addr->sa, addr_len(addr)))
-		err = -errno;
-	if (err == -EINPROGRESS)
-		err = await_connection(channel->fd, deadline, signals);
-	if (err)
-		channel_close(channel);
-	return err;
+	return (struct channel){
+		.fd = fd, .peer = *peer, .digest = digest, .timeout = timeout, .heard_at = now_ns(),
+	};
 }
 
 void channel_close(struct channel *channel)
@@ -83,7 +26,7 @@ void channel_close(struct channel *channel)
 	channel->body = NULL;
 }
 
-static bool send_all(int fd, const char *data, size_t len)
+static bool send_all(int fd, const char *data, size_t len, u64 timeout)
 {
 	struct pollfd room = { .fd = fd, .events = POLLOUT };
 
@@ -93,8 +36,7 @@ static bool send_all(int fd, const char *data, size_t len)
 		if (sent >= 0) {
 			data += sent;
 			len -= sent;
-		} else if (errno != EAGAIN ||
-			   !poll_until(&room, 1, now_ns() + 2 * opts.stall_timeout)) {
+		} else if (errno != EAGAIN || !poll_until(&room, 1, now_ns() + timeout)) {
 			return false;
 		}
 	}
@@ -109,11 +51,12 @@ bool channel_send(struct channel *channel, u64 type, const u64 *words, size_t co
 
 	frame[HEAD_MAGIC] = htole64(MAGIC);
 	frame[HEAD_TYPE] = htole64(type);
-	frame[HEAD_DIGEST] = htole64(options_digest());
+	frame[HEAD_DIGEST] = htole64(channel->digest);
 	frame[HEAD_COUNT] = htole64(count);
 	for (i = 0; i < count; i++)
 		frame[HEAD_WORDS + i] = htole64(words[i]);
-	sent = send_all(channel->fd, (char *)frame, (HEAD_WORDS + count) * sizeof(*frame));
+	sent = send_all(channel->fd, (char *)frame, (HEAD_WORDS + count) * sizeof(*frame),
+			channel->timeout);
 	free(frame);
 	return sent;
 }
@@ -157,5 +100,17 @@ enum channel_event channel_read(struct channel *channel)
 	event = read_words(channel, HEAD_SIZE, channel->body, channel->head[HEAD_COUNT]);
 	if (event == CHANNEL_FRAME)
 		channel->have = 0;
+	return event;
+}
+
+/* Like channel_read(), but return CHANNEL_IDLE only at @deadline. */
+enum channel_event channel_await(struct channel *channel, u64 deadline)
+{
+	struct pollfd readable = { .fd = channel->fd, .events = POLLIN };
+	enum channel_event event;
+
+	do {
+		event = channel_read(channel);
+	} while (event == CHANNEL_IDLE && poll_until(&readable, 1, deadline));
 	return event;
 }
