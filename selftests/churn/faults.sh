@@ -132,7 +132,7 @@ fault_namespace() {
 	pick 10.77.0 198.19.0 && network=$picked
 	new_stream burst "$node"
 	on "$node" leave_namespace "$network" \
-		rdsx-churn burst -t 2 -i "${STREAM[burst]}" "$network.2" "$(addr2 tcp "$node")" || return
+		rdsx-drive burst -T 2 -i "${STREAM[burst]}" "$network.2" "$(addr2 tcp "$node")" || return
 	((RANDOM % 2)) || forget "$node" "$network.2"
 	stream_ends burst namespace && await on "$node" test ! -e /sys/class/net/soak &&
 		forget "$node" "$network.2"

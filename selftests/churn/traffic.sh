@@ -2,7 +2,6 @@
 # shellcheck shell=bash disable=SC2154
 # The soak's checked traffic on $fabric, between the second addresses of nodes 1 and 2.
 
-PATH+=:$RDSX_TOP/build/selftests/churn
 declare -A PORTS=([requests]=4021 [flood]=4030)
 
 declare -A TOTALS STREAM SENDER READER
@@ -57,7 +56,7 @@ let_end() {
 	done
 }
 
-# Streams of rdsx-churn
+# Streams
 
 # new_stream NAME READING-NODE
 new_stream() { STREAM[$1]=$((++streams)) READER[$1]=$2; }
@@ -66,7 +65,7 @@ new_stream() { STREAM[$1]=$((++streams)) READER[$1]=$2; }
 start_stream() {
 	new_stream "$1" "$5"
 	SENDER[$1]=$3
-	start_lasting "$1" "$3" rdsx-churn "$2" -t "$(transport "$fabric")" -i $streams \
+	start_lasting "$1" "$3" rdsx-drive "$2" -T "$(transport "$fabric")" -i $streams \
 		-g /run/gate.$streams "$4" "$(addr2 "$fabric" "$5")"
 	await printed "sink.$5" "^stream $streams begins"
 }
@@ -134,7 +133,7 @@ start_load() {
 	[[ $fabric != tcp ]] || tos=()
 	gate_of_sinks=/run/gate.$((++streams))
 	for n in 1 2; do
-		start_lasting sink.$n $n rdsx-churn sink -t "$(transport "$fabric")" -g "$gate_of_sinks" \
+		start_lasting sink.$n $n rdsx-drive collect -T "$(transport "$fabric")" -g "$gate_of_sinks" \
 			"$(addr2 "$fabric" $n)"
 		[[ $fabric == tcp ]] ||
 			start_lasting lend.$n $n rdsx-drive lend -s 100K "$(addr2 "$fabric" $n)"
@@ -160,7 +159,7 @@ stop_load() {
 	signal_senders CONT && stop_stress requests "requests answered" &&
 		stop_stress flood "flood datagrams" && stop_stream zerocopy zero-copy && all_running || return
 	lasting=()
-	on_all sh -c "touch $gate_of_sinks; pkill rdsx-drive; :"
+	on_all sh -c "touch $gate_of_sinks; pkill -f '^rdsx-drive lend'; :"
 	succeeds sink.1 && succeeds sink.2 && wait
 }
 
@@ -187,7 +186,7 @@ load_flows() { await all_up && await passed $numbers; }
 
 # signal_senders SIGNAL: the sinks go on reading.
 signal_senders() {
-	local command=(pkill "-$1" -f '^rdsx-(stress|churn zerocopy)')
+	local command=(pkill "-$1" -f '^rdsx-(stress|drive zerocopy)')
 
 	on 2 "${command[@]}" &
 	"${command[@]}" && wait $!

@@ -6,7 +6,7 @@
 
 /* Return: 0, or -1 with errno set. */
 int send_control(int fd, const void *data, size_t len, const union addr *to, int type,
-		 const void *value, size_t size)
+		 const void *value, size_t size, int flags)
 {
 	struct rds_cmsg control;
 	struct msghdr msg = {
@@ -16,7 +16,7 @@ int send_control(int fd, const void *data, size_t len, const union addr *to, int
 		.msg_controllen = rds_put_cmsg(&control, type, value, size),
 	};
 
-	return sendmsg(fd, &msg, 0) < 0 ? -1 : 0;
+	return sendmsg(fd, &msg, flags) == (ssize_t)len ? 0 : -1;
 }
 
 /* Fails unless one of @type comes. Return: the length of the payload. */

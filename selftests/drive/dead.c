@@ -65,7 +65,7 @@ void run_dead(void)
 	u64 start;
 
 	fill(fd, &to, data);
-	announce("ready");
+	puts("ready");
 	block(fd, &to, data);
 	await_gate();
 	give_up(fd, &to);

@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* rdsx-drive: traffic of the shapes that the fault tests and the scale benchmark need. */
+/* rdsx-drive: traffic of the shapes that the tests, the soak and the scale benchmark need. */
 #ifndef RDSX_DRIVE_H
 #define RDSX_DRIVE_H
 
 #include "lib/args.h"
 #include "lib/rds.h"
+
+#define STREAMS_MAX	(1U << 24)
+#define SPREAD_BURST	16
 
 /* Consecutive addresses, written FIRST or FIRST+COUNT. */
 struct hosts {
@@ -18,6 +21,10 @@ struct options {
 	u16 port;
 	u32 tos_count;
 	u32 threads;
+	u32 ports;
+	u32 flows;
+	u32 stream;
+	int transport;
 	u32 size;
 	u32 buffer;
 	u64 first;
@@ -33,17 +40,18 @@ extern struct options opt;
 union addr host_at(const struct hosts *hosts, u32 index, u16 port);
 int open_bound(const union addr *addr, u8 tos);
 void send_to(int fd, const void *data, size_t len, const union addr *to);
-void reset_all(const union addr *addr);
-void announce(const char *text);
+void allow_sockets(u32 count);
+void await_acks(int fd, u64 patience);
+bool gate_exists(void);
 void await_gate(void);
 
 int send_control(int fd, const void *data, size_t len, const union addr *to, int type,
-		 const void *value, size_t size);
+		 const void *value, size_t size, int flags);
 size_t receive_control(int fd, void *data, size_t len, int type, void *value, size_t size);
 
 void payload_fill(void *data, u32 size, u32 stream, u64 number);
 u32 payload_stream(const void *data, u32 size);
-void payload_check(const void *data, size_t len, u32 stream, u64 number);
+void payload_check(const void *data, size_t len, u32 size, u32 stream, u64 number);
 
 void run_source(void);
 void run_sink(void);
@@ -54,5 +62,11 @@ void run_watch(void);
 void run_lend(void);
 void run_borrow(void);
 void run_cancel(void);
+void run_reset(void);
+void run_spread(void);
+void run_collect(void);
+void run_steady(void);
+void run_burst(void);
+void run_zerocopy(void);
 
 #endif

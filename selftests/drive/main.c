@@ -8,7 +8,7 @@
 
 struct options opt = {
 	.port = 5000, .tos_count = 1, .threads = 1, .size = 64, .count = 1,
-	.patience = 30 * NSEC_PER_SEC,
+	.ports = 1, .flows = SPREAD_BURST, .patience = 30 * NSEC_PER_SEC,
 };
 
 static const char help[] =
@@ -25,28 +25,34 @@ static const char help[] =
 	"  borrow  write to a lender's region, and read it back\n"
 	"  cancel  read a lender's region once it is silent, and cancel that from two threads\n"
 	"  reset   reset the connections of HERE\n"
+	"  spread  time round trips between sockets on HERE and on THERE, which is local too;\n"
+	"          print the figures and \"done\", and keep the sockets until the input ends\n"
 	"\n"
-	"  -n COUNT  datagrams of each thread, or rounds (1)\n"
+	"These streams go to port 5100, and have no time limit. Of the options they take only\n"
+	"-T, -i and -g.\n"
+	"  collect   expect each stream once, intact and in order; print when it begins and ends\n"
+	"  steady    send a small datagram every 20 ms; at the end, wait for the ACKs\n"
+	"  burst     send 100 datagrams, and exit at once\n"
+	"  zerocopy  lend buffers to one socket after another, and overwrite each after its\n"
+	"            completion or after close\n"
+	"\n"
+	"  -n COUNT  datagrams of each thread, rounds, or round trips (1)\n"
 	"  -f FIRST  the first number (0)\n"
 	"  -s SIZE   of a datagram (64)\n"
 	"  -t COUNT  threads (1)\n"
 	"  -q COUNT  TOS values, from 0 (1)\n"
-	"  -p PORT   of the sink or of the first echo (5000)\n"
+	"  -p PORT   of the sink, of the first echo, or spread's first (5000)\n"
 	"  -b SIZE   send and receive limit\n"
 	"  -W TIME   fail after so long without progress (30)\n"
 	"  -g FILE   sink, dead, cancel: begin only once FILE exists\n"
 	"            borrow: go on until it exists, through failed transfers\n"
+	"            collect, steady, zerocopy: go on until it exists\n"
 	"  -r        mesh: reset every connection before each round\n"
-	"  -a        source: wait for no ACK, and ask for none\n";
-
-static void run_reset(void)
-{
-	for (u32 i = 0; i < opt.here.count; i++) {
-		union addr addr = host_at(&opt.here, i, 0);
-
-		reset_all(&addr);
-	}
-}
+	"  -a        source: wait for no ACK, and ask for none\n"
+	"  -P COUNT  spread: sockets on each address (1)\n"
+	"  -F COUNT  spread: pairs of sockets that take turns (16)\n"
+	"  -T TYPE   the value of SO_RDS_TRANSPORT (0)\n"
+	"  -i NUMBER of the stream (0)\n";
 
 static const struct command {
 	const char *name;
@@ -56,7 +62,8 @@ static const struct command {
 	{ "source", 2, run_source }, { "sink", 1, run_sink }, { "echo", 1, run_echo },
 	{ "mesh", 2, run_mesh }, { "dead", 2, run_dead }, { "reset", 1, run_reset },
 	{ "watch", 2, run_watch }, { "lend", 1, run_lend }, { "borrow", 2, run_borrow },
-	{ "cancel", 2, run_cancel },
+	{ "cancel", 2, run_cancel }, { "spread", 2, run_spread }, { "collect", 1, run_collect },
+	{ "steady", 2, run_steady }, { "burst", 2, run_burst }, { "zerocopy", 2, run_zerocopy },
 };
 
 static struct hosts parse_hosts(char *text)
@@ -106,6 +113,18 @@ static void take_option(int option)
 	case 'a':
 		opt.abort = true;
 		break;
+	case 'P':
+		opt.ports = arg_uint("-P", optarg, 1, 65535);
+		break;
+	case 'F':
+		opt.flows = arg_uint("-F", optarg, SPREAD_BURST, ~0U);
+		break;
+	case 'T':
+		opt.transport = arg_uint("-T", optarg, RDS_TRANS_IB, RDS_TRANS_TCP);
+		break;
+	case 'i':
+		opt.stream = arg_uint("-i", optarg, 0, STREAMS_MAX - 1);
+		break;
 	default:
 		fputs(help, stdout);
 		exit(STATUS_OK);
@@ -117,10 +136,11 @@ int main(int argc, char **argv)
 	static const struct option longs[] = { { "help", no_argument, NULL, 'h' }, {} };
 	int option;
 
-	while ((option = arg_next(argc, argv, "n:f:s:t:q:p:b:W:g:rah", longs)) != -1)
+	while ((option = arg_next(argc, argv, "n:f:s:t:q:p:b:W:g:raP:F:T:i:h", longs)) != -1)
 		take_option(option);
 	argv += optind;
 	argc -= optind;
+	setlinebuf(stdout);
 
 	for (size_t i = 0; argc && i < ARRAY_SIZE(commands); i++) {
 		if (strcmp(argv[0], commands[i].name))

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
-#include <sys/resource.h>
 
 #include "drive.h"
 
@@ -23,10 +22,10 @@ struct mesh {
 static struct mesh mesh_open(bool echo)
 {
 	struct mesh mesh = { .epoll = epoll_create1(0), .count = opt.here.count * opt.tos_count };
-	struct rlimit files = { mesh.count + 64, mesh.count + 64 };
 
-	if (mesh.epoll < 0 || setrlimit(RLIMIT_NOFILE, &files))
-		die_errno("prepare for many sockets");
+	if (mesh.epoll < 0)
+		die_errno("epoll_create1");
+	allow_sockets(mesh.count);
 	mesh.fds = xcalloc(mesh.count, sizeof(*mesh.fds));
 	mesh.data = xcalloc(1, RDS_DATAGRAM_MAX + 4);
 	for (u32 i = 0; i < mesh.count; i++) {
@@ -69,7 +68,7 @@ void run_echo(void)
 	union addr from;
 	ssize_t len;
 
-	announce("ready");
+	puts("ready");
 	for (;;) {
 		int count = mesh_wait(&mesh, events, -1);
 
@@ -106,7 +105,7 @@ static u32 round_drain(struct mesh *mesh, u32 index, u64 *rounds)
 
 		if (peer >= opt.there.count)
 			fail("an echo from %s, which is no peer", addr_str(&from));
-		payload_check(mesh->data, len, stream, rounds[stream]++);
+		payload_check(mesh->data, len, opt.size, stream, rounds[stream]++);
 	}
 	return count;
 }
@@ -140,11 +139,8 @@ void run_mesh(void)
 	for (u64 round = 0; round < opt.count; round++) {
 		u64 start = now_ns();
 
-		for (u32 i = 0; opt.reset && i < opt.here.count; i++) {
-			union addr addr = host_at(&opt.here, i, 0);
-
-			reset_all(&addr);
-		}
+		if (opt.reset)
+			run_reset();
 		round_send(&mesh, round);
 		round_collect(&mesh, round, start, rounds);
 	}

@@ -47,7 +47,7 @@ void run_lend(void)
 	int fd = open_bound(&here, 0);
 	u64 loan, served = 0;
 
-	announce("ready");
+	puts("ready");
 	for (;;) {
 		socklen_t len = sizeof(from);
 		ssize_t got = recvfrom(fd, &loan, sizeof(loan), 0, &from.sa, &len);
@@ -60,7 +60,7 @@ void run_lend(void)
 			fail("RDS_FREE_MR: %m");
 		last.cookie = 0;
 		if (!send_control(fd, &loan, sizeof(loan), &from, RDS_CMSG_RDMA_MAP, &map,
-				  sizeof(map)))
+				  sizeof(map), 0))
 			served = loan;
 		else if (errno != ENODEV && errno != EAGAIN)
 			fail("map: %m");
@@ -96,7 +96,7 @@ static void start_transfer(struct borrower *b, u64 flags, u64 token)
 		.user_token = token,
 	};
 
-	if (send_control(b->fd, "t", 1, &b->lender, RDS_CMSG_RDMA_ARGS, &args, sizeof(args)))
+	if (send_control(b->fd, "t", 1, &b->lender, RDS_CMSG_RDMA_ARGS, &args, sizeof(args), 0))
 		fail("transfer: %m");
 }
 
@@ -123,7 +123,7 @@ static int write_and_read(struct borrower *b, u64 number)
 	memset(b->memory, 0, opt.size);
 	status = move_bytes(b, RDS_RDMA_FENCE, 2 * number + 1);
 	if (!status)
-		payload_check(b->memory, opt.size, 0, number);
+		payload_check(b->memory, opt.size, opt.size, 0, number);
 	return status;
 }
 
@@ -143,7 +143,7 @@ void run_borrow(void)
 	struct borrower b = new_borrower();
 	int status = -1;
 
-	for (u64 n = 0; opt.gate ? access(opt.gate, F_OK) : n < opt.count; n++) {
+	for (u64 n = 0; opt.gate ? !gate_exists() : n < opt.count; n++) {
 		bool fresh = status;
 
 		if (fresh)
@@ -155,7 +155,6 @@ void run_borrow(void)
 			printf("status %d\n", status);
 		else if (fresh)
 			puts("ready");
-		fflush(stdout);
 	}
 }
 
@@ -180,7 +179,7 @@ void run_cancel(void)
 	borrow(&b);
 	if (write_and_read(&b, 0))
 		fail("the first transfer failed");
-	announce("ready");
+	puts("ready");
 	await_gate();
 
 	start_transfer(&b, RDS_RDMA_FENCE, 0);

@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One way: threads that share a socket, and the reader that checks them. */
-#include <errno.h>
-#include <linux/sockios.h>
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "drive.h"
 
@@ -25,37 +21,6 @@ static void *send_stream(void *arg)
 	return NULL;
 }
 
-/* For the kernel's RDS, which has no SIOCOUTQ: a ping's answer means that all before it came. */
-static void await_pong(void)
-{
-	union addr to = host_at(&opt.there, 0, 0);
-
-	if (errno != ENOTTY)
-		die_errno("SIOCOUTQ");
-	send_to(source_fd, NULL, 0, &to);
-	if (recv(source_fd, NULL, 0, 0))
-		fail("no answer to the closing ping: %m");
-}
-
-/* Without closing, which would ask for the ACK that has to come by itself. */
-static void await_acks(void)
-{
-	u64 deadline = 0;
-	int bytes, before = -1;
-
-	while (!ioctl(source_fd, SIOCOUTQ, &bytes)) {
-		if (!bytes)
-			return;
-		if (bytes != before)
-			deadline = now_ns() + opt.patience;
-		if (now_ns() > deadline)
-			fail("%d bytes are never acknowledged", bytes);
-		before = bytes;
-		usleep(10000);
-	}
-	await_pong();
-}
-
 void run_source(void)
 {
 	pthread_t *threads = xcalloc(opt.threads, sizeof(*threads));
@@ -71,7 +36,7 @@ void run_source(void)
 	if (opt.abort)
 		rds_withdraw_on_close(source_fd);
 	else
-		await_acks();
+		await_acks(source_fd, opt.patience);
 }
 
 void run_sink(void)
@@ -82,7 +47,7 @@ void run_sink(void)
 	void *data = xcalloc(1, opt.size + 4);
 	struct pollfd more = { .fd = open_bound(&here, 0), .events = POLLIN };
 
-	announce("ready");
+	puts("ready");
 	await_gate();
 	for (u64 i = 0; i < total; i++) {
 		ssize_t len = recv(more.fd, data, opt.size, MSG_TRUNC);
@@ -92,7 +57,7 @@ void run_sink(void)
 			fail("after %llu of %llu datagrams: %m", i, total);
 		if (stream >= opt.threads)
 			fail("a datagram of stream %u, which does not exist", stream);
-		payload_check(data, len, stream, opt.first + got[stream]++);
+		payload_check(data, len, opt.size, stream, opt.first + got[stream]++);
 	}
 	if (poll(&more, 1, 200) && recv(more.fd, data, 0, MSG_DONTWAIT) >= 0)
 		fail("more than %llu datagrams came", total);

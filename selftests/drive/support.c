@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Sockets and payloads. */
+/* Sockets, and the gate. */
 #include <errno.h>
-#include <stdio.h>
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -47,62 +49,67 @@ void send_to(int fd, const void *data, size_t len, const union addr *to)
 	}
 }
 
-void reset_all(const union addr *addr)
+void allow_sockets(u32 count)
 {
-	struct {
-		u8 tos;
-		struct in_addr local, remote;
-	} reset = { .local = addr->v4.sin_addr };
-	int fd = rds_open();
+	struct rlimit files = { count + 64, count + 64 };
 
-	if (setsockopt(fd, SOL_RDS, SO_RDS_TRANSPORT, &reset, sizeof(reset)))
-		die_errno("reset connections");
-	close(fd);
+	if (setrlimit(RLIMIT_NOFILE, &files))
+		die_errno("prepare for many sockets");
 }
 
-void announce(const char *text)
+/* For the kernel's RDS, which has no SIOCOUTQ: a ping's answer means that all before it came. */
+static void await_pong(int fd)
 {
-	puts(text);
-	fflush(stdout);
+	union addr to = host_at(&opt.there, 0, 0);
+
+	if (errno != ENOTTY)
+		die_errno("SIOCOUTQ");
+	send_to(fd, NULL, 0, &to);
+	if (recv(fd, NULL, 0, 0))
+		fail("no answer to the closing ping: %m");
+}
+
+/* Without closing, which would ask for the ACK that has to come by itself. */
+void await_acks(int fd, u64 patience)
+{
+	int bytes, before = -1;
+	u64 changed_at = 0;
+
+	while (!ioctl(fd, SIOCOUTQ, &bytes)) {
+		if (!bytes)
+			return;
+		if (bytes != before)
+			changed_at = now_ns();
+		if (now_ns() - changed_at > patience)
+			fail("%d bytes are never acknowledged", bytes);
+		before = bytes;
+		usleep(10000);
+	}
+	await_pong(fd);
+}
+
+void run_reset(void)
+{
+	for (u32 i = 0; i < opt.here.count; i++) {
+		struct {
+			u8 tos;
+			struct in_addr local, remote;
+		} reset = { .local = host_at(&opt.here, i, 0).v4.sin_addr };
+		int fd = rds_open();
+
+		if (setsockopt(fd, SOL_RDS, SO_RDS_TRANSPORT, &reset, sizeof(reset)))
+			die_errno("reset connections");
+		close(fd);
+	}
+}
+
+bool gate_exists(void)
+{
+	return opt.gate && !access(opt.gate, F_OK);
 }
 
 void await_gate(void)
 {
-	while (opt.gate && access(opt.gate, F_OK))
+	while (opt.gate && !gate_exists())
 		usleep(50000);
-}
-
-/* The stream, the number, and then words that depend on both and on their place. */
-static u32 payload_word(u32 stream, u64 number, u32 index)
-{
-	if (index < 2)
-		return index ? number : stream;
-	return (stream * 0x9e3779b1 + number) * 0x85ebca6b + index * 0xc2b2ae35;
-}
-
-/* @data has room up to the next multiple of four. */
-void payload_fill(void *data, u32 size, u32 stream, u64 number)
-{
-	for (u32 *word = data, i = 0; i < (size + 3) / 4; i++)
-		word[i] = payload_word(stream, number, i);
-}
-
-u32 payload_stream(const void *data, u32 size)
-{
-	return size < sizeof(u32) ? 0 : *(const u32 *)data;
-}
-
-void payload_check(const void *data, size_t len, u32 stream, u64 number)
-{
-	const u32 *word = data;
-
-	if (len != opt.size)
-		fail("stream %u, number %llu: %zu bytes, not %u", stream, number, len, opt.size);
-	for (u32 i = 0; i < len / 4; i++) {
-		if (word[i] == payload_word(stream, number, i))
-			continue;
-		if (i == 1)
-			fail("stream %u: got number %u, expected %llu", stream, word[i], number);
-		fail("stream %u, number %llu: wrong bytes at offset %u", stream, number, i * 4);
-	}
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A socket that monitors its peer must hear that it has gone, and then that it is back. */
 #include <linux/rdsx.h>
+#include <stdio.h>
 
 #include "drive.h"
 
@@ -12,7 +13,7 @@ static void expect_state(int fd, const union addr *peer, bool reachable)
 		fail("a datagram came in place of the peer's state");
 	if (state.addr.s6_addr32[3] != peer->v4.sin_addr.s_addr || state.reachable != reachable)
 		fail("expected %s to be %s", addr_str(peer), reachable ? "back" : "lost");
-	announce(reachable ? "back" : "lost");
+	puts(reachable ? "back" : "lost");
 }
 
 void run_watch(void)
@@ -25,7 +26,7 @@ void run_watch(void)
 	send_to(fd, "", 0, &peer);
 	if (recv(fd, NULL, 0, 0))
 		fail("ping: %m");
-	announce("ready");
+	puts("ready");
 	expect_state(fd, &peer, false);
 	expect_state(fd, &peer, true);
 }

@@ -11,7 +11,7 @@
 
 #include "lib/channel.h"
 #include "lib/latency.h"
-#include "snapshot.h"
+#include "lib/snapshot.h"
 
 #define SIZE_MIN	16	/* a number at each end */
 #define PAIRS_MAX	256

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The host's statistics at one moment. */
-#ifndef RDSX_BENCH_SNAPSHOT_H
-#define RDSX_BENCH_SNAPSHOT_H
+#ifndef RDSX_TOOLS_SNAPSHOT_H
+#define RDSX_TOOLS_SNAPSHOT_H
 
-#include "lib/rds.h"
+#include "rds.h"
 
 struct snapshot {
 	u64 time;
