@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Loading and unloading, of the module and of each network namespace. */
+/* Setup and teardown of the module, and of its state in each network namespace. */
 #include <linux/module.h>
 #include <linux/wait_bit.h>
 
@@ -31,7 +31,11 @@ static void rdsx_net_wake_conn(struct rdsx_conn *conn, void *unused)
 	rdsx_conn_wake(conn);
 }
 
-/* No socket is left, but connections are, and each must free itself. */
+/*
+ * The namespace has no sockets left, but may have connections. Only its own work item frees
+ * a connection, so wake them all. Each connection holds its local address, so all are gone
+ * once nr_laddrs is zero.
+ */
 static void __net_exit rdsx_net_exit(struct net *net)
 {
 	struct rdsx_net *rn = rdsx_net(net);
@@ -55,7 +59,10 @@ static int __init rdsx_init(void)
 {
 	int err;
 
-	/* First, or the kernel's RDS would show as a puzzling clash of sysctls. */
+	/*
+	 * Claim AF_RDS first. If the kernel's RDS is loaded, the load then fails with a
+	 * clear message, and not with a puzzling clash of sysctls.
+	 */
 	err = rdsx_family_claim();
 	if (err)
 		return err;

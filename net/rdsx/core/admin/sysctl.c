@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* net.rds.*, for each network namespace. */
+/* The net.rds.* sysctls of each network namespace. */
 #include <linux/sysctl.h>
 
 #include "admin.h"
@@ -21,7 +21,7 @@ static const struct rdsx_settings rdsx_defaults = {
 
 static unsigned long rdsx_hour = 3600 * HZ, rdsx_most = INT_MAX;
 
-/* @data starts as an offset within the settings. */
+/* .data is an offset in struct rdsx_settings, which rdsx_sysctl_init() turns into a pointer. */
 #define RDSX_SETTING(name, field, handler, lowest, highest) {			\
 	.procname	= name,							\
 	.data		= (void *)offsetof(struct rdsx_settings, field),	\
@@ -62,7 +62,7 @@ static void rdsx_sysctl_apply_conn(struct rdsx_conn *conn, void *unused)
 	rdsx_conn_wake(conn);
 }
 
-/* A new value also holds for whatever is waiting under the old one. */
+/* A new value also applies to the sockets and connections that are waiting under the old one. */
 static int rdsx_sysctl_handle(SYSCTL_CONST struct ctl_table *table, int write, void *buffer,
 			      size_t *len, loff_t *pos)
 {
@@ -95,7 +95,7 @@ int rdsx_sysctl_init(struct rdsx_net *rn)
 		table[i] = rdsx_sysctls[i];
 		table[i].data = (void *)&rn->settings + (size_t)table[i].data;
 		table[i].proc_handler = rdsx_sysctl_handle;
-		/* Some of them bound memory, which a user namespace's root may not raise. */
+		/* Some settings limit memory, so a user namespace's root may not change any. */
 		if (rn->net->user_ns != &init_user_ns)
 			table[i].mode = 0444;
 	}

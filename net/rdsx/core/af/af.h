@@ -8,8 +8,8 @@
 /* What the control messages of one sendmsg() have asked for. */
 struct rdsx_send_cmsgs {
 	struct rdsx_tx_ctx	*ctx;
-	bool			silent;
-	bool			mapped;	/* the cookie is that of a region made for it */
+	bool			silent;	/* RDS_RDMA_SILENT: deliver no datagram */
+	bool			mapped;	/* RDS_CMSG_RDMA_MAP has created an MR */
 };
 
 /* bind.c */

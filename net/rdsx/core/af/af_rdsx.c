@@ -10,8 +10,8 @@
 #define RDSX_POLL_CLEARED	(RDSX_POLL_READ | EPOLLWRBAND)
 
 /*
- * It has no owner. An open socket pins the module through its operations; were
- * a closed one to pin it until RCU frees it, rmmod would fail at random.
+ * .owner is left unset on purpose. An open socket pins the module through its proto_ops. If
+ * a closed socket also pinned it until RCU freed the socket, rmmod would fail at random.
  */
 static struct proto rdsx_proto = {
 	.name		= "RDSX",
@@ -48,7 +48,11 @@ static void rdsx_data_ready(struct sock *sk)
 	wq = rcu_dereference(sk->sk_wq);
 	if (skwq_has_sleeper(wq))
 		wake_up_interruptible_sync_poll(&wq->wait, RDSX_POLL_READ);
-	/* The barrier in skwq_has_sleeper() serves this test too. */
+	/*
+	 * The barrier in skwq_has_sleeper() serves this test too. It pairs with the barrier
+	 * of prepare_to_wait_exclusive() in rdsx_recv_wait(): either the reader sees the
+	 * new data, or we see the reader.
+	 */
 	if (waitqueue_active(readers))
 		wake_up_interruptible_sync(readers);
 	sk_wake_async(sk, SOCK_WAKE_WAITD, POLL_IN);
@@ -121,7 +125,10 @@ static int rdsx_create(struct net *net, struct socket *sock, int protocol, int k
 	struct rdsx_sock *rs;
 	struct sock *sk;
 
-	/* Pairs with the release in rdsx_family_open(). */
+	/*
+	 * Pairs with the release in rdsx_family_open(). AF_RDS is registered before the
+	 * rest of the module is initialised, so socket() can get here too early.
+	 */
 	if (!smp_load_acquire(&rdsx_family_ready))
 		return -EAFNOSUPPORT;
 	if (sock->type != SOCK_SEQPACKET || protocol)
@@ -156,7 +163,7 @@ static const struct net_proto_family rdsx_family = {
 	.owner	= THIS_MODULE,
 };
 
-/* Takes the address family. No socket can be made until rdsx_family_open(). */
+/* Registers AF_RDS. No socket can be created until rdsx_family_open(). */
 int rdsx_family_claim(void)
 {
 	int err = sock_register(&rdsx_family);
@@ -182,7 +189,7 @@ int rdsx_family_open(void)
 	return err;
 }
 
-/* Once every socket has been freed. */
+/* The caller has waited for RCU to free every socket. */
 void rdsx_family_close(void)
 {
 	proto_unregister(&rdsx_proto);

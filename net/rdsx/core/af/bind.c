@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A socket's names: its own, which also picks the transport, and its default peer. */
+/* bind(), which also picks the socket's transport; connect(); and getname(). */
 #include "af.h"
 
 #define RDSX_EPHEMERAL_PORTS	XA_LIMIT(1024, U16_MAX)
@@ -24,9 +24,11 @@ static int rdsx_bind_check(unsigned int type, struct net *net, const struct rdsx
 }
 
 /*
- * Only a transport can tell whether it has an address, so each is loaded in its
- * turn. A passing error ends the search: the socket would stay on a later
- * transport for good, and its peers would not be there.
+ * Picks the first transport that has the address. Only a transport can tell that, so each
+ * is loaded in turn. A transient error ends the search: the socket would otherwise stay on
+ * a later transport for good, where its peers are not.
+ *
+ * Return: the transport's type, or an error.
  */
 static int rdsx_bind_first_transport(struct net *net, const struct rdsx_endpoint *ep)
 {
@@ -72,7 +74,7 @@ static int rdsx_bind_transport(struct rdsx_sock *rs, const struct rdsx_endpoint 
 	return err ?: rs->transport;
 }
 
-/* Reserves a port, on which nothing is delivered yet. */
+/* Reserves *@port, or an ephemeral port if that is 0. Nothing is delivered to it yet. */
 static int rdsx_port_reserve(struct rdsx_laddr *laddr, u32 *port)
 {
 	int err;
@@ -100,9 +102,9 @@ static int rdsx_bind_port(struct rdsx_sock *rs, const struct rdsx_endpoint *ep, 
 	}
 	rs->port = port;
 	WRITE_ONCE(rs->transport, transport);
-	/* Pairs with the acquire in rdsx_sock_laddr(). */
+	/* Publishes rs->port and rs->transport. Pairs with the acquire in rdsx_sock_laddr(). */
 	smp_store_release(&rs->laddr, laddr);
-	/* The slot is reserved, so this cannot fail. */
+	/* The xarray entry is reserved, so this cannot fail. */
 	xa_store(&laddr->ports, port, rs, GFP_KERNEL);
 	return 0;
 }
@@ -133,7 +135,7 @@ int rdsx_bind(struct socket *sock, struct sockaddr_unsized *addr, int len)
 	return ret;
 }
 
-/* For a bound socket that closes. */
+/* close() calls this for a bound socket. */
 void rdsx_unbind(struct rdsx_sock *rs)
 {
 	xa_erase(&rs->laddr->ports, rs->port);

@@ -24,7 +24,6 @@ static int rdsx_cmsg_cookie(struct rdsx_send_cmsgs *cmsgs, struct rdsx_sock *rs,
 	return err;
 }
 
-/* RDS_CMSG_ZCOPY_COOKIE */
 static int rdsx_cmsg_zcopy_cookie(struct rdsx_tx_ctx *ctx, const struct cmsghdr *cmsg)
 {
 	struct rdsx_notifier *notifier;
@@ -56,7 +55,7 @@ static int rdsx_cmsg_add(struct rdsx_send_cmsgs *cmsgs, struct rdsx_sock *rs,
 	}
 }
 
-/* Return: the set of types, or an error. */
+/* Return: a bit mask of the SOL_RDS control message types in @msg, or an error. */
 static int rdsx_cmsgs_check(struct rdsx_sock *rs, struct msghdr *msg)
 {
 	bool zerocopy = msg->msg_flags & MSG_ZEROCOPY;
@@ -77,7 +76,7 @@ static int rdsx_cmsgs_check(struct rdsx_sock *rs, struct msghdr *msg)
 	if (zerocopy != !!(types & BIT(RDS_CMSG_ZCOPY_COOKIE)) ||
 	    (zerocopy && !sock_flag(&rs->sk, SOCK_ZEROCOPY)))
 		return -EINVAL;
-	/* The kernel's RDS has room for one extension, and refuses these together. */
+	/* The kernel's RDS has room for one header extension, and refuses this combination. */
 	if (types & BIT(RDS_CMSG_RDMA_ARGS) &&
 	    types & (BIT(RDS_CMSG_RDMA_MAP) | BIT(RDS_CMSG_RDMA_DEST)))
 		return -EINVAL;
@@ -85,8 +84,9 @@ static int rdsx_cmsgs_check(struct rdsx_sock *rs, struct msghdr *msg)
 }
 
 /*
- * Acts on the control messages of a bound socket. @cmsgs, which starts zeroed,
- * gets no extra if the datagram needs none. On failure too it has to be undone.
+ * Parses a bound socket's control messages into @cmsgs, which starts zeroed. cmsgs->ctx
+ * stays NULL if the datagram needs no tx_ctx. The caller must call rdsx_cmsgs_undo() if the
+ * send fails, even if it fails here.
  */
 int rdsx_cmsgs_parse(struct rdsx_send_cmsgs *cmsgs, struct rdsx_sock *rs, struct msghdr *msg)
 {
@@ -108,7 +108,7 @@ int rdsx_cmsgs_parse(struct rdsx_send_cmsgs *cmsgs, struct rdsx_sock *rs, struct
 		if (err)
 			return err;
 	}
-	/* A payload or a cookie has to reach the peer's socket. */
+	/* RDS_RDMA_SILENT is ignored if a payload or a cookie has to reach the peer's socket. */
 	cmsgs->silent &= !msg_data_left(msg) && !ctx->ext.has_cookie;
 
 	spin_lock_bh(&rdma->lock);
@@ -117,7 +117,7 @@ int rdsx_cmsgs_parse(struct rdsx_send_cmsgs *cmsgs, struct rdsx_sock *rs, struct
 	return 0;
 }
 
-/* A send that fails leaves no region and gives no notice. */
+/* Undoes rdsx_cmsgs_parse(). A failed send leaves no MR behind and queues no notifier. */
 void rdsx_cmsgs_undo(struct rdsx_send_cmsgs *cmsgs)
 {
 	struct rdsx_tx_ctx *ctx = cmsgs->ctx;

@@ -33,13 +33,12 @@ static int rdsx_rdma_op_pin(struct rdsx_sock_rdma *rdma, struct rdsx_rdma_op *op
 	if (IS_ERR(vecs))
 		return PTR_ERR(vecs);
 	err = rdsx_rdma_op_check_vecs(vecs, args) ?:
-	      rdsx_pin(rdma, &op->memory, vecs, args->nr_local,
-		       op->opcode == RDSX_RDMA_READ);
+	      rdsx_pin(rdma, &op->memory, vecs, args->nr_local, op->opcode == RDSX_RDMA_READ);
 	kfree(vecs);
 	return err;
 }
 
-/* What both kinds of arguments have. */
+/* The fields that struct rds_rdma_args and struct rds_atomic_args have in common. */
 struct rdsx_rdma_target {
 	u64	cookie;
 	u64	offset;
@@ -58,8 +57,7 @@ static int rdsx_cmsg_rdma_args(struct rdsx_sock *rs, struct rdsx_rdma_op *op,
 		args.cookie, args.remote_vec.addr, args.flags, args.user_token,
 	};
 	op->opcode = args.flags & RDS_RDMA_READWRITE ? RDSX_RDMA_WRITE : RDSX_RDMA_READ;
-	return rdsx_transport_check_rdma(rs->transport) ?:
-	       rdsx_rdma_op_pin(rs->rdma, op, &args);
+	return rdsx_transport_check_rdma(rs->transport) ?: rdsx_rdma_op_pin(rs->rdma, op, &args);
 }
 
 static int rdsx_rdma_op_check_device(struct rdsx_sock *rs, enum rdsx_rdma_opcode opcode)
@@ -124,7 +122,7 @@ static int rdsx_cmsg_atomic(struct rdsx_sock *rs, struct rdsx_rdma_op *op,
 	       rdsx_pin(rs->rdma, &op->memory, &result, 1, true);
 }
 
-/* RDS_CMSG_RDMA_ARGS, or an atomic. On failure rdsx_cmsgs_undo() cleans up. */
+/* Parses RDS_CMSG_RDMA_ARGS or an atomic. On failure rdsx_cmsgs_undo() cleans up. */
 int rdsx_cmsg_rdma_op(struct rdsx_send_cmsgs *cmsgs, struct rdsx_sock *rs,
 		      const struct cmsghdr *cmsg)
 {
@@ -138,7 +136,7 @@ int rdsx_cmsg_rdma_op(struct rdsx_send_cmsgs *cmsgs, struct rdsx_sock *rs,
 	if (ctx->nr_ops == ARRAY_SIZE(ctx->ops) ||
 	    (ctx->nr_ops && rdsx_opcode_is_atomic(op->opcode) == atomic))
 		return -EINVAL;
-	/* The atomic comes last, so that it can announce what was written. */
+	/* The atomic runs last, so that the peer can take it as a sign that the WRITE is done. */
 	if (ctx->nr_ops++ && atomic)
 		op++;
 	else
@@ -151,8 +149,7 @@ int rdsx_cmsg_rdma_op(struct rdsx_send_cmsgs *cmsgs, struct rdsx_sock *rs,
 	op->rkey = lower_32_bits(target.cookie);
 	op->remote_addr = upper_32_bits(target.cookie) + target.offset;
 	op->notify = target.flags & RDS_RDMA_NOTIFY_ME;
-	cmsgs->silent = (ctx->nr_ops == 1 || cmsgs->silent) &&
-			  target.flags & RDS_RDMA_SILENT;
+	cmsgs->silent = (ctx->nr_ops == 1 || cmsgs->silent) && target.flags & RDS_RDMA_SILENT;
 	ctx->ext.has_rkey = true;
 	ctx->ext.rkey = ctx->ops[0].rkey;
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* RDS_GET_MR and its relatives. */
+/* The socket options that create and free MRs. */
 #include <linux/module.h>
 
 #include "af.h"
 
-/* Makes an MR for a bound socket. */
+/* Creates an MR. The socket must be bound. */
 int rdsx_get_mr(struct rdsx_sock *rs, const struct rds_get_mr_args *args, u64 *cookie)
 {
 	const struct rdsx_mr_ops *mr_ops = rdsx_transport_get_mr_ops(rs->transport);
@@ -28,7 +28,10 @@ static int rdsx_set_free_mr(struct rdsx_sock *rs, const struct rds_free_mr_args 
 	if (args->cookie)
 		return rdma ? rdsx_mr_free(rdma, args->cookie) : -EINVAL;
 
-	/* This flushes. Programs also take its success to mean that the socket has RDMA. */
+	/*
+	 * A zero cookie asks for a flush. Programs also use it to test whether RDMA is
+	 * available.
+	 */
 	if (!rdsx_sock_laddr(rs) || rdsx_transport_check_rdma(rs->transport))
 		return -EINVAL;
 	if (rdma)
@@ -36,7 +39,7 @@ static int rdsx_set_free_mr(struct rdsx_sock *rs, const struct rds_free_mr_args 
 	return 0;
 }
 
-/* RDS_GET_MR, RDS_GET_MR_FOR_DEST or RDS_FREE_MR. */
+/* Handles RDS_GET_MR, RDS_GET_MR_FOR_DEST and RDS_FREE_MR. */
 int rdsx_mr_setsockopt(struct rdsx_sock *rs, int option, sockptr_t optval, unsigned int optlen)
 {
 	union {
@@ -59,7 +62,7 @@ int rdsx_mr_setsockopt(struct rdsx_sock *rs, int option, sockptr_t optval, unsig
 	if (option == RDS_GET_MR)
 		return rdsx_get_mr(rs, &args.get, &cookie);
 
-	/* The local address decides on the device, whatever the destination. */
+	/* The local address selects the device, so the destination is ignored. */
 	return rdsx_get_mr(rs, &(struct rds_get_mr_args) {
 		.vec = args.for_dest.vec,
 		.cookie_addr = args.for_dest.cookie_addr,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The lists of RDS_INFO_*. Each comes in two layouts. The old one has only
- * IPv4 entries; the one for IPv6 has all, with IPv4 addresses mapped.
+ * The RDS_INFO_* lists. A list with addresses has two layouts: RDS_INFO_* has only the IPv4
+ * entries, and RDS6_INFO_* has all entries, with IPv4 addresses mapped.
  */
 #include "af.h"
 
@@ -33,7 +33,7 @@ static void rdsx_info_counters(struct rdsx_net *rn, struct rdsx_info_buf *buf)
 
 	rdsx_info_add_counters(buf, "", rdsx_counter_names, rn->counters, RDSX_NR_COUNTERS);
 
-	/* Transports count for the whole host. */
+	/* The transports' counters are host-wide, so only the initial namespace sees them. */
 	if (!net_eq(rn->net, &init_net))
 		return;
 	mutex_lock(&rdsx_transports_lock);
@@ -245,7 +245,10 @@ static int rdsx_info_collect(struct rdsx_net *rn, int option, struct rdsx_info_b
 	}
 }
 
-/* Return: the size of a record. With that or -ENOSPC, *@optlen is the size of the list. */
+/*
+ * Return: the size of a record, or an error. On success and on -ENOSPC, *@optlen is set to
+ * the size of the whole list.
+ */
 int rdsx_info_get(struct rdsx_net *rn, int option, char __user *optval, int __user *optlen)
 {
 	struct rdsx_info_buf buf = {};
@@ -257,7 +260,7 @@ int rdsx_info_get(struct rdsx_net *rn, int option, char __user *optval, int __us
 		return -EINVAL;
 
 	err = rdsx_info_buf_fill(&buf, room, rdsx_info_collect, rn, option);
-	/* Not EFAULT: this is what the kernel's RDS says of a bad pointer. */
+	/* The kernel's RDS returns EAGAIN for a bad pointer, and not EFAULT. */
 	if (!err && buf.used && copy_to_user(optval, buf.buffer, buf.used))
 		err = -EAGAIN;
 	kvfree(buf.buffer);

@@ -7,7 +7,7 @@ static bool rdsx_sock_ports_cleared(struct rdsx_sock *rs)
 	return READ_ONCE(rs->ports_cleared) && READ_ONCE(rs->cong_monitor);
 }
 
-/* Whether a blocking call would return. */
+/* Return: whether a blocking recvmsg() has something to return. */
 static bool rdsx_recv_ready(struct rdsx_sock *rs)
 {
 	struct rdsx_sock_rdma *rdma = rdsx_sock_rdma(rs);
@@ -72,14 +72,21 @@ static int rdsx_recv_dgram(struct rdsx_sock *rs, const struct rdsx_dgram *dgram,
 	if (unlikely(rdsx_sock_wants_tstamp(rs)))
 		rdsx_tstamp_put(rs, dgram, msg);
 	rdsx_recv_zc_cookies(rs, msg, flags & MSG_PEEK);
-	/* If the key was for one use, it must be invalid before the user hears of that. */
+	/*
+	 * If the MR was RDS_RDMA_USE_ONCE, rdsx_mr_unuse() has removed it, so the sync
+	 * fails, and has left revoking it to a work item. Wait for that: the rkey must be
+	 * invalid before the user learns that the RDMA operation is done.
+	 */
 	if (unlikely(dgram->rx.has_rkey) && rdsx_sock_rdma(rs) &&
 	    rdsx_mr_sync(rs->rdma, dgram->rx.rkey, true))
 		flush_work(&rs->rdma->work);
 	return flags & MSG_TRUNC ? dgram->hdr.len : len;
 }
 
-/* Return: 0 if there may be something to read; @timeout is then what is left, and not 0. */
+/*
+ * Return: an error, or 0 if there may be something to read. *@timeout is then the time
+ * left, which is never 0.
+ */
 static int rdsx_recv_wait(struct rdsx_sock *rs, long *timeout)
 {
 	DEFINE_WAIT(wait);
@@ -91,7 +98,7 @@ static int rdsx_recv_wait(struct rdsx_sock *rs, long *timeout)
 	finish_wait(&rs->rx_wait, &wait);
 	*timeout = max(left, 1L);
 
-	/* First, since no other reader has been woken for it. */
+	/* Check for data before signals: the wait is exclusive, so no other reader was woken. */
 	if (rdsx_recv_ready(rs))
 		return 0;
 	if (signal_pending(current))
@@ -99,13 +106,13 @@ static int rdsx_recv_wait(struct rdsx_sock *rs, long *timeout)
 	if (left)
 		return 0;
 	/*
-	 * RDS programs expect ETIMEDOUT. But recvmmsg() keeps any error other than
-	 * EAGAIN that ends a batch, and would fail the next call with it.
+	 * RDS programs expect ETIMEDOUT. But recvmmsg() saves any error other than EAGAIN
+	 * that ends a batch, and would fail the next call with it.
 	 */
 	return rdsx_in_recvmmsg() ? -EAGAIN : -ETIMEDOUT;
 }
 
-/* Return: a datagram, NULL if a notification was given instead, or an ERR_PTR(). */
+/* Return: a datagram, NULL if a notification was put in @msg instead, or an ERR_PTR(). */
 static struct rdsx_dgram *rdsx_recv_next(struct rdsx_sock *rs, struct msghdr *msg, int flags)
 {
 	long timeout = sock_rcvtimeo(&rs->sk, flags & MSG_DONTWAIT);
@@ -113,7 +120,12 @@ static struct rdsx_dgram *rdsx_recv_next(struct rdsx_sock *rs, struct msghdr *ms
 	struct rdsx_dgram *dgram = NULL;
 
 	for (;;) {
-		/* Read first, so that no datagram overtakes a status that came before it. */
+		/*
+		 * Pairs with the release in rdsx_rcvq_add(). rx_count is read before the
+		 * notifications, so any status that was queued before a counted datagram is
+		 * seen below. In the other order, both could arrive between the two checks,
+		 * and the datagram would overtake the status.
+		 */
 		bool has_data = smp_load_acquire(&rs->rx_count);
 		int err;
 
@@ -148,7 +160,7 @@ int rdsx_recvmsg(struct socket *sock, struct msghdr *msg, size_t size, int flags
 		return 0;
 	if (flags & MSG_ERRQUEUE)
 		return -EAGAIN;
-	/* Only recvmmsg() sets this, for an error that it had no way to return. */
+	/* Only recvmmsg() sets sk_err, for an error that it could not return. */
 	ret = sock_error(&rs->sk);
 	if (ret)
 		return ret;

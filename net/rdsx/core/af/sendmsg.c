@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* sendmsg(). Threads that share a socket take no lock of it. */
+/* sendmsg(). It does not take the socket lock, so threads can send on one socket at once. */
 #include "af.h"
 
-/* RDS has no use for most of these, and no reason to refuse them. */
+/* The accepted flags. RDS ignores most of them, but has no reason to refuse them. */
 #define RDSX_SEND_FLAGS	(MSG_DONTWAIT | MSG_NOSIGNAL | MSG_EOR | MSG_MORE | MSG_CONFIRM | \
 			 MSG_DONTROUTE | MSG_BATCH | MSG_ZEROCOPY | MSG_CMSG_COMPAT)
 
-/* What sendmmsg() may queue on a connection before any of it has to leave. */
+/* How much sendmmsg() may queue on a connection before the connection must transmit. */
 #define RDSX_BATCH_BYTES	SZ_32K
 
-/* One call of sendmsg(). */
+/* The state of one sendmsg() call. */
 struct rdsx_send {
 	struct rdsx_sock	*rs;
 	struct rdsx_endpoint	to;
@@ -52,11 +52,14 @@ static void rdsx_send_queue(struct rdsx_send *send, struct rdsx_conn *conn)
 	}
 	rdsx_txq_send(conn, send->dgram, RDSX_BATCH_BYTES);
 	rdsx_sock_set_batched(send->rs, conn);
-	/* We never hear of the next one if its header cannot be read. */
+	/*
+	 * If sendmmsg() cannot read the next msghdr, it does not call us again to flush.
+	 * The work item then transmits what was held back.
+	 */
 	rdsx_conn_wake_at(conn, jiffies + 1);
 }
 
-/* Takes the result of a wait, and keeps the time that is left for the next. */
+/* Converts the result of a timed wait to 0 or an error, and saves the time left. */
 static int rdsx_send_waited(struct rdsx_send *send, long left)
 {
 	if (left <= 0)
@@ -135,7 +138,7 @@ static int rdsx_send_undo(struct rdsx_send *send, int err)
 	return err;
 }
 
-/* Waits until the datagram may be sent, makes it, and charges the socket. */
+/* Waits until the datagram may be sent, charges the socket, and builds the datagram. */
 static int rdsx_send_prepare(struct rdsx_send *send, const __le64 *cong_map)
 {
 	struct iov_iter *from = &send->msg->msg_iter;
@@ -154,7 +157,10 @@ static int rdsx_send_prepare(struct rdsx_send *send, const __le64 *cong_map)
 	return err ? rdsx_send_undo(send, err) : 0;
 }
 
-/* A silent transfer still needs an ACK, so its message goes to a port that nobody has. */
+/*
+ * A silent RDMA operation still needs an ACK, so its datagram is sent all the same, to the
+ * reserved port, where the peer discards it.
+ */
 static void rdsx_send_attach(struct rdsx_send *send)
 {
 	struct rdsx_tx_ctx *ctx = send->cmsgs.ctx;
@@ -171,7 +177,7 @@ static void rdsx_send_commit(struct rdsx_send *send, struct rdsx_conn *conn)
 	struct rdsx_sock *rs = send->rs;
 
 	send->dgram->tx.sock = rs;
-	/* From half full, so that the ACK comes before the sender has to wait. */
+	/* Ask for an ACK from half the send limit on, so that it comes before the sender blocks. */
 	send->dgram->tx.urgent = send->urgent ||
 				 !rdsx_charge_under(rs, atomic64_read(&rs->tx_charge), 1);
 	if (unlikely(send->cmsgs.ctx))
@@ -179,7 +185,7 @@ static void rdsx_send_commit(struct rdsx_send *send, struct rdsx_conn *conn)
 	rdsx_send_queue(send, conn);
 }
 
-/* A send that fails makes no connection. */
+/* The connection is created last, so that a failed send creates none. */
 static int rdsx_send_remote(struct rdsx_send *send, const struct rdsx_conn_key *key)
 {
 	struct rdsx_conn *conn = rdsx_conn_find(send->rs->laddr, key);
@@ -197,7 +203,10 @@ static int rdsx_send_remote(struct rdsx_send *send, const struct rdsx_conn_key *
 	return err;
 }
 
-/* The share comes first: a sender that waits for a dead peer holds nothing that others need. */
+/*
+ * RDSX_PEER_SNDBUF is charged before the send limit, so that a sender that waits for a dead
+ * peer holds no room that senders to other peers need.
+ */
 static int rdsx_send_with_sock_peer(struct rdsx_send *send, const struct rdsx_conn_key *key)
 {
 	struct rdsx_conn *conn = rdsx_conn_get(send->rs->laddr, key);
@@ -298,7 +307,10 @@ static int rdsx_send_destination(struct rdsx_send *send)
 	return 0;
 }
 
-/* On a stock host net.core.wmem_max is far under the longest datagram, and must not bar it. */
+/*
+ * The default net.core.wmem_max is far below RDSX_DGRAM_MAX. So a datagram may exceed the
+ * send limit if the user has raised that limit as far as wmem_max allows.
+ */
 static bool rdsx_send_too_long(const struct rdsx_sock *rs, size_t len)
 {
 	u32 limit = rdsx_send_limit(rs);

@@ -5,7 +5,7 @@
 
 #include "af.h"
 
-/* What Oracle's tools pass, under the number of SO_RDS_TRANSPORT, to reset connections. */
+/* Oracle's tools pass this, with the option number of SO_RDS_TRANSPORT, to reset connections. */
 struct rdsx_reset {
 	u8	tos;
 	__be32	laddr;
@@ -16,7 +16,7 @@ static int rdsx_copy_int(int *value, sockptr_t optval, unsigned int optlen)
 {
 	int err = copy_safe_from_sockptr(value, sizeof(*value), optval, optlen);
 
-	/* The helper's first version returned the number of bytes that it could not copy. */
+	/* The first version of copy_safe_from_sockptr() returned the number of uncopied bytes. */
 	return err > 0 ? -EFAULT : err;
 }
 
@@ -134,8 +134,11 @@ int rdsx_setsockopt(struct socket *sock, int level, int option, sockptr_t optval
 	case RDS_CONG_MONITOR:
 		err = rdsx_set_flag(&rs->cong_monitor, optval, optlen);
 		/*
-		 * A blocked reader may now have an update to return. The barrier pairs with
-		 * that of the wake-up in rdsx_cong_wake_sock().
+		 * A blocked reader may have a congestion update to return once the monitor
+		 * is on. This barrier pairs with that of the wake-up in
+		 * rdsx_cong_wake_sock(), which sets ports_cleared. Either the reader woken
+		 * there sees cong_monitor, or we see ports_cleared and wake the reader
+		 * again.
 		 */
 		smp_mb();
 		if (READ_ONCE(rs->ports_cleared))
@@ -203,8 +206,8 @@ int rdsx_getsockopt(struct socket *sock, int level, int option, char __user *opt
 }
 
 /*
- * Once only, and before sending: a change would reorder the socket's datagrams.
- * On a transport without types of service it succeeds, and the type stays 0.
+ * The TOS can be set only once, and only before the first send: a change would reorder the
+ * socket's datagrams. On a transport without TOS this succeeds, and the TOS stays 0.
  */
 static int rdsx_set_tos(struct rdsx_sock *rs, u8 __user *arg)
 {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The options of SOL_SOCKET. Sockets share their connections, and a datagram is
- * no packet, so the options that act on a socket's packets cannot work. They are
- * refused, since a mark or a filter that is ignored can pass for protection.
+ * The options of SOL_SOCKET. Sockets share their connections, and a datagram is not an skb,
+ * so the options that act on a socket's packets cannot work. They are refused, because a
+ * user could mistake an ignored mark or filter for protection.
  */
 #include <linux/net_tstamp.h>
 
@@ -15,7 +15,11 @@ static int rdsx_option_refuse(const char *name)
 	return -EOPNOTSUPP;
 }
 
-/* Return: the option's name, if a @value that begins like this would ask for the impossible. */
+/*
+ * @value is the first 32 bits of the option's value.
+ *
+ * Return: the option's name if RDS cannot honour that value, or else NULL.
+ */
 static const char *rdsx_option_impossible(int option, u32 value)
 {
 	switch (option) {
@@ -44,19 +48,19 @@ static const char *rdsx_option_impossible(int option, u32 value)
 	}
 }
 
-/* For a send's control message of level SOL_SOCKET. */
+/* Refuses a SOL_SOCKET control message of sendmsg() that RDS cannot honour. */
 int rdsx_sol_socket_cmsg(const struct cmsghdr *cmsg)
 {
 	const char *name = NULL;
 	u32 value;
 
-	/* These control messages have the numbers of their options. */
+	/* These control messages have the same numbers as their socket options. */
 	if (rdsx_cmsg_read(cmsg, &value, sizeof(value)))
 		name = rdsx_option_impossible(cmsg->cmsg_type, value);
 	return name ? rdsx_option_refuse(name) : 0;
 }
 
-/* A bound socket's address has settled its interface. */
+/* A bound socket accepts only an interface that has its address. */
 static int rdsx_set_device(struct socket *sock, int option, sockptr_t optval, unsigned int optlen)
 {
 	struct sock *sk = sock->sk;
@@ -88,7 +92,10 @@ int rdsx_sol_socket_set(struct socket *sock, int option, sockptr_t optval, unsig
 	return sock_setsockopt(sock, SOL_SOCKET, option, optval, optlen);
 }
 
-/* Return: the name of such an option that is set all the same, as by BPF or on Linux 6.1. */
+/*
+ * Return: the name of an unsupported option that is set all the same, or NULL. BPF can
+ * bypass rdsx_sol_socket_set(), and so does setsockopt() on Linux 6.1.
+ */
 static const char *rdsx_option_ignored(const struct sock *sk)
 {
 	return rdsx_option_impossible(SO_MARK, READ_ONCE(sk->sk_mark)) ?:
@@ -100,7 +107,7 @@ static const char *rdsx_option_ignored(const struct sock *sk)
 	       rdsx_option_impossible(rcu_access_pointer(sk->sk_filter) ? SO_ATTACH_FILTER : 0, 0);
 }
 
-/* The protocol's ->release_cb(), which follows each change of an option, whoever made it. */
+/* This is the protocol's ->release_cb(), so it runs after an option changes, whoever set it. */
 void rdsx_sol_socket_changed(struct sock *sk)
 {
 	const char *ignored = rdsx_option_ignored(sk);

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Which system call is running. No flag tells a protocol that it is called for recvmmsg(). */
+/* Detecting recvmmsg() by its system call number, since no flag tells a protocol of it. */
 #include <asm/syscall.h>
 #include <linux/unistd.h>
 
 #include "af.h"
 
-/* A 64-bit kernel's headers do not give the numbers of 32-bit programs. */
+/* A 64-bit kernel's headers lack the system call numbers of 32-bit programs. */
 #define RDSX_NR32_RECVMMSG_TIME64	417
 #define RDSX_NR_ARM_RECVMMSG		365
 #define RDSX_NR_I386_RECVMMSG		337

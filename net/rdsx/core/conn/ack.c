@@ -11,8 +11,11 @@ static void rdsx_txq_ack_requested(struct rdsx_conn *conn)
 }
 
 /*
- * Whether the frame that begins the datagrams just taken should ask for an ACK.
- * An rdsx peer is asked once in a round trip, since a probe can fetch the rest.
+ * The transport calls this after rdsx_tx_take(), for the frame that starts the datagrams it
+ * took. An rdsx peer is asked for at most one ACK per round trip, since a probe can fetch
+ * the ACK for the rest.
+ *
+ * Return: whether that frame should ask for an ACK.
  */
 bool rdsx_tx_ack_required(struct rdsx_link *link)
 {
@@ -33,8 +36,10 @@ bool rdsx_tx_ack_required(struct rdsx_link *link)
 EXPORT_SYMBOL_GPL(rdsx_tx_ack_required);
 
 /*
- * Whether to send a probe for an ACK that no datagram can ask for. Call it only
- * between datagrams: the answer has to cover all that were begun.
+ * Call this only between datagrams: the probe's answer must acknowledge everything up to
+ * tx.last_sent.
+ *
+ * Return: whether to send a probe, for an ACK that no datagram is left to ask for.
  */
 bool rdsx_tx_probe_due(struct rdsx_link *link)
 {
@@ -50,8 +55,8 @@ bool rdsx_tx_probe_due(struct rdsx_link *link)
 EXPORT_SYMBOL_GPL(rdsx_tx_probe_due);
 
 /*
- * Sees to it that all that was begun gets acknowledged soon. The caller holds
- * the lock, and has the connection transmit afterwards.
+ * Arranges for everything sent so far to be acknowledged soon. The caller must make the
+ * connection transmit afterwards.
  *
  * Return: false if memory ran out.
  */
@@ -63,14 +68,14 @@ bool rdsx_txq_request_ack(struct rdsx_conn *conn)
 	if (conn->state != RDSX_CONN_UP || list_empty(&tx->sent) ||
 	    max(tx->ack_requested, tx->ack_needed) == tx->last_sent)
 		return true;
-	/* A plain peer knows no probes, but a datagram that it discards counts for its ACK. */
+	/* A plain peer has no probes, but acknowledges an empty datagram that it discards. */
 	if (!conn->link->rdsx_peer && !rdsx_tx_add_empty(conn->link, RDSX_PORT_RESERVED))
 		return false;
 	tx->ack_needed = tx->last_sent;
 	return true;
 }
 
-/* Fetches the ACK of the last datagrams before a lull. From the work item. */
+/* The work item calls this to fetch the ACK of the last datagrams before a lull. */
 void rdsx_txq_ack_timer(struct rdsx_conn *conn)
 {
 	struct rdsx_txq *tx = &conn->tx;

@@ -2,7 +2,10 @@
 /* Congestion maps on the wire: sending ours, and storing the peer's. */
 #include "conn.h"
 
-/* An address may have thousands of connections, so a work item tells them. */
+/*
+ * Kicks every connection of a local address whose congestion map has changed. This is a
+ * work item because an address may have thousands of connections.
+ */
 void rdsx_cong_queue_updates(struct work_struct *work)
 {
 	struct rdsx_laddr *laddr = container_of(work, struct rdsx_laddr, cong_work);
@@ -16,7 +19,7 @@ void rdsx_cong_queue_updates(struct work_struct *work)
 	mutex_unlock(&laddr->lock);
 }
 
-/* Whether the peer has yet to be sent our map as it is now. */
+/* Return: whether the current version of our congestion map has yet to be sent. */
 bool rdsx_tx_cong_map_due(const struct rdsx_link *link)
 {
 	const struct rdsx_conn *conn = link->conn;
@@ -33,7 +36,15 @@ static void rdsx_cong_map_sent(struct rdsx_conn *conn, int version, bool congest
 	rdsx_count(conn->rn, CONG_UPDATE_QUEUED);
 }
 
-/* Lists the congested ports for sending. Return: how many, or -ENOSPC if over @max. */
+/*
+ * Lists the congested ports in @ports, and records the map as sent.
+ *
+ * The acquire pairs with the barrier in rdsx_cong_set_port(), which changes the map before
+ * it raises the version. The list is thus at least as new as the version recorded, and a
+ * change that races with the scan leaves another update due.
+ *
+ * Return: the number of ports, or -ENOSPC if there are more than @max.
+ */
 int rdsx_tx_cong_ports(struct rdsx_link *link, __be16 *ports, unsigned int max)
 {
 	struct rdsx_laddr *laddr = link->conn->laddr;
@@ -51,7 +62,12 @@ int rdsx_tx_cong_ports(struct rdsx_link *link, __be16 *ports, unsigned int max)
 }
 EXPORT_SYMBOL_GPL(rdsx_tx_cong_ports);
 
-/* A copy of the whole map for sending, or NULL if memory ran out. */
+/*
+ * Copies the whole congestion map into a datagram, and records the map as sent. The version
+ * is read first, as in rdsx_tx_cong_ports().
+ *
+ * Return: the datagram, or NULL if memory ran out.
+ */
 struct rdsx_dgram *rdsx_tx_cong_map(struct rdsx_link *link)
 {
 	static const struct rdsx_dgram_hdr hdr = { .len = RDSX_CONG_MAP_BYTES,
@@ -71,7 +87,7 @@ struct rdsx_dgram *rdsx_tx_cong_map(struct rdsx_link *link)
 }
 EXPORT_SYMBOL_GPL(rdsx_tx_cong_map);
 
-/* The peer's map, while it is being replaced word by word. */
+/* The state of a word-by-word update of our copy of the peer's congestion map. */
 struct rdsx_cong_map_update {
 	struct rdsx_conn	*conn;
 	u64			cleared;
@@ -89,7 +105,7 @@ static int rdsx_cong_map_store(struct rdsx_cong_map_update *update, unsigned int
 		cong_map = kzalloc(RDSX_CONG_MAP_BYTES, GFP_ATOMIC | __GFP_NOWARN);
 		if (!cong_map)
 			return -ENOMEM;
-		/* Senders read it through rdsx_conn_peer_cong_map(), without a lock. */
+		/* Publishes the zeroed map to rdsx_conn_peer_cong_map(), which takes no lock. */
 		smp_store_release(&conn->peer_cong_map, cong_map);
 	}
 	update->cleared |= le64_to_cpu(cong_map[index]) & ~word;
@@ -106,7 +122,7 @@ static void rdsx_cong_map_stored(struct rdsx_cong_map_update *update)
 		rdsx_cong_wake(update->conn->rn, false, update->cleared);
 }
 
-/* Stores the peer's whole map. Return: 0, or -ENOMEM if nothing was stored. */
+/* Stores the peer's whole congestion map. Return: 0, or -ENOMEM if nothing was stored. */
 int rdsx_rx_cong_map(struct rdsx_link *link, const struct rdsx_dgram *cong_map)
 {
 	struct rdsx_cong_map_update update = { .conn = link->conn };
@@ -157,7 +173,7 @@ int rdsx_rx_cong_ports(struct rdsx_link *link, const __be16 *ports, unsigned int
 }
 EXPORT_SYMBOL_GPL(rdsx_rx_cong_ports);
 
-/* For a connection that has been down for long. From its work item. */
+/* The work item forgets the congestion of both ends once a connection is down and idle. */
 void rdsx_cong_map_reset(struct rdsx_conn *conn)
 {
 	conn->cong_sent = false;

@@ -9,7 +9,10 @@
 
 #include "../sock/sock.h"
 
-/* Within a local address. It is hashed as bytes, so it has no padding. */
+/*
+ * Identifies a connection within its local address. It is hashed as bytes, so it must have
+ * no padding.
+ */
 struct rdsx_conn_key {
 	struct in6_addr	faddr;
 	u32		scope;
@@ -17,27 +20,27 @@ struct rdsx_conn_key {
 	u16		type;
 };
 
-/* The sending half. The connection's lock covers it. */
+/* A connection's send state, protected by conn->lock. */
 struct rdsx_txq {
-	struct list_head	unsent;		/* not begun on this link */
-	struct list_head	sent;		/* begun, and waiting for an ACK */
+	struct list_head	unsent;		/* not yet sent on this link */
+	struct list_head	sent;		/* sent, at least in part; awaiting an ACK */
 	size_t			backlog;	/* see rdsx_tx_backlog() */
 	u64			next_seq;
 	unsigned int		pongs;
 
-	/* Numbers of datagrams. Each link starts them from 0. */
+	/* The u64 members are sequence numbers. They are reset to 0 when a link ends. */
 	u64			last_sent;
 	u64			last_acked;
-	u64			ack_needed;	/* somebody waits for this ACK */
-	u64			ack_requested;	/* the peer has been asked for this one */
-	u64			ack_timer_seq;	/* due by @ack_timer_expires; 0 for none */
+	u64			ack_needed;	/* a sender is waiting for this ACK */
+	u64			ack_requested;	/* the highest ACK asked of the peer */
+	u64			ack_timer_seq;	/* ACK due by @ack_timer_expires, or 0 */
 	unsigned long		ack_timer_expires;
 	unsigned long		unacked_packets;
 	unsigned long		unacked_bytes;
 
 	unsigned int		orphans;
 	unsigned long		first_closed;	/* no orphan's socket closed earlier */
-	struct net		*held_net;	/* a reference, while there are orphans */
+	struct net		*held_net;	/* a reference, held while there are orphans */
 };
 
 #define RDSX_SEQ_RANGES	8
@@ -50,22 +53,22 @@ struct rdsx_seq_range {
 	bool	may_repeat;	/* the peer may yet resend some */
 };
 
-/* The receiving half. The link's receive context owns it, or else the work item. */
+/* A connection's receive state, owned by the link's receive context or else the work item. */
 struct rdsx_conn_rx {
-	u64			incarnation;	/* of the peer on this link; 0 if it is plain */
-	struct rdsx_sock	*paused_by;	/* changed under that socket's lock */
+	u64			incarnation;	/* the current peer's; 0 for a plain peer */
+	struct rdsx_sock	*paused_by;	/* changed under that socket's rx_lock */
 	struct rdsx_pause	pause;
-	unsigned int		paused_cost;	/* of what has been admitted since */
-	struct rdsx_seq_range	ranges[RDSX_SEQ_RANGES];	/* the last used comes first */
+	unsigned int		paused_cost;	/* cost admitted during this pause */
+	struct rdsx_seq_range	ranges[RDSX_SEQ_RANGES];	/* most recently used first */
 };
 
-/* For the administrator. The connection's lock covers it. */
+/* Statistics for the administrator, protected by conn->lock. */
 struct rdsx_conn_stats {
 	u64			resets;
 	u64			failed_attempts;
 	u64			throttled_ns;
-	u64			throttled_since;	/* 0 if it is not */
-	enum rdsx_reason	reason;	/* of the last link that ended */
+	u64			throttled_since;	/* 0 if not throttled */
+	enum rdsx_reason	reason;	/* why the last link ended */
 };
 
 struct rdsx_conn {
@@ -80,26 +83,26 @@ struct rdsx_conn {
 	__le64			*peer_cong_map;
 	bool			peer_congested;
 
-	spinlock_t		lock ____cacheline_aligned_in_smp;	/* from here to @reqs */
+	spinlock_t		lock ____cacheline_aligned_in_smp;	/* protects @tx to @reqs */
 	refcount_t		ref;		/* the table holds one */
 	struct rdsx_txq		tx;
 	enum rdsx_conn_state	state;
 	struct rdsx_link	*link;		/* only the work item changes it */
-	struct xarray		sock_peers;	/* senders add to it without the lock */
+	struct xarray		sock_peers;	/* by port; senders insert without @lock */
 	struct rdsx_conn_stats	stats;
-	unsigned long		reachable;	/* orphans expire counting from then */
+	unsigned long		reachable;	/* orphans expire counting from this time */
 	unsigned int		nr_reqs;
-	struct list_head	reqs;
+	struct list_head	reqs;		/* incoming connection requests */
 
-	/* The link's sending context owns these, or else the work item. */
-	int			cong_version;	/* of the last map sent */
-	bool			cong_map_due;	/* this link has had none yet */
-	bool			cong_sent;	/* the last one had a bit set */
+	/* The link's transmit context owns these, or the work item while there is no link. */
+	int			cong_version;	/* version of the last congestion map sent */
+	bool			cong_map_due;	/* no map has been sent on this link yet */
+	bool			cong_sent;	/* the last map sent had a bit set */
 
 	struct rdsx_conn_rx	rx ____cacheline_aligned_in_smp;
 
 	/* The work item owns these. */
-	unsigned long		changed;	/* when it last came up or went down */
+	unsigned long		changed;	/* when @state last entered or left UP */
 	bool			was_up;
 	bool			must_reconnect;	/* see struct rdsx_link */
 	unsigned long		backoff;
@@ -115,13 +118,13 @@ extern struct mutex rdsx_transports_lock;
 /* The work item calls this chain with the new state and the connection. */
 extern struct blocking_notifier_head rdsx_conn_state_chain;
 
-/* Never the last reference: only the work item frees a connection. */
+/* This never drops the last reference: only the work item frees a connection. */
 static inline void rdsx_conn_put(struct rdsx_conn *conn)
 {
 	refcount_dec(&conn->ref);
 }
 
-/* These two need a reference, or the lock of the connection's local address. */
+/* The caller of these two holds a reference to @conn, or conn->laddr->lock. */
 static inline void rdsx_conn_wake(struct rdsx_conn *conn)
 {
 	queue_work(rdsx_wq, &conn->work);

@@ -2,10 +2,10 @@
 /* Hints, control frames and heartbeats, which mean the same on every transport. */
 #include "conn.h"
 
-/* A peer that lets this many heartbeat intervals pass in silence is taken for dead. */
+/* A peer that is silent for this many heartbeat intervals is considered dead. */
 #define RDSX_HEARTBEATS_MISSED	3
 
-/* Return: the hints for a frame that leaves between two datagrams. */
+/* Return: the hints for a frame that is sent between two datagrams. */
 u8 rdsx_tx_hints(const struct rdsx_link *link)
 {
 	return rdsx_txq_empty(&link->conn->tx) ? RDSX_HINT_ALL_ACKED : 0;
@@ -14,7 +14,7 @@ EXPORT_SYMBOL_GPL(rdsx_tx_hints);
 
 /**
  * rdsx_rx_control - act on a bare ACK or a control frame
- * @link: it has delivered every datagram that came before a frame with hints
+ * @link: the link. If @frame has hints, all earlier datagrams must have been delivered.
  * @frame: the frame. Control types that the core does not know are left to the transport.
  *
  * Return: whether the peer has begun or ended a pause.
@@ -35,13 +35,14 @@ EXPORT_SYMBOL_GPL(rdsx_rx_control);
 
 /**
  * rdsx_link_heartbeat - probe a silent peer, and fail the link if it stays silent
- * @link: it is up, and its peer is rdsx
+ * @link: a link to an rdsx peer, which is up
  * @interval: the jiffies of silence before each probe
  *
  * This counts unanswered probes and not time, so that a host whose own work
  * item runs late does not blame its peers.
  *
- * Context: ->service(). Return: whether the link must send a probe now.
+ * Context: The transport's ->service().
+ * Return: whether the link must send a probe now.
  */
 bool rdsx_link_heartbeat(struct rdsx_link *link, unsigned long interval)
 {

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Making a connection, for a socket's first send or for a peer's request. */
+/* Creating a connection, for a socket's first send or for a peer's connection request. */
 #include <linux/random.h>
 
 #include "conn.h"
 
-/* Requests that may wait for one connection's work item. An honest peer has one or two. */
+/* The most connection requests queued on one connection. An honest peer has one or two. */
 #define RDSX_CONN_REQS_MAX	8
 
 static void rdsx_conn_timeout(struct timer_list *timer)
@@ -24,7 +24,7 @@ static void rdsx_conn_init(struct rdsx_conn *conn, struct rdsx_laddr *laddr,
 	conn->incarnation = get_random_u64() | 1;
 	conn->changed = jiffies;
 	conn->reconnect_at = jiffies;
-	/* The table's and the caller's. */
+	/* One reference is the table's, and one the caller's. */
 	refcount_set(&conn->ref, 2);
 	spin_lock_init(&conn->lock);
 	rdsx_txq_init(&conn->tx);
@@ -58,7 +58,7 @@ static struct rdsx_conn *rdsx_conn_create(struct rdsx_laddr *laddr,
 		goto fail;
 
 	refcount_inc(&laddr->ref);
-	/* To be freed in time, even if the caller makes no use of it. */
+	/* Run the work item, so that the connection is freed even if the caller never uses it. */
 	rdsx_conn_wake(conn);
 	return conn;
 
@@ -68,7 +68,7 @@ fail:
 	return ERR_PTR(err);
 }
 
-/* Returns a reference, -ENOSPC at the limit on connections, or -ENOMEM. */
+/* Finds or creates a connection. Return: a reference, -ENOSPC at max_connections, or -ENOMEM. */
 struct rdsx_conn *rdsx_conn_get(struct rdsx_laddr *laddr, const struct rdsx_conn_key *key)
 {
 	struct rdsx_conn *conn = rdsx_conn_find(laddr, key);
@@ -83,12 +83,12 @@ struct rdsx_conn *rdsx_conn_get(struct rdsx_laddr *laddr, const struct rdsx_conn
 }
 
 /**
- * rdsx_link_incoming - make a link for a peer's request
+ * rdsx_link_incoming - allocate a link for a peer's connection request
  * @trans: the transport that got the request
- * @net: where it arrived
- * @tuple: its addresses, which the transport has verified
+ * @net: the namespace in which the request arrived
+ * @tuple: the request's addresses, which the transport has verified
  *
- * The transport fills in its part, and must then call rdsx_link_queue_req().
+ * The transport fills in its part of the link, and must then call rdsx_link_queue_req().
  *
  * Return: the link, or an error if the request must be refused.
  */

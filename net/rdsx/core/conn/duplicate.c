@@ -1,20 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The filter for what a peer sends again.
+ * The duplicate filter, which recognises retransmissions of datagrams that have arrived.
  *
- * A peer's address is not one host. It may move to another and back, and the
- * first then resends what it never saw acknowledged. So a connection keeps a
- * range of sequence numbers for each of the last incarnations that it has heard.
+ * A peer's address can fail over to another host and back, and the first host then
+ * retransmits what it never saw acknowledged. So a connection keeps a range of sequence
+ * numbers for each of the peer's most recent incarnations.
  *
- * A plain link names no incarnation, and there the numbers have to do: rdsx
- * starts them from the clock in nanoseconds, so two incarnations' ranges do not
- * meet. The kernel's RDS starts from 1, and only its latest range is of use.
+ * A plain link announces no incarnation, so there the sequence numbers alone must tell
+ * incarnations apart. rdsx starts them from the clock in nanoseconds, so the ranges of two
+ * incarnations do not overlap. The kernel's RDS starts from 1, so only its latest range is
+ * of use.
  */
 #include "conn.h"
 
-/* Numbers under this were counted from 1, and not from the clock. */
+/* Sequence numbers below this were counted from 1, and not from the clock. */
 #define RDSX_SEQ_CLOCK_MIN	BIT_ULL(48)
-/* Among clock numbers, a longer gap than cancelling is likely to leave begins a new range. */
+/*
+ * Cancelled datagrams leave gaps in the sequence numbers. Among clock-based numbers, a gap
+ * this long is unlikely to come from cancelling, and starts a new range.
+ */
 #define RDSX_SEQ_GAP_MAX	BIT_ULL(16)
 
 static bool rdsx_range_has(const struct rdsx_seq_range *range, u64 incarnation, u64 seq)
@@ -47,7 +51,7 @@ static bool rdsx_range_leads_to(const struct rdsx_seq_range *range, u64 incarnat
 	return seq - range->next < RDSX_SEQ_GAP_MAX;
 }
 
-/* Return: the range that has gone unused the longest, and a settled one if there is any. */
+/* Return: the least recently used range, preferring those that are all acknowledged. */
 static struct rdsx_seq_range *rdsx_range_victim(struct rdsx_conn_rx *rx)
 {
 	int i;
@@ -62,7 +66,7 @@ static struct rdsx_seq_range *rdsx_range_begin(struct rdsx_conn_rx *rx, u64 seq)
 {
 	struct rdsx_seq_range *range;
 
-	/* The kernel's RDS has restarted, and will use its old numbers for new datagrams. */
+	/* The kernel's RDS has restarted, and will reuse its old sequence numbers. */
 	if (!rx->incarnation && seq < RDSX_SEQ_CLOCK_MIN)
 		for (range = rx->ranges; range < rx->ranges + RDSX_SEQ_RANGES; range++)
 			if (range->first < RDSX_SEQ_CLOCK_MIN)
@@ -73,7 +77,7 @@ static struct rdsx_seq_range *rdsx_range_begin(struct rdsx_conn_rx *rx, u64 seq)
 	return range;
 }
 
-/* Moves the range that @seq extends to the front. */
+/* Moves the range that @seq extends to the front, starting a new range if there is none. */
 static void rdsx_range_select(struct rdsx_conn_rx *rx, u64 seq)
 {
 	struct rdsx_seq_range *range = rx->ranges, *end = range + RDSX_SEQ_RANGES;
@@ -87,7 +91,12 @@ static void rdsx_range_select(struct rdsx_conn_rx *rx, u64 seq)
 		swap(range[0], range[-1]);
 }
 
-/* Return: false for a duplicate, which only a flagged datagram can be. Any other is recorded. */
+/*
+ * Records a datagram's sequence number. Only a datagram with RDSX_FLAG_RETRANSMITTED can be
+ * a duplicate.
+ *
+ * Return: false for a duplicate.
+ */
 bool rdsx_seq_accept(struct rdsx_conn_rx *rx, const struct rdsx_dgram_hdr *hdr)
 {
 	struct rdsx_seq_range *range = rx->ranges;
@@ -101,7 +110,7 @@ bool rdsx_seq_accept(struct rdsx_conn_rx *rx, const struct rdsx_dgram_hdr *hdr)
 	return true;
 }
 
-/* The peer will resend nothing that has arrived from it so far. */
+/* The peer's current incarnation has hinted that it has nothing left to retransmit. */
 void rdsx_seq_all_acked(struct rdsx_conn_rx *rx)
 {
 	unsigned int i;
@@ -111,7 +120,7 @@ void rdsx_seq_all_acked(struct rdsx_conn_rx *rx)
 			rx->ranges[i].may_repeat = false;
 }
 
-/* Whether any incarnation may yet resend what has arrived. */
+/* Return: whether any incarnation may still retransmit a datagram that has arrived. */
 bool rdsx_seq_may_repeat(const struct rdsx_conn_rx *rx)
 {
 	unsigned int i;

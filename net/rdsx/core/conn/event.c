@@ -4,7 +4,7 @@
 
 #include "conn.h"
 
-/* Records the first reason, and has the work item close the link. Any context. */
+/* Makes the work item close the link. Only the first reason is kept. Any context may call this. */
 void rdsx_link_fail(struct rdsx_link *link, enum rdsx_reason reason)
 {
 	if (cmpxchg(&link->reason, RDSX_REASON_NONE, reason) == RDSX_REASON_NONE)
@@ -12,21 +12,21 @@ void rdsx_link_fail(struct rdsx_link *link, enum rdsx_reason reason)
 }
 EXPORT_SYMBOL_GPL(rdsx_link_fail);
 
-/* Has ->service() called soon. Any context. */
+/* Makes the work item call ->service() soon. Any context may call this. */
 void rdsx_link_wake(struct rdsx_link *link)
 {
 	rdsx_conn_wake(link->conn);
 }
 EXPORT_SYMBOL_GPL(rdsx_link_wake);
 
-/* Has ->service() called at @when, or earlier. Any context. */
+/* Makes the work item call ->service() at @when, or earlier. Any context may call this. */
 void rdsx_link_wake_at(struct rdsx_link *link, unsigned long when)
 {
 	rdsx_conn_wake_at(link->conn, when);
 }
 EXPORT_SYMBOL_GPL(rdsx_link_wake_at);
 
-/* Hands over a link from rdsx_link_incoming(), which may be gone on return. */
+/* Passes a link from rdsx_link_incoming() to the work item, which may free it at once. */
 void rdsx_link_queue_req(struct rdsx_link *link)
 {
 	struct rdsx_conn *conn = link->conn;
@@ -47,7 +47,13 @@ void rdsx_conn_reset(struct rdsx_conn *conn)
 	spin_unlock_bh(&conn->lock);
 }
 
-/* Lets the transport look for something to send, if the connection is up. May sleep. */
+/*
+ * Drops conn->lock, and calls ->transmit() if the connection is up. This may sleep.
+ *
+ * The work item may close the link as soon as the lock is dropped. It first takes the
+ * connection down under the lock, and then waits in rdsx_link_await_senders(). So a sender
+ * either finds the connection down, or is counted in link->users and waited for.
+ */
 void rdsx_conn_unlock_and_transmit(struct rdsx_conn *conn)
 	__releases(&conn->lock)
 {
@@ -60,9 +66,12 @@ void rdsx_conn_unlock_and_transmit(struct rdsx_conn *conn)
 		return;
 
 	link->trans->transmit(link);
-	/* The link may be gone by the wake-up, which only hashes the address. */
+	/* The link may be freed before wake_up_var(), which only hashes the address. */
 	if (unlikely(refcount_dec_and_test(&link->users))) {
-		/* Pairs with the barrier in wait_var_event(). */
+		/*
+		 * Pairs with the barrier in wait_var_event(): either the waiter sees the
+		 * count at zero, or wake_up_var() sees the waiter.
+		 */
 		smp_mb();
 		wake_up_var(&link->users);
 	}
@@ -75,7 +84,7 @@ void rdsx_conn_transmit(struct rdsx_conn *conn)
 	rdsx_conn_unlock_and_transmit(conn);
 }
 
-/* The connection is down, so no more calls begin. */
+/* Waits for running ->transmit() calls. The connection is down, so no new call starts. */
 void rdsx_link_await_senders(struct rdsx_link *link)
 {
 	if (refcount_dec_and_test(&link->users))

@@ -58,7 +58,7 @@ struct rdsx_laddr *rdsx_laddr_get(struct rdsx_net *rn, const struct in6_addr *ad
 	return laddr;
 }
 
-/* The caller holds neither the namespace's lock nor that of @laddr. */
+/* The caller must hold neither rn->lock nor laddr->lock. */
 void rdsx_laddr_put(struct rdsx_laddr *laddr)
 {
 	struct rdsx_net *rn = laddr->rn;
@@ -75,7 +75,10 @@ void rdsx_laddr_put(struct rdsx_laddr *laddr)
 	kfree(laddr->cong_map);
 	kfree_rcu(laddr, rcu);
 
-	/* The namespace may go as soon as this reaches zero. */
+	/*
+	 * rdsx_net_exit() waits for this count, so @rn may be freed as soon as it reaches
+	 * zero. wake_up_var() only hashes the address.
+	 */
 	if (atomic_dec_and_test(&rn->nr_laddrs))
 		wake_up_var(&rn->nr_laddrs);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A link's memory, and what the core can tell about a link. */
+/* Allocating and freeing a link, and reporting its incarnation and status. */
 #include "conn.h"
 
 static void rdsx_link_init(struct rdsx_link *link, struct rdsx_transport *trans,
@@ -38,7 +38,10 @@ void rdsx_link_free(struct rdsx_link *link)
 	kfree(link);
 }
 
-/* Tells the peer whether our numbers continue those of the last link. Never 0. */
+/*
+ * Return: our incarnation, which is never 0. It tells the peer whether our sequence numbers
+ * continue those of the previous link.
+ */
 u64 rdsx_link_incarnation(const struct rdsx_link *link)
 {
 	return link->conn->incarnation;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Giving up orphans, the datagrams of closed sockets, when their peer is unreachable. */
+/* Dropping orphans, the datagrams of closed sockets, when their peer stays unreachable. */
 #include "conn.h"
 
 static bool rdsx_match_expired(struct rdsx_dgram *dgram, void *arg)
@@ -35,7 +35,10 @@ static bool rdsx_orphans_due(struct rdsx_conn *conn)
 	return due;
 }
 
-/* From the connection's work item. The time counts from the close, if that came last. */
+/*
+ * The work item calls this to drop expired orphans. The timeout counts from the socket's
+ * close or from when the peer was last reachable, whichever is later.
+ */
 void rdsx_orphans_expire(struct rdsx_conn *conn)
 {
 	while (conn->state != RDSX_CONN_UP && rdsx_orphans_due(conn))

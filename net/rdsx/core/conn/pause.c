@@ -35,7 +35,7 @@ void rdsx_pause_init(struct rdsx_pause *pause)
 	pause->end = rdsx_pause_end;
 }
 
-/* Whether the peer should be told to hold its data. The end of it wakes the link. */
+/* Whether the peer should be told to hold its data. The end of the pause wakes the link. */
 bool rdsx_rx_paused(const struct rdsx_link *link)
 {
 	return READ_ONCE(link->conn->rx.paused_by);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Parting a socket from the datagrams that it has queued. Cancelling drops
- * them. Closing leaves them to their connections as orphans, so that a program
- * can send and exit. Orphans are given up only when their peer is unreachable.
+ * Purging a socket's queued datagrams. RDS_CANCEL_SENT_TO drops them. close() leaves them
+ * on their connections as orphans, so that a program can send and exit. Orphans are dropped
+ * only when their peer is unreachable.
  */
 #include "conn.h"
 
@@ -10,11 +10,11 @@ struct rdsx_purge {
 	struct rdsx_sock		*rs;
 	struct rdsx_conn		*conn;
 	const struct rdsx_endpoint	*to;	/* NULL for every destination */
-	bool				full;	/* no room for more orphans */
+	bool				full;	/* max_orphan_bytes is reached */
 	bool				cut;	/* a datagram on @conn could not become an orphan */
 };
 
-/* Visits the connections that may hold the socket's datagrams, while it has any. */
+/* Visits the connections of the socket's local address until the socket has nothing queued. */
 static void rdsx_sock_visit_conns(struct rdsx_purge *purge,
 				  void (*visit)(struct rdsx_purge *))
 {
@@ -48,7 +48,7 @@ static void rdsx_purge_cancel(struct rdsx_purge *purge)
 	rdsx_txq_drop(purge->conn, RDSX_COUNT_SEND_DROP_CANCELLED, rdsx_match_cancelled, purge);
 }
 
-/* Drops what a bound socket has queued for @to, or for anybody if that is NULL. */
+/* Drops what a bound socket has queued for @to, or for every destination if @to is NULL. */
 void rdsx_sock_cancel(struct rdsx_sock *rs, const struct rdsx_endpoint *to)
 {
 	struct rdsx_purge purge = { .rs = rs, .to = to };
@@ -97,7 +97,12 @@ static void rdsx_purge_request_ack(struct rdsx_purge *purge)
 		rdsx_conn_transmit(conn);
 }
 
-/* Return: the one of the two that is not queued. An ACK may have taken @dgram meanwhile. */
+/*
+ * Puts @copy in the place of @dgram in the send queue, unless an ACK removed @dgram while
+ * conn->lock was dropped for the copying.
+ *
+ * Return: whichever of the two is not queued, for the caller to release.
+ */
 static struct rdsx_dgram *rdsx_zerocopy_replace(struct rdsx_conn *conn, struct rdsx_dgram *dgram,
 						struct rdsx_dgram *copy)
 {
@@ -114,7 +119,7 @@ static struct rdsx_dgram *rdsx_zerocopy_replace(struct rdsx_conn *conn, struct r
 	return dgram;
 }
 
-/* A datagram with a transfer needs no copy: close drops it, or waits for its end. */
+/* A datagram with an RDMA operation needs no copy: close() drops it, or waits for it. */
 static void rdsx_zerocopy_collect(struct list_head *queue, const struct rdsx_sock *rs,
 				  struct list_head *ctxs)
 {
@@ -127,9 +132,9 @@ static void rdsx_zerocopy_collect(struct list_head *queue, const struct rdsx_soc
 }
 
 /*
- * Puts copies in the place of a closing socket's datagrams that borrow pages,
- * unless memory runs out. A link that has begun one goes on with the original,
- * which rdsx_quiesce_wait() waits for.
+ * Replaces a closing socket's zero-copy datagrams with copies, unless memory runs out. A
+ * link that has started to send one goes on with the original, and rdsx_quiesce_wait()
+ * waits for that.
  */
 static void rdsx_zerocopy_unshare(struct rdsx_conn *conn, struct rdsx_sock *rs)
 {
@@ -159,8 +164,10 @@ static void rdsx_zerocopy_unshare(struct rdsx_conn *conn, struct rdsx_sock *rs)
 }
 
 /*
- * A transfer that no link has begun is dropped: the user may reuse its memory now.
- * Once one datagram is dropped all later ones are, so that what arrives has no gap.
+ * Makes an orphan of a closing socket's datagram, or returns true to have it dropped. An
+ * RDMA operation that the link has not started is dropped, because the user may reuse its
+ * memory after close(). Once one datagram is dropped, so are all later ones on the
+ * connection, so that the peer sees no gap.
  */
 static bool rdsx_orphan_or_drop(struct rdsx_dgram *dgram, void *arg)
 {
@@ -175,7 +182,7 @@ static bool rdsx_orphan_or_drop(struct rdsx_dgram *dgram, void *arg)
 		purge->full = true;
 	if (rdsx_dgram_has_rdma_ops(dgram) && dgram->hdr.seq > purge->conn->tx.last_sent)
 		purge->cut = true;
-	/* Memory ran out for its copy. */
+	/* rdsx_zerocopy_unshare() had no memory to copy this datagram. */
 	if (rdsx_dgram_is_zerocopy(dgram) && !rdsx_dgram_has_rdma_ops(dgram))
 		purge->cut = true;
 	if (purge->full || purge->cut)
@@ -195,7 +202,7 @@ static void rdsx_purge_orphan(struct rdsx_purge *purge)
 	purge->cut = false;
 }
 
-/* For a bound socket that closes. Afterwards no datagram points to it. */
+/* close() calls this for a bound socket. Afterwards no datagram points to the socket. */
 void rdsx_sock_orphan_txq(struct rdsx_sock *rs)
 {
 	struct rdsx_purge purge = { .rs = rs };
@@ -209,7 +216,7 @@ void rdsx_sock_orphan_txq(struct rdsx_sock *rs)
 		return;
 	}
 	rdsx_sock_visit_conns(&purge, rdsx_purge_request_ack);
-	/* A process that exits does not wait: no signal could stop it. */
+	/* An exiting process does not linger, since no signal could interrupt the wait. */
 	if (linger && !(current->flags & PF_EXITING))
 		wait_event_interruptible_timeout(*sk_sleep(sk), !atomic64_read(&rs->tx_charge),
 						 timeout);

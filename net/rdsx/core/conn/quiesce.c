@@ -1,19 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Getting a user's memory back from the device. When cancel or close returns, the
- * user may reuse it, so they wait for the transfers that a link has begun, and
- * close also for the pages of MSG_ZEROCOPY that a link may still read. Only a
- * reset can stop a link, and it hurts other sockets, so it gets time to finish.
+ * Waiting until the device has stopped using a user's memory.
+ *
+ * The user may reuse the memory once RDS_CANCEL_SENT_TO or close() returns. So both wait
+ * for the RDMA operations that a link has started, and close() also waits for the
+ * MSG_ZEROCOPY pages that a link may still read. Only a reset can stop a link, and a reset
+ * hurts other sockets, so the link first gets RDSX_QUIESCE_TIMEOUT to finish.
  */
 #include <linux/wait_bit.h>
 
 #include "conn.h"
 
-#define RDSX_QUIESCE_TIMEOUT	(2 * HZ)
-/* A reset does not take TCP's packets out of a qdisc, which may be stopped for good. */
+#define RDSX_QUIESCE_TIMEOUT		(2 * HZ)
+/* A reset does not remove TCP's skbs from a qdisc, which may be stopped for good. */
 #define RDSX_QUIESCE_SKB_TIMEOUT	(10 * HZ)
 
-/* Return: the reference to the connection, unless somebody else has taken it. */
+/* Return: @ctx's reference to its connection, or NULL if @ctx was already unlinked. */
 static struct rdsx_conn *rdsx_quiesce_unlink(struct rdsx_tx_ctx *ctx)
 {
 	struct rdsx_conn *conn = ctx->quiesce_conn;
@@ -25,7 +27,7 @@ static struct rdsx_conn *rdsx_quiesce_unlink(struct rdsx_tx_ctx *ctx)
 	return conn;
 }
 
-/* The device is done with a datagram's memory. */
+/* rdsx_tx_ctx_release() calls this once the device is done with a datagram's memory. */
 static void rdsx_quiesce_done(struct rdsx_tx_ctx *ctx)
 {
 	struct rdsx_sock_rdma *rdma = ctx->rdma;
@@ -42,7 +44,7 @@ static void rdsx_quiesce_done(struct rdsx_tx_ctx *ctx)
 		wake_up_var(&rdma->nr_quiescing);
 }
 
-/* For a datagram that its socket parts from. */
+/* Makes rdsx_quiesce_wait() wait for a purged datagram, if a link may use its user memory. */
 void rdsx_quiesce_add(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 {
 	struct rdsx_tx_ctx *ctx = dgram->tx.ctx;
@@ -62,7 +64,12 @@ void rdsx_quiesce_add(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 	ctx->quiesce_conn = conn;
 	if (ctx->nr_ops) {
 		atomic_inc(&rdma->nr_quiescing_ops);
-		/* A cancel that finds the socket uncharged skips the lock, and must see this. */
+		/*
+		 * Pairs with the smp_rmb() in rdsx_quiesce_wait(). The caller goes on to
+		 * subtract this datagram from rs->tx_charge. A cancel in another thread
+		 * that finds tx_charge at zero never takes conn->lock. It must still see
+		 * the raised count, or it would return while the device uses the memory.
+		 */
 		smp_mb__after_atomic();
 		list_add(&ctx->quiesce_node, &rdma->quiescing);
 	} else {
@@ -71,7 +78,12 @@ void rdsx_quiesce_add(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 	spin_unlock(&rdma->lock);
 }
 
-/* Resets the link that has the next recalled datagram. Return: false if none is left. */
+/*
+ * Resets the link that holds the next datagram being waited for. A link that came up after
+ * the purge does not hold the datagram, and is spared.
+ *
+ * Return: false if no datagram is left.
+ */
 static bool rdsx_quiesce_reset_next(struct rdsx_sock_rdma *rdma, bool closing)
 {
 	struct rdsx_tx_ctx *ctx;
@@ -102,9 +114,11 @@ static bool rdsx_quiesce_wait_for(atomic_t *count, long timeout)
 }
 
 /*
- * A cancel also waits for the transfers that another thread has just cancelled. It leaves
- * the pages of MSG_ZEROCOPY alone, since their completion can still be read.
- * Even a process that exits waits, since its memory may be shared.
+ * Waits until the device is done with the memory of the socket's purged datagrams.
+ *
+ * A cancel also waits for the RDMA operations that another thread has just cancelled. It
+ * does not wait for MSG_ZEROCOPY pages, since the user can still read their completion.
+ * Even an exiting process waits, since its memory may be shared.
  */
 void rdsx_quiesce_wait(struct rdsx_sock *rs, bool closing)
 {
@@ -113,7 +127,7 @@ void rdsx_quiesce_wait(struct rdsx_sock *rs, bool closing)
 
 	if (!rdma)
 		return;
-	/* This pairs with the barrier in rdsx_quiesce_add(). */
+	/* Read the count after rs->tx_charge. Pairs with the barrier in rdsx_quiesce_add(). */
 	smp_rmb();
 	count = closing ? &rdma->nr_quiescing : &rdma->nr_quiescing_ops;
 	if (rdsx_quiesce_wait_for(count, RDSX_QUIESCE_TIMEOUT))
@@ -121,7 +135,7 @@ void rdsx_quiesce_wait(struct rdsx_sock *rs, bool closing)
 	while (rdsx_quiesce_reset_next(rdma, closing))
 		cond_resched();
 
-	/* An RDMA device has let go once its link has closed. */
+	/* An RDMA device is done with the memory once the link has closed, so that wait ends. */
 	if (!rdsx_transport_check_rdma(rs->transport))
 		rdsx_quiesce_wait_for(count, MAX_SCHEDULE_TIMEOUT);
 	else if (!rdsx_quiesce_wait_for(count, RDSX_QUIESCE_SKB_TIMEOUT))

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The addresses that RDMA devices have. A peer that reaches one of them over TCP
- * gets no reply from a default socket, and a TCP link tells it so. Asking the
- * transports instead would let any caller pin their modules.
+ * The table of local addresses that belong to RDMA devices.
+ *
+ * A socket bound to such an address gets an RDMA transport by default, so its replies never
+ * reach a peer that uses TCP. A TCP link warns its peer of that by sending
+ * link->default_type. Asking the transports instead of keeping this table would let any TCP
+ * client pin their modules.
  */
 #include "conn.h"
 
-/* Under rdsx_transports_lock. */
+/* rdsx_transports_lock protects the table. */
 static DEFINE_HASHTABLE(rdsx_rdma_addrs, 8);
 
 static bool rdsx_rdma_addr_matches(const struct rdsx_rdma_addr *entry, const struct rdsx_link *link)
@@ -15,6 +18,7 @@ static bool rdsx_rdma_addr_matches(const struct rdsx_rdma_addr *entry, const str
 	       (!entry->scope || entry->scope == link->tuple.scope);
 }
 
+/* Sets link->default_type to the transport that a bind to the local address would pick. */
 void rdsx_link_find_default(struct rdsx_link *link)
 {
 	unsigned int type = link->trans->type;

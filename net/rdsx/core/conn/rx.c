@@ -9,7 +9,10 @@ static void rdsx_rx_ping(struct rdsx_conn *conn, struct rdsx_dgram *ping)
 	u16 port = ping->hdr.sport;
 
 	rdsx_count(rn, RECV_PING);
-	/* One from the reserved port is the peer's transport at work, and it may wait for this. */
+	/*
+	 * A ping from the reserved port comes from the peer's transport, which may be
+	 * waiting for the pong. It is answered even if ping_enable is 0.
+	 */
 	if (port != RDSX_PORT_PING &&
 	    (port == RDSX_PORT_RESERVED || READ_ONCE(rn->settings.ping_enable)) &&
 	    !rdsx_cong_map_test(conn->peer_cong_map, port) && rdsx_txq_pong(conn, ping)) {
@@ -52,7 +55,10 @@ void rdsx_rx_dgrams(struct rdsx_link *link, struct list_head *dgrams)
 }
 EXPORT_SYMBOL_GPL(rdsx_rx_dgrams);
 
-/* The link closes with datagrams that it cannot deliver, and that the peer will not send again. */
+/*
+ * The transport calls this when a link closes with datagrams that it cannot deliver, and
+ * that the peer will not retransmit.
+ */
 void rdsx_rx_abandon(struct rdsx_link *link)
 {
 	static const struct rdsx_dgram_hdr unknown;

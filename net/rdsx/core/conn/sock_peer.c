@@ -1,23 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What a socket keeps for one destination, if it has asked for RDSX_PEER_SNDBUF
- * or RDSX_PEER_MONITOR. A connection holds its ties by port, under its lock.
+ * A socket's per-peer state, which exists only if the socket has set RDSX_PEER_SNDBUF or
+ * RDSX_PEER_MONITOR. A connection keeps these in conn->sock_peers, indexed by the socket's
+ * port and protected by conn->lock.
  */
 #include "conn.h"
 
-/* An empty datagram takes as much of a share as it does of the send limit. */
+/* An empty datagram counts as much against RDSX_PEER_SNDBUF as against the send limit. */
 #define RDSX_PEER_CHARGE_MIN	16U
 
 struct rdsx_sock_peer {
 	struct rdsx_sock	*rs;
-	u32			bytes;		/* unacknowledged */
+	u32			bytes;		/* unacknowledged payload */
 	u64			refused;	/* ports that got ENOBUFS, modulo 64 */
 	unsigned long		since;
-	bool			unreachable;	/* the socket has been or will be told so */
+	bool			unreachable;	/* the state in the latest peer event */
 
-	/* Under the socket's receive lock. */
+	/* rs->rx_lock protects these. */
 	struct list_head	event_node;
-	unsigned int		nr_events;	/* changes that the user has yet to read */
+	unsigned int		nr_events;	/* peer events not yet read */
 	struct rdsx_peer_state	reported;
 };
 
@@ -41,7 +42,7 @@ static struct rdsx_sock_peer *rdsx_sock_peer_alloc(struct rdsx_sock *rs, struct 
 	return sp;
 }
 
-/* The tie then stays for as long as the caller holds the connection. */
+/* Creates the per-peer state if it is missing. It lasts while the caller holds @conn. */
 int rdsx_sock_peer_create(struct rdsx_sock *rs, struct rdsx_conn *conn)
 {
 	struct rdsx_sock_peer *sp;
@@ -68,13 +69,13 @@ static bool rdsx_sock_peer_under(const struct rdsx_sock_peer *sp, unsigned int s
 }
 
 /**
- * rdsx_sock_peer_charge - take room in a destination's share
- * @conn: has a tie for the label's source port
- * @hdr: the datagram to be
- * @report: a refusal ends in ENOBUFS, and the user is to hear when to try again
- * @urgent: set if the share is now half full
+ * rdsx_sock_peer_charge - charge a datagram against RDSX_PEER_SNDBUF
+ * @conn: the connection, which has per-peer state for @hdr's source port
+ * @hdr: the header of the datagram to be sent
+ * @report: the user gets ENOBUFS on failure, and must be notified when there is room again
+ * @urgent: set to whether at least half of the limit is in use
  *
- * Return: false if the share is full.
+ * Return: false if the limit is reached.
  */
 bool rdsx_sock_peer_charge(struct rdsx_conn *conn, const struct rdsx_dgram_hdr *hdr, bool report,
 			   bool *urgent)
@@ -113,7 +114,10 @@ void rdsx_sock_peer_uncharge(struct rdsx_conn *conn, const struct rdsx_dgram_hdr
 		rdsx_sock_peer_wake(sp);
 }
 
-/* Of several changes that are unread, the last one or two are kept. */
+/*
+ * Queues a peer event. Reachable and unreachable alternate, so of several unread events
+ * only the last one or two are kept.
+ */
 static void rdsx_sock_peer_report(struct rdsx_sock_peer *sp, bool unreachable)
 {
 	struct rdsx_sock *rs = sp->rs;
@@ -130,8 +134,10 @@ static void rdsx_sock_peer_report(struct rdsx_sock_peer *sp, bool unreachable)
 }
 
 /*
- * Tells the sockets that monitor the connection of its state. From its work item.
- * Return: whether there are any, which is a reason to keep it up.
+ * The work item calls this to report the connection's state to the sockets that have set
+ * RDSX_PEER_MONITOR.
+ *
+ * Return: whether there is such a socket, which is a reason to keep the connection up.
  */
 bool rdsx_sock_peers_monitor(struct rdsx_conn *conn)
 {
@@ -143,8 +149,8 @@ bool rdsx_sock_peers_monitor(struct rdsx_conn *conn)
 		return false;
 	spin_lock_bh(&conn->lock);
 	xa_for_each(&conn->sock_peers, port, sp) {
-		unsigned long due =
-			delay + (time_after(sp->since, conn->changed) ? sp->since : conn->changed);
+		unsigned long due = delay + (time_after(sp->since, conn->changed) ?
+					     sp->since : conn->changed);
 
 		if (!rdsx_sock_peer_monitored(sp))
 			continue;
@@ -158,7 +164,7 @@ bool rdsx_sock_peers_monitor(struct rdsx_conn *conn)
 	return any;
 }
 
-/* Return: false if there is nothing to tell. */
+/* Puts the next peer event in a control message. Return: false if there is none. */
 bool rdsx_sock_peers_put_event(struct rdsx_sock *rs, struct msghdr *msg, bool peek)
 {
 	struct rdsx_peer_state state;
@@ -195,7 +201,7 @@ static void rdsx_sock_peer_free(struct rdsx_conn *conn, u16 port)
 	kfree(sp);
 }
 
-/* Under the lock of a connection that nobody holds, and that is about to be freed. */
+/* The caller holds conn->lock. The connection has no references, and is about to be freed. */
 void rdsx_sock_peers_free(struct rdsx_conn *conn)
 {
 	struct rdsx_sock_peer *sp;
@@ -205,7 +211,7 @@ void rdsx_sock_peers_free(struct rdsx_conn *conn)
 		rdsx_sock_peer_free(conn, port);
 }
 
-/* Cuts the ties of a socket that closes; or else has them take up its changed options. */
+/* Frees the socket's per-peer state if @closing, or else applies its changed options. */
 void rdsx_sock_peers_update(struct rdsx_sock *rs, bool closing)
 {
 	struct rdsx_laddr *laddr = rdsx_sock_laddr(rs);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The life of a connection.
+ * A connection's state machine.
  *
- *	DOWN --dial or accept--> CONNECTING --handshake--> UP
- *	  ^---------------- the link fails ----------------'
+ *	DOWN --connect or accept--> CONNECTING --handshake--> UP
+ *	  ^------------------ the link fails -----------------'
  *
  * Only the connection's work item changes the state. Everybody else records
  * what happened and wakes it; it then works out afresh what is due.
@@ -12,7 +12,10 @@
 
 #include "conn.h"
 
-/* A plain peer on RDMA holds data back without telling, and its link then merely lasts. */
+/*
+ * A plain peer on RDMA can hold up our data without saying so. A link to it that stays up
+ * this long shows that the peer is reachable, even if no ACK has come.
+ */
 #define RDSX_LINK_PROVEN	(5 * HZ)
 
 BLOCKING_NOTIFIER_HEAD(rdsx_conn_state_chain);
@@ -52,13 +55,13 @@ const char *rdsx_reason_text(enum rdsx_reason reason)
 	return rdsx_reason_texts[reason];
 }
 
-/* An attempt that makes way for the peer's has not failed. */
+/* An attempt that loses the connect race to the peer's does not count as failed. */
 static bool rdsx_link_lost_race(const struct rdsx_link *link)
 {
 	return !link->up && link->reason == RDSX_REASON_SUPERSEDED;
 }
 
-/* @link is the one that begins, comes up or ends. */
+/* @link is the link that is opening, coming up or ending. */
 static void rdsx_conn_set_state(struct rdsx_link *link, enum rdsx_conn_state state)
 {
 	struct rdsx_conn *conn = link->conn;
@@ -83,11 +86,11 @@ static void rdsx_conn_set_state(struct rdsx_link *link, enum rdsx_conn_state sta
 }
 
 /**
- * rdsx_link_up - end the handshake
- * @link: it has sent and delivered no datagram so far, and may from now on
- * @peer_incarnation: what the peer announced, or 0
+ * rdsx_link_up - report that the handshake is complete
+ * @link: the link, which may send and deliver datagrams only after this call
+ * @peer_incarnation: the incarnation that the peer announced, or 0
  *
- * Context: ->open() or ->service().
+ * Context: The transport's ->open() or ->service().
  */
 void rdsx_link_up(struct rdsx_link *link, u64 peer_incarnation)
 {
@@ -99,14 +102,14 @@ void rdsx_link_up(struct rdsx_link *link, u64 peer_incarnation)
 	link->since = jiffies;
 	link->last_probe = link->since;
 	WRITE_ONCE(link->last_rx, link->since);
-	/* Pairs with the acquire in rdsx_info_links(). */
+	/* Pairs with the acquire in rdsx_info_links(), which then describes the link. */
 	smp_store_release(&link->up, true);
 	rdsx_conn_set_state(link, RDSX_CONN_UP);
 	rdsx_count(conn->rn, CONN_ESTABLISHED);
 }
 EXPORT_SYMBOL_GPL(rdsx_link_up);
 
-/* The jitter keeps a cluster's hosts from dialling in step, and two from colliding again. */
+/* The jitter keeps a cluster's hosts from reconnecting in step, and two from racing again. */
 static void rdsx_conn_back_off(struct rdsx_conn *conn, bool worked)
 {
 	const struct rdsx_settings *settings = &conn->rn->settings;
@@ -117,7 +120,7 @@ static void rdsx_conn_back_off(struct rdsx_conn *conn, bool worked)
 	conn->reconnect_at = jiffies + conn->backoff - get_random_long() % (conn->backoff / 2 + 2);
 }
 
-/* The connection's statistics still have the reason of the link before. */
+/* Counts and logs the end of @link. conn->stats.reason is still that of the previous link. */
 static void rdsx_conn_report(struct rdsx_conn *conn, const struct rdsx_link *link)
 {
 	const char *text = rdsx_reason_texts[link->reason];
@@ -142,8 +145,8 @@ static void rdsx_conn_report(struct rdsx_conn *conn, const struct rdsx_link *lin
 }
 
 /*
- * A link that ends may have shown the peer to be reachable. A handshake alone does
- * not: with a wrong MTU each link comes up, and fails on its first long frame.
+ * Records whether an ending link has shown the peer to be reachable. A handshake alone does
+ * not show that: with a wrong MTU each link comes up, and fails on its first long frame.
  */
 static void rdsx_conn_update_reachable(struct rdsx_link *link)
 {
@@ -161,7 +164,13 @@ static void rdsx_conn_update_reachable(struct rdsx_link *link)
 	spin_unlock_bh(&conn->lock);
 }
 
-/* The one way out, for a link that has failed. */
+/*
+ * Tears down the connection's link, which has failed. Every opened link ends here.
+ *
+ * The order matters. The connection goes down first, so that no new ->transmit() call
+ * starts, and the running ones are waited for before ->close(). The send queue is rewound
+ * only after ->close(), when the link can neither send nor deliver an ACK.
+ */
 static void rdsx_conn_close(struct rdsx_conn *conn)
 {
 	struct rdsx_link *link = conn->link;
@@ -172,7 +181,10 @@ static void rdsx_conn_close(struct rdsx_conn *conn)
 	rdsx_conn_set_state(link, RDSX_CONN_DOWN);
 	rdsx_link_await_senders(link);
 	link->trans->close(link);
-	/* A plain stream that never comes up still delivers when it closes. */
+	/*
+	 * A plain TCP link that never comes up still delivers datagrams when it closes. If
+	 * the next link is one, it must not inherit this link's peer incarnation.
+	 */
 	conn->rx.incarnation = 0;
 	if (link->up || link->must_reconnect)
 		conn->must_reconnect = link->must_reconnect;
@@ -182,7 +194,7 @@ static void rdsx_conn_close(struct rdsx_conn *conn)
 	/* A link that came up only to fail at once counts as a failed attempt. */
 	rdsx_conn_back_off(conn, lasted || conn->tx.last_acked);
 	rdsx_txq_rewind(conn);
-	/* The next link may be up before the work item looks. */
+	/* Orphans expire only while not up, and the next link may come up before the next check. */
 	rdsx_orphans_expire(conn);
 	rdsx_link_free(link);
 }
@@ -230,7 +242,7 @@ static void rdsx_conn_connect(struct rdsx_conn *conn)
 {
 	unsigned long latest = jiffies + READ_ONCE(conn->rn->settings.reconnect_max);
 
-	/* The setting may have been lowered since the delay began. */
+	/* reconnect_max may have been lowered since the delay began. */
 	if (time_after(conn->reconnect_at, latest))
 		conn->reconnect_at = latest;
 	if (time_after_eq(jiffies, conn->reconnect_at)) {
@@ -245,7 +257,14 @@ static void rdsx_conn_connect(struct rdsx_conn *conn)
 	rdsx_conn_wake_at(conn, conn->reconnect_at);
 }
 
-/* For the connection's work item, which must not touch it again if this succeeds. */
+/*
+ * Frees an unused connection. If this succeeds, the calling work item must not touch the
+ * connection again.
+ *
+ * Waking a connection takes a reference or laddr->lock, so after rdsx_conn_unlink() only
+ * the timer can still queue the work item. The timer is therefore stopped before a pending
+ * run of the work item is cancelled.
+ */
 static bool rdsx_conn_try_free(struct rdsx_conn *conn)
 {
 	struct rdsx_laddr *laddr = conn->laddr;
@@ -273,22 +292,24 @@ static bool rdsx_conn_has_data(struct rdsx_conn *conn)
 	return !empty;
 }
 
-/* Pongs, which no socket will ever cancel. */
+/* Matches pongs, which have no socket to cancel them. */
 static bool rdsx_match_pong(struct rdsx_dgram *dgram, void *unused)
 {
 	return !dgram->tx.sock && !dgram->tx.orphan;
 }
 
 /*
- * A sender that a map has blocked queues nothing, so a set bit on either side
- * is a reason to dial. It stops being one after the idle time: we then forget
- * the peer's map, and a peer that still lives dials for ours.
+ * Reconnects, waits, or frees a connection that has no link.
+ *
+ * A sender that is blocked by a congestion map queues nothing, so a bit set in either end's
+ * map is a reason to connect. That ends after idle_timeout: we then forget the peer's map,
+ * and a peer that is still alive connects to get ours.
  *
  * Return: false if the connection has been freed.
  */
 static bool rdsx_conn_while_down(struct rdsx_conn *conn)
 {
-	/* One that never came up has nothing worth keeping, and anybody can make those. */
+	/* A connection that was never up has no state worth keeping, and anybody can create one. */
 	unsigned long idle_at = conn->changed +
 				(conn->was_up ? READ_ONCE(conn->rn->settings.idle_timeout) : HZ);
 	bool idle = time_after_eq(jiffies, idle_at);
@@ -304,7 +325,7 @@ static bool rdsx_conn_while_down(struct rdsx_conn *conn)
 	} else if (!idle) {
 		rdsx_conn_wake_at(conn, idle_at);
 	} else if (!rdsx_seq_may_repeat(&conn->rx)) {
-		/* An unsettled one stays, as the filter for what the peer may resend. */
+		/* The connection stays as a duplicate filter while the peer may retransmit. */
 		if (rdsx_conn_try_free(conn))
 			return false;
 		rdsx_conn_wake_at(conn, jiffies + HZ);
@@ -348,7 +369,10 @@ void rdsx_conn_work(struct work_struct *work)
 	if (!conn->link)
 		return;
 
-	/* Its wake-up may have been spent while it was an offer. */
+	/*
+	 * The link may have failed while it was still a queued connection request.
+	 * rdsx_link_fail() wakes the work item only once, and that wake-up may be used up.
+	 */
 	if (rdsx_link_failed(conn->link)) {
 		rdsx_conn_wake(conn);
 		return;

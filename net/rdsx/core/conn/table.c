@@ -42,7 +42,13 @@ int rdsx_conn_insert(struct rdsx_conn *conn)
 	return err;
 }
 
-/* Takes the connection out of use, unless somebody holds it or has queued to it. */
+/*
+ * Removes the connection from the table, unless it has another reference or a queued
+ * datagram. Lookups use refcount_inc_not_zero(), so none can succeed once the table's
+ * reference is dropped.
+ *
+ * Return: whether the connection was removed.
+ */
 bool rdsx_conn_unlink(struct rdsx_conn *conn)
 {
 	struct rdsx_laddr *laddr = conn->laddr;
@@ -62,7 +68,7 @@ bool rdsx_conn_unlink(struct rdsx_conn *conn)
 	return unused;
 }
 
-/* @visit runs under the locks of the namespace and of the local address. */
+/* @visit runs under rn->lock and laddr->lock. */
 void rdsx_conn_for_each(struct rdsx_net *rn, void (*visit)(struct rdsx_conn *, void *), void *arg)
 {
 	struct rdsx_laddr *laddr;

@@ -10,12 +10,18 @@
 
 #define RDSX_LOAD_RETRY	(10 * HZ)
 
-/* Covers the table and each transport's list of links. Never held across an operation. */
+/*
+ * Protects the table of transports and each transport's list of links. Of a transport's
+ * operations, only ->describe() is called under this lock.
+ */
 DEFINE_MUTEX(rdsx_transports_lock);
 static struct rdsx_transport *rdsx_transports[RDS_TRANS_COUNT];
-/* Connections are listed under these even when their transport has gone. */
+/* RDS_INFO_CONNECTIONS shows these names even after a transport is unloaded. */
 static char rdsx_transport_names[RDS_TRANS_COUNT][TRANSNAMSIZ];
-/* The types that have had RDMA: a transfer can wait for its transport like any datagram. */
+/*
+ * The transport types that support RDMA. A bit stays set when its transport is unloaded, so
+ * that an RDMA operation can wait for the transport like any datagram.
+ */
 static unsigned long rdsx_rdma_types;
 static unsigned long rdsx_tos_types;
 static DECLARE_WAIT_QUEUE_HEAD(rdsx_link_freed);
@@ -37,10 +43,10 @@ static bool rdsx_transport_loaded(unsigned int type)
 }
 
 /*
- * Unless @force, a transport that is not installed does not cost every caller a
- * run of modprobe.
+ * Loads a transport's module. Unless @force, a failed modprobe is not repeated for
+ * RDSX_LOAD_RETRY, so that a transport that is not installed does not slow every bind().
  *
- * Return: 0 if it is loaded, perhaps only now; -ENOPROTOOPT; or -ENOMEM.
+ * Return: 0 if the transport is loaded, -ENOPROTOOPT, or -ENOMEM.
  */
 int rdsx_transport_load(unsigned int type, bool force)
 {
@@ -50,7 +56,7 @@ int rdsx_transport_load(unsigned int type, bool force)
 
 	if (rdsx_transport_loaded(type))
 		return 0;
-	/* A race costs one more run of modprobe. */
+	/* retry_at needs no lock: a race costs only one more run of modprobe. */
 	until = READ_ONCE(retry_at[type]);
 	if (!force && until && time_in_range(jiffies, until - RDSX_LOAD_RETRY, until))
 		return -ENOPROTOOPT;
@@ -63,8 +69,8 @@ int rdsx_transport_load(unsigned int type, bool force)
 }
 
 /*
- * Return: the transport, with a reference to its module; -EADDRNOTAVAIL if it is
- * not loaded or lacks the address; or another error if it could not find out.
+ * Return: the transport, with a reference to its module; -EADDRNOTAVAIL if the transport is
+ * not loaded or lacks the address; or another error from ->check_addr().
  */
 struct rdsx_transport *rdsx_transport_get_for(unsigned int type, struct net *net,
 					      const struct rdsx_endpoint *ep)
@@ -97,7 +103,7 @@ int rdsx_transport_check_rdma(unsigned int type)
 	return test_bit(type, &rdsx_rdma_types) ? 0 : -EOPNOTSUPP;
 }
 
-/* Return: the operations, with a reference to their module; or an ERR_PTR(). */
+/* Return: the transport's MR operations, with a reference to their module; or an ERR_PTR(). */
 const struct rdsx_mr_ops *rdsx_transport_get_mr_ops(unsigned int type)
 {
 	const struct rdsx_mr_ops *mr_ops = ERR_PTR(rdsx_transport_check_rdma(type) ?: -ENODEV);
@@ -138,7 +144,7 @@ int rdsx_transport_register(struct rdsx_transport *trans)
 }
 EXPORT_SYMBOL_GPL(rdsx_transport_register);
 
-/* Closes all its links. What is queued on their connections stays queued. */
+/* Closes all the transport's links and waits for them. Queued datagrams stay queued. */
 void rdsx_transport_unregister(struct rdsx_transport *trans)
 {
 	struct rdsx_link *link;
@@ -153,7 +159,7 @@ void rdsx_transport_unregister(struct rdsx_transport *trans)
 }
 EXPORT_SYMBOL_GPL(rdsx_transport_unregister);
 
-/* Ends its open links in @net, for instance so that new ones take up a setting. */
+/* Resets the transport's open links in @net, for instance to apply a changed setting. */
 void rdsx_transport_reset(struct rdsx_transport *trans, const struct net *net)
 {
 	struct rdsx_link *link;

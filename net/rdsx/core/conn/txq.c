@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A connection's send queue. A datagram gets its number here and stays until
- * the peer acknowledges it, however many links that takes.
+ * A connection's send queue. A datagram gets its sequence number here and stays until the
+ * peer acknowledges it, however many links that takes.
  */
 #include "conn.h"
 
-/* A peer that pings and never acknowledges gets no more answers than this. */
+/* The most unacknowledged pongs, which bounds a peer that pings and never acknowledges. */
 #define RDSX_PONGS_MAX	4096
 
 void rdsx_txq_init(struct rdsx_txq *tx)
@@ -13,8 +13,8 @@ void rdsx_txq_init(struct rdsx_txq *tx)
 	INIT_LIST_HEAD(&tx->unsent);
 	INIT_LIST_HEAD(&tx->sent);
 	/*
-	 * A plain peer cannot be told that we have restarted, but it takes
-	 * numbers above all that it has seen for new ones.
+	 * A plain peer cannot be told that we have restarted, but it accepts any sequence
+	 * number above those it has seen. Starting from the clock keeps ours above them.
 	 */
 	tx->next_seq = max_t(u64, ktime_get_real_ns(), 1);
 }
@@ -31,8 +31,8 @@ static void rdsx_txq_add(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 }
 
 /*
- * Takes over the caller's reference to @dgram. While the backlog is under @hold,
- * it is left to the caller to have the connection transmit.
+ * Queues @dgram, taking over the caller's reference. While the backlog is under @hold
+ * bytes, the caller is responsible for making the connection transmit.
  */
 void rdsx_txq_send(struct rdsx_conn *conn, struct rdsx_dgram *dgram, size_t hold)
 {
@@ -46,7 +46,11 @@ void rdsx_txq_send(struct rdsx_conn *conn, struct rdsx_dgram *dgram, size_t hold
 		spin_unlock_bh(&conn->lock);
 }
 
-/* Queues @ping as its own answer, if it returns true. Receive context. */
+/*
+ * Turns @ping into its pong and queues it. The link's receive context calls this.
+ *
+ * Return: false if too many pongs are queued; the caller then keeps @ping.
+ */
 bool rdsx_txq_pong(struct rdsx_conn *conn, struct rdsx_dgram *ping)
 {
 	bool room;
@@ -62,7 +66,7 @@ bool rdsx_txq_pong(struct rdsx_conn *conn, struct rdsx_dgram *ping)
 	return room;
 }
 
-/* Orphans hold the namespace, as those of TCP do, or its interfaces would go under them. */
+/* Orphans pin the namespace, as TCP's do, or its interfaces could go before they are sent. */
 void rdsx_orphan_charge(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 {
 	struct rdsx_txq *tx = &conn->tx;
@@ -74,9 +78,9 @@ void rdsx_orphan_charge(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 	if (tx->orphans++)
 		return;
 	tx->first_closed = dgram->tx.closed;
-	/* An earlier time does not count, and may be too old to compare. */
+	/* An earlier time does not count for orphans, and may be too old for time_after(). */
 	conn->reachable = dgram->tx.closed;
-	/* A kernel socket may close while its namespace is ending. */
+	/* A kernel socket may close while its namespace is being destroyed. */
 	tx->held_net = maybe_get_net(conn->rn->net);
 	if (conn->state != RDSX_CONN_UP)
 		rdsx_conn_wake(conn);
@@ -93,8 +97,9 @@ static void rdsx_orphan_uncharge(struct rdsx_conn *conn, const struct rdsx_dgram
 }
 
 /*
- * Releases what the datagrams on @gone were charged to. The lock keeps their
- * sockets from closing meanwhile. A run from one socket costs one wake-up.
+ * Uncharges the datagrams on @gone. close() takes conn->lock to detach a socket's
+ * datagrams, so their sockets cannot go away meanwhile. Consecutive datagrams of one socket
+ * cost one wake-up.
  */
 static void rdsx_txq_uncharge(struct rdsx_conn *conn, struct list_head *gone)
 {
@@ -145,8 +150,9 @@ static void rdsx_txq_remove(struct rdsx_conn *conn, struct list_head *gone,
 }
 
 /*
- * Drops the datagrams that @match picks, oldest first and under the lock, and
- * adds them to @counter. One that a link has begun may still arrive.
+ * Drops the datagrams that @match picks, and counts them in @counter. @match runs under
+ * conn->lock, on the oldest datagram first. A datagram that a link has started to send may
+ * still arrive.
  */
 void rdsx_txq_drop(struct rdsx_conn *conn, enum rdsx_counter counter,
 		   bool (*match)(struct rdsx_dgram *, void *), void *arg)
@@ -160,7 +166,11 @@ void rdsx_txq_drop(struct rdsx_conn *conn, enum rdsx_counter counter,
 	rdsx_dgram_put_list(&gone);
 }
 
-/* Nobody can tell how much of the transfer was done, so its message must not follow. */
+/*
+ * Matches a datagram whose RDMA operation the reset interrupted. Nobody can tell how much
+ * of the operation was done, so the datagram must not be delivered. An orphan's operation
+ * is dropped even if it had not started, since close() is waiting for its memory.
+ */
 static bool rdsx_match_interrupted_rdma(struct rdsx_dgram *dgram, void *unused)
 {
 	if (!rdsx_dgram_has_rdma_ops(dgram) || !(dgram->tx.ctx->started || dgram->tx.orphan))
@@ -169,20 +179,25 @@ static bool rdsx_match_interrupted_rdma(struct rdsx_dgram *dgram, void *unused)
 	return true;
 }
 
-/* Those of rdsx_tx_add_empty(). Each link makes its own, so they would pile up. */
+/* Matches the datagrams of rdsx_tx_add_empty(). Each link adds its own, so they would pile up. */
 static bool rdsx_match_link_internal(struct rdsx_dgram *dgram, void *unused)
 {
 	return dgram->hdr.sport == RDSX_PORT_RESERVED;
 }
 
-/* Once a link has closed: what it began and was not acknowledged goes out again. */
+/* Requeues the unacknowledged datagrams for retransmission, after a link has closed. */
 void rdsx_txq_rewind(struct rdsx_conn *conn)
 {
 	struct rdsx_txq *tx = &conn->tx;
 	struct rdsx_dgram *dgram;
 	LIST_HEAD(gone);
 
-	/* From here on a close drops its transfers, so none becomes an orphan after the search. */
+	/*
+	 * A concurrent close() orphans an RDMA operation only if its sequence number is at
+	 * most last_sent, and drops it otherwise. Clearing last_sent before the search
+	 * below ensures that no operation becomes an orphan after the search, to be
+	 * retransmitted from memory that the user is about to reuse.
+	 */
 	spin_lock_bh(&conn->lock);
 	tx->last_sent = 0;
 	spin_unlock_bh(&conn->lock);
@@ -205,7 +220,7 @@ void rdsx_txq_rewind(struct rdsx_conn *conn)
 	spin_unlock_bh(&conn->lock);
 }
 
-/* Frees what the peer has acknowledged. ACKs may overtake each other. */
+/* Frees the datagrams up to sequence number @ack. ACKs may arrive out of order. */
 void rdsx_rx_ack(struct rdsx_link *link, u64 ack)
 {
 	struct rdsx_conn *conn = link->conn;
@@ -258,7 +273,10 @@ void rdsx_tx_unlock(struct rdsx_link *link)
 }
 EXPORT_SYMBOL_GPL(rdsx_tx_unlock);
 
-/* The datagrams to send, in order, to be read only. Past the unlock one needs a reference. */
+/*
+ * Return: the unsent datagrams, in order. The transport must not change the list, and needs
+ * a reference to use a datagram after rdsx_tx_unlock().
+ */
 struct list_head *rdsx_tx_unsent(struct rdsx_link *link)
 {
 	lockdep_assert_held(&link->conn->lock);
@@ -278,7 +296,7 @@ void rdsx_txq_start_ack_timer(struct rdsx_conn *conn)
 	rdsx_conn_wake_at(conn, tx->ack_timer_expires);
 }
 
-/* The link has begun the first unsent datagram, and must finish it or fail. */
+/* The link has started to send @dgram, the first unsent datagram, and must finish it or fail. */
 void rdsx_tx_take(struct rdsx_link *link, struct rdsx_dgram *dgram)
 {
 	struct rdsx_txq *tx = &link->conn->tx;
@@ -308,7 +326,7 @@ void rdsx_txq_throttle(struct rdsx_conn *conn, bool on)
 	trace_rdsx_throttle(&conn->tuple, on);
 }
 
-/* Data has begun to wait for the link, or no longer does. It only keeps the account. */
+/* Records whether data is waiting for the link. This affects only statistics and tracing. */
 void rdsx_tx_throttle(struct rdsx_link *link, bool on)
 {
 	struct rdsx_conn *conn = link->conn;
@@ -320,21 +338,25 @@ void rdsx_tx_throttle(struct rdsx_link *link, bool on)
 }
 EXPORT_SYMBOL_GPL(rdsx_tx_throttle);
 
-/* The bytes of the unsent datagrams, with the overhead that a bundle has for each. */
+/* Return: the bytes of the unsent datagrams, including each one's overhead in a bundle. */
 size_t rdsx_tx_backlog(const struct rdsx_link *link)
 {
 	return READ_ONCE(link->conn->tx.backlog);
 }
 EXPORT_SYMBOL_GPL(rdsx_tx_backlog);
 
-/* Whether a datagram that was begun on this link waits for its ACK. */
+/* Return: whether any datagram sent on this link awaits its ACK. */
 bool rdsx_tx_in_flight(const struct rdsx_link *link)
 {
 	return !list_empty(&link->conn->tx.sent);
 }
 EXPORT_SYMBOL_GPL(rdsx_tx_in_flight);
 
-/* Queues an empty datagram from the reserved port, for this link. Return: false without memory. */
+/*
+ * Queues an empty datagram from the reserved port. It is not retransmitted on a later link.
+ *
+ * Return: false if memory ran out.
+ */
 bool rdsx_tx_add_empty(struct rdsx_link *link, u16 dport)
 {
 	struct rdsx_dgram_hdr hdr = { .sport = RDSX_PORT_RESERVED, .dport = dport };
