@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Attaching a link to its socket, whose callbacks then drive it. TCP calls back
- * under the socket's lock, which is also held to change the callbacks.
+ * Creating a link's socket, tuning it, and installing the callbacks that drive the link.
+ *
+ * TCP holds the socket's lock when it runs a callback, and this file holds the same lock to
+ * change the callbacks. So a callback always finds its link in sk_user_data.
  */
 #include "tcp.h"
 
-/* In seconds, and the same as in the kernel's RDS. */
+/* The keepalive interval in seconds and the probe count, both as in the kernel's RDS. */
 #define RDSX_TCP_KEEPALIVE	5
 #define RDSX_TCP_KEEPALIVES	5
 #define RDSX_TCP_SILENCE	((RDSX_TCP_KEEPALIVES + 1) * RDSX_TCP_KEEPALIVE)
@@ -39,7 +41,10 @@ static void rdsx_tcp_sock_tune(struct sock *sk, const struct rdsx_tcp_settings *
 	tcp_sock_set_keepidle(sk, RDSX_TCP_KEEPALIVE);
 	tcp_sock_set_keepintvl(sk, RDSX_TCP_KEEPALIVE);
 	tcp_sock_set_keepcnt(sk, RDSX_TCP_KEEPALIVES);
-	/* Keepalives rest while data is unacknowledged. This gives up as soon as they would. */
+	/*
+	 * TCP sends no keepalives while data is unacknowledged. The user timeout covers
+	 * that case, and expires after the same time.
+	 */
 	tcp_sock_set_user_timeout(sk, RDSX_TCP_SILENCE * MSEC_PER_SEC);
 
 	lock_sock(sk);
@@ -67,12 +72,18 @@ void rdsx_tcp_sock_attach(struct rdsx_tcp_link *tl)
 	WRITE_ONCE(sk->sk_data_ready, rdsx_tcp_data_ready);
 	WRITE_ONCE(sk->sk_write_space, rdsx_tcp_write_space);
 	WRITE_ONCE(sk->sk_state_change, rdsx_tcp_state_change);
-	/* Only the callback that we replace would clear this, so we hear of every ACK. */
+	/*
+	 * TCP calls sk_write_space() for an ACK only while this bit is set. Only the
+	 * callback that we have replaced would clear it, so ours runs for every ACK.
+	 */
 	set_bit(SOCK_NOSPACE, &tl->sock->flags);
 	release_sock(sk);
 }
 
-/* Afterwards no callback runs, and TCP acknowledges nothing more. What it has can be read. */
+/*
+ * On return no callback runs, and TCP acknowledges no more data. What TCP has already
+ * received can still be read.
+ */
 void rdsx_tcp_sock_detach(struct rdsx_tcp_link *tl)
 {
 	struct sock *sk = tl->sock->sk;
@@ -86,7 +97,7 @@ void rdsx_tcp_sock_detach(struct rdsx_tcp_link *tl)
 	kernel_sock_shutdown(tl->sock, SHUT_RDWR);
 }
 
-/* Begins to connect. On failure too, the link may have a socket afterwards. */
+/* Starts a non-blocking connect. Even on failure, @tl may have a socket that needs closing. */
 int rdsx_tcp_sock_connect(struct rdsx_tcp_link *tl)
 {
 	const struct rdsx_tuple *tuple = &tl->link.tuple;
@@ -99,7 +110,7 @@ int rdsx_tcp_sock_connect(struct rdsx_tcp_link *tl)
 		return err;
 	rdsx_tcp_sock_attach(tl);
 
-	/* The addresses of the stream are what tells the peer whose connection it is. */
+	/* Bind first, because the peer finds the RDS connection by the stream's addresses. */
 	err = kernel_bind(tl->sock, (struct sockaddr_unsized *)&addr, len);
 	if (err)
 		return err;

@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What the next socket call takes. Under the sender's lock.
+ * Building the batch: the frames that the next sock_sendmsg() call takes. Callers hold
+ * tx.lock, except for the hello.
  *
- * The rest of a datagram goes first. Then come control frames, the congestion
- * map, new datagrams, and lastly a bare ACK. Headers and small payloads are
- * copied into one run of memory; TCP sends a large payload from its own pages.
+ * The rest of a partly batched datagram goes first. Then come control frames, the
+ * congestion map, new datagrams, and lastly a bare ACK. Headers and small payloads are
+ * copied into one page fragment; TCP sends a large payload from the datagram's own pages.
  */
 #include "tcp.h"
 
 #define RDSX_TCP_FRAME_ROOM	(sizeof(struct rdsx_header) + RDSX_DGRAM_INLINE)
-/* Enough to fill TCP's largest packets, and little for a control frame to wait behind. */
+/* This fills TCP's largest skbs, yet does not delay a control frame for long. */
 #define RDSX_TCP_BATCH_BYTES	SZ_256K
 
 static bool rdsx_tcp_batch_has_room(const struct rdsx_tcp_sender *tx)
@@ -34,7 +35,7 @@ static void rdsx_tcp_batch_add(struct rdsx_tcp_sender *tx, struct page *page, u3
 	};
 }
 
-/* Adds a header, and @len bytes of payload. Return: where the header's flags now are. */
+/* Copies a header and @len bytes of payload into the batch. Return: the copy's flags field. */
 static u8 *rdsx_tcp_batch_frame(struct rdsx_tcp_sender *tx, const struct rdsx_header *header,
 				const void *payload, u32 len)
 {
@@ -49,7 +50,7 @@ static u8 *rdsx_tcp_batch_frame(struct rdsx_tcp_sender *tx, const struct rdsx_he
 	return to + offsetof(struct rdsx_header, flags);
 }
 
-/* Adds as many of the pending datagram's pages as fit. */
+/* Adds as many pages of tx->dgram as fit in the batch. */
 static void rdsx_tcp_batch_pages(struct rdsx_tcp_sender *tx)
 {
 	struct rdsx_dgram *dgram = tx->dgram;
@@ -75,7 +76,7 @@ static void rdsx_tcp_header_of(struct rdsx_header *header, const struct rdsx_dgr
 	rdsx_header_fill(header, hdr);
 }
 
-/* Return: where its flags are. */
+/* Return: the flags field of the datagram's header in the batch. */
 static u8 *rdsx_tcp_batch_dgram(struct rdsx_tcp_sender *tx, const struct rdsx_header *header,
 				struct rdsx_dgram *dgram)
 {
@@ -129,13 +130,17 @@ static bool rdsx_tcp_batch_begin(struct rdsx_tcp_sender *tx)
 	return skb_page_frag_refill(RDSX_TCP_FRAME_ROOM, &tx->frag, GFP_KERNEL);
 }
 
-/* The first batch, which needs no lock as the link is not up. Return: false if memory ran out. */
+/*
+ * Batches our congestion map, whose header carries the hello. The work item calls this
+ * without tx.lock, since nobody else sends before the link is up.
+ * Return: false if memory ran out.
+ */
 bool rdsx_tcp_batch_hello(struct rdsx_tcp_link *tl)
 {
 	return rdsx_tcp_batch_begin(&tl->tx) && rdsx_tcp_batch_cong_map(tl, tl->settings.negotiate);
 }
 
-/* Under rdsx_tx_lock(). Return: where the last datagram's flags are, if there was one. */
+/* Return: the flags field of the last datagram that was added, or NULL if none was. */
 static u8 *rdsx_tcp_batch_unsent(struct rdsx_tcp_link *tl)
 {
 	struct list_head *unsent = rdsx_tx_unsent(&tl->link);
@@ -150,7 +155,7 @@ static u8 *rdsx_tcp_batch_unsent(struct rdsx_tcp_link *tl)
 		rdsx_tx_take(&tl->link, dgram);
 		tx->last_sent = hdr->seq;
 		rdsx_tcp_header_of(&header, hdr, tx->ack);
-		/* Between the reserved port and that of pings, either way. */
+		/* The multipath probe (port 1 to port 0) and its reply carry the path count. */
 		if (unlikely(hdr->sport + hdr->dport == RDSX_PORT_RESERVED))
 			rdsx_tcp_header_set_npaths(&header);
 		flags = rdsx_tcp_batch_dgram(tx, &header, dgram);
@@ -183,7 +188,7 @@ static void rdsx_tcp_batch_data(struct rdsx_tcp_link *tl)
 	local_bh_enable();
 }
 
-/* Fills an empty batch. Return: whether there may be more to send than it holds. */
+/* Fills an empty batch. Return: true if there may be more to send than the batch holds. */
 bool rdsx_tcp_batch_fill(struct rdsx_tcp_link *tl)
 {
 	struct rdsx_tcp_sender *tx = &tl->tx;
@@ -197,7 +202,12 @@ bool rdsx_tcp_batch_fill(struct rdsx_tcp_link *tl)
 	if (!rdsx_tcp_batch_has_room(tx))
 		return true;
 
-	/* The flag before the number. Pairs with the release in rdsx_tcp_recv_deliver(). */
+	/*
+	 * Clear the flag before reading the ACK number. The receiver stores the number and
+	 * then sets the flag. In the other order it could do both between our two steps,
+	 * and we would clear its request but send the old number. The exchange pairs with
+	 * the release in rdsx_tcp_recv_deliver().
+	 */
 	ack_due = atomic_xchg(&tx->ack_due, 0);
 	tx->ack = link->rdsx_peer ? atomic64_read(&tl->rx.ack) : 0;
 
@@ -210,7 +220,7 @@ bool rdsx_tcp_batch_fill(struct rdsx_tcp_link *tl)
 		rdsx_tcp_batch_control(tl, RDSX_CONTROL_TRANSPORT);
 		return true;
 	}
-	/* A plain peer would take a bare ACK for a datagram, but a map does no harm. */
+	/* A plain peer would take a bare ACK for a datagram, so it gets a congestion map. */
 	if (unlikely(rdsx_tx_cong_map_due(link) || (ack_due && !link->rdsx_peer)) &&
 	    !rdsx_tcp_batch_cong_map(tl, false))
 		rdsx_link_wake_at(link, jiffies + RDSX_MEMORY_RETRY);

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * From an address to a running stream, in the connection's work item.
+ * Connecting a link and exchanging hellos. All of this runs in the connection's work item.
+ * The phases of a link are:
  *
- *	the lower address:  DIALLING -> GREETING -> RUNNING
- *	the higher address: CUEING -> CUED; an accepted socket starts at GREETING
+ *	the lower address:  CONNECTING -> HELLO -> RUNNING
+ *	the higher address: CONNECT_BACK -> CONNECT_BACK_SENT
+ *	an accepted socket: HELLO -> RUNNING
  *
- * The higher side cannot make a stream. It dials all the same, as a cue for the
- * lower to do so, and that link lasts until the peer's takes its place.
+ * The higher address cannot open a stream for data. It connects all the same, as a request
+ * that the lower address connect back. The link of that request lasts until the peer's
+ * stream supersedes it.
  */
 #include "tcp.h"
 
@@ -22,7 +25,7 @@ static bool rdsx_tcp_in_state(const struct rdsx_tcp_link *tl, int states)
 	return BIT(inet_sk_state_load(tl->sock->sk)) & states;
 }
 
-/* A passive link has the accepted socket, or else none if the peer gave a cue. */
+/* A passive link has the accepted socket, or no socket if it stands for a connect-back request. */
 void rdsx_tcp_connect_start(struct rdsx_tcp_link *tl)
 {
 	int err;
@@ -31,14 +34,18 @@ void rdsx_tcp_connect_start(struct rdsx_tcp_link *tl)
 	if (tl->sock) {
 		tl->phase = RDSX_TCP_HELLO;
 		rdsx_tcp_sock_attach(tl);
-		/* At once, so that a plain peer's data is read even if another offer is next. */
+		/*
+		 * Do not wait for ->service(). The next queued connection request may
+		 * supersede this link before then, and a plain peer's data must still be
+		 * read.
+		 */
 		rdsx_tcp_connect_advance(tl);
 		return;
 	}
 
 	tl->link.must_reconnect = tl->link.passive;
-	tl->phase = rdsx_tcp_we_connect(&tl->link.tuple) ? RDSX_TCP_CONNECTING :
-							   RDSX_TCP_CONNECT_BACK;
+	tl->phase = rdsx_tcp_we_connect(&tl->link.tuple) ?
+		    RDSX_TCP_CONNECTING : RDSX_TCP_CONNECT_BACK;
 	err = rdsx_tcp_sock_connect(tl);
 	if (err)
 		rdsx_tcp_fail(tl, rdsx_tcp_sock_reason(-err));
@@ -46,7 +53,7 @@ void rdsx_tcp_connect_start(struct rdsx_tcp_link *tl)
 		rdsx_tcp_count(CUES_SENT);
 }
 
-/* For the lists, which cannot keep the socket from closing. */
+/* The RDS_INFO_* lists cannot keep the socket from closing, so the link keeps copies. */
 static void rdsx_tcp_note_socket(struct rdsx_tcp_link *tl)
 {
 	struct sock *sk = tl->sock->sk;
@@ -61,7 +68,10 @@ static void rdsx_tcp_note_socket(struct rdsx_tcp_link *tl)
 	rcu_read_unlock();
 }
 
-/* A plain peer is told that there is one path, or it would wait to hear, or open eight. */
+/*
+ * Queues the multipath probe, which tells a plain peer that the connection has one path.
+ * Without it, the peer would wait for the path count, or open eight streams.
+ */
 static bool rdsx_tcp_probe_paths(struct rdsx_link *link)
 {
 	bool queued;
@@ -74,7 +84,11 @@ static bool rdsx_tcp_probe_paths(struct rdsx_link *link)
 	return queued;
 }
 
-/* We hold our data until here, since a socket that the peer discards may acknowledge it. */
+/*
+ * Brings the link up once the peer's first header has arrived. No datagram is sent earlier:
+ * the peer's TCP could acknowledge it on a socket that the peer's RDS then discards, and in
+ * plain mode that TCP ACK frees the datagram.
+ */
 static void rdsx_tcp_handle_hello(struct rdsx_tcp_link *tl)
 {
 	struct rdsx_link *link = &tl->link;
@@ -85,8 +99,7 @@ static void rdsx_tcp_handle_hello(struct rdsx_tcp_link *tl)
 		return;
 	if (err || hello.role != RDSX_TCP_ROLE_DATA) {
 		rdsx_tcp_fail(tl, !err && hello.role == RDSX_TCP_ROLE_NAT ?
-					  RDSX_REASON_NAT :
-					  RDSX_REASON_BAD_HANDSHAKE);
+			      RDSX_REASON_NAT : RDSX_REASON_BAD_HANDSHAKE);
 		return;
 	}
 	if (!tl->settings.negotiate)
@@ -100,7 +113,7 @@ static void rdsx_tcp_handle_hello(struct rdsx_tcp_link *tl)
 		rdsx_tcp_fail(tl, RDSX_REASON_NO_MEMORY);
 		return;
 	}
-	/* The kernel's RDS gives a cue when a program sends, but not after a reset. */
+	/* The kernel's RDS asks us to connect back when a program sends, but not after a reset. */
 	link->must_reconnect = !link->rdsx_peer && rdsx_tcp_we_connect(&link->tuple);
 	rdsx_tcp_note_socket(tl);
 	tl->phase = RDSX_TCP_RUNNING;
@@ -132,7 +145,7 @@ static void rdsx_tcp_check_socket(struct rdsx_tcp_link *tl)
 	if (rdsx_tcp_in_state(tl, TCPF_SYN_SENT | TCPF_SYN_RECV | TCPF_ESTABLISHED))
 		return;
 	reason = rdsx_tcp_sock_reason(READ_ONCE(tl->sock->sk->sk_err));
-	/* That is how a peer takes a cue. */
+	/* A peer accepts a connect-back request by closing its stream. */
 	if (rdsx_tcp_is_connect_back(tl) && reason == RDSX_REASON_DISCONNECTED)
 		return;
 	if (tl->phase != RDSX_TCP_RUNNING && reason == RDSX_REASON_DISCONNECTED)
@@ -140,7 +153,7 @@ static void rdsx_tcp_check_socket(struct rdsx_tcp_link *tl)
 	rdsx_tcp_fail(tl, reason);
 }
 
-/* Takes the next step, if one is due, and notices the stream's end. */
+/* Moves the handshake on, and fails the link if the stream has ended or the hello is overdue. */
 void rdsx_tcp_connect_advance(struct rdsx_tcp_link *tl)
 {
 	unsigned long deadline = tl->opened + RDSX_TCP_HANDSHAKE_TIMEOUT;
@@ -165,9 +178,12 @@ void rdsx_tcp_connect_advance(struct rdsx_tcp_link *tl)
 }
 
 /*
- * A new stream has begun as RDS does, so the peer has given the old one up. A cue
- * proves nothing: any program of that host can give one, and a plain peer gives
- * many. If the peer has restarted, the first thing that we send will show that.
+ * Decides whether the peer's connection request @req replaces @link.
+ *
+ * A request with a socket is a new stream that began with a valid header, so the peer has
+ * given up the old stream. A connect-back request proves nothing: any program on the peer's
+ * host can make one, and a plain peer makes many. So a live link stays, but sends a frame.
+ * If the peer has restarted, its TCP answers with a reset, and we reconnect.
  */
 bool rdsx_tcp_superseded_by(struct rdsx_link *link, struct rdsx_link *req)
 {
@@ -175,7 +191,7 @@ bool rdsx_tcp_superseded_by(struct rdsx_link *link, struct rdsx_link *req)
 
 	if (rdsx_tcp_link(req)->sock || rdsx_tcp_in_state(tl, TCPF_CLOSE | TCPF_CLOSE_WAIT))
 		return true;
-	/* TCP is backing off from a host that has just shown that it is there. */
+	/* Our SYN is in TCP's backoff, but the request shows that the peer is reachable. */
 	if (rdsx_tcp_in_state(tl, TCPF_SYN_SENT) && time_after(jiffies, tl->opened + HZ))
 		return true;
 	link->must_reconnect = true;

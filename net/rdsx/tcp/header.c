@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Headers in a stream. Nothing here trusts the peer or touches kernel state.
+ * Parsing and building the headers of a TCP stream. Nothing here trusts the peer or touches
+ * kernel state.
  *
- * Each side begins with its congestion map. The kernel's RDS looks only at the
- * length and flags of that header, so the rest has room for our greeting, which
- * thus costs no round trip and no datagram's number.
+ * Each side begins with its congestion map. The kernel's RDS reads only the length and
+ * flags of that header, so the other fields have room for our hello. The hello thus costs
+ * neither a round trip nor a sequence number.
  */
 #include <linux/errno.h>
 #include <linux/kernel.h>
@@ -17,7 +18,8 @@
 #define RDSX_HELLO_EXTENDED	0x02
 
 /*
- * @frame->size bytes follow the header; @frame->payload is not valid.
+ * On success, @frame->size bytes follow the header in the stream; @frame->payload is not
+ * valid.
  * Return: 0, -EBADMSG for a wrong checksum, or -EPROTO.
  */
 int rdsx_tcp_header_parse(struct rdsx_frame *frame, const struct rdsx_header *header,
@@ -25,14 +27,14 @@ int rdsx_tcp_header_parse(struct rdsx_frame *frame, const struct rdsx_header *he
 {
 	u32 len = be32_to_cpu(header->len);
 
-	/* A stream has no bundles, and no control frame with a payload to check. */
+	/* TCP carries no bundles, and none of its control frames has a payload. */
 	if (len > RDSX_DGRAM_MAX || (rdsx_peer && header->flags & RDSX_FLAG_BUNDLE) ||
 	    (rdsx_peer && header->flags & RDSX_FLAG_CONTROL && len))
 		return -EPROTO;
 	return rdsx_frame_parse(frame, header, sizeof(*header) + len, rdsx_peer);
 }
 
-/* For a plain peer's probe, or the answer to one: a connection has one path. */
+/* Makes a multipath probe, or the reply to one, tell a plain peer that there is one path. */
 void rdsx_tcp_header_set_npaths(struct rdsx_header *header)
 {
 	static const u8 one_path[] = { RDSX_EXT_PATHS, 0, 1 };
@@ -55,7 +57,7 @@ static int rdsx_tcp_role_parse(struct rdsx_tcp_hello *hello, const struct rdsx_h
 	return 0;
 }
 
-/* Return: 0, or an error if no RDS host would begin like that. */
+/* Parses a stream's first header. Return: 0, or an error if no RDS host would begin with it. */
 int rdsx_tcp_hello_parse(struct rdsx_tcp_hello *hello, const struct rdsx_header *header)
 {
 	u8 revision = min_t(u8, header->reserved[0], RDSX_TCP_REVISION_HIGHEST);
@@ -68,7 +70,7 @@ int rdsx_tcp_hello_parse(struct rdsx_tcp_hello *hello, const struct rdsx_header 
 		return err;
 	if (frame.kind == RDSX_FRAME_ACK && frame.hdr.flags == RDSX_FLAG_CONTROL)
 		return rdsx_tcp_role_parse(hello, header);
-	/* A datagram can overtake a plain peer's map. */
+	/* A plain peer may send a datagram ahead of its congestion map. */
 	if (frame.hdr.flags != RDSX_FLAG_CONG_MAP)
 		return frame.kind == RDSX_FRAME_FRAGMENT && frame.hdr.seq ? 0 : -EPROTO;
 	if (frame.kind != RDSX_FRAME_FRAGMENT)
@@ -93,7 +95,7 @@ static void rdsx_tcp_tag_header(struct rdsx_header *header)
 	rdsx_header_checksum(header);
 }
 
-/* @header is that of a map. */
+/* Adds the hello to @header, which must be that of a congestion map. */
 void rdsx_tcp_hello_build(struct rdsx_header *header, u64 incarnation, bool paused)
 {
 	header->ack = cpu_to_be64(incarnation);
@@ -101,7 +103,7 @@ void rdsx_tcp_hello_build(struct rdsx_header *header, u64 incarnation, bool paus
 	rdsx_tcp_tag_header(header);
 }
 
-/* The only header of a stream that carries no data. */
+/* Builds the only header of a stream that carries no data. */
 void rdsx_tcp_role_build(struct rdsx_header *header, enum rdsx_tcp_role role)
 {
 	*header = (struct rdsx_header) { .flags = RDSX_FLAG_CONTROL, .credit = role };

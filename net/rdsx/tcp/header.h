@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Headers in a stream. It compiles in user space too. */
+/* The headers of a TCP stream. The unit tests compile this and header.c in user space. */
 #ifndef _RDSX_TCP_HEADER_H
 #define _RDSX_TCP_HEADER_H
 
@@ -8,20 +8,20 @@
 #define RDSX_TCP_REVISION_LOWEST	1
 #define RDSX_TCP_REVISION_HIGHEST	1
 
-/* What a stream is for. Each host infers that from the addresses, which NAT can falsify. */
+/* The purpose of a stream. Each host infers it from the addresses, which NAT can falsify. */
 enum rdsx_tcp_role {
 	RDSX_TCP_ROLE_DATA,
 	RDSX_TCP_ROLE_CONNECT_BACK,
-	RDSX_TCP_ROLE_NAT,	/* the acceptor expected the other of those two */
+	RDSX_TCP_ROLE_NAT,	/* refused: the acceptor expected the other of the two roles */
 };
 
-/* What the first header of a stream says. All of it is 0 for a plain peer. */
+/* The parsed first header of a stream. Every member is 0 for a plain peer. */
 struct rdsx_tcp_hello {
 	u64			incarnation;
 	enum rdsx_tcp_role	role;
 	u8			revision;
 	bool			paused;		/* no data until a RESUME frame */
-	bool			extended;	/* it knows roles, and TRANSPORT frames */
+	bool			extended;	/* the peer knows roles and TRANSPORT frames */
 };
 
 int rdsx_tcp_header_parse(struct rdsx_frame *frame, const struct rdsx_header *header,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Faults on demand, as module parameters of the test-only build. */
+/* Fault injection, controlled by module parameters of the test-only build. */
 #include <linux/module.h>
 #include <linux/random.h>
 
@@ -22,7 +22,7 @@ bool rdsx_tcp_hook_hold_frames(void)
 	return READ_ONCE(hold_frames);
 }
 
-/* Under the socket's lock. */
+/* The caller holds the socket's lock. */
 void rdsx_tcp_hook_reset(struct rdsx_tcp_link *tl)
 {
 	unsigned int n = READ_ONCE(reset_one_in);

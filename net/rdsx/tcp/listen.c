@@ -1,30 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A listener for each network namespace, for both families.
+ * The listener of each network namespace, which serves both IPv4 and IPv6.
  *
- * Anybody can connect, so a caller waits here until its first header shows that
- * it speaks RDS. Until then it has no connection, and disturbs none.
+ * Anybody can connect to the port, so an accepted socket stays pending here until its first
+ * header shows that the client speaks RDS. Until then the socket belongs to no RDS
+ * connection, and can disturb none.
  */
 #include <net/netns/generic.h>
 
 #include "tcp.h"
 
-#define RDSX_TCP_BACKLOG	1024
-/* Past this the oldest goes. A peer speaks at once, so it is among the newest. */
-#define RDSX_TCP_PENDING_MAX	128
+#define RDSX_TCP_BACKLOG		1024
+/* At this limit the oldest socket goes. A real peer sends at once, so it is among the newest. */
+#define RDSX_TCP_PENDING_MAX		128
 #define RDSX_TCP_PENDING_TIMEOUT	(3 * HZ)
-/* An older rdsx gives its cue in silence. Any other caller speaks or closes at once. */
+/* An older rdsx sends nothing in its connect-back request. Others send or close at once. */
 #define RDSX_TCP_CONNECT_BACK_TIMEOUT	(HZ / 5)
-#define RDSX_TCP_LISTEN_RETRY	(2 * HZ)
-/* Accepts in one run of the work item. */
-#define RDSX_TCP_ACCEPT_BUDGET	64
+#define RDSX_TCP_LISTEN_RETRY		(2 * HZ)
+/* The most sockets that one run of the work item accepts. */
+#define RDSX_TCP_ACCEPT_BUDGET		64
 
-/* A socket whose every event has the listener's work item run. */
+/* A watched socket: each of its wake-ups queues the listener's work item. */
 struct rdsx_tcp_watch {
 	struct socket		*sock;
 	wait_queue_entry_t	wait;
 };
 
+/* An accepted socket that has not sent its first header yet. */
 struct rdsx_tcp_pending {
 	struct rdsx_tcp_watch	watch;
 	struct rdsx_tuple	tuple;
@@ -32,27 +34,31 @@ struct rdsx_tcp_pending {
 	struct list_head	node;
 };
 
-/* The work item owns it. */
+/* Only @work changes the members above @lock, between the namespace's init and exit. */
 struct rdsx_tcp_listener {
 	struct net		*net;
-	struct rdsx_tcp_watch	watch;		/* no socket while it cannot listen */
+	struct rdsx_tcp_watch	watch;		/* has no socket while listening fails */
 	struct list_head	pending_socks;	/* the oldest first */
 	unsigned int		nr_pending;
 	bool			warned;
 	struct delayed_work	work;
 
-	spinlock_t		lock;		/* @closing, against queueing @work */
+	spinlock_t		lock;		/* orders @closing and queueing @work */
 	bool			closing;
 };
 
 static struct rdsx_transport *rdsx_tcp_listener_trans;
 static unsigned int rdsx_tcp_listener_id;
-/* The transport is registered first, and can be asked about listeners before there are any. */
+/* The transport registers first, so the core can call ->listens() before any listener exists. */
 static bool rdsx_tcp_listeners_exist;
-/* The settings outlast the listeners, so whoever acts on a write holds this to keep them. */
+/*
+ * The sysctls are removed after the listeners, so a sysctl write can race with
+ * rdsx_tcp_listen_exit(). The writer holds this lock while it uses a listener, and the exit
+ * takes it to clear rdsx_tcp_listeners_exist before it frees the listeners.
+ */
 static DEFINE_MUTEX(rdsx_tcp_listeners_lock);
 
-/* Any context. A delay does not put off a run that is due sooner. */
+/* Callable from any context. A @delay does not postpone a run that is due sooner. */
 static void rdsx_tcp_listener_wake(struct rdsx_tcp_listener *listener, unsigned long delay)
 {
 	unsigned long flags;
@@ -71,7 +77,7 @@ static int rdsx_tcp_watch_event(wait_queue_entry_t *wait, unsigned int mode, int
 	return 0;
 }
 
-/* Not by the socket's callbacks, which a listener would pass on to its children. */
+/* This uses the wait queue, because accepted sockets would inherit a listener's callbacks. */
 static void rdsx_tcp_watch_start(struct rdsx_tcp_watch *watch, struct socket *sock,
 				 struct rdsx_tcp_listener *listener)
 {
@@ -79,7 +85,12 @@ static void rdsx_tcp_watch_start(struct rdsx_tcp_watch *watch, struct socket *so
 	init_waitqueue_func_entry(&watch->wait, rdsx_tcp_watch_event);
 	watch->wait.private = listener;
 	add_wait_queue(&sock->wq.wait, &watch->wait);
-	/* Before we look at the socket. Pairs with the barrier in skwq_has_sleeper(). */
+	/*
+	 * TCP queues data or a new connection, and then looks for waiters. We add the
+	 * waiter, and then look at the socket. Without a barrier on both sides each could
+	 * miss the other, and the event would be lost. Pairs with the barrier in
+	 * skwq_has_sleeper().
+	 */
 	smp_mb();
 }
 
@@ -89,7 +100,7 @@ static struct socket *rdsx_tcp_watch_stop(struct rdsx_tcp_watch *watch)
 	return watch->sock;
 }
 
-/* Consumes @sock, which is NULL for a cue. */
+/* Passes a connection request to the core. Consumes @sock, which is NULL for a connect-back. */
 static void rdsx_tcp_queue_req(struct net *net, const struct rdsx_tuple *tuple, struct socket *sock)
 {
 	struct rdsx_link *link = rdsx_link_incoming(rdsx_tcp_listener_trans, net, tuple);
@@ -108,7 +119,10 @@ static void rdsx_tcp_drop_invalid(struct socket *sock)
 	rdsx_tcp_sock_abort(sock);
 }
 
-/* Neither host would ever take the other's stream, and each may dial for as long as it lives. */
+/*
+ * Behind NAT, neither host ever accepts the other's stream, and each may reconnect for as
+ * long as it runs. So the warning is limited to one a minute.
+ */
 static void rdsx_tcp_refuse_nat(const struct rdsx_tuple *tuple, struct socket *sock, bool send_role)
 {
 	static struct ratelimit_state limit =
@@ -123,7 +137,7 @@ static void rdsx_tcp_refuse_nat(const struct rdsx_tuple *tuple, struct socket *s
 	rdsx_tcp_sock_abort(sock);
 }
 
-/* Consumes @sock. @hello is NULL if the caller has not begun as RDS does. */
+/* Consumes @sock. @hello is NULL if the client has not sent a valid RDS header. */
 static void rdsx_tcp_dispatch(struct net *net, const struct rdsx_tuple *tuple, struct socket *sock,
 			      const struct rdsx_tcp_hello *hello)
 {
@@ -143,7 +157,10 @@ static void rdsx_tcp_dispatch(struct net *net, const struct rdsx_tuple *tuple, s
 	}
 }
 
-/* Offers the caller or drops it, unless it may still speak and this is not its last chance. */
+/*
+ * Turns a pending socket into a connection request, or drops it. An open socket whose first
+ * header has not arrived stays pending, unless this is its @last_chance.
+ */
 static void rdsx_tcp_validate(struct rdsx_tcp_listener *listener, struct rdsx_tcp_pending *pending,
 			      bool last_chance)
 {
@@ -161,7 +178,7 @@ static void rdsx_tcp_validate(struct rdsx_tcp_listener *listener, struct rdsx_tc
 	kfree(pending);
 }
 
-/* Return: false if the addresses cannot be those of a connection. */
+/* Return: false if no RDS connection over TCP can have the socket's addresses. */
 static bool rdsx_tcp_tuple_of(const struct sock *sk, struct rdsx_tuple *tuple)
 {
 	*tuple = (struct rdsx_tuple) {};
@@ -180,7 +197,7 @@ static bool rdsx_tcp_tuple_of(const struct sock *sk, struct rdsx_tuple *tuple)
 	       !rdsx_addr_loopback(&tuple->laddr) && !rdsx_addr_loopback(&tuple->faddr);
 }
 
-/* Consumes @pending, which has its path, and @sock. */
+/* Consumes @sock and @pending, whose tuple the caller has filled in. */
 static void rdsx_tcp_add_pending(struct rdsx_tcp_listener *listener,
 				 struct rdsx_tcp_pending *pending, struct socket *sock)
 {
@@ -190,17 +207,16 @@ static void rdsx_tcp_add_pending(struct rdsx_tcp_listener *listener,
 		rdsx_tcp_validate(listener, list_first_entry(pending_socks, typeof(*pending), node),
 				  true);
 	pending->deadline = jiffies + (rdsx_tcp_we_connect(&pending->tuple) ?
-					       RDSX_TCP_CONNECT_BACK_TIMEOUT :
-					       RDSX_TCP_PENDING_TIMEOUT);
+				       RDSX_TCP_CONNECT_BACK_TIMEOUT : RDSX_TCP_PENDING_TIMEOUT);
 	rdsx_tcp_watch_start(&pending->watch, sock, listener);
 	list_add_tail(&pending->node, pending_socks);
 	listener->nr_pending++;
 }
 
-/* Return: 0, or an error if there is nobody to accept, or no memory to do so. */
+/* Return: 0, -EAGAIN if the accept queue is empty, or another error such as -ENOMEM. */
 static int rdsx_tcp_accept(struct rdsx_tcp_listener *listener)
 {
-	/* First: once it is accepted, what a plain peer has sent must not be thrown away. */
+	/* Allocate first: dropping an accepted socket would lose what a plain peer has sent. */
 	struct rdsx_tcp_pending *pending = kzalloc(sizeof(*pending), GFP_KERNEL);
 	struct socket *sock;
 	int err;
@@ -220,9 +236,10 @@ free:
 }
 
 /*
- * The handshake announces a window that suits the listener's buffer, and the peer sizes
- * its segments by that. Were the buffer cut only after accept(), a segment might never
- * fit again, and each would wait for the peer's persist timer.
+ * Sets the listening socket's receive buffer. TCP's handshake announces a window that suits
+ * this buffer, and the peer sizes its segments by that window. If the buffer shrank only
+ * after accept(), a segment might never fit the window again, and each would wait for the
+ * peer's persist timer.
  */
 static void rdsx_tcp_size_window(struct sock *sk)
 {
@@ -248,7 +265,7 @@ static int rdsx_tcp_bind_and_listen(struct socket *sock)
 	if (sock->sk->sk_family == AF_INET)
 		ipv6_addr_set_v4mapped(htonl(INADDR_ANY), &any);
 	len = rdsx_addr_export(&addr, &any, RDSX_TCP_PORT, 0);
-	/* Whatever net.ipv6.bindv6only says. */
+	/* Accept IPv4 too, whatever net.ipv6.bindv6only says. */
 	sock->sk->sk_ipv6only = false;
 	sock_set_reuseaddr(sock->sk);
 	rdsx_tcp_size_window(sock->sk);
@@ -256,7 +273,7 @@ static int rdsx_tcp_bind_and_listen(struct socket *sock)
 	       kernel_listen(sock, RDSX_TCP_BACKLOG);
 }
 
-/* A failure is not the namespace's, nor the module's: it is tried again. */
+/* A failure here fails neither the new namespace nor the module load: the work item retries. */
 static void rdsx_tcp_listen(struct rdsx_tcp_listener *listener)
 {
 	struct socket *sock;
@@ -294,7 +311,7 @@ static void rdsx_tcp_listener_work(struct work_struct *work)
 	int budget = RDSX_TCP_ACCEPT_BUDGET;
 	int err = -EAGAIN;
 
-	/* An administrator can destroy any socket. */
+	/* An administrator can destroy the listening socket, for example with "ss -K". */
 	if (listener->watch.sock && inet_sk_state_load(listener->watch.sock->sk) != TCP_LISTEN)
 		rdsx_tcp_stop_listening(listener);
 	if (listener->watch.sock)
@@ -330,7 +347,7 @@ bool rdsx_tcp_listening(struct net *net)
 	return READ_ONCE(listener->watch.sock);
 }
 
-/* On return, new handshakes go by the current settings. */
+/* On return, new TCP handshakes announce a window that suits the current receive buffer size. */
 void rdsx_tcp_listen_retune(struct net *net)
 {
 	struct rdsx_tcp_listener *listener;
@@ -354,7 +371,7 @@ static int __net_init rdsx_tcp_listener_init(struct net *net)
 	INIT_DELAYED_WORK(&listener->work, rdsx_tcp_listener_work);
 	spin_lock_init(&listener->lock);
 	rdsx_tcp_listen(listener);
-	/* To try again, or for a caller who came before the watch began. */
+	/* The work item retries a failed listen, or accepts a client that preceded the watch. */
 	rdsx_tcp_listener_wake(listener, 0);
 	return 0;
 }
@@ -364,6 +381,11 @@ static void __net_exit rdsx_tcp_listener_exit(struct net *net)
 	struct rdsx_tcp_listener *listener = net_generic(net, rdsx_tcp_listener_id);
 	struct rdsx_tcp_pending *pending, *next;
 
+	/*
+	 * The watched sockets can queue the work item until their watches stop, and only the
+	 * work item may touch them while it runs. So forbid queueing first, then cancel the
+	 * work item, and only then release the sockets.
+	 */
 	spin_lock_irq(&listener->lock);
 	listener->closing = true;
 	spin_unlock_irq(&listener->lock);
@@ -382,7 +404,7 @@ static struct pernet_operations rdsx_tcp_listener_ops = {
 	.size	= sizeof(struct rdsx_tcp_listener),
 };
 
-/* The listeners pass their requests to the core as those of @trans. */
+/* The listeners pass their connection requests to the core on behalf of @trans. */
 int rdsx_tcp_listen_init(struct rdsx_transport *trans)
 {
 	int err;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Loading and unloading. */
+/* Loading and unloading the TCP transport. */
 #include <linux/module.h>
 
 #include "tcp.h"
@@ -10,7 +10,7 @@ static void rdsx_tcp_apply_buffers(struct net *net)
 	rdsx_transport_reset(&rdsx_tcp_transport, net);
 }
 
-/* Links read the settings, and listeners make links; hence the order. */
+/* Links read the sysctls and listeners create links, so the sysctls come first, listeners last. */
 static int __init rdsx_tcp_init(void)
 {
 	int err;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The transport's operations. */
+/* The operations through which the core drives the TCP transport. */
 #include <linux/module.h>
 
 #include "tcp.h"
@@ -56,7 +56,7 @@ static void rdsx_tcp_close(struct rdsx_link *link)
 	rdsx_tcp_send_exit(tl);
 }
 
-/* A snapshot, whose fields may be of different moments. */
+/* This takes no lock, so the record's fields may be from different moments. */
 static void rdsx_tcp_describe(struct rdsx_link *link, bool ipv6, void *record)
 {
 	const struct rdsx_tcp_link *tl = rdsx_tcp_link(link);
@@ -101,7 +101,7 @@ static void rdsx_tcp_status(struct rdsx_link *link, struct rdsx_link_status *sta
 	status->peer_transport = peer_transport;
 	if (link->rdsx_peer)
 		return;
-	/* A plain peer pauses by closing its window, and TCP's ACKs stand for its own. */
+	/* A plain peer pauses by closing its TCP window, and TCP's ACKs stand for its own. */
 	status->peer_paused = !READ_ONCE(tp->snd_wnd);
 	status->last_recv_ms = min(status->last_recv_ms,
 				   jiffies_to_msecs(tcp_jiffies32 - READ_ONCE(tp->rcv_tstamp)));
@@ -123,7 +123,7 @@ struct rdsx_transport rdsx_tcp_transport = {
 	.listens	= rdsx_tcp_listens,
 	.open		= rdsx_tcp_open,
 	.service	= rdsx_tcp_service,
-	.superseded_by		= rdsx_tcp_superseded_by,
+	.superseded_by	= rdsx_tcp_superseded_by,
 	.close		= rdsx_tcp_close,
 	.transmit	= rdsx_tcp_transmit,
 	.describe	= rdsx_tcp_describe,

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * From the stream to datagrams, under the socket's lock and mostly in TCP's own
- * softirq. What cannot be handled yet stays in the socket, whose window then
- * closes; the work item takes it up again from where it stopped.
+ * Parsing the stream into datagrams. This runs under the socket's lock, mostly in TCP's
+ * softirq. Bytes that cannot be handled yet stay in the socket, so TCP's window closes; the
+ * work item later continues where parsing stopped.
  */
 #include <linux/highmem.h>
 
@@ -10,10 +10,10 @@
 
 /* What an obedient peer can have on its way when it hears of a pause: its send buffer. */
 #define RDSX_TCP_PAUSE_GRACE	SZ_8M
-/* A piece is copied unless it fills at least this part of the pages that it would keep. */
+/* A page flip pins the whole compound page, so data that fills under 1/4 of it is copied. */
 #define RDSX_TCP_PAGE_FLIP_PART	4
 #define RDSX_TCP_PAGE_FLIP_MIN	SZ_2K
-/* How long a closing link waits for memory, in steps of RDSX_MEMORY_RETRY. */
+/* How many times a closing link waits RDSX_MEMORY_RETRY for memory. */
 #define RDSX_TCP_DRAIN_TRIES	300
 
 static void rdsx_tcp_recv_fail(struct rdsx_tcp_link *tl, enum rdsx_reason reason)
@@ -37,13 +37,18 @@ static void rdsx_tcp_recv_deliver(struct rdsx_tcp_link *tl)
 	if (!list_empty(&rx->complete)) {
 		u64 last = list_last_entry(&rx->complete, struct rdsx_dgram, node)->hdr.seq;
 
-		/* Delivery cannot fail, and a reader's reply is to leave at once, with the ACK. */
+		/*
+		 * Set these before delivery. A woken reader may reply at once on another
+		 * CPU, and its reply should leave without coalescing and carry this ACK.
+		 * Delivery cannot fail, so the early ACK is safe.
+		 */
 		WRITE_ONCE(tl->tx.answered, true);
 		atomic64_set(&rx->ack, last);
 		rdsx_rx_dgrams(&tl->link, &rx->complete);
 	}
 	if (rx->ack_wanted) {
 		rx->ack_wanted = false;
+		/* Publishes rx->ack. Pairs with the exchange in rdsx_tcp_batch_fill(). */
 		atomic_set_release(&tl->tx.ack_due, 1);
 		rx->wake = true;
 	}
@@ -57,7 +62,7 @@ static void rdsx_tcp_recv_ack(struct rdsx_tcp_link *tl, u64 ack)
 	if (ack <= rx->peer_ack)
 		return;
 	rdsx_rx_ack(&tl->link, ack);
-	/* We ask once in a round trip, so another request may have waited for this. */
+	/* Only one ACK request is outstanding at a time, so another may wait for this ACK. */
 	ack_requested = atomic64_read(&tl->tx.ack_requested);
 	rx->wake |= rx->peer_ack < ack_requested && ack_requested <= ack &&
 		    rdsx_tx_in_flight(&tl->link);
@@ -71,7 +76,7 @@ static void rdsx_tcp_recv_control(struct rdsx_tcp_link *tl, const struct rdsx_fr
 	else if (frame->control == RDSX_CONTROL_TRANSPORT)
 		WRITE_ONCE(tl->rx.peer_transport, frame->credit);
 	tl->rx.ack_wanted |= frame->hdr.flags & RDSX_FLAG_ACK_REQUIRED;
-	/* The hint covers the datagrams that came before it. */
+	/* The hint applies to the datagrams that preceded it, so deliver those first. */
 	if (frame->hints & RDSX_HINT_ALL_ACKED)
 		rdsx_tcp_recv_deliver(tl);
 	if (rdsx_rx_control(&tl->link, frame))
@@ -80,7 +85,7 @@ static void rdsx_tcp_recv_control(struct rdsx_tcp_link *tl, const struct rdsx_fr
 
 /*
  * A plain peer cannot be told to pause, and gets no grace until its link closes.
- * Even then there is a limit, or it could fill our memory by dialling again and again.
+ * Even then there is a limit, or it could fill our memory by connecting again and again.
  */
 static u32 rdsx_tcp_grace(const struct rdsx_tcp_link *tl)
 {
@@ -106,11 +111,14 @@ static bool rdsx_tcp_recv_admit(struct rdsx_tcp_link *tl, const struct rdsx_dgra
 	return false;
 }
 
-/* The header is complete. Unless this stops, the frame is over or has its datagram. */
+/*
+ * Handles a complete header. Unless parsing stops, either the frame is finished on return,
+ * or rx->dgram is ready for its payload.
+ */
 static void rdsx_tcp_recv_begin(struct rdsx_tcp_link *tl)
 {
 	struct rdsx_tcp_receiver *rx = &tl->rx;
-	/* The first header has the greeting in the place of the native fields. */
+	/* In the first header, the hello takes the place of an rdsx peer's usual fields. */
 	bool rdsx_peer = tl->link.rdsx_peer && rx->hello_done;
 	struct rdsx_frame frame;
 	int err;
@@ -137,7 +145,7 @@ static void rdsx_tcp_recv_begin(struct rdsx_tcp_link *tl)
 		return;
 	}
 	rx->missing = frame.size;
-	/* Beside pages of payload, reading the clock costs nothing. */
+	/* Note when reassembly began. Only a large datagram is worth reading the clock for. */
 	if (rx->dgram->vecs)
 		rx->dgram->rx.stamp = ktime_get_real();
 }
@@ -162,7 +170,7 @@ static void rdsx_tcp_recv_end(struct rdsx_tcp_link *tl)
 	WRITE_ONCE(rx->hello_done, true);
 }
 
-/* Does what needs no more bytes. */
+/* Handles the header or the payload if it is complete. This consumes no bytes. */
 static void rdsx_tcp_recv_advance(struct rdsx_tcp_link *tl)
 {
 	struct rdsx_tcp_receiver *rx = &tl->rx;
@@ -192,7 +200,10 @@ static u32 rdsx_tcp_recv_payload(struct rdsx_tcp_link *tl, const void *data, u32
 	return done;
 }
 
-/* @page has the bytes, if datagrams may keep it; else it is NULL. Return: how many were used. */
+/*
+ * @page is the page of @data if a datagram may keep a reference to it, and otherwise NULL.
+ * Return: the number of bytes consumed.
+ */
 static u32 rdsx_tcp_recv_bytes(struct rdsx_tcp_link *tl, const void *data, u32 len,
 			       struct page *page)
 {
@@ -217,8 +228,11 @@ static u32 rdsx_tcp_recv_bytes(struct rdsx_tcp_link *tl, const void *data, u32 l
 }
 
 /*
- * A sender on this host passes its own pages. Those of a program can change once
- * we have acknowledged them, and merging packets may lose the flag that says so.
+ * Return: the head page if a datagram may keep it, or NULL if the data must be copied.
+ *
+ * The skbs of a sender on this host carry the sender's own pages. A program can change its
+ * pages once we have acknowledged them. SKBFL_SHARED_FRAG marks such skbs, but merging skbs
+ * may lose the flag, so any page that is mapped to user space is refused too.
  */
 static struct page *rdsx_tcp_page_to_keep(const struct sk_buff *skb, struct page *page)
 {
@@ -246,7 +260,7 @@ static u32 rdsx_tcp_recv_frag(struct rdsx_tcp_link *tl, const struct sk_buff *sk
 	return used;
 }
 
-/* All from @offset on. Return: how many bytes were used, which are fewer if it has stopped. */
+/* Parses @skb from @offset to its end. Return: the bytes consumed, fewer if parsing stopped. */
 static u32 rdsx_tcp_recv_skb(struct rdsx_tcp_link *tl, const struct sk_buff *skb, u32 offset)
 {
 	const struct skb_shared_info *shinfo = skb_shinfo(skb);
@@ -279,7 +293,7 @@ static int rdsx_tcp_recv_actor(read_descriptor_t *desc, struct sk_buff *skb, uns
 	u32 used = 0;
 
 	WRITE_ONCE(tl->link.last_rx, jiffies);
-	/* Urgent data cuts the length short, and payload in a device's memory cannot be read. */
+	/* TCP urgent data cuts @len short, and frags in device memory cannot be read. */
 	if (unlikely(offset + len != skb->len || !skb_frags_readable(skb)))
 		rdsx_tcp_recv_fail(tl, RDSX_REASON_BAD_FRAME);
 	else
@@ -302,7 +316,7 @@ void rdsx_tcp_recv(struct rdsx_tcp_link *tl)
 	tcp_read_sock(tl->sock->sk, &desc, rdsx_tcp_recv_actor);
 	local_bh_enable();
 
-	/* A ping leaves its pong, and a full socket a pause to tell of. */
+	/* A ping may have queued a pong, and a full socket may have begun a pause to announce. */
 	if (rx->wake || (rdsx_tx_backlog(link) && !READ_ONCE(tl->tx.blocked)) ||
 	    (link->rdsx_peer && rdsx_tx_pause_due(link)))
 		rdsx_link_wake(link);
@@ -336,8 +350,9 @@ void rdsx_tcp_recv_resume(struct rdsx_tcp_link *tl)
 }
 
 /*
- * A plain peer has freed what TCP has acknowledged, so that is delivered even to
- * a full socket, and even if the link never came up. The socket is detached.
+ * Delivers what is left in the detached socket of a closing link. A plain peer has freed
+ * every datagram that our TCP acknowledged, and will not retransmit it. So those datagrams
+ * are delivered even to a full RDS socket, and even if the link never came up.
  */
 void rdsx_tcp_recv_drain(struct rdsx_tcp_link *tl)
 {

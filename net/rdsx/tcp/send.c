@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Writing to the socket, and learning what TCP has acknowledged.
+ * Writing batches to the socket, and learning from snd_una what a plain peer has received.
  *
- * A program's own call sends a lone datagram, a reply, or a full batch. The rest
- * is left to the work item, and gathers until that runs; no timer holds it back.
+ * A program's own sendmsg() writes a lone datagram, a reply, or a full batch. Other
+ * datagrams are left to the work item, and coalesce until it runs; no timer delays them.
  */
 #include "tcp.h"
 
-/* A backlog that is worth a socket call of its own. */
+/* A backlog of this size is worth its own sock_sendmsg() call. */
 #define RDSX_TCP_COALESCE_BYTES	SZ_64K
-/* Batches that one caller sends before it leaves the rest to the work item. */
+/* The most batches that one caller sends before it leaves the rest to the work item. */
 #define RDSX_TCP_BATCH_BUDGET	16
 
 static struct rdsx_tcp_una_marker *rdsx_tcp_marker_at(struct rdsx_tcp_sender *tx,
@@ -18,7 +18,7 @@ static struct rdsx_tcp_una_marker *rdsx_tcp_marker_at(struct rdsx_tcp_sender *tx
 	return &tx->markers[(tx->first_marker + index) % RDSX_TCP_UNA_MARKERS];
 }
 
-/* The batch has been written. With no mark left, the newest one comes to cover it too. */
+/* Records the end of the batch just written. If the ring is full, the newest marker moves up. */
 static void rdsx_tcp_marker_push(struct rdsx_tcp_sender *tx)
 {
 	struct rdsx_tcp_una_marker *marker;
@@ -39,7 +39,7 @@ static u64 rdsx_tcp_marker_pop(struct rdsx_tcp_sender *tx)
 	return marker->seq;
 }
 
-/* A plain peer sends no ACK, so that of TCP has to do. */
+/* A plain peer sends no RDS ACK over TCP, so its datagrams are freed as snd_una passes them. */
 static void rdsx_tcp_ack_markers(struct rdsx_tcp_link *tl)
 {
 	const struct tcp_sock *tp = tcp_sk(tl->sock->sk);
@@ -48,7 +48,12 @@ static void rdsx_tcp_ack_markers(struct rdsx_tcp_link *tl)
 
 	while (tx->nr_markers) {
 		WRITE_ONCE(tx->una_wanted, rdsx_tcp_marker_at(tx, 0)->end);
-		/* Either we see the ACK, or rdsx_tcp_send_space() sees what we wait for. */
+		/*
+		 * We store una_wanted and then read snd_una. TCP advances snd_una, and then
+		 * rdsx_tcp_send_space() reads una_wanted. If both read the old value,
+		 * nobody would free the acknowledged datagrams until the next ACK or send.
+		 * Pairs with the barrier in tcp_check_space().
+		 */
 		smp_mb();
 		if (before(READ_ONCE(tp->snd_una), tx->una_wanted))
 			break;
@@ -61,7 +66,7 @@ static void rdsx_tcp_ack_markers(struct rdsx_tcp_link *tl)
 	}
 }
 
-/* TCP has had an ACK. Under the socket's lock, and after a barrier in tcp_check_space(). */
+/* TCP calls this for each ACK, under the socket's lock and after tcp_check_space()'s barrier. */
 void rdsx_tcp_send_space(struct rdsx_tcp_link *tl)
 {
 	struct rdsx_tcp_sender *tx = &tl->tx;
@@ -89,9 +94,14 @@ static void rdsx_tcp_set_blocked(struct rdsx_tcp_link *tl, bool blocked)
 static void rdsx_tcp_await_space(struct rdsx_tcp_link *tl)
 {
 	rdsx_tcp_set_blocked(tl, true);
-	/* Either we see the space, or rdsx_tcp_send_space() sees that we wait for it. */
+	/*
+	 * We set tx.blocked and then test for space. TCP frees space, and then
+	 * rdsx_tcp_send_space() tests tx.blocked. If both read the old value, nobody would
+	 * wake the link to write the rest of the batch. Pairs with the barrier in
+	 * tcp_check_space().
+	 */
 	smp_mb();
-	/* TCP may be short of memory instead, and then gives no call. */
+	/* Space has just appeared, or TCP was short of memory. No callback follows, so retry. */
 	if (sk_stream_is_writeable(tl->sock->sk))
 		rdsx_link_wake_at(&tl->link, jiffies + 1);
 }
@@ -113,7 +123,7 @@ static int rdsx_tcp_sendmsg(struct rdsx_tcp_link *tl)
 	return sock_sendmsg(tl->sock, &msg);
 }
 
-/* Return: whether TCP has taken all of the batch, which is then empty. */
+/* Return: true if TCP has taken the whole batch, which is then empty. */
 static bool rdsx_tcp_write_batch(struct rdsx_tcp_link *tl)
 {
 	struct rdsx_tcp_sender *tx = &tl->tx;
@@ -139,7 +149,7 @@ static bool rdsx_tcp_write_batch(struct rdsx_tcp_link *tl)
 	return true;
 }
 
-/* Before the link is up, it only finishes the greeting. */
+/* Fills and writes batches. Before the link is up, this only finishes writing the hello. */
 static void rdsx_tcp_send(struct rdsx_tcp_link *tl)
 {
 	struct rdsx_tcp_sender *tx = &tl->tx;
@@ -160,7 +170,11 @@ static void rdsx_tcp_send(struct rdsx_tcp_link *tl)
 	rdsx_tcp_ack_markers(tl);
 }
 
-/* The peer keeps its duplicate filter until it hears that we will resend nothing. */
+/*
+ * The peer keeps its duplicate filter until it hears that we will retransmit nothing. So
+ * after a second without a new datagram, if all are acknowledged, a bare ACK carries
+ * RDSX_HINT_ALL_ACKED to the peer.
+ */
 static void rdsx_tcp_all_acked_timer(struct rdsx_tcp_link *tl)
 {
 	struct rdsx_tcp_sender *tx = &tl->tx;
@@ -190,7 +204,7 @@ void rdsx_tcp_transmit(struct rdsx_link *link)
 	struct rdsx_tcp_link *tl = rdsx_tcp_link(link);
 	struct rdsx_tcp_sender *tx = &tl->tx;
 
-	/* Whoever ends this looks at the queue afterwards. */
+	/* rdsx_tcp_send() looks at the queue again after it has cleared tx->blocked. */
 	if (READ_ONCE(tx->blocked))
 		return;
 	if (!READ_ONCE(tx->answered) && rdsx_tx_in_flight(link) &&
@@ -205,8 +219,9 @@ void rdsx_tcp_transmit(struct rdsx_link *link)
 }
 
 /*
- * The socket is gone. The last marks are not passed: a plain peer that has
- * those datagrams will know them for duplicates, and one that has not needs them.
+ * Frees the sender's state after the socket has been released. The remaining markers are
+ * not compared with snd_una, so their datagrams are retransmitted. A plain peer that has
+ * them drops them as duplicates, and one that lacks them needs them.
  */
 void rdsx_tcp_send_exit(struct rdsx_tcp_link *tl)
 {

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A link's socket. It is a kernel socket, so it does not keep its namespace
- * alive; and it is closed with a reset, so nothing of it outlives the link.
+ * Helpers for the TCP sockets of links and of the listener. Each is a kernel socket, so it
+ * does not keep its namespace alive. A stream is closed with a reset, so that no TCP state
+ * outlives the link.
  */
 #include "tcp.h"
 
-/* @err is positive. */
+/* Return: the reason for a link's failure with @err, which is a positive errno or 0. */
 enum rdsx_reason rdsx_tcp_sock_reason(int err)
 {
 	switch (err) {
@@ -42,8 +43,8 @@ void rdsx_tcp_sock_abort(struct socket *sock)
 }
 
 /*
- * Reads the stream's first header, and leaves it there.
- * Return: 0, -EAGAIN if it has not come, or -EPROTO if it is not that of an RDS host.
+ * Parses the stream's first header, and leaves it in the socket.
+ * Return: 0, -EAGAIN if the header has not arrived, or -EPROTO if it is not an RDS host's.
  */
 int rdsx_tcp_sock_peek(struct socket *sock, struct rdsx_tcp_hello *hello)
 {
@@ -51,7 +52,7 @@ int rdsx_tcp_sock_peek(struct socket *sock, struct rdsx_tcp_hello *hello)
 	struct kvec vec = { &header, sizeof(header) };
 	struct msghdr msg = {};
 
-	/* A read of an empty socket would take its error away. */
+	/* Reading an empty socket would clear sk_err, which tells why the link failed. */
 	if (skb_queue_empty_lockless(&sock->sk->sk_receive_queue) ||
 	    kernel_recvmsg(sock, &msg, &vec, 1, vec.iov_len, MSG_PEEK | MSG_DONTWAIT) !=
 	    sizeof(header))
@@ -59,7 +60,10 @@ int rdsx_tcp_sock_peek(struct socket *sock, struct rdsx_tcp_hello *hello)
 	return rdsx_tcp_hello_parse(hello, &header) ? -EPROTO : 0;
 }
 
-/* For a stream that has sent nothing. The peer copes without the header, so this may fail. */
+/*
+ * Sends the role header on a stream that has sent nothing yet. A failure is ignored,
+ * because the peer copes without the header.
+ */
 void rdsx_tcp_sock_send_role(struct socket *sock, enum rdsx_tcp_role role)
 {
 	struct msghdr msg = { .msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* net.rds.tcp.*, for each network namespace. */
+/* The net.rds.tcp.* sysctls of each network namespace. */
 #include <linux/sysctl.h>
 #include <net/netns/generic.h>
 
@@ -21,7 +21,7 @@ struct rdsx_tcp_sysctls {
 static unsigned int rdsx_tcp_sysctls_id;
 static void (*rdsx_tcp_buffers_changed)(struct net *net);
 
-/* It may be called until the namespace is freed. */
+/* This may be called until @net is freed, even after its sysctls have been unregistered. */
 void rdsx_tcp_get_settings(struct net *net, struct rdsx_tcp_settings *settings)
 {
 	const struct rdsx_tcp_sysctls *sysctls = net_generic(net, rdsx_tcp_sysctls_id);
@@ -78,7 +78,7 @@ static int __net_init rdsx_tcp_sysctls_init(struct net *net)
 	};
 	for (i = 0; i < RDSX_NR_SYSCTLS; i++) {
 		table[i].maxlen = sizeof(int);
-		/* The buffers bound memory, which a user namespace's root may not raise. */
+		/* The sizes limit memory use, so a user namespace's root may not raise them. */
 		table[i].mode = net->user_ns == &init_user_ns ? 0644 : 0444;
 	}
 	sysctls->header = register_net_sysctl_sz(net, "net/rds/tcp", table, RDSX_NR_SYSCTLS);
@@ -99,7 +99,7 @@ static struct pernet_operations rdsx_tcp_sysctls_ops = {
 	.size	= sizeof(struct rdsx_tcp_sysctls),
 };
 
-/* @buffers_changed follows each write of a buffer size, and may sleep. */
+/* @buffers_changed is called after each write of a buffer size, and may sleep. */
 int rdsx_tcp_sysctl_init(void (*buffers_changed)(struct net *net))
 {
 	rdsx_tcp_buffers_changed = buffers_changed;

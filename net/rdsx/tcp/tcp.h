@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The TCP transport. Documentation/internals/wire.md has the protocol, and
+ * The TCP transport's structures and internal functions. A link is one TCP connection,
+ * called a stream here to tell it from the RDS connection that it carries.
+ * Documentation/internals/wire.md has the protocol, and
  * Documentation/internals/architecture.md the lock order.
  */
 #ifndef _RDSX_TCP_H
@@ -15,9 +17,9 @@
 #include "header.h"
 
 #define RDSX_TCP_PORT		16385
-/* Pieces of memory for one socket call. */
+/* The most bio_vecs that one sock_sendmsg() call is given. */
 #define RDSX_TCP_VECS		64
-#define RDSX_TCP_UNA_MARKERS		16
+#define RDSX_TCP_UNA_MARKERS	16
 
 enum rdsx_tcp_counter {
 	RDSX_COUNT_CUES_SENT,
@@ -41,41 +43,41 @@ enum rdsx_tcp_counter {
 	this_cpu_add(rdsx_tcp_counters[RDSX_COUNT_##addr], n)
 #define rdsx_tcp_count(addr)	rdsx_tcp_count_add(addr, 1)
 
-/* Documentation/settings.md says what each means. A link takes a copy. */
+/* The sysctls, which Documentation/settings.md describes. A link copies them when it opens. */
 struct rdsx_tcp_settings {
 	int	sndbuf;
 	int	rcvbuf;
 	int	negotiate;
 };
 
-/* Once TCP has acknowledged all before @end, a plain peer has the datagrams up to @seq. */
+/* Once snd_una reaches @end, a plain peer has the datagrams up to sequence number @seq. */
 struct rdsx_tcp_una_marker {
 	u32	end;
 	u64	seq;
 };
 
-/* Whoever holds @lock owns all that is not marked otherwise. */
+/* The send side of a link. @lock protects every member, unless its comment says otherwise. */
 struct rdsx_tcp_sender {
-	struct mutex			lock;		/* only the work item waits for it */
+	struct mutex			lock;		/* sendmsg() only tries to take it */
 
-	/* The batch: what one socket call is to take. Each piece holds its page. */
+	/* The batch: the frames for one sock_sendmsg() call. Each bio_vec holds its page. */
 	struct bio_vec			vecs[RDSX_TCP_VECS];
 	unsigned int			nr_vecs;
 	u32				bytes;
-	u32				done;		/* of those, what TCP has taken */
+	u32				done;		/* bytes that TCP has taken */
 	struct rdsx_dgram		*zc_dgram;	/* its zero-copy pages end the batch */
 	struct page_frag		frag;		/* for headers and small payloads */
 	unsigned int			frames;
-	u64				ack;
+	u64				ack;		/* for the batch's headers */
 
-	/* The datagram or map whose pages did not all fit. */
+	/* The datagram or congestion map whose pages did not all fit in the batch. */
 	struct rdsx_dgram		*dgram;
 	unsigned int			next_vec;
 
-	u64				last_sent;	/* numbers of datagrams */
-	u64				batched;
+	u64				last_sent;	/* sequence number of the last taken */
+	u64				batched;	/* and of the last batched in full */
 	int				transport_sent;	/* RDS_TRANS_NONE at first */
-	bool				all_acked_due;	/* the peer is owed that hint */
+	bool				all_acked_due;	/* the peer is owed the ALL_ACKED hint */
 	u64				all_acked_seq;	/* @last_sent when the timer began */
 	unsigned long			all_acked_at;
 
@@ -83,48 +85,51 @@ struct rdsx_tcp_sender {
 	unsigned int			first_marker;
 	unsigned int			nr_markers;
 
-	/* The socket's callbacks read these. */
+	/* The socket's callbacks or ->describe() read these, and @nr_markers, without @lock. */
 	atomic64_t			ack_requested;	/* the ACK that we last asked for */
-	u32				una_wanted;	/* the end of the first mark */
-	u32				written;
-	bool				blocked;
+	u32				una_wanted;	/* @end of the oldest marker */
+	u32				written;	/* write_seq after the last send */
+	bool				blocked;	/* the batch waits for buffer space */
 
-	/* And write these. */
+	/* The socket's callbacks write these without @lock. */
 	atomic_t			ack_due;
-	bool				answered;	/* data has come since we last sent some */
-	u32				tcp_acked;
+	bool				answered;	/* data has arrived since we sent data */
+	u32				tcp_acked;	/* snd_una at the last TCP ACK */
 };
 
-/* Changed under the socket's lock. The sender and the work item read some of it without. */
+/*
+ * The receive side of a link. Writers hold the socket's lock. The sender and the work item
+ * read some members without that lock.
+ */
 struct rdsx_tcp_receiver {
 	struct rdsx_header	header;
 	u32			header_len;
-	struct rdsx_dgram	*dgram;		/* or map, that is partly received */
-	u32			missing;	/* of its payload */
-	struct list_head	complete;
-	bool			ack_wanted;	/* by one of those */
+	struct rdsx_dgram	*dgram;		/* a partly received datagram or congestion map */
+	u32			missing;	/* payload bytes of @dgram still to come */
+	struct list_head	complete;	/* datagrams to deliver */
+	bool			ack_wanted;	/* a received frame has asked for an ACK */
 	bool			wake;		/* the sender has something to do */
-	u64			peer_ack;
-	int			peer_transport;	/* RDS_TRANS_NONE until it has told */
-	atomic64_t		ack;		/* the last datagram delivered */
+	u64			peer_ack;	/* the highest ACK from the peer */
+	int			peer_transport;	/* RDS_TRANS_NONE until a TRANSPORT frame */
+	atomic64_t		ack;		/* the last sequence number delivered */
 
-	bool			open;		/* frames may be handled */
-	bool			hello_done;	/* the first is complete */
-	bool			stopped;	/* until the work item tries again */
-	bool			broken;		/* for good */
-	bool			draining;
+	bool			open;		/* the callbacks may parse frames */
+	bool			hello_done;	/* the peer's first frame is complete */
+	bool			stopped;	/* parsing waits for the work item to retry */
+	bool			broken;		/* parsing has stopped for good */
+	bool			draining;	/* rdsx_tcp_recv_drain() has begun */
 };
 
 enum rdsx_tcp_phase {
 	RDSX_TCP_NEW,
 	RDSX_TCP_CONNECT_BACK,
-	RDSX_TCP_CONNECT_BACK_SENT,		/* it waits for the peer to dial */
+	RDSX_TCP_CONNECT_BACK_SENT,	/* the link waits for the peer to connect */
 	RDSX_TCP_CONNECTING,
 	RDSX_TCP_HELLO,
 	RDSX_TCP_RUNNING,
 };
 
-/* A link. Outside @tx and @rx, the connection's work item owns it. */
+/* A TCP link. The connection's work item owns every member but @tx and @rx. */
 struct rdsx_tcp_link {
 	struct rdsx_link		link;
 	struct socket			*sock;
@@ -132,7 +137,7 @@ struct rdsx_tcp_link {
 	enum rdsx_tcp_phase		phase;
 	unsigned long			opened;
 	u8				revision;
-	bool				extended;	/* the peer's greeting is */
+	bool				extended;	/* as in the peer's hello */
 	__be16				lport;
 	__be16				fport;
 	char				device[IFNAMSIZ];
@@ -150,7 +155,7 @@ static inline struct rdsx_tcp_link *rdsx_tcp_link(struct rdsx_link *link)
 	return container_of(link, struct rdsx_tcp_link, link);
 }
 
-/* Only a connection from the lower address to the higher carries data. */
+/* Only a stream from the lower address to the higher carries data. */
 static inline bool rdsx_tcp_we_connect(const struct rdsx_tuple *tuple)
 {
 	return ipv6_addr_cmp(&tuple->laddr, &tuple->faddr) < 0;

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Pages of MSG_ZEROCOPY in TCP's packets. A packet can outlast its ACK and even
- * its socket, as in a qdisc, so the packets themselves hold the datagram. The
- * network stack also copies such packets before it delivers them on this host.
+ * Sending the pages of MSG_ZEROCOPY. An skb can outlast its ACK and even its socket, for
+ * example in a qdisc, so the skbs hold a reference to the datagram through a ubuf_info. The
+ * ubuf_info also makes the stack copy the pages before it delivers such an skb on this
+ * host.
  */
 #include <linux/wait_bit.h>
 
@@ -27,7 +28,7 @@ static void rdsx_tcp_ubuf_free(struct work_struct *work)
 		wake_up_var(&rdsx_tcp_ubufs);
 }
 
-/* Netpoll frees packets with interrupts off, where a datagram cannot be released. */
+/* Netpoll frees skbs with interrupts off, so a work item has to release the datagram. */
 static void rdsx_tcp_ubuf_put(struct sk_buff *skb, struct ubuf_info *info, bool success)
 {
 	struct rdsx_tcp_ubuf *ubuf = container_of(info, struct rdsx_tcp_ubuf, info);
@@ -40,7 +41,10 @@ static const struct ubuf_info_ops rdsx_tcp_ubuf_ops = {
 	.complete = rdsx_tcp_ubuf_put,
 };
 
-/* Like sock_sendmsg(), for a message with pages that @dgram borrows. Without memory, TCP copies. */
+/*
+ * Like sock_sendmsg(), for a message that includes the zero-copy pages of @dgram. If no
+ * ubuf_info can be allocated, TCP copies the pages.
+ */
 int rdsx_tcp_send_zerocopy(struct socket *sock, struct msghdr *msg, struct rdsx_dgram *dgram)
 {
 	struct rdsx_tcp_ubuf *ubuf = kzalloc(sizeof(*ubuf), GFP_KERNEL | __GFP_NOWARN);
@@ -63,13 +67,17 @@ int rdsx_tcp_send_zerocopy(struct socket *sock, struct msghdr *msg, struct rdsx_
 	return sent;
 }
 
-/* Packets call into this module when they are freed, so it waits for the last. */
+/* Freeing a zero-copy skb calls into this module, so unloading waits for the last such skb. */
 void rdsx_tcp_zerocopy_exit(void)
 {
 	if (!rdsx_tcp_had_ubufs)
 		return;
 	wait_var_event(&rdsx_tcp_ubufs, !atomic_read(&rdsx_tcp_ubufs));
-	/* The last callers, in a softirq or preempted, have yet to return from this code. */
+	/*
+	 * The count can reach zero while rdsx_tcp_ubuf_put() or rdsx_tcp_ubuf_free() has
+	 * yet to return, in a softirq or in a preempted task. Wait for both kinds of
+	 * context before the module's code is freed.
+	 */
 	synchronize_rcu();
 	synchronize_rcu_tasks();
 }
