@@ -2,7 +2,7 @@
 /* When the peer is asked for an ACK. */
 #include "mock.h"
 
-/* Sends a frame of one datagram, which must ask for an ACK or not. Return: its number. */
+/* Sends one datagram, whose frame asks for an ACK only if @asks. Return: its sequence number. */
 static u64 frame(struct kunit *test, u32 len, bool asks)
 {
 	u64 seq;

@@ -183,7 +183,7 @@ static void expect_refused(struct kunit *test, unsigned int count)
 	}
 }
 
-/* Each map replaces the last, whichever form either has. */
+/* Each congestion map replaces the last, whichever form either has. */
 static void expect_maps(struct kunit *test, void (*give)(struct kunit *, unsigned int),
 			void (*other)(struct kunit *, unsigned int))
 {

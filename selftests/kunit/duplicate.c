@@ -38,7 +38,7 @@ static void duplicate_needs_the_flag(struct kunit *test)
 	start_at(test, MOCK_PLAIN, 100);
 	KUNIT_EXPECT_TRUE(test, passes(test, 100, FRESH));
 	KUNIT_EXPECT_TRUE(test, passes(test, 1, FRESH));
-	/* The expected number went back with it. */
+	/* The expected sequence number went back with it. */
 	KUNIT_EXPECT_FALSE(test, passes(test, 1, RESENT));
 	KUNIT_EXPECT_TRUE(test, passes(test, 2, RESENT));
 }
@@ -74,7 +74,7 @@ static void duplicate_filter_stays_in_plain_mode(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, passes(test, 100, RESENT));
 }
 
-/* Numbers that rdsx would take from its clock. */
+/* Sequence numbers that rdsx would take from its clock. */
 #define CLOCK(ms)	(BIT_ULL(60) + (ms) * NSEC_PER_MSEC)
 
 static void duplicate_has_arrived_before(struct kunit *test)
@@ -86,7 +86,7 @@ static void duplicate_has_arrived_before(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, passes(test, 2, RESENT));
 }
 
-/* Each host may be plain or native on each visit, and either may have the earlier clock. */
+/* On each visit a host may be a plain or an rdsx peer, and either may have the earlier clock. */
 static void duplicate_is_known_when_an_address_returns(struct kunit *test)
 {
 	unsigned int way;

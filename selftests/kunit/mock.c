@@ -21,7 +21,7 @@ static void mock_link_open(struct rdsx_link *link)
 {
 	struct mock *mock = mock_from(link->trans);
 
-	/* The connections of earlier cases may still dial. */
+	/* The connections of earlier cases may still connect. */
 	if (!ipv6_addr_equal(&link->tuple.laddr, &mock->tuple.laddr))
 		return;
 	if (!link->passive && !READ_ONCE(mock->answers))
@@ -136,7 +136,7 @@ void mock_await_link(struct kunit *test, int ups)
 	MOCK_AWAIT(test, atomic_read_acquire(&mock_of(test)->ups) == ups);
 }
 
-/* The peer dials, and its link replaces any other. */
+/* The peer connects, and its link replaces any other. */
 void mock_connect(struct kunit *test, u64 incarnation)
 {
 	struct mock *mock = mock_of(test);

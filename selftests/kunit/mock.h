@@ -28,7 +28,7 @@
  * @registered: the core has @trans
  * @tuple: addresses that no other case has used, since connections outlive cases
  * @incarnation: what the peer announces to the next link
- * @answers: the peer accepts dials; otherwise they stay in their handshake
+ * @answers: the peer accepts our connects; otherwise they stay in their handshake
  * @link: the link that is up, or NULL
  * @ups: how many links have come up
  * @reason: why the last of them ended

@@ -6,7 +6,7 @@
 
 #define TIMEOUT_MS	100
 
-/* Return: a datagram that a link has begun, and whose socket has closed. */
+/* Return: a datagram that a link has sent, and whose socket has closed. */
 static struct rdsx_dgram *orphan(struct kunit *test)
 {
 	struct rdsx_dgram *dgram;

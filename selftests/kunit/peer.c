@@ -26,7 +26,7 @@ static struct rdsx_dgram *mock_take_first(struct rdsx_link *link)
 	return dgram;
 }
 
-/* Begins the next datagram, which must be the one of @len bytes. */
+/* Sends the next datagram, which must be the one of @len bytes. */
 struct rdsx_dgram *mock_take(struct kunit *test, u32 len)
 {
 	struct rdsx_dgram *dgram = mock_keep(test, mock_take_first(mock_link(test)));

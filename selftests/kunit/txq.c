@@ -122,7 +122,7 @@ static void txq_ack_for_an_earlier_link_fails_the_link(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, queued(first));
 }
 
-/* Leaves 1 acknowledged, 2 and 3 begun, and 4 unsent. Return: the number of 2. */
+/* Leaves 1 acknowledged, 2 and 3 sent, and 4 unsent. Return: the sequence number of 2. */
 static u64 leave_a_mixed_queue(struct kunit *test)
 {
 	u64 last_acked, seq;
@@ -137,7 +137,7 @@ static u64 leave_a_mixed_queue(struct kunit *test)
 	return seq;
 }
 
-/* The core must dial by itself, and go on where the last link stopped. */
+/* The core must reconnect by itself, and go on where the last link stopped. */
 static void expect_resend(struct kunit *test, u64 seq)
 {
 	struct rdsx_dgram *dgram;
@@ -171,7 +171,7 @@ static void txq_survives_the_transport(struct kunit *test)
 	mock_unregister(test);
 	KUNIT_EXPECT_NULL(test, mock_of(test)->link);
 	KUNIT_EXPECT_EQ(test, mock_of(test)->reason, RDSX_REASON_UNLOAD);
-	/* Long enough for dials that find no transport. */
+	/* Long enough for connect attempts that find no transport. */
 	msleep(100);
 	mock_register(test);
 	expect_resend(test, seq);
@@ -202,7 +202,7 @@ static void txq_cancel_picks_socket_and_port(struct kunit *test)
 	mock_cancel(test, mock_sock(test), MOCK_PEER_PORT);
 	KUNIT_EXPECT_FALSE(test, queued(last_sent));
 
-	/* What was begun may still arrive, so its ACK is no fault. */
+	/* What was sent may still arrive, so its ACK is no fault. */
 	mock_ack(test, last_sent->hdr.seq);
 	KUNIT_ASSERT_FALSE(test, rdsx_link_failed(mock_link(test)));
 	mock_take(test, 2);

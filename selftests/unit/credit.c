@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* net/verbs/credit.c as a release build has it, one call at a time. */
+/* net/rdsx/verbs/base/credit.c as a release build has it, one call at a time. */
 #include <kselftest_harness.h>
 #include <net/rdsx/credit.h>
 

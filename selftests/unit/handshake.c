@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* net/verbs/handshake.c, against bytes written from the specification. */
+/* net/rdsx/verbs/base/handshake.c, against bytes written from the specification. */
 #include <kselftest_harness.h>
 #include <errno.h>
 #include <linux/kernel.h>
@@ -8,7 +8,7 @@
 #include "bytes.h"
 #include "handshake.h"
 
-/* Offsets in the IPv4 layout, and then within the terms. */
+/* Offsets in the IPv4 layout, and then within the capabilities. */
 enum { VERSION = 8, TAG = 28, BLOCK = 32 };
 enum { FEATURES = 4, FRAME_SIZE = 8, CREDITS = 12, INCARNATION = 16, RESERVED = 24 };
 

@@ -32,7 +32,7 @@ static void set_len(struct bytes *bytes, u32 len)
 	memcpy(bytes->at + LEN, &word, sizeof(word));
 }
 
-/* Ports 0 and number 0. @flags may go on to the credit and the control type. */
+/* Ports and sequence number 0. @flags may go on to the credit and the control type. */
 static struct bytes framed(const char *flags, const char *payload)
 {
 	struct bytes bytes = { .len = BODY };

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The input is a bundle's number and payload. If it is accepted, its datagrams
- * rise in number and tile the payload, and no part of one can be cut off unnoticed.
+ * The input is a bundle's sequence number and payload. If it is accepted, its datagrams
+ * rise in sequence number and tile the payload, and no part of one can be cut off
+ * unnoticed.
  */
 #include <net/rdsx/wire.h>
 

@@ -15,7 +15,7 @@ struct assembly {
 	bool			rdsx_peer;
 };
 
-/* Offsets of the number, the length and the ports. */
+/* Offsets of the sequence number, the length and the ports. */
 static bool identifies(unsigned int offset)
 {
 	return offset < 8 || (offset >= 16 && offset < 24);

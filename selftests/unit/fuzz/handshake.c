@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The input is private data, tried as a request, a reply, a reject and terms, in
- * both layouts. What is accepted is usable, and can be sent on and accepted again.
+ * The input is CM private data, tried as a REQ, a REP, a REJ and capabilities, in both
+ * layouts. What is accepted is usable, and can be sent on and accepted again.
  */
 #include "fuzz.h"
 #include "handshake.h"

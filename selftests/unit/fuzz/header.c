@@ -60,7 +60,7 @@ static int parse(const u8 *data, size_t size, bool rdsx_peer)
 	return err;
 }
 
-/* A seal changes no verdict, and any one bit changed under it shows. */
+/* A checksum changes no verdict, and any one bit changed under it shows. */
 static void check_seal(u8 *data, size_t size, bool rdsx_peer)
 {
 	unsigned int bit = get(data + 30, 2) % (8 * HEADER_BYTES);

@@ -3,6 +3,7 @@
  * The rules of Documentation/internals/flow-control.md, as rdsx_verbs has them. Each of two
  * ends has a poster and a receiver. A d_step stands for one atomic operation, with
  * the private work around it. kick.pml shows that a kick may be taken for a flag.
+ * The process "poster" is the transmit context: whoever holds tx.lock.
  *
  * The file "variants" lists the configurations. One by hand, and its trail:
  *
@@ -11,11 +12,11 @@
  *
  * WINDOW     buffers of each end at first
  * GROWN      the most that end 0 grows to, if its window is elastic
- * CHAIN      frames in a grab
+ * CHAIN      frames in a batch
  * GRANT_MAX  stands for 255
  * ACKS       end 1 sends one datagram that asks for an ACK, at any time
  * MEMORY     end 0 may lack the memory for a frame
- * COARSE     end 1 handles each frame, and posts each chain, in one step
+ * COARSE     end 1 handles each frame, and posts each batch, in one step
  * CYCLES     for the search for an exchange that never ends
  * UNANNOUNCED  end 0 lowers its target with no RECLAIM, which window.c never does
  *
@@ -67,7 +68,7 @@ bit asked, answered;
 #define usable		(send[i] > 0 && posted[i] == 0 -> send[i] - 1 : send[i])
 #endif
 
-/* rdsx_frame_build(), until the room is used up or there is no more to send. */
+/* rdsx_verbs_frame_build(), until the room is used up or there is no more to send. */
 inline build() {
 	if
 	:: reclaim[i] -> wanted = reclaim[i]; reclaim[i] = 0; count = 1
@@ -142,7 +143,7 @@ inline take_ack() {
 #define ack_to_send	ack[i]
 #endif
 
-/* A RECLAIM is the first frame of its chain, and the grant is on the last. */
+/* A RECLAIM is the first frame of its batch, and the grant is on the last. */
 inline post() {
 	atomic {
 		if
@@ -170,7 +171,7 @@ inline post() {
 	}
 }
 
-/* rdsx_send_chain(). To run it again is the same as a kick. */
+/* rdsx_verbs_send_next_batch(). To run it again is the same as a kick. */
 inline chain() {
 	if
 	:: d_step { kicked[i] && !usable -> kicked[i] = 0 }
@@ -203,7 +204,7 @@ inline post_buffer() {
 #endif
 }
 
-/* rdsx_recv_header() and rdsx_recv_control() */
+/* rdsx_verbs_recv_header() and rdsx_verbs_recv_control() */
 inline read_header() {
 	d_step {
 		wire[i]?grant, wanted, asks, answers;
@@ -242,7 +243,7 @@ inline set_ack() {
 #endif
 }
 
-/* rdsx_window_advance() */
+/* rdsx_verbs_window_advance() */
 inline advance() {
 #if GROWN == WINDOW
 	post_buffer()

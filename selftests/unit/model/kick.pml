@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Rule C7: rdsx_send_kick() and the send ring. Callers make a reason to send and
+ * Rule C7: rdsx_verbs_send_kick() and the send ring. Callers make a reason to send and
  * kick, as do send completions and the work item. At rest no reason may be left.
  *
- * CALLERS, REASONS (in all), SLOTS and BUDGET set the size. Any other name under
- * #ifdef breaks the rule.
+ * CALLERS, REASONS (in all), SLOTS and BUDGET set the size. Any other name under #ifdef
+ * breaks the rule.
  */
 #include "check.pml"
 
@@ -24,7 +24,7 @@
 byte to_come = REASONS, reasons, in_flight;
 bit due_run, locked, woken;
 
-/* rdsx_send_chain(), for chains of one frame. */
+/* rdsx_verbs_send_next_batch(), for batches of one frame. */
 inline chain() {
 	more = in_flight < SLOTS;
 	if

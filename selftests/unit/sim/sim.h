@@ -2,6 +2,8 @@
 /*
  * Two ends of a link around the shipped credit.c, as plain data that moves one
  * atomic operation at a time. This header is also put in front of credit.c.
+ *
+ * An end's "poster" is its transmit context: whoever holds tx.lock.
  */
 #ifndef SIM_H
 #define SIM_H
@@ -23,7 +25,7 @@ struct end_config {
 	unsigned int	window;
 	unsigned int	grown;		/* the largest window, if elastic */
 	unsigned int	asks;		/* datagrams that may ask for an ACK */
-	bool		coarse;		/* a whole frame or chain is one step */
+	bool		coarse;		/* a whole frame or batch is one step */
 };
 
 struct config {
@@ -35,7 +37,7 @@ struct config {
 	enum fault		expected;	/* if any, the only one that is looked for */
 };
 
-/* Only datagrams that ask for an ACK are numbered. */
+/* Only datagrams that ask for an ACK have a sequence number. */
 struct frame {
 	u16	seq, ack, grant, reclaim;
 };
