@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Addresses, which are IPv6 throughout. */
+/* Address helpers, and the tuple of a connection. Every address is kept in IPv6 form. */
 #ifndef _NET_RDSX_ADDR_H
 #define _NET_RDSX_ADDR_H
 
@@ -26,7 +26,7 @@ static inline bool rdsx_addr_loopback(const struct in6_addr *addr)
 	return ipv6_addr_v4mapped_loopback(addr) || ipv6_addr_loopback(addr);
 }
 
-/* With ipv6.disable=1 the functions of IPv6 exist, but their tables do not. */
+/* With ipv6.disable=1 the IPv6 functions exist, but the tables that they read do not. */
 static inline bool rdsx_addr_family_enabled(const struct in6_addr *addr)
 {
 	return ipv6_addr_v4mapped(addr) || (IS_ENABLED(CONFIG_IPV6) && ipv6_mod_enabled());

@@ -2,8 +2,8 @@
 /*
  * Credit flow control. C1 to C12 are the rules in Documentation/internals/flow-control.md.
  *
- * Two contexts share a struct rdsx_credit without a lock: the poster, which
- * sends frames, and the receiver, which gets them and posts buffers.
+ * Two contexts share a struct rdsx_credit without a lock: the transmit context, which sends
+ * frames, and the receive context, which receives frames and posts buffers.
  */
 #ifndef _NET_RDSX_CREDIT_H
 #define _NET_RDSX_CREDIT_H
@@ -18,11 +18,11 @@
 #define RDSX_WINDOW_MAX	16384U
 
 /**
- * struct rdsx_credit - one end's credits
- * @counts: in the high half "send", the frames that we may post; in the low
- *	half "posted", the buffers that the peer has not been told of
- * @ack_due: a frame must leave even if there is no data for it
- * @ack: the number of the last datagram received
+ * struct rdsx_credit - the credits of one end of a link
+ * @counts: the high half is "send", the number of frames that we may send; the low half
+ *	is "posted", the receive buffers that we have not yet granted to the peer
+ * @ack_due: a frame must be sent even if there is no data for it
+ * @ack: the sequence number of the last datagram received
  */
 struct rdsx_credit {
 	atomic_t	counts;
@@ -40,14 +40,14 @@ void rdsx_credit_init(struct rdsx_credit *credit, unsigned int send);
 unsigned int rdsx_credit_send(const struct rdsx_credit *credit);
 unsigned int rdsx_credit_posted(const struct rdsx_credit *credit);
 
-/* The poster's. */
+/* The transmit context calls these. */
 bool rdsx_credit_ack_due(const struct rdsx_credit *credit);
 unsigned int rdsx_credit_usable(const struct rdsx_credit *credit);
 unsigned int rdsx_credit_grab(struct rdsx_credit *credit, unsigned int wanted,
 			      unsigned int *grant);
 u64 rdsx_credit_take_ack(struct rdsx_credit *credit, unsigned int *grant);
 
-/* The receiver's. It wakes the poster after each (C7). */
+/* The receive context calls these, and wakes the transmit context after each (C7). */
 bool rdsx_credit_add_send(struct rdsx_credit *credit, unsigned int count, unsigned int limit);
 void rdsx_credit_add_posted(struct rdsx_credit *credit, unsigned int count, unsigned int window);
 void rdsx_credit_set_ack(struct rdsx_credit *credit, u64 ack, bool due);

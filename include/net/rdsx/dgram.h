@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A datagram, on its way out or in. */
+/* struct rdsx_dgram, which holds an outgoing or incoming datagram and its payload. */
 #ifndef _NET_RDSX_DGRAM_H
 #define _NET_RDSX_DGRAM_H
 
@@ -11,7 +11,7 @@
 #include <linux/sizes.h>
 #include <net/rdsx/wire.h>
 
-/* The longest payload that is kept within the structure. */
+/* The longest payload that is stored inline, in the data member. */
 #define RDSX_DGRAM_INLINE	(SZ_2K - sizeof(struct rdsx_dgram))
 #define RDSX_DGRAM_BLOCK_MAX	SZ_4K
 
@@ -20,39 +20,39 @@ struct rdsx_sock;
 
 /**
  * struct rdsx_dgram - a datagram
- * @node: on a connection's queue, or on a socket's
- * @hdr: its number, length, ports and wire flags
+ * @node: on a connection's send queue, or on a socket's receive queue
+ * @hdr: the sequence number, length, ports and wire flags
  * @ref: one for the queue, and one for each frame or reader that uses the payload
  * @filled: bytes of payload that are in place
- * @truesize: the memory that it holds
- * @block_offset: how far it is from the start of a shared allocation. The one
- *	at the start has a reference for each of the others.
+ * @truesize: bytes of memory that the datagram holds
+ * @block_offset: the offset in a shared allocation (struct rdsx_dgram_block). Each later
+ *	datagram of a block holds a reference to the first.
  * @nr_vecs: entries of @vecs in use
  * @max_vecs: entries of @vecs allocated
  * @tail_room: bytes after the last of @vecs that rdsx_dgram_append() may fill
- * @has_ctx: it is outgoing, and has @tx.ctx
- * @vecs: the payload's pages, or NULL if it is in @data
- * @tx: for an outgoing one
- * @tx.sock: who is charged for it; NULL if nobody is, or it has left its queue
- * @tx.ctx: transfers and the like
- * @tx.destructor: releases @tx.ctx with the last reference; softirqs may be off
- * @tx.queued: when it got its number
- * @tx.closed: when an orphan's socket closed
- * @tx.orphan: its socket has closed
- * @tx.urgent: somebody waits for its ACK
- * @tx.peer_charged: it is charged to its destination's share too
- * @rx: for an incoming one
+ * @has_ctx: the datagram is outgoing, and @tx.ctx is valid
+ * @vecs: the payload's pages, or NULL if the payload is in @data
+ * @tx: the state of an outgoing datagram
+ * @tx.sock: the socket that is charged; NULL if none is, or once the datagram is dequeued
+ * @tx.ctx: RDMA and zero-copy state
+ * @tx.destructor: releases @tx.ctx when the last reference goes; softirqs may be off
+ * @tx.queued: when the datagram got its sequence number, in jiffies
+ * @tx.closed: when an orphan's socket closed, in jiffies
+ * @tx.orphan: the sending socket has closed
+ * @tx.urgent: the link should ask for an ACK, because somebody waits for it
+ * @tx.peer_charged: the datagram also counts against RDSX_PEER_SNDBUF
+ * @rx: the state of an incoming datagram
  * @rx.from: the sender's address
  * @rx.scope: the interface of a link-local @rx.from
- * @rx.tos: that of its connection
+ * @rx.tos: the TOS of the connection
  * @rx.has_cookie: @rx.cookie is valid
  * @rx.has_rkey: @rx.rkey is valid
- * @rx.cookie: a memory region that the sender offers
- * @rx.rkey: one of ours, that the sender has used
- * @rx.assembly: nanoseconds from its first fragment to @rx.stamp
- * @rx.stamp: when it reached a socket that wants to know; else when the first
- *	of several fragments came, or 0
- * @data: a small payload
+ * @rx.cookie: the RDMA cookie of one of the sender's MRs
+ * @rx.rkey: the rkey of the local MR that the sender's RDMA operation used
+ * @rx.assembly: nanoseconds from the first fragment to @rx.stamp
+ * @rx.stamp: when the datagram reached a socket that wants timestamps; otherwise when the
+ *	first of several fragments arrived, or 0
+ * @data: an inline payload
  *
  * The payload never changes once it is complete.
  */
@@ -94,7 +94,7 @@ struct rdsx_dgram {
 	u8			data[];
 };
 
-/* An allocation that small incoming datagrams are being carved from. */
+/* One allocation from which several small incoming datagrams are carved. */
 struct rdsx_dgram_block {
 	struct rdsx_dgram	*first;
 	u32			used;

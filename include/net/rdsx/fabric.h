@@ -1,34 +1,34 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A kind of RDMA network, described for the verbs engine that runs it. */
+/* The interface by which rdsx_ib and rdsx_iw describe their fabric to the verbs transport. */
 #ifndef _NET_RDSX_FABRIC_H
 #define _NET_RDSX_FABRIC_H
 
 #include <linux/rds.h>
 #include <rdma/rdma_cm.h>
 
-/* For IPv4, on every fabric. */
+/* The RDMA CM port for IPv4, which is the same on every fabric. */
 #define RDSX_CM_PORT	18634
 
 struct rdsx_verbs_transport;
 
 /**
- * struct rdsx_fabric - what sets a fabric apart
- * @name: for RDS_INFO_CONNECTIONS
- * @short_name: its folder under net.rds, and the start of its counters' names
- * @type: its value of SO_RDS_TRANSPORT
- * @owner: its module
- * @info_list: its list of RDS_INFO_* for IPv4
- * @info6_list: that for IPv6, or 0
- * @ipv6_port: where it listens for IPv6
- * @needs_credits: a SEND that finds no buffer is fatal, so there is no plain mode
+ * struct rdsx_fabric - the properties of one kind of RDMA network
+ * @name: the transport's name in RDS_INFO_CONNECTIONS
+ * @short_name: the sysctl directory under net.rds, and the prefix of the counters' names
+ * @type: the value of SO_RDS_TRANSPORT
+ * @owner: the module that defines the fabric
+ * @info_list: the RDS_INFO_* option that lists IPv4 links
+ * @info6_list: the corresponding option for IPv6, or 0
+ * @ipv6_port: the RDMA CM port for IPv6
+ * @needs_credits: a SEND that finds no receive buffer is fatal, so there is no plain mode
  * @connect_blocks: rdma_connect() may sleep for as long as the peer is silent
- * @reads_after_completion: an unsignalled SEND of a page or more may be read after a
- *	later one has completed
- * @needs_hello_retry: an acceptor may not notice the first frame until another follows
- * @owns: whether a port of a device belongs to this fabric
- * @prepare: optional; sets up an id before its route is resolved
- * @tune: optional; adjusts an id and its parameters just before it connects or
- *	accepts. @credits is false until both sides have agreed on them.
+ * @reads_after_completion: the driver may still read the buffer of an unsignalled SEND of a
+ *	page or more after a later SEND has completed
+ * @needs_hello_retry: the passive side may not notice the first frame until another follows
+ * @owns: returns whether a device's port belongs to this fabric
+ * @prepare: optional; sets up a CM ID before its route is resolved
+ * @tune: optional; adjusts a CM ID and its parameters just before rdma_connect() or
+ *	rdma_accept(). @credits is false until both sides have agreed to use credits.
  */
 struct rdsx_fabric {
 	const char	*name;

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Direct access to a peer's memory, between the core and a transport that has it.
+ * The interface for MRs and RDMA operations, between the core and an RDMA transport.
  *
- * The core checks what the user asks for, pins the pages and reports the result.
- * The transport gives keys to regions, and carries transfers out.
+ * The core validates the user's request, pins the pages and reports the status. The
+ * transport gives each MR its rkey, and executes the RDMA operations.
  */
 #ifndef _NET_RDSX_RDMA_H
 #define _NET_RDSX_RDMA_H
@@ -18,13 +18,13 @@ struct rdsx_mr_ops;
 struct rdsx_notifier;
 struct rdsx_sock_rdma;
 
-/* An object that the socket's work item is to release; see rdsx_defer_free(). */
+/* An object that rdsx_defer_free() has queued for release in process context. */
 struct rdsx_deferred {
 	struct list_head	node;
 	void			(*release)(struct rdsx_deferred *deferred);
 };
 
-/* A user's memory, with an element for each page. */
+/* Pinned user memory, with one scatterlist entry for each page. */
 struct rdsx_pinned {
 	struct scatterlist	*sg;
 	unsigned int		count;
@@ -35,16 +35,16 @@ struct rdsx_pinned {
 };
 
 /**
- * struct rdsx_mr - memory that peers may use; the start of a transport's structure
- * @memory: its pages. A peer addresses the first byte by its offset in the first page.
+ * struct rdsx_mr - memory that peers may access; the start of the transport's own structure
+ * @memory: the pinned pages. The remote address of the first byte is its offset in its page.
  * @rkey: set by the transport, and never 0
- * @reg_seq: its place in the order in which the socket made its regions
- * @use_once: the message of its first transfer frees it
- * @ref: the socket's, and one for each link that is registering it
- * @ops: of the transport
- * @rdma: the socket's part
- * @reg_node: on the owner's list until rdsx_mr_reg_done()
- * @deferred: for revoking it after its one use
+ * @reg_seq: numbers the socket's MRs in the order of their creation
+ * @use_once: the MR is freed when the datagram of its first RDMA operation arrives
+ * @ref: one for the socket, and one for each link that is registering the MR
+ * @mr_ops: the transport's MR operations
+ * @rdma: the socket's RDMA state
+ * @reg_node: on @rdma->reg_pending until rdsx_mr_reg_done()
+ * @deferred: for revoking a @use_once MR in process context
  */
 struct rdsx_mr {
 	struct rdsx_pinned		memory;
@@ -68,18 +68,18 @@ enum rdsx_rdma_opcode {
 };
 
 /**
- * struct rdsx_rdma_op - one access to a peer's region
- * @opcode: what to do
- * @rkey: of the region
- * @remote_addr: within the region's first page, and on from there
- * @memory: the local side. An atomic leaves the old value there.
- * @compare_add: what to add, or to compare with
- * @compare_add_mask: the bits that pass no carry on, or that are compared
- * @swap: the new value
- * @swap_mask: the bits of it that are stored
- * @error: 0, or the RDS_RDMA_* status that the transport has found
- * @notify: success is reported too
- * @notifier: for the status; NULL if none is wanted, or it has been given
+ * struct rdsx_rdma_op - one READ, WRITE or atomic on a peer's MR
+ * @opcode: the kind of operation
+ * @rkey: the rkey of the peer's MR
+ * @remote_addr: the offset from the start of the MR's first page
+ * @memory: the local buffer. An atomic stores the old value there.
+ * @compare_add: the value to add (FADD), or to compare with (CSWP)
+ * @compare_add_mask: the bits that produce no carry (FADD), or that are compared (CSWP)
+ * @swap: the new value (CSWP)
+ * @swap_mask: the bits of @swap that are stored
+ * @error: 0, or the RDS_RDMA_* status with which the operation has failed
+ * @notify: the user wants a status on success too
+ * @notifier: carries the status; NULL if none is wanted, or once the operation has completed
  */
 struct rdsx_rdma_op {
 	enum rdsx_rdma_opcode	opcode;
@@ -96,28 +96,28 @@ struct rdsx_rdma_op {
 };
 
 /**
- * struct rdsx_tx_ctx - what an outgoing datagram has besides its payload
+ * struct rdsx_tx_ctx - the RDMA and zero-copy state of an outgoing datagram
  * @ext: the header's extensions
- * @reg_seq: the socket's regions up to this one must be ready before it leaves
- * @ops: to be carried out in order before it leaves: at most a READ or
- *	WRITE, and an atomic
- * @nr_ops: how many there are
- * @started: the transport has begun a transfer, which must never be repeated
- * @finished: it has let the datagram follow the last one
- * @status: the status of transfers that end with no ACK and no error
- * @port: the destination's port, which a silent transfer does not use
- * @zc_notifier: for MSG_ZEROCOPY
- * @zc_mmp: the charge for pages that MSG_ZEROCOPY has lent
- * @zc_dgram: the datagram, if its payload is in such pages
- * @quiesce_done: set if cancel or close may wait for the user's memory; called on release
- * @quiesce_since: since when
- * @quiesce_conn: the connection to reset if that takes too long; under the owner's lock
- * @quiesce_node: on the owner's list, while it has @quiesce_conn
- * @rdma: the socket's part
- * @unshare_node: on close's list of datagrams to copy
- * @deferred: for releasing it after its datagram
+ * @reg_seq: the socket's MRs up to this reg_seq must be registered before the datagram is sent
+ * @ops: the RDMA operations, executed in order before the datagram is sent: at most one READ
+ *	or WRITE, and one atomic
+ * @nr_ops: entries of @ops in use
+ * @started: the transport has started an operation, which must never be repeated
+ * @finished: the transport has let the datagram follow the last operation
+ * @status: the default status, for operations that end with no ACK and no error
+ * @port: the port that the user addressed; RDS_RDMA_SILENT replaces the one in the header
+ * @zc_notifier: carries the MSG_ZEROCOPY completion
+ * @zc_mmp: the locked-memory charge for the zero-copy pages
+ * @zc_dgram: the datagram, if its payload is in zero-copy pages
+ * @quiesce_done: called on release; set if cancel or close() may wait for the user's memory
+ * @quiesce_since: when @quiesce_done was set, in jiffies
+ * @quiesce_conn: the connection to reset if that wait takes too long; under @rdma->lock
+ * @quiesce_node: on @rdma->quiescing while @quiesce_conn is set
+ * @rdma: the socket's RDMA state
+ * @unshare_node: on the list of zero-copy datagrams that close() copies
+ * @deferred: for releasing this structure in process context, after its datagram
  *
- * A datagram that has one is never bundled.
+ * A datagram that has a tx_ctx is never bundled.
  */
 struct rdsx_tx_ctx {
 	struct rdsx_extensions	ext;
@@ -141,16 +141,16 @@ struct rdsx_tx_ctx {
 };
 
 /**
- * struct rdsx_mr_ops - what a transport does for RDMA outside its links
- * @rdma: has this code. A region pins it, and may outlive the transport.
- * @mr_size: of its structure for a region, which the core allocates and frees
- * @check_atomic: 0 if the device of a local address can do an atomic operation
- * @mr_open: gives a region its key, on the device of a local address. A
- *	link makes it valid later, and calls rdsx_mr_reg_done().
- * @mr_sync: hands the memory of a device that is not coherent to the CPU, or back
- * @mr_revoke: makes the key invalid, once. Afterwards the pages may go.
+ * struct rdsx_mr_ops - the RDMA methods of a transport that need no link
+ * @owner: the module with this code. Each MR pins it, because an MR may outlive the transport.
+ * @mr_size: the size of the transport's MR structure, which the core allocates and frees
+ * @check_atomic: returns 0 if the device of a local address supports an atomic opcode
+ * @mr_open: gives an MR its rkey, on the device of a local address. A link registers the MR
+ *	later, and then calls rdsx_mr_reg_done().
+ * @mr_sync: does the DMA sync of an MR, for the CPU or for the device
+ * @mr_revoke: invalidates the rkey, after which the pages may be unpinned. Called once.
  *
- * All may sleep.
+ * All of these may sleep.
  */
 struct rdsx_mr_ops {
 	struct module	*owner;
@@ -167,7 +167,7 @@ struct rdsx_mr *rdsx_mr_next_reg_pending(const struct rdsx_tx_ctx *ctx, u64 afte
 void rdsx_mr_reg_done(struct rdsx_mr *mr);
 void rdsx_mr_put(struct rdsx_mr *mr);
 
-/* For an outgoing datagram. */
+/* @dgram must be outgoing. */
 static inline bool rdsx_dgram_has_rdma_ops(const struct rdsx_dgram *dgram)
 {
 	return unlikely(dgram->has_ctx) && dgram->tx.ctx->nr_ops;

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Between the core and a transport.
+ * The interface between the core and a transport.
  *
- * A connection belongs to the core. It holds the queue and the numbers, and
- * outlives links and even transports. A link is one attempt to carry it, such
- * as a QP or a stream socket, and is never used again once it has failed.
+ * A connection belongs to the core. It holds the send queue and the sequence numbers, and
+ * outlives links and even transports. A link is one attempt to carry a connection, over a
+ * QP or a TCP socket. A link that has failed is never used again.
  */
 #ifndef _NET_RDSX_TRANSPORT_H
 #define _NET_RDSX_TRANSPORT_H
@@ -19,31 +19,31 @@ struct rdsx_conn;
 struct rdsx_mr_ops;
 
 /**
- * struct rdsx_link - the start of a transport's own structure for a link
- * @conn: what it carries
- * @trans: its transport
+ * struct rdsx_link - the core's part of a link; the start of the transport's own structure
+ * @conn: the connection that the link carries
+ * @trans: the link's transport
  * @net: the connection's namespace
  * @tuple: the connection's addresses
- * @passive: the peer asked for it
- * @rdsx_peer: the peer is rdsx; the transport sets it before rdsx_link_up()
- * @must_reconnect: the peer may have data and cannot dial, so when the link has ended
- *	the connection dials again, even with nothing to send, until it is idle
+ * @passive: the peer requested the link
+ * @rdsx_peer: the peer runs rdsx; the transport sets this before rdsx_link_up()
+ * @must_reconnect: the peer may have data but cannot connect to us. After this link ends, the
+ *	connection therefore reconnects even with nothing to send, until it is idle.
  * @up: rdsx_link_up() was called
  * @pause_sent: what the peer was last told of our pause
  * @peer_paused: the peer has paused us; the transport sets the handshake's value
  * @peer_resumed: the peer has ended a pause on this link
- * @default_type: the transport that a bind to the local address would pick. A
- *	change wakes the link.
+ * @default_type: the transport that a bind to the local address would pick. The core wakes
+ *	the link when this changes.
  * @reason: the first failure, after which the link only waits to be closed
  * @hold: see rdsx_tx_hold()
- * @users: calls of ->transmit() in progress, and one until the link ends
- * @since: when it came up
- * @trans_node: on the transport's list
- * @req_node: on the connection's list of requests to consider
- * @last_probe: when the work item last called for a probe
- * @missed_heartbeats: intervals of silence in a row
- * @last_rx: when the last frame came. The transport writes it for each, so it
- *	has a cache line that senders do not read.
+ * @users: the calls of ->transmit() in progress, plus one until the link ends
+ * @since: when the link came up, in jiffies
+ * @trans_node: on @trans->links
+ * @req_node: on the connection's list of incoming connection requests
+ * @last_probe: when rdsx_link_heartbeat() last asked for a probe, in jiffies
+ * @missed_heartbeats: consecutive heartbeat intervals in which nothing arrived
+ * @last_rx: when the last frame arrived, in jiffies. The transport writes this for every
+ *	frame, so it is on a cache line that senders do not read.
  */
 struct rdsx_link {
 	struct rdsx_conn	*conn;
@@ -69,13 +69,13 @@ struct rdsx_link {
 	unsigned long		last_rx ____cacheline_aligned_in_smp;
 };
 
-/* A list of RDS_INFO_* that has a record for each link; @option 0 for none. */
+/* An RDS_INFO_* option that returns one record for each link. @option is 0 if there is none. */
 struct rdsx_link_list {
 	int	option;
 	size_t	record_size;
 };
 
-/* For the administrator. <linux/rdsx_netlink.h> has the meanings; 0 is "no such thing". */
+/* A link's state for netlink. <linux/rdsx_netlink.h> explains the fields; 0 is "not applicable". */
 struct rdsx_link_status {
 	char	device[64];
 	u8	revision;
@@ -94,35 +94,35 @@ struct rdsx_link_status {
 
 /**
  * struct rdsx_transport - a way to carry connections
- * @name: for RDS_INFO_CONNECTIONS
- * @type: its value of SO_RDS_TRANSPORT; bind tries the lowest first
- * @owner: its module
- * @has_tos: it can keep a connection for each type of service
- * @link_size: of its structure for a link, which the core allocates and frees
- * @lists: its list for IPv4 links, and that for all links
- * @counter_prefix: goes before each of @counter_names
- * @counter_names: for RDS_INFO_COUNTERS
- * @counters: their values
- * @nr_counters: how many there are
- * @mr_ops: NULL if it has no access to a peer's memory
- * @check_addr: 0 if it can send from this address, -EADDRNOTAVAIL if it cannot,
- *	or another error if it could not find out. May sleep.
- * @listens: for such an address, the port that peers dial, and whether they get
- *	through. May sleep.
- * @open: start to dial, or to answer the peer's request if the link is passive
- * @service: do what is due. Called after @open, on rdsx_link_wake(), and at
- *	other times; must renew any rdsx_link_wake_at() that it still needs.
- * @superseded_by: whether a link should make way for the peer's request, @req
- * @close: release everything. For a link that was never opened, this
- *	refuses the peer's request. No @transmit runs any more.
- * @transmit: there may be something to send, on a link that has been up. Many
- *	may call it at once. It may sleep, but must not wait for the peer.
- * @describe: fill in a record of @lists, for a link that is up
- * @status: likewise, under the connection's lock
- * @links: the core's list of its links
+ * @name: the name in RDS_INFO_CONNECTIONS
+ * @type: the value of SO_RDS_TRANSPORT; bind() tries the lowest first
+ * @owner: the transport's module
+ * @has_tos: the transport supports a separate connection for each TOS
+ * @link_size: the size of the transport's link structure, which the core allocates and frees
+ * @lists: the RDS_INFO_* options that list the IPv4 links, and all links
+ * @counter_prefix: the prefix of each of @counter_names
+ * @counter_names: the names in RDS_INFO_COUNTERS
+ * @counters: the counters' values
+ * @nr_counters: the number of counters
+ * @mr_ops: NULL if the transport has no RDMA
+ * @check_addr: returns 0 if the transport can send from a local address, -EADDRNOTAVAIL if it
+ *	cannot, or another error if it could not find out. May sleep.
+ * @listens: for such an address, stores the port to which peers connect, and returns whether
+ *	they get through. May sleep.
+ * @open: starts to connect, or to accept the peer's request if the link is passive
+ * @service: does whatever is due. The core calls it after @open, on rdsx_link_wake(), and at
+ *	other times. It must renew any rdsx_link_wake_at() that it still needs.
+ * @superseded_by: returns whether the peer's connection request, @req, should replace a link
+ * @close: releases all of a link's resources. For a link that was never opened, it rejects
+ *	the peer's request. No call of @transmit is in progress or follows.
+ * @transmit: sends whatever is waiting, on a link that has been up. Calls may be concurrent.
+ *	It may sleep, but must not wait for the peer.
+ * @describe: fills in a record of @lists, for a link that is up
+ * @status: fills in the status of a link that is up. The caller holds the connection's lock.
+ * @links: the core's list of this transport's links
  *
- * @open, @service, @superseded_by and @close run in the connection's work item, so
- * one at a time, and may sleep.
+ * @open, @service, @superseded_by and @close run in the connection's work item, so they are
+ * serialised for each connection, and may sleep.
  */
 struct rdsx_transport {
 	const char		*name;
@@ -152,7 +152,7 @@ struct rdsx_transport {
 	struct list_head	links;
 };
 
-/* Lets a bind load the module. @type is that of struct rdsx_transport, as a number. */
+/* This alias lets bind() load the module. @type is rdsx_transport.type, as a literal number. */
 #define MODULE_ALIAS_RDSX_TRANSPORT(type)	MODULE_ALIAS("rdsx-transport-" __stringify(type))
 
 int rdsx_transport_register(struct rdsx_transport *trans);
@@ -173,11 +173,11 @@ struct rdsx_rdma_addr {
 	struct hlist_node	node;
 };
 
-/* These may sleep. Each does nothing the second time. */
+/* These may sleep, and are idempotent. */
 void rdsx_rdma_addr_add(struct rdsx_rdma_addr *entry, unsigned int type);
 void rdsx_rdma_addr_del(struct rdsx_rdma_addr *entry);
 
-/* A link's life. The first three need process context. */
+/* A link's life cycle. The first three functions need process context. */
 struct rdsx_link *rdsx_link_incoming(struct rdsx_transport *trans, struct net *net,
 				     const struct rdsx_tuple *tuple);
 void rdsx_link_queue_req(struct rdsx_link *link);
@@ -188,7 +188,7 @@ void rdsx_link_wake_at(struct rdsx_link *link, unsigned long when);
 bool rdsx_link_heartbeat(struct rdsx_link *link, unsigned long interval);
 u64 rdsx_link_incarnation(const struct rdsx_link *link);
 
-/* How long after an allocation has failed it is tried again. */
+/* The delay, in jiffies, before a failed allocation is retried. */
 #define RDSX_MEMORY_RETRY	DIV_ROUND_UP(HZ, 100)
 
 static inline bool rdsx_link_failed(const struct rdsx_link *link)
@@ -196,22 +196,22 @@ static inline bool rdsx_link_failed(const struct rdsx_link *link)
 	return READ_ONCE(link->reason) != RDSX_REASON_NONE;
 }
 
-/* Why a link ends when rdsx_frame_parse() has returned @err. */
+/* Return: the reason with which to fail a link after rdsx_frame_parse() has returned @err. */
 static inline enum rdsx_reason rdsx_frame_reason(int err)
 {
 	return err == -EBADMSG ? RDSX_REASON_BAD_CHECKSUM : RDSX_REASON_BAD_FRAME;
 }
 
-/* Sending: from one context at a time, with softirqs off. */
+/* Sending. A transport calls these from one context at a time, with softirqs off. */
 void rdsx_tx_lock(struct rdsx_link *link);
 void rdsx_tx_unlock(struct rdsx_link *link);
-/* These need rdsx_tx_lock(). */
+/* The caller of these holds rdsx_tx_lock(). */
 struct list_head *rdsx_tx_unsent(struct rdsx_link *link);
 void rdsx_tx_take(struct rdsx_link *link, struct rdsx_dgram *dgram);
 bool rdsx_tx_ack_required(struct rdsx_link *link);
 bool rdsx_tx_probe_due(struct rdsx_link *link);
 bool rdsx_tx_add_empty(struct rdsx_link *link, u16 dport);
-/* These do not. */
+/* These do not need rdsx_tx_lock(). */
 void rdsx_tx_throttle(struct rdsx_link *link, bool on);
 size_t rdsx_tx_backlog(const struct rdsx_link *link);
 bool rdsx_tx_in_flight(const struct rdsx_link *link);
@@ -224,9 +224,9 @@ int rdsx_tx_cong_ports(struct rdsx_link *link, __be16 *ports, unsigned int max);
 struct rdsx_dgram *rdsx_tx_cong_map(struct rdsx_link *link);
 
 /*
- * Spares the transport calls of ->transmit() for new datagrams while the
- * backlog is under @bytes. It must be sure to look at the queue again by
- * itself; rdsx_tx_lock() ends the hold.
+ * Stops the core from calling ->transmit() for new datagrams while the backlog is under
+ * @bytes. The transport must be certain to look at the queue again by itself, or those
+ * datagrams would stall. rdsx_tx_lock() ends the hold.
  */
 static inline void rdsx_tx_hold(struct rdsx_link *link, size_t bytes)
 {
@@ -234,8 +234,8 @@ static inline void rdsx_tx_hold(struct rdsx_link *link, size_t bytes)
 }
 
 /*
- * Receiving: from one context at a time, with softirqs off. Each of these may
- * leave something to send, and none calls ->transmit().
+ * Receiving. A transport calls these from one context at a time, with softirqs off. Each
+ * may leave something to send, and none calls ->transmit().
  */
 void rdsx_rx_ack(struct rdsx_link *link, u64 ack);
 void rdsx_rx_dgrams(struct rdsx_link *link, struct list_head *dgrams);

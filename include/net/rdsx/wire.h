@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What RDS puts on the wire, and the parsers for it. They keep no state and
- * also compile in user space. Documentation/internals/wire.md is the specification.
+ * The RDS wire format and its parsers. The parsers keep no state, and also compile in user
+ * space. Documentation/internals/wire.md is the specification.
  */
 #ifndef _NET_RDSX_WIRE_H
 #define _NET_RDSX_WIRE_H
@@ -12,20 +12,20 @@
 #include <linux/types.h>
 
 #define RDSX_DGRAM_MAX		1048576U
-#define RDSX_CONG_MAP_BYTES		8192U
-/* The payload of each fragment but the last: exactly this if plain, else at least. */
+#define RDSX_CONG_MAP_BYTES	8192U
+/* The payload of each fragment but the last: exactly this in plain mode, else at least this. */
 #define RDSX_FRAGMENT_BYTES	4096U
 
 #define RDSX_PORT_PING		0
 #define RDSX_PORT_RESERVED	1
 
-/* An rdsx host shows itself by these two bytes, where the kernel's RDS has padding. */
+/* An rdsx host identifies itself by these two bytes, where the kernel's RDS has padding. */
 #define RDSX_TAG		0xa73c
 
-#define RDSX_FLAG_CONG_MAP		0x01
+#define RDSX_FLAG_CONG_MAP	0x01
 #define RDSX_FLAG_ACK_REQUIRED	0x02
 #define RDSX_FLAG_RETRANSMITTED	0x04
-/* These two, @control and @hints mean something only between rdsx hosts. */
+/* Only rdsx peers use these two flags, and the header's control and hints fields. */
 #define RDSX_FLAG_BUNDLE	0x40
 #define RDSX_FLAG_CONTROL	0x80
 
@@ -55,20 +55,20 @@ struct rdsx_header {
 
 /* A control frame of any other type counts only for its ACK and its credits. */
 enum rdsx_control {
-	RDSX_CONTROL_HELLO	= 1,	/* the initiator's terms */
+	RDSX_CONTROL_HELLO	= 1,	/* the initiator's capabilities */
 	RDSX_CONTROL_PROBE	= 2,	/* heartbeat, or a request for the last ACK */
-	RDSX_CONTROL_PAUSE	= 3,	/* begin no more datagrams */
+	RDSX_CONTROL_PAUSE	= 3,	/* start no more datagrams */
 	RDSX_CONTROL_RESUME	= 4,
-	RDSX_CONTROL_PORTS	= 5,	/* the congestion map, as rising __be16 ports */
+	RDSX_CONTROL_PORTS	= 5,	/* the congested ports, as ascending __be16 */
 	RDSX_CONTROL_RECLAIM	= 6,	/* spend this many (__be16) credits */
-	RDSX_CONTROL_TRANSPORT	= 7,	/* on TCP: @credit is what a default socket binds to */
+	RDSX_CONTROL_TRANSPORT	= 7,	/* TCP: @credit is the sender's default transport */
 };
 
 #define RDSX_BUNDLE_ENTRIES	256U
 
-/* Followed by @len bytes, and by zeroes up to a multiple of four. */
+/* The header of a datagram in a bundle. @len bytes follow, zero-padded to a multiple of four. */
 struct rdsx_bundle_entry {
-	__be32	seq_offset;	/* from the number in the frame's header */
+	__be32	seq_offset;	/* from the frame's sequence number */
 	__be16	sport;
 	__be16	dport;
 	__be16	len;
@@ -88,7 +88,7 @@ enum rdsx_frame_kind {
 	RDSX_FRAME_FRAGMENT,	/* all or part of a datagram or congestion map */
 };
 
-/* What identifies a datagram, whether it came by itself or in a bundle. */
+/* The parsed header of a datagram, whether it travels alone or in a bundle. */
 struct rdsx_dgram_hdr {
 	u64	seq;
 	u32	len;
@@ -106,7 +106,7 @@ static inline void rdsx_header_fill(struct rdsx_header *header, const struct rds
 	header->flags = hdr->flags;
 }
 
-/* Makes @header that of a control frame with @len bytes of payload. A probe asks for an ACK. */
+/* Fills in @header for a control frame with @len bytes of payload. A probe asks for an ACK. */
 static inline void rdsx_header_control(struct rdsx_header *header, enum rdsx_control type, u32 len)
 {
 	header->len = cpu_to_be32(len);

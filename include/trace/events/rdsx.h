@@ -9,19 +9,19 @@
 #include <net/rdsx/addr.h>
 #include <net/rdsx/wire.h>
 
-/* Words, rather than numbers that a reader of the binary trace would have to look up. */
+/* Events record strings, so that a reader of the binary trace need not look up numbers. */
 #define RDSX_TRACE_WORD		24
 #define RDSX_TRACE_TEXT		40
 
 #define RDSX_TRACE_TUPLE_FIELDS \
 	PARAMS(__array(u8, laddr, 16) __array(u8, faddr, 16) __field(u8, tos))
 
-#define RDSX_TRACE_TUPLE_ASSIGN(tuple) do {	\
+#define RDSX_TRACE_TUPLE_ASSIGN(tuple) do {		\
 	const struct rdsx_tuple *__tuple = (tuple);	\
-						\
+							\
 	memcpy(__entry->laddr, &__tuple->laddr, 16);	\
 	memcpy(__entry->faddr, &__tuple->faddr, 16);	\
-	__entry->tos = __tuple->tos;		\
+	__entry->tos = __tuple->tos;			\
 } while (0)
 
 #define RDSX_TRACE_TUPLE_FORMAT	"local=%pI6c peer=%pI6c tos=%u"
@@ -39,7 +39,7 @@ TRACE_EVENT(rdsx_state,
 		      __entry->laddr, __entry->faddr, __entry->tos, __entry->state, __entry->reason)
 );
 
-/* @count credits have moved, which leaves @send and @posted. */
+/* @count credits have changed hands; @send and @posted are the resulting counts. */
 DECLARE_EVENT_CLASS(rdsx_credit,
 		    TP_PROTO(const struct rdsx_tuple *tuple, u32 count, u32 send, u32 posted),
 		    TP_ARGS(tuple, count, send, posted),
@@ -56,12 +56,12 @@ DECLARE_EVENT_CLASS(rdsx_credit,
 			      __entry->send, __entry->posted)
 );
 
-#define RDSX_DEFINE_CREDIT_EVENT(name)							\
-	DEFINE_EVENT(rdsx_credit, name,							\
-		     TP_PROTO(const struct rdsx_tuple *tuple, u32 count, u32 send, u32 posted), \
+#define RDSX_DEFINE_CREDIT_EVENT(name)								\
+	DEFINE_EVENT(rdsx_credit, name,								\
+		     TP_PROTO(const struct rdsx_tuple *tuple, u32 count, u32 send, u32 posted),	\
 		     TP_ARGS(tuple, count, send, posted))
 
-/* A credit's round: a buffer is posted, granted, received by the peer, and spent. */
+/* A credit's life: a buffer is posted; its credit is granted, received by the peer, and spent. */
 RDSX_DEFINE_CREDIT_EVENT(rdsx_credit_post);
 RDSX_DEFINE_CREDIT_EVENT(rdsx_credit_grant);
 RDSX_DEFINE_CREDIT_EVENT(rdsx_credit_receive);
@@ -83,11 +83,11 @@ DECLARE_EVENT_CLASS(rdsx_switch,
 		     TP_PROTO(const struct rdsx_tuple *tuple, bool on),	\
 		     TP_ARGS(tuple, on))
 
-/* Data waits for the link. */
+/* Data starts or stops waiting for the link. */
 RDSX_DEFINE_SWITCH_EVENT(rdsx_throttle);
-/* A full socket holds the connection up. */
+/* A full socket pauses the connection, or resumes it. */
 RDSX_DEFINE_SWITCH_EVENT(rdsx_pause);
-/* A new map of the peer's has a congested port, or has none. */
+/* The peer's congestion map was updated; @on says whether any port in it is congested. */
 RDSX_DEFINE_SWITCH_EVENT(rdsx_peer_congestion);
 
 TRACE_EVENT(rdsx_congestion,
@@ -102,7 +102,7 @@ TRACE_EVENT(rdsx_congestion,
 	    TP_printk("local=%pI6c port=%u on=%d", __entry->laddr, __entry->port, __entry->on)
 );
 
-/* @counter is the name of the one that counts it. */
+/* A datagram was dropped. @counter is the name of the counter that records the drop. */
 TRACE_EVENT(rdsx_drop,
 	    TP_PROTO(const struct rdsx_tuple *tuple, const struct rdsx_dgram_hdr *hdr,
 		     const char *counter),

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Addresses: IPv6 inside, with IPv4 mapped into it; both families at the ABI. */
+/*
+ * Conversion between sockaddrs and the internal form of an address, which is IPv6 with IPv4
+ * mapped into it, and tests of whether this host has an address.
+ */
 #include <linux/inetdevice.h>
 #include <net/addrconf.h>
 #include <net/l3mdev.h>
@@ -7,7 +10,7 @@
 
 #include "base.h"
 
-/* Return: 0, -EAFNOSUPPORT for a foreign family, or -EINVAL if @len is too short. */
+/* Return: 0, -EAFNOSUPPORT for an unsupported family, or -EINVAL if @len is too short. */
 int rdsx_endpoint_import(struct rdsx_endpoint *ep, const void *sockaddr, int len)
 {
 	const struct sockaddr_in6 *sin6 = sockaddr;
@@ -31,15 +34,15 @@ int rdsx_endpoint_import(struct rdsx_endpoint *ep, const void *sockaddr, int len
 			return -EINVAL;
 		ep->addr = sin6->sin6_addr;
 		ep->port = ntohs(sin6->sin6_port);
-		ep->scope = ipv6_addr_type(&ep->addr) & IPV6_ADDR_LINKLOCAL ? sin6->sin6_scope_id :
-									      0;
+		ep->scope = ipv6_addr_type(&ep->addr) & IPV6_ADDR_LINKLOCAL ?
+			    sin6->sin6_scope_id : 0;
 		return 0;
 	default:
 		return -EAFNOSUPPORT;
 	}
 }
 
-/* Return: false if @from is of neither family. */
+/* Return: false if the family of @from is not supported. */
 bool rdsx_addr_import(struct in6_addr *addr, const struct sockaddr_storage *from)
 {
 	struct rdsx_endpoint ep;
@@ -51,7 +54,7 @@ bool rdsx_addr_import(struct in6_addr *addr, const struct sockaddr_storage *from
 }
 EXPORT_SYMBOL_GPL(rdsx_addr_import);
 
-/* Writes no further than the length of the address, which it returns. */
+/* Return: the length of the sockaddr. The rest of @to is not written. */
 int rdsx_addr_export(struct sockaddr_storage *to, const struct in6_addr *addr, u16 port,
 		     u32 scope)
 {
@@ -73,7 +76,7 @@ int rdsx_addr_export(struct sockaddr_storage *to, const struct in6_addr *addr, u
 }
 EXPORT_SYMBOL_GPL(rdsx_addr_export);
 
-/* Whether it names one host. A link-local address does so only with its scope. */
+/* Return: whether @ep identifies one host. A link-local address needs a scope for that. */
 bool rdsx_endpoint_unicast(const struct rdsx_endpoint *ep)
 {
 	__be32 v4 = ep->addr.s6_addr32[3];
@@ -86,7 +89,7 @@ bool rdsx_endpoint_unicast(const struct rdsx_endpoint *ep)
 	return type & IPV6_ADDR_UNICAST && (!(type & IPV6_ADDR_LINKLOCAL) || ep->scope);
 }
 
-/* With a @scope, only that interface counts. */
+/* Return: whether this host has @addr. A non-zero @scope limits the search to that interface. */
 bool rdsx_addr_is_local(struct net *net, const struct in6_addr *addr, u32 scope)
 {
 	struct net_device *dev;
@@ -107,7 +110,7 @@ bool rdsx_addr_is_local(struct net *net, const struct in6_addr *addr, u32 scope)
 }
 EXPORT_SYMBOL_GPL(rdsx_addr_is_local);
 
-/* Under RCU. */
+/* The caller holds the RCU read lock. */
 bool rdsx_addr_on_netdev(const struct in6_addr *addr, struct net_device *dev)
 {
 	const struct in_device *in_dev = __in_dev_get_rcu(dev);
@@ -137,7 +140,10 @@ bool rdsx_addr_on_ifindex(struct net *net, const struct in6_addr *addr, int ifin
 	return found;
 }
 
-/* With an @ifindex, that interface decides. Otherwise an address outside the VRFs wins. */
+/*
+ * Return: whether @addr is in a VRF. A non-zero @ifindex decides by itself. Otherwise an
+ * address that exists both inside and outside a VRF counts as outside.
+ */
 bool rdsx_addr_in_vrf(struct net *net, const struct in6_addr *addr, int ifindex)
 {
 	struct net_device *dev;

@@ -52,7 +52,7 @@ enum rdsx_counter {
 #define rdsx_count_add(rn, ep, n)	this_cpu_add((rn)->counters[RDSX_COUNT_##ep], n)
 #define rdsx_count(rn, ep)		rdsx_count_add(rn, ep, 1)
 
-/* Documentation/settings.md says what each means. Times are in jiffies. */
+/* The sysctls, which Documentation/settings.md explains. Times are in jiffies. */
 struct rdsx_settings {
 	unsigned long	reconnect_min;
 	unsigned long	reconnect_max;
@@ -75,27 +75,27 @@ struct rdsx_net {
 	u64 __percpu		*counters;
 	bool			dying;
 
-	struct mutex		lock;		/* changes to @laddrs */
+	struct mutex		lock;		/* protects changes to @laddrs */
 	DECLARE_HASHTABLE(laddrs, 6);
 	atomic_t		nr_laddrs;
 	atomic_t		nr_conns;
 	atomic_long_t		orphan_bytes;
 
-	spinlock_t		blocked_lock;	/* @blocked, and its members' masks */
-	struct list_head	blocked;	/* sockets that met a congested port */
+	spinlock_t		blocked_lock;	/* protects @blocked and its sockets' masks */
+	struct list_head	blocked;	/* sockets waiting for a congested port */
 
 	struct ctl_table	*sysctl_table;
 	struct ctl_table_header	*sysctl;
 };
 
-/* An address as a user names it. */
+/* An address and port, parsed from a sockaddr. */
 struct rdsx_endpoint {
 	struct in6_addr	addr;
 	u32		scope;
 	u16		port;
 };
 
-/* Where a list for user space goes. @used goes on counting when @buffer is full. */
+/* A buffer of records for user space. @used keeps counting after @buffer is full. */
 struct rdsx_info_buf {
 	void	*buffer;
 	size_t	size;

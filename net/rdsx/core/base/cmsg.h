@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Control messages, for programs of either word size. */
+/* Helpers for control messages, for both native and compat tasks. */
 #ifndef _RDSX_CMSG_H
 #define _RDSX_CMSG_H
 
@@ -15,13 +15,13 @@ static inline bool rdsx_cmsg_read(const struct cmsghdr *cmsg, void *to, size_t s
 	return true;
 }
 
-/* Whether the reader aligns 64-bit fields to four bytes, as i386 does. */
+/* Return: whether the receiving task aligns 64-bit fields to four bytes, as i386 does. */
 static inline bool rdsx_cmsg_compat(const struct msghdr *msg)
 {
 	return msg->msg_flags & MSG_CMSG_COMPAT && compat_need_64bit_alignment_fixup();
 }
 
-/* How many messages of @size bytes fit in what is left. The last needs no padding. */
+/* Return: how many more control messages of @size bytes fit. The last needs no padding. */
 static inline unsigned int rdsx_cmsg_room(const struct msghdr *msg, size_t size)
 {
 	size_t len = CMSG_LEN(size), space = CMSG_SPACE(size);

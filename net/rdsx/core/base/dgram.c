@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The memory of a datagram: within its structure if small, otherwise in pages. */
+/*
+ * Allocating, filling, reading and freeing datagrams. A small payload is stored inline. A
+ * larger one is a vector of chunks, each of which is a range within one page or compound
+ * page.
+ */
 #include <linux/mm.h>
 #include <linux/slab.h>
 #include <linux/uio.h>
@@ -7,10 +11,10 @@
 #include "base.h"
 
 #define RDSX_CHUNK_MAX		SZ_32K
-/* The usual size of a chunk of payload. A wrong guess costs a reallocation. */
+/* The expected size of a chunk, for sizing the vector. A wrong guess costs a reallocation. */
 #define RDSX_CHUNK_GUESS	SZ_16K
 
-/* Field by field: for a small datagram, a call of memset() would be much of the cost. */
+/* Fields are set one by one, because a memset() call would be much of a small datagram's cost. */
 static void rdsx_dgram_init(struct rdsx_dgram *dgram, const struct rdsx_dgram_hdr *hdr,
 			    u32 truesize)
 {
@@ -27,7 +31,7 @@ static void rdsx_dgram_init(struct rdsx_dgram *dgram, const struct rdsx_dgram_hd
 	BUILD_BUG_ON(sizeof(dgram->tx) > sizeof(dgram->rx));
 }
 
-/* @size is the sum of rdsx_dgram_block_space() for the datagrams to come. Any context. */
+/* @size is the sum of rdsx_dgram_block_space() over the block's datagrams. Context: any. */
 void rdsx_dgram_block_alloc(struct rdsx_dgram_block *block, size_t size)
 {
 	block->first = kmalloc(size, GFP_ATOMIC | __GFP_NOWARN);
@@ -37,8 +41,10 @@ void rdsx_dgram_block_alloc(struct rdsx_dgram_block *block, size_t size)
 EXPORT_SYMBOL_GPL(rdsx_dgram_block_alloc);
 
 /*
- * Makes the block's next datagram, or returns NULL if the block could not be
- * allocated. The caller must hold the first until it has carved the last.
+ * Carves the next datagram from @block. The caller must keep its reference to the first
+ * datagram until it has carved the last, because that reference keeps the block allocated.
+ *
+ * Return: the datagram, or NULL if the block could not be allocated.
  */
 struct rdsx_dgram *rdsx_dgram_from_block(struct rdsx_dgram_block *block,
 					 const struct rdsx_dgram_hdr *hdr, const void *payload)
@@ -93,7 +99,7 @@ static void rdsx_dgram_free_pages(struct rdsx_dgram *dgram)
 	dgram->vecs = NULL;
 }
 
-/* Drops a reference. Return: the allocation that is to be freed, if any. */
+/* Drops a reference. Return: the allocation that the caller must free, or NULL. */
 static void *rdsx_dgram_release(struct rdsx_dgram *dgram)
 {
 	if (!refcount_dec_and_test(&dgram->ref))
@@ -132,7 +138,7 @@ void rdsx_dgram_put_list(struct list_head *dgrams)
 		kfree_bulk(count, memory);
 }
 
-/* Takes over the caller's reference to @page if it succeeds. */
+/* On success, the datagram takes over the caller's reference to @page. */
 int rdsx_dgram_add_chunk(struct rdsx_dgram *dgram, struct page *page, u32 offset, u32 len,
 			 gfp_t gfp)
 {
@@ -150,7 +156,7 @@ int rdsx_dgram_add_chunk(struct rdsx_dgram *dgram, struct page *page, u32 offset
 	};
 	dgram->filled += len;
 	dgram->tail_room = 0;
-	/* A user's page may be part of a huge one. */
+	/* A zero-copy page may be part of a huge page, so the size that is counted is capped. */
 	dgram->truesize += PageHead(page) ? min_t(size_t, page_size(page), SZ_64K) : PAGE_SIZE;
 	return 0;
 }
@@ -160,7 +166,7 @@ static void *rdsx_chunk_data(const struct bio_vec *vec)
 	return page_address(vec->bv_page) + vec->bv_offset;
 }
 
-/* The bytes that follow the last chunk become part of it. */
+/* Extends the last chunk over the @len bytes that follow it. */
 static void rdsx_dgram_grow_chunk(struct rdsx_dgram *dgram, u32 len)
 {
 	dgram->vecs[dgram->nr_vecs - 1].bv_len += len;
@@ -177,11 +183,13 @@ static void *rdsx_dgram_end(const struct rdsx_dgram *dgram)
 /**
  * rdsx_dgram_add_page - add to the payload without copying
  * @dgram: a datagram with room for @len more bytes
- * @page: the whole of it is accounted to @dgram, which takes its own reference
- * @offset: where the bytes are in @page
- * @len: how many there are
+ * @page: the page with the bytes. @dgram takes its own reference, and counts the whole page
+ *	in its truesize.
+ * @offset: the offset of the bytes in @page
+ * @len: the number of bytes
  *
- * Context: any. Return: 0, or an error if the caller has to copy instead.
+ * Context: any.
+ * Return: 0, or an error if the caller has to copy instead.
  */
 int rdsx_dgram_add_page(struct rdsx_dgram *dgram, struct page *page, u32 offset, u32 len)
 {
@@ -204,10 +212,11 @@ EXPORT_SYMBOL_GPL(rdsx_dgram_add_page);
 /**
  * rdsx_dgram_append - add to the payload by copying
  * @dgram: a datagram with room for @len more bytes
- * @data: the bytes
- * @len: how many there are
+ * @data: the bytes to copy
+ * @len: the number of bytes
  *
- * Context: any. Return: how many were copied; fewer than @len if memory ran out.
+ * Context: any.
+ * Return: the number of bytes copied, which is less than @len if memory ran out.
  */
 u32 rdsx_dgram_append(struct rdsx_dgram *dgram, const void *data, u32 len)
 {
@@ -242,7 +251,7 @@ u32 rdsx_dgram_append(struct rdsx_dgram *dgram, const void *data, u32 len)
 }
 EXPORT_SYMBOL_GPL(rdsx_dgram_append);
 
-/* Copies a range that lies within the payload. */
+/* Copies out a range of the payload. The caller ensures that the range is within bounds. */
 void rdsx_dgram_read(const struct rdsx_dgram *dgram, u32 offset, void *to, u32 len)
 {
 	const struct bio_vec *vec = dgram->vecs;
@@ -263,7 +272,7 @@ void rdsx_dgram_read(const struct rdsx_dgram *dgram, u32 offset, void *to, u32 l
 }
 EXPORT_SYMBOL_GPL(rdsx_dgram_read);
 
-/* A chunk for as much of @len as comes easily. */
+/* Allocates a compound page for up to @len bytes if that needs no reclaim, else a single page. */
 static struct page *rdsx_chunk_alloc(u32 len)
 {
 	unsigned int order = get_order(min_t(u32, len, RDSX_CHUNK_MAX));
@@ -274,9 +283,9 @@ static struct page *rdsx_chunk_alloc(u32 len)
 }
 
 /*
- * Fills the whole payload. Its pages are its own, so that it pins no more than
- * it is charged for, and any 4096 bytes lie in two chunks at most. Zeroes follow
- * it up to a multiple of four, as in a bundle.
+ * Copies the whole payload from @from. The pages are not shared with other datagrams, so
+ * the datagram pins no more memory than it is charged for, and any 4096 bytes span at most
+ * two chunks. The payload is zero-padded to a multiple of four bytes, as in a bundle.
  */
 int rdsx_dgram_from_user(struct rdsx_dgram *dgram, struct iov_iter *from)
 {
@@ -304,7 +313,7 @@ int rdsx_dgram_from_user(struct rdsx_dgram *dgram, struct iov_iter *from)
 	return 0;
 }
 
-/* Copies the first @len bytes. */
+/* Copies the first @len bytes of the payload. */
 int rdsx_dgram_to_user(const struct rdsx_dgram *dgram, struct iov_iter *to, u32 len)
 {
 	const struct bio_vec *vec = dgram->vecs;
@@ -322,7 +331,7 @@ int rdsx_dgram_to_user(const struct rdsx_dgram *dgram, struct iov_iter *to, u32 
 	return 0;
 }
 
-/* Turns a ping into its answer, so that answering cannot run out of memory. */
+/* Turns a ping into its pong in place, so that replying needs no allocation that could fail. */
 void rdsx_dgram_make_pong(struct rdsx_dgram *dgram)
 {
 	if (dgram->vecs)

@@ -4,7 +4,7 @@
 
 #include "base.h"
 
-/* Returns a zeroed record to fill in, or NULL if it is only to be counted. */
+/* Return: a zeroed record to fill in, or NULL if the buffer is full. The record counts anyway. */
 void *rdsx_info_buf_next(struct rdsx_info_buf *buf)
 {
 	buf->used += buf->record_size;
@@ -12,8 +12,9 @@ void *rdsx_info_buf_next(struct rdsx_info_buf *buf)
 }
 
 /*
- * Has @collect put @list in a zeroed sink, whose buffer the caller frees if this
- * succeeds. The buffer follows the list's size and not @room, which a user may name.
+ * Calls @collect to store the records of @list in @buf, and retries with a larger buffer
+ * until they fit. @buf starts out zeroed, and on success the caller frees its buffer. The
+ * buffer is sized by the list and only capped by @room, because the user may choose @room.
  */
 int rdsx_info_buf_fill(struct rdsx_info_buf *buf, size_t room,
 		       int (*collect)(struct rdsx_net *, int, struct rdsx_info_buf *),

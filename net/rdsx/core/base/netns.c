@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What every layer needs to find: the work queues, and the state of a namespace. */
+/* The globals that every layer uses: the workqueues, and the per-namespace state. */
 #include <net/netns/generic.h>
 
 #include "base.h"
 
 struct workqueue_struct *rdsx_wq;
-/* Apart, since users wait for it, and connections can fill the other with slow work. */
+/*
+ * Deferred frees have their own workqueue, because system calls such as close() wait for
+ * them, and connections can fill rdsx_wq with slow work.
+ */
 struct workqueue_struct *rdsx_release_wq;
 unsigned int rdsx_net_id;
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The core's counters. */
+/* The names of the core's counters, and the accounting of dropped datagrams. */
 #include "base.h"
 
 const char * const rdsx_counter_names[RDSX_NR_COUNTERS] = {
@@ -34,7 +34,7 @@ const char * const rdsx_counter_names[RDSX_NR_COUNTERS] = {
 	[RDSX_COUNT_CONG_SEND_BLOCKED]		= "cong_send_blocked",
 };
 
-/* Every drop goes through here, so that the counters and the trace agree. Any context. */
+/* Every drop goes through here, so that the counters and the trace agree. Context: any. */
 void rdsx_count_drop(struct rdsx_net *rn, enum rdsx_counter counter, const struct rdsx_tuple *tuple,
 		     const struct rdsx_dgram_hdr *hdr)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The tracepoints of all modules, so that they can be turned on before a transport loads. */
+/* The core defines all tracepoints, so that they can be enabled before a transport loads. */
 #include <linux/module.h>
 
 #define CREATE_TRACE_POINTS

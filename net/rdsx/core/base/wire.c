@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Parsers for frames. Nothing here trusts the peer or touches kernel state. */
+/*
+ * Frame parsers, and builders for a header's checksum and extensions. Nothing here trusts
+ * the peer or touches kernel state.
+ */
 #include <linux/errno.h>
 #include <linux/export.h>
 #include <linux/kernel.h>
@@ -8,7 +11,7 @@
 #include <net/checksum.h>
 #include <net/rdsx/wire.h>
 
-/* Call it last: the checksum covers every other field. */
+/* The checksum covers every other field, so the caller fills those in first. */
 void rdsx_header_checksum(struct rdsx_header *header)
 {
 	header->csum = 0;
@@ -16,7 +19,7 @@ void rdsx_header_checksum(struct rdsx_header *header)
 }
 EXPORT_SYMBOL_GPL(rdsx_header_checksum);
 
-/* Checks the whole bundle, so that none of a bad one is delivered. */
+/* The whole bundle is validated first, so that no datagram of a malformed one is delivered. */
 static bool rdsx_bundle_valid(const struct rdsx_frame *frame)
 {
 	u32 offset = 0, count = 0, last = 0;
@@ -82,10 +85,10 @@ static bool rdsx_frame_classify(struct rdsx_frame *frame, bool rdsx_peer)
 }
 
 /**
- * rdsx_frame_parse - check one received frame and say what it is
+ * rdsx_frame_parse - validate and classify one received frame
  * @frame: the result, which points into @data
  * @data: the frame, aligned to 8 bytes
- * @size: its length
+ * @size: the length of @data
  * @rdsx_peer: whether the handshake found an rdsx peer
  *
  * Return: 0, -EBADMSG for a wrong checksum, or -EPROTO.
@@ -117,9 +120,9 @@ int rdsx_frame_parse(struct rdsx_frame *frame, const void *data, u32 size, bool 
 EXPORT_SYMBOL_GPL(rdsx_frame_parse);
 
 /**
- * rdsx_fragment_check - see whether a fragment continues a datagram
+ * rdsx_fragment_check - check that a fragment continues a datagram
  * @frame: a frame of the kind RDSX_FRAME_FRAGMENT
- * @first: the label of the datagram's first fragment, which may be @frame
+ * @first: the parsed header of the datagram's first fragment, which may be @frame
  * @received: bytes of the datagram that came before @frame
  * @rdsx_peer: whether the handshake found an rdsx peer
  *
@@ -136,7 +139,7 @@ int rdsx_fragment_check(const struct rdsx_frame *frame, const struct rdsx_dgram_
 		return -EPROTO;
 	if (frame->size < min(left, RDSX_FRAGMENT_BYTES))
 		return -EPROTO;
-	/* The kernel's RDS ignores a surplus, so its relatives may send one. */
+	/* The kernel's RDS ignores excess bytes, so stacks derived from it may send some. */
 	if (rdsx_peer && frame->size > left)
 		return -EPROTO;
 	return min(frame->size, left);
@@ -145,9 +148,9 @@ EXPORT_SYMBOL_GPL(rdsx_fragment_check);
 
 /**
  * rdsx_bundle_next - read one datagram of a bundle
- * @frame: a bundle that rdsx_frame_parse() has passed
- * @offset: where the entry begins, at first 0; moved to the next
- * @hdr: the result
+ * @frame: a bundle that rdsx_frame_parse() has accepted
+ * @offset: the offset of the entry, initially 0; advanced to the next entry
+ * @hdr: receives the datagram's parsed header
  *
  * Return: the datagram's payload, or NULL at the end.
  */
@@ -196,7 +199,7 @@ void rdsx_extensions_parse(struct rdsx_extensions *ext, const u8 *area)
 }
 EXPORT_SYMBOL_GPL(rdsx_extensions_parse);
 
-/* @area is that of a header, and is zero. */
+/* @area is the ext field of a header, which the caller has zeroed. */
 void rdsx_extensions_build(u8 *area, const struct rdsx_extensions *ext)
 {
 	if (ext->has_rkey) {

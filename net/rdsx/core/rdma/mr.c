@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Regions: memory that a socket opens to its peers.
+ * A socket's MRs: creating, syncing and revoking them.
  *
- * A key is known at once, but it takes a link to make it valid. Until then the
- * region is unready, and each datagram of the socket has its link see to that
- * first. So no peer can learn of a key from the socket and find it invalid.
+ * An MR has its rkey at once, but the rkey is valid only after a link has posted a REG_MR
+ * WR. Until then the MR is on reg_pending, and every datagram that the socket sends makes
+ * its link register the pending MRs first. A peer therefore cannot learn an rkey from the
+ * socket and find it invalid.
  */
 #include <linux/module.h>
 
 #include "rdma.h"
 
-/* The longest region is a datagram's length, at any alignment. */
+/* An MR can hold the longest datagram, at any alignment. */
 #define RDSX_MR_MAX_PAGES	(RDSX_DGRAM_MAX / PAGE_SIZE + 1)
 
 static void rdsx_mr_destroy(struct rdsx_mr *mr)
@@ -28,7 +29,7 @@ void rdsx_mr_put(struct rdsx_mr *mr)
 }
 EXPORT_SYMBOL_GPL(rdsx_mr_put);
 
-/* The key is valid, or never can be. */
+/* Takes @mr off reg_pending, because its rkey is valid or can never become so. */
 void rdsx_mr_reg_done(struct rdsx_mr *mr)
 {
 	spin_lock_bh(&mr->rdma->lock);
@@ -37,7 +38,10 @@ void rdsx_mr_reg_done(struct rdsx_mr *mr)
 }
 EXPORT_SYMBOL_GPL(rdsx_mr_reg_done);
 
-/* Return: a reference to the first that @ctx waits for with a ticket past @after, or NULL. */
+/*
+ * Return: a reference to the first pending MR that @ctx waits for and whose reg_seq is
+ * greater than @after, or NULL.
+ */
 struct rdsx_mr *rdsx_mr_next_reg_pending(const struct rdsx_tx_ctx *ctx, u64 after)
 {
 	struct rdsx_sock_rdma *rdma = ctx->rdma;
@@ -58,10 +62,15 @@ struct rdsx_mr *rdsx_mr_next_reg_pending(const struct rdsx_tx_ctx *ctx, u64 afte
 }
 EXPORT_SYMBOL_GPL(rdsx_mr_next_reg_pending);
 
-/* For whoever has taken it out of the owner's table. */
+/* The caller has removed @mr from rdma->mrs, or never inserted it. This drops its reference. */
 static void rdsx_mr_revoke(struct rdsx_mr *mr)
 {
-	/* A loopback transfer or a sync may have found it just before. */
+	/*
+	 * A loopback RDMA operation or rdsx_mr_sync() may have looked the MR up just before
+	 * its removal. They take no reference, but hold access_lock from the lookup to
+	 * their last use. Taking the lock once waits for them, so the pages are not
+	 * unpinned under them.
+	 */
 	mutex_lock(&mr->rdma->access_lock);
 	mutex_unlock(&mr->rdma->access_lock);
 
@@ -72,8 +81,9 @@ static void rdsx_mr_revoke(struct rdsx_mr *mr)
 }
 
 /*
- * Programs rely on a peer's writing even without RDS_RDMA_READWRITE. So that
- * flag only rules out memory that the user could not write either.
+ * Programs rely on peers being able to write even without RDS_RDMA_READWRITE, so every MR
+ * is writable if possible. The flag only forbids the read-only fallback, for memory that
+ * the user cannot write either.
  */
 static int rdsx_mr_pin(struct rdsx_mr *mr, const struct rds_get_mr_args *args)
 {
@@ -98,7 +108,7 @@ static struct rdsx_mr *rdsx_mr_alloc(struct rdsx_sock_rdma *rdma, const struct r
 	return mr;
 }
 
-/* Afterwards another thread may free it. */
+/* Once this succeeds, another thread may free @mr. */
 static int rdsx_mr_insert(struct rdsx_mr *mr)
 {
 	struct rdsx_sock_rdma *rdma = mr->rdma;
@@ -109,7 +119,7 @@ static int rdsx_mr_insert(struct rdsx_mr *mr)
 	list_add_tail(&mr->reg_node, &rdma->reg_pending);
 	spin_unlock_bh(&rdma->lock);
 
-	/* The key can be taken only by a region of a device that has since gone. */
+	/* The rkey can collide only with that of an MR whose device has been removed. */
 	err = xa_insert_bh(&rdma->mrs, mr->rkey, mr, GFP_KERNEL_ACCOUNT);
 	return err == -EBUSY ? -EAGAIN : err;
 }
@@ -149,7 +159,7 @@ int rdsx_mr_create(struct rdsx_sock_rdma *rdma, const struct rdsx_mr_ops *mr_ops
 	return err;
 }
 
-/* Shows the CPU what a peer has written, or else the device what the CPU has. */
+/* DMA sync: makes a peer's writes visible to the CPU, or the CPU's writes to the device. */
 int rdsx_mr_sync(struct rdsx_sock_rdma *rdma, u32 rkey, bool for_cpu)
 {
 	struct rdsx_mr *mr;
@@ -177,7 +187,12 @@ static void rdsx_mr_revoke_deferred(struct rdsx_deferred *deferred)
 	rdsx_mr_revoke(container_of(deferred, struct rdsx_mr, deferred));
 }
 
-/* The message of a transfer has come. Under the socket's receive lock, which holds off close. */
+/*
+ * Frees a use-once MR when the datagram of an RDMA operation on it arrives. The caller
+ * holds the socket's rx_lock and has seen rx_closed clear. close() sets rx_closed under
+ * that lock before it calls rdsx_sock_rdma_close(), whose flush therefore covers the revoke
+ * queued here.
+ */
 void rdsx_mr_unuse(struct rdsx_sock_rdma *rdma, u32 rkey)
 {
 	struct rdsx_mr *mr;
@@ -190,7 +205,10 @@ void rdsx_mr_unuse(struct rdsx_sock_rdma *rdma, u32 rkey)
 		rdsx_defer_free(rdma, &mr->deferred, rdsx_mr_revoke_deferred);
 }
 
-/* Once the socket can be found no more, by port or from a queued datagram. */
+/*
+ * close() calls this after it has set rx_closed and detached the socket's queued datagrams,
+ * so that neither a lookup by port nor a queued datagram can reach the socket.
+ */
 void rdsx_sock_rdma_close(struct rdsx_sock_rdma *rdma)
 {
 	struct rdsx_mr *mr;

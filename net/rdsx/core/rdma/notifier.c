@@ -1,19 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The statuses of transfers and the completions of zero-copy sends, from when
- * they are known until recvmsg() gives them out. Each is allocated in the send
- * call, so that none is lost for lack of memory.
+ * Notifiers hold the statuses of RDMA operations and the completions of zero-copy sends
+ * until recvmsg() returns them in control messages. sendmsg() allocates each notifier in
+ * advance, so that none is lost for lack of memory.
  */
 #include "rdma.h"
 
-/* With so many unread, a send that could add one fails. */
+/* With this many notifiers unread, a send that needs another fails. */
 #define RDSX_NOTIFIERS_MAX	65536
-/* Of statuses that recvmsg() had no room for, so many are kept for a call that has. */
+/* If recvmsg() has no room for any status, this many are kept for a later call. */
 #define RDSX_STATUSES_KEPT	1024
-/* The most for one call. They are copied to the stack, since put_cmsg() may sleep. */
+/* The most that one recvmsg() returns. They are copied to the stack, as put_cmsg() may sleep. */
 #define RDSX_STATUSES_AT_ONCE	16U
 
-/* Return: the notice, or an ERR_PTR(). */
+/* Return: the notifier, or an ERR_PTR(). */
 struct rdsx_notifier *rdsx_notifier_alloc(struct rdsx_sock_rdma *rdma, u64 token)
 {
 	struct rdsx_notifier *notifier;
@@ -52,7 +52,7 @@ void rdsx_notify_zerocopy(struct rdsx_sock_rdma *rdma, struct rdsx_notifier *not
 	rdsx_notifier_enqueue(rdma, &rdma->zc_cookies, notifier);
 }
 
-/* Drops the oldest. Under the owner's lock, or when nobody else has the owner. */
+/* Frees all but the newest @keep. The caller holds rdma->lock, or the last reference to rdma. */
 void rdsx_notifiers_trim(struct rdsx_notifier_queue *queue, unsigned int keep)
 {
 	while (queue->count > keep) {
@@ -65,7 +65,7 @@ void rdsx_notifiers_trim(struct rdsx_notifier_queue *queue, unsigned int keep)
 	}
 }
 
-/* Return: false if there was nothing to tell. */
+/* Return: whether @msg reports any status, if only by MSG_CTRUNC. */
 bool rdsx_notifier_put_statuses(struct rdsx_sock_rdma *rdma, struct msghdr *msg, bool peek)
 {
 	struct rds_rdma_notify out[RDSX_STATUSES_AT_ONCE];
@@ -100,7 +100,7 @@ bool rdsx_notifier_put_statuses(struct rdsx_sock_rdma *rdma, struct msghdr *msg,
 	return notified;
 }
 
-/* Return: whether it gave any. They wait for a call that has room. */
+/* Return: whether any cookie was put in @msg. Cookies stay queued until a call has room. */
 bool rdsx_notifier_put_zc_cookies(struct rdsx_sock_rdma *rdma, struct msghdr *msg, bool peek)
 {
 	struct rdsx_notifier_queue *zc_cookies = &rdma->zc_cookies;

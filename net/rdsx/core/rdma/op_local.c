@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Transfers between two sockets of one address. They have no link, so the CPU
- * stands in for the device, with the regions of the destination's socket.
+ * RDMA operations over loopback. There is no link, so the CPU does the device's work, on
+ * the MRs of the destination socket.
  */
 #include <linux/highmem.h>
 
@@ -41,7 +41,7 @@ static u64 rdsx_atomic_result(const struct rdsx_rdma_op *op, u64 old)
 {
 	u64 compare_add = op->compare_add, mask = op->compare_add_mask;
 
-	/* The bits of the mask are added apart, so that no carry leaves them. */
+	/* The masked bits are added separately, by XOR, so that they produce no carry. */
 	if (op->opcode == RDSX_ATOMIC_FADD || op->opcode == RDSX_MASKED_ATOMIC_FADD)
 		return ((old & ~mask) + (compare_add & ~mask)) ^ ((old ^ compare_add) & mask);
 	if ((old ^ compare_add) & mask)
@@ -77,21 +77,26 @@ static bool rdsx_rdma_op_local(const struct rdsx_rdma_op *op, struct rdsx_sock_r
 		rdsx_local_atomic(op, mr);
 	else
 		rdsx_local_copy(op, mr);
-	/* The message has the region synced for the CPU, which must not undo this. */
+	/* Flush the write, or recvmsg() could discard it when it syncs the MR for the CPU. */
 	if (op->opcode != RDSX_RDMA_READ)
 		mr->mr_ops->mr_sync(mr, false);
 	return true;
 }
 
-/* @rdma may be NULL. Return: false if a transfer has failed, and the datagram is not to go. */
+/*
+ * Executes the operations of @ctx on the MRs of @rdma, the destination's RDMA state, which
+ * may be NULL.
+ *
+ * Return: false if an operation has failed, in which case the datagram must not be
+ * delivered.
+ */
 bool rdsx_rdma_ops_local(struct rdsx_tx_ctx *ctx, struct rdsx_sock_rdma *rdma)
 {
 	unsigned int done = 0;
 
 	if (rdma) {
 		mutex_lock(&rdma->access_lock);
-		while (done < ctx->nr_ops &&
-		       rdsx_rdma_op_local(&ctx->ops[done], rdma))
+		while (done < ctx->nr_ops && rdsx_rdma_op_local(&ctx->ops[done], rdma))
 			done++;
 		mutex_unlock(&rdma->access_lock);
 	}

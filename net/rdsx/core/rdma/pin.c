@@ -10,7 +10,7 @@ static unsigned int rdsx_vec_pages(const struct rds_iovec *vec)
 	return DIV_ROUND_UP(offset_in_page(vec->addr) + vec->bytes, PAGE_SIZE);
 }
 
-/* The same count as that of the user's own verbs. */
+/* Pages are charged to pinned_vm, the counter that the process's own verbs MRs also use. */
 static bool rdsx_pin_charge(unsigned int pages)
 {
 	if (atomic64_add_return(pages, &current->mm->pinned_vm) <=
@@ -47,7 +47,7 @@ static int rdsx_pin_vec(struct rdsx_pinned *memory, const struct rds_iovec *vec)
 	return 0;
 }
 
-/* The caller has bounded the number and sizes of @vecs, and none is empty. */
+/* The caller has bounded the number and sizes of @vecs, and checked that none is empty. */
 int rdsx_pin(struct rdsx_sock_rdma *rdma, struct rdsx_pinned *memory, const struct rds_iovec *vecs,
 	     unsigned int nr_vecs, bool writable)
 {
@@ -59,7 +59,10 @@ int rdsx_pin(struct rdsx_sock_rdma *rdma, struct rdsx_pinned *memory, const stru
 	for (i = 0; i < nr_vecs; i++)
 		pages += rdsx_vec_pages(&vecs[i]);
 	if (!rdsx_pin_charge(pages)) {
-		/* The user may have heard of the end of transfers whose pages are still pinned. */
+		/*
+		 * An ACK reports an operation's status before the work item unpins its
+		 * pages, so the user may rightly believe that there is room.
+		 */
 		flush_work(&rdma->work);
 		if (!rdsx_pin_charge(pages))
 			return -ENOMEM;
@@ -82,7 +85,7 @@ int rdsx_pin(struct rdsx_sock_rdma *rdma, struct rdsx_pinned *memory, const stru
 	return err;
 }
 
-/* Return: how many of the @left elements at @sg are consecutive pages of one folio. */
+/* Return: how many of the @left entries at @sg are consecutive pages of one folio. */
 static unsigned int rdsx_pin_range(struct scatterlist *sg, unsigned int left)
 {
 	struct page *first = sg_page(sg);
@@ -94,7 +97,7 @@ static unsigned int rdsx_pin_range(struct scatterlist *sg, unsigned int left)
 	return n;
 }
 
-/* It does nothing to memory that is not pinned. */
+/* This is a no-op if @memory is not pinned. */
 void rdsx_unpin(struct rdsx_pinned *memory)
 {
 	unsigned int i, n;

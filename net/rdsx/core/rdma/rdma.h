@@ -9,7 +9,7 @@
 
 #include "../base/base.h"
 
-/* The status of a transfer, or the cookie of a zero-copy send. */
+/* The status of an RDMA operation, or the cookie of a zero-copy send. */
 struct rdsx_notifier {
 	struct list_head	node;
 	u64			token;
@@ -21,24 +21,24 @@ struct rdsx_notifier_queue {
 	unsigned int		count;
 };
 
-/* It outlives the socket for as long as a region or a datagram refers to it. */
+/* A socket's RDMA state. It outlives the socket for as long as an MR or a tx_ctx refers to it. */
 struct rdsx_sock_rdma {
 	refcount_t			ref;
-	struct work_struct		work;	/* releases what is spent; holds a reference */
-	struct mutex			access_lock;	/* using a region, against revoking it */
-	atomic_t			nr_quiescing;	/* see recall.c */
+	struct work_struct		work;		/* frees @deferred; holds a ref */
+	struct mutex			access_lock;	/* MR use against revocation */
+	atomic_t			nr_quiescing;	/* see ../conn/quiesce.c */
 	atomic_t			nr_quiescing_ops;
 
-	spinlock_t			lock;		/* all below */
-	struct sock			*sk;		/* NULL once it has closed */
-	struct xarray			mrs;		/* by key; has its own lock too */
-	struct list_head		reg_pending;	/* regions, by ticket */
+	spinlock_t			lock;		/* protects all below */
+	struct sock			*sk;		/* NULL after close() */
+	struct xarray			mrs;		/* by rkey; has its own lock too */
+	struct list_head		reg_pending;	/* unregistered MRs, by reg_seq */
 	u64				last_reg_seq;
-	struct list_head		quiescing;	/* extras, those with transfers first */
-	struct list_head		deferred;	/* for the work item to release */
+	struct list_head		quiescing;	/* tx_ctxs, those with ops first */
+	struct list_head		deferred;	/* objects for @work to release */
 	struct rdsx_notifier_queue	statuses;
 	struct rdsx_notifier_queue	zc_cookies;
-	bool				statuses_new;	/* recvmsg() has yet to tell of the last */
+	bool				statuses_new;	/* recvmsg() has some to report */
 };
 
 static inline struct rdsx_sock_rdma *rdsx_sock_rdma_get(struct rdsx_sock_rdma *rdma)
@@ -47,7 +47,7 @@ static inline struct rdsx_sock_rdma *rdsx_sock_rdma_get(struct rdsx_sock_rdma *r
 	return rdma;
 }
 
-/* A cookie has the key in its low half, and the offset in the first page in its high half. */
+/* A cookie has the rkey in its low half, and the offset in the first page in its high half. */
 static inline u64 rdsx_cookie(u32 rkey, u32 offset)
 {
 	return (u64)offset << 32 | rkey;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The life of a socket's owner. Datagrams and use-once regions end in a softirq,
- * where pages cannot be unpinned nor keys revoked, so its work item does that.
+ * The lifetime of a socket's RDMA state, and its deferred frees. Datagrams and use-once MRs
+ * are released in softirq context, which can neither unpin pages nor revoke rkeys, so a
+ * work item does that.
  */
 #include "rdma.h"
 
@@ -31,14 +32,17 @@ static void rdsx_sock_rdma_work(struct work_struct *work)
 	rdsx_sock_rdma_put(rdma);
 }
 
-/* Has the work item call @release, which may sleep. Softirqs may be off. */
+/* Makes the work item call @release, which may sleep. The caller may have softirqs off. */
 void rdsx_defer_free(struct rdsx_sock_rdma *rdma, struct rdsx_deferred *deferred,
 		     void (*release)(struct rdsx_deferred *deferred))
 {
 	deferred->release = release;
 	spin_lock_bh(&rdma->lock);
 	list_add_tail(&deferred->node, &rdma->deferred);
-	/* The work item begins by taking the lock, so it cannot drop this too soon. */
+	/*
+	 * The work item may start before its reference is taken here. It takes rdma->lock
+	 * first, though, so it cannot drop that reference until we have unlocked.
+	 */
 	if (queue_work(rdsx_release_wq, &rdma->work))
 		rdsx_sock_rdma_get(rdma);
 	spin_unlock_bh(&rdma->lock);

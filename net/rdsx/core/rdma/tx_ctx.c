@@ -13,7 +13,7 @@ struct rdsx_tx_ctx *rdsx_tx_ctx_alloc(struct rdsx_sock_rdma *rdma)
 	return ctx;
 }
 
-/* Gives its status, once. The device must have finished with its memory. */
+/* Queues the status of @op, at most once. The device must have finished with its memory. */
 static void rdsx_rdma_op_complete(struct rdsx_sock_rdma *rdma, struct rdsx_rdma_op *op,
 				  int default_status)
 {
@@ -27,10 +27,12 @@ static void rdsx_rdma_op_complete(struct rdsx_sock_rdma *rdma, struct rdsx_rdma_
 }
 
 /*
- * Its datagram has been acknowledged. The statuses are given here, and not on
- * release, so that they come before any answer. Softirqs may be off.
+ * rdsx_rx_ack() calls this, with softirqs off, when the peer acknowledges the datagram of
+ * @ctx. The statuses are queued here and not by the deferred release, so that the user
+ * reads them before any reply from the peer.
  *
- * Return: false if the datagram cannot have arrived yet.
+ * Return: false if the ACK is bogus, because the datagram still waits for its RDMA
+ * operations.
  */
 bool rdsx_tx_ctx_acked(struct rdsx_tx_ctx *ctx)
 {

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * MSG_ZEROCOPY. The datagram borrows the user's pages until its last reference
- * goes. Where that does not pay or is not allowed it copies, and the
- * completion comes all the same. No completion can be read after close, so close
- * gives the pages back.
+ * MSG_ZEROCOPY. A datagram refers to the user's pages until its last reference is dropped.
+ * Where zero-copy does not pay or is not allowed, the payload is copied, and the user still
+ * gets a completion. No completion can be read after close(), so close() replaces such
+ * datagrams with copies and releases the pages.
  */
 #include <linux/uio.h>
 
@@ -33,13 +33,13 @@ static int rdsx_zerocopy_get_pages(struct rdsx_dgram *dgram, struct iov_iter *fr
 	return err;
 }
 
-/* Instead of rdsx_dgram_from_user(). */
+/* sendmsg() calls this in place of rdsx_dgram_from_user() for MSG_ZEROCOPY. */
 int rdsx_zerocopy_fill(struct rdsx_dgram *dgram, struct rdsx_tx_ctx *ctx, struct iov_iter *from)
 {
 	u32 len = dgram->hdr.len;
 	int err = 0;
 
-	/* Only a single buffer is sure to have any 4096 bytes in two pages at most. */
+	/* Only a single buffer guarantees that any 4096 bytes span at most two pages. */
 	if (len < RDSX_ZEROCOPY_MIN || !user_backed_iter(from) ||
 	    iov_iter_single_seg_count(from) != len || mm_account_pinned_pages(&ctx->zc_mmp, len))
 		return rdsx_dgram_from_user(dgram, from);
@@ -49,7 +49,7 @@ int rdsx_zerocopy_fill(struct rdsx_dgram *dgram, struct rdsx_tx_ctx *ctx, struct
 	return err;
 }
 
-/* Return: a datagram with the same payload and extensions, and no label; or NULL. */
+/* Return: a copy of the payload and extensions, with only the length set in hdr; or NULL. */
 struct rdsx_dgram *rdsx_zerocopy_copy(const struct rdsx_dgram *dgram)
 {
 	const struct rdsx_dgram_hdr hdr = { .len = dgram->hdr.len };

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Congested ports: marking our own, and waking the senders that wait for one to clear. */
+/* Port congestion: updating the local congestion map, and waking senders when a port clears. */
 #include "sock.h"
 
-/* Wakes the socket's blocked senders. Of the ports that have cleared, @refused gave ENOBUFS. */
+/* Wakes the socket's blocked senders. @refused has the cleared ports that had caused ENOBUFS. */
 static void rdsx_cong_wake_sock(struct rdsx_sock *rs, u64 refused)
 {
 	lockdep_assert_held(&rs->rn->blocked_lock);
@@ -13,7 +13,7 @@ static void rdsx_cong_wake_sock(struct rdsx_sock *rs, u64 refused)
 		rs->sk.sk_data_ready(&rs->sk);
 }
 
-/* @ports is a set of ports modulo 64, so some sockets wake for nothing. */
+/* Wakes the sockets that wait for @ports. The mask is modulo 64, so some wake-ups are spurious. */
 void rdsx_cong_wake(struct rdsx_net *rn, bool loopback, u64 ports)
 {
 	struct rdsx_sock *rs, *next;
@@ -34,12 +34,12 @@ void rdsx_cong_wake(struct rdsx_net *rn, bool loopback, u64 ports)
 }
 
 /**
- * rdsx_cong_await - test a port, and have the socket woken when it clears
- * @rs: the sender
- * @cong_map: the destination's map
- * @loopback: it is the map of a local address, and not a copy from a peer
- * @port: the destination's port
- * @report: the user is about to get ENOBUFS, and is to hear when to try again
+ * rdsx_cong_await - test a port, and have the socket woken when the port clears
+ * @rs: the sending socket
+ * @cong_map: the destination's congestion map
+ * @loopback: @cong_map belongs to a local address, and is not a copy from a peer
+ * @port: the destination port
+ * @report: the send is about to fail with ENOBUFS, so the user must be told when to retry
  *
  * Return: whether the port is congested.
  */
@@ -50,7 +50,12 @@ bool rdsx_cong_await(struct rdsx_sock *rs, const __le64 *cong_map, bool loopback
 	struct rdsx_net *rn = rs->rn;
 	bool congested;
 
-	/* Whoever clears the bit after this test takes the lock later, and finds us. */
+	/*
+	 * The port may clear at any time. Whoever clears the bit then calls
+	 * rdsx_cong_wake(), which takes blocked_lock. Testing the bit and joining the list
+	 * under that lock means that either we see the bit clear or the waker finds us, so
+	 * no wake-up is lost.
+	 */
 	spin_lock_bh(&rn->blocked_lock);
 	congested = rdsx_cong_map_test(cong_map, port);
 	if (congested) {
@@ -64,7 +69,7 @@ bool rdsx_cong_await(struct rdsx_sock *rs, const __le64 *cong_map, bool loopback
 	return congested;
 }
 
-/* Wakes senders that something other than a map has held back. @ports got ENOBUFS. */
+/* Wakes the senders that RDSX_PEER_SNDBUF has blocked. Sends to @ports failed with ENOBUFS. */
 void rdsx_cong_report(struct rdsx_sock *rs, u64 ports)
 {
 	spin_lock_bh(&rs->rn->blocked_lock);
@@ -85,12 +90,14 @@ u64 rdsx_cong_take_cleared(struct rdsx_sock *rs)
 }
 
 /*
- * Return: whether a refused port has cleared, for a socket without the monitor.
+ * Not every poll result reaches the user: epoll polls when a socket is added, and again
+ * before it reports an event. The result therefore stays the same until the user acts on
+ * it, which calls rdsx_cong_polled(). That forgets only the ports that a poll has seen
+ * (ports_polled); otherwise a port that cleared just before the call would never be
+ * reported.
  *
- * Not every poll reaches the user: epoll polls when a socket is added, and again
- * before it reports. So the answer stays the same until the user acts on it.
- * That call forgets only the ports that a poll has seen, or a port that cleared
- * just before it would never be reported.
+ * Return: whether a port that caused ENOBUFS has cleared; always false with
+ * RDS_CONG_MONITOR.
  */
 bool rdsx_cong_poll(struct rdsx_sock *rs)
 {
@@ -120,7 +127,7 @@ void rdsx_cong_remove_socket(struct rdsx_sock *rs)
 	spin_unlock_bh(&rs->rn->blocked_lock);
 }
 
-/* Only for a change, and under the receive lock of the port's socket. */
+/* The caller holds the rx_lock of the port's socket, and calls this only if the state changes. */
 void rdsx_cong_set_port(struct rdsx_laddr *laddr, u16 port, bool congested)
 {
 	trace_rdsx_congestion(&laddr->addr, port, congested);
@@ -130,10 +137,14 @@ void rdsx_cong_set_port(struct rdsx_laddr *laddr, u16 port, bool congested)
 	} else {
 		clear_bit_le(port, laddr->cong_map);
 		atomic_dec(&laddr->cong_ports);
-		/* Senders on this host read the map itself. */
+		/* Loopback senders read this map directly, so they get no update from a link. */
 		rdsx_cong_wake(laddr->rn, true, RDS_CONG_MONITOR_MASK(port));
 	}
-	/* Whoever reads the new version then sees the change. */
+	/*
+	 * Pairs with the acquire of cong_version in rdsx_tx_cong_ports() and
+	 * rdsx_tx_cong_map(). A link that saw the new version but the old map would send
+	 * the old map, record the new version as sent, and leave the peer out of date.
+	 */
 	smp_mb__before_atomic();
 	atomic_inc(&laddr->cong_version);
 	queue_work(rdsx_wq, &laddr->cong_work);

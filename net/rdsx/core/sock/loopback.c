@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Loopback. The datagram itself moves to the receiver within the send call, so
- * there is no connection, number or ACK. The receiver's own congestion map
- * holds senders back.
+ * Loopback. sendmsg() puts the datagram directly on the receiver's queue, so there is no
+ * connection, sequence number or ACK. Senders test the receiver's own congestion map.
  */
 #include "sock.h"
 
-/* Two different addresses of real interfaces talk through their transport instead. */
+/* Return: whether to use loopback. Two different non-loopback addresses use their transport. */
 bool rdsx_loop_reaches(const struct rdsx_laddr *laddr, const struct rdsx_endpoint *to)
 {
 	return rdsx_addr_loopback(&laddr->addr) || rdsx_addr_loopback(&to->addr) ||
@@ -54,7 +53,10 @@ static void rdsx_loop_ping(struct rdsx_laddr *from, const struct rdsx_endpoint *
 	rdsx_loop_deliver(from, ping, &ep->addr, ep->scope);
 }
 
-/* Consumes @dgram. @to is the address of @ep, or NULL if unused. @ext may be NULL too. */
+/*
+ * Consumes @dgram. @to is the local address of @ep, or NULL if that address is not in use.
+ * @ext may be NULL.
+ */
 void rdsx_loop_send(struct rdsx_laddr *from, struct rdsx_laddr *to,
 		    const struct rdsx_endpoint *ep, struct rdsx_dgram *dgram,
 		    const struct rdsx_extensions *ext)
@@ -69,7 +71,7 @@ void rdsx_loop_send(struct rdsx_laddr *from, struct rdsx_laddr *to,
 		rdsx_loop_drop(from, ep, dgram, RDSX_COUNT_RECV_DROP_NO_SOCK);
 }
 
-/* Return: a reference to the owner of the socket on @port, or NULL. */
+/* Return: a reference to the RDMA state of the socket on @port, or NULL. */
 static struct rdsx_sock_rdma *rdsx_sock_rdma_find(struct rdsx_laddr *laddr, u16 port)
 {
 	struct rdsx_sock_rdma *rdma = NULL;
@@ -88,7 +90,7 @@ static struct rdsx_sock_rdma *rdsx_sock_rdma_find(struct rdsx_laddr *laddr, u16 
 	return rdma;
 }
 
-/* Carries out the RDMA operations of @ctx. @to may be NULL. Return: false if one has failed. */
+/* Executes the RDMA operations of @ctx. @to may be NULL. Return: false if one has failed. */
 bool rdsx_loop_rdma(struct rdsx_tx_ctx *ctx, struct rdsx_laddr *to)
 {
 	struct rdsx_sock_rdma *rdma = to ? rdsx_sock_rdma_find(to, ctx->port) : NULL;

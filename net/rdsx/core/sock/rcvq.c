@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * From a link to a socket's receive queue.
+ * A socket's receive queue, and the delivery of datagrams to it.
  *
- * What has arrived is never dropped for lack of room. A socket past its limit
- * congests its port, which stops new sends. If too much more still comes, it
- * pauses the connections that bring it, until the congestion ends.
+ * A datagram that has arrived is never dropped for lack of room. A socket past its limit
+ * congests its port, which stops new sends. If too much more still comes, the socket pauses
+ * the connections that bring it, until the congestion ends.
  */
 #include "sock.h"
 
@@ -50,7 +50,7 @@ static void rdsx_rcvq_check_limits(struct rdsx_sock *rs, struct rdsx_pause *paus
 	}
 }
 
-/* For a bound socket whose receive limit, or max_overrun_bytes, may have changed. */
+/* Called for a bound socket when its receive limit or max_overrun_bytes may have changed. */
 void rdsx_rcvq_limits_changed(struct rdsx_sock *rs)
 {
 	u32 limit = rdsx_recv_limit(rs);
@@ -66,7 +66,7 @@ void rdsx_rcvq_limits_changed(struct rdsx_sock *rs)
 	spin_unlock_bh(&rs->rx_lock);
 }
 
-/* Datagrams in a row for one port, which cost one look-up, one lock and one wake-up. */
+/* Consecutive datagrams for one port, which share one lookup, one lock and one wake-up. */
 struct rdsx_rx_batch {
 	struct list_head	dgrams;
 	size_t			count;
@@ -100,7 +100,11 @@ static bool rdsx_rcvq_add(struct rdsx_sock *rs, struct rdsx_pause *pause,
 		rdsx_rcvq_unuse_mrs(rs, &batch->dgrams);
 	list_splice_tail(&batch->dgrams, &rs->rx_queue);
 	rs->rx_bytes += batch->bytes;
-	/* Pairs with the acquire in rdsx_recvmsg(). */
+	/*
+	 * Pairs with the acquire in rdsx_recv_next(), which reads rx_count before it looks
+	 * for notifications. A reader that sees these datagrams thus also sees every RDMA
+	 * status that was queued before them, and returns the status first.
+	 */
 	smp_store_release(&rs->rx_count, rs->rx_count + batch->count);
 	rdsx_rcvq_check_limits(rs, pause, batch->truesize);
 	spin_unlock(&rs->rx_lock);
@@ -154,7 +158,7 @@ void rdsx_deliver(struct rdsx_laddr *laddr, struct rdsx_pause *pause, struct lis
 	rcu_read_unlock();
 }
 
-/* Returns a reference to the first datagram, or NULL. Unless @peek, it leaves the queue. */
+/* Return: a reference to the first datagram, which is dequeued unless @peek; or NULL. */
 struct rdsx_dgram *rdsx_rcvq_take(struct rdsx_sock *rs, bool peek)
 {
 	u32 limit = rdsx_recv_limit(rs);
@@ -200,7 +204,7 @@ u32 rdsx_rcvq_next_len(struct rdsx_sock *rs)
 	return len;
 }
 
-/* Before the port is given up, so that its next owner finds it uncongested. */
+/* close() calls this before it unbinds, so that the port's next socket finds it uncongested. */
 void rdsx_rcvq_close(struct rdsx_sock *rs)
 {
 	LIST_HEAD(unread);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Finding sockets, and the parts of a socket that are read without its lock. */
+/* Iterating over sockets, and lockless access to a socket's default peer and RDMA state. */
 #include "sock.h"
 
-/* @visit runs under RCU and the namespace's lock, on each bound socket. */
+/* Calls @visit on each bound socket, under the RCU read lock and rn->lock. */
 void rdsx_sock_for_each(struct rdsx_net *rn, void (*visit)(struct rdsx_sock *, void *), void *arg)
 {
 	struct rdsx_laddr *laddr;
@@ -33,7 +33,7 @@ bool rdsx_sock_getpeer(struct rdsx_sock *rs, struct rdsx_endpoint *peer)
 	return !ipv6_addr_any(&peer->addr);
 }
 
-/* Return: the socket's owner, made if need be; or NULL if memory ran out. */
+/* Return: the socket's RDMA state, which is allocated on first use; or NULL if memory ran out. */
 struct rdsx_sock_rdma *rdsx_sock_need_rdma(struct rdsx_sock *rs)
 {
 	struct rdsx_sock_rdma *rdma = rdsx_sock_rdma(rs);

@@ -12,7 +12,7 @@
 
 #define RDSX_TRANS_UNSET	(-1)
 #define RDSX_TRANS_LOOPBACK	RDS_TRANS_COUNT
-#define RDSX_CONG_MAP_WORDS		(RDSX_CONG_MAP_BYTES / sizeof(__le64))
+#define RDSX_CONG_MAP_WORDS	(RDSX_CONG_MAP_BYTES / sizeof(__le64))
 
 struct rdsx_conn;
 
@@ -24,25 +24,25 @@ struct rdsx_laddr {
 	struct hlist_node	node;
 	refcount_t		ref;
 
-	struct xarray		ports;		/* the sockets, read under RCU */
+	struct xarray		ports;		/* sockets by port, read under RCU */
 	u32			next_port;
 
-	struct mutex		lock;		/* @conn_list, and changes to @conns */
+	struct mutex		lock;		/* protects @conn_list, and changes to @conns */
 	struct rhashtable	conns;
 	struct list_head	conn_list;
 
-	__le64			*cong_map;	/* which ports are congested */
-	atomic_t		cong_ports;	/* how many are */
+	__le64			*cong_map;	/* the bitmap of congested ports */
+	atomic_t		cong_ports;	/* the number of bits set in it */
 	atomic_t		cong_version;
 	struct work_struct	cong_work;
 
 	struct rcu_head		rcu;
 };
 
-/* Congested ports, as sets modulo 64. */
+/* The congested ports that a socket waits for, as masks of port numbers modulo 64. */
 struct rdsx_port_wait {
 	u64	waiting;
-	u64	refused;	/* those of them that gave ENOBUFS */
+	u64	refused;	/* the subset that caused ENOBUFS */
 };
 
 /* SO_RDS_MSG_RXPATH_LATENCY, as one word that is 0 for off. */
@@ -66,38 +66,38 @@ struct rdsx_sock {
 	bool			peer_monitor;
 	bool			has_sock_peers;
 	u32			peer_sndbuf;
-	u32			capped_limit;	/* a send limit that wmem_max has set */
+	u32			capped_limit;	/* the send limit, if wmem_max capped it */
 	union rdsx_rx_trace	rx_trace;
-	const char		*ignored_option;	/* the last that was logged */
+	const char		*ignored_option;	/* the last one logged as ignored */
 	struct rdsx_sock_rdma	*rdma;		/* set once, when first needed */
 
 	seqlock_t		peer_lock;
 	struct rdsx_endpoint	peer;		/* the wildcard until connect() */
 
-	/* Unacknowledged datagrams in the high half, their bytes in the low. */
+	/* The number of unacknowledged datagrams in the high half, and their bytes in the low. */
 	atomic64_t		tx_charge ____cacheline_aligned_in_smp;
-	/* A reference to where sendmmsg() has queued and not yet transmitted. Exchanged. */
+	/* A reference to the connection that sendmmsg() has yet to kick. Changed by xchg(). */
 	struct rdsx_conn	*batched;
 
-	/* Under the namespace's blocked_lock. */
+	/* rn->blocked_lock protects these. */
 	struct list_head	blocked_node;
-	struct rdsx_port_wait	port_waits[2];	/* at peers, and by loopback */
-	u64			ports_cleared;	/* for the user to hear of */
-	u64			ports_polled;	/* those of them that a poll has reported */
+	struct rdsx_port_wait	port_waits[2];	/* [0] remote, [1] loopback */
+	u64			ports_cleared;	/* refused ports that have since cleared */
+	u64			ports_polled;	/* the subset that a poll has reported */
 
-	/* Blocked readers, so that a datagram wakes one of them and an ACK none. */
+	/* Readers have their own wait queue, so that a datagram wakes one and an ACK none. */
 	wait_queue_head_t	rx_wait;
 
-	spinlock_t		rx_lock ____cacheline_aligned_in_smp;	/* all below */
+	spinlock_t		rx_lock ____cacheline_aligned_in_smp;	/* protects all below */
 	struct list_head	rx_queue;
 	size_t			rx_bytes;
 	size_t			rx_count;
-	size_t			rx_overrun;	/* memory queued since it became congested */
-	u32			rx_limit;	/* as of the last change of an option */
+	size_t			rx_overrun;	/* truesize queued while congested */
+	u32			rx_limit;	/* the receive limit at its last change */
 	bool			rx_congested;
 	bool			rx_closed;
 	struct list_head	rx_paused;	/* connections that it has paused */
-	struct list_head	peer_events;	/* ties that have a change to tell */
+	struct list_head	peer_events;	/* rdsx_sock_peers with unread events */
 };
 
 /* How a full socket holds up a connection that feeds it. Both run under the socket's rx_lock. */
@@ -112,17 +112,17 @@ static inline struct rdsx_sock *rdsx_sk(const struct sock *sk)
 	return container_of(sk, struct rdsx_sock, sk);
 }
 
-/* NULL if the socket is not bound. */
+/* Return: the socket's local address, or NULL if the socket is not bound. */
 static inline struct rdsx_laddr *rdsx_sock_laddr(const struct rdsx_sock *rs)
 {
-	/* Pairs with the release in rdsx_bind_port(). */
+	/* Pairs with the release in rdsx_bind_port(), so that port and transport are valid. */
 	return smp_load_acquire(&rs->laddr);
 }
 
-/* NULL if the socket has never needed one. */
+/* Return: the socket's RDMA state, or NULL if the socket has never needed any. */
 static inline struct rdsx_sock_rdma *rdsx_sock_rdma(const struct rdsx_sock *rs)
 {
-	/* Pairs with the cmpxchg() in rdsx_sock_need_rdma(). */
+	/* Pairs with the cmpxchg() in rdsx_sock_need_rdma(), which publishes the new state. */
 	return smp_load_acquire(&rs->rdma);
 }
 
@@ -133,7 +133,7 @@ static inline bool rdsx_sock_has_reg_pending(const struct rdsx_sock *rs)
 	return rdma && !list_empty(&rdma->reg_pending);
 }
 
-/* The kernel doubles what the user sets, and RDS counts payload alone. */
+/* The kernel doubles SO_SNDBUF and SO_RCVBUF to allow for overhead, but RDS counts only payload. */
 static inline u32 rdsx_send_limit(const struct rdsx_sock *rs)
 {
 	return READ_ONCE(rs->sk.sk_sndbuf) / 2;
@@ -164,7 +164,7 @@ static inline bool rdsx_charge_under(const struct rdsx_sock *rs, u64 charge, uns
 	       upper_32_bits(charge) < rdsx_count_limit(limit) >> shift;
 }
 
-/* A socket under its limit takes any datagram, even one that overshoots. */
+/* A socket that is under its limit accepts any datagram, even one that takes it over. */
 static inline bool rdsx_sock_charge(struct rdsx_sock *rs, u32 len)
 {
 	s64 charge = atomic64_read(&rs->tx_charge);
@@ -236,7 +236,7 @@ void rdsx_loop_send(struct rdsx_laddr *from, struct rdsx_laddr *to,
 		    const struct rdsx_extensions *ext);
 bool rdsx_loop_rdma(struct rdsx_tx_ctx *ctx, struct rdsx_laddr *to);
 
-/* The user has tried @ports again, or looked for data. That ends a poll's report of them. */
+/* Ends poll's report of @ports, because the user has sent to them again or looked for data. */
 static inline void rdsx_cong_polled(struct rdsx_sock *rs, u64 ports)
 {
 	if (unlikely(READ_ONCE(rs->ports_polled)))

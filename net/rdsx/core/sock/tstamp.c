@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* When a datagram arrived, and how long each stage of receiving it took. */
+/* Receive timestamps, and the latency trace of SO_RDS_MSG_RXPATH_LATENCY. */
 #include "sock.h"
 
-/* SO_RDS_MSG_RXPATH_LATENCY. Every fault is EFAULT, as for the kernel's RDS. */
+/* Sets SO_RDS_MSG_RXPATH_LATENCY. Every error is EFAULT, as in the kernel's RDS. */
 int rdsx_tstamp_set_rx_trace(struct rdsx_sock *rs, sockptr_t optval, unsigned int optlen)
 {
 	union rdsx_rx_trace rx_trace;
@@ -18,7 +18,7 @@ int rdsx_tstamp_set_rx_trace(struct rdsx_sock *rs, sockptr_t optval, unsigned in
 	return 0;
 }
 
-/* For datagrams that are about to be queued on a socket that wants stamps. */
+/* Stamps datagrams that are about to be queued on a socket that wants timestamps. */
 void rdsx_tstamp_arrivals(struct list_head *dgrams)
 {
 	ktime_t now = ktime_get_real();
@@ -32,8 +32,8 @@ void rdsx_tstamp_arrivals(struct list_head *dgrams)
 }
 
 /*
- * SO_TIMESTAMPING has two more times, those of hardware, which stay 0.
- * The timeval of SO_TIMESTAMP has the layout of a timespec.
+ * SO_TIMESTAMPING has two more timestamps, for hardware, which stay 0. The timeval of
+ * SO_TIMESTAMP has the layout of a timespec.
  */
 static void rdsx_tstamp_put_time(const struct sock *sk, struct msghdr *msg, ktime_t stamp,
 				 int old_type, int new_type)
@@ -73,13 +73,16 @@ static void rdsx_tstamp_put_rx_trace(const struct rds_rx_trace_so *so, struct ms
 	put_cmsg(msg, SOL_RDS, RDS_CMSG_RXPATH_LATENCY, sizeof(trace) - gap, &trace);
 }
 
-/* One that was queued before the socket asked for stamps may have none. */
+/*
+ * A datagram that was queued before timestamps were enabled may have none, and gets the
+ * current time.
+ */
 void rdsx_tstamp_put(const struct rdsx_sock *rs, const struct rdsx_dgram *dgram, struct msghdr *msg)
 {
 	union rdsx_rx_trace rx_trace = { .word = READ_ONCE(rs->rx_trace.word) };
 	ktime_t now = ktime_get_real(), stamp = dgram->rx.stamp ?: now;
 	const struct sock *sk = &rs->sk;
-	/* A datagram starts as its first header is read, so the first stage takes no time. */
+	/* RDS_MSG_RX_HDR_TO_DGRAM_START is 0: a datagram starts when its first header is read. */
 	const u64 times[RDS_MSG_RX_DGRAM_TRACE_MAX] = {
 		[RDS_MSG_RX_DGRAM_REASSEMBLE] = dgram->rx.assembly,
 		[RDS_MSG_RX_DGRAM_DELIVERED] = max_t(s64, now - stamp, 0),
