@@ -7,6 +7,16 @@
 
 #include "admin.h"
 
+/*
+ * The generated tables are included, since the generator makes the groups static.
+ * It writes the ops in their split form, which Linux 6.1 lacks. Each entry is also
+ * a struct genl_ops, provided that no command has both a "do" and a "dump";
+ * genl_register_family() would refuse the two entries of such a command.
+ */
+#define genl_split_ops genl_ops
+#include "netlink_gen.c"
+#undef genl_split_ops
+
 struct rdsx_conn_record {
 	struct rdsx_tuple	tuple;
 	struct rdsx_conn_stats	stats;
@@ -197,7 +207,7 @@ static u8 rdsx_dump_cmd(const struct netlink_callback *cb)
 	return ((const struct genlmsghdr *)nlmsg_data(cb->nlh))->cmd;
 }
 
-static int rdsx_dump_start(struct netlink_callback *cb)
+int rdsx_nl_dump_start(struct netlink_callback *cb)
 {
 	struct rdsx_dump *dump = (void *)cb->ctx;
 
@@ -206,7 +216,8 @@ static int rdsx_dump_start(struct netlink_callback *cb)
 				  rdsx_net(sock_net(cb->skb->sk)), rdsx_dump_cmd(cb));
 }
 
-static int rdsx_dump_next(struct sk_buff *skb, struct netlink_callback *cb)
+static int rdsx_dump_next(struct sk_buff *skb, struct netlink_callback *cb,
+			  bool (*put)(struct sk_buff *skb, const void *record))
 {
 	struct rdsx_dump *dump = (void *)cb->ctx;
 	u8 cmd = rdsx_dump_cmd(cb);
@@ -218,7 +229,7 @@ static int rdsx_dump_next(struct sk_buff *skb, struct netlink_callback *cb)
 
 		if (!header)
 			break;
-		if (!(cmd == RDSX_CMD_CONN_GET ? rdsx_put_conn : rdsx_put_sock)(skb, record)) {
+		if (!put(skb, record)) {
 			genlmsg_cancel(skb, header);
 			break;
 		}
@@ -227,7 +238,17 @@ static int rdsx_dump_next(struct sk_buff *skb, struct netlink_callback *cb)
 	return skb->len;
 }
 
-static int rdsx_dump_done(struct netlink_callback *cb)
+int rdsx_nl_conn_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return rdsx_dump_next(skb, cb, rdsx_put_conn);
+}
+
+int rdsx_nl_sock_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return rdsx_dump_next(skb, cb, rdsx_put_sock);
+}
+
+int rdsx_nl_dump_done(struct netlink_callback *cb)
 {
 	struct rdsx_dump *dump = (void *)cb->ctx;
 
@@ -244,18 +265,19 @@ static int rdsx_netlink_notify(struct notifier_block *block, unsigned long state
 	struct sk_buff *skb;
 	void *header;
 
-	if (READ_ONCE(conn->rn->dying) || !genl_has_listeners(&rdsx_genl_family, net, 0))
+	if (READ_ONCE(conn->rn->dying) ||
+	    !genl_has_listeners(&rdsx_genl_family, net, RDSX_NLGRP_CONN))
 		return NOTIFY_DONE;
 	rdsx_conn_record(conn, &record);
 	skb = genlmsg_new(SZ_512, GFP_KERNEL);
 	header = skb ? genlmsg_put(skb, 0, 0, &rdsx_genl_family, 0, RDSX_CMD_CONN_NTF) : NULL;
 	if (!header || WARN_ON_ONCE(!rdsx_put_conn(skb, &record))) {
 		nlmsg_free(skb);
-		genl_set_err(&rdsx_genl_family, net, 0, 0, -ENOBUFS);
+		genl_set_err(&rdsx_genl_family, net, 0, RDSX_NLGRP_CONN, -ENOBUFS);
 		return NOTIFY_DONE;
 	}
 	genlmsg_end(skb, header);
-	genlmsg_multicast_netns(&rdsx_genl_family, net, skb, 0, 0, GFP_KERNEL);
+	genlmsg_multicast_netns(&rdsx_genl_family, net, skb, 0, RDSX_NLGRP_CONN, GFP_KERNEL);
 	return NOTIFY_OK;
 }
 
@@ -288,7 +310,7 @@ static void rdsx_reset_if_matched(struct rdsx_conn *conn, void *arg)
 	}
 }
 
-static int rdsx_netlink_reset(struct sk_buff *skb, struct genl_info *info)
+int rdsx_nl_conn_reset_doit(struct sk_buff *skb, struct genl_info *info)
 {
 	struct rdsx_reset_request request = { .attrs = info->attrs };
 
@@ -318,7 +340,7 @@ static int rdsx_reply_addr(struct genl_info *info, unsigned int type, u16 port, 
 	return genlmsg_reply(skb, info);
 }
 
-static int rdsx_netlink_addr(struct sk_buff *skb, struct genl_info *info)
+int rdsx_nl_addr_get_doit(struct sk_buff *skb, struct genl_info *info)
 {
 	struct net *net = genl_info_net(info);
 	struct rdsx_endpoint ep = {};
@@ -356,58 +378,16 @@ static int rdsx_netlink_addr(struct sk_buff *skb, struct genl_info *info)
 	return -EADDRNOTAVAIL;
 }
 
-static const struct nla_policy rdsx_reset_policy[] = {
-	[RDSX_A_CONN_LADDR]	= NLA_POLICY_EXACT_LEN(sizeof(struct in6_addr)),
-	[RDSX_A_CONN_FADDR]	= NLA_POLICY_EXACT_LEN(sizeof(struct in6_addr)),
-	[RDSX_A_CONN_SCOPE]	= { .type = NLA_U32 },
-	[RDSX_A_CONN_TOS]	= { .type = NLA_U8 },
-	[RDSX_A_CONN_TRANSPORT]	= { .type = NLA_U32 },
-};
-
-static const struct nla_policy rdsx_addr_policy[] = {
-	[RDSX_A_ADDR_ADDR]	= NLA_POLICY_EXACT_LEN(sizeof(struct in6_addr)),
-	[RDSX_A_ADDR_SCOPE]	= { .type = NLA_U32 },
-};
-
-static const struct genl_ops rdsx_genl_ops[] = {
-	{
-		.cmd		= RDSX_CMD_CONN_GET,
-		.start		= rdsx_dump_start,
-		.dumpit		= rdsx_dump_next,
-		.done		= rdsx_dump_done,
-	}, {
-		.cmd		= RDSX_CMD_CONN_RESET,
-		.doit		= rdsx_netlink_reset,
-		.policy		= rdsx_reset_policy,
-		.maxattr	= ARRAY_SIZE(rdsx_reset_policy) - 1,
-		.flags		= GENL_UNS_ADMIN_PERM,
-	}, {
-		.cmd		= RDSX_CMD_SOCK_GET,
-		.start		= rdsx_dump_start,
-		.dumpit		= rdsx_dump_next,
-		.done		= rdsx_dump_done,
-	}, {
-		.cmd		= RDSX_CMD_ADDR_GET,
-		.doit		= rdsx_netlink_addr,
-		.policy		= rdsx_addr_policy,
-		.maxattr	= ARRAY_SIZE(rdsx_addr_policy) - 1,
-	},
-};
-
-static const struct genl_multicast_group rdsx_genl_groups[] = {
-	{ .name = RDSX_GENL_MCGRP_CONN },
-};
-
 static struct genl_family rdsx_genl_family __ro_after_init = {
 	.name		= RDSX_GENL_NAME,
 	.version	= RDSX_GENL_VERSION,
 	.module		= THIS_MODULE,
 	.netnsok	= true,
 	.parallel_ops	= true,
-	.ops		= rdsx_genl_ops,
-	.n_ops		= ARRAY_SIZE(rdsx_genl_ops),
-	.mcgrps		= rdsx_genl_groups,
-	.n_mcgrps	= ARRAY_SIZE(rdsx_genl_groups),
+	.ops		= rdsx_nl_ops,
+	.n_ops		= ARRAY_SIZE(rdsx_nl_ops),
+	.mcgrps		= rdsx_nl_mcgrps,
+	.n_mcgrps	= ARRAY_SIZE(rdsx_nl_mcgrps),
 };
 
 int __init rdsx_netlink_init(void)

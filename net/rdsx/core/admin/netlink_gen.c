@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR BSD-3-Clause)
+/* Do not edit directly, auto-generated from: */
+/*	Documentation/netlink/specs/rdsx.yaml */
+/* YNL-GEN kernel source */
+
+#include <net/netlink.h>
+#include <net/genetlink.h>
+
+#include "netlink_gen.h"
+
+#include <uapi/linux/rdsx_netlink.h>
+
+/* RDSX_CMD_CONN_RESET - do */
+static const struct nla_policy rdsx_conn_reset_nl_policy[RDSX_A_CONN_TRANSPORT + 1] = {
+	[RDSX_A_CONN_LADDR] = NLA_POLICY_EXACT_LEN(16),
+	[RDSX_A_CONN_FADDR] = NLA_POLICY_EXACT_LEN(16),
+	[RDSX_A_CONN_SCOPE] = { .type = NLA_U32, },
+	[RDSX_A_CONN_TOS] = { .type = NLA_U8, },
+	[RDSX_A_CONN_TRANSPORT] = { .type = NLA_U32, },
+};
+
+/* RDSX_CMD_ADDR_GET - do */
+static const struct nla_policy rdsx_addr_get_nl_policy[RDSX_A_ADDR_SCOPE + 1] = {
+	[RDSX_A_ADDR_ADDR] = NLA_POLICY_EXACT_LEN(16),
+	[RDSX_A_ADDR_SCOPE] = { .type = NLA_U32, },
+};
+
+/* Ops table for rdsx */
+const struct genl_split_ops rdsx_nl_ops[4] = {
+	{
+		.cmd	= RDSX_CMD_CONN_GET,
+		.start	= rdsx_nl_dump_start,
+		.dumpit	= rdsx_nl_conn_get_dumpit,
+		.done	= rdsx_nl_dump_done,
+		.flags	= GENL_CMD_CAP_DUMP,
+	},
+	{
+		.cmd		= RDSX_CMD_CONN_RESET,
+		.doit		= rdsx_nl_conn_reset_doit,
+		.policy		= rdsx_conn_reset_nl_policy,
+		.maxattr	= RDSX_A_CONN_TRANSPORT,
+		.flags		= GENL_UNS_ADMIN_PERM | GENL_CMD_CAP_DO,
+	},
+	{
+		.cmd	= RDSX_CMD_SOCK_GET,
+		.start	= rdsx_nl_dump_start,
+		.dumpit	= rdsx_nl_sock_get_dumpit,
+		.done	= rdsx_nl_dump_done,
+		.flags	= GENL_CMD_CAP_DUMP,
+	},
+	{
+		.cmd		= RDSX_CMD_ADDR_GET,
+		.doit		= rdsx_nl_addr_get_doit,
+		.policy		= rdsx_addr_get_nl_policy,
+		.maxattr	= RDSX_A_ADDR_SCOPE,
+		.flags		= GENL_CMD_CAP_DO,
+	},
+};
+
+static const struct genl_multicast_group rdsx_nl_mcgrps[] = {
+	[RDSX_NLGRP_CONN] = { "conn", },
+};
