@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* InfiniBand and RoCE, where the peer may be the kernel's own RDS. */
+/* The fabric description of InfiniBand and RoCE, where the peer may be the kernel's RDS. */
 #include <linux/module.h>
 #include <net/rdsx/fabric.h>
 #include <net/rdsx/transport.h>
@@ -30,8 +30,8 @@ static int rdsx_ib_tune(struct rdma_cm_id *id, struct rdma_conn_param *param, u8
 		id->route.path_rec->sl = tos & RDSX_IB_SL_MASK;
 	param->retry_count = RDSX_IB_RETRIES;
 	/*
-	 * This sets the peer's QP. Without credits, its retries are all the flow
-	 * control there is. With them, a retry would only hide a bug.
+	 * This count applies to the peer's QP. Without credits, RNR retries are the only flow
+	 * control. With credits, a retry would only hide a bug.
 	 */
 	param->rnr_retry_count = credits ? 0 : RDSX_IB_RNR_FOR_EVER;
 	return rdma_set_min_rnr_timer(id, IB_RNR_TIMER_000_32);

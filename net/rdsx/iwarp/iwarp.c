@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * iWARP. It has no retry for a SEND that finds no buffer, so it needs credits
- * and thus an rdsx peer. That also meets its rule that the initiator speaks
- * first: the acceptor waits for HELLO.
+ * The fabric description of iWARP.
+ *
+ * iWARP has no RNR retry, so it needs credits and thus an rdsx peer. The rdsx handshake also
+ * meets iWARP's rule that the initiator sends first: the acceptor waits for HELLO.
  */
 #include <linux/module.h>
 #include <net/rdsx/fabric.h>
@@ -16,20 +17,21 @@ static bool rdsx_iw_owns(const struct ib_device *device, u32 port)
 }
 
 static const struct rdsx_fabric rdsx_iw_fabric = {
-	.name		= "iwarp",
-	.short_name	= "iw",
-	.type		= RDS_TRANS_IWARP,
-	.owner		= THIS_MODULE,
-	.info_list	= RDS_INFO_IWARP_CONNECTIONS,
-	/* A listener is a TCP socket here, and IB's port for IPv6 is that of RDS over TCP. */
-	.ipv6_port	= RDSX_CM_PORT,
-	.needs_credits	= true,
-	/* siw opens its TCP connection inside the call, and hands our pages to TCP. */
-	.connect_blocks	= true,
+	.name			= "iwarp",
+	.short_name		= "iw",
+	.type			= RDS_TRANS_IWARP,
+	.owner			= THIS_MODULE,
+	.info_list		= RDS_INFO_IWARP_CONNECTIONS,
+	/* An iWARP listener takes a TCP port, and IB's IPv6 port is that of RDS over TCP. */
+	.ipv6_port		= RDSX_CM_PORT,
+	.needs_credits		= true,
+	/* siw opens its TCP connection inside rdma_connect(). */
+	.connect_blocks		= true,
+	/* siw hands the pages of a SEND to TCP, which reads them later. */
 	.reads_after_completion	= true,
-	/* siw replies before it reads from the new connection. */
-	.needs_hello_retry = true,
-	.owns		= rdsx_iw_owns,
+	/* siw sends its REP before it starts to read from the new connection. */
+	.needs_hello_retry	= true,
+	.owns			= rdsx_iw_owns,
 };
 
 static int __init rdsx_iw_init(void)

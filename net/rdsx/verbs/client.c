@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The ib_client: RDMA devices as they come and go. */
+/* The ib_client, which sets up and tears down our state for each RDMA device. */
 #include "verbs.h"
 
 static struct ib_client rdsx_client;
@@ -33,6 +33,12 @@ static int rdsx_verbs_device_add(struct ib_device *ib_dev)
 	return 0;
 }
 
+/*
+ * The device is unlinked first, so that no link, listener or MR can start to use it during
+ * the teardown. The links end before the MRs are destroyed, because a posted REG_MR WR points
+ * to its MR. Destroying an MR may defer the release of its pages, so rdsx_verbs_siw_exit()
+ * follows that.
+ */
 static void rdsx_verbs_device_remove(struct ib_device *ib_dev, void *data)
 {
 	struct rdsx_device *dev = data;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Loading and unloading, and making a transport out of a fabric's description. */
+/* Module init and exit, the counters' names, and the registration of a fabric as a transport. */
 #include <linux/module.h>
 
 #include "verbs.h"
@@ -58,7 +58,7 @@ static void rdsx_verbs_transport_init(struct rdsx_verbs_transport *vt)
 	rdsx_verbs_fill_transport(&vt->trans);
 }
 
-/* Returns once it listens on the fabric's addresses; or returns an ERR_PTR(). */
+/* Return: the transport, already listening on the fabric's addresses; or an ERR_PTR(). */
 struct rdsx_verbs_transport *rdsx_fabric_register(const struct rdsx_fabric *fabric)
 {
 	struct rdsx_verbs_transport *vt = kzalloc(sizeof(*vt), GFP_KERNEL);

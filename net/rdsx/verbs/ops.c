@@ -5,7 +5,7 @@
 
 #include "verbs.h"
 
-/* Each link of a device adds so much to the least interval, which bounds the probes' rate. */
+/* Each link of a device adds this to the shortest heartbeat interval, to bound the probe rate. */
 #define RDSX_HEARTBEAT_SHARE_MS	10
 #define RDSX_HELLO_RETRY_DELAY	(HZ / 4)
 
@@ -32,7 +32,10 @@ static void rdsx_verbs_open(struct rdsx_link *link)
 	rdsx_verbs_connect_start(rdsx_verbs_link(link));
 }
 
-/* HELLO has no answer yet. If it may have been overlooked, probe, ever more slowly. */
+/*
+ * The acceptor has not answered HELLO yet. On a fabric where it may overlook the first frame
+ * until another follows, send probes at growing intervals until the handshake's deadline.
+ */
 static void rdsx_verbs_hello_retry(struct rdsx_verbs_link *vl)
 {
 	unsigned long last = vl->link.last_probe;
@@ -74,24 +77,37 @@ static void rdsx_verbs_service(struct rdsx_link *link)
 	if (link->rdsx_peer && !READ_ONCE(vl->rx.received_any)) {
 		rdsx_verbs_hello_retry(vl);
 	} else {
-		/* No sooner, or our dials could outrun a slow acceptor until they all time out. */
+		/*
+		 * The link counts against the connect limit until an rdsx peer has answered.
+		 * Otherwise our connects could outrun a slow acceptor until they all time
+		 * out.
+		 */
 		if (vl->limit.connecting)
 			rdsx_verbs_limit_release(vl);
 		if (link->rdsx_peer)
 			rdsx_verbs_heartbeat(vl);
 	}
 	rdsx_verbs_rdma_service(vl);
-	/* A poster that woke us to take over may still hold the lock, and will not run again. */
+	/*
+	 * Wait for a transmit context that is handing over to this work item. When
+	 * rdsx_verbs_send_kick() has used up its budget, it wakes the work item while it
+	 * still holds tx.lock, and then leaves even if RDSX_DUE_RUN is set. If that context
+	 * still held the lock, the kick below would fail its trylock and rely on the holder
+	 * to run again, and nobody would send the remaining frames. Taking the lock once
+	 * ensures that the holder has left. A later holder either sees RDSX_DUE_RUN or wakes
+	 * the work item again.
+	 */
 	spin_lock_bh(&vl->tx.lock);
 	spin_unlock_bh(&vl->tx.lock);
 	rdsx_verbs_send_kick(vl);
 }
 
 /*
- * A request normally means that the peer has given up whatever we share. The
- * exception is that both sides dialled at once. A plain peer then has no
- * rule, so it gets its way; between rdsx hosts the lower address wins. The
- * loser's request may come a moment after the winner's has succeeded.
+ * A REQ normally means that the peer has given up the link that we have with it. The
+ * exception is a connect race, in which both sides connect at once. A plain peer has no rule
+ * for that, so its REQ wins; between rdsx peers the lower address wins. The loser's REQ may
+ * arrive a moment after the winner's link has come up, so the rule also covers an active
+ * link's first second.
  */
 static bool rdsx_verbs_superseded_by(struct rdsx_link *link, struct rdsx_link *req)
 {
@@ -108,7 +124,15 @@ static void rdsx_verbs_close(struct rdsx_link *link)
 {
 	struct rdsx_verbs_link *vl = rdsx_verbs_link(link);
 
-	/* The link has failed, so whoever takes either lock after this posts nothing. */
+	/*
+	 * Wait for the contexts that may still post a WR. The link has failed and the core
+	 * has waited for ->transmit(), but a completion handler may have tested
+	 * rdsx_link_failed() just before the failure, and still be posting SENDs under
+	 * tx.lock or receives under rx.lock. Such a WR could land behind those of
+	 * ib_drain_qp(), and the device would still own its memory after the drain. Taking
+	 * each lock once waits for that handler. Whoever takes either lock later sees the
+	 * failure, and posts nothing.
+	 */
 	spin_lock_bh(&vl->tx.lock);
 	spin_unlock_bh(&vl->tx.lock);
 	spin_lock_bh(&vl->rx.lock);
@@ -133,7 +157,7 @@ static void rdsx_verbs_describe(struct rdsx_link *link, bool ipv6, void *record)
 	struct rds_info_rdma_connection *old = record;
 	size_t shared = sizeof(info) - offsetof(typeof(info), src_gid);
 
-	/* It has padding, and goes to user space. */
+	/* The structure has padding, and is copied to user space. */
 	memset(&info, 0, sizeof(info));
 	info.src_addr = tuple->laddr;
 	info.dst_addr = tuple->faddr;
@@ -144,7 +168,7 @@ static void rdsx_verbs_describe(struct rdsx_link *link, bool ipv6, void *record)
 	info.max_send_sge = vl->tx.max_sge;
 	info.tos = tuple->tos;
 	info.sl = vl->sl;
-	/* A snapshot, which may be off by one. */
+	/* Without rx.lock, the window may be off by one. */
 	info.cache_allocs = data_race(rdsx_verbs_window(&vl->rx));
 
 	if (ipv6) {
@@ -168,7 +192,7 @@ static void rdsx_verbs_status(struct rdsx_link *link, struct rdsx_link_status *s
 	status->has_credits = link->rdsx_peer;
 	status->send_credits = rdsx_credit_send(&vl->credit);
 	status->posted_credits = rdsx_credit_posted(&vl->credit);
-	/* It is only shown, so it may be torn between two sizes. */
+	/* The window is only displayed, so a torn read of its two counters does no harm. */
 	status->window = data_race(rdsx_verbs_window(&vl->rx));
 	status->max_window = vl->rx.max_window;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The top of rdsx_verbs.ko: what it registers with the core and with the RDMA stack. */
+/* The top layer of rdsx_verbs.ko: what it registers with the core and with the RDMA stack. */
 #ifndef _RDSX_VERBS_H
 #define _RDSX_VERBS_H
 

@@ -17,14 +17,14 @@
 #include "handshake.h"
 
 #define RDSX_PLAIN_FRAME	(sizeof(struct rdsx_header) + RDSX_FRAGMENT_BYTES)
-/* A send slot's own buffer: the header, and a payload that is small enough. */
+/* The size of a send slot's own buffer, which holds the header and a small payload. */
 #define RDSX_SLOT_BYTES		256U
 #define RDSX_SLOT_PAYLOAD	((u32)(RDSX_SLOT_BYTES - sizeof(struct rdsx_header)))
-/* The header, and the two chunks that a plain fragment can lie in, at least. */
+/* A WR needs one SGE for the header, and two for a plain fragment that straddles two bio_vecs. */
 #define RDSX_SGE_MIN		3
 #define RDSX_SGE_MAX		8
-/* Places in the send queue for requests that are not frames. */
-#define RDSX_RDMA_WRS	32U
+/* SQ entries that are reserved for the WRs that are not frames: see rdma/rdma.h. */
+#define RDSX_RDMA_WRS		32U
 
 enum rdsx_verbs_counter {
 	RDSX_COUNT_CONNECT_RACED,
@@ -64,17 +64,17 @@ enum rdsx_verbs_counter {
 #define rdsx_verbs_count_add(vl, name, n)	rdsx_verbs_transport_count((vl)->vt, name, n)
 #define rdsx_verbs_count(vl, name)		rdsx_verbs_count_add(vl, name, 1)
 
-/* The counts are read only if somebody traces. */
+/* The macro reads the credit counts only while the tracepoint is enabled. */
 #define rdsx_verbs_trace_credit(vl, event, count) do {				\
-	const struct rdsx_verbs_link *__vl = (vl);					\
+	const struct rdsx_verbs_link *__vl = (vl);				\
 										\
 	if (trace_rdsx_credit_##event##_enabled())				\
-		trace_rdsx_credit_##event(&__vl->link.tuple, count,			\
+		trace_rdsx_credit_##event(&__vl->link.tuple, count,		\
 					  rdsx_credit_send(&__vl->credit),	\
 					  rdsx_credit_posted(&__vl->credit));	\
 } while (0)
 
-/* Documentation/settings.md says what each means. A link takes a copy. */
+/* The sysctls of Documentation/settings.md. Each link copies them when it is created. */
 struct rdsx_verbs_settings {
 	unsigned int	max_send_wr;
 	unsigned int	max_recv_wr;
@@ -94,48 +94,51 @@ struct rdsx_verbs_transport {
 	char				counter_prefix[8];
 	struct ctl_table		*sysctl_table;
 	struct ctl_table_header		*sysctl;
-	struct list_head		node;	/* under the listeners' lock */
+	struct list_head		node;	/* under rdsx_listen_lock */
 };
 
 struct rdsx_device {
 	struct ib_device	*ib_dev;
 	struct ib_pd		*pd;
-	unsigned int		max_inline;	/* the most that it has not refused */
+	unsigned int		max_inline;	/* lowered when the device refuses it */
 	struct list_head	node;
 	struct list_head	links;
 	unsigned int		nr_links;
 
-	spinlock_t		mrs_lock;	/* @mrs */
+	spinlock_t		mrs_lock;	/* protects @mrs */
 	struct list_head	mrs;
 
-	/* See limbo.c. */
-	struct llist_head	siw_waiting;
-	struct llist_node	*siw_flushing;	/* the work item's */
-	atomic_t		siw_links;	/* that the round still waits for */
+	/* siw's deferred page release: see rdma/siw.c. */
+	struct llist_head	siw_waiting;	/* pages for the next round */
+	struct llist_node	*siw_flushing;	/* pages of this round; @siw_work owns them */
+	atomic_t		siw_links;	/* links that this round still waits for */
 	atomic_long_t		siw_nr_pages;
 	struct delayed_work	siw_work;
 };
 
 /* Bits of struct rdsx_sender's @due. */
 enum {
-	RDSX_DUE_RUN,		/* the poster has to look again */
+	RDSX_DUE_RUN,		/* the transmit context must run again */
 	RDSX_DUE_HELLO,
 	RDSX_DUE_PROBE,
 };
 
-/* The poster is whoever holds @lock, and owns all that is not marked otherwise. */
+/*
+ * The send side of a link. The transmit context is whoever holds @lock, and it owns every
+ * member that is not marked otherwise.
+ */
 struct rdsx_sender {
 	spinlock_t		lock;		/* only the work item waits for it */
-	unsigned long		due;		/* atomic, for anybody */
+	unsigned long		due;		/* RDSX_DUE_* bits, set without @lock */
 	atomic_t		reclaim;	/* credits to ask the peer to spend */
-	atomic_t		reclaim_owed;	/* credits that it has asked us to spend */
+	atomic_t		reclaim_owed;	/* credits that the peer asked us to spend */
 
 	struct rdsx_slot	*slots;
 	u32			mask;
 	u32			size;
-	u32			head;		/* the next to fill */
-	u32			signalled;	/* one past the last that is signalled */
-	u32			tail;		/* the oldest in use; the completion's */
+	u32			head;		/* the next slot to fill */
+	u32			signalled;	/* one past the last signalled slot */
+	u32			tail;		/* oldest slot in use; send completions move it */
 
 	u32			max_payload;
 	u32			max_inline;
@@ -145,10 +148,10 @@ struct rdsx_sender {
 	bool			sq_stopped;	/* see rdsx_verbs_sq_drain() */
 	bool			signal_batches;
 
-	/* The datagram or map that is partly sent. */
+	/* The datagram or congestion map that is partly sent. */
 	struct rdsx_dgram	*dgram;
 	u8			dgram_flags;
-	bool			rdma_pending;	/* for errands, before its first fragment */
+	bool			rdma_pending;	/* @dgram waits for its MRs or RDMA operations */
 	const struct bio_vec	*vecs;
 	struct bio_vec		only_vec;
 	struct bvec_iter	iter;
@@ -162,11 +165,11 @@ struct rdsx_buffer {
 };
 
 /*
- * Buffers pass three counters in the order in which they were posted. The
- * window is @posted - @handled.
+ * The receive side of a link. Each buffer of @ring is posted, completed and then handled, in
+ * ring order, and a counter tracks each step. The window is @posted - @handled.
  */
 struct rdsx_receiver {
-	spinlock_t		lock;		/* all of this */
+	spinlock_t		lock;		/* protects all members */
 	struct ib_cqe		cqe;
 	struct rdsx_buffer	*ring;
 	u32			mask;
@@ -176,47 +179,47 @@ struct rdsx_receiver {
 	bool			open;		/* frames may be handled */
 	bool			received_any;
 
-	/* How far the oldest frame got before it had to wait. */
+	/* How far the handling of the oldest frame got before it had to wait. */
 	bool			header_done;
 	bool			admitted;
-	u32			offset;
-	struct rdsx_buffer	spare;		/* to replace it, if datagrams keep its page */
+	u32			offset;		/* of the next bundle entry */
+	struct rdsx_buffer	spare;		/* replaces the buffer after a page flip */
 
-	/* The datagram or map that is partly received. */
+	/* The datagram or congestion map that is partly received. */
 	struct rdsx_dgram	*dgram;
-	u32			dgram_received;	/* in the frames before this one */
+	u32			dgram_received;	/* bytes in its earlier fragments */
 
 	u32			buffer_size;
 	u32			min_window;
 	u32			max_window;
-	u32			target;
-	u32			data_frames;	/* since the last review */
+	u32			target;		/* the size that the window moves towards */
+	u32			data_frames;	/* received since the last review */
 	unsigned long		review_at;
-	long			charged;	/* to the host's budget, in pages */
+	long			charged;	/* pages charged to rdsx_recv_budget */
 };
 
-/* How far the errands of the held datagram have got. */
+/* The progress of the WR chains of the datagram that waits for its RDMA (tx.rdma_pending). */
 struct rdsx_rdma_cursor {
-	u64		reg_seq;	/* of the last region dealt with */
-	bool		drain_posted;	/* the send queue holds no unsignalled frame */
-	bool		drained;	/* and has run empty since */
-	unsigned int	ops_done;	/* that are over */
-	unsigned int	nents;		/* of the next one, posted */
-	u32		bytes;		/* in those */
-	unsigned int	pending_reads;	/* errands that have to complete first */
+	u64		reg_seq;	/* of the last MR that needs no more waiting */
+	bool		drain_posted;	/* the SQ is empty, or ends in a signalled WR */
+	bool		drained;	/* the SQ has run empty since */
+	unsigned int	ops_done;	/* RDMA operations that need no more waiting */
+	unsigned int	nents;		/* scatterlist entries posted of the current operation */
+	u32		bytes;		/* bytes in those entries */
+	unsigned int	pending_reads;	/* READ and atomic chains that have not completed */
 };
 
 struct rdsx_wr_chains {
 	struct list_head	posted;
-	unsigned int		nr_wrs;		/* in all of those */
+	unsigned int		nr_wrs;		/* WRs in the chains on @posted */
 	struct rdsx_rdma_cursor	cursor;
-	bool			siw_flushing;	/* one is for rdsx_verbs_siw_flushed() */
+	bool			siw_flushing;	/* the WRITE of rdsx_verbs_siw_service() is out */
 	bool			may_read;	/* the peer is known to answer READs */
 };
 
 enum rdsx_phase {
 	RDSX_PHASE_NEW,
-	RDSX_PHASE_QUEUED,	/* for its turn */
+	RDSX_PHASE_QUEUED,	/* waiting for the connect limit */
 	RDSX_PHASE_ADDRESS,
 	RDSX_PHASE_ROUTE,
 	RDSX_PHASE_REQUESTED,
@@ -233,7 +236,7 @@ enum {
 	RDSX_EVENT_SIW_FLUSH,
 };
 
-/* A place in the queue for dialling, under the lock in turn.c. */
+/* A link's state in the connect limit, under rdsx_limit_lock in cm/limit.c. */
 struct rdsx_connect_limit {
 	struct list_head	node;
 	struct list_head	same_peer;	/* links that wait for the same peer */
@@ -248,7 +251,7 @@ struct rdsx_verbs_link {
 	struct rdsx_device		*dev;
 	struct ib_qp			*qp;
 	struct rdsx_verbs_settings	settings;
-	struct rdsx_caps		peer;		/* its features ANDed with ours */
+	struct rdsx_caps		peer;		/* .features is ANDed with ours */
 
 	struct rdsx_credit		credit ____cacheline_aligned_in_smp;
 	struct rdsx_sender		tx ____cacheline_aligned_in_smp;
@@ -257,14 +260,14 @@ struct rdsx_verbs_link {
 	struct ib_cq			*cq ____cacheline_aligned_in_smp;
 	struct rdma_cm_id		*id;
 	enum rdsx_phase			phase;
-	unsigned long			events;		/* atomic, from the handlers */
+	unsigned long			events;		/* RDSX_EVENT_* bits, atomic */
 	unsigned long			deadline;	/* of the handshake */
 	struct rdsx_connect_limit	limit;
 	struct rdsx_wr_chains		chains;
 	struct task_struct		*connect_thread;
 	struct completion		connect_done;
 	struct rdma_conn_param		param;
-	struct rdsx_conn_priv		priv;		/* the request, ours or theirs */
+	struct rdsx_conn_priv		priv;		/* the parsed REQ, ours or the peer's */
 	u8				request[RDSX_PRIVATE_DATA_MAX];
 	u8				reply[RDSX_PRIVATE_DATA_MAX];
 	u8				reply_len;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The credit core, for every fabric. It takes no lock and knows no verbs, and
- * the tests compile this very file in user space.
+ * Credit accounting, for every fabric. This file takes no lock and calls no verbs, and the
+ * unit tests compile it unchanged in user space. C1 to C12 are the rules in
+ * Documentation/internals/flow-control.md.
  */
 #include <linux/minmax.h>
 #include <net/rdsx/credit.h>
@@ -25,7 +26,7 @@ static unsigned int usable_of(int counts)
 	return send_of(counts) && !posted_of(counts) ? send_of(counts) - 1 : send_of(counts);
 }
 
-/* C12: the buffers that the handshake offered are the peer's @send, not our "posted". */
+/* C12: the buffers offered in the handshake are the peer's @send, and do not count as "posted". */
 void rdsx_credit_init(struct rdsx_credit *credit, unsigned int send)
 {
 	atomic_set(&credit->counts, send << RDSX_SEND_SHIFT);
@@ -49,8 +50,9 @@ bool rdsx_credit_ack_due(const struct rdsx_credit *credit)
 }
 
 /*
- * How many credits a grab would get. The receiver only adds, so the poster can
- * prepare that many frames first and be sure of the grab afterwards (C9).
+ * Return how many credits rdsx_credit_grab() would get. The receiver only adds credits, so
+ * the transmit context can build that many frames first and be sure of the grab afterwards
+ * (C9).
  */
 unsigned int rdsx_credit_usable(const struct rdsx_credit *credit)
 {
@@ -79,7 +81,7 @@ unsigned int rdsx_credit_grab(struct rdsx_credit *credit, unsigned int wanted,
 	return got;
 }
 
-/* Takes up to @room posted credits, and calls for another frame if some are left (C5). */
+/* Takes up to @room posted credits, and sets ack_due again if some are left (C5). */
 static unsigned int rdsx_credit_refetch(struct rdsx_credit *credit, unsigned int room)
 {
 	int counts = atomic_read(&credit->counts);
@@ -99,15 +101,16 @@ static unsigned int rdsx_credit_refetch(struct rdsx_credit *credit, unsigned int
  * @credit: the credits
  * @grant: from that grab; raised by what has been posted since
  *
- * The flag that this clears may have been set for buffers that were posted
- * after the grab. Left behind, their credits would have no reason to leave, and
- * the peer would wait for ever. Hence the refetch, and its order (C4).
+ * The receiver may have set ack_due, which this clears, for buffers that it
+ * posted after the grab. Left behind, their credits would have no reason to leave,
+ * and the peer would wait for ever. So the posted credits are fetched again, after
+ * the flag is cleared (C4).
  *
- * Return: the ACK number.
+ * Return: the sequence number to acknowledge.
  */
 u64 rdsx_credit_take_ack(struct rdsx_credit *credit, unsigned int *grant)
 {
-	/* Fully ordered. Pairs with the releases that set the flag. */
+	/* The exchange is fully ordered, and pairs with each atomic_set_release() below. */
 	atomic_xchg(&credit->ack_due, 0);
 	if (!rdsx_credit_skip_refetch)
 		*grant += rdsx_credit_refetch(credit, RDSX_GRANT_MAX - *grant);
@@ -117,7 +120,7 @@ u64 rdsx_credit_take_ack(struct rdsx_credit *credit, unsigned int *grant)
 /* Adds a frame's grant. Return: false, with nothing added, if that would pass @limit. */
 bool rdsx_credit_add_send(struct rdsx_credit *credit, unsigned int count, unsigned int limit)
 {
-	/* The poster only subtracts, so the test cannot go stale. */
+	/* The transmit context only subtracts, so the result of this test cannot go stale. */
 	if (rdsx_credit_send(credit) + count > limit)
 		return false;
 	atomic_add(count << RDSX_SEND_SHIFT, &credit->counts);
@@ -132,14 +135,17 @@ bool rdsx_credit_add_send(struct rdsx_credit *credit, unsigned int count, unsign
  */
 void rdsx_credit_add_posted(struct rdsx_credit *credit, unsigned int count, unsigned int window)
 {
-	/* C6. At 1, each bare grant would call for another. */
+	/* C6. With a threshold of 1, each bare ACK that grants a credit would call for another. */
 	unsigned int threshold = max(window / 2, 2U);
 
 	if (posted_of(atomic_add_return(count, &credit->counts)) >= threshold)
 		atomic_set_release(&credit->ack_due, 1);
 }
 
-/* C11: the number comes before the flag. */
+/*
+ * C11: the sequence number is stored before ack_due is set, and rdsx_credit_take_ack() reads
+ * it after clearing the flag. Otherwise a frame could clear the flag and carry a stale ACK.
+ */
 void rdsx_credit_set_ack(struct rdsx_credit *credit, u64 ack, bool due)
 {
 	atomic64_set(&credit->ack, ack);

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* RDMA devices: which links use each. */
+/* The list of RDMA devices, and the links that use each. */
 #include <net/ipv6.h>
 
 #include "base.h"
 
-/* Covers the list and each device's links. CM handlers take it, so no id is destroyed under it. */
+/*
+ * Protects rdsx_devices and each device's list of links. CM handlers take this lock, and
+ * rdma_destroy_id() waits for them, so no CM ID may be destroyed under it.
+ */
 static DEFINE_MUTEX(rdsx_devices_lock);
 static LIST_HEAD(rdsx_devices);
 static DECLARE_WAIT_QUEUE_HEAD(rdsx_device_released);
@@ -20,7 +23,7 @@ static struct rdsx_device *rdsx_verbs_device_find(const struct ib_device *ib_dev
 	return NULL;
 }
 
-/* NULL for one that we could not add, or that is being removed. It takes no reference. */
+/* Return: NULL if the device was never added or is being removed. No reference is taken. */
 struct rdsx_device *rdsx_verbs_device_usable(const struct ib_device *ib_dev)
 {
 	struct rdsx_device *usable;
@@ -44,7 +47,7 @@ bool rdsx_verbs_device_attach(struct rdsx_verbs_link *vl, const struct ib_device
 	return vl->dev;
 }
 
-/* @last_visit runs under the lock, so no rdsx_verbs_device_visit_links() comes after it. */
+/* @last_visit runs under rdsx_devices_lock, so no other visit to the link can follow it. */
 void rdsx_verbs_device_detach(struct rdsx_verbs_link *vl,
 			      void (*last_visit)(struct rdsx_verbs_link *vl))
 {
@@ -69,7 +72,10 @@ void rdsx_verbs_device_visit_links(struct rdsx_device *dev,
 	mutex_unlock(&rdsx_devices_lock);
 }
 
-/* A QP would outlive its address, and a reconnect is how another device takes over. */
+/*
+ * Fails the links of a local address that has gone or moved. Their QPs would outlive the
+ * address, and only a reconnect lets another device take over.
+ */
 void rdsx_verbs_devices_remove_addr(const struct in6_addr *addr, u32 scope)
 {
 	struct rdsx_device *dev;
@@ -103,7 +109,7 @@ void rdsx_verbs_device_insert(struct rdsx_device *dev)
 	mutex_unlock(&rdsx_devices_lock);
 }
 
-/* Afterwards no link can attach to the device, and those that have are failing. */
+/* Afterwards no link can attach to the device, and the attached links have failed. */
 void rdsx_verbs_device_unlink(struct rdsx_device *dev)
 {
 	struct rdsx_verbs_link *vl;
@@ -122,7 +128,7 @@ void rdsx_verbs_device_wait_links(struct rdsx_device *dev)
 
 bool rdsx_verbs_device_has_atomic(const struct ib_device *ib_dev, enum rdsx_rdma_opcode opcode)
 {
-	/* mlx5 reports atomics, and takes them only from user space. */
+	/* mlx5 advertises atomics, but accepts them only from user space. */
 	if (ib_dev->ops.driver_id == RDMA_DRIVER_MLX5)
 		return false;
 	return (opcode >= RDSX_MASKED_ATOMIC_FADD ? ib_dev->attrs.masked_atomic_cap :

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Building and parsing the handshake. Nothing here trusts the peer or touches kernel state. */
+/*
+ * Building and parsing the CM private data and the capabilities. Nothing here trusts the peer
+ * or touches kernel state.
+ */
 #include <linux/errno.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
@@ -8,35 +11,35 @@
 
 #include "handshake.h"
 
-#define RDSX_CAPS_MAGIC	0x72647378	/* "rdsx" */
+#define RDSX_CAPS_MAGIC		0x72647378	/* "rdsx" */
 #define RDSX_CAPS_PAUSED	0x01
 
 #define RDS_MAJOR		4
 #define RDS_MINOR		1
 #define RDS_MINORS		(BIT(0) | BIT(1))
 
-/* In what the kernel's RDS leaves as padding. */
+/* The tag identifies an rdsx peer. It lies in bytes that the kernel's RDS leaves as padding. */
 struct rdsx_wire_tag {
 	__be16	magic;
 	u8	highest;
 	u8	lowest;
 };
 
-/* What follows the sender's and the recipient's address. */
+/* The private data of a REQ or REP, after the sender's and the recipient's address. */
 struct rdsx_wire_conn_priv {
 	u8			major;
 	u8			minor;
 	__be16			minors;
 	u8			tos;
 	u8			reserved[3];
-	/* Always 0: the kernel's RDS would act on these two, to our harm. */
+	/* @ack and @credit are always 0: the kernel's RDS would act on them, to our harm. */
 	__be64			ack;
 	__be32			credit;
 	struct rdsx_wire_tag	tag;
 };
 
 struct rdsx_wire_reject {
-	/* The kernel's RDS never dials again if this is above 1. */
+	/* The kernel's RDS never connects again if this word is above 1. */
 	__be32			zero;
 	struct rdsx_wire_tag	tag;
 	__be32			reason;
@@ -93,7 +96,7 @@ static int rdsx_verbs_conn_priv_get(struct rdsx_conn_priv *priv, struct rdsx_wir
 {
 	size_t bytes = rdsx_verbs_addr_bytes(ipv6);
 
-	/* A 32-bit kernel has no padding to hold a tag. */
+	/* The private data of a 32-bit kernel's RDS ends before the tag: it has no padding. */
 	if (len < rdsx_verbs_conn_priv_bytes(ipv6) - sizeof(wire->tag))
 		return -EPROTO;
 	memset(wire, 0, sizeof(*wire));
@@ -108,7 +111,7 @@ static int rdsx_verbs_conn_priv_get(struct rdsx_conn_priv *priv, struct rdsx_wir
 	return 0;
 }
 
-/* The highest revision that we share with the tag's sender, or 0. */
+/* Return: the highest revision that we share with the tag's sender, or 0. */
 static u8 rdsx_verbs_tag_revision(const struct rdsx_wire_tag *tag)
 {
 	u8 revision = min_t(u8, tag->highest, RDSX_REVISION_HIGHEST);
@@ -119,7 +122,7 @@ static u8 rdsx_verbs_tag_revision(const struct rdsx_wire_tag *tag)
 	return revision;
 }
 
-/* Uses the addresses and the TOS. Any revision but 0 offers all that we know. */
+/* Only the addresses and TOS of @request are sent. A revision other than 0 offers all of ours. */
 size_t rdsx_verbs_request_build(void *data, const struct rdsx_conn_priv *request, bool ipv6)
 {
 	struct rdsx_wire_conn_priv wire = {
@@ -135,7 +138,7 @@ size_t rdsx_verbs_request_build(void *data, const struct rdsx_conn_priv *request
 }
 
 /*
- * The version and the revision in @request become those to answer with.
+ * The version and the revision in @request are set to those that the REP must carry.
  * Return: 0, -EPROTO, or -EPROTONOSUPPORT if we share no version of RDS.
  */
 int rdsx_verbs_request_parse(struct rdsx_conn_priv *request, const void *data, size_t len,
@@ -158,7 +161,7 @@ int rdsx_verbs_request_parse(struct rdsx_conn_priv *request, const void *data, s
 	return 0;
 }
 
-/* Answers a parsed request. @caps go along if it has a revision. */
+/* Builds the REP to a parsed REQ. The REP includes @caps if @request has a revision. */
 size_t rdsx_verbs_reply_build(void *data, const struct rdsx_conn_priv *request,
 			      const struct rdsx_caps *caps, bool ipv6)
 {
@@ -195,7 +198,7 @@ int rdsx_verbs_reply_parse(struct rdsx_conn_priv *reply, struct rdsx_caps *caps,
 		return 0;
 
 	err = rdsx_verbs_caps_parse(caps, data + bytes, len - min(len, bytes));
-	/* Without the second magic number, the tag was an accident. */
+	/* Without the capabilities' magic number, the padding matched the tag by accident. */
 	if (err)
 		return err == -ENOMSG ? 0 : err;
 	reply->revision = rdsx_verbs_tag_revision(&wire.tag);
@@ -213,7 +216,7 @@ size_t rdsx_verbs_reject_build(void *data, enum rdsx_reject_reason reason)
 	return sizeof(wire);
 }
 
-/* Return: an enum rdsx_reject_reason, or 0 if the reject is not that of an rdsx host. */
+/* Return: an enum rdsx_reject_reason, or 0 if the REJ does not come from an rdsx peer. */
 u32 rdsx_verbs_reject_parse(const void *data, size_t len)
 {
 	struct rdsx_wire_reject wire;
@@ -241,7 +244,7 @@ size_t rdsx_verbs_caps_build(void *data, const struct rdsx_caps *caps)
 	return sizeof(wire);
 }
 
-/* Return: 0, -ENOMSG if @data holds no terms at all, or -EPROTO if they are unusable. */
+/* Return: 0, -ENOMSG if @data holds no capabilities, or -EPROTO if they are unusable. */
 int rdsx_verbs_caps_parse(struct rdsx_caps *caps, const void *data, size_t len)
 {
 	struct rdsx_wire_caps wire;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The private data of rdma_cm's request, reply and reject. It compiles in user space too. */
+/* The CM private data of REQ, REP and REJ. The unit tests compile this header in user space. */
 #ifndef _RDSX_HANDSHAKE_H
 #define _RDSX_HANDSHAKE_H
 
@@ -10,7 +10,7 @@
 #define RDSX_REVISION_LOWEST	1
 #define RDSX_REVISION_HIGHEST	1
 
-/* Those that both sides name are in force. The rest are ignored. */
+/* A feature is in force if both sides announce it. Unknown features are ignored. */
 #define RDSX_FEATURE_CREDITS	BIT(0)
 #define RDSX_FEATURE_LARGE	BIT(1)
 #define RDSX_FEATURE_BUNDLES	BIT(2)
@@ -18,7 +18,7 @@
 #define RDSX_FEATURES		(RDSX_FEATURE_CREDITS | RDSX_FEATURE_LARGE | \
 				 RDSX_FEATURE_BUNDLES | RDSX_FEATURE_ELASTIC)
 
-#define RDSX_CAPS_BYTES	32
+#define RDSX_CAPS_BYTES		32
 #define RDSX_PRIVATE_DATA_MAX	(56 + RDSX_CAPS_BYTES)
 
 enum rdsx_reject_reason {
@@ -28,7 +28,7 @@ enum rdsx_reject_reason {
 	RDSX_REJECT_RESOURCES	= 4,
 };
 
-/* A request or a reply. An IPv4 address is v4-mapped. */
+/* The parsed private data of a REQ or REP. An IPv4 address is v4-mapped. */
 struct rdsx_conn_priv {
 	struct in6_addr	from;
 	struct in6_addr	to;
@@ -38,14 +38,14 @@ struct rdsx_conn_priv {
 	u8		revision;	/* of the rdsx protocol; 0 for plain mode */
 };
 
-/* What one rdsx host can receive. */
+/* Capabilities: what an rdsx peer can receive. */
 struct rdsx_caps {
 	u32	features;
 	u32	frame_size;
 	u16	credits;
 	u16	max_window;
 	u64	incarnation;
-	bool	paused;	/* no data until a RESUME frame */
+	bool	paused;		/* no data until a RESUME frame */
 };
 
 /* The builders write at most RDSX_PRIVATE_DATA_MAX bytes, and return how many. */

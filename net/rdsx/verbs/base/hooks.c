@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Faults on demand, as module parameters of the test-only build. */
+/* Fault injection, through module parameters that only the test build has. */
 #include <linux/module.h>
 #include <linux/random.h>
 
@@ -51,9 +51,9 @@ bool rdsx_verbs_hook_hold_frames(struct rdsx_verbs_link *vl)
 }
 
 /*
- * Step 2 of the stall in Documentation/internals/flow-control.md. Once the peer has spent
- * every credit, all its frames are handled between the poster's grab and its
- * clearing of the ACK flag.
+ * Forces step 2 of the stall in Documentation/internals/flow-control.md. Once the peer has
+ * spent every credit, all its frames are handled between the transmit context's grab and its
+ * clearing of ack_due.
  */
 void rdsx_verbs_hook_after_grab(struct rdsx_verbs_link *vl)
 {
@@ -63,7 +63,7 @@ void rdsx_verbs_hook_after_grab(struct rdsx_verbs_link *vl)
 	rdsx_hook_recv_resume(vl);
 }
 
-/* Under the receiver's lock. */
+/* The caller holds rx.lock. */
 bool rdsx_verbs_hook_reset(struct rdsx_verbs_link *vl)
 {
 	if (!rdsx_verbs_one_in(READ_ONCE(reset_one_in)))

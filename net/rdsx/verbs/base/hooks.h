@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Where tests interfere. Only a build with RDSX_TEST=1 has anything behind these. */
+/* Hooks for fault injection. They are empty unless the module is built with RDSX_TEST=1. */
 #ifndef _RDSX_HOOKS_H
 #define _RDSX_HOOKS_H
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* net.rds.ib.* and net.rds.iw.*, from one table. */
+/* The sysctls net.rds.ib.* and net.rds.iw.*, which are made from one table. */
 #include <linux/sysctl.h>
 
 #include "base.h"
 
-/* In pages, for all fabrics together. */
+/* max_recv_allocation: the pages by which the windows of all fabrics together may grow. */
 unsigned long rdsx_recv_budget;
 
 static const struct rdsx_verbs_settings rdsx_verbs_defaults = {
@@ -21,7 +21,7 @@ static unsigned int rdsx_ring_max = RDSX_WINDOW_MAX;
 static unsigned int rdsx_frame_min = RDSX_PLAIN_FRAME, rdsx_frame_max = SZ_64K;
 static unsigned int rdsx_hour_ms = 3600 * MSEC_PER_SEC;
 
-/* @data starts as an offset within the settings. */
+/* .data holds an offset in the settings, which rdsx_verbs_sysctl_init() turns into a pointer. */
 #define RDSX_SETTING(field, lowest, highest) {					\
 	.procname	= #field,						\
 	.data		= (void *)offsetof(struct rdsx_verbs_settings, field),	\
@@ -39,7 +39,7 @@ static const struct ctl_table rdsx_verbs_sysctls[] = {
 	RDSX_SETTING(max_unsignaled_wr, SYSCTL_ONE, &rdsx_ring_max),
 	RDSX_SETTING(frame_size, &rdsx_frame_min, &rdsx_frame_max),
 	RDSX_SETTING(heartbeat_ms, SYSCTL_ZERO, &rdsx_hour_ms),
-	/* Last, to be left out where there is no plain mode. */
+	/* This entry must be last: a fabric without plain mode leaves it out. */
 	RDSX_SETTING(negotiate, SYSCTL_ZERO, SYSCTL_ONE),
 };
 

@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Which RDMA device has a local address. */
+/* Finding the RDMA device that has a local address. */
 #include <linux/netdevice.h>
 #include <rdma/ib_cache.h>
 
 #include "cm.h"
 
-/* How long a new address may take to reach a GID table. A full table never gets it. */
+/* How long a new address may take to reach a GID table. It never reaches a full table. */
 #define RDSX_GID_TIMEOUT	(2 * HZ)
 
 /*
- * Return: an id that is bound to the address, on a device of the fabric; or an
+ * Return: a CM ID that is bound to the address, on a device of the fabric; or an
  * ERR_PTR(), which is -EPROTOTYPE if a device of another fabric has the address.
  */
 struct rdma_cm_id *rdsx_verbs_id_bind(const struct rdsx_fabric *fabric, const struct in6_addr *addr,
@@ -54,7 +54,7 @@ static int rdsx_verbs_netdev_has_addr(struct net_device *netdev, struct netdev_n
 	       rdsx_addr_on_netdev(query->addr, netdev);
 }
 
-/* A RoCE port gets a GID for each address of its netdev, and of those above that one. */
+/* A RoCE port gets a GID for each address of its netdev, and of that netdev's upper devices. */
 static bool rdsx_verbs_port_expects_gid(struct ib_device *ib_dev, u32 port,
 					struct rdsx_gid_query *query)
 {
@@ -97,8 +97,8 @@ static int rdsx_verbs_ignore_event(struct rdma_cm_id *id, struct rdma_cm_event *
 /* Return: 0 if a device of the fabric has the address now, or an error of rdsx_verbs_id_bind(). */
 int rdsx_verbs_probe_addr(const struct rdsx_fabric *fabric, const struct in6_addr *addr, u32 scope)
 {
-	struct rdma_cm_id *id =
-		rdsx_verbs_id_bind(fabric, addr, scope, 0, rdsx_verbs_ignore_event, NULL);
+	struct rdma_cm_id *id = rdsx_verbs_id_bind(fabric, addr, scope, 0,
+						   rdsx_verbs_ignore_event, NULL);
 
 	if (IS_ERR(id))
 		return PTR_ERR(id);
@@ -107,8 +107,8 @@ int rdsx_verbs_probe_addr(const struct rdsx_fabric *fabric, const struct in6_add
 }
 
 /*
- * The transport's ->check_addr(). The RDMA core fills a GID table from a work
- * queue, so it lacks an address that has just been added, and this waits for it.
+ * This implements ->check_addr(). The RDMA core fills a GID table from a work queue, so the
+ * table may lack an address that has just been added. This function waits for the GID.
  */
 int rdsx_verbs_fabric_check_addr(const struct rdsx_fabric *fabric, const struct in6_addr *addr,
 				 u32 scope)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Connection management: listeners, handshakes, and making and destroying QPs. */
+/* Connection management: listeners, handshakes, and creating and destroying QPs. */
 #ifndef _RDSX_VERBS_CM_H
 #define _RDSX_VERBS_CM_H
 

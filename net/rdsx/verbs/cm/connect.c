@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * From an address to a running QP, through rdma_cm.
+ * The handshake: from an address to a running QP, through rdma_cm.
  *
- *	dialling:  QUEUED -> ADDRESS -> ROUTE -> REQUESTED -> RUNNING
- *	accepting: NEW -> ACCEPTED -> RUNNING
+ *	active:  QUEUED -> ADDRESS -> ROUTE -> REQUESTED -> RUNNING
+ *	passive: NEW -> ACCEPTED -> RUNNING
  *
- * The handlers share their threads with every user of rdma_cm, so they only
+ * The CM handlers share their threads with every user of rdma_cm, so they only
  * record an event. The connection's work item takes each step.
  */
 #include <linux/kthread.h>
@@ -14,13 +14,13 @@
 
 #include "cm.h"
 
-/* Short, since rdma_cm sits the whole of it out if the neighbour answers too quickly. */
-#define RDSX_ADDRESS_MS		200
-#define RDSX_ROUTE_MS		3000
-#define RDSX_HANDSHAKE_TIMEOUT	(10 * HZ)
+/* This timeout is short, since rdma_cm waits all of it if the neighbour answers too quickly. */
+#define RDSX_ADDRESS_MS			200
+#define RDSX_ROUTE_MS			3000
+#define RDSX_HANDSHAKE_TIMEOUT		(10 * HZ)
 #define RDSX_CONNECT_THREAD_GRACE	(2 * HZ)
 /* More READs in flight gain nothing, and iWARP devices may refuse them. */
-#define RDSX_READ_DEPTH		16
+#define RDSX_READ_DEPTH			16
 
 static bool rdsx_verbs_is_ipv6(const struct rdsx_verbs_link *vl)
 {
@@ -29,7 +29,11 @@ static bool rdsx_verbs_is_ipv6(const struct rdsx_verbs_link *vl)
 
 static void rdsx_verbs_set_event(struct rdsx_verbs_link *vl, unsigned int event)
 {
-	/* What came with the event is in place first. Pairs with rdsx_verbs_test_event(). */
+	/*
+	 * The CM handler stores the event's data (vl->reply) before it sets the bit, and the
+	 * work item may be running already. This barrier pairs with the acquire in
+	 * rdsx_verbs_test_event(), so that the work item never parses a partly copied REP.
+	 */
 	smp_mb__before_atomic();
 	set_bit(event, &vl->events);
 	rdsx_link_wake(&vl->link);
@@ -50,7 +54,7 @@ static enum rdsx_reason rdsx_verbs_event_reason(const struct rdma_cm_event *even
 	case RDMA_CM_EVENT_UNREACHABLE:
 		return RDSX_REASON_NO_ROUTE;
 	case RDMA_CM_EVENT_REJECTED:
-		/* Our request names the addresses that we used, so the peer has seen others. */
+		/* Our REQ names the addresses that we used, so the peer saw translated ones. */
 		if (rdsx_verbs_reject_parse(param->private_data, param->private_data_len) ==
 		    RDSX_REJECT_ADDRESS)
 			return RDSX_REASON_NAT;
@@ -104,7 +108,10 @@ static void rdsx_verbs_reject(struct rdma_cm_id *id, enum rdsx_reject_reason rea
 	rdma_reject(id, data, rdsx_verbs_reject_build(data, reason), IB_CM_REJ_CONSUMER_DEFINED);
 }
 
-/* @tuple has the listener's scope. Return: 0 with it and @request filled in, or why to refuse. */
+/*
+ * On entry, @tuple holds the listener's scope. Return: 0 with @tuple and @request filled in,
+ * or the reason to reject the REQ.
+ */
 static enum rdsx_reject_reason rdsx_verbs_request_check(struct rdsx_verbs_transport *vt,
 							struct rdma_cm_id *id,
 							const struct rdma_conn_param *param,
@@ -119,7 +126,7 @@ static enum rdsx_reject_reason rdsx_verbs_request_check(struct rdsx_verbs_transp
 	if (rdsx_verbs_request_parse(request, param->private_data, param->private_data_len,
 				     !ipv6_addr_v4mapped(&tuple->laddr)))
 		return RDSX_REJECT_VERSION;
-	/* Or the peer could take over, or reset, the connection of another host. */
+	/* Without this check, a peer could take over or reset the connection of another host. */
 	if (!ipv6_addr_equal(&request->from, &tuple->faddr) ||
 	    !ipv6_addr_equal(&request->to, &tuple->laddr))
 		return RDSX_REJECT_ADDRESS;
@@ -131,15 +138,16 @@ static enum rdsx_reject_reason rdsx_verbs_request_check(struct rdsx_verbs_transp
 
 	tuple->tos = request->tos;
 	/*
-	 * On iWARP, rdma_cm names the first interface that has the local address. A
-	 * VLAN and its parent share their link-local one, so there the listener decides.
+	 * On iWARP, rdma_cm reports the first interface that has the local address. A VLAN
+	 * and its parent share their link-local address, so the listener's scope takes
+	 * precedence.
 	 */
 	if (!tuple->scope && ipv6_addr_type(&tuple->faddr) & IPV6_ADDR_LINKLOCAL)
 		tuple->scope = addr->dev_addr.bound_dev_if;
 	return 0;
 }
 
-/* In the listener's handler. Return: 0 if we have adopted @id, else rdma_cm destroys it. */
+/* The listener's CM handler calls this. Return: 0 if we keep @id; else rdma_cm destroys it. */
 int rdsx_verbs_handle_req(struct rdsx_verbs_transport *vt, u32 scope, struct rdma_cm_id *id,
 			  const struct rdma_cm_event *event)
 {
@@ -177,7 +185,7 @@ int rdsx_verbs_handle_req(struct rdsx_verbs_transport *vt, u32 scope, struct rdm
 	return 0;
 }
 
-/* Makes the QP, with its first buffers posted, and the parameters but for private data. */
+/* Creates the QP, posts its first receives, and fills in vl->param except for private data. */
 static int rdsx_verbs_connect_prepare(struct rdsx_verbs_link *vl)
 {
 	const struct rdsx_fabric *fabric = vl->vt->fabric;
@@ -214,7 +222,7 @@ static void rdsx_verbs_accept(struct rdsx_verbs_link *vl)
 	vl->param.private_data = vl->reply;
 	vl->param.private_data_len =
 		rdsx_verbs_reply_build(vl->reply, &vl->priv, &caps, rdsx_verbs_is_ipv6(vl));
-	/* From here on no refusal is owed: rdma_accept() sends one if it fails. */
+	/* From here on, closing sends no REJ: a failed rdma_accept() sends its own. */
 	vl->phase = RDSX_PHASE_ACCEPTED;
 	rdma_lock_handler(vl->id);
 	err = rdsx_link_failed(&vl->link) ? 0 : rdma_accept(vl->id, &vl->param);
@@ -229,7 +237,7 @@ void rdsx_verbs_connect_start(struct rdsx_verbs_link *vl)
 		rdsx_verbs_accept(vl);
 		return;
 	}
-	/* It takes no port and no buffer before its turn. */
+	/* The link takes no port and no buffer until the connect limit lets it start. */
 	vl->phase = RDSX_PHASE_QUEUED;
 	rdsx_verbs_limit_acquire(vl);
 }
@@ -280,7 +288,10 @@ static int rdsx_verbs_connect_thread(void *arg)
 	return 0;
 }
 
-/* A thread of its own, because kthread_stop() can break its wait and nothing can a worker's. */
+/*
+ * A blocking rdma_connect() gets a thread of its own, because kthread_stop() can interrupt a
+ * thread's wait, and nothing can interrupt a work item's.
+ */
 static int rdsx_verbs_connect_thread_start(struct rdsx_verbs_link *vl)
 {
 	struct task_struct *task = kthread_create(rdsx_verbs_connect_thread, vl, "rdsx_connect");
@@ -293,8 +304,9 @@ static int rdsx_verbs_connect_thread_start(struct rdsx_verbs_link *vl)
 }
 
 /*
- * Only a wait for a silent peer is broken off. With a live one, that could close
- * a TCP connection that its siw has yet to accept, which destroys the listener.
+ * The connect thread gets time to finish, so that only a wait for a silent peer is
+ * interrupted. With a live peer, kthread_stop() could close a TCP connection that the peer's
+ * siw has yet to accept, and siw then destroys its listener.
  */
 static void rdsx_verbs_connect_thread_stop(struct rdsx_verbs_link *vl)
 {
@@ -398,12 +410,10 @@ static int rdsx_verbs_connect_step(struct rdsx_verbs_link *vl)
 	switch (vl->phase) {
 	case RDSX_PHASE_QUEUED:
 		return rdsx_verbs_test_event(vl, RDSX_EVENT_MAY_CONNECT) ?
-			       rdsx_verbs_resolve_address(vl) :
-			       0;
+		       rdsx_verbs_resolve_address(vl) : 0;
 	case RDSX_PHASE_ADDRESS:
 		return rdsx_verbs_test_event(vl, RDSX_EVENT_ADDRESS) ?
-			       rdsx_verbs_resolve_route(vl) :
-			       0;
+		       rdsx_verbs_resolve_route(vl) : 0;
 	case RDSX_PHASE_ROUTE:
 		return rdsx_verbs_test_event(vl, RDSX_EVENT_ROUTE) ? rdsx_verbs_send_req(vl) : 0;
 	case RDSX_PHASE_REQUESTED:
@@ -412,10 +422,10 @@ static int rdsx_verbs_connect_step(struct rdsx_verbs_link *vl)
 		return 0;
 	case RDSX_PHASE_ACCEPTED:
 		/*
-		 * Data may overtake the last message of the handshake. If that is lost,
-		 * ib_cm repeats our reply. rdma_notify() would be quicker, but a disconnect
-		 * just after it leaves the reply uncancelled, and the id then takes a
-		 * minute to destroy.
+		 * Data may overtake the RTU, but the link waits for the RTU all the same. If
+		 * the RTU is lost, ib_cm repeats our REP. rdma_notify() would be quicker, but
+		 * a disconnect just after it leaves the REP uncancelled, and the CM ID then
+		 * takes a minute to destroy.
 		 */
 		if (rdsx_verbs_test_event(vl, RDSX_EVENT_ESTABLISHED))
 			rdsx_verbs_handle_hello(vl);
@@ -425,7 +435,7 @@ static int rdsx_verbs_connect_step(struct rdsx_verbs_link *vl)
 	}
 }
 
-/* For a link that is not running yet. */
+/* The work item calls this until the link reaches RDSX_PHASE_RUNNING. */
 void rdsx_verbs_connect_advance(struct rdsx_verbs_link *vl)
 {
 	int err;
@@ -436,7 +446,7 @@ void rdsx_verbs_connect_advance(struct rdsx_verbs_link *vl)
 	if (err)
 		rdsx_verbs_connect_fail(vl, err,
 					!vl->dev ? RDSX_REASON_NO_DEVICE :
-					!vl->cq	 ? RDSX_REASON_NO_ROUTE :
+					!vl->cq ? RDSX_REASON_NO_ROUTE :
 						   RDSX_REASON_IO_ERROR);
 	else if (vl->phase == RDSX_PHASE_QUEUED || vl->phase == RDSX_PHASE_RUNNING)
 		return;
@@ -446,7 +456,7 @@ void rdsx_verbs_connect_advance(struct rdsx_verbs_link *vl)
 		rdsx_link_wake_at(&vl->link, vl->deadline);
 }
 
-/* Parts from the peer, whatever the phase. No CM event comes afterwards. */
+/* Disconnects or rejects, as the phase requires, and drains the QP. No CM event follows. */
 void rdsx_verbs_connect_end(struct rdsx_verbs_link *vl)
 {
 	rdsx_verbs_connect_thread_stop(vl);
@@ -458,9 +468,8 @@ void rdsx_verbs_connect_end(struct rdsx_verbs_link *vl)
 		rdma_disconnect(vl->id);
 	else if (vl->link.passive)
 		rdsx_verbs_reject(vl->id, vl->link.reason == RDSX_REASON_SUPERSEDED ?
-						  RDSX_REJECT_BUSY :
-						  RDSX_REJECT_RESOURCES);
+					  RDSX_REJECT_BUSY : RDSX_REJECT_RESOURCES);
 	rdsx_verbs_qp_drain(vl);
-	/* Before the QP goes: on iWARP the id holds a reference to it. */
+	/* The CM ID must be destroyed before the QP: on iWARP it holds a reference to the QP. */
 	rdma_destroy_id(vl->id);
 }

@@ -1,18 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Taking turns to dial.
+ * The connect limit, which queues outgoing connection attempts.
  *
- * Few look-ups of addresses and routes run at once, so that a cluster that
- * redials all together does not flood its subnet manager. Those for one peer go
- * one after another: a dead peer takes up one place, however many connections
- * it has. A wider limit covers whole attempts, since each holds a QP.
+ * Few address and route look-ups run at once, so that a cluster whose hosts all reconnect
+ * together does not flood its subnet manager. The look-ups for one peer run one after
+ * another, so a dead peer counts once, however many connections it has. A wider limit covers
+ * whole attempts, since each holds a QP.
  */
 #include <net/ipv6.h>
 
 #include "cm.h"
 
 #define RDSX_LOOKUPS_MAX	64
-#define RDSX_CONNECTS_MAX		512
+#define RDSX_CONNECTS_MAX	512
 
 static DEFINE_SPINLOCK(rdsx_limit_lock);
 static LIST_HEAD(rdsx_limit_resolving);
@@ -78,12 +78,12 @@ static void rdsx_verbs_limit_end_lookup(struct rdsx_connect_limit *limit)
 		rdsx_verbs_limit_grant(next);
 		list_splice_init(&limit->same_peer, &next->limit.same_peer);
 	} else {
-		/* Other peers go first, or dead ones could keep every place among themselves. */
+		/* Other peers go first, or dead peers could keep all look-ups to themselves. */
 		list_splice_tail_init(&limit->same_peer, &rdsx_limit_waiting);
 	}
 }
 
-/* RDSX_EVENT_MAY_CONNECT follows, now or later. */
+/* The link gets RDSX_EVENT_MAY_CONNECT when it may start, which can be at once. */
 void rdsx_verbs_limit_acquire(struct rdsx_verbs_link *vl)
 {
 	spin_lock(&rdsx_limit_lock);
@@ -93,7 +93,7 @@ void rdsx_verbs_limit_acquire(struct rdsx_verbs_link *vl)
 	spin_unlock(&rdsx_limit_lock);
 }
 
-/* The look-up is over, and the attempt goes on. */
+/* Ends the link's look-up. The link still counts against RDSX_CONNECTS_MAX. */
 void rdsx_verbs_limit_resolved(struct rdsx_verbs_link *vl)
 {
 	spin_lock(&rdsx_limit_lock);
@@ -102,7 +102,7 @@ void rdsx_verbs_limit_resolved(struct rdsx_verbs_link *vl)
 	spin_unlock(&rdsx_limit_lock);
 }
 
-/* Gives up the link's turn or its place in the queue, if it has either. */
+/* Takes the link out of both limits, or out of the queue. The link need not be in either. */
 void rdsx_verbs_limit_release(struct rdsx_verbs_link *vl)
 {
 	spin_lock(&rdsx_limit_lock);

@@ -13,8 +13,8 @@
 
 #define RDSX_BACKLOG		1024
 /*
- * An address reaches a device's GID table, or passes duplicate detection, some
- * time after it appears, with no event. So it is tried again, ever more slowly.
+ * An address reaches a device's GID table, or passes duplicate address detection, some time
+ * after it appears, and no event reports that. So listening is retried at doubling intervals.
  */
 #define RDSX_LISTEN_TRIES	10
 #define RDSX_LISTEN_DELAY	DIV_ROUND_UP(HZ, 50)
@@ -22,20 +22,23 @@
 struct rdsx_listener {
 	struct hlist_node		node;
 	struct rdsx_rdma_addr		local;
-	/* The sum of the interfaces that have it: a change means that it has moved. */
+	/* The sum of the ifindexes that have the address. If it changes, the address has moved. */
 	unsigned long			ifindex_sum;
-	unsigned long			scan_sum;	/* the same so far in this scan */
-	bool				stale;		/* set by the handler, without the lock */
+	unsigned long			scan_sum;	/* that sum so far in this scan */
+	bool				stale;		/* the CM handler sets it, unlocked */
 	unsigned int			tries;
 	struct rdsx_verbs_transport	*vt;
-	struct rdma_cm_id		*id;		/* NULL if it is not listening */
+	struct rdma_cm_id		*id;		/* NULL while not listening */
 };
 
-/* Ids are destroyed under this, so no CM handler may take it. */
+/*
+ * Protects the listeners and rdsx_verbs_transports. rdma_destroy_id() runs under this lock
+ * and waits for the CM handlers, so no CM handler may take it.
+ */
 static DEFINE_MUTEX(rdsx_listen_lock);
 static DEFINE_HASHTABLE(rdsx_listeners, 8);
 static LIST_HEAD(rdsx_verbs_transports);
-/* Something has changed that may help the addresses that we have given up on. */
+/* Set after a change that may help the addresses that have used up their tries. */
 static atomic_t rdsx_listen_retry_all;
 
 static void rdsx_verbs_listen_work(struct work_struct *work);
@@ -55,7 +58,7 @@ static int rdsx_verbs_listen_event(struct rdma_cm_id *id, struct rdma_cm_event *
 	if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST)
 		return rdsx_verbs_handle_req(listener->vt, listener->local.scope, id, event);
 
-	/* A bond has failed over, or the device is going. */
+	/* Other events mean that a bond has failed over, or that the device is going away. */
 	WRITE_ONCE(listener->stale, true);
 	rdsx_verbs_listen_schedule(true);
 	return 0;
@@ -104,7 +107,7 @@ static unsigned long rdsx_verbs_listener_try(struct rdsx_listener *listener)
 	list_for_each_entry(vt, &rdsx_verbs_transports, node) {
 		int err = rdsx_verbs_listener_start(listener, vt);
 
-		/* A socket binds to the fabric even if another program has the port. */
+		/* A socket may bind to the fabric even if another program has the CM port. */
 		if (err == -EADDRINUSE)
 			err = rdsx_verbs_probe_addr(vt->fabric, &local->addr, local->scope) ?:
 			      -EADDRINUSE;
@@ -112,14 +115,14 @@ static unsigned long rdsx_verbs_listener_try(struct rdsx_listener *listener)
 			rdsx_rdma_addr_add(local, vt->fabric->type);
 		if (!err)
 			return MAX_JIFFY_OFFSET;
-		/* Whatever else fails, peers depend on this address: never give up. */
+		/* Peers depend on this address, so these two errors are retried without limit. */
 		if (err == -EADDRINUSE)
 			pr_warn_ratelimited("cannot listen on %pI6c: another program has the port\n",
 					    &listener->local.addr);
 		if (err == -EADDRINUSE || err == -ENOMEM)
 			return err == -ENOMEM ? HZ : 30 * HZ;
 	}
-	/* An earlier try may have added it, on a device that has gone since. */
+	/* An earlier try may have added the address, on a device that has gone since. */
 	rdsx_rdma_addr_del(local);
 	return RDSX_LISTEN_DELAY << listener->tries++;
 }
@@ -183,7 +186,7 @@ static bool rdsx_verbs_listen_scan_ipv6(struct net_device *netdev)
 	return all;
 }
 
-/* Marks the listener of every address as seen. Return: false if memory ran out. */
+/* Computes scan_sum for each address, and adds new listeners. Return: false if memory ran out. */
 static bool rdsx_verbs_listen_scan(void)
 {
 	struct net_device *netdev;
@@ -248,7 +251,7 @@ void rdsx_verbs_listen_add_transport(struct rdsx_verbs_transport *vt)
 	mutex_unlock(&rdsx_listen_lock);
 }
 
-/* On return no request for the engine is being handled. */
+/* On return, no CM handler is processing a REQ for @vt. */
 void rdsx_verbs_listen_remove_transport(struct rdsx_verbs_transport *vt)
 {
 	struct rdsx_listener *listener;
@@ -263,7 +266,10 @@ void rdsx_verbs_listen_remove_transport(struct rdsx_verbs_transport *vt)
 	mutex_unlock(&rdsx_listen_lock);
 }
 
-/* Return: the device of a local address, good only for rdsx_verbs_device_usable(); or NULL. */
+/*
+ * Return: the device of a local address, or NULL. The pointer holds no reference, so the
+ * caller must pass it to rdsx_verbs_device_usable() before any other use.
+ */
 const struct ib_device *rdsx_verbs_listen_device(const struct in6_addr *addr, u32 scope)
 {
 	struct rdsx_listener *listener;
@@ -286,7 +292,7 @@ void rdsx_verbs_listen_add_device(void)
 	rdsx_verbs_listen_schedule(true);
 }
 
-/* The device is no longer usable, so none of these can start on it again. */
+/* The caller has unlinked the device, so no listener can start on it again. */
 void rdsx_verbs_listen_remove_device(const struct ib_device *ib_dev)
 {
 	struct rdsx_listener *listener;
@@ -324,13 +330,13 @@ int rdsx_verbs_listen_init(void)
 
 	if (err)
 		return err;
-	/* These two fail only for a block that is registered already. */
+	/* These two calls fail only for a notifier block that is registered already. */
 	register_inetaddr_notifier(&rdsx_ipv4_notifier);
 	register_inet6addr_notifier(&rdsx_ipv6_notifier);
 	return 0;
 }
 
-/* The last engine has taken the listeners with it. */
+/* No listener is left: the removal of the last transport has freed them all. */
 void rdsx_verbs_listen_exit(void)
 {
 	unregister_inet6addr_notifier(&rdsx_ipv6_notifier);

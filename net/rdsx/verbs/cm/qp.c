@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A link's QP and completion queue: their sizes, and making and unmaking them. */
+/* Sizing, creating and destroying a link's QP and CQ. */
 #include "cm.h"
 
-/* ib_drain_qp() posts one request to each queue, however full that is. */
+/* ib_drain_qp() posts one WR to the SQ and one to the RQ, however full they are. */
 #define RDSX_DRAIN_MARKERS	2
 
-/* Whoever allocates the link calls this, before any other function here. */
+/* This must run on a new link before any other function of the verbs transport. */
 void rdsx_verbs_link_init(struct rdsx_verbs_link *vl)
 {
 	vl->vt = rdsx_verbs_transport(vl->link.trans);
-	/* Any mix of old and new values is valid. */
+	/* A sysctl write may race with this copy, but any mix of old and new values is valid. */
 	vl->settings = data_race(vl->vt->settings);
 	spin_lock_init(&vl->tx.lock);
 	spin_lock_init(&vl->rx.lock);
@@ -23,7 +23,7 @@ static void rdsx_verbs_qp_event(struct ib_event *event, void *context)
 	struct rdsx_verbs_link *vl = context;
 
 	switch (event->event) {
-	/* These two can come of a user's bad key, which is no breach of the protocol. */
+	/* A user's bad rkey can cause the first two events, so they are not protocol errors. */
 	case IB_EVENT_QP_REQ_ERR:
 	case IB_EVENT_QP_ACCESS_ERR:
 	case IB_EVENT_QP_FATAL:
@@ -45,7 +45,7 @@ static void rdsx_verbs_qp_size(struct rdsx_verbs_link *vl)
 	vl->rx.min_window = min(vl->settings.min_recv_wr, vl->rx.max_window);
 }
 
-/* A device does not say how much it can send inline; it only refuses too much. */
+/* A device does not report its inline limit, so halve the size until it accepts the QP. */
 static int rdsx_verbs_qp_create_ib(struct rdsx_verbs_link *vl)
 {
 	u32 max_inline = READ_ONCE(vl->dev->max_inline);
@@ -69,7 +69,7 @@ static int rdsx_verbs_qp_create_ib(struct rdsx_verbs_link *vl)
 
 		if (!err) {
 			WRITE_ONCE(vl->dev->max_inline, max_inline);
-			/* Some grant less than they were asked for, or nothing. */
+			/* Some devices grant less inline data than was asked for, or none. */
 			vl->tx.max_inline = min(max_inline, attr.cap.max_inline_data);
 			vl->port = vl->id->port_num;
 			WRITE_ONCE(vl->qp, vl->id->qp);
@@ -81,7 +81,7 @@ static int rdsx_verbs_qp_create_ib(struct rdsx_verbs_link *vl)
 	}
 }
 
-/* On failure too, rdsx_verbs_qp_drain() and rdsx_verbs_qp_destroy() undo it. */
+/* rdsx_verbs_qp_drain() and rdsx_verbs_qp_destroy() clean up, even after a failure here. */
 int rdsx_verbs_qp_create(struct rdsx_verbs_link *vl)
 {
 	struct ib_cq *cq;
@@ -89,8 +89,8 @@ int rdsx_verbs_qp_create(struct rdsx_verbs_link *vl)
 
 	rdsx_verbs_qp_size(vl);
 	/*
-	 * A flush completes every request, signalled or not. A slot or a buffer
-	 * is reused only after its completion was polled, so this cannot overrun.
+	 * A flush completes every WR, signalled or not. A slot or a buffer is reused only
+	 * after its completion was polled, so a CQ of this size cannot overrun.
 	 */
 	entries = vl->tx.size + RDSX_RDMA_WRS + vl->rx.max_window + RDSX_DRAIN_MARKERS;
 	cq = ib_alloc_cq_any(vl->dev->ib_dev, vl, entries, IB_POLL_SOFTIRQ);
@@ -101,12 +101,11 @@ int rdsx_verbs_qp_create(struct rdsx_verbs_link *vl)
 	if (WARN_ON_ONCE(cq->cqe < entries))
 		return -EOVERFLOW;
 
-	return rdsx_verbs_qp_create_ib(vl)	?:
-		       rdsx_verbs_send_init(vl) ?:
-						  rdsx_verbs_window_init(vl);
+	return rdsx_verbs_qp_create_ib(vl) ?: rdsx_verbs_send_init(vl) ?:
+	       rdsx_verbs_window_init(vl);
 }
 
-/* Nobody may post any more. On return the device has finished with our memory. */
+/* The caller has stopped all posting. On return the device has finished with our memory. */
 void rdsx_verbs_qp_drain(struct rdsx_verbs_link *vl)
 {
 	if (vl->qp)
@@ -114,10 +113,11 @@ void rdsx_verbs_qp_drain(struct rdsx_verbs_link *vl)
 }
 
 /*
- * rxe goes on using a QP after it has queued a packet on it, with no reference
- * left. One that is reset takes no more, and the softirq is an RCU reader. A packet
- * that comes in the midst of the reset is never handled, and would hold the QP for
- * ever; the second reset drops it.
+ * rxe's receive softirq goes on using a QP after it has queued a packet on it, without
+ * holding a reference, and so races with ib_destroy_qp(). A QP in the RESET state accepts no
+ * more packets, and the softirq is an RCU reader, so a reset and a grace period wait for it.
+ * A packet that arrives during that reset is never handled, and would hold the QP for ever;
+ * the second reset drops it.
  */
 static void rdsx_verbs_qp_destroy_ib(struct ib_qp *qp)
 {
@@ -130,6 +130,11 @@ static void rdsx_verbs_qp_destroy_ib(struct ib_qp *qp)
 	ib_destroy_qp(qp);
 }
 
+/*
+ * The WR chains are finished before the QP is destroyed, because rdma_rw_ctx_destroy() needs
+ * the QP. Chains, slots and buffers are freed after the CQ, when no completion handler can
+ * touch them any more.
+ */
 void rdsx_verbs_qp_destroy(struct rdsx_verbs_link *vl)
 {
 	rdsx_verbs_wr_chains_flush(vl);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Several datagrams in one frame. Small ones are copied together. Larger ones
- * are not worth a copy, but a few can still share a request: each takes one
- * element for its entry and one for its page.
+ * Bundles: several datagrams in one frame. Small datagrams are copied together. Larger ones
+ * are not worth a copy, but a few can still share a WR: each takes one SGE for its bundle
+ * entry and one for its page.
  */
 #include "data.h"
 
@@ -13,7 +13,7 @@ static bool rdsx_verbs_bundle_copies(const struct rdsx_dgram *dgram)
 	return dgram->hdr.len <= RDSX_BUNDLE_COPY_MAX;
 }
 
-/* Whether it could share a frame with another of its size. */
+/* Return: whether @dgram could share a frame with another datagram of its size. */
 bool rdsx_verbs_can_bundle(const struct rdsx_verbs_link *vl, const struct rdsx_dgram *dgram)
 {
 	if (!rdsx_verbs_has_feature(vl, RDSX_FEATURE_BUNDLES) || unlikely(dgram->has_ctx))
@@ -28,7 +28,10 @@ static struct rdsx_dgram *rdsx_verbs_first_unsent(struct list_head *unsent)
 	return list_first_entry(unsent, struct rdsx_dgram, node);
 }
 
-/* Return: how many datagrams of the first one's kind fit. Sets the length in @hdr. */
+/*
+ * Counts the leading datagrams of @unsent that fit in one bundle, and sets the bundle's
+ * length in @hdr. They are either all copied or all attached, as the first one is.
+ */
 static u32 rdsx_verbs_bundle_measure(struct rdsx_verbs_link *vl, struct list_head *unsent,
 				     struct rdsx_dgram_hdr *hdr)
 {
@@ -81,7 +84,7 @@ static bool rdsx_verbs_bundle_copy(struct rdsx_verbs_link *vl, struct rdsx_slot 
 		struct rdsx_bundle_entry *entry = to;
 
 		to += rdsx_bundle_space(dgram->hdr.len);
-		/* The padding, if any. The rest of this word is overwritten. */
+		/* Zero the padding, if any. The writes below overwrite the rest of this word. */
 		((u32 *)to)[-1] = 0;
 		rdsx_verbs_bundle_entry(entry, &dgram->hdr, hdr->seq);
 		rdsx_dgram_read(dgram, 0, entry + 1, dgram->hdr.len);
@@ -108,7 +111,7 @@ static void rdsx_verbs_bundle_attach(struct rdsx_verbs_link *vl, struct rdsx_slo
 		rdsx_verbs_slot_extend(slot, entry, sizeof(*entry));
 		rdsx_verbs_slot_hold(slot, dgram);
 		rdsx_tx_take(&vl->link, dgram);
-		/* An outgoing datagram's page has the padding in it. */
+		/* The page of an outgoing datagram already holds the padding. */
 		if (!rdsx_verbs_slot_attach(vl, slot, dgram->vecs->bv_page, dgram->vecs->bv_offset,
 					    ALIGN(dgram->hdr.len, 4)))
 			return;
@@ -116,8 +119,10 @@ static void rdsx_verbs_bundle_attach(struct rdsx_verbs_link *vl, struct rdsx_slo
 }
 
 /*
- * Under rdsx_tx_lock(), when rdsx_verbs_can_bundle() the first of @unsent.
- * Return: false, with the queue untouched, if that one is to go by itself.
+ * The caller holds rdsx_tx_lock(), and rdsx_verbs_can_bundle() is true of the first of
+ * @unsent.
+ *
+ * Return: false, with the queue untouched, if that datagram must be sent by itself.
  */
 bool rdsx_verbs_bundle_build(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
 			     struct list_head *unsent)

@@ -6,7 +6,7 @@
 #include "../base/base.h"
 #include "../base/hooks.h"
 
-/* One work request. Its frame's header, and perhaps payload, are in @header. */
+/* One SEND WR. @header is the slot's own buffer: the frame's header, and perhaps its payload. */
 struct rdsx_slot {
 	struct ib_cqe		cqe;
 	struct ib_send_wr	wr;
@@ -14,18 +14,18 @@ struct rdsx_slot {
 	struct rdsx_header	*header;
 	u64			dma;
 	u32			bytes;	/* of the whole frame */
-	/* What the other elements point into, held until the completion. */
-	u8			mapped;	/* a bit for each element to unmap */
+	/* The memory that the other SGEs point into, which is held until the WR completes. */
+	u8			mapped;	/* a bit for each SGE to unmap */
 	u8			nr_dgrams;
 	struct rdsx_dgram	*dgrams[RDSX_SGE_MAX / 2];
 	void			*bundle;
 };
 
-/* What a chain of frames asks of the poster, beyond what is in its slots. */
+/* The state of a batch: the frames that the transmit context posts with one doorbell. */
 struct rdsx_send_batch {
 	u32	count;
-	bool	may_coalesce;	/* a completion is on its way */
-	bool	signal;		/* more datagrams are likely: let them gather */
+	bool	may_coalesce;	/* a signalled WR is outstanding */
+	bool	signal;		/* signal the batch, so that later datagrams coalesce */
 };
 
 static inline void rdsx_verbs_slot_hold(struct rdsx_slot *slot, struct rdsx_dgram *dgram)
@@ -33,7 +33,7 @@ static inline void rdsx_verbs_slot_hold(struct rdsx_slot *slot, struct rdsx_dgra
 	slot->dgrams[slot->nr_dgrams++] = rdsx_dgram_get(dgram);
 }
 
-/* For the frame that begins the datagrams just taken. Under rdsx_tx_lock(). */
+/* Return: the ACK flag for the datagrams just taken. The caller holds rdsx_tx_lock(). */
 static inline u8 rdsx_verbs_ack_flag(struct rdsx_verbs_link *vl)
 {
 	return rdsx_tx_ack_required(&vl->link) ? RDSX_FLAG_ACK_REQUIRED : 0;

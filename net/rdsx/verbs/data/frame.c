@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What the next frame is. For the poster only.
+ * Choosing and building the next frame. Only the transmit context builds frames.
  *
- * Control frames go first, even between fragments. Then come the rest of a
- * datagram, the congestion map, new datagrams, and lastly a bare ACK. The ACK
- * number and the grant are left for the poster to add.
+ * Control frames go first, even between fragments. Then come the rest of a datagram, the
+ * congestion map, new datagrams, and lastly a bare ACK. send.c adds the ACK's sequence number
+ * and the grant when it posts the batch.
  */
 #include "data.h"
 
-/* The caller must send @caps, in its reply or in HELLO. */
+/* The caller must send @caps, in its REP or in HELLO. */
 void rdsx_verbs_local_caps(struct rdsx_verbs_link *vl, struct rdsx_caps *caps)
 {
 	*caps = (struct rdsx_caps) {
@@ -21,7 +21,7 @@ void rdsx_verbs_local_caps(struct rdsx_verbs_link *vl, struct rdsx_caps *caps)
 	};
 }
 
-/* The slot has been begun, and holds @len bytes of payload. */
+/* The caller has called rdsx_verbs_slot_begin(), and has written @len bytes of payload. */
 static bool rdsx_verbs_slot_control(struct rdsx_slot *slot, enum rdsx_control type, u32 len)
 {
 	rdsx_header_control(slot->header, type, len);
@@ -82,7 +82,7 @@ static void rdsx_verbs_fragments_begin(struct rdsx_sender *tx, struct rdsx_dgram
 		};
 }
 
-/* The device reads the datagram's own memory. */
+/* Builds the next fragment of tx.dgram. Its SGEs point into the datagram's own memory. */
 static bool rdsx_verbs_frame_fragment(struct rdsx_verbs_link *vl, struct rdsx_slot *slot)
 {
 	struct rdsx_sender *tx = &vl->tx;
@@ -131,7 +131,11 @@ static bool rdsx_verbs_frame_cong_map(struct rdsx_verbs_link *vl, struct rdsx_sl
 	return rdsx_verbs_frame_fragment(vl, slot);
 }
 
-/* A tiny datagram is copied, so that its slot holds nothing and needs no completion. */
+/*
+ * Sends @dgram outside a bundle. A datagram that first needs MRs registered or RDMA
+ * operations done is left to the work item: see rdma/service.c. A tiny datagram is copied, so
+ * that its slot holds no reference and needs no completion.
+ */
 static bool rdsx_verbs_frame_single(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
 				    struct rdsx_dgram *dgram)
 {
@@ -139,8 +143,7 @@ static bool rdsx_verbs_frame_single(struct rdsx_verbs_link *vl, struct rdsx_slot
 
 	rdsx_tx_take(&vl->link, dgram);
 	flags = dgram->hdr.flags | rdsx_verbs_ack_flag(vl);
-	if (unlikely(dgram->has_ctx) &&
-	    (dgram->tx.ctx->reg_seq || dgram->tx.ctx->nr_ops)) {
+	if (unlikely(dgram->has_ctx) && (dgram->tx.ctx->reg_seq || dgram->tx.ctx->nr_ops)) {
 		rdsx_verbs_fragments_begin(&vl->tx, rdsx_dgram_get(dgram), flags);
 		vl->tx.rdma_pending = true;
 		rdsx_link_wake(&vl->link);
@@ -159,8 +162,8 @@ static bool rdsx_verbs_frame_single(struct rdsx_verbs_link *vl, struct rdsx_slot
 }
 
 /*
- * Small datagrams wait for a completion that is on its way, unless they fill a
- * frame already, or a frame has to leave anyway.
+ * While a signalled WR is outstanding, small datagrams wait for its completion and then leave
+ * as a bundle. They do not wait if they fill a frame already, or if an ACK must leave anyway.
  */
 static bool rdsx_verbs_frame_coalesces(struct rdsx_verbs_link *vl,
 				       const struct rdsx_send_batch *batch)
@@ -172,7 +175,7 @@ static bool rdsx_verbs_frame_coalesces(struct rdsx_verbs_link *vl,
 	return true;
 }
 
-/* Under rdsx_tx_lock(). */
+/* The caller holds rdsx_tx_lock(). */
 static bool rdsx_verbs_frame_data(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
 				  struct rdsx_send_batch *batch)
 {
@@ -186,7 +189,7 @@ static bool rdsx_verbs_frame_data(struct rdsx_verbs_link *vl, struct rdsx_slot *
 	if (rdsx_verbs_frame_coalesces(vl, batch))
 		return false;
 
-	/* Requests and replies in turn find nothing in flight, and cost no completion. */
+	/* Ping-pong traffic finds nothing in flight here, and so costs no send completion. */
 	batch->signal |= rdsx_tx_in_flight(&vl->link);
 	return rdsx_verbs_bundle_build(vl, slot, unsent) ||
 	       rdsx_verbs_frame_single(vl, slot, dgram);
@@ -215,12 +218,12 @@ static bool rdsx_verbs_frame_with_content(struct rdsx_verbs_link *vl, struct rds
 	return built;
 }
 
-/* Fills a free slot with the chain's next frame. Return: false if there is none to send. */
+/* Fills a free slot with the batch's next frame. Return: false if there is none to send. */
 bool rdsx_verbs_frame_build(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
 			    struct rdsx_send_batch *batch)
 {
 	bool built = rdsx_verbs_frame_with_content(vl, slot, batch);
-	/* Any frame spends a credit that the peer wants back. */
+	/* Any frame counts towards the credits that the peer's RECLAIM asked us to spend. */
 	bool reclaim_owed = unlikely(atomic_read(&vl->tx.reclaim_owed)) &&
 			    atomic_add_unless(&vl->tx.reclaim_owed, -1, 0);
 

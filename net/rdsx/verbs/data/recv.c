@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What a received frame means.
+ * Handling received frames.
  *
- * Frames are handled strictly in order, under the receiver's lock. One that
- * cannot be handled yet stays in its buffer, unacknowledged, with all that
- * follow; the work item takes it up again from where it stopped.
+ * Frames are handled strictly in order, under rx.lock. A frame that cannot be handled yet
+ * stays in its buffer, unacknowledged, and so do all later frames. The work item resumes that
+ * frame from where its handling stopped.
  */
 #include "data.h"
 
@@ -24,7 +24,7 @@ static bool rdsx_verbs_frame_has_data(const struct rdsx_frame *frame)
 	return frame->kind == RDSX_FRAME_BUNDLE || frame->kind == RDSX_FRAME_FRAGMENT;
 }
 
-/* What any frame carries: the ACK, a grant and hints. */
+/* Handles the fields that any frame may carry: the ACK, a grant and hints. */
 static int rdsx_verbs_recv_header(struct rdsx_verbs_link *vl, const struct rdsx_frame *frame)
 {
 	if (frame->credit) {
@@ -83,9 +83,9 @@ static u32 rdsx_verbs_recv_payload(struct rdsx_verbs_link *vl, struct rdsx_dgram
 }
 
 /*
- * The room that a bundle's small datagrams need, from one that has been read up
- * to the first for another port. A socket frees them in order, so sharing one
- * allocation pins little.
+ * Return the size of one allocation for a run of small datagrams in a bundle. The run starts
+ * with @hdr, which the caller has read, and ends before the first datagram for another port.
+ * A socket frees its datagrams in order, so sharing one allocation pins little memory.
  */
 static size_t rdsx_verbs_block_size(const struct rdsx_frame *frame, u32 offset,
 				    struct rdsx_dgram_hdr hdr)
@@ -162,7 +162,7 @@ static struct rdsx_dgram *rdsx_verbs_recv_first_fragment(const struct rdsx_frame
 		rdsx_extensions_parse(&ext, frame->ext);
 		rdsx_dgram_set_extensions(dgram, &ext);
 	}
-	/* Beside several fragments, reading the clock costs nothing. */
+	/* This times the reassembly. Next to several fragments, reading the clock costs little. */
 	if (dgram && frame->size < frame->hdr.len)
 		dgram->rx.stamp = ktime_get_real();
 	return dgram;
@@ -217,7 +217,7 @@ static bool rdsx_verbs_recv_admit(struct rdsx_verbs_link *vl, const struct rdsx_
 {
 	u32 grace = vl->rx.max_window + RDSX_DGRAM_MAX / RDSX_FRAGMENT_BYTES;
 
-	/* By its first fragment: a later one may claim to be a map, and not be. */
+	/* The first fragment decides: a later one may falsely claim to be a congestion map. */
 	if (!vl->rx.admitted && frame->kind == RDSX_FRAME_FRAGMENT &&
 	    (vl->rx.dgram ? vl->rx.dgram->hdr.flags : frame->hdr.flags) & RDSX_FLAG_CONG_MAP)
 		return true;
@@ -264,7 +264,7 @@ static void rdsx_verbs_recv_frames(struct rdsx_verbs_link *vl)
 		int err = rdsx_verbs_recv_frame(vl, rdsx_verbs_oldest_buffer(rx));
 
 		if (unlikely(err == RDSX_WAIT_MEMORY)) {
-			/* The peer may be out of credits, and send nothing to prompt us (C8). */
+			/* Retry by timer: a peer without credits sends nothing to wake us (C8). */
 			rdsx_verbs_count(vl, RX_NO_MEMORY);
 			rdsx_link_wake_at(&vl->link, jiffies + RDSX_MEMORY_RETRY);
 		} else if (unlikely(err == RDSX_WAIT_READER)) {
@@ -280,7 +280,7 @@ static void rdsx_verbs_recv_frames(struct rdsx_verbs_link *vl)
 	}
 }
 
-/* Receives complete in the order of their posting, so one ib_cqe serves them all. */
+/* Receive WRs complete in the order of their posting, so one ib_cqe serves them all. */
 void rdsx_verbs_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct rdsx_verbs_link *vl = cq->cq_context;
@@ -292,7 +292,7 @@ void rdsx_verbs_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 		rdsx_verbs_wc_error(vl, wc);
 		return;
 	}
-	/* A WRITE with immediate data takes a buffer and leaves it as it was. */
+	/* A WRITE with immediate data consumes a receive WR, but puts no frame in its buffer. */
 	if (unlikely(wc->opcode != IB_WC_RECV)) {
 		rdsx_verbs_fail(vl, RDSX_REASON_BAD_FRAME);
 		return;
@@ -317,7 +317,7 @@ void rdsx_verbs_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 		rdsx_verbs_send_kick(vl);
 }
 
-/* Takes up the frames that had to wait. The caller kicks the poster afterwards. */
+/* Handles the frames that had to wait. The caller kicks the link afterwards. */
 void rdsx_verbs_recv_resume(struct rdsx_verbs_link *vl)
 {
 	spin_lock_bh(&vl->rx.lock);
@@ -326,8 +326,10 @@ void rdsx_verbs_recv_resume(struct rdsx_verbs_link *vl)
 }
 
 /*
- * Reads the initiator's terms out of its first frame, which is handled later
- * like any other. Return: 0, -EAGAIN if that has not come, or another error.
+ * Reads the initiator's capabilities from HELLO, its first frame. The frame stays in the
+ * ring, and is handled later like any other.
+ *
+ * Return: 0, -EAGAIN if no frame has arrived, or another error.
  */
 int rdsx_verbs_recv_hello(struct rdsx_verbs_link *vl, struct rdsx_caps *caps)
 {

@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The poster and its ring.
+ * The transmit context, and the ring of send slots.
  *
- * Whoever has a reason to send kicks. If nobody is posting, the kicker becomes
- * the poster; otherwise the poster runs once more. So nobody waits for a turn,
- * and no reason is overlooked (C7).
+ * Whoever has a reason to send calls rdsx_verbs_send_kick(). If tx.lock is free, the caller
+ * becomes the transmit context; otherwise the lock's holder runs once more. So no caller
+ * waits for the lock, and no reason to send is overlooked (C7).
  */
 #include "data.h"
 
-/* Frames for one doorbell. */
+/* The most frames in one batch, which takes one doorbell. */
 #define RDSX_BATCH_MAX		16
-/* Chains that a kicker posts before it leaves the rest to the work item. */
+/* The batches that one kick posts before it leaves the rest to the work item. */
 #define RDSX_BATCH_BUDGET	32
 
 static struct rdsx_slot *rdsx_verbs_slot_at(struct rdsx_sender *tx, u32 index)
@@ -18,7 +18,7 @@ static struct rdsx_slot *rdsx_verbs_slot_at(struct rdsx_sender *tx, u32 index)
 	return &tx->slots[index & tx->mask];
 }
 
-/* A completion stands for every request before it, too. */
+/* A send completion also completes the unsignalled WRs before it. */
 static void rdsx_verbs_send_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct rdsx_slot *slot, *last = container_of(wc->wr_cqe, struct rdsx_slot, cqe);
@@ -36,12 +36,17 @@ static void rdsx_verbs_send_done(struct ib_cq *cq, struct ib_wc *wc)
 		slot = rdsx_verbs_slot_at(&vl->tx, tail++);
 		rdsx_verbs_slot_release(vl, slot);
 	} while (slot != last);
-	/* Pairs with the acquire in rdsx_verbs_send_next_batch(). */
+	/*
+	 * The transmit context refills a slot as soon as it sees the tail pass it, and this
+	 * handler does not hold tx.lock. The release pairs with the acquire in
+	 * rdsx_verbs_send_next_batch(), so that a slot is not refilled while it is being
+	 * released.
+	 */
 	smp_store_release(&vl->tx.tail, tail);
 	rdsx_verbs_send_kick(vl);
 }
 
-/* Takes the credits of a chain, and puts the grant and the ACK in its headers. */
+/* Takes the credits for a batch, and returns the ACK and the grant that it must carry. */
 static bool rdsx_verbs_send_take_credits(struct rdsx_verbs_link *vl, u32 count, u64 *ack,
 					 unsigned int *grant)
 {
@@ -78,8 +83,8 @@ static u8 rdsx_verbs_send_hints(struct rdsx_verbs_link *vl)
 }
 
 /*
- * A completion costs an interrupt, so ask for one only to learn something: that
- * slots are free, that memory can be released, or that a bundle may leave.
+ * Posts a batch. A completion costs an interrupt, so a WR is signalled only to learn
+ * something: that slots are free, that memory can be released, or that a bundle may leave.
  */
 static void rdsx_verbs_send_post(struct rdsx_verbs_link *vl, const struct rdsx_send_batch *batch)
 {
@@ -96,7 +101,7 @@ static void rdsx_verbs_send_post(struct rdsx_verbs_link *vl, const struct rdsx_s
 		rdsx_verbs_fail(vl, RDSX_REASON_INTERNAL);
 		return;
 	}
-	/* On the last frame, which is the one that may have had the last credit (C3). */
+	/* The grant goes on the last frame, which may have taken the last credit (C3). */
 	slot = rdsx_verbs_slot_at(tx, end - 1);
 	slot->header->credit = grant;
 	slot->header->hints = rdsx_verbs_send_hints(vl);
@@ -119,7 +124,7 @@ static void rdsx_verbs_send_post(struct rdsx_verbs_link *vl, const struct rdsx_s
 		rdsx_verbs_fail(vl, RDSX_REASON_IO_ERROR);
 }
 
-/* The completion or the grant that ends this will kick, so new datagrams need not. */
+/* The completion or grant that unblocks the link will kick it, so new datagrams need not. */
 static void rdsx_verbs_send_blocked(struct rdsx_verbs_link *vl, bool ring_full)
 {
 	if (vl->tx.throttled || !(vl->tx.dgram || rdsx_tx_backlog(&vl->link)))
@@ -164,7 +169,10 @@ static bool rdsx_verbs_send_next_batch(struct rdsx_verbs_link *vl)
 	return batch.count == room || rdsx_credit_ack_due(&vl->credit);
 }
 
-/* For a link that has been up. Process context or a softirq, with none of its locks held. */
+/*
+ * Sends whatever is due. The link must have been up. The caller runs in process context or a
+ * softirq, and holds none of the link's locks.
+ */
 void rdsx_verbs_send_kick(struct rdsx_verbs_link *vl)
 {
 	struct rdsx_sender *tx = &vl->tx;
@@ -172,19 +180,24 @@ void rdsx_verbs_send_kick(struct rdsx_verbs_link *vl)
 	bool more;
 
 	set_bit(RDSX_DUE_RUN, &tx->due);
-	/* Either we get the lock, or its holder sees the bit after unlocking. */
+	/*
+	 * A caller sets RDSX_DUE_RUN and then tries the lock, while the holder unlocks and
+	 * then tests the bit. If either pair were reordered, the trylock could fail and the
+	 * holder miss the bit, and nobody would send. This barrier and the smp_mb() below
+	 * ensure that either the caller gets the lock, or the holder sees the bit.
+	 */
 	smp_mb__after_atomic();
 	while (spin_trylock_bh(&tx->lock)) {
 		test_and_clear_bit(RDSX_DUE_RUN, &tx->due);
 		do {
 			more = !rdsx_link_failed(&vl->link) && rdsx_verbs_send_next_batch(vl);
 		} while (--budget > 0 && more);
-		/* Under the lock, a link that has not failed still has its connection. */
+		/* rdsx_verbs_close() waits for tx.lock, so an unfailed link has its connection. */
 		if (budget <= 0 && !rdsx_link_failed(&vl->link))
 			rdsx_link_wake(&vl->link);
 		spin_unlock_bh(&tx->lock);
 
-		/* Pairs with the barrier above. */
+		/* Orders the unlock before the test. Pairs with smp_mb__after_atomic() above. */
 		smp_mb();
 		if (!test_bit(RDSX_DUE_RUN, &tx->due) || (budget <= 0 && more))
 			break;
@@ -197,7 +210,7 @@ int rdsx_verbs_send_init(struct rdsx_verbs_link *vl)
 	u32 i, count = roundup_pow_of_two(tx->size);
 	int err = 0;
 
-	/* So that a full ring always has a completion coming. */
+	/* This bound ensures that a full ring always has a signalled WR in it. */
 	tx->max_unsignalled = min(vl->settings.max_unsignaled_wr, tx->size / 2);
 	tx->mask = count - 1;
 	tx->slots = kvcalloc(count, sizeof(*tx->slots), GFP_KERNEL);

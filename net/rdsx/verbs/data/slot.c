@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A send slot: putting one work request together, and releasing what it held. */
+/* Send slots: building one SEND WR, and releasing the memory that it held. */
 #include "data.h"
 
 int rdsx_verbs_slot_init(struct rdsx_verbs_link *vl, struct rdsx_slot *slot)
@@ -30,7 +30,7 @@ void rdsx_verbs_slot_exit(struct rdsx_verbs_link *vl, struct rdsx_slot *slot)
 	kfree(slot->header);
 }
 
-/* Starts a frame with an empty header. Returns the RDSX_SLOT_PAYLOAD bytes after that. */
+/* Starts a frame with a zeroed header. Return: the RDSX_SLOT_PAYLOAD bytes after the header. */
 void *rdsx_verbs_slot_begin(struct rdsx_verbs_link *vl, struct rdsx_slot *slot)
 {
 	ib_dma_sync_single_for_cpu(vl->dev->ib_dev, slot->dma, RDSX_SLOT_BYTES, DMA_TO_DEVICE);
@@ -47,7 +47,7 @@ void rdsx_verbs_slot_set_hdr(struct rdsx_slot *slot, const struct rdsx_dgram_hdr
 	slot->header->flags = flags;
 }
 
-/* Adds the next bytes of the slot's own buffer. After an attachment, they take an element. */
+/* Adds the next bytes of the slot's own buffer. After an attached page, they need a new SGE. */
 void rdsx_verbs_slot_extend(struct rdsx_slot *slot, const void *data, u32 len)
 {
 	slot->bytes += len;
@@ -59,7 +59,10 @@ void rdsx_verbs_slot_extend(struct rdsx_slot *slot, const void *data, u32 len)
 	slot->sge[slot->wr.num_sge++].length = len;
 }
 
-/* Adds other memory. Datagrams have left the queue by now, so a failure is a reset (C9). */
+/*
+ * Adds an SGE for memory outside the slot. The frame's datagrams have already left the unsent
+ * queue, so a failure to map it resets the link (C9).
+ */
 bool rdsx_verbs_slot_attach(struct rdsx_verbs_link *vl, struct rdsx_slot *slot, struct page *page,
 			    u32 offset, u32 len)
 {
@@ -76,13 +79,16 @@ bool rdsx_verbs_slot_attach(struct rdsx_verbs_link *vl, struct rdsx_slot *slot, 
 	return true;
 }
 
-/* Hands the frame to the device. Only the request's flags and link may change afterwards. */
+/* Hands the buffer to the device. Afterwards only wr.send_flags and wr.next may change. */
 void rdsx_verbs_slot_finish(struct rdsx_verbs_link *vl, struct rdsx_slot *slot, u64 ack)
 {
 	slot->header->ack = cpu_to_be64(ack);
 	rdsx_header_checksum(slot->header);
 
-	/* The kernel's RDS wakes only for these, and its ring may be as small as ours. */
+	/*
+	 * The kernel's RDS wakes only for solicited completions, and its receive ring may be
+	 * as small as ours, so every frame to a plain peer is solicited.
+	 */
 	slot->wr.send_flags = vl->link.rdsx_peer ? 0 : IB_SEND_SOLICITED;
 	if (slot->wr.num_sge == 1 && slot->bytes <= vl->tx.max_inline) {
 		slot->wr.send_flags |= IB_SEND_INLINE;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Why a link ends when a work request completes with an error. */
+/* Mapping the status of a failed completion to the reason for which the link fails. */
 #include "data.h"
 
 void rdsx_verbs_wc_error(struct rdsx_verbs_link *vl, const struct ib_wc *wc)

@@ -7,7 +7,7 @@
  *
  * The window starts at its minimum and doubles when the peer runs out of
  * credits. A posted buffer cannot be taken back; to shrink, we ask the peer to
- * spend credits on empty frames, and do not repost what those use up (C10).
+ * spend credits on empty frames, and do not repost the buffers of those (C10).
  */
 #include <linux/mm.h>
 
@@ -15,7 +15,7 @@
 
 #define RDSX_REVIEW_INTERVAL	HZ
 
-/* Pages of all links' buffers beyond their minimum. */
+/* The pages of all links' buffers beyond their minimum windows; see rdsx_recv_budget. */
 static atomic_long_t rdsx_recv_pages;
 
 static bool rdsx_verbs_buffer_alloc(struct rdsx_verbs_link *vl, struct rdsx_buffer *buffer,
@@ -25,8 +25,8 @@ static bool rdsx_verbs_buffer_alloc(struct rdsx_verbs_link *vl, struct rdsx_buff
 	buffer->page = alloc_pages(gfp | __GFP_COMP | __GFP_NOWARN, get_order(buffer->size));
 	if (!buffer->page)
 		return false;
-	buffer->dma =
-		ib_dma_map_page(vl->dev->ib_dev, buffer->page, 0, buffer->size, DMA_FROM_DEVICE);
+	buffer->dma = ib_dma_map_page(vl->dev->ib_dev, buffer->page, 0, buffer->size,
+				      DMA_FROM_DEVICE);
 	if (!ib_dma_mapping_error(vl->dev->ib_dev, buffer->dma))
 		return true;
 	put_page(buffer->page);
@@ -51,14 +51,14 @@ static void rdsx_verbs_buffer_post(struct rdsx_verbs_link *vl, const struct rdsx
 
 	lockdep_assert_held(&rx->lock);
 	rx->ring[rx->posted++ & rx->mask] = *buffer;
-	/* The size of the completion queue rests on this. */
+	/* The size of the CQ relies on this bound. */
 	if (WARN_ON_ONCE(rdsx_verbs_window(rx) > rx->max_window))
 		rdsx_verbs_fail(vl, RDSX_REASON_INTERNAL);
 	else if (unlikely(ib_post_recv(vl->qp, &wr, NULL)))
 		rdsx_verbs_fail(vl, RDSX_REASON_IO_ERROR);
 }
 
-/* After the post, if there was one (C8). */
+/* The caller must post a buffer before it is counted here as a credit (C8). */
 static void rdsx_verbs_window_changed(struct rdsx_verbs_link *vl, unsigned int posted)
 {
 	if (!vl->link.rdsx_peer)
@@ -103,9 +103,10 @@ void rdsx_verbs_window_advance(struct rdsx_verbs_link *vl)
 }
 
 /*
- * Lets @dgram keep the oldest buffer's page, for @len bytes at @data.
- * Return: false if they are to be copied: most of the page would be wasted, or
- * there is no replacement for it.
+ * The page flip: lets @dgram keep the oldest buffer's page, for @len bytes at @data.
+ *
+ * Return: false if the caller must copy the bytes, because most of the page would be wasted
+ * or because no replacement buffer could be allocated.
  */
 bool rdsx_verbs_window_page_flip(struct rdsx_verbs_link *vl, struct rdsx_dgram *dgram,
 				 const void *data, u32 len)
@@ -122,7 +123,7 @@ bool rdsx_verbs_window_page_flip(struct rdsx_verbs_link *vl, struct rdsx_dgram *
 	return !rdsx_dgram_add_page(dgram, page, data - page_address(page), len);
 }
 
-/* The peer has run out of credits. Under the receiver's lock. */
+/* The peer has run out of credits, so the window should double. The caller holds rx.lock. */
 void rdsx_verbs_window_starved(struct rdsx_verbs_link *vl)
 {
 	struct rdsx_receiver *rx = &vl->rx;
@@ -143,14 +144,17 @@ void rdsx_verbs_window_starved(struct rdsx_verbs_link *vl)
 	rdsx_link_wake(&vl->link);
 }
 
-/* The host as a whole is short, or the budget has been lowered under what is in use. */
+/* Return: whether the host is short of memory, or more pages are in use than the budget allows. */
 static bool rdsx_verbs_memory_short(void)
 {
 	return atomic_long_read(&rdsx_recv_pages) > READ_ONCE(rdsx_recv_budget) ||
 	       si_mem_available() < totalram_pages() / 32;
 }
 
-/* The lock is dropped to allocate. Only the work item adds buffers, so the room stays. */
+/*
+ * rx.lock is dropped for each allocation. Only the work item enlarges the window, so the ring
+ * still has room for the buffer afterwards.
+ */
 static void rdsx_verbs_window_grow(struct rdsx_verbs_link *vl)
 	__must_hold(&vl->rx.lock)
 {
@@ -179,7 +183,7 @@ static void rdsx_verbs_window_grow(struct rdsx_verbs_link *vl)
 	}
 }
 
-/* A window that was not even half used in a whole interval shrinks to what was. */
+/* If an interval had fewer data frames than half the window, the window shrinks to their count. */
 static void rdsx_verbs_window_review(struct rdsx_verbs_link *vl)
 {
 	struct rdsx_receiver *rx = &vl->rx;
@@ -200,7 +204,7 @@ static void rdsx_verbs_window_review(struct rdsx_verbs_link *vl)
 	rdsx_link_wake_at(&vl->link, rx->review_at);
 }
 
-/* From the work item, which kicks the poster afterwards. */
+/* The work item calls this, and then kicks the link to send any grant or RECLAIM. */
 void rdsx_verbs_window_service(struct rdsx_verbs_link *vl)
 {
 	spin_lock_bh(&vl->rx.lock);
@@ -209,7 +213,7 @@ void rdsx_verbs_window_service(struct rdsx_verbs_link *vl)
 	spin_unlock_bh(&vl->rx.lock);
 }
 
-/* Posts the minimum, which the handshake offers and so is not counted as posted (C12). */
+/* Posts the minimum window. The handshake grants its credits, so they are not counted (C12). */
 int rdsx_verbs_window_init(struct rdsx_verbs_link *vl)
 {
 	struct rdsx_receiver *rx = &vl->rx;

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Keys for regions. Each has a memory region of the device to itself, which is
- * destroyed to revoke the key. That needs no link, and the key does not come
- * back after 256 uses as that of a pooled one would.
+ * Creating, registering and revoking MRs.
+ *
+ * Each struct rdsx_mr has an ib_mr to itself, which is destroyed to revoke the rkey. That
+ * needs no link, and the rkey does not recur after 256 uses as that of a pooled MR would.
  */
 #include <linux/wait_bit.h>
 
 #include "rdma.h"
 
-/* A key that cannot be registered must not take links down for ever. */
+/* A failed REG_MR resets its link, so an MR that cannot be registered is given up eventually. */
 #define RDSX_MR_FAILURES_MAX	8
 
 struct rdsx_reg_chain {
@@ -16,7 +17,11 @@ struct rdsx_reg_chain {
 	struct rdsx_verbs_mr	*vmr;
 };
 
-/* Held for reading to make or destroy a key, and for writing to take a device's away. */
+/*
+ * Creating or destroying an MR holds this for reading. Device removal unlinks the device and
+ * then takes this for writing, so a device that a reader has found usable stays until the
+ * reader unlocks, and no MR is added to it after rdsx_verbs_mrs_remove_device().
+ */
 static DECLARE_RWSEM(rdsx_mrs_lock);
 
 static struct rdsx_verbs_mr *rdsx_verbs_mr(struct rdsx_mr *mr)
@@ -34,8 +39,8 @@ static int rdsx_verbs_mr_map(struct rdsx_verbs_mr *vmr, struct rdsx_device *dev)
 	struct rdsx_pinned *memory = &vmr->mr.memory;
 	int mapped, err;
 
-	mapped =
-		ib_dma_map_sg(dev->ib_dev, memory->sg, memory->count, rdsx_verbs_mr_direction(vmr));
+	mapped = ib_dma_map_sg(dev->ib_dev, memory->sg, memory->count,
+			       rdsx_verbs_mr_direction(vmr));
 	if (!mapped)
 		return -ENOMEM;
 	vmr->ib_mr = ib_alloc_mr(dev->pd, IB_MR_TYPE_MEM_REG, memory->count);
@@ -47,7 +52,10 @@ static int rdsx_verbs_mr_map(struct rdsx_verbs_mr *vmr, struct rdsx_device *dev)
 		err = -EIO;
 		goto deregister;
 	}
-	/* Peers count from the first page, but what precedes the region there stays shut. */
+	/*
+	 * Remote addresses count from the first page's start, but the MR excludes the bytes
+	 * before the user's memory.
+	 */
 	vmr->ib_mr->iova = memory->sg->offset;
 	vmr->mr.rkey = vmr->ib_mr->rkey;
 	return 0;
@@ -125,7 +133,12 @@ void rdsx_verbs_mr_revoke(struct rdsx_mr *mr)
 	mutex_lock(&vmr->lock);
 	vmr->revoked = true;
 	mutex_unlock(&vmr->lock);
-	/* A request in a send queue points to the device's region, which must outlast it. */
+	/*
+	 * A posted REG_MR WR points to the ib_mr, which must outlast the WR. Links test
+	 * @revoked and post under vmr->lock, so none posts another from here on. A link that
+	 * has posted one clears @reg_link when the WR succeeds, or else once its QP is
+	 * destroyed.
+	 */
 	wait_var_event(vmr, !rdsx_verbs_mr_reg_link(vmr));
 
 	down_read(&rdsx_mrs_lock);
@@ -154,7 +167,7 @@ void rdsx_verbs_mr_sync(struct rdsx_mr *mr, bool for_cpu)
 	mutex_unlock(&vmr->lock);
 }
 
-/* For a device that has no links left. The pages stay pinned until their regions are freed. */
+/* The device has no links left. The pages stay pinned until the core frees each MR. */
 void rdsx_verbs_mrs_remove_device(struct rdsx_device *dev)
 {
 	struct rdsx_verbs_mr *vmr, *next;
@@ -175,9 +188,14 @@ static struct rdsx_verbs_mr *rdsx_verbs_reg_chain_mr(struct rdsx_wr_chain *chain
 
 static void rdsx_verbs_mr_clear_reg_link(struct rdsx_verbs_mr *vmr)
 {
-	/* Pairs with the acquire in rdsx_verbs_mr_reg_link(). */
+	/*
+	 * The caller has updated @valid or @failures without vmr->lock, while another link
+	 * may be in rdsx_verbs_mr_register(). If that link saw no @reg_link but the old
+	 * values, it would register a valid rkey again. This release pairs with the acquire
+	 * in rdsx_verbs_mr_reg_link() to prevent that.
+	 */
 	smp_store_release(&vmr->reg_link, NULL);
-	/* As wake_up_var() needs. */
+	/* wake_up_var() needs a full barrier between the store and its test for waiters. */
 	smp_mb();
 	wake_up_var(vmr);
 }
@@ -222,8 +240,7 @@ static int rdsx_verbs_mr_access(const struct rdsx_verbs_mr *vmr)
 		return IB_ACCESS_REMOTE_READ;
 	return IB_ACCESS_REMOTE_READ | IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE |
 	       (rdsx_verbs_device_has_atomic(vmr->dev->ib_dev, RDSX_ATOMIC_FADD) ?
-			IB_ACCESS_REMOTE_ATOMIC :
-			0);
+		IB_ACCESS_REMOTE_ATOMIC : 0);
 }
 
 static bool rdsx_verbs_mr_post(struct rdsx_verbs_link *vl, struct rdsx_verbs_mr *vmr)
@@ -235,7 +252,11 @@ static bool rdsx_verbs_mr_post(struct rdsx_verbs_link *vl, struct rdsx_verbs_mr 
 		.key = vmr->mr.rkey,
 		.access = rdsx_verbs_mr_access(vmr),
 	};
-	/* To register a key that is valid would be fatal; to invalidate one that is not, is not. */
+	/*
+	 * A failed REG_MR may have left the rkey valid, so a retry invalidates it first.
+	 * Registering a valid rkey is fatal to the QP; invalidating an invalid one is
+	 * harmless.
+	 */
 	struct ib_send_wr invalidate = {
 		.next = &reg.wr, .opcode = IB_WR_LOCAL_INV, .ex.invalidate_rkey = vmr->mr.rkey,
 	};
@@ -251,7 +272,12 @@ static bool rdsx_verbs_mr_post(struct rdsx_verbs_link *vl, struct rdsx_verbs_mr 
 	return true;
 }
 
-/* Return: whether what this link sends from now on finds the key as valid as it can be. */
+/*
+ * The caller holds vmr->lock.
+ *
+ * Return: true if this link need not wait for the MR: the rkey is valid, or its REG_MR is on
+ * this SQ ahead of any later frame, or this link can never make it valid.
+ */
 static bool rdsx_verbs_mr_register(struct rdsx_verbs_link *vl, struct rdsx_verbs_mr *vmr)
 {
 	struct rdsx_verbs_link *reg_link = rdsx_verbs_mr_reg_link(vmr);
@@ -264,17 +290,18 @@ static bool rdsx_verbs_mr_register(struct rdsx_verbs_link *vl, struct rdsx_verbs
 	if (vmr->dev != vl->dev || reg_link == vl)
 		return true;
 	/*
-	 * Behind other requests it would depend on this peer, and hold up the links
-	 * that wait for it. rxe would also repeat it with them, and then fail.
+	 * Drain the SQ before REG_MR. Behind other WRs, the REG_MR would depend on this
+	 * link's peer, and hold up other links that wait for the same MR. rxe would also
+	 * repeat the REG_MR when it retransmits those WRs, and then fail.
 	 */
 	if (!reg_link)
 		return rdsx_verbs_sq_drain(vl) && rdsx_verbs_mr_post(vl, vmr);
-	/* Another link is at it. That is rare, and soon over one way or the other. */
+	/* Another link is registering the MR. That is rare and soon over, so poll. */
 	rdsx_link_wake_at(&vl->link, jiffies + 1);
 	return false;
 }
 
-/* Registers the regions that a held datagram waits for. Return: false if it has to wait. */
+/* Registers the MRs that the datagram of @ctx waits for. Return: false if it must wait longer. */
 bool rdsx_verbs_mrs_register(struct rdsx_verbs_link *vl, const struct rdsx_tx_ctx *ctx)
 {
 	u64 *reg_seq = &vl->chains.cursor.reg_seq;
@@ -293,7 +320,7 @@ bool rdsx_verbs_mrs_register(struct rdsx_verbs_link *vl, const struct rdsx_tx_ct
 	return done;
 }
 
-/* @ib_dev is as for rdsx_verbs_mr_open(). */
+/* @ib_dev may be NULL, or a device that has gone since it was looked up. */
 int rdsx_verbs_check_atomic(const struct ib_device *ib_dev, enum rdsx_rdma_opcode opcode)
 {
 	int err = -ENODEV;

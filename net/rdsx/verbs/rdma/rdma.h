@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The work requests that are not frames: REG_MR, READ, WRITE and atomics. They need no
- * credit, and have places of their own in the send queue. Only a link's work item posts them.
+ * The WRs that are not frames: REG_MR, READ, WRITE and atomics. They need no credit, and have
+ * RDSX_RDMA_WRS entries of the SQ to themselves. Only a link's work item posts them.
  */
 #ifndef _RDSX_VERBS_RDMA_H
 #define _RDSX_VERBS_RDMA_H
@@ -11,9 +11,9 @@
 struct rdsx_wr_chain;
 
 /**
- * struct rdsx_wr_chain_ops - what a kind of errand does when it is over
- * @completed: optional; a request has completed, the last or a failed one. Softirq.
- * @finish: optional; the device is done with it. No @success if the link has failed first.
+ * struct rdsx_wr_chain_ops - the callbacks of one kind of WR chain
+ * @completed: optional; the chain's last WR has completed, or any WR has failed. Runs in a softirq.
+ * @finish: optional; the device is done with the chain. @success is false if the link failed first.
  * @release: optional; follows @finish, but for a failed link only once its QP is gone
  */
 struct rdsx_wr_chain_ops {
@@ -22,7 +22,10 @@ struct rdsx_wr_chain_ops {
 	void (*release)(struct rdsx_wr_chain *chain);
 };
 
-/* A chain of requests. It begins an allocation, which is freed when it is over. */
+/*
+ * WRs that are posted together. This must be the first member of its container, which is
+ * kfree()d through it after ->release().
+ */
 struct rdsx_wr_chain {
 	const struct rdsx_wr_chain_ops	*ops;
 	struct list_head		node;
@@ -34,15 +37,16 @@ struct rdsx_wr_chain {
 
 struct rdsx_verbs_mr {
 	struct rdsx_mr		mr;
-	struct mutex		lock;		/* all below */
-	struct rdsx_device	*dev;		/* NULL once the key is gone */
+	struct mutex		lock;		/* protects the members below */
+	struct rdsx_device	*dev;		/* NULL once @ib_mr is destroyed */
 	struct ib_mr		*ib_mr;
-	struct list_head	dev_node;	/* also under the device's regions_lock */
+	struct list_head	dev_node;	/* also under the device's mrs_lock */
 	struct rdsx_siw_pages	*siw_pages;
-	struct rdsx_verbs_link	*reg_link;	/* its completion clears this without the lock */
-	bool			valid;		/* set just before that */
-	u8			failures;	/* each may have left it valid, or not */
-	bool			revoked;
+	/* The link with a REG_MR posted. It writes these three without @lock when the WR ends. */
+	struct rdsx_verbs_link	*reg_link;
+	bool			valid;		/* a REG_MR has succeeded */
+	u8			failures;	/* of REG_MR; each may have left the rkey valid */
+	bool			revoked;	/* no more REG_MR may be posted */
 };
 
 /* wr.c */

@@ -1,18 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * READs, WRITEs and atomics, in pieces that fit the send queue.
+ * READs, WRITEs and atomics, split into rw chains that fit the SQ. An rw chain is one
+ * rdma_rw_ctx or one atomic.
  *
- * A SEND is ordered behind a WRITE, so the message follows that at once. For
- * anything else it waits for the completion. IB_SEND_FENCE would be quicker, but
- * on siw it also holds back the answers to the peer's READs, and two ends deadlock.
+ * A SEND is ordered behind a WRITE, so the datagram follows a WRITE at once. After a READ or
+ * an atomic, the datagram waits for the completion. IB_SEND_FENCE would be quicker, but on
+ * siw it also holds back the responses to the peer's READs, and the two ends can deadlock.
  */
 #include <rdma/rw.h>
 
 #include "rdma.h"
 
-/* Half of the places, so that one piece can be prepared while another runs. */
+/* A chain takes at most half the reserved WRs, so that one can be prepared while another runs. */
 #define RDSX_RW_CHAIN_WRS	(RDSX_RDMA_WRS / 2)
-/* What rdma_rw puts in one registration at most. */
+/* The most pages that rdma_rw puts in one MR. */
 #define RDSX_SINK_PAGES		256U
 
 struct rdsx_rw_chain {
@@ -48,7 +49,7 @@ static void rdsx_verbs_rw_completed(struct rdsx_wr_chain *chain, enum ib_wc_stat
 		rdsx_verbs_rw_chain(chain)->op->error = RDS_RDMA_OTHER_ERROR;
 		break;
 	default:
-		/* Drivers have many names for a link that breaks. */
+		/* Drivers have many statuses for a broken link, which is no error of the op. */
 		break;
 	}
 }
@@ -62,8 +63,7 @@ static void rdsx_verbs_rw_finish(struct rdsx_verbs_link *vl, struct rdsx_wr_chai
 	if (rdsx_opcode_is_atomic(rw->op->opcode))
 		ib_dma_unmap_sg(vl->dev->ib_dev, rw->sg, rw->count, direction);
 	else
-		rdma_rw_ctx_destroy(&rw->rw_ctx, vl->qp, vl->port, rw->sg, rw->count,
-				    direction);
+		rdma_rw_ctx_destroy(&rw->rw_ctx, vl->qp, vl->port, rw->sg, rw->count, direction);
 	if (rw->op->opcode != RDSX_RDMA_WRITE)
 		vl->chains.cursor.pending_reads--;
 }
@@ -115,7 +115,7 @@ static int rdsx_verbs_rw_post_atomic(struct rdsx_verbs_link *vl, struct rdsx_rw_
 		.swap_mask = op->swap_mask,
 	};
 
-	/* The address may have moved to another device since the send call. */
+	/* The address may have moved to another device since sendmsg() checked for atomics. */
 	if (!rdsx_verbs_device_has_atomic(vl->dev->ib_dev, op->opcode))
 		return -EOPNOTSUPP;
 	rw->count = 1;
@@ -127,7 +127,7 @@ static int rdsx_verbs_rw_post_atomic(struct rdsx_verbs_link *vl, struct rdsx_rw_
 	return 0;
 }
 
-/* On such a device rdma_rw registers what a READ fills. The link has one region for that. */
+/* On such a device rdma_rw registers a READ's local buffer, the sink. The QP has one MR for it. */
 static bool rdsx_verbs_reads_need_sink(const struct rdsx_verbs_link *vl)
 {
 	return rdma_protocol_iwarp(vl->dev->ib_dev, vl->port) || vl->dev->ib_dev->attrs.max_sgl_rd;
@@ -144,7 +144,7 @@ static unsigned int rdsx_verbs_rw_nents(const struct rdsx_verbs_link *vl,
 	if (!rdsx_verbs_reads_need_sink(vl))
 		return min(left, RDSX_RW_CHAIN_WRS * vl->qp->max_read_sge);
 
-	/* A region can have no gap. */
+	/* The pages of one MR must have no gap between them. */
 	left = min3(left, RDSX_SINK_PAGES, vl->dev->ib_dev->attrs.max_fast_reg_page_list_len);
 	for (i = 1; i < left; i++)
 		if (sg[i].offset || sg[i - 1].offset + sg[i - 1].length != PAGE_SIZE)
@@ -172,7 +172,7 @@ static int rdsx_verbs_rw_post_rdma(struct rdsx_verbs_link *vl, struct rdsx_rw_ch
 	return 0;
 }
 
-/* If the peer has left no room for READs and atomics, one would block the queue for good. */
+/* If the peer offered no responder resources, a READ or atomic would block the SQ for ever. */
 static bool rdsx_verbs_qp_may_read(struct rdsx_verbs_link *vl)
 {
 	struct ib_qp_init_attr init;
@@ -180,11 +180,11 @@ static bool rdsx_verbs_qp_may_read(struct rdsx_verbs_link *vl)
 
 	if (!vl->chains.may_read)
 		vl->chains.may_read = ib_query_qp(vl->qp, &attr, IB_QP_MAX_QP_RD_ATOMIC, &init) ||
-				       attr.max_rd_atomic;
+				      attr.max_rd_atomic;
 	return vl->chains.may_read;
 }
 
-/* Return: false if it has to wait. */
+/* Posts the next rw chain of @op. Return: false if the caller must wait, or the link has failed. */
 static bool rdsx_verbs_rw_post_next(struct rdsx_verbs_link *vl, struct rdsx_dgram *dgram,
 				    struct rdsx_rdma_op *op)
 {
@@ -206,7 +206,7 @@ static bool rdsx_verbs_rw_post_next(struct rdsx_verbs_link *vl, struct rdsx_dgra
 		return true;
 	kfree(rw);
 
-	/* EAGAIN: an earlier piece has the sink, and its completion will wake us. */
+	/* On -EAGAIN, an earlier chain has the sink MR, and its completion wakes us. */
 	if (err == -ENOMEM) {
 		rdsx_link_wake_at(&vl->link, jiffies + RDSX_MEMORY_RETRY);
 	} else if (err != -EAGAIN) {
@@ -217,7 +217,7 @@ static bool rdsx_verbs_rw_post_next(struct rdsx_verbs_link *vl, struct rdsx_dgra
 	return false;
 }
 
-/* Posts what it can of a held datagram's transfers. Return: whether the datagram may leave. */
+/* Posts what it can of the RDMA operations of @dgram. Return: whether the datagram may be sent. */
 bool rdsx_verbs_rw_advance(struct rdsx_verbs_link *vl, struct rdsx_dgram *dgram)
 {
 	struct rdsx_rdma_cursor *cursor = &vl->chains.cursor;

@@ -6,7 +6,7 @@
  */
 #include "rdma.h"
 
-/* From the work item of a link that is running. It kicks the poster afterwards. */
+/* The work item calls this for a running link, and kicks the link afterwards. */
 void rdsx_verbs_rdma_service(struct rdsx_verbs_link *vl)
 {
 	struct rdsx_dgram *dgram;
@@ -16,7 +16,12 @@ void rdsx_verbs_rdma_service(struct rdsx_verbs_link *vl)
 	if (!vl->tx.sq_stopped)
 		rdsx_verbs_siw_service(vl);
 
-	/* The frames before it have been posted by the time that the lock is free. */
+	/*
+	 * The transmit context sets rdma_pending and wakes the work item while it is still
+	 * building a batch, and posts that batch before it drops tx.lock. Reading the flag
+	 * under the lock thus ensures that the datagram's WRs cannot overtake the frames
+	 * before it.
+	 */
 	spin_lock_bh(&vl->tx.lock);
 	dgram = vl->tx.rdma_pending ? vl->tx.dgram : NULL;
 	spin_unlock_bh(&vl->tx.lock);

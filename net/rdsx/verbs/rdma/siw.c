@@ -1,18 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The pages of revoked regions, on siw.
+ * Deferred release of the pages of revoked MRs, on siw.
  *
- * siw goes on reading a region for a READ that it has begun to answer, even
- * once the region is destroyed, and holds no reference to the pages. It sends
- * one thing at a time, though. So we hold them until each link has completed a
- * request that was posted later.
+ * siw goes on reading an MR for a READ that it has begun to answer, even after the MR is
+ * destroyed, and holds no reference to the pages. But a siw QP sends one message at a time.
+ * So we hold the pages until each link of the device has completed a WR that was posted after
+ * the MR's destruction. That happens in rounds: in each, every link posts a zero-length
+ * WRITE.
  */
 #include <linux/mm.h>
 #include <linux/wait_bit.h>
 
 #include "rdma.h"
 
-/* Between two rounds: so long, and as much again for each ten links. */
+/* The delay between two rounds, which grows by as much again for each ten links. */
 #define RDSX_SIW_DELAY_MS	100
 
 struct rdsx_siw_pages {
@@ -21,7 +22,7 @@ struct rdsx_siw_pages {
 	struct page		*pages[];
 };
 
-/* These pages count against no user's limit, so new regions wait while there are many. */
+/* Deferred pages count against no user's limit, so new MRs wait while there are many. */
 static bool rdsx_verbs_siw_has_room(struct rdsx_device *dev)
 {
 	return atomic_long_read(&dev->siw_nr_pages) < totalram_pages() / 8;
@@ -48,7 +49,7 @@ static void rdsx_verbs_siw_schedule(struct rdsx_device *dev)
 	queue_delayed_work(system_dfl_wq, &dev->siw_work, msecs_to_jiffies(ms));
 }
 
-/* After the region's key has been destroyed. Consumes @siw_pages. */
+/* The caller has destroyed the ib_mr. This function takes over @siw_pages. */
 void rdsx_verbs_siw_defer_put(struct rdsx_device *dev, struct rdsx_siw_pages *siw_pages,
 			      const struct rdsx_pinned *memory)
 {
@@ -73,7 +74,7 @@ static void rdsx_verbs_siw_put_pages(struct rdsx_device *dev, struct llist_node 
 			put_page(siw_pages->pages[--siw_pages->count]);
 		kfree(siw_pages);
 	}
-	/* As wake_up_var() needs. */
+	/* wake_up_var() needs a full barrier between the update and its test for waiters. */
 	smp_mb();
 	wake_up_var(&dev->siw_nr_pages);
 }
@@ -93,6 +94,11 @@ static void rdsx_verbs_siw_request_flush(struct rdsx_verbs_link *vl)
 	rdsx_link_wake(&vl->link);
 }
 
+/*
+ * Ends a round once no link is left to wait for, and starts the next. Links may finish while
+ * others are still being asked, so @siw_links starts at 1 and cannot reach 0 before all have
+ * been asked. Whoever brings it to 0 queues this work again.
+ */
 static void rdsx_verbs_siw_work(struct work_struct *work)
 {
 	struct rdsx_device *dev = container_of(work, struct rdsx_device, siw_work.work);
@@ -108,7 +114,7 @@ static void rdsx_verbs_siw_work(struct work_struct *work)
 	rdsx_verbs_siw_count_down(dev);
 }
 
-/* The link reads no region that was revoked before this round. */
+/* The link's WRITE has completed, or its QP is gone: it reads no page of this round any more. */
 void rdsx_verbs_siw_flushed(struct rdsx_verbs_link *vl)
 {
 	vl->chains.siw_flushing = false;
@@ -123,8 +129,9 @@ static void rdsx_verbs_siw_flush_finish(struct rdsx_verbs_link *vl, struct rdsx_
 		rdsx_verbs_siw_flushed(vl);
 }
 
-static const struct rdsx_wr_chain_ops rdsx_siw_flush_ops = { .finish =
-								     rdsx_verbs_siw_flush_finish };
+static const struct rdsx_wr_chain_ops rdsx_siw_flush_ops = {
+	.finish	= rdsx_verbs_siw_flush_finish
+};
 
 void rdsx_verbs_siw_service(struct rdsx_verbs_link *vl)
 {
@@ -139,7 +146,7 @@ void rdsx_verbs_siw_init(struct rdsx_device *dev)
 	INIT_DELAYED_WORK(&dev->siw_work, rdsx_verbs_siw_work);
 }
 
-/* For a device that has no links and no regions left. */
+/* The device has no links and no MRs left. */
 void rdsx_verbs_siw_exit(struct rdsx_device *dev)
 {
 	cancel_delayed_work_sync(&dev->siw_work);

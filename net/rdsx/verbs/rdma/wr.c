@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Posting chains of work requests that are not frames, and reaping their completions. */
+/* Posting chains of WRs that are not frames, reaping their completions, and draining the SQ. */
 #include "rdma.h"
 
 static void rdsx_verbs_wr_chain_completed(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *chain,
@@ -7,14 +7,14 @@ static void rdsx_verbs_wr_chain_completed(struct rdsx_verbs_link *vl, struct rds
 {
 	if (chain->ops->completed)
 		chain->ops->completed(chain, wc->status);
-	/* A user's bad key is no breach of the protocol. */
+	/* A user's bad rkey can cause this status, so it is not a protocol error. */
 	if (wc->status == IB_WC_REM_INV_REQ_ERR)
 		rdsx_verbs_fail(vl, RDSX_REASON_IO_ERROR);
 	else if (wc->status != IB_WC_SUCCESS)
 		rdsx_verbs_wc_error(vl, wc);
 }
 
-/* These are not signalled, so it has failed. */
+/* Only a chain's last WR is signalled. An unsignalled WR completes only on error. */
 static void rdsx_verbs_wr_chain_other_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct rdsx_wr_chain *chain = container_of(wc->wr_cqe, struct rdsx_wr_chain, other_cqe);
@@ -31,12 +31,19 @@ static void rdsx_verbs_wr_chain_last_done(struct ib_cq *cq, struct ib_wc *wc)
 	/* Completions of a failing QP need not be in order. Teardown ends the rest. */
 	if (rdsx_link_failed(&vl->link))
 		return;
-	/* Pairs with the acquire in rdsx_verbs_wr_chains_reap(), after which it may be freed. */
+	/*
+	 * The work item may free the chain as soon as it sees @done, so this store is the
+	 * last access to the chain. It pairs with the acquire in rdsx_verbs_wr_chains_reap(),
+	 * so that ->finish() and ->release() see what ->completed() wrote.
+	 */
 	smp_store_release(&chain->done, true);
 	rdsx_link_wake(&vl->link);
 }
 
-/* Return: zeroed memory; or NULL, and the link will be woken to try again. */
+/*
+ * Return: zeroed memory, or NULL if the SQ has no room for @nr_wrs or memory ran out. After
+ * NULL, a completion or a timer wakes the work item to try again.
+ */
 void *rdsx_verbs_wr_chain_alloc(struct rdsx_verbs_link *vl, size_t size, unsigned int nr_wrs)
 {
 	void *chain;
@@ -49,7 +56,7 @@ void *rdsx_verbs_wr_chain_alloc(struct rdsx_verbs_link *vl, size_t size, unsigne
 	return chain;
 }
 
-/* The link owns the errand afterwards, even if it fails. */
+/* The link owns the chain afterwards, even if the post fails. */
 void rdsx_verbs_wr_chain_post(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *chain,
 			      const struct rdsx_wr_chain_ops *ops, struct ib_send_wr *first)
 {
@@ -67,14 +74,17 @@ void rdsx_verbs_wr_chain_post(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *
 	list_add_tail(&chain->node, &vl->chains.posted);
 	vl->chains.nr_wrs += chain->nr_wrs;
 
-	/* The size of the completion queue rests on this. */
+	/* The size of the CQ relies on this bound. */
 	if (WARN_ON_ONCE(vl->chains.nr_wrs > RDSX_RDMA_WRS))
 		rdsx_verbs_fail(vl, RDSX_REASON_INTERNAL);
 	else if (ib_post_send(vl->qp, first, NULL))
 		rdsx_verbs_fail(vl, RDSX_REASON_IO_ERROR);
 }
 
-/* An empty WRITE, which the peer does not notice. It completes after all that is posted. */
+/*
+ * Posts a zero-length WRITE, which the peer does not notice. Its completion shows that all
+ * earlier WRs have completed.
+ */
 bool rdsx_verbs_post_empty_write(struct rdsx_verbs_link *vl, const struct rdsx_wr_chain_ops *ops)
 {
 	struct rdsx_wr_chain *chain = rdsx_verbs_wr_chain_alloc(vl, sizeof(*chain), 1);
@@ -86,8 +96,11 @@ bool rdsx_verbs_post_empty_write(struct rdsx_verbs_link *vl, const struct rdsx_w
 }
 
 /*
- * Holds all frames back until the held datagram's regions are seen to.
- * Return: true once the send queue has run empty; until then the link will be woken.
+ * Stops the SQ and drains it. No frame is posted until rdsx_verbs_rdma_service() has dealt
+ * with the MRs of the datagram that waits for its RDMA. Unsignalled frames give no
+ * completion, so a zero-length WRITE follows any that may be outstanding.
+ *
+ * Return: true once the SQ has run empty. After false, the work item is woken again.
  */
 bool rdsx_verbs_sq_drain(struct rdsx_verbs_link *vl)
 {
@@ -99,7 +112,7 @@ bool rdsx_verbs_sq_drain(struct rdsx_verbs_link *vl)
 	if (!cursor->drain_posted) {
 		spin_lock_bh(&tx->lock);
 		tx->sq_stopped = true;
-		/* So that next time it may know that the queue is empty, and save a round trip. */
+		/* Then a later drain may find the SQ empty, and save the WRITE's round trip. */
 		tx->signal_batches = true;
 		busy = tx->head != READ_ONCE(tx->tail);
 		spin_unlock_bh(&tx->lock);
@@ -132,7 +145,7 @@ void rdsx_verbs_wr_chains_reap(struct rdsx_verbs_link *vl)
 	}
 }
 
-/* Between draining the QP and destroying it. */
+/* The caller has drained the QP, and has not yet destroyed it. */
 void rdsx_verbs_wr_chains_flush(struct rdsx_verbs_link *vl)
 {
 	struct rdsx_wr_chain *chain;
@@ -142,7 +155,7 @@ void rdsx_verbs_wr_chains_flush(struct rdsx_verbs_link *vl)
 			chain->ops->finish(vl, chain, chain->done);
 }
 
-/* Once the QP and its completion queue are gone. */
+/* The caller has destroyed the QP and its CQ. */
 void rdsx_verbs_wr_chains_exit(struct rdsx_verbs_link *vl)
 {
 	struct rdsx_wr_chain *chain, *next;
