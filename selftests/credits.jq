@@ -10,7 +10,7 @@
 		text: ("\(.remote_addr) to \(.local_addr), TOS \(.tos): \($sender.send_credits) to send, " +
 			"\(.posted_credits) posted, a window of \(.window)\n")
 	}]
-| if length == 0 then "no native RDMA link is up at both ends\n" | halt_error(1)
+| if length == 0 then "no RDMA link to an rdsx peer is up at both ends\n" | halt_error(1)
   elif all(.adds_up) then "the credits add up in \(length) directions"
   else map(select(.adds_up | not).text) | add | halt_error(1)
   end

@@ -74,7 +74,7 @@ connections() {
 	grep -o "\"state\":\"$1\"" <<<"$list" | wc -l
 }
 
-# credits_add_up [FABRIC]: on every native RDMA link between the nodes, each buffer of a window
+# credits_add_up [FABRIC]: on every RDMA link between rdsx nodes, each buffer of a window
 # is either a send credit of the other end or a posted credit. That holds only while no frame
 # is on its way, so it waits for rest. It fails if there is no such link, except on TCP.
 credits_add_up() {

@@ -138,7 +138,7 @@ load_intree() { if [[ ${RDSX_WITH_TCP-} ]]; then modprobe rds_tcp; else modprobe
 unload_intree() { unload rds_tcp rds_rdma rds; }
 unload_any() { unload_rdsx && unload_intree; }
 
-# No node loads before all have unloaded, or an old peer could redial a new one.
+# No node loads before all have unloaded, or an old peer could reconnect a new one.
 fresh_rdsx() { on_all unload_any && on_all load_rdsx; }
 fresh_intree() { on_all unload_any && on_all load_intree; }
 

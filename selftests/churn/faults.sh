@@ -97,7 +97,7 @@ move() {
 }
 
 # A service address goes between $node and node 3, and both send from it to the peer.
-# It is lower or higher than the peer's, which decides who dials.
+# It is lower or higher than the peer's, which decides who connects.
 fault_move() {
 	local service
 

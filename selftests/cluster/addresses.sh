@@ -81,7 +81,7 @@ ip -batch - <<<$'link delete inside\nlink delete blue'
 check "NAT that has each host take itself for the lower" on 2 add_nat tcp 10.8.0.2 "$(addr2 tcp 2)"
 check "a send from behind it fails, by name and quietly" fails_quietly 2 10.8.0.2 "$(addr tcp 1)"
 check "the other host logs the cause once" is eval "dmesg | grep -c 'refused.*NAT'" -eq 1
-check "and has no connection to dial" eval "! rdsx-info -n | grep -F $(addr2 tcp 2)"
+check "and has no connection to retry" eval "! rdsx-info -n | grep -F $(addr2 tcp 2)"
 on 2 delete_nat tcp 10.8.0.2
 
 check "NAT that has each take itself for the higher" on 2 add_nat tcp 203.0.113.202 "$(addr tcp 2)"

@@ -23,7 +23,7 @@ peer() {
 	on 2 "$PROGRAMS/bad-peer" "$1" "$(addr2 "$1" 2)" "$(addr "$1" 1)" "${@:2}"
 }
 
-# The ping settles who dials, so that no reset can come of both doing so.
+# The ping settles who connects, so that no reset can come of both doing so.
 start_load() {
 	rdsx-ping -c 1 -W 30 "$(addr "$1" 2)" && resets=$(on 2 counter conn_reset) || return
 	: >/run/load

@@ -14,7 +14,7 @@ qps() {
 all_connections() { echo $(($(connections up) + $(connections connecting) + $(connections down))); }
 
 # The delay keeps each side's requests in flight until the other's have left.
-both_dial() {
+both_connect() {
 	local node
 
 	for node in 1 2; do
@@ -32,7 +32,7 @@ refused_at_limit() {
 for fabric in roce iwarp; do
 	check "$fabric: the modules load" fresh_rdsx || finish
 	check "$fabric: no connection before it is needed" is all_connections -eq 0
-	check "$fabric: both sides dial 16 TOS values at once" both_dial $fabric
+	check "$fabric: both sides connect 16 TOS values at once" both_connect $fabric
 	on_all netem $fabric
 	check "$fabric: some requests crossed" is total fabric_counter $fabric connect_raced -gt 0
 	check "$fabric: each side has 16 connections" is total connections up -eq 32
@@ -46,7 +46,7 @@ for fabric in roce iwarp; do
 
 	check "$fabric: the last ACKs are in" wait_for 20 quiet $fabric 0.5
 	rdsx-drive reset "$(addr $fabric 1)"
-	check "$fabric: with nothing to send, nobody dials again" \
+	check "$fabric: with nothing to send, nobody connects again" \
 		wait_for 20 is total connections down -ge 16
 	check "$fabric: and the QPs are gone" wait_for 20 is total qps $fabric -eq 0
 

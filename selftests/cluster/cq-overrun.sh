@@ -41,7 +41,7 @@ for fabric in roce iwarp; do
 	on_all set_fabric $fabric max_send_wr $SENDS min_recv_wr "$receives" max_recv_wr "$receives"
 	check "$fabric: traffic starts" start_traffic $fabric -s 256K -a 256K || finish
 	flows 4
-	check "$fabric: the CQ holds both rings, the errands and two drain markers" \
+	check "$fabric: the CQ holds both rings, the RDMA work requests and two drain markers" \
 		is cq_entries $fabric -eq $((SENDS + ERRANDS + receives + 2))
 	check "$fabric: flushes complete" flush_full_rings $fabric
 	check "$fabric: the send ring was full" is fabric_counter $fabric tx_ring_full -gt 0

@@ -16,7 +16,7 @@ peer_is_idle() {
 }
 
 # Linux 7.3 unloads its RDS without waiting for connections to close, and leaks
-# them. So we leave first, and the peer tries only once to dial us again.
+# them. So we leave first, and the peer tries only once to connect to us again.
 part() {
 	on 2 set_core reconnect_max_delay_ms 1000000000 reconnect_min_delay_ms 1000000000 &&
 		unload_rdsx && wait_for "$PATIENCE" peer_is_idle && sleep 1 &&
@@ -34,15 +34,15 @@ transfers() {
 	return "$status"
 }
 
-for dialler in 1 2; do
-	((dialler == 1)) || check "the peer lets go when we leave" part
+for initiator in 1 2; do
+	((initiator == 1)) || check "the peer lets go when we leave" part
 	check "the modules load" mixed || finish
-	check "node $dialler dials: ping" pings roce $dialler $((3 - dialler))
-	check "node $dialler dials: checked datagrams of up to 64 KiB, both ways" \
+	check "node $initiator connects: ping" pings roce $initiator $((3 - initiator))
+	check "node $initiator connects: checked datagrams of up to 64 KiB, both ways" \
 		stress -S 2 -R 2 -c 25 -s 0-64K -a 0-9K "$(addr roce 1)" "$(addr roce 2)"
 done
 check "IPv6, 1 MiB both ways" stress -c 2 -s 1M "$(addr6 roce 1)" "$(addr6 roce 2)"
-check "TOS 5, both dialling at once" stress -Q 5 -c 50 "$(addr roce 1)" "$(addr roce 2)"
+check "TOS 5, both connecting at once" stress -Q 5 -c 50 "$(addr roce 1)" "$(addr roce 2)"
 check "the last datagram is acknowledged, unasked by the program" stream roce 1 2 -n 3
 
 check "a small receive limit holds our sender back" \
@@ -63,11 +63,11 @@ check "the peer lets go when we leave" part
 
 check "the modules load" mixed || finish
 check "the peer turns its flow control on" on 2 set_core ib/flow_control 1
-for dialler in 1 2; do
-	check "with that, node $dialler dials" on $dialler rdsx-ping -q -c 1 -W "$PATIENCE" \
-		-Q $dialler "$(addr roce $((3 - dialler)))"
+for initiator in 1 2; do
+	check "with that, node $initiator connects" on $initiator rdsx-ping -q -c 1 -W "$PATIENCE" \
+		-Q $initiator "$(addr roce $((3 - initiator)))"
 	check "and more datagrams pass than its ring holds" \
-		stress -Q $dialler -d 32 -c 1500 "$(addr roce 1)" "$(addr roce 2)"
+		stress -Q $initiator -d 32 -c 1500 "$(addr roce 1)" "$(addr roce 2)"
 done
 check "the peer lets go when we leave" part
 finish

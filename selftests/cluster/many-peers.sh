@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# 256 connections dial at once: towards one node, while attempts fail half-way;
+# 256 connections connect at once: towards one node, while attempts fail half-way;
 # and from one node, while another peer is unreachable.
 # build: test
 # kernels: 6.12 debug
@@ -22,7 +22,7 @@ storm() {
 }
 
 # The time, in the quicker of two rounds, until 90% are back after a reset of all.
-redial_us() {
+reconnect_us() {
 	local rounds
 
 	rounds=$(mesh -r -n 2 -q 2 "$(addr "$1" 1)" "$(many_addrs "$1" 2 128)") || return
@@ -33,9 +33,9 @@ redial_us() {
 as_fast() {
 	local alone=$2 beside
 
-	beside=$(redial_us "$1") || return
+	beside=$(reconnect_us "$1") || return
 	echo "$1: 90% were back in $((alone / 1000)) ms alone, $((beside / 1000)) ms beside a dead peer" |
-		tee /run/redial
+		tee /run/reconnect
 	((beside < 2 * alone + 1000000))
 }
 
@@ -66,17 +66,17 @@ for fabric in roce iwarp; do
 	check "$fabric: the modules load" restart $fabric || finish
 	start_ready echo on 2 rdsx-drive echo -q 2 "$(many_addrs $fabric 2 128)"
 	mesh -q 2 "$(addr $fabric 1)" "$(many_addrs $fabric 2 128)" >/dev/null
-	alone=$(redial_us $fabric)
+	alone=$(reconnect_us $fabric)
 	start dead mesh -W 600 -q 256 "$(addr2 $fabric 1)" "$(addr $fabric 77)"
 	check "$fabric: look-ups of a dead peer fail" \
 		wait_for "$PATIENCE" is counter conn_attempt_failed -gt 3
 	check "$fabric: 90% of 256 connections are back as fast as without it" as_fast $fabric "$alone"
-	note </run/redial
+	note </run/reconnect
 	check "$fabric: attempts had to take turns" is fabric_counter $fabric connect_waited -gt 0
 	check "$fabric: at most 64 look-ups ran at once" is hook peak_lookups -le 64
 	check "$fabric: the dead peer is reached once it is there" \
 		revive $fabric "$(counter conn_established)"
-	# Its other connections are still dialling, so the links are not at rest yet.
+	# Its other connections are still connecting, so the links are not at rest yet.
 	wait_for "$PATIENCE" is connections up -ge 512 >/dev/null
 	check "$fabric: the credits add up" credits_add_up $fabric
 

@@ -14,7 +14,7 @@ no_rdma_resources() {
 
 no_trace() {
 	! grep -i '^rds' /proc/modules /proc/slabinfo /proc/net/protocols &&
-		! pgrep -l '^(kworker/R-)?rdsx(_dial)?$' && [[ ! -e /proc/sys/net/rds ]]
+		! pgrep -l '^(kworker/R-)?rdsx(_connect)?$' && [[ ! -e /proc/sys/net/rds ]]
 }
 
 # Many failures in a row, of which the log may show only a few.

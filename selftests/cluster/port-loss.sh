@@ -10,7 +10,7 @@
 . "$(dirname "$0")/../faults.sh"
 
 TRAFFIC_ADDR=addr2
-# A dial on iWARP cannot be called off before siw's own timeout of 10 s.
+# A connect on iWARP cannot be called off before siw's own timeout of 10 s.
 QUICKLY=15
 
 small_window() { set_fabric "$1" max_recv_wr 4; }
@@ -28,7 +28,7 @@ out_of_credits() {
 enter_throttled() { on 2 hook hold_frames Y && wait_for "$PATIENCE" out_of_credits "$1"; }
 leave_throttled() { on 2 hook hold_frames N; }
 
-# The datagram gives it a reason to dial, whatever the load had queued.
+# The datagram gives it a reason to connect, whatever the load had queued.
 enter_connecting() {
 	on 2 netem "$1" loss 100% && rdsx-drive reset "$(addr2 "$1")" &&
 		start waiting rdsx-ping -q -c 1 -W "$PATIENCE" -I "$(addr2 "$1")" "$(addr2 "$1" 2)" &&

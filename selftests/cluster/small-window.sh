@@ -18,22 +18,22 @@ silent() {
 }
 
 for window in 4 8; do
-	for dialler in 1 2; do
+	for initiator in 1 2; do
 		check "the modules load" fresh_rdsx || finish
 		on_all set_core ack_delay_ms 0
 		for fabric in roce iwarp; do
-			name="$fabric, window $window, node $dialler dials"
+			name="$fabric, window $window, node $initiator connects"
 			on_all set_fabric $fabric max_recv_wr $window heartbeat_ms 0
 			# The initiator's QP is the one that does not retry an overrun.
-			check "$name: connected" pings $fabric $dialler $((3 - dialler))
+			check "$name: connected" pings $fabric $initiator $((3 - initiator))
 			check "$name: 1 MiB datagrams all arrive" stress -o -s 1M -c 6 \
 				"$(addr $fabric 1)/send" "$(addr $fabric 2)/recv"
 			check "$name: the sender ran out of credits" \
 				is fabric_counter $fabric tx_throttle -gt 0
 			check "$name: the wire falls silent" silent $fabric
 		done
-		check "window $window, node $dialler dials: no reset" is total counter conn_reset -eq 0
-		check "window $window, node $dialler dials: the credits add up" credits_add_up
+		check "window $window, node $initiator connects: no reset" is total counter conn_reset -eq 0
+		check "window $window, node $initiator connects: the credits add up" credits_add_up
 	done
 done
 finish

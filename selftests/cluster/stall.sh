@@ -37,10 +37,10 @@ prepare() {
 stalled() { sleep 0.5 && quiet "$1" 2 && running sink; }
 
 for fabric in roce iwarp; do
-	for dialler in 1 2; do
-		name="$fabric, node $dialler dials"
+	for initiator in 1 2; do
+		name="$fabric, node $initiator connects"
 
-		check "$name, no refetch: connected" prepare $fabric $dialler Y || finish
+		check "$name, no refetch: connected" prepare $fabric $initiator Y || finish
 		check "$name, no refetch: the race is forced" force_race $fabric
 		# So that the rest cannot stall by chance. This sends nothing.
 		on 2 hook skip_refetch N
@@ -51,7 +51,7 @@ for fabric in roce iwarp; do
 		pkill rdsx-drive
 		wait
 
-		check "$name: connected" prepare $fabric $dialler N || finish
+		check "$name: connected" prepare $fabric $initiator N || finish
 		check "$name: the race is forced" force_race $fabric
 		check "$name: traffic flows" succeeds sink
 		check "$name: the refetch found the credits" \

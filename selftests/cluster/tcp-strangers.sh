@@ -87,8 +87,8 @@ false_cues() {
 	done
 }
 
-# A plain peer sends 60 KB to a reader that sleeps, and dials again, for twice the limit of 8 MiB.
-flood_by_redialling() {
+# A plain peer sends 60 KB to a reader that sleeps, and connects again, for twice the limit of 8 MiB.
+flood_by_reconnecting() {
 	local fd last='' i before
 
 	{ header 1 0 60000 00051388 00 && head -c 60000 /dev/zero; } >/run/datagram
@@ -134,7 +134,7 @@ check "after a greeting: a control frame with a payload" \
 	violation 'malformed frame' header 0 0 4 00000000 80 00050000000000
 check "each was counted" is on 2 counter conn_protocol_error -eq 5
 check "the traffic was intact throughout" stop_traffic tcp
-check "a plain peer that dials again and again gets no more memory than the limit" flood_by_redialling
+check "a plain peer that connects again and again gets no more memory than the limit" flood_by_reconnecting
 check "the rest is counted as lost" is on 2 counter recv_drop_abandoned -gt 100
 check "nothing that we sent on those streams is kept" \
 	wait_for 10 on 2 eval "! rdsx-info -s -t | grep -F $ASIDE"

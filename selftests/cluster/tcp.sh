@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# The TCP transport: who gets it, who dials, its settings, and network namespaces.
+# The TCP transport: who gets it, who connects, its settings, and network namespaces.
 # timeout: 300
 # shellcheck source=selftests/faults.sh disable=SC2317
 . "$(dirname "$0")/../faults.sh"
@@ -117,7 +117,7 @@ check "and then carries an address that has RDMA" carried_by addr iwarp tcp
 check "the modules load" fresh_rdsx || finish
 check "the higher address reaches the lower" pings tcp 2 1
 check "it gave a cue" is on 2 fabric_counter tcp cues_sent -ge 1
-check "and the lower dialled" is streams d -eq 1
+check "and the lower connected" is streams d -eq 1
 check "no other stream is left" wait_for 10 is streams s -eq 0
 check "small datagrams share socket calls" batches
 check "IPv6, 1 MiB both ways" stress -c 3 -s 1M "$(addr6 tcp 1)" "$(addr6 tcp 2)"
@@ -131,7 +131,7 @@ check "the stream has them" buffers_are 10000 20000
 check "a small buffer shapes the handshake of the side that accepts" is peer_scale 8192 -eq 0
 check "and 0 leaves that to TCP again" is peer_scale 0 -gt 0
 
-# Only node 1 dials: a cue that finds the link up has it dialled again after the next reset.
+# Only node 1 connects: a cue that finds the link up has it connected again after the next reset.
 check "the modules load" fresh_rdsx || finish
 check "the lower address reaches the higher" pings tcp 1 2
 set_core idle_timeout_ms 300

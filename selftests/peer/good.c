@@ -16,12 +16,12 @@ static void expect_read(uint32_t first, uint32_t count, uint32_t len)
 /* Has the host send small datagrams and a large one. Paused, it has cause to bundle. */
 static void draw_datagrams(struct link *link)
 {
-	if (link->native)
+	if (link->rdsx_peer)
 		send_control(link, PAUSE, NULL, 0);
 	synchronize(link);
 	ask((struct question) { .verb = ASK_SEND, .count = SMALL_COUNT, .len = SMALL_BYTES });
 	ask((struct question) { ASK_SEND, SMALL_COUNT, 1, LARGE_BYTES, "" });
-	if (link->native) {
+	if (link->rdsx_peer) {
 		synchronize(link);
 		expect_equal("datagrams in spite of PAUSE", link->seen.numbered, 0);
 		send_control(link, RESUME, NULL, 0);
@@ -79,7 +79,7 @@ static void unknown_features(struct link *link)
 static void pings(struct link *link)
 {
 	link_open(link);
-	EXPECT(link->native);
+	EXPECT(link->rdsx_peer);
 	/* Enough to use every credit of both sides more than once. */
 	for (int i = 0; i < 2 * WINDOW; i++)
 		ping(link);
@@ -111,7 +111,7 @@ static void higher_revisions(struct link *link)
 {
 	link->request.tag.highest = 9;
 	link_open(link);
-	EXPECT(link->native);
+	EXPECT(link->rdsx_peer);
 	ping(link);
 }
 
@@ -119,7 +119,7 @@ static void higher_revisions(struct link *link)
 void expect_plain_mode(struct link *link)
 {
 	link_open(link);
-	EXPECT(!link->native);
+	EXPECT(!link->rdsx_peer);
 	ping(link);
 	draw_datagrams(link);
 	send_numbered(link, 0, LARGE_BYTES, FRAGMENT_BYTES);

@@ -50,8 +50,8 @@ void link_connect(struct link *link)
 	EXPECT(reply->major == link->request.major && reply->minor == 1);
 	EXPECT(!reply->ack && !reply->credit);
 
-	link->native = reply->tag.magic;
-	if (!link->native)
+	link->rdsx_peer = reply->tag.magic;
+	if (!link->rdsx_peer)
 		return;
 	EXPECT(be16toh(reply->tag.magic) == TAG);
 	EXPECT(reply->tag.highest == 1 && reply->tag.lowest == 1);
@@ -81,7 +81,7 @@ void nudge(struct link *link)
 void link_open(struct link *link)
 {
 	link_connect(link);
-	if (link->native)
+	if (link->rdsx_peer)
 		send_control(link, HELLO, &link->terms, sizeof(link->terms));
 	nudge(link);
 	await(link, &link->seen.maps, 1, "congestion maps");

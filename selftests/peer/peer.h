@@ -55,7 +55,7 @@ struct link {
 
 	enum link_state		state;
 	union answer		answer;
-	bool			native;
+	bool			rdsx_peer;
 	bool			withhold_acks;
 
 	uint64_t		next_seq;

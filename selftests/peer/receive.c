@@ -21,7 +21,7 @@ static void take_datagram(struct link *link, uint64_t seq, uint16_t sport, uint1
 	if (!sport) {
 		EXPECT(dport == PING_PORT && !len);
 		seen->pongs++;
-	} else if (link->native || dport != RESERVED_PORT) {
+	} else if (link->rdsx_peer || dport != RESERVED_PORT) {
 		EXPECT(sport == READER_PORT);
 		expect_equal("a datagram's number", dport - NUMBERED_PORT, seen->numbered);
 		seen->numbered++;
@@ -98,7 +98,7 @@ static void take_header(struct link *link, const struct header *header, uint32_t
 
 	EXPECT(size >= HEADER_BYTES && !checksum(header));
 	EXPECT(be64toh(header->ack) >= seen->ack && be64toh(header->ack) < link->next_seq);
-	if (!link->native) {
+	if (!link->rdsx_peer) {
 		EXPECT(size <= PLAIN_FRAME && !(header->flags & (FLAG_BUNDLE | FLAG_CONTROL)));
 		EXPECT(!header->credit && !header->control && !header->hints);
 	}

@@ -18,7 +18,7 @@ uint16_t checksum(const struct header *header)
 /* The last credit is for a frame that grants some. */
 bool may_send(const struct link *link)
 {
-	return !link->native || link->credits > !link->posted;
+	return !link->rdsx_peer || link->credits > !link->posted;
 }
 
 static void poll_open(struct link *link, int64_t deadline, const char *what)
@@ -36,7 +36,7 @@ void stamp(struct link *link, struct header *header)
 
 	while (!may_send(link))
 		poll_open(link, deadline, "a credit");
-	if (link->native) {
+	if (link->rdsx_peer) {
 		link->credits--;
 		header->credit = link->posted;
 	}

@@ -41,7 +41,7 @@ static union address address_setting(const char *variable, int family)
 	return address;
 }
 
-/* Elsewhere any guess could be a real host, which the cases would then dial. */
+/* Elsewhere any guess could be a real host, which the cases would then connect to. */
 static union address dead_address(void)
 {
 	in_addr_t subnet = ntohl(config.addr.v4.sin_addr.s_addr) & 0xffffff00;

@@ -19,7 +19,7 @@ struct client {
 /* A byte on the channel starts a round, and one comes back when it is over. */
 static void start_driver(struct client *client, const struct plan *plan)
 {
-	struct link link = link_dial(&client->control, plan, client->opts);
+	struct link link = link_connect(&client->control, plan, client->opts);
 	struct board *board = client->board;
 	u32 index = client->count++;
 	int channel;
@@ -133,7 +133,7 @@ void run_client(const struct options *opts)
 			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (client.board == MAP_FAILED)
 		die_errno("mmap");
-	client.control = control_dial(opts);
+	client.control = control_connect(opts);
 	start_drivers(&client);
 	measure(&client);
 

@@ -20,7 +20,7 @@
 int connect_to(const struct options *opts, u16 port)
 {
 	union addr server = addr_with_port(&opts->peer, port);
-	int fd = tcp_dial(&opts->local, &server, now_ns() + opts->timeout, -1);
+	int fd = tcp_connect_retry(&opts->local, &server, now_ns() + opts->timeout, -1);
 
 	if (fd < 0)
 		die_setup("system", "no 'rdsx-load --serve' answers at %s, port %u: %s",
@@ -39,7 +39,7 @@ int accept_one(int listener, union addr *peer)
 	return fd;
 }
 
-struct channel control_dial(const struct options *opts)
+struct channel control_connect(const struct options *opts)
 {
 	return channel_open(connect_to(opts, opts->port), &opts->peer, DIGEST, opts->timeout);
 }

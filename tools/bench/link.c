@@ -18,7 +18,8 @@ static void tune(const struct link *link)
 		tcp_set_nodelay(link->fd, link->plan.depth > 0);
 }
 
-struct link link_dial(struct channel *control, const struct plan *plan, const struct options *opts)
+struct link link_connect(struct channel *control, const struct plan *plan,
+			 const struct options *opts)
 {
 	struct link link = { .plan = *plan };
 

@@ -67,7 +67,7 @@ const char *plan_fault(const struct plan *plan);
 /* control.c */
 int connect_to(const struct options *opts, u16 port);
 int accept_one(int listener, union addr *peer);
-struct channel control_dial(const struct options *opts);
+struct channel control_connect(const struct options *opts);
 struct channel control_answer(int listener, u64 timeout);
 void control_put(struct channel *control, u64 value);
 u64 control_get(struct channel *control);
@@ -76,7 +76,8 @@ struct plan control_get_plan(struct channel *control);
 
 /* link.c */
 u16 local_port(int fd);
-struct link link_dial(struct channel *control, const struct plan *plan, const struct options *opts);
+struct link link_connect(struct channel *control, const struct plan *plan,
+			 const struct options *opts);
 struct link link_answer(struct channel *control, const union addr *local);
 
 /* datagram.c */

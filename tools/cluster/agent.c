@@ -311,7 +311,7 @@ static int serve_port(const char *device)
 	return 0;
 }
 
-static int dial(const char *where)
+static int connect_to(const char *where)
 {
 	struct sockaddr_un sun = { .sun_family = AF_UNIX };
 	struct sockaddr_in sin;
@@ -339,7 +339,7 @@ static int dial(const char *where)
 
 static int call(const char *where, char **argv, bool with_input)
 {
-	int conn = dial(where);
+	int conn = connect_to(where);
 	struct pollfd fds[] = {
 		{ .fd = conn, .events = POLLIN },
 		{ .fd = with_input ? STDIN : -1, .events = POLLIN },

@@ -80,7 +80,7 @@ void rds_set_tos(int fd, u8 tos)
 		die_setup("system", "cannot set TOS %u: this transport has none", tos);
 }
 
-/* Otherwise the kernel goes on dialling for what the closed socket has left unsent. */
+/* Otherwise the kernel goes on connecting for what the closed socket has left unsent. */
 void rds_withdraw_on_close(int fd)
 {
 	struct linger linger = { .l_onoff = 1 };

@@ -82,7 +82,7 @@ int tcp_connect(const union addr *from, const union addr *to, u64 deadline, int 
 }
 
 /* Like tcp_connect(), but try until @deadline, so that the two ends may start in either order. */
-int tcp_dial(const union addr *from, const union addr *to, u64 deadline, int signals)
+int tcp_connect_retry(const union addr *from, const union addr *to, u64 deadline, int signals)
 {
 	struct pollfd stop = { .fd = signals, .events = POLLIN };
 	int fd;

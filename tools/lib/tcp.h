@@ -9,6 +9,6 @@ void tcp_set_nodelay(int fd, int on);
 int tcp_listen(const char *flags, const union addr *addr);
 int tcp_accept(int listener, union addr *peer);
 int tcp_connect(const union addr *from, const union addr *to, u64 deadline, int signals);
-int tcp_dial(const union addr *from, const union addr *to, u64 deadline, int signals);
+int tcp_connect_retry(const union addr *from, const union addr *to, u64 deadline, int signals);
 
 #endif

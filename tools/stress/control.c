@@ -293,9 +293,9 @@ static void complain_unreachable(int err)
 		 addr_str(&opts.control), addr_port(&opts.control), strerror(-err));
 }
 
-static void dial_leader(u64 deadline)
+static void connect_to_leader(u64 deadline)
 {
-	int fd = tcp_dial(NULL, &opts.control, deadline, signal_fd);
+	int fd = tcp_connect_retry(NULL, &opts.control, deadline, signal_fd);
 
 	broken = fd < 0;
 	if (broken)
@@ -314,7 +314,7 @@ void control_open(int signals, u64 deadline)
 	if (is_leader())
 		listener = tcp_listen("--control, --port", &opts.control);
 	else
-		dial_leader(deadline);
+		connect_to_leader(deadline);
 }
 
 /* Members close first: a reset from the leader could overtake the tally. */

@@ -28,7 +28,7 @@ struct bare_end {
 	u64 sent, completed, received;
 };
 
-/* The near end dials and drives. */
+/* The near end connects and drives. */
 struct bare_pair {
 	struct bare_end near, far;
 	struct rdma_cm_id *listener;

@@ -128,7 +128,7 @@ static int bare_end_open(struct bare_end *end)
 	       bare_buffer_alloc(pair, &end->in) ?: bare_traffic_init(end);
 }
 
-static int bare_dial(struct bare_end *near)
+static int bare_request(struct bare_end *near)
 {
 	struct rdma_conn_param param = { .retry_count = BARE_RETRIES };
 
@@ -152,7 +152,7 @@ static int bare_accept(struct bare_end *far)
 int bare_connect(struct bare_pair *pair)
 {
 	return bare_listen(pair) ?: bare_resolve(pair) ?: bare_device_open(pair) ?:
-	       bare_dial(&pair->near) ?: bare_accept(&pair->far) ?:
+	       bare_request(&pair->near) ?: bare_accept(&pair->far) ?:
 	       bare_await(&pair->near, RDMA_CM_EVENT_ESTABLISHED) ?:
 	       bare_await(&pair->far, RDMA_CM_EVENT_ESTABLISHED);
 }

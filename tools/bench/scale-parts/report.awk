@@ -2,7 +2,7 @@
 # Prints a table of tools/bench/scale from its TSV. Takes "part" and "title".
 
 BEGIN {
-	heading["idle"] = "Kernel memory of an idle connection; node 1 dialled"
+	heading["idle"] = "Kernel memory of an idle connection; node 1 connected"
 	heading["crowd"] = "All connections at once; counters are sums of both nodes"
 	heading["cost"] = "For each datagram, and memory; both ends in one guest"
 	IDLE_KIB_MAX = 512
