@@ -37,7 +37,7 @@ struct rdsx_sock;
  * @tx.ctx: RDMA and zero-copy state
  * @tx.destructor: releases @tx.ctx when the last reference goes; softirqs may be off
  * @tx.queued: when the datagram got its sequence number, in jiffies
- * @tx.closed: when an orphan's socket closed, in jiffies
+ * @tx.closed_at: when an orphan's socket closed, in jiffies
  * @tx.orphan: the sending socket has closed
  * @tx.urgent: the link should ask for an ACK, because somebody waits for it
  * @tx.peer_charged: the datagram also counts against RDSX_PEER_SNDBUF
@@ -74,7 +74,7 @@ struct rdsx_dgram {
 			struct rdsx_tx_ctx	*ctx;
 			void			(*destructor)(struct rdsx_dgram *dgram);
 			unsigned long		queued;
-			unsigned long		closed;
+			unsigned long		closed_at;
 			bool			orphan;
 			bool			urgent;
 			bool			peer_charged;

@@ -195,6 +195,7 @@ bool rdsx_tcp_batch_fill(struct rdsx_tcp_link *tl)
 	struct rdsx_link *link = &tl->link;
 	bool ack_due;
 
+	lockdep_assert_held(&tx->lock);
 	if (tx->dgram)
 		rdsx_tcp_batch_pages(tx);
 	if (unlikely(!rdsx_tcp_batch_begin(tx)))

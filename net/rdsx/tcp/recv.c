@@ -11,7 +11,7 @@
 /* What an obedient peer can have on its way when it hears of a pause: its send buffer. */
 #define RDSX_TCP_PAUSE_GRACE	SZ_8M
 /* A page flip pins the whole compound page, so data that fills under 1/4 of it is copied. */
-#define RDSX_TCP_PAGE_FLIP_PART	4
+#define RDSX_TCP_PAGE_FLIP_DIVISOR	4
 #define RDSX_TCP_PAGE_FLIP_MIN	SZ_2K
 /* How many times a closing link waits RDSX_MEMORY_RETRY for memory. */
 #define RDSX_TCP_DRAIN_TRIES	300
@@ -188,7 +188,7 @@ static u32 rdsx_tcp_recv_payload(struct rdsx_tcp_link *tl, const void *data, u32
 	u32 done;
 
 	if (page && len >= RDSX_TCP_PAGE_FLIP_MIN &&
-	    len >= page_size(page) / RDSX_TCP_PAGE_FLIP_PART &&
+	    len >= page_size(page) / RDSX_TCP_PAGE_FLIP_DIVISOR &&
 	    !rdsx_dgram_add_page(dgram, page, data - page_address(page), len)) {
 		rdsx_tcp_count(RX_HANDED_ON);
 		return len;

@@ -66,13 +66,14 @@ static void rdsx_tcp_ack_markers(struct rdsx_tcp_link *tl)
 	}
 }
 
-/* TCP calls this for each ACK, under the socket's lock and after tcp_check_space()'s barrier. */
+/* TCP calls this for each ACK, after tcp_check_space()'s barrier. */
 void rdsx_tcp_send_space(struct rdsx_tcp_link *tl)
 {
 	struct rdsx_tcp_sender *tx = &tl->tx;
 	struct sock *sk = tl->sock->sk;
 	u32 acked = tcp_sk(sk)->snd_una;
 
+	sock_owned_by_me(sk);
 	WRITE_ONCE(tx->tcp_acked, acked);
 	if ((READ_ONCE(tx->blocked) && sk_stream_is_writeable(sk)) ||
 	    (READ_ONCE(tx->nr_markers) && !before(acked, READ_ONCE(tx->una_wanted))))

@@ -39,9 +39,9 @@ enum rdsx_tcp_counter {
 	RDSX_NR_TCP_COUNTERS
 };
 
-#define rdsx_tcp_count_add(addr, n) \
-	this_cpu_add(rdsx_tcp_counters[RDSX_COUNT_##addr], n)
-#define rdsx_tcp_count(addr)	rdsx_tcp_count_add(addr, 1)
+#define rdsx_tcp_count_add(name, n) \
+	this_cpu_add(rdsx_tcp_counters[RDSX_COUNT_##name], n)
+#define rdsx_tcp_count(name)	rdsx_tcp_count_add(name, 1)
 
 /* The sysctls, which Documentation/settings.md describes. A link copies them when it opens. */
 struct rdsx_tcp_settings {

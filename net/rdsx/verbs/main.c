@@ -69,7 +69,7 @@ struct rdsx_verbs_transport *rdsx_fabric_register(const struct rdsx_fabric *fabr
 	vt->fabric = fabric;
 	vt->counters = __alloc_percpu(RDSX_NR_VERBS_COUNTERS * sizeof(u64), sizeof(u64));
 	if (!vt->counters)
-		goto free_engine;
+		goto free_transport;
 	err = rdsx_verbs_sysctl_init(vt);
 	if (err)
 		goto free_counters;
@@ -85,7 +85,7 @@ remove_sysctls:
 	rdsx_verbs_sysctl_exit(vt);
 free_counters:
 	free_percpu(vt->counters);
-free_engine:
+free_transport:
 	kfree(vt);
 	return ERR_PTR(err);
 }

@@ -6,7 +6,7 @@
 #include "verbs.h"
 
 /* Each link of a device adds this to the shortest heartbeat interval, to bound the probe rate. */
-#define RDSX_HEARTBEAT_SHARE_MS	10
+#define RDSX_HEARTBEAT_PER_LINK_MS	10
 #define RDSX_HELLO_RETRY_DELAY	(HZ / 4)
 
 static int rdsx_verbs_check_addr(struct rdsx_transport *trans, struct net *net,
@@ -56,7 +56,7 @@ static void rdsx_verbs_hello_retry(struct rdsx_verbs_link *vl)
 
 static void rdsx_verbs_heartbeat(struct rdsx_verbs_link *vl)
 {
-	unsigned int least = READ_ONCE(vl->dev->nr_links) * RDSX_HEARTBEAT_SHARE_MS;
+	unsigned int least = READ_ONCE(vl->dev->nr_links) * RDSX_HEARTBEAT_PER_LINK_MS;
 	unsigned int ms = vl->settings.heartbeat_ms;
 
 	if (ms && rdsx_link_heartbeat(&vl->link, msecs_to_jiffies(max(ms, least))))

@@ -6,10 +6,10 @@
 #include "fuzz.h"
 #include "handshake.h"
 
-static const struct rdsx_caps our_terms = { RDSX_FEATURES, 32768, 8, 128, 1 };
+static const struct rdsx_caps our_caps = { RDSX_FEATURES, 32768, 8, 128, 1 };
 
 /* @data is where @caps came from. */
-static void check_terms(const struct rdsx_caps *caps, const u8 *data)
+static void check_caps(const struct rdsx_caps *caps, const u8 *data)
 {
 	u8 built[RDSX_CAPS_BYTES];
 
@@ -27,7 +27,7 @@ static bool same(const struct in6_addr *a, const struct in6_addr *b)
 static void check_answer(const struct rdsx_conn_priv *request, bool ipv6)
 {
 	u8 built[RDSX_PRIVATE_DATA_MAX];
-	size_t len = rdsx_verbs_reply_build(built, request, &our_terms, ipv6);
+	size_t len = rdsx_verbs_reply_build(built, request, &our_caps, ipv6);
 	struct rdsx_conn_priv reply;
 	struct rdsx_caps caps;
 
@@ -65,7 +65,7 @@ static void try_reply(const u8 *data, size_t size, bool ipv6)
 	if (rdsx_verbs_reply_parse(&reply, &caps, data, size, ipv6) || !reply.revision)
 		return;
 	assert(reply.revision >= RDSX_REVISION_LOWEST && reply.revision <= RDSX_REVISION_HIGHEST);
-	check_terms(&caps, data + (ipv6 ? 56 : 32));
+	check_caps(&caps, data + (ipv6 ? 56 : 32));
 }
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
@@ -80,6 +80,6 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	assert(rdsx_verbs_reject_parse(data, size) ==
 	       (size >= 12 && get(data + 4, 2) == 0xa73c ? get(data + 8, 4) : 0));
 	if (!rdsx_verbs_caps_parse(&caps, data, size))
-		check_terms(&caps, data);
+		check_caps(&caps, data);
 	return 0;
 }

@@ -19,7 +19,7 @@ static const struct rdsx_settings rdsx_defaults = {
 	.ping_enable		= 1,
 };
 
-static unsigned long rdsx_hour = 3600 * HZ, rdsx_most = INT_MAX;
+static unsigned long rdsx_hour = 3600 * HZ, rdsx_int_max = INT_MAX;
 
 /* .data is an offset in struct rdsx_settings, which rdsx_sysctl_init() turns into a pointer. */
 #define RDSX_SETTING(name, field, handler, lowest, highest) {			\
@@ -44,11 +44,11 @@ static const struct ctl_table rdsx_sysctls[] = {
 	RDSX_TIME("orphan_timeout_ms", orphan_timeout, SYSCTL_LONG_ZERO),
 	RDSX_TIME("idle_timeout_ms", idle_timeout, SYSCTL_LONG_ONE),
 	RDSX_TIME("unreachable_delay_ms", unreachable_delay, SYSCTL_LONG_ZERO),
-	RDSX_NUMBER(max_unacked_packets, &rdsx_most),
-	RDSX_NUMBER(max_unacked_bytes, &rdsx_most),
-	RDSX_NUMBER(max_overrun_bytes, &rdsx_most),
-	RDSX_NUMBER(max_orphan_bytes, &rdsx_most),
-	RDSX_NUMBER(max_connections, &rdsx_most),
+	RDSX_NUMBER(max_unacked_packets, &rdsx_int_max),
+	RDSX_NUMBER(max_unacked_bytes, &rdsx_int_max),
+	RDSX_NUMBER(max_overrun_bytes, &rdsx_int_max),
+	RDSX_NUMBER(max_orphan_bytes, &rdsx_int_max),
+	RDSX_NUMBER(max_connections, &rdsx_int_max),
 	RDSX_NUMBER(ping_enable, SYSCTL_LONG_ONE),
 };
 

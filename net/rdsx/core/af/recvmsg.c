@@ -134,7 +134,7 @@ static struct rdsx_dgram *rdsx_recv_next(struct rdsx_sock *rs, struct msghdr *ms
 		dgram = has_data ? rdsx_rcvq_take(rs, peek) : NULL;
 		if (dgram)
 			break;
-		rdsx_cong_polled(rs, U64_MAX);
+		rdsx_cong_retried(rs, U64_MAX);
 		if (!timeout)
 			return rdsx_recv_zc_cookies(rs, msg, peek) ? NULL : ERR_PTR(-EAGAIN);
 		err = rdsx_recv_wait(rs, &timeout);

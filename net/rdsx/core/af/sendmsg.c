@@ -266,14 +266,14 @@ static int rdsx_send_loopback(struct rdsx_send *send)
 	return err;
 }
 
-static int rdsx_send_checked(struct rdsx_send *send)
+static int rdsx_send_dispatch(struct rdsx_send *send)
 {
 	struct rdsx_sock *rs = send->rs;
 	struct rdsx_conn_key key;
 
 	if (unlikely(!READ_ONCE(rs->has_sent)))
 		WRITE_ONCE(rs->has_sent, true);
-	rdsx_cong_polled(rs, RDS_CONG_MONITOR_MASK(send->to.port));
+	rdsx_cong_retried(rs, RDS_CONG_MONITOR_MASK(send->to.port));
 	send->loopback = rdsx_loop_reaches(rs->laddr, &send->to);
 	if (send->loopback)
 		return rdsx_send_loopback(send);
@@ -350,7 +350,7 @@ int rdsx_sendmsg(struct socket *sock, struct msghdr *msg, size_t len)
 		.msg = msg,
 		.timeout = sock_sndtimeo(sock->sk, msg->msg_flags & MSG_DONTWAIT),
 	};
-	int err = rdsx_send_check(&send, len) ?: rdsx_send_checked(&send);
+	int err = rdsx_send_check(&send, len) ?: rdsx_send_dispatch(&send);
 
 	if (err || !(msg->msg_flags & MSG_BATCH))
 		rdsx_sock_flush(rs);

@@ -49,8 +49,8 @@ enum rdsx_counter {
 	RDSX_NR_COUNTERS
 };
 
-#define rdsx_count_add(rn, ep, n)	this_cpu_add((rn)->counters[RDSX_COUNT_##ep], n)
-#define rdsx_count(rn, ep)		rdsx_count_add(rn, ep, 1)
+#define rdsx_count_add(rn, name, n)	this_cpu_add((rn)->counters[RDSX_COUNT_##name], n)
+#define rdsx_count(rn, name)		rdsx_count_add(rn, name, 1)
 
 /* The sysctls, which Documentation/settings.md explains. Times are in jiffies. */
 struct rdsx_settings {

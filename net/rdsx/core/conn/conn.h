@@ -90,7 +90,7 @@ struct rdsx_conn {
 	struct rdsx_link	*link;		/* only the work item changes it */
 	struct xarray		sock_peers;	/* by port; senders insert without @lock */
 	struct rdsx_conn_stats	stats;
-	unsigned long		reachable;	/* orphans expire counting from this time */
+	unsigned long		reachable_at;	/* orphans expire counting from this time */
 	unsigned int		nr_reqs;
 	struct list_head	reqs;		/* incoming connection requests */
 
@@ -172,7 +172,7 @@ const char *rdsx_transport_name(unsigned int type);
 void rdsx_transport_del_link(struct rdsx_link *link);
 
 /* rdma_addr.c */
-void rdsx_link_find_default(struct rdsx_link *link);
+void rdsx_link_set_default_type(struct rdsx_link *link);
 
 /* link.c */
 struct rdsx_link *rdsx_link_alloc(struct rdsx_conn *conn);

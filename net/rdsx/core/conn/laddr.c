@@ -63,6 +63,7 @@ void rdsx_laddr_put(struct rdsx_laddr *laddr)
 {
 	struct rdsx_net *rn = laddr->rn;
 
+	lockdep_assert_not_held(&rn->lock);
 	might_sleep();
 	if (!refcount_dec_and_mutex_lock(&laddr->ref, &rn->lock))
 		return;

@@ -11,7 +11,7 @@ static void rdsx_link_init(struct rdsx_link *link, struct rdsx_transport *trans,
 	link->trans = trans;
 	link->net = conn->rn->net;
 	link->tuple = conn->tuple;
-	rdsx_link_find_default(link);
+	rdsx_link_set_default_type(link);
 	list_add_tail(&link->trans_node, &trans->links);
 }
 

@@ -9,10 +9,10 @@ static bool rdsx_match_expired(struct rdsx_dgram *dgram, void *arg)
 
 	if (!dgram->tx.orphan)
 		return false;
-	if (time_after_eq(jiffies, dgram->tx.closed + timeout))
+	if (time_after_eq(jiffies, dgram->tx.closed_at + timeout))
 		return true;
-	if (time_before(dgram->tx.closed, conn->tx.first_closed))
-		conn->tx.first_closed = dgram->tx.closed;
+	if (time_before(dgram->tx.closed_at, conn->tx.first_closed))
+		conn->tx.first_closed = dgram->tx.closed_at;
 	return false;
 }
 
@@ -24,7 +24,8 @@ static bool rdsx_orphans_due(struct rdsx_conn *conn)
 	bool due;
 
 	spin_lock_bh(&conn->lock);
-	when = time_after(tx->first_closed, conn->reachable) ? tx->first_closed : conn->reachable;
+	when = time_after(tx->first_closed, conn->reachable_at) ? tx->first_closed :
+								  conn->reachable_at;
 	when += READ_ONCE(conn->rn->settings.orphan_timeout);
 	due = tx->orphans && time_after_eq(jiffies, when);
 	if (due)

@@ -9,9 +9,9 @@
 struct rdsx_purge {
 	struct rdsx_sock		*rs;
 	struct rdsx_conn		*conn;
-	const struct rdsx_endpoint	*to;	/* NULL for every destination */
-	bool				full;	/* max_orphan_bytes is reached */
-	bool				cut;	/* a datagram on @conn could not become an orphan */
+	const struct rdsx_endpoint	*to;		/* NULL for every destination */
+	bool				over_limit;	/* max_orphan_bytes is reached */
+	bool				drop_rest;	/* a datagram on @conn could not become an orphan */
 };
 
 /* Visits the connections of the socket's local address until the socket has nothing queued. */
@@ -179,13 +179,13 @@ static bool rdsx_orphan_or_drop(struct rdsx_dgram *dgram, void *arg)
 	rdsx_quiesce_add(purge->conn, dgram);
 	if (atomic_long_read(&rn->orphan_bytes) + dgram->truesize >
 	    READ_ONCE(rn->settings.max_orphan_bytes))
-		purge->full = true;
+		purge->over_limit = true;
 	if (rdsx_dgram_has_rdma_ops(dgram) && dgram->hdr.seq > purge->conn->tx.last_sent)
-		purge->cut = true;
+		purge->drop_rest = true;
 	/* rdsx_zerocopy_unshare() had no memory to copy this datagram. */
 	if (rdsx_dgram_is_zerocopy(dgram) && !rdsx_dgram_has_rdma_ops(dgram))
-		purge->cut = true;
-	if (purge->full || purge->cut)
+		purge->drop_rest = true;
+	if (purge->over_limit || purge->drop_rest)
 		return true;
 
 	atomic64_sub(rdsx_charge_of(dgram->hdr.len), &purge->rs->tx_charge);
@@ -199,7 +199,7 @@ static void rdsx_purge_orphan(struct rdsx_purge *purge)
 {
 	rdsx_zerocopy_unshare(purge->conn, purge->rs);
 	rdsx_txq_drop(purge->conn, RDSX_COUNT_SEND_DROP_CLOSED, rdsx_orphan_or_drop, purge);
-	purge->cut = false;
+	purge->drop_rest = false;
 }
 
 /* close() calls this for a bound socket. Afterwards no datagram points to the socket. */

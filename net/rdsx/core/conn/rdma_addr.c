@@ -19,7 +19,7 @@ static bool rdsx_rdma_addr_matches(const struct rdsx_rdma_addr *entry, const str
 }
 
 /* Sets link->default_type to the transport that a bind to the local address would pick. */
-void rdsx_link_find_default(struct rdsx_link *link)
+void rdsx_link_set_default_type(struct rdsx_link *link)
 {
 	unsigned int type = link->trans->type;
 	const struct rdsx_rdma_addr *entry;
@@ -40,7 +40,7 @@ static void rdsx_rdma_addr_changed(const struct rdsx_rdma_addr *entry)
 		return;
 	list_for_each_entry(link, &tcp->links, trans_node) {
 		if (rdsx_rdma_addr_matches(entry, link)) {
-			rdsx_link_find_default(link);
+			rdsx_link_set_default_type(link);
 			rdsx_link_wake(link);
 		}
 	}

@@ -201,12 +201,13 @@ static void rdsx_sock_peer_free(struct rdsx_conn *conn, u16 port)
 	kfree(sp);
 }
 
-/* The caller holds conn->lock. The connection has no references, and is about to be freed. */
+/* The connection has no references, and is about to be freed. */
 void rdsx_sock_peers_free(struct rdsx_conn *conn)
 {
 	struct rdsx_sock_peer *sp;
 	unsigned long port;
 
+	lockdep_assert_held(&conn->lock);
 	xa_for_each(&conn->sock_peers, port, sp)
 		rdsx_sock_peer_free(conn, port);
 }

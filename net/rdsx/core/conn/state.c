@@ -160,7 +160,7 @@ static void rdsx_conn_update_reachable(struct rdsx_link *link)
 	if (READ_ONCE(conn->tx.last_acked) || status.peer_paused || READ_ONCE(link->peer_resumed) ||
 	    (!link->rdsx_peer && link->trans->mr_ops &&
 	     time_after(jiffies, link->since + RDSX_LINK_PROVEN)))
-		conn->reachable = jiffies;
+		conn->reachable_at = jiffies;
 	spin_unlock_bh(&conn->lock);
 }
 

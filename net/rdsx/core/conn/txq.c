@@ -55,6 +55,7 @@ bool rdsx_txq_pong(struct rdsx_conn *conn, struct rdsx_dgram *ping)
 {
 	bool room;
 
+	lockdep_assert_in_softirq();
 	rdsx_dgram_make_pong(ping);
 	spin_lock(&conn->lock);
 	room = conn->tx.pongs < RDSX_PONGS_MAX;
@@ -74,12 +75,12 @@ void rdsx_orphan_charge(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 	lockdep_assert_held(&conn->lock);
 	atomic_long_add(dgram->truesize, &conn->rn->orphan_bytes);
 	dgram->tx.orphan = true;
-	dgram->tx.closed = jiffies;
+	dgram->tx.closed_at = jiffies;
 	if (tx->orphans++)
 		return;
-	tx->first_closed = dgram->tx.closed;
+	tx->first_closed = dgram->tx.closed_at;
 	/* An earlier time does not count for orphans, and may be too old for time_after(). */
-	conn->reachable = dgram->tx.closed;
+	conn->reachable_at = dgram->tx.closed_at;
 	/* A kernel socket may close while its namespace is being destroyed. */
 	tx->held_net = maybe_get_net(conn->rn->net);
 	if (conn->state != RDSX_CONN_UP)
@@ -289,6 +290,7 @@ void rdsx_txq_start_ack_timer(struct rdsx_conn *conn)
 	unsigned long delay = READ_ONCE(conn->rn->settings.ack_delay);
 	struct rdsx_txq *tx = &conn->tx;
 
+	lockdep_assert_held(&conn->lock);
 	if (!delay)
 		return;
 	tx->ack_timer_seq = tx->last_sent;
@@ -331,6 +333,7 @@ void rdsx_tx_throttle(struct rdsx_link *link, bool on)
 {
 	struct rdsx_conn *conn = link->conn;
 
+	lockdep_assert_in_softirq();
 	spin_lock(&conn->lock);
 	if (conn->link == link)
 		rdsx_txq_throttle(conn, on);

@@ -24,6 +24,7 @@ static void rdsx_mr_destroy(struct rdsx_mr *mr)
 
 void rdsx_mr_put(struct rdsx_mr *mr)
 {
+	might_sleep();
 	if (refcount_dec_and_test(&mr->ref))
 		rdsx_mr_destroy(mr);
 }

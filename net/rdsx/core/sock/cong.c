@@ -92,7 +92,7 @@ u64 rdsx_cong_take_cleared(struct rdsx_sock *rs)
 /*
  * Not every poll result reaches the user: epoll polls when a socket is added, and again
  * before it reports an event. The result therefore stays the same until the user acts on
- * it, which calls rdsx_cong_polled(). That forgets only the ports that a poll has seen
+ * it, which calls rdsx_cong_retried(). That forgets only the ports that a poll has seen
  * (ports_polled); otherwise a port that cleared just before the call would never be
  * reported.
  *

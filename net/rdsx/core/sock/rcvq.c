@@ -29,7 +29,7 @@ static bool rdsx_rcvq_over_limit(const struct rdsx_sock *rs)
 {
 	u32 limit = rdsx_recv_limit(rs);
 
-	return rs->rx_bytes > limit || rs->rx_count > rdsx_count_limit(limit);
+	return rs->rx_bytes > limit || rs->rx_count > rdsx_dgram_limit(limit);
 }
 
 static bool rdsx_rcvq_overrun(const struct rdsx_sock *rs)
@@ -80,6 +80,7 @@ static void rdsx_rcvq_unuse_mrs(struct rdsx_sock *rs, struct list_head *dgrams)
 	struct rdsx_sock_rdma *rdma = rdsx_sock_rdma(rs);
 	struct rdsx_dgram *dgram;
 
+	lockdep_assert_held(&rs->rx_lock);
 	list_for_each_entry(dgram, dgrams, node)
 		if (rdma && dgram->rx.has_rkey)
 			rdsx_mr_unuse(rdma, dgram->rx.rkey);
@@ -173,7 +174,7 @@ struct rdsx_dgram *rdsx_rcvq_take(struct rdsx_sock *rs, bool peek)
 		rs->rx_bytes -= dgram->hdr.len;
 		WRITE_ONCE(rs->rx_count, rs->rx_count - 1);
 		if (unlikely(rs->rx_congested) && rs->rx_bytes < limit / 2 &&
-		    rs->rx_count < rdsx_count_limit(limit) / 2)
+		    rs->rx_count < rdsx_dgram_limit(limit) / 2)
 			rdsx_rcvq_cong_clear(rs);
 	}
 	spin_unlock_bh(&rs->rx_lock);

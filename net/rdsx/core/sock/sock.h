@@ -145,7 +145,7 @@ static inline u32 rdsx_recv_limit(const struct rdsx_sock *rs)
 }
 
 /* Tiny datagrams cost far more than their payload, so a limit also caps their number. */
-static inline u32 rdsx_count_limit(u32 byte_limit)
+static inline u32 rdsx_dgram_limit(u32 byte_limit)
 {
 	return max(byte_limit / 16, 1024U);
 }
@@ -161,7 +161,7 @@ static inline bool rdsx_charge_under(const struct rdsx_sock *rs, u64 charge, uns
 	u32 limit = rdsx_send_limit(rs);
 
 	return lower_32_bits(charge) < limit >> shift &&
-	       upper_32_bits(charge) < rdsx_count_limit(limit) >> shift;
+	       upper_32_bits(charge) < rdsx_dgram_limit(limit) >> shift;
 }
 
 /* A socket that is under its limit accepts any datagram, even one that takes it over. */
@@ -237,7 +237,7 @@ void rdsx_loop_send(struct rdsx_laddr *from, struct rdsx_laddr *to,
 bool rdsx_loop_rdma(struct rdsx_tx_ctx *ctx, struct rdsx_laddr *to);
 
 /* Ends poll's report of @ports, because the user has sent to them again or looked for data. */
-static inline void rdsx_cong_polled(struct rdsx_sock *rs, u64 ports)
+static inline void rdsx_cong_retried(struct rdsx_sock *rs, u64 ports)
 {
 	if (unlikely(READ_ONCE(rs->ports_polled)))
 		rdsx_cong_forget_polled(rs, ports);

@@ -124,6 +124,13 @@ void rdsx_verbs_device_unlink(struct rdsx_device *dev)
 void rdsx_verbs_device_wait_links(struct rdsx_device *dev)
 {
 	wait_event(rdsx_device_released, list_empty_careful(&dev->links));
+	/*
+	 * The test above reads the list without the lock, so on a weakly ordered CPU
+	 * the last link's other stores to the device may still be on their way.
+	 * Taking the lock waits for those, before the caller frees the device.
+	 */
+	mutex_lock(&rdsx_devices_lock);
+	mutex_unlock(&rdsx_devices_lock);
 }
 
 bool rdsx_verbs_device_has_atomic(const struct ib_device *ib_dev, enum rdsx_rdma_opcode opcode)

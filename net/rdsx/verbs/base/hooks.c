@@ -63,9 +63,9 @@ void rdsx_verbs_hook_after_grab(struct rdsx_verbs_link *vl)
 	rdsx_hook_recv_resume(vl);
 }
 
-/* The caller holds rx.lock. */
 bool rdsx_verbs_hook_reset(struct rdsx_verbs_link *vl)
 {
+	lockdep_assert_held(&vl->rx.lock);
 	if (!rdsx_verbs_one_in(READ_ONCE(reset_one_in)))
 		return false;
 	if (vl->rx.dgram)

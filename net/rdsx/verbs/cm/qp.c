@@ -3,7 +3,7 @@
 #include "cm.h"
 
 /* ib_drain_qp() posts one WR to the SQ and one to the RQ, however full they are. */
-#define RDSX_DRAIN_MARKERS	2
+#define RDSX_DRAIN_WRS	2
 
 /* This must run on a new link before any other function of the verbs transport. */
 void rdsx_verbs_link_init(struct rdsx_verbs_link *vl)
@@ -46,7 +46,7 @@ static void rdsx_verbs_qp_size(struct rdsx_verbs_link *vl)
 }
 
 /* A device does not report its inline limit, so halve the size until it accepts the QP. */
-static int rdsx_verbs_qp_create_ib(struct rdsx_verbs_link *vl)
+static int rdsx_verbs_create_ib_qp(struct rdsx_verbs_link *vl)
 {
 	u32 max_inline = READ_ONCE(vl->dev->max_inline);
 
@@ -92,7 +92,7 @@ int rdsx_verbs_qp_create(struct rdsx_verbs_link *vl)
 	 * A flush completes every WR, signalled or not. A slot or a buffer is reused only
 	 * after its completion was polled, so a CQ of this size cannot overrun.
 	 */
-	entries = vl->tx.size + RDSX_RDMA_WRS + vl->rx.max_window + RDSX_DRAIN_MARKERS;
+	entries = vl->tx.size + RDSX_RDMA_WRS + vl->rx.max_window + RDSX_DRAIN_WRS;
 	cq = ib_alloc_cq_any(vl->dev->ib_dev, vl, entries, IB_POLL_SOFTIRQ);
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
@@ -101,7 +101,7 @@ int rdsx_verbs_qp_create(struct rdsx_verbs_link *vl)
 	if (WARN_ON_ONCE(cq->cqe < entries))
 		return -EOVERFLOW;
 
-	return rdsx_verbs_qp_create_ib(vl) ?: rdsx_verbs_send_init(vl) ?:
+	return rdsx_verbs_create_ib_qp(vl) ?: rdsx_verbs_send_init(vl) ?:
 	       rdsx_verbs_window_init(vl);
 }
 
@@ -119,7 +119,7 @@ void rdsx_verbs_qp_drain(struct rdsx_verbs_link *vl)
  * A packet that arrives during that reset is never handled, and would hold the QP for ever;
  * the second reset drops it.
  */
-static void rdsx_verbs_qp_destroy_ib(struct ib_qp *qp)
+static void rdsx_verbs_destroy_ib_qp(struct ib_qp *qp)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_RESET };
 
@@ -139,7 +139,7 @@ void rdsx_verbs_qp_destroy(struct rdsx_verbs_link *vl)
 {
 	rdsx_verbs_wr_chains_flush(vl);
 	if (vl->qp)
-		rdsx_verbs_qp_destroy_ib(vl->qp);
+		rdsx_verbs_destroy_ib_qp(vl->qp);
 	if (vl->cq)
 		ib_free_cq(vl->cq);
 	rdsx_verbs_wr_chains_exit(vl);

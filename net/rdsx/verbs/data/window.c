@@ -123,12 +123,13 @@ bool rdsx_verbs_window_page_flip(struct rdsx_verbs_link *vl, struct rdsx_dgram *
 	return !rdsx_dgram_add_page(dgram, page, data - page_address(page), len);
 }
 
-/* The peer has run out of credits, so the window should double. The caller holds rx.lock. */
+/* The peer has run out of credits, so the window should double. */
 void rdsx_verbs_window_starved(struct rdsx_verbs_link *vl)
 {
 	struct rdsx_receiver *rx = &vl->rx;
 	u32 window = rdsx_verbs_window(rx);
 
+	lockdep_assert_held(&rx->lock);
 	if (window < rx->target || rx->target == rx->max_window || rdsx_rx_paused(&vl->link) ||
 	    !rdsx_verbs_has_feature(vl, RDSX_FEATURE_ELASTIC))
 		return;

@@ -273,8 +273,6 @@ static bool rdsx_verbs_mr_post(struct rdsx_verbs_link *vl, struct rdsx_verbs_mr 
 }
 
 /*
- * The caller holds vmr->lock.
- *
  * Return: true if this link need not wait for the MR: the rkey is valid, or its REG_MR is on
  * this SQ ahead of any later frame, or this link can never make it valid.
  */
@@ -282,6 +280,7 @@ static bool rdsx_verbs_mr_register(struct rdsx_verbs_link *vl, struct rdsx_verbs
 {
 	struct rdsx_verbs_link *reg_link = rdsx_verbs_mr_reg_link(vmr);
 
+	lockdep_assert_held(&vmr->lock);
 	if (!vmr->dev || vmr->revoked || READ_ONCE(vmr->valid) ||
 	    (!reg_link && vmr->failures == RDSX_MR_FAILURES_MAX)) {
 		rdsx_mr_reg_done(&vmr->mr);

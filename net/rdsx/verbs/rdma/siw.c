@@ -117,7 +117,7 @@ static void rdsx_verbs_siw_work(struct work_struct *work)
 /* The link's WRITE has completed, or its QP is gone: it reads no page of this round any more. */
 void rdsx_verbs_siw_flushed(struct rdsx_verbs_link *vl)
 {
-	vl->chains.siw_flushing = false;
+	vl->chains.siw_flush_posted = false;
 	if (test_and_clear_bit(RDSX_EVENT_SIW_FLUSH, &vl->events))
 		rdsx_verbs_siw_count_down(vl->dev);
 }
@@ -135,9 +135,9 @@ static const struct rdsx_wr_chain_ops rdsx_siw_flush_ops = {
 
 void rdsx_verbs_siw_service(struct rdsx_verbs_link *vl)
 {
-	if (test_bit(RDSX_EVENT_SIW_FLUSH, &vl->events) && !vl->chains.siw_flushing &&
+	if (test_bit(RDSX_EVENT_SIW_FLUSH, &vl->events) && !vl->chains.siw_flush_posted &&
 	    READ_ONCE(vl->rx.received_any))
-		vl->chains.siw_flushing = rdsx_verbs_post_empty_write(vl, &rdsx_siw_flush_ops);
+		vl->chains.siw_flush_posted = rdsx_verbs_post_empty_write(vl, &rdsx_siw_flush_ops);
 }
 
 void rdsx_verbs_siw_init(struct rdsx_device *dev)
