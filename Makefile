@@ -41,7 +41,7 @@ help:
 	@echo 'make bench     instructions for each datagram, beside in-tree RDS, on RoCE and TCP'
 	@echo 'make bench-scale  memory and cost with thousands of connections; PART=, FABRIC=, COUNT='
 	@echo 'make bench-chart  draw Documentation/performance.svg from the last "make bench"; TSV='
-	@echo 'make lint      checkpatch, shellcheck, sparse and W=1'
+	@echo 'make lint      checkpatch, shellcheck, sparse, W=1, the layers and the generated files'
 	@echo 'make netlink   generate the C files of the netlink family from its spec'
 	@echo 'make clean     remove what was built; cached kernels stay'
 	@echo

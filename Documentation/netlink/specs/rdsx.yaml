@@ -11,7 +11,8 @@ uapi-header: linux/rdsx_netlink.h
 c-family-name: rdsx-genl-name
 c-version-name: rdsx-genl-version
 # Linux 6.1 has no split ops.
-kernel-policy: per-op
+# With "per-op" the generator fails on a command that only dumps, and omits a dump's pre and post.
+kernel-policy: split
 
 doc: >-
   The generic netlink family of rdsx. A request sees only the network namespace
@@ -326,8 +327,8 @@ operations:
       name: conn-reset
       doc: >-
         Reset the connections that match each attribute that is given. The
-        command needs CAP_NET_ADMIN, loses no datagram, and fails with ENOENT if
-        no connection matches.
+        command needs CAP_NET_ADMIN, and fails with ENOENT if no connection
+        matches. Each connection then retransmits, as after any reset.
       attribute-set: conn
       flags: [ uns-admin-perm ]
       do:

@@ -75,7 +75,7 @@ struct rdsx_link_list {
 	size_t	record_size;
 };
 
-/* A link's state for netlink. <linux/rdsx_netlink.h> explains the fields; 0 is "not applicable". */
+/* A link's state for netlink. The family's spec explains the fields; 0 is "not applicable". */
 struct rdsx_link_status {
 	char	device[64];
 	u8	revision;

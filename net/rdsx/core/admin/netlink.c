@@ -58,7 +58,7 @@ static u64 rdsx_queue_bytes(const struct list_head *queue)
 	return bytes;
 }
 
-/* @record is zero. */
+/* The caller has zeroed @record. */
 static void rdsx_conn_record(struct rdsx_conn *conn, struct rdsx_conn_record *record)
 {
 	const struct rdsx_dgram *oldest;
@@ -120,7 +120,7 @@ static bool rdsx_put_link(struct sk_buff *skb, const struct rdsx_link_status *li
 		 rdsx_put_nonzero(skb, RDSX_A_CONN_MAX_WINDOW, link->max_window));
 }
 
-/* This and the next return false if the message is full. */
+/* Like the other functions here that put a record, this returns false if the message is full. */
 static bool rdsx_put_conn(struct sk_buff *skb, const void *data)
 {
 	const struct rdsx_conn_record *conn = data;
@@ -256,7 +256,7 @@ int rdsx_nl_dump_done(struct netlink_callback *cb)
 	return 0;
 }
 
-/* From the connection's work item. Listeners hear ENOBUFS for what they miss. */
+/* The connection's work item calls this. A listener that misses a change gets ENOBUFS. */
 static int rdsx_netlink_notify(struct notifier_block *block, unsigned long state, void *data)
 {
 	struct rdsx_conn_record record = {};
