@@ -10,7 +10,6 @@ version: 1
 uapi-header: linux/rdsx_netlink.h
 c-family-name: rdsx-genl-name
 c-version-name: rdsx-genl-version
-# Linux 6.1 has no split ops.
 # With "per-op" the generator fails on a command that only dumps, and omits a dump's pre and post.
 kernel-policy: split
 

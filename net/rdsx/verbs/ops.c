@@ -7,7 +7,7 @@
 
 /* Each link of a device adds this to the shortest heartbeat interval, to bound the probe rate. */
 #define RDSX_HEARTBEAT_PER_LINK_MS	10
-#define RDSX_HELLO_RETRY_DELAY	(HZ / 4)
+#define RDSX_HELLO_RETRY_DELAY		(HZ / 4)
 
 static int rdsx_verbs_check_addr(struct rdsx_transport *trans, struct net *net,
 				 const struct in6_addr *addr, u32 scope)

@@ -11,7 +11,7 @@ struct rdsx_purge {
 	struct rdsx_conn		*conn;
 	const struct rdsx_endpoint	*to;		/* NULL for every destination */
 	bool				over_limit;	/* max_orphan_bytes is reached */
-	bool				drop_rest;	/* a datagram on @conn could not become an orphan */
+	bool				drop_rest;	/* a datagram on @conn was dropped */
 };
 
 /* Visits the connections of the socket's local address until the socket has nothing queued. */
