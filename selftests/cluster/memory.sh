@@ -92,6 +92,10 @@ provoke() {
 survives() {
 	local fabric
 
+	# A connection allocates its peer's congestion map once, and earlier traffic may have done so.
+	if [[ $2 == rdsx_cong_map* ]]; then
+		fresh_rdsx && on_all settings || return
+	fi
 	arm "$1" "$3" "$4" 1
 	provoke "$2"
 	if (($? != 100)); then
