@@ -16,27 +16,31 @@
 
 #define MESSAGE_MAX	512
 
-void complain(const char *fmt, ...)
+static __printf(1, 0) void vcomplain(const char *fmt, va_list args)
 {
 	char text[MESSAGE_MAX];
-	va_list args;
 
-	va_start(args, fmt);
 	vsnprintf(text, sizeof(text), fmt, args);
-	va_end(args);
 	fflush(stdout);
 	fprintf(stderr, "%s: %s\n", program_invocation_short_name, text);
 }
 
-void die(enum status status, const char *fmt, ...)
+void complain(const char *fmt, ...)
 {
-	char text[MESSAGE_MAX];
 	va_list args;
 
 	va_start(args, fmt);
-	vsnprintf(text, sizeof(text), fmt, args);
+	vcomplain(fmt, args);
 	va_end(args);
-	complain("%s", text);
+}
+
+void die(enum status status, const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	vcomplain(fmt, args);
+	va_end(args);
 	exit(status);
 }
 
