@@ -30,7 +30,7 @@ struct setup {
 	struct in_addr		bystander;	/* has a connection to the host, at TOS 0 */
 };
 
-enum link_state { DIALLING, UP, REJECTED, CLOSED };
+enum link_state { CONNECTING, UP, REJECTED, CLOSED };
 
 /* What the host has sent. */
 struct seen {

@@ -7,7 +7,7 @@
 
 #include "tcp.h"
 
-#define REDIAL_DELAY	(50 * NSEC_PER_MSEC)
+#define RETRY_DELAY	(50 * NSEC_PER_MSEC)
 
 void tcp_set_nodelay(int fd, int on)
 {
@@ -89,7 +89,7 @@ int tcp_connect_retry(const union addr *from, const union addr *to, u64 deadline
 
 	do {
 		fd = tcp_connect(from, to, deadline, signals);
-		if (fd < 0 && poll_until(&stop, 1, now_ns() + REDIAL_DELAY))
+		if (fd < 0 && poll_until(&stop, 1, now_ns() + RETRY_DELAY))
 			return -EINTR;
 	} while (fd < 0 && now_ns() < deadline);
 	return fd;
