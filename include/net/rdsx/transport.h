@@ -11,6 +11,7 @@
 
 #include <linux/rds.h>
 #include <linux/rdsx_netlink.h>
+#include <linux/uidgid.h>
 #include <net/rdsx/addr.h>
 #include <net/rdsx/dgram.h>
 
@@ -24,6 +25,9 @@ struct rdsx_mr_ops;
  * @trans: the link's transport
  * @net: the connection's namespace
  * @tuple: the connection's addresses
+ * @uid: the user whose send created the connection; root if the peer's request did
+ * @retries: how many of the connection's attempts have failed since it was last up
+ * @was_up: the connection has been up before
  * @passive: the peer requested the link
  * @rdsx_peer: the peer runs rdsx; the transport sets this before rdsx_link_up()
  * @must_reconnect: the peer may have data but cannot connect to us. After this link ends, the
@@ -50,6 +54,9 @@ struct rdsx_link {
 	struct rdsx_transport	*trans;
 	struct net		*net;
 	struct rdsx_tuple	tuple;
+	kuid_t			uid;
+	u16			retries;
+	bool			was_up;
 	bool			passive;
 	bool			rdsx_peer;
 	bool			must_reconnect;

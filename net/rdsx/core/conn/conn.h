@@ -78,6 +78,7 @@ struct rdsx_conn {
 	struct rdsx_net		*rn;
 	struct rdsx_tuple	tuple;
 	u64			incarnation;
+	kuid_t			uid;		/* see struct rdsx_link */
 
 	/* The peer's congestion map; NULL until it first has a bit set. */
 	__le64			*peer_cong_map;
@@ -104,6 +105,7 @@ struct rdsx_conn {
 	/* The work item owns these. */
 	unsigned long		changed;	/* when @state last entered or left UP */
 	bool			was_up;
+	u16			retries;	/* see struct rdsx_link */
 	bool			must_reconnect;	/* see struct rdsx_link */
 	unsigned long		backoff;
 	unsigned long		reconnect_at;

@@ -22,6 +22,7 @@ static void rdsx_conn_init(struct rdsx_conn *conn, struct rdsx_laddr *laddr,
 		.laddr = laddr->addr, .faddr = key->faddr, .scope = key->scope, .tos = key->tos,
 	};
 	conn->incarnation = get_random_u64() | 1;
+	conn->uid = current_euid();
 	conn->changed = jiffies;
 	conn->reconnect_at = jiffies;
 	/* One reference is the table's, and one the caller's. */

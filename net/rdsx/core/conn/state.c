@@ -186,6 +186,7 @@ static void rdsx_conn_close(struct rdsx_conn *conn)
 	 * the next link is one, it must not inherit this link's peer incarnation.
 	 */
 	conn->rx.incarnation = 0;
+	conn->retries = link->up ? 0 : min(conn->retries + 1, U16_MAX);
 	if (link->up || link->must_reconnect)
 		conn->must_reconnect = link->must_reconnect;
 	/* Only an administrator can end NAT, so the delay goes straight to its maximum. */
@@ -201,6 +202,9 @@ static void rdsx_conn_close(struct rdsx_conn *conn)
 
 static void rdsx_conn_open(struct rdsx_link *link)
 {
+	link->uid = link->conn->uid;
+	link->retries = link->conn->retries;
+	link->was_up = link->conn->was_up;
 	link->conn->cong_map_due = true;
 	rdsx_conn_set_state(link, RDSX_CONN_CONNECTING);
 	link->trans->open(link);
