@@ -51,14 +51,28 @@ test_readers() {
 	check "congestion: the reader wakes" reader_wakes
 
 	reader_sleeps 1
+	check "refusal: it happens" soon is counter recv_paused -gt 0
+	check "refusal: the reader's ping passes" pings roce 1 2
+	AT=2 check "refusal: at the sender" names queues "$HERE stays congested" "$HERE"
+	check "refusal: the reader wakes" reader_wakes
+}
+
+# Only a peer that knows no RNR is held up as a whole. On TCP it sees that by the closed window.
+test_pause() {
+	local HERE PEER
+
+	HERE=$(addr tcp 1) PEER=$(addr tcp 2)
+	set_fabric tcp negotiate 0 rds_tcp_rcvbuf 16384
+	reader_sleeps 1
 	check "pause: it begins" soon gives 0 'paused by' -- rdsx-info -d
 	check "pause: at the reader" names ping "paused by a full socket here" "$PEER"
 	check "pause: with no peer given" names queues "paused by a full socket here"
 	check "pause: the reader's ping" soon ping_says paused "$PEER"
-	AT=2 check "pause: the sender's ping" ping_says peer_paused "$HERE"
+	AT=2 check "pause: the sender's ping" soon ping_says peer_paused "$HERE"
 	AT=2 check "pause: at the sender" names ping "paused by a full socket of the peer" "$HERE"
 	check "pause: the command is for the reader's host" cure_is 1 "rdsx-info -C"
 	check "pause: the reader wakes" reader_wakes
+	set_fabric tcp negotiate 1 rds_tcp_rcvbuf 0
 }
 
 # TCP sits out the outage, so the link stays up.
@@ -188,6 +202,7 @@ check "a server runs" start_ready echo rdsx-drive echo "$HERE"
 check "programs talk" talks
 test_limit
 test_readers
+test_pause
 test_silence
 test_plain_peer
 modprobe -a vrf sch_ingress cls_u32 act_nat

@@ -75,8 +75,8 @@ test_connection() {
 		.transport == "'"$(by_fabric "$fabric" infiniband iwarp)"'" and
 		.peer_transport == .transport and .device == "'"$(rdma_dev "$fabric")"'" and
 		.peer == "rdsx" and .revision == 1 and .frame_size == 8192 and
-		.features == ["credits", "large", "bundles", "elastic"] and .window == 16 and
-		.max_window == 16 and (.send_credits | numbers < 5) and .resets == 0 and
+		.features == ["credits", "large", "bundles", "elastic", "rnr", "segments", "generation"] and
+		.window == 16 and .max_window == 16 and (.send_credits | numbers < 5) and .resets == 0 and
 		.queued_bytes == 0 and .oldest_ms == null and .stall == null and
 		(.last_recv_ms | numbers) <= .state_ms + 10 and
 		all(.throttled, .paused, .peer_paused, .peer_congested; . == false)'
@@ -144,9 +144,10 @@ test_sleeping_reader() {
 		.inode == $inode and .processes[0].pid == $pid"
 	check "jq gives its name back" \
 		holds '.congested_sockets[0].processes | map(.name) == ["a\"\\\n\u001b[2J\ufffd\u00e9"]'
-	check "it pauses the connection" soon shows 1 "-d --local $here" '.paused and .stall == "paused"'
+	check "it holds up no connection" soon shows 1 "-d --local $here" \
+		'.paused == false and .stall == null'
 	check "the sender knows" soon shows 2 "-d $here" \
-		'.peer_congested and .peer_paused and .stall == "peer_paused"'
+		'.peer_congested and .queued_bytes > 0 and .oldest_ms == null and .stall == null'
 
 	check "a hostile name for the device" rdma dev set rxe0 name $'r"\\\e[H'
 	check "both names on a terminal" prints ' on r\x22\x5c\x1b[H: up for ' \

@@ -25,7 +25,7 @@ agrees() {
 	count=$(counter "${@: -1}") && is "${@:1:$#-1}" -eq "$count" && is echo "$count" -gt 0
 }
 
-# A reader that starts late congests its port, and pauses the connection.
+# A reader that starts late congests its port, and refuses datagrams.
 late_reader() {
 	local options=(-W "$PATIENCE" -n 200 -s 4K)
 

@@ -66,6 +66,29 @@ static void cong_map_is_owed_to_each_link(struct kunit *test)
 	}
 }
 
+static void await_service_without_map(struct kunit *test)
+{
+	rdsx_link_wake(mock_link(test));
+	MOCK_AWAIT(test, !READ_ONCE(mock_of(test)->saw_map_due));
+}
+
+static void cong_is_told_only_to_who_sends(struct kunit *test)
+{
+	__be16 port;
+
+	mock_connect(test, MOCK_RDSX);
+	mock_deliver(test, MOCK_PORT, 1, LIMIT + 1, 0);
+	KUNIT_EXPECT_EQ(test, take_list(test, &port, 1), 0);
+	mock_limit(test, mock_sock(test), SO_RCVBUFFORCE, LIMIT);
+	KUNIT_EXPECT_FALSE(test, map_due(test));
+	mock_deliver(test, MOCK_PORT, 2, 1, 0);
+	KUNIT_EXPECT_EQ(test, take_list(test, &port, 1), 1);
+
+	/* The next link hears of it before it has brought anything. */
+	mock_connect(test, MOCK_RDSX);
+	KUNIT_EXPECT_EQ(test, take_list(test, &port, 1), 1);
+}
+
 static void cong_from_over_the_limit_to_under_half(struct kunit *test)
 {
 	struct socket *sock = mock_sock(test);
@@ -78,19 +101,21 @@ static void cong_from_over_the_limit_to_under_half(struct kunit *test)
 	mock_deliver(test, MOCK_PORT, 3, LIMIT / 2 - 2, 0);
 	mock_deliver(test, MOCK_PORT, 4, 1, 0);
 	KUNIT_EXPECT_EQ(test, take_list(test, &port, 1), 0);
+	await_service_without_map(test);
 
 	mock_deliver(test, MOCK_PORT, 5, 1, 0);
 	KUNIT_EXPECT_TRUE(test, map_due(test));
-	MOCK_AWAIT(test, atomic_read(&mock_of(test)->kicks) == 1);
+	MOCK_AWAIT(test, READ_ONCE(mock_of(test)->saw_map_due));
 	KUNIT_EXPECT_EQ(test, take_list(test, &port, 1), 1);
 	KUNIT_EXPECT_EQ(test, be16_to_cpu(port), MOCK_PORT);
+	await_service_without_map(test);
 
 	KUNIT_EXPECT_EQ(test, mock_recv(test, sock), LIMIT / 2);
 	KUNIT_EXPECT_EQ(test, mock_recv(test, sock), 1);
 	KUNIT_EXPECT_FALSE(test, map_due(test));
 	KUNIT_EXPECT_EQ(test, mock_recv(test, sock), LIMIT / 2 - 2);
 	KUNIT_EXPECT_TRUE(test, map_due(test));
-	MOCK_AWAIT(test, atomic_read(&mock_of(test)->kicks) == 2);
+	MOCK_AWAIT(test, READ_ONCE(mock_of(test)->saw_map_due));
 	KUNIT_EXPECT_EQ(test, take_list(test, &port, 1), 0);
 }
 
@@ -213,6 +238,7 @@ static void cong_receives_a_bitmap(struct kunit *test)
 
 static struct kunit_case cong_cases[] = {
 	KUNIT_CASE(cong_map_is_owed_to_each_link),
+	KUNIT_CASE(cong_is_told_only_to_who_sends),
 	KUNIT_CASE(cong_from_over_the_limit_to_under_half),
 	KUNIT_CASE(cong_ends_with_the_socket),
 	KUNIT_CASE(cong_sends_a_list),

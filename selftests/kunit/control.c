@@ -27,8 +27,9 @@ static void control_pause_counts_only_in_a_control_frame(struct kunit *test)
 static bool probes_after(struct rdsx_link *link, unsigned long time)
 {
 	link->last_rx -= time;
-	link->last_probe -= time;
-	return rdsx_link_heartbeat(link, INTERVAL);
+	link->heartbeat.last_probe -= time;
+	rdsx_link_heartbeat(link, INTERVAL);
+	return rdsx_tx_take_probe(link);
 }
 
 static void heartbeat_fails_the_link_after_two_unanswered_probes(struct kunit *test)

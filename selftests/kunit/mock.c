@@ -27,6 +27,7 @@ static void mock_link_open(struct rdsx_link *link)
 	if (!link->passive && !READ_ONCE(mock->answers))
 		return;
 	link->rdsx_peer = mock->incarnation != MOCK_PLAIN;
+	link->features = link->rdsx_peer ? mock->features : 0;
 	rdsx_link_up(link, mock->incarnation);
 	WRITE_ONCE(mock->link, link);
 	atomic_inc_return_release(&mock->ups);
@@ -35,7 +36,7 @@ static void mock_link_open(struct rdsx_link *link)
 static void mock_link_service(struct rdsx_link *link)
 {
 	if (link->up)
-		WRITE_ONCE(mock_from(link->trans)->saw_pause, rdsx_rx_paused(link));
+		WRITE_ONCE(mock_from(link->trans)->saw_map_due, rdsx_tx_cong_map_due(link));
 }
 
 static bool mock_link_superseded_by(struct rdsx_link *link, struct rdsx_link *req)
@@ -109,6 +110,7 @@ int mock_init(struct kunit *test)
 
 	test->priv = mock;
 	mock->trans = mock_transport;
+	mock->features = RDSX_CORE_FEATURES;
 	ipv6_addr_set(&mock->tuple.laddr, prefix, subnet, 0, htonl(1));
 	ipv6_addr_set(&mock->tuple.faddr, prefix, subnet, 0, htonl(2));
 	mock->bytes = mock_alloc(test, MOCK_LEN_MAX);

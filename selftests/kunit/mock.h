@@ -28,12 +28,13 @@
  * @registered: the core has @trans
  * @tuple: addresses that no other case has used, since connections outlive cases
  * @incarnation: what the peer announces to the next link
+ * @features: those of the next link, if its peer is rdsx
  * @answers: the peer accepts our connects; otherwise they stay in their handshake
  * @link: the link that is up, or NULL
  * @ups: how many links have come up
  * @reason: why the last of them ended
  * @kicks: calls of ->transmit()
- * @saw_pause: what the last ->service() found
+ * @saw_map_due: what the last ->service() found
  * @sock: bound to MOCK_PORT
  * @bytes: random; a payload is the start of them, so its length tells it apart
  * @scratch: for copies of payloads
@@ -43,12 +44,13 @@ struct mock {
 	bool			registered;
 	struct rdsx_tuple	tuple;
 	u64			incarnation;
+	u32			features;
 	bool			answers;
 	struct rdsx_link	*link;
 	atomic_t		ups;
 	enum rdsx_reason	reason;
 	atomic_t		kicks;
-	bool			saw_pause;
+	bool			saw_map_due;
 	struct socket		*sock;
 	u8			*bytes;
 	u8			*scratch;
@@ -85,13 +87,20 @@ enum rdsx_reason mock_await_close(struct kunit *test);
 
 /* peer.c */
 struct rdsx_dgram *mock_keep(struct kunit *test, struct rdsx_dgram *dgram);
+struct rdsx_dgram *mock_try_take(struct kunit *test);
 struct rdsx_dgram *mock_take(struct kunit *test, u32 len);
+enum rdsx_control mock_next_control(struct kunit *test, u64 *seq);
+void mock_congest(struct kunit *test, u16 port);
+void mock_rnr(struct kunit *test, u64 seq);
 bool mock_ack_required(struct kunit *test);
 bool mock_probe_due(struct kunit *test);
 bool mock_all_acked(struct kunit *test);
 bool mock_control(struct kunit *test, enum rdsx_frame_kind kind, u8 control, u8 hints);
 void mock_ack(struct kunit *test, u64 seq);
-u32 mock_deliver(struct kunit *test, u16 port, u64 seq, u32 len, u8 flags);
+struct rdsx_dgram *mock_arrival(struct kunit *test, const struct rdsx_dgram_hdr *hdr, u32 offset,
+				struct list_head *dgrams);
+u64 mock_rx(struct kunit *test, struct list_head *dgrams);
+u64 mock_deliver(struct kunit *test, u16 port, u64 seq, u32 len, u8 flags);
 
 /* Whether the queue still has a reference, besides that of mock_take(). */
 static inline bool queued(const struct rdsx_dgram *dgram)

@@ -12,26 +12,31 @@ struct rdsx_dgram *mock_keep(struct kunit *test, struct rdsx_dgram *dgram)
 	return dgram;
 }
 
-static struct rdsx_dgram *mock_take_first(struct rdsx_link *link)
+/* Sends the next datagram or segment. Return: that, or NULL if the core has none to send. */
+struct rdsx_dgram *mock_try_take(struct kunit *test)
 {
+	struct rdsx_link *link = mock_link(test);
 	struct rdsx_dgram *dgram;
 
 	local_bh_disable();
 	rdsx_tx_lock(link);
-	dgram = list_first_entry_or_null(rdsx_tx_unsent(link), struct rdsx_dgram, node);
+	dgram = rdsx_tx_peek(link);
 	if (dgram)
-		rdsx_tx_take(link, rdsx_dgram_get(dgram));
+		dgram = rdsx_tx_take(link, dgram);
+	if (dgram)
+		rdsx_dgram_get(dgram);
 	rdsx_tx_unlock(link);
 	local_bh_enable();
-	return dgram;
+	return dgram ? mock_keep(test, dgram) : NULL;
 }
 
 /* Sends the next datagram, which must be the one of @len bytes. */
 struct rdsx_dgram *mock_take(struct kunit *test, u32 len)
 {
-	struct rdsx_dgram *dgram = mock_keep(test, mock_take_first(mock_link(test)));
+	struct rdsx_dgram *dgram = mock_try_take(test);
 	struct mock *mock = mock_of(test);
 
+	KUNIT_ASSERT_NOT_NULL_MSG(test, dgram, "expected %u bytes", len);
 	KUNIT_ASSERT_EQ(test, dgram->hdr.len, len);
 	memset(mock->scratch, 0, len);
 	rdsx_dgram_read(dgram, 0, mock->scratch, len);
@@ -66,17 +71,56 @@ bool mock_all_acked(struct kunit *test)
 	return rdsx_tx_hints(mock_link(test)) & RDSX_HINT_ALL_ACKED;
 }
 
-/* A frame without data arrives. Return: whether it has begun or ended a pause. */
-bool mock_control(struct kunit *test, enum rdsx_frame_kind kind, u8 control, u8 hints)
+enum rdsx_control mock_next_control(struct kunit *test, u64 *seq)
 {
-	struct rdsx_frame frame = { .kind = kind, .control = control, .hints = hints };
+	struct rdsx_link *link = mock_link(test);
+	enum rdsx_control type;
+
+	local_bh_disable();
+	type = rdsx_tx_next_control(link, seq);
+	local_bh_enable();
+	return type;
+}
+
+static bool mock_frame(struct kunit *test, const struct rdsx_frame *frame)
+{
 	struct rdsx_link *link = mock_link(test);
 	bool changed;
 
 	local_bh_disable();
-	changed = rdsx_rx_control(link, &frame);
+	changed = rdsx_rx_control(link, frame);
 	local_bh_enable();
 	return changed;
+}
+
+/* A frame without data arrives. Return: whether it has changed what the link may send. */
+bool mock_control(struct kunit *test, enum rdsx_frame_kind kind, u8 control, u8 hints)
+{
+	struct rdsx_frame frame = { .kind = kind, .control = control, .hints = hints };
+
+	return mock_frame(test, &frame);
+}
+
+void mock_rnr(struct kunit *test, u64 seq)
+{
+	struct rdsx_frame frame = {
+		.kind = RDSX_FRAME_CONTROL, .control = RDSX_CONTROL_RNR, .hdr.seq = seq,
+	};
+
+	mock_frame(test, &frame);
+}
+
+/* A map arrives that has only @port, or nothing if that is 0. */
+void mock_congest(struct kunit *test, u16 port)
+{
+	struct rdsx_link *link = mock_link(test);
+	__be16 word = cpu_to_be16(port);
+	int err;
+
+	local_bh_disable();
+	err = rdsx_rx_cong_ports(link, &word, !!port);
+	local_bh_enable();
+	KUNIT_ASSERT_EQ(test, err, 0);
 }
 
 void mock_ack(struct kunit *test, u64 seq)
@@ -88,20 +132,38 @@ void mock_ack(struct kunit *test, u64 seq)
 	local_bh_enable();
 }
 
-/* A datagram arrives for @port. Return: the memory that it holds. */
-u32 mock_deliver(struct kunit *test, u16 port, u64 seq, u32 len, u8 flags)
+/* Adds a datagram to @dgrams, whose payload starts at @offset of the usual bytes. */
+struct rdsx_dgram *mock_arrival(struct kunit *test, const struct rdsx_dgram_hdr *hdr, u32 offset,
+				struct list_head *dgrams)
+{
+	struct rdsx_dgram *dgram = mock_keep(test, rdsx_dgram_alloc(hdr, GFP_KERNEL));
+
+	KUNIT_ASSERT_EQ(test, rdsx_dgram_append(dgram, mock_of(test)->bytes + offset, hdr->len),
+			hdr->len);
+	list_add_tail(&rdsx_dgram_get(dgram)->node, dgrams);
+	return dgram;
+}
+
+/* Return: the ACK for @dgrams, or 0. */
+u64 mock_rx(struct kunit *test, struct list_head *dgrams)
+{
+	struct rdsx_link *link = mock_link(test);
+	u64 ack;
+
+	local_bh_disable();
+	ack = rdsx_rx_dgrams(link, dgrams);
+	local_bh_enable();
+	return ack;
+}
+
+/* A datagram arrives for @port. Return: its ACK, or 0 if it is refused. */
+u64 mock_deliver(struct kunit *test, u16 port, u64 seq, u32 len, u8 flags)
 {
 	struct rdsx_dgram_hdr hdr = {
 		.seq = seq, .len = len, .sport = MOCK_PEER_PORT, .dport = port, .flags = flags,
 	};
-	struct rdsx_dgram *dgram = mock_keep(test, rdsx_dgram_alloc(&hdr, GFP_KERNEL));
-	struct rdsx_link *link = mock_link(test);
 	LIST_HEAD(dgrams);
 
-	KUNIT_ASSERT_EQ(test, rdsx_dgram_append(dgram, mock_of(test)->bytes, len), len);
-	list_add(&rdsx_dgram_get(dgram)->node, &dgrams);
-	local_bh_disable();
-	rdsx_rx_dgrams(link, &dgrams);
-	local_bh_enable();
-	return dgram->truesize;
+	mock_arrival(test, &hdr, 0, &dgrams);
+	return mock_rx(test, &dgrams);
 }

@@ -36,59 +36,36 @@ static void flood_frame(struct link *link, struct flood *flood)
 	flood->frames++;
 }
 
-/* In datagrams: the socket's limit, the overrun, and what an obedient peer could still send. */
-static uint32_t flood_bound(const struct link *link, const struct flood *flood)
+/* In datagrams: the socket's limit, one more, and the overrun. */
+static uint32_t flood_bound(const struct flood *flood)
 {
-	uint32_t grace = be16toh(link->answer.reply.terms.max_window) +
-			 DATAGRAM_MAX / FRAGMENT_BYTES;
-
-	return READER_LIMIT / (flood->len ?: 16) + 1 +
-	       OVERRUN_BYTES / (flood->len ?: LEAST_COST) + 1 + grace / flood->fragments;
+	return READER_LIMIT / (flood->len ?: 16) + 1 + OVERRUN_BYTES / (flood->len ?: LEAST_COST);
 }
 
-/* Heeds nothing but credits. Returns when the host holds a frame back and grants no more. */
-static void flood_until_stopped(struct link *link, struct flood *flood)
-{
-	uint32_t most = flood_bound(link, flood) + be16toh(link->answer.reply.terms.max_window);
-	int64_t withheld = fabric_counter("rx_withheld"), deadline = now_ms() + PATIENCE_MS;
-
-	for (;;) {
-		if (may_send(link)) {
-			expect_range("datagrams sent, and no stop", flood_begun(flood), 0, most);
-			flood_frame(link, flood);
-			deadline = now_ms() + PATIENCE_MS;
-		} else if (!serve(link, now_ms() + QUIET_MS)) {
-			if (fabric_counter("rx_withheld") > withheld)
-				return;
-			EXPECT(now_ms() < deadline);
-		}
-	}
-}
-
+/* Heeds nothing but credits, which the host must go on granting. */
 static void flood_sleeper(struct link *link, struct flood flood)
 {
 	struct question read = { .verb = ASK_READ, .len = flood.len };
-	int64_t unread;
+	uint32_t bound = flood_bound(&flood);
+	int64_t refusals = counter("recv_paused");
 
 	link_open(link);
-	flood_until_stopped(link, &flood);
-	EXPECT(link->seen.congested && link->seen.paused);
-	unread = ask((struct question) { .verb = ASK_UNREAD });
-	printf("# stopped with %u datagrams begun and %u queued; the bound is %u\n",
-	       flood_begun(&flood), (uint32_t)unread, flood_bound(link, &flood));
-	expect_range("datagrams queued", unread, 1, flood_bound(link, &flood));
-	expect_range("datagrams acknowledged", link->seen.ack, 1, unread);
-
-	/* Some more, to show that the connection carries on. */
-	read.count = flood_begun(&flood) + 8;
-	ask_begin(read);
-	while (flood.frames < read.count * flood.fragments)
+	while (flood.frames < bound * flood.fragments + 4 * WINDOW)
 		flood_frame(link, &flood);
-	synchronize(link);
-	expect_equal("datagrams read once and in order", ask_end(), read.count);
+	while (serve(link, now_ms() + QUIET_MS))
+		;
+	expect_counter("recv_paused", refusals + 1);
+	EXPECT(link->state == UP && link->seen.congested);
+	read.count = ask((struct question) { .verb = ASK_UNREAD });
+	printf("# %u datagrams sent and %u queued; the bound is %u\n", flood_begun(&flood),
+	       read.count, bound);
+	expect_range("datagrams queued", read.count, 1, bound);
+	expect_range("datagrams acknowledged", link->seen.ack, 1, read.count);
+
+	/* This peer knows no RNR, so only a reset would make it send the rest again. */
+	expect_equal("datagrams read once and in order", ask(read), read.count);
+	expect_hang_up(link);
 	expect_equal("datagrams left over", ask((struct question) { .verb = ASK_UNREAD }), 0);
-	ping(link);
-	EXPECT(!link->seen.congested && !link->seen.paused);
 }
 
 static void large_flood(struct link *link)
@@ -128,8 +105,8 @@ static void unacknowledged_pongs(struct link *link)
 }
 
 const struct test greedy_tests[] = {
-	{ "stops a flood of large datagrams at a sleeper, and loses none", large_flood, NULL },
-	{ "stops a flood of empty datagrams at a sleeper, and loses none", empty_flood, NULL },
+	{ "refuses a flood of large datagrams for a sleeper, and reads on", large_flood, NULL },
+	{ "refuses a flood of empty datagrams for a sleeper, and reads on", empty_flood, NULL },
 	{ "holds 4096 pongs at most for a peer that never acknowledges", unacknowledged_pongs,
 	  NULL },
 	{}

@@ -33,7 +33,7 @@ void link_init(struct link *link, uint8_t tos)
 static void check_terms(const struct terms *terms)
 {
 	expect_equal("magic", be32toh(terms->magic), TERMS_MAGIC);
-	expect_equal("features", be32toh(terms->features), ALL_FEATURES);
+	expect_equal("features", be32toh(terms->features), HOST_FEATURES);
 	expect_equal("frame size", be32toh(terms->frame_size), FRAME_BYTES);
 	expect_range("credits", be16toh(terms->credits), 3, be16toh(terms->max_window));
 	EXPECT(terms->incarnation && !terms->reserved);

@@ -44,7 +44,6 @@ struct seen {
 	unsigned int	most_credits;
 	uint64_t	seq;
 	uint64_t	ack;
-	bool		paused;
 	bool		congested;	/* READER_PORT is */
 };
 

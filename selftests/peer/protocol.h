@@ -22,7 +22,8 @@
 enum { FLAG_MAP = 0x01, FLAG_ACK_REQUIRED = 0x02, FLAG_BUNDLE = 0x40, FLAG_CONTROL = 0x80 };
 enum { HINT_STARVED = 0x01 };
 enum { HELLO = 1, PROBE, PAUSE, RESUME, PORTS, RECLAIM };
-enum { CREDITS = 1, LARGE = 2, BUNDLES = 4, ELASTIC = 8, ALL_FEATURES = 15 };
+/* This peer has the features of the first release. The host also offers RNR and two more. */
+enum { CREDITS = 1, LARGE = 2, BUNDLES = 4, ELASTIC = 8, ALL_FEATURES = 15, HOST_FEATURES = 127 };
 enum { REFUSE_VERSION = 2, REFUSE_ADDRESS = 3 };
 
 struct header {

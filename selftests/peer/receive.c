@@ -80,9 +80,8 @@ static void take_fragment(struct link *link, const struct header *header, uint32
 static void take_control(struct link *link, uint8_t type, const __be16 *words, uint32_t size)
 {
 	expect_range("control type", type, PROBE, RECLAIM);
-	if (type == PAUSE || type == RESUME) {
-		link->seen.paused = type == PAUSE;
-	} else if (type == RECLAIM) {
+	EXPECT(type != PAUSE && type != RESUME);
+	if (type == RECLAIM) {
 		EXPECT(be32toh(link->terms.features) & ELASTIC);
 	} else if (type == PORTS) {
 		link->seen.maps++;

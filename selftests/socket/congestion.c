@@ -28,7 +28,8 @@ CASE(datagrams_under_way_are_kept)
 	} while (sent > 0 && ++accepted < 16);
 	EXPECT(accepted == 16 || (accepted && errno == ENOBUFS));
 
-	WAIT_UNTIL(count_queued(RDS_INFO_RECV_MESSAGES, pair.tx.name, pair.rx.name) == accepted);
+	/* The ping passes those that the map has caught at the sender. */
+	settle(&pair);
 	while (accepted--)
 		expect_datagram(pair.rx.fd, pair.tx.name, 0, 2 * LIMIT);
 	expect_empty(pair.rx.fd);

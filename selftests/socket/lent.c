@@ -63,34 +63,45 @@ RDSX_CASE(close_while_connecting)
 	expect_all(&pair);
 }
 
-RDSX_CASE(close_while_paused)
+/* A second datagram might find the port congested, so the parked cases lend one. */
+static void lend_one(struct pair *pair, const char *data)
 {
-	struct pair pair = allow_zerocopy(open_pair()), culprit = pause_connection();
+	EXPECT_EQ(try_lend(pair, data, LENGTH, 0), LENGTH);
+}
+
+static void expect_parked_intact(struct pair *pair, struct pair *filler)
+{
+	relieve(filler);
+	expect_datagram(pair->rx.fd, pair->tx.name, 1, LENGTH);
+}
+
+RDSX_CASE(close_while_parked)
+{
+	struct pair pair = allow_zerocopy(open_pair()), filler = fill_unannounced(&pair);
 	char *data = new_buffer();
 
-	lend(&pair, data);
+	lend_one(&pair, data);
+	settle(&pair);
 	close_and_overwrite(&pair, data);
-	close(culprit.rx.fd);
-	expect_all(&pair);
+	expect_parked_intact(&pair, &filler);
 }
 
 RDSX_CASE(linger_cut_short)
 {
-	struct pair pair = allow_zerocopy(open_pair()), culprit = pause_connection();
+	struct pair pair = allow_zerocopy(open_pair()), filler = fill_unannounced(&pair);
 	char *data = new_buffer();
 
-	lend(&pair, data);
+	lend_one(&pair, data);
 	set_linger(pair.tx.fd, PATIENCE_MS / 1000);
 	start_interrupting();
 	close_and_overwrite(&pair, data);
 	alarm(0);
-	close(culprit.rx.fd);
-	expect_all(&pair);
+	expect_parked_intact(&pair, &filler);
 }
 
-RDSX_CASE(exit_while_paused)
+RDSX_CASE(exit_while_parked)
 {
-	struct pair pair = open_pair(), culprit = pause_connection();
+	struct pair pair = open_pair(), filler = fill_unannounced(&pair);
 	char *data = new_buffer();
 	pid_t sender;
 
@@ -98,13 +109,12 @@ RDSX_CASE(exit_while_paused)
 	sender = fork_child();
 	if (!sender) {
 		pair = allow_zerocopy((struct pair){ open_endpoint(pair.tx.name), pair.rx });
-		lend(&pair, data);
+		lend_one(&pair, data);
 		exit(0);
 	}
 	expect_child_passed(sender);
 	memset(data, 'B', LENGTH);
-	close(culprit.rx.fd);
-	expect_all(&pair);
+	expect_parked_intact(&pair, &filler);
 }
 
 /* Whether a link has a datagram in hand at that moment is chance, so there are some rounds. */

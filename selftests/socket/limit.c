@@ -25,43 +25,20 @@ RDSX_CASE(larger_receive_limit_clears_port)
 	expect_raising_clears(SO_RCVBUFFORCE);
 }
 
-/* No datagram comes to the port meanwhile, since that would congest it anyway. */
+/* Loopback shows the change at once. A peer is told when it next sends to the port. */
 RDSX_CASE(smaller_receive_limit_congests_port)
 {
 	struct pair pair = open_pair();
+	int local = open_endpoint(config.addr2).fd;
 
 	send_chunks(&pair, UNREAD / CHUNK);
 	settle(&pair);
 	set_receive_limit(pair.rx.fd, LIMIT);
+	EXPECT_ERRNO(try_send(local, pair.rx.name, 0, MSG_DONTWAIT), ENOBUFS);
+	send_chunks(&pair, 1);
 	settle(&pair);
 	settle(&pair);
 	EXPECT_ERRNO(try_send(pair.tx.fd, pair.rx.name, 0, MSG_DONTWAIT), ENOBUFS);
-}
-
-static struct pair send_behind_pause(void)
-{
-	struct pair pair = open_pair();
-
-	send_datagram(pair.tx.fd, pair.rx.name, 1, CHUNK);
-	EXPECT_EQ(poll_for(pair.rx.fd, POLLIN, SHORT_TIMEOUT_MS), 0);
-	return pair;
-}
-
-RDSX_CASE(larger_receive_limit_ends_pause)
-{
-	struct pair culprit = pause_connection(), pair = send_behind_pause();
-
-	set_receive_limit(culprit.rx.fd, 4 * LIMIT);
-	expect_datagram(pair.rx.fd, pair.tx.name, 1, CHUNK);
-}
-
-RDSX_CASE(larger_overrun_ends_pause)
-{
-	struct pair culprit = pause_connection(), pair = send_behind_pause();
-
-	set_sysctl(MAX_OVERRUN, MAX_DATAGRAM);
-	expect_datagram(pair.rx.fd, pair.tx.name, 1, CHUNK);
-	EXPECT_ERRNO(try_send(culprit.tx.fd, culprit.rx.name, 0, MSG_DONTWAIT), ENOBUFS);
 }
 
 RDSX_CASE(monitor_wakes_reader)

@@ -4,8 +4,6 @@
 
 #define ORPHAN_TIMEOUT "/proc/sys/net/rds/orphan_timeout_ms"
 #define BRIEF_MS 40
-#define DATAGRAMS 4
-#define LENGTH (256 * KIB)
 
 static int count_orphans(struct endpoint tx)
 {
@@ -33,20 +31,16 @@ RDSX_CASE(lower_timeout_applies_at_once)
 	WAIT_UNTIL(!count_orphans(tx));
 }
 
-RDSX_CASE(kept_while_paused)
+RDSX_CASE(kept_while_parked)
 {
-	struct pair pair = open_pair(), culprit = pause_connection();
+	struct pair pair = open_pair(), filler = fill_unannounced(&pair);
 
 	set_sysctl(ORPHAN_TIMEOUT, BRIEF_MS);
-	set_send_limit(pair.tx.fd, DATAGRAMS * LENGTH);
-	set_receive_limit(pair.rx.fd, DATAGRAMS * LENGTH);
-	for (int i = 0; i < DATAGRAMS; i++)
-		send_datagram(pair.tx.fd, pair.rx.name, i, LENGTH);
+	send_datagram(pair.tx.fd, pair.rx.name, 1, LIMIT);
 	close(pair.tx.fd);
 	usleep(4 * BRIEF_MS * 1000);
-	EXPECT(count_queued(RDS_INFO_RECV_MESSAGES, pair.tx.name, pair.rx.name) < DATAGRAMS);
+	EXPECT_EQ(count_queued(RDS_INFO_RECV_MESSAGES, pair.tx.name, pair.rx.name), 0);
 
-	close(culprit.rx.fd);
-	for (int i = 0; i < DATAGRAMS; i++)
-		expect_datagram(pair.rx.fd, pair.tx.name, i, LENGTH);
+	relieve(&filler);
+	expect_datagram(pair.rx.fd, pair.tx.name, 1, LIMIT);
 }

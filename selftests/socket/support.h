@@ -121,8 +121,8 @@ void wait_until_clear(struct pair *pair);
 void congest(struct pair *pair);
 void relieve(struct pair *pair);
 
-/* pause.c */
-struct pair pause_connection(void);
+/* park.c */
+struct pair fill_unannounced(struct pair *pair);
 
 /* lists.c */
 struct list {

@@ -54,6 +54,9 @@ static const struct feature {
 	{ RDSX_CONN_F_LARGE,	"large" },
 	{ RDSX_CONN_F_BUNDLES,	"bundles" },
 	{ RDSX_CONN_F_ELASTIC,	"elastic" },
+	{ RDSX_CONN_F_RNR,	"rnr" },
+	{ RDSX_CONN_F_SEGMENTS,	"segments" },
+	{ RDSX_CONN_F_GENERATION, "generation" },
 	{}
 };
 

@@ -59,6 +59,8 @@ definitions:
         doc: Nothing listens at the peer.
       - name: nat
         doc: The addresses are translated on the way.
+      - name: rnr
+        doc: A socket had refused datagrams, which this peer sends again only after a reset.
 
       - name: overrun
         value: 64
@@ -97,6 +99,21 @@ definitions:
     type: const
     value: 0x8
     doc: The link's window is elastic.
+  -
+    name: conn-f-rnr
+    type: const
+    value: 0x10
+    doc: A datagram that a full socket refuses holds up no other.
+  -
+    name: conn-f-segments
+    type: const
+    value: 0x20
+    doc: The link may carry a long datagram in segments.
+  -
+    name: conn-f-generation
+    type: const
+    value: 0x40
+    doc: The peer's restart can be told from the end of an idle connection.
 
 attribute-sets:
   -

@@ -16,12 +16,21 @@
 #define RDSX_DGRAM_BLOCK_MAX	SZ_4K
 
 struct rdsx_tx_ctx;
-struct rdsx_sock;
+struct rdsx_sock_peer;
+
+/* The list of its connection that an outgoing datagram is on. */
+enum rdsx_tx_state {
+	RDSX_TX_NONE,
+	RDSX_TX_UNSENT,
+	RDSX_TX_FLOW,	/* that of its socket, with fair queueing */
+	RDSX_TX_PARKED,	/* that of its destination port, which was congested */
+	RDSX_TX_SENT,
+};
 
 /**
  * struct rdsx_dgram - a datagram
  * @node: on a connection's send queue, or on a socket's receive queue
- * @hdr: the sequence number, length, ports and wire flags
+ * @hdr: the length, ports and wire flags; and the sequence number, or 0 until a link takes it
  * @ref: one for the queue, and one for each frame or reader that uses the payload
  * @filled: bytes of payload that are in place
  * @truesize: bytes of memory that the datagram holds
@@ -33,14 +42,18 @@ struct rdsx_sock;
  * @has_ctx: the datagram is outgoing, and @tx.ctx is valid
  * @vecs: the payload's pages, or NULL if the payload is in @data
  * @tx: the state of an outgoing datagram
- * @tx.sock: the socket that is charged; NULL if none is, or once the datagram is dequeued
+ * @tx.sp: the sender; NULL for the kernel's own datagrams, or once the datagram is dequeued
  * @tx.ctx: RDMA and zero-copy state
  * @tx.destructor: releases @tx.ctx when the last reference goes; softirqs may be off
- * @tx.queued: when the datagram got its sequence number, in jiffies
- * @tx.closed_at: when an orphan's socket closed, in jiffies
- * @tx.orphan: the sending socket has closed
+ * @tx.sp_node: on the list of all datagrams of @tx.sp
+ * @tx.queued: when the datagram was queued, in the low bits of jiffies
+ * @tx.state: an enum rdsx_tx_state
+ * @tx.slot: one more than the slot of its segments, or 0 if it is to be sent whole
  * @tx.urgent: the link should ask for an ACK, because somebody waits for it
  * @tx.peer_charged: the datagram also counts against RDSX_PEER_SNDBUF
+ * @tx.was_parked: the datagram no longer counts against the send limit
+ * @tx.returned: an RNR has put the datagram back
+ * @tx.segmented: the datagram is in flight as segments, which count in its place
  * @rx: the state of an incoming datagram
  * @rx.from: the sender's address
  * @rx.scope: the interface of a link-local @rx.from
@@ -70,14 +83,18 @@ struct rdsx_dgram {
 	struct bio_vec		*vecs;
 	union {
 		struct {
-			struct rdsx_sock	*sock;
+			struct rdsx_sock_peer	*sp;
 			struct rdsx_tx_ctx	*ctx;
 			void			(*destructor)(struct rdsx_dgram *dgram);
-			unsigned long		queued;
-			unsigned long		closed_at;
-			bool			orphan;
+			struct list_head	sp_node;
+			u32			queued;
+			u8			state;
+			u8			slot;
 			bool			urgent;
-			bool			peer_charged;
+			u8			peer_charged:1,
+						was_parked:1,
+						returned:1,
+						segmented:1;
 		} tx;
 		struct {
 			struct in6_addr		from;
@@ -111,6 +128,7 @@ struct rdsx_dgram *rdsx_dgram_from_block(struct rdsx_dgram_block *block,
 					 const struct rdsx_dgram_hdr *hdr, const void *payload);
 struct rdsx_dgram *rdsx_dgram_alloc(const struct rdsx_dgram_hdr *hdr, gfp_t gfp);
 void rdsx_dgram_put(struct rdsx_dgram *dgram);
+void rdsx_dgram_put_list(struct list_head *dgrams);
 u32 rdsx_dgram_append(struct rdsx_dgram *dgram, const void *data, u32 len);
 int rdsx_dgram_add_page(struct rdsx_dgram *dgram, struct page *page, u32 offset, u32 len);
 void rdsx_dgram_read(const struct rdsx_dgram *dgram, u32 offset, void *to, u32 len);

@@ -19,6 +19,19 @@ struct net;
 struct rdsx_conn;
 struct rdsx_mr_ops;
 
+/* The control frames that the core wants a link to send, as bits of rdsx_link.due. */
+enum {
+	RDSX_LINK_DUE_PROBE,
+	RDSX_LINK_DUE_RNR,
+	RDSX_LINK_DUE_RETRY,
+};
+
+/* A peer's silence, counted in intervals at whose end nothing had been heard. */
+struct rdsx_silence {
+	unsigned long	last_probe;
+	unsigned int	intervals;
+};
+
 /**
  * struct rdsx_link - the core's part of a link; the start of the transport's own structure
  * @conn: the connection that the link carries
@@ -30,24 +43,27 @@ struct rdsx_mr_ops;
  * @was_up: the connection has been up before
  * @passive: the peer requested the link
  * @rdsx_peer: the peer runs rdsx; the transport sets this before rdsx_link_up()
+ * @features: the RDSX_FEATURE_* bits in force; the transport sets these too
  * @must_reconnect: the peer may have data but cannot connect to us. After this link ends, the
  *	connection therefore reconnects even with nothing to send, until it is idle.
  * @up: rdsx_link_up() was called
- * @pause_sent: what the peer was last told of our pause
- * @peer_paused: the peer has paused us; the transport sets the handshake's value
+ * @pinged: the link has queued a ping of its own
+ * @refusing: a socket has refused a datagram, and the link takes no data for now
+ * @peer_paused: an older peer has paused us; the transport sets the handshake's value
  * @peer_resumed: the peer has ended a pause on this link
  * @default_type: the transport that a bind to the local address would pick. The core wakes
  *	the link when this changes.
  * @reason: the first failure, after which the link only waits to be closed
+ * @due: RDSX_LINK_DUE_* bits
  * @hold: see rdsx_tx_hold()
  * @users: the calls of ->transmit() in progress, plus one until the link ends
  * @since: when the link came up, in jiffies
  * @trans_node: on @trans->links
  * @req_node: on the connection's list of incoming connection requests
- * @last_probe: when rdsx_link_heartbeat() last asked for a probe, in jiffies
- * @missed_heartbeats: consecutive heartbeat intervals in which nothing arrived
+ * @heartbeat: the state of rdsx_link_heartbeat()
  * @last_rx: when the last frame arrived, in jiffies. The transport writes this for every
  *	frame, so it is on a cache line that senders do not read.
+ * @last_ack: when the peer last acknowledged anything below the level of frames, in jiffies
  */
 struct rdsx_link {
 	struct rdsx_conn	*conn;
@@ -59,21 +75,24 @@ struct rdsx_link {
 	bool			was_up;
 	bool			passive;
 	bool			rdsx_peer;
+	u32			features;
 	bool			must_reconnect;
 	bool			up;
-	bool			pause_sent;
+	bool			pinged;
+	bool			refusing;
 	bool			peer_paused;
 	bool			peer_resumed;
 	u8			default_type;
 	enum rdsx_reason	reason;
+	unsigned long		due;
 	size_t			hold;
 	refcount_t		users;
 	unsigned long		since;
 	struct list_head	trans_node;
 	struct list_head	req_node;
-	unsigned long		last_probe;
-	unsigned int		missed_heartbeats;
+	struct rdsx_silence	heartbeat;
 	unsigned long		last_rx ____cacheline_aligned_in_smp;
+	unsigned long		last_ack;
 };
 
 /* An RDS_INFO_* option that returns one record for each link. @option is 0 if there is none. */
@@ -105,6 +124,7 @@ struct rdsx_link_status {
  * @type: the value of SO_RDS_TRANSPORT; bind() tries the lowest first
  * @owner: the transport's module
  * @has_tos: the transport supports a separate connection for each TOS
+ * @plain_has_no_acks: a plain peer frees a datagram on its arrival, so none may be dropped
  * @link_size: the size of the transport's link structure, which the core allocates and frees
  * @lists: the RDS_INFO_* options that list the IPv4 links, and all links
  * @counter_prefix: the prefix of each of @counter_names
@@ -136,6 +156,7 @@ struct rdsx_transport {
 	unsigned int		type;
 	struct module		*owner;
 	bool			has_tos;
+	bool			plain_has_no_acks;
 	size_t			link_size;
 	struct rdsx_link_list	lists[2];
 	const char		*counter_prefix;
@@ -192,7 +213,7 @@ void rdsx_link_up(struct rdsx_link *link, u64 peer_incarnation);
 void rdsx_link_fail(struct rdsx_link *link, enum rdsx_reason reason);
 void rdsx_link_wake(struct rdsx_link *link);
 void rdsx_link_wake_at(struct rdsx_link *link, unsigned long when);
-bool rdsx_link_heartbeat(struct rdsx_link *link, unsigned long interval);
+void rdsx_link_heartbeat(struct rdsx_link *link, unsigned long interval);
 u64 rdsx_link_incarnation(const struct rdsx_link *link);
 
 /* The delay, in jiffies, before a failed allocation is retried. */
@@ -213,8 +234,8 @@ static inline enum rdsx_reason rdsx_frame_reason(int err)
 void rdsx_tx_lock(struct rdsx_link *link);
 void rdsx_tx_unlock(struct rdsx_link *link);
 /* The caller of these holds rdsx_tx_lock(). */
-struct list_head *rdsx_tx_unsent(struct rdsx_link *link);
-void rdsx_tx_take(struct rdsx_link *link, struct rdsx_dgram *dgram);
+struct rdsx_dgram *rdsx_tx_peek(struct rdsx_link *link);
+struct rdsx_dgram *rdsx_tx_take(struct rdsx_link *link, struct rdsx_dgram *dgram);
 bool rdsx_tx_ack_required(struct rdsx_link *link);
 bool rdsx_tx_probe_due(struct rdsx_link *link);
 bool rdsx_tx_add_empty(struct rdsx_link *link, u16 dport);
@@ -223,12 +244,22 @@ void rdsx_tx_throttle(struct rdsx_link *link, bool on);
 size_t rdsx_tx_backlog(const struct rdsx_link *link);
 bool rdsx_tx_in_flight(const struct rdsx_link *link);
 u8 rdsx_tx_hints(const struct rdsx_link *link);
-bool rdsx_tx_pause_due(const struct rdsx_link *link);
-enum rdsx_control rdsx_tx_pause_frame(struct rdsx_link *link);
-bool rdsx_tx_pause_bit(struct rdsx_link *link);
+enum rdsx_control rdsx_tx_next_control(struct rdsx_link *link, u64 *seq);
 bool rdsx_tx_cong_map_due(const struct rdsx_link *link);
 int rdsx_tx_cong_ports(struct rdsx_link *link, __be16 *ports, unsigned int max);
 struct rdsx_dgram *rdsx_tx_cong_map(struct rdsx_link *link);
+
+/* Return: whether rdsx_tx_next_control() has a frame. */
+static inline bool rdsx_tx_control_due(const struct rdsx_link *link)
+{
+	return unlikely(READ_ONCE(link->due));
+}
+
+/* Return: whether to send a probe. Unlike the other control frames, it can go between fragments. */
+static inline bool rdsx_tx_take_probe(struct rdsx_link *link)
+{
+	return rdsx_tx_control_due(link) && test_and_clear_bit(RDSX_LINK_DUE_PROBE, &link->due);
+}
 
 /*
  * Stops the core from calling ->transmit() for new datagrams while the backlog is under
@@ -245,12 +276,11 @@ static inline void rdsx_tx_hold(struct rdsx_link *link, size_t bytes)
  * may leave something to send, and none calls ->transmit().
  */
 void rdsx_rx_ack(struct rdsx_link *link, u64 ack);
-void rdsx_rx_dgrams(struct rdsx_link *link, struct list_head *dgrams);
+u64 rdsx_rx_dgrams(struct rdsx_link *link, struct list_head *dgrams);
+bool rdsx_rx_force(struct rdsx_link *link, struct list_head *dgrams, size_t limit);
 int rdsx_rx_cong_map(struct rdsx_link *link, const struct rdsx_dgram *cong_map);
 int rdsx_rx_cong_ports(struct rdsx_link *link, const __be16 *ports, unsigned int count);
 bool rdsx_rx_control(struct rdsx_link *link, const struct rdsx_frame *frame);
 void rdsx_rx_abandon(struct rdsx_link *link);
-bool rdsx_rx_paused(const struct rdsx_link *link);
-bool rdsx_rx_admit(struct rdsx_link *link, u32 cost, u32 grace);
 
 #endif

@@ -22,6 +22,14 @@
 /* An rdsx host identifies itself by these two bytes, where the kernel's RDS has padding. */
 #define RDSX_TAG		0xa73c
 
+/* A feature is in force if both sides announce it. Unknown features are ignored. */
+#define RDSX_FEATURE_RNR	BIT(4)
+#define RDSX_FEATURE_SEGMENTS	BIT(5)
+/* The high half of the sender's incarnation changes only when the sender restarts. */
+#define RDSX_FEATURE_GENERATION	BIT(6)
+/* The core implements these for every transport. The lower bits are those of RDMA. */
+#define RDSX_CORE_FEATURES	(RDSX_FEATURE_RNR | RDSX_FEATURE_SEGMENTS | RDSX_FEATURE_GENERATION)
+
 #define RDSX_FLAG_CONG_MAP	0x01
 #define RDSX_FLAG_ACK_REQUIRED	0x02
 #define RDSX_FLAG_RETRANSMITTED	0x04
@@ -33,6 +41,16 @@
 #define RDSX_HINT_STARVED	0x01
 /* The sender has no datagram that waits for an ACK. */
 #define RDSX_HINT_ALL_ACKED	0x02
+
+/*
+ * A long datagram can travel as segments, each of which the link treats as a datagram of its
+ * own. A segment has these bits in the header's control field. Its slot tells it from the
+ * segments of other datagrams.
+ */
+#define RDSX_SEGMENT		0x80
+#define RDSX_SEGMENT_FIRST	0x40
+#define RDSX_SEGMENT_LAST	0x20
+#define RDSX_SEGMENT_SLOTS	8
 
 #define RDSX_EXT_RDMA_KEY	2
 #define RDSX_EXT_COOKIE		3
@@ -57,11 +75,13 @@ struct rdsx_header {
 enum rdsx_control {
 	RDSX_CONTROL_HELLO	= 1,	/* the initiator's capabilities */
 	RDSX_CONTROL_PROBE	= 2,	/* heartbeat, or a request for the last ACK */
-	RDSX_CONTROL_PAUSE	= 3,	/* start no more datagrams */
+	RDSX_CONTROL_PAUSE	= 3,	/* start no more datagrams; only older peers send it */
 	RDSX_CONTROL_RESUME	= 4,
 	RDSX_CONTROL_PORTS	= 5,	/* the congested ports, as ascending __be16 */
 	RDSX_CONTROL_RECLAIM	= 6,	/* spend this many (__be16) credits */
 	RDSX_CONTROL_TRANSPORT	= 7,	/* TCP: @credit is the sender's default transport */
+	RDSX_CONTROL_RNR	= 8,	/* datagram @seq is refused, and so is all until RETRY */
+	RDSX_CONTROL_RETRY	= 9,	/* the refused datagrams will come with new numbers */
 };
 
 #define RDSX_BUNDLE_ENTRIES	256U
@@ -95,6 +115,7 @@ struct rdsx_dgram_hdr {
 	u16	sport;
 	u16	dport;
 	u8	flags;
+	u8	segment;
 };
 
 static inline void rdsx_header_fill(struct rdsx_header *header, const struct rdsx_dgram_hdr *hdr)
@@ -104,6 +125,7 @@ static inline void rdsx_header_fill(struct rdsx_header *header, const struct rds
 	header->sport = cpu_to_be16(hdr->sport);
 	header->dport = cpu_to_be16(hdr->dport);
 	header->flags = hdr->flags;
+	header->control = hdr->segment;
 }
 
 /* Fills in @header for a control frame with @len bytes of payload. A probe asks for an ACK. */

@@ -15,7 +15,7 @@
 
 /*
  * An int, on or off: recvmsg() reports when an address that the socket has sent
- * to since becomes unreachable, and when it comes back.
+ * to since becomes unreachable, and when it comes back. A restart gives both.
  */
 #define RDSX_PEER_MONITOR	0x7801
 
@@ -27,13 +27,15 @@
  * @addr: the destination; an IPv4 address is v4-mapped
  * @scope_id: its interface if it is link-local, else 0
  * @reachable: 0 if it has become unreachable, 1 if it is back
+ * @restarted: 1 if it is back after a restart, and has lost what it had not read
  * @reserved: zero
  */
 struct rdsx_peer_state {
 	struct in6_addr	addr;
 	__u32		scope_id;
 	__u8		reachable;
-	__u8		reserved[3];
+	__u8		restarted;
+	__u8		reserved[2];
 };
 
 #endif

@@ -32,6 +32,8 @@ enum rdsx_conn_state {
  * @RDSX_REASON_IO_ERROR: The device reported an error.
  * @RDSX_REASON_NO_LISTENER: Nothing listens at the peer.
  * @RDSX_REASON_NAT: The addresses are translated on the way.
+ * @RDSX_REASON_RNR: A socket had refused datagrams, which this peer sends
+ *   again only after a reset.
  * @RDSX_REASON_OVERRUN: The peer had no receive buffer.
  * @RDSX_REASON_BAD_HANDSHAKE: The handshake was malformed.
  * @RDSX_REASON_BAD_CHECKSUM: A header had the wrong checksum.
@@ -55,6 +57,7 @@ enum rdsx_reason {
 	RDSX_REASON_IO_ERROR,
 	RDSX_REASON_NO_LISTENER,
 	RDSX_REASON_NAT,
+	RDSX_REASON_RNR,
 	RDSX_REASON_OVERRUN = 64,
 	RDSX_REASON_BAD_HANDSHAKE,
 	RDSX_REASON_BAD_CHECKSUM,
@@ -68,6 +71,9 @@ enum rdsx_reason {
 #define RDSX_CONN_F_LARGE	2
 #define RDSX_CONN_F_BUNDLES	4
 #define RDSX_CONN_F_ELASTIC	8
+#define RDSX_CONN_F_RNR		16
+#define RDSX_CONN_F_SEGMENTS	32
+#define RDSX_CONN_F_GENERATION	64
 
 enum {
 	RDSX_A_CONN_UNSPEC,

@@ -15,14 +15,24 @@ static int __net_init rdsx_net_init(struct net *net)
 	mutex_init(&rn->lock);
 	hash_init(rn->laddrs);
 	spin_lock_init(&rn->blocked_lock);
-	INIT_LIST_HEAD(&rn->blocked);
+	hash_init(rn->blocked);
+	rn->generation = get_random_u32();
 
 	rn->counters = __alloc_percpu(RDSX_NR_COUNTERS * sizeof(u64), sizeof(u64));
 	if (!rn->counters)
 		return -ENOMEM;
+	err = rdsx_share_net_init(rn);
+	if (err)
+		goto free_counters;
 	err = rdsx_sysctl_init(rn);
 	if (err)
-		free_percpu(rn->counters);
+		goto put_share;
+	return 0;
+
+put_share:
+	rdsx_share_put(rn->share);
+free_counters:
+	free_percpu(rn->counters);
 	return err;
 }
 
@@ -45,6 +55,7 @@ static void __net_exit rdsx_net_exit(struct net *net)
 	wait_var_event(&rn->nr_laddrs, !atomic_read(&rn->nr_laddrs));
 
 	rdsx_sysctl_exit(rn);
+	rdsx_share_put(rn->share);
 	free_percpu(rn->counters);
 }
 
@@ -77,9 +88,12 @@ static int __init rdsx_init(void)
 		err = -ENOMEM;
 		goto destroy_queue;
 	}
-	err = register_pernet_subsys(&rdsx_net_ops);
+	err = rdsx_sock_peers_init();
 	if (err)
 		goto destroy_release_queue;
+	err = register_pernet_subsys(&rdsx_net_ops);
+	if (err)
+		goto exit_sock_peers;
 	err = rdsx_netlink_init();
 	if (err)
 		goto unregister_pernet;
@@ -92,6 +106,8 @@ exit_netlink:
 	rdsx_netlink_exit();
 unregister_pernet:
 	unregister_pernet_subsys(&rdsx_net_ops);
+exit_sock_peers:
+	rdsx_sock_peers_exit();
 destroy_release_queue:
 	destroy_workqueue(rdsx_release_wq);
 destroy_queue:
@@ -108,6 +124,7 @@ static void __exit rdsx_exit(void)
 	unregister_pernet_subsys(&rdsx_net_ops);
 	destroy_workqueue(rdsx_wq);
 	destroy_workqueue(rdsx_release_wq);
+	rdsx_sock_peers_exit();
 	/* Sockets and local addresses are freed by RCU callbacks. */
 	rcu_barrier();
 	rdsx_family_close();

@@ -3,8 +3,8 @@
  * Building the batch: the frames that the next sock_sendmsg() call takes. Callers hold
  * tx.lock, except for the hello.
  *
- * The rest of a partly batched datagram goes first. Then come control frames, the
- * congestion map, new datagrams, and lastly a bare ACK. Headers and small payloads are
+ * The rest of a partly batched datagram goes first. Then come the congestion map,
+ * control frames, new datagrams, and lastly a bare ACK. Headers and small payloads are
  * copied into one page fragment; TCP sends a large payload from the datagram's own pages.
  */
 #include "tcp.h"
@@ -94,9 +94,10 @@ static u8 *rdsx_tcp_batch_dgram(struct rdsx_tcp_sender *tx, const struct rdsx_he
 }
 
 /* A @type of 0 is a bare ACK. */
-static void rdsx_tcp_batch_control(struct rdsx_tcp_link *tl, enum rdsx_control type)
+static void rdsx_tcp_batch_control(struct rdsx_tcp_link *tl, enum rdsx_control type, u64 seq)
 {
 	struct rdsx_header header = {
+		.seq = cpu_to_be64(seq),
 		.ack = cpu_to_be64(tl->tx.ack),
 		.credit = type == RDSX_CONTROL_TRANSPORT ? tl->tx.transport_sent : 0,
 		.hints = rdsx_tx_hints(&tl->link),
@@ -104,6 +105,8 @@ static void rdsx_tcp_batch_control(struct rdsx_tcp_link *tl, enum rdsx_control t
 
 	if (type)
 		rdsx_header_control(&header, type, 0);
+	if (type == RDSX_CONTROL_PROBE)
+		rdsx_tcp_count(TX_PROBES);
 	if (header.hints & RDSX_HINT_ALL_ACKED)
 		tl->tx.all_acked_due = false;
 	rdsx_tcp_batch_frame(&tl->tx, &header, NULL, 0);
@@ -118,8 +121,7 @@ static bool rdsx_tcp_batch_cong_map(struct rdsx_tcp_link *tl, bool hello)
 		return false;
 	rdsx_tcp_header_of(&header, &cong_map->hdr, tl->tx.ack);
 	if (hello)
-		rdsx_tcp_hello_build(&header, rdsx_link_incarnation(&tl->link),
-				     rdsx_tx_pause_bit(&tl->link));
+		rdsx_tcp_hello_build(&header, rdsx_link_incarnation(&tl->link));
 	rdsx_tcp_batch_dgram(&tl->tx, &header, cong_map);
 	rdsx_dgram_put(cong_map);
 	return true;
@@ -143,16 +145,19 @@ bool rdsx_tcp_batch_hello(struct rdsx_tcp_link *tl)
 /* Return: the flags field of the last datagram that was added, or NULL if none was. */
 static u8 *rdsx_tcp_batch_unsent(struct rdsx_tcp_link *tl)
 {
-	struct list_head *unsent = rdsx_tx_unsent(&tl->link);
 	struct rdsx_tcp_sender *tx = &tl->tx;
 	u8 *flags = NULL;
 
-	while (!list_empty(unsent) && rdsx_tcp_batch_has_room(tx)) {
-		struct rdsx_dgram *dgram = list_first_entry(unsent, struct rdsx_dgram, node);
-		const struct rdsx_dgram_hdr *hdr = &dgram->hdr;
+	while (rdsx_tcp_batch_has_room(tx)) {
+		struct rdsx_dgram *dgram = rdsx_tx_peek(&tl->link);
+		const struct rdsx_dgram_hdr *hdr;
 		struct rdsx_header header;
 
-		rdsx_tx_take(&tl->link, dgram);
+		if (dgram)
+			dgram = rdsx_tx_take(&tl->link, dgram);
+		if (!dgram)
+			break;
+		hdr = &dgram->hdr;
 		tx->last_sent = hdr->seq;
 		rdsx_tcp_header_of(&header, hdr, tx->ack);
 		/* The multipath probe (port 1 to port 0) and its reply carry the path count. */
@@ -170,8 +175,14 @@ static void rdsx_tcp_batch_data(struct rdsx_tcp_link *tl)
 	u8 *flags;
 
 	local_bh_disable();
+	while (rdsx_tx_control_due(link) && rdsx_tcp_batch_has_room(tx)) {
+		u64 seq;
+		enum rdsx_control type = rdsx_tx_next_control(link, &seq);
+
+		rdsx_tcp_batch_control(tl, type, seq);
+	}
 	rdsx_tx_lock(link);
-	flags = READ_ONCE(link->peer_paused) ? NULL : rdsx_tcp_batch_unsent(tl);
+	flags = rdsx_tcp_batch_unsent(tl);
 	if (flags) {
 		WRITE_ONCE(tx->answered, false);
 		tx->all_acked_due = link->rdsx_peer;
@@ -179,10 +190,9 @@ static void rdsx_tcp_batch_data(struct rdsx_tcp_link *tl)
 			*flags |= RDSX_FLAG_ACK_REQUIRED;
 			atomic64_set(&tx->ack_requested, tx->last_sent);
 		}
-	} else if (rdsx_tx_probe_due(link)) {
-		rdsx_tcp_batch_control(tl, RDSX_CONTROL_PROBE);
+	} else if (rdsx_tcp_batch_has_room(tx) && rdsx_tx_probe_due(link)) {
+		rdsx_tcp_batch_control(tl, RDSX_CONTROL_PROBE, 0);
 		atomic64_set(&tx->ack_requested, tx->last_sent);
-		rdsx_tcp_count(TX_PROBES);
 	}
 	rdsx_tx_unlock(link);
 	local_bh_enable();
@@ -212,13 +222,9 @@ bool rdsx_tcp_batch_fill(struct rdsx_tcp_link *tl)
 	ack_due = atomic_xchg(&tx->ack_due, 0);
 	tx->ack = link->rdsx_peer ? atomic64_read(&tl->rx.ack) : 0;
 
-	if (link->rdsx_peer && unlikely(rdsx_tx_pause_due(link))) {
-		rdsx_tcp_batch_control(tl, rdsx_tx_pause_frame(link));
-		return true;
-	}
 	if (unlikely(tx->transport_sent != READ_ONCE(link->default_type)) && tl->extended) {
 		tx->transport_sent = READ_ONCE(link->default_type);
-		rdsx_tcp_batch_control(tl, RDSX_CONTROL_TRANSPORT);
+		rdsx_tcp_batch_control(tl, RDSX_CONTROL_TRANSPORT, 0);
 		return true;
 	}
 	/* A plain peer would take a bare ACK for a datagram, so it gets a congestion map. */
@@ -228,7 +234,7 @@ bool rdsx_tcp_batch_fill(struct rdsx_tcp_link *tl)
 	if (rdsx_tcp_batch_has_room(tx))
 		rdsx_tcp_batch_data(tl);
 	if (ack_due && link->rdsx_peer && !tx->frames) {
-		rdsx_tcp_batch_control(tl, 0);
+		rdsx_tcp_batch_control(tl, 0, 0);
 		rdsx_tcp_count(ACK_SENT);
 	}
 	return !rdsx_tcp_batch_has_room(tx);

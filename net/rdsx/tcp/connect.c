@@ -108,6 +108,7 @@ static void rdsx_tcp_handle_hello(struct rdsx_tcp_link *tl)
 	tl->extended = hello.extended;
 	link->peer_paused = hello.paused;
 	link->rdsx_peer = hello.revision;
+	link->features = hello.features;
 	if ((!rdsx_tcp_we_connect(&link->tuple) && !rdsx_tcp_batch_hello(tl)) ||
 	    (!link->rdsx_peer && !rdsx_tcp_probe_paths(link))) {
 		rdsx_tcp_fail(tl, RDSX_REASON_NO_MEMORY);

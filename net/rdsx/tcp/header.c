@@ -81,6 +81,7 @@ int rdsx_tcp_hello_parse(struct rdsx_tcp_hello *hello, const struct rdsx_header 
 		return 0;
 	hello->revision = revision;
 	hello->incarnation = frame.ack;
+	hello->features = frame.hdr.seq & RDSX_CORE_FEATURES;
 	hello->paused = header->credit & RDSX_HELLO_PAUSED;
 	hello->extended = header->credit & RDSX_HELLO_EXTENDED;
 	return hello->incarnation ? 0 : -EPROTO;
@@ -96,10 +97,11 @@ static void rdsx_tcp_tag_header(struct rdsx_header *header)
 }
 
 /* Adds the hello to @header, which must be that of a congestion map. */
-void rdsx_tcp_hello_build(struct rdsx_header *header, u64 incarnation, bool paused)
+void rdsx_tcp_hello_build(struct rdsx_header *header, u64 incarnation)
 {
+	header->seq = cpu_to_be64(RDSX_CORE_FEATURES);
 	header->ack = cpu_to_be64(incarnation);
-	header->credit = RDSX_HELLO_EXTENDED | (paused ? RDSX_HELLO_PAUSED : 0);
+	header->credit = RDSX_HELLO_EXTENDED;
 	rdsx_tcp_tag_header(header);
 }
 

@@ -18,6 +18,7 @@ enum rdsx_tcp_role {
 /* The parsed first header of a stream. Every member is 0 for a plain peer. */
 struct rdsx_tcp_hello {
 	u64			incarnation;
+	u32			features;
 	enum rdsx_tcp_role	role;
 	u8			revision;
 	bool			paused;		/* no data until a RESUME frame */
@@ -28,7 +29,7 @@ int rdsx_tcp_header_parse(struct rdsx_frame *frame, const struct rdsx_header *he
 			  bool rdsx_peer);
 void rdsx_tcp_header_set_npaths(struct rdsx_header *header);
 int rdsx_tcp_hello_parse(struct rdsx_tcp_hello *hello, const struct rdsx_header *header);
-void rdsx_tcp_hello_build(struct rdsx_header *header, u64 incarnation, bool paused);
+void rdsx_tcp_hello_build(struct rdsx_header *header, u64 incarnation);
 void rdsx_tcp_role_build(struct rdsx_header *header, enum rdsx_tcp_role role);
 
 #endif

@@ -17,9 +17,15 @@ static unsigned int resets_within_dgram;
 module_param(resets_within_dgram, uint, 0600);
 MODULE_PARM_DESC(resets_within_dgram, "How many resets fell inside a payload");
 
-bool rdsx_tcp_hook_hold_frames(void)
+/* Return: whether parsing has stopped before the payload of @hdr. */
+bool rdsx_tcp_hook_hold_frame(struct rdsx_tcp_link *tl, const struct rdsx_dgram_hdr *hdr)
 {
-	return READ_ONCE(hold_frames);
+	if (!READ_ONCE(hold_frames) || hdr->flags & RDSX_FLAG_CONG_MAP || tl->rx.draining)
+		return false;
+	WRITE_ONCE(tl->rx.stopped, true);
+	rdsx_tcp_count(RX_WITHHELD);
+	rdsx_link_wake_at(&tl->link, jiffies + 1);
+	return true;
 }
 
 /* The caller holds the socket's lock. */

@@ -6,10 +6,11 @@
 #include "tcp.h"
 
 #ifdef RDSX_TEST
-bool rdsx_tcp_hook_hold_frames(void);
+bool rdsx_tcp_hook_hold_frame(struct rdsx_tcp_link *tl, const struct rdsx_dgram_hdr *hdr);
 void rdsx_tcp_hook_reset(struct rdsx_tcp_link *tl);
 #else
-static inline bool rdsx_tcp_hook_hold_frames(void) { return false; }
+static inline bool rdsx_tcp_hook_hold_frame(struct rdsx_tcp_link *tl,
+					    const struct rdsx_dgram_hdr *hdr) { return false; }
 static inline void rdsx_tcp_hook_reset(struct rdsx_tcp_link *tl) { }
 #endif
 

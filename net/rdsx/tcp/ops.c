@@ -111,6 +111,7 @@ struct rdsx_transport rdsx_tcp_transport = {
 	.name		= "tcp",
 	.type		= RDS_TRANS_TCP,
 	.owner		= THIS_MODULE,
+	.plain_has_no_acks = true,
 	.link_size	= sizeof(struct rdsx_tcp_link),
 	.lists		= {
 		{ RDS_INFO_TCP_SOCKETS, sizeof(struct rds_info_tcp_socket) },

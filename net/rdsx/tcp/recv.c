@@ -8,8 +8,8 @@
 
 #include "hooks.h"
 
-/* What an obedient peer can have on its way when it hears of a pause: its send buffer. */
-#define RDSX_TCP_PAUSE_GRACE	SZ_8M
+/* What a plain peer's closing streams may force on full sockets: a whole receive buffer. */
+#define RDSX_TCP_FORCE_BYTES	SZ_8M
 /* A page flip pins the whole compound page, so data that fills under 1/4 of it is copied. */
 #define RDSX_TCP_PAGE_FLIP_DIVISOR	4
 #define RDSX_TCP_PAGE_FLIP_MIN	SZ_2K
@@ -30,21 +30,34 @@ static void rdsx_tcp_await_memory(struct rdsx_tcp_link *tl)
 	rdsx_link_wake_at(&tl->link, jiffies + RDSX_MEMORY_RETRY);
 }
 
+/* A socket has refused a datagram that a plain peer will not send again. */
+static void rdsx_tcp_recv_refused(struct rdsx_tcp_link *tl)
+{
+	struct rdsx_tcp_receiver *rx = &tl->rx;
+	size_t limit = max(tl->settings.rcvbuf, RDSX_TCP_FORCE_BYTES);
+
+	if (rx->draining && rdsx_rx_force(&tl->link, &rx->complete, limit))
+		return;
+	rx->broken |= rx->draining;
+	WRITE_ONCE(rx->stopped, true);
+}
+
 static void rdsx_tcp_recv_deliver(struct rdsx_tcp_link *tl)
 {
 	struct rdsx_tcp_receiver *rx = &tl->rx;
 
 	if (!list_empty(&rx->complete)) {
-		u64 last = list_last_entry(&rx->complete, struct rdsx_dgram, node)->hdr.seq;
+		u64 ack;
 
-		/*
-		 * Set these before delivery. A woken reader may reply at once on another
-		 * CPU, and its reply should leave without coalescing and carry this ACK.
-		 * Delivery cannot fail, so the early ACK is safe.
-		 */
+		/* A woken reader may reply at once on another CPU, and must not coalesce. */
 		WRITE_ONCE(tl->tx.answered, true);
-		atomic64_set(&rx->ack, last);
-		rdsx_rx_dgrams(&tl->link, &rx->complete);
+		ack = rdsx_rx_dgrams(&tl->link, &rx->complete);
+		if (likely(ack))
+			atomic64_set(&rx->ack, ack);
+		if (unlikely(tl->link.refusing))
+			rdsx_tcp_count(RX_WITHHELD);
+		if (unlikely(!list_empty(&rx->complete)))
+			rdsx_tcp_recv_refused(tl);
 	}
 	if (rx->ack_wanted) {
 		rx->ack_wanted = false;
@@ -76,39 +89,11 @@ static void rdsx_tcp_recv_control(struct rdsx_tcp_link *tl, const struct rdsx_fr
 	else if (frame->control == RDSX_CONTROL_TRANSPORT)
 		WRITE_ONCE(tl->rx.peer_transport, frame->credit);
 	tl->rx.ack_wanted |= frame->hdr.flags & RDSX_FLAG_ACK_REQUIRED;
-	/* The hint applies to the datagrams that preceded it, so deliver those first. */
-	if (frame->hints & RDSX_HINT_ALL_ACKED)
+	/* These two apply to the datagrams that preceded them, so deliver those first. */
+	if (frame->hints & RDSX_HINT_ALL_ACKED || frame->control == RDSX_CONTROL_RETRY)
 		rdsx_tcp_recv_deliver(tl);
 	if (rdsx_rx_control(&tl->link, frame))
 		tl->rx.wake = true;
-}
-
-/*
- * A plain peer cannot be told to pause, and gets no grace until its link closes.
- * Even then there is a limit, or it could fill our memory by connecting again and again.
- */
-static u32 rdsx_tcp_grace(const struct rdsx_tcp_link *tl)
-{
-	if (tl->link.rdsx_peer)
-		return max(tl->settings.sndbuf, RDSX_TCP_PAUSE_GRACE);
-	return tl->rx.draining ? max(tl->settings.rcvbuf, RDSX_TCP_PAUSE_GRACE) : 0;
-}
-
-static bool rdsx_tcp_recv_admit(struct rdsx_tcp_link *tl, const struct rdsx_dgram_hdr *hdr)
-{
-	if (hdr->flags & RDSX_FLAG_CONG_MAP)
-		return true;
-	if ((!rdsx_tcp_hook_hold_frames() || tl->rx.draining) &&
-	    rdsx_rx_admit(&tl->link, sizeof(struct rdsx_header) + hdr->len, rdsx_tcp_grace(tl)))
-		return true;
-	tl->rx.broken = tl->rx.draining;
-	WRITE_ONCE(tl->rx.stopped, true);
-	rdsx_tcp_count(RX_WITHHELD);
-	/* If the pause has just ended, the work item may have looked too early. */
-	smp_mb();
-	if (!rdsx_rx_paused(&tl->link))
-		rdsx_link_wake_at(&tl->link, jiffies + 1);
-	return false;
 }
 
 /*
@@ -137,7 +122,7 @@ static void rdsx_tcp_recv_begin(struct rdsx_tcp_link *tl)
 		return;
 	}
 
-	if (unlikely(!rdsx_tcp_recv_admit(tl, &frame.hdr)))
+	if (rdsx_tcp_hook_hold_frame(tl, &frame.hdr))
 		return;
 	rx->dgram = rdsx_dgram_alloc(&frame.hdr, GFP_ATOMIC | __GFP_NOWARN);
 	if (unlikely(!rx->dgram)) {
@@ -316,9 +301,8 @@ void rdsx_tcp_recv(struct rdsx_tcp_link *tl)
 	tcp_read_sock(tl->sock->sk, &desc, rdsx_tcp_recv_actor);
 	local_bh_enable();
 
-	/* A ping may have queued a pong, and a full socket may have begun a pause to announce. */
-	if (rx->wake || (rdsx_tx_backlog(link) && !READ_ONCE(tl->tx.blocked)) ||
-	    (link->rdsx_peer && rdsx_tx_pause_due(link)))
+	/* A ping may have queued a pong, and an ACK or a map may have released datagrams. */
+	if (rx->wake || (rdsx_tx_backlog(link) && !READ_ONCE(tl->tx.blocked)))
 		rdsx_link_wake(link);
 	rx->wake = false;
 }
@@ -330,22 +314,23 @@ static void rdsx_tcp_recv_restart(struct rdsx_tcp_link *tl)
 	lock_sock(tl->sock->sk);
 	rx->open = true;
 	rx->stopped = rx->broken;
-	if (!rx->stopped) {
-		local_bh_disable();
+	local_bh_disable();
+	if (!rx->stopped)
 		rdsx_tcp_recv_advance(tl);
-		rdsx_tcp_recv_deliver(tl);
-		local_bh_enable();
-		rdsx_tcp_recv(tl);
-	}
+	rdsx_tcp_recv_deliver(tl);
+	local_bh_enable();
+	rdsx_tcp_recv(tl);
 	release_sock(tl->sock->sk);
 }
 
-/* From the work item of a link that is up, which the end of a pause wakes. */
+/*
+ * The work item calls this for a link that is up. The core wakes it after a refusal, which
+ * may be before rx.stopped is set, so it also goes by link.refusing and takes the lock.
+ */
 void rdsx_tcp_recv_resume(struct rdsx_tcp_link *tl)
 {
-	/* Pairs with the barrier in rdsx_tcp_recv_admit(). */
-	smp_mb();
-	if (!tl->rx.open || READ_ONCE(tl->rx.stopped))
+	if (!tl->rx.open || READ_ONCE(tl->rx.stopped) ||
+	    (!tl->link.rdsx_peer && READ_ONCE(tl->link.refusing)))
 		rdsx_tcp_recv_restart(tl);
 }
 
@@ -359,7 +344,8 @@ void rdsx_tcp_recv_drain(struct rdsx_tcp_link *tl)
 	int tries = RDSX_TCP_DRAIN_TRIES;
 	struct rdsx_tcp_hello hello;
 
-	if (tl->phase < RDSX_TCP_CONNECTING || tl->link.rdsx_peer || tl->rx.broken)
+	if (tl->phase < RDSX_TCP_CONNECTING || tl->link.rdsx_peer ||
+	    (tl->rx.broken && list_empty(&tl->rx.complete)))
 		return;
 	if (!tl->link.up && (rdsx_tcp_sock_peek(tl->sock, &hello) ||
 			     (hello.revision && tl->settings.negotiate)))
@@ -376,6 +362,7 @@ void rdsx_tcp_recv_drain(struct rdsx_tcp_link *tl)
 
 void rdsx_tcp_recv_exit(struct rdsx_tcp_link *tl)
 {
+	rdsx_dgram_put_list(&tl->rx.complete);
 	if (tl->rx.dgram)
 		rdsx_dgram_put(tl->rx.dgram);
 }

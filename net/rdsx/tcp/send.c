@@ -63,6 +63,9 @@ static void rdsx_tcp_ack_markers(struct rdsx_tcp_link *tl)
 		local_bh_disable();
 		rdsx_rx_ack(&tl->link, seq);
 		local_bh_enable();
+		/* The window of fair queueing may have been waiting for this. */
+		if (rdsx_tx_backlog(&tl->link) && !tx->blocked)
+			rdsx_link_wake(&tl->link);
 	}
 }
 
@@ -74,6 +77,8 @@ void rdsx_tcp_send_space(struct rdsx_tcp_link *tl)
 	u32 acked = tcp_sk(sk)->snd_una;
 
 	sock_owned_by_me(sk);
+	if (acked != tx->tcp_acked)
+		WRITE_ONCE(tl->link.last_ack, jiffies);
 	WRITE_ONCE(tx->tcp_acked, acked);
 	if ((READ_ONCE(tx->blocked) && sk_stream_is_writeable(sk)) ||
 	    (READ_ONCE(tx->nr_markers) && !before(acked, READ_ONCE(tx->una_wanted))))

@@ -38,7 +38,7 @@ static void rdsx_verbs_open(struct rdsx_link *link)
  */
 static void rdsx_verbs_hello_retry(struct rdsx_verbs_link *vl)
 {
-	unsigned long last = vl->link.last_probe;
+	unsigned long last = vl->link.heartbeat.last_probe;
 	unsigned long next = last + RDSX_HELLO_RETRY_DELAY + 3 * (last - vl->link.since);
 
 	if (time_after_eq(jiffies, vl->deadline)) {
@@ -46,8 +46,8 @@ static void rdsx_verbs_hello_retry(struct rdsx_verbs_link *vl)
 	} else if (!vl->vt->fabric->needs_hello_retry) {
 		rdsx_link_wake_at(&vl->link, vl->deadline);
 	} else if (time_after_eq(jiffies, next)) {
-		set_bit(RDSX_DUE_PROBE, &vl->tx.due);
-		vl->link.last_probe = jiffies;
+		set_bit(RDSX_LINK_DUE_PROBE, &vl->link.due);
+		vl->link.heartbeat.last_probe = jiffies;
 		rdsx_link_wake(&vl->link);
 	} else {
 		rdsx_link_wake_at(&vl->link, time_before(next, vl->deadline) ? next : vl->deadline);
@@ -59,8 +59,8 @@ static void rdsx_verbs_heartbeat(struct rdsx_verbs_link *vl)
 	unsigned int least = READ_ONCE(vl->dev->nr_links) * RDSX_HEARTBEAT_PER_LINK_MS;
 	unsigned int ms = vl->settings.heartbeat_ms;
 
-	if (ms && rdsx_link_heartbeat(&vl->link, msecs_to_jiffies(max(ms, least))))
-		set_bit(RDSX_DUE_PROBE, &vl->tx.due);
+	if (ms)
+		rdsx_link_heartbeat(&vl->link, msecs_to_jiffies(max(ms, least)));
 }
 
 static void rdsx_verbs_service(struct rdsx_link *link)
@@ -187,7 +187,6 @@ static void rdsx_verbs_status(struct rdsx_link *link, struct rdsx_link_status *s
 
 	strscpy(status->device, vl->dev->ib_dev->name, sizeof(status->device));
 	status->revision = vl->priv.revision;
-	status->features = vl->peer.features;
 	status->frame_size = vl->tx.max_payload + sizeof(struct rdsx_header);
 	status->has_credits = link->rdsx_peer;
 	status->send_credits = rdsx_credit_send(&vl->credit);

@@ -19,6 +19,7 @@ static const char * const reason_names[] = {
 	[RDSX_REASON_IO_ERROR]		= "io_error",
 	[RDSX_REASON_NO_LISTENER]	= "no_listener",
 	[RDSX_REASON_NAT]		= "nat",
+	[RDSX_REASON_RNR]		= "rnr",
 	[RDSX_REASON_OVERRUN]		= "overrun",
 	[RDSX_REASON_BAD_HANDSHAKE]	= "bad_handshake",
 	[RDSX_REASON_BAD_CHECKSUM]	= "bad_checksum",

@@ -24,7 +24,7 @@ struct rdsx_conn_record {
 	u64			state_ms;
 	u64			queued_bytes;
 	u64			unacked_bytes;
-	u64			oldest_ms;
+	u32			oldest;		/* in jiffies */
 	u16			type;
 	u8			state;
 	bool			has_dgrams;
@@ -48,41 +48,43 @@ struct rdsx_dump {
 
 static struct genl_family rdsx_genl_family;
 
-static u64 rdsx_queue_bytes(const struct list_head *queue)
+static void rdsx_conn_record_dgram(struct rdsx_dgram *dgram, void *arg)
 {
-	const struct rdsx_dgram *dgram;
-	u64 bytes = 0;
+	struct rdsx_conn_record *record = arg;
 
-	list_for_each_entry(dgram, queue, node)
-		bytes += dgram->hdr.len;
-	return bytes;
+	if (dgram->hdr.segment)
+		return;
+	if (dgram->tx.state == RDSX_TX_SENT)
+		record->unacked_bytes += dgram->hdr.len;
+	else
+		record->queued_bytes += dgram->hdr.len;
+	/* The age is taken for that of an overdue ACK, which a parked datagram does not await. */
+	if (dgram->tx.state == RDSX_TX_PARKED)
+		return;
+	record->has_dgrams = true;
+	record->oldest = max_t(u32, record->oldest, jiffies - dgram->tx.queued);
 }
 
 /* The caller has zeroed @record. */
 static void rdsx_conn_record(struct rdsx_conn *conn, struct rdsx_conn_record *record)
 {
-	const struct rdsx_dgram *oldest;
-
 	record->tuple = conn->tuple;
 	record->type = conn->key.type;
-	record->paused = READ_ONCE(conn->rx.paused_by);
 	record->peer_congested = READ_ONCE(conn->peer_congested);
 
 	spin_lock_bh(&conn->lock);
 	record->state = conn->state;
 	record->state_ms = jiffies64_to_msecs(jiffies - conn->changed);
-	record->queued_bytes = rdsx_queue_bytes(&conn->tx.unsent);
-	record->unacked_bytes = rdsx_queue_bytes(&conn->tx.sent);
-	oldest = list_first_entry_or_null(&conn->tx.sent, struct rdsx_dgram, node) ?:
-		 list_first_entry_or_null(&conn->tx.unsent, struct rdsx_dgram, node);
-	record->has_dgrams = oldest;
-	if (oldest)
-		record->oldest_ms = jiffies64_to_msecs(jiffies - oldest->tx.queued);
+	rdsx_txq_for_each(conn, rdsx_conn_record_dgram, record);
 	record->stats = conn->stats;
 	if (conn->stats.throttled_since)
 		record->stats.throttled_ns += ktime_get_ns() - conn->stats.throttled_since;
-	if (conn->state == RDSX_CONN_UP)
+	if (conn->state == RDSX_CONN_UP) {
 		rdsx_link_get_status(conn->link, &record->link);
+		/* With RNR a refusal holds up other sockets only for a round trip. */
+		record->paused = READ_ONCE(conn->link->refusing) &&
+				 !(conn->link->features & RDSX_FEATURE_RNR);
+	}
 	spin_unlock_bh(&conn->lock);
 }
 
@@ -145,7 +147,8 @@ static bool rdsx_put_conn(struct sk_buff *skb, const void *data)
 	    rdsx_put_flag(skb, RDSX_A_CONN_THROTTLED, stats->throttled_since) ||
 	    rdsx_put_flag(skb, RDSX_A_CONN_PAUSED, conn->paused) ||
 	    rdsx_put_flag(skb, RDSX_A_CONN_PEER_CONGESTED, conn->peer_congested) ||
-	    (conn->has_dgrams && rdsx_put_conn_u64(skb, RDSX_A_CONN_OLDEST_MS, conn->oldest_ms)))
+	    (conn->has_dgrams &&
+	     rdsx_put_conn_u64(skb, RDSX_A_CONN_OLDEST_MS, jiffies64_to_msecs(conn->oldest))))
 		return false;
 	return conn->state != RDSX_CONN_UP || rdsx_put_link(skb, &conn->link);
 }
@@ -183,7 +186,7 @@ static void rdsx_collect_sock(struct rdsx_sock *rs, void *buf)
 	record->ep = (struct rdsx_endpoint) { rs->laddr->addr, rs->laddr->scope, rs->port };
 	record->transport = rs->transport;
 	record->inode = sock_i_ino(&rs->sk);
-	record->unacked_bytes = lower_32_bits(atomic64_read(&rs->tx_charge));
+	record->unacked_bytes = rdsx_sock_unacked_bytes(rs);
 	spin_lock_bh(&rs->rx_lock);
 	record->unread_bytes = rs->rx_bytes;
 	record->congested = rs->rx_congested;

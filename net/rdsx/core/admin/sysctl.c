@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The net.rds.* sysctls of each network namespace. */
+#include <linux/mm.h>
 #include <linux/sysctl.h>
 
 #include "admin.h"
@@ -13,8 +14,7 @@ static const struct rdsx_settings rdsx_defaults = {
 	.unreachable_delay	= 3 * HZ,
 	.max_unacked_packets	= 8,
 	.max_unacked_bytes	= SZ_16M,
-	.max_overrun_bytes	= SZ_16M,
-	.max_orphan_bytes	= SZ_64M,
+	.max_orphan_bytes	= SZ_256M,
 	.max_connections	= 65536,
 	.ping_enable		= 1,
 };
@@ -47,9 +47,11 @@ static const struct ctl_table rdsx_sysctls[] = {
 	RDSX_NUMBER(max_unacked_packets, &rdsx_int_max),
 	RDSX_NUMBER(max_unacked_bytes, &rdsx_int_max),
 	RDSX_NUMBER(max_overrun_bytes, &rdsx_int_max),
+	RDSX_NUMBER(max_recv_bytes, SYSCTL_LONG_MAX),
 	RDSX_NUMBER(max_orphan_bytes, &rdsx_int_max),
 	RDSX_NUMBER(max_connections, &rdsx_int_max),
 	RDSX_NUMBER(ping_enable, SYSCTL_LONG_ONE),
+	RDSX_NUMBER(fair_queueing, SYSCTL_LONG_ONE),
 };
 
 static void rdsx_sysctl_apply_sock(struct rdsx_sock *rs, void *unused)
@@ -84,10 +86,13 @@ static int rdsx_sysctl_handle(SYSCTL_CONST struct ctl_table *table, int write, v
 
 int rdsx_sysctl_init(struct rdsx_net *rn)
 {
+	u64 memory = (u64)totalram_pages() * PAGE_SIZE;
 	struct ctl_table *table;
 	unsigned int i;
 
 	rn->settings = rdsx_defaults;
+	rn->settings.max_overrun_bytes = min_t(u64, memory / 8, INT_MAX);
+	rn->settings.max_recv_bytes = min_t(u64, memory / 2, LONG_MAX);
 	table = kcalloc(ARRAY_SIZE(rdsx_sysctls) + 1, sizeof(*table), GFP_KERNEL);
 	if (!table)
 		return -ENOMEM;

@@ -9,14 +9,25 @@
 #define RDSX_POLL_WRITE		(EPOLLOUT | EPOLLWRNORM)
 #define RDSX_POLL_CLEARED	(RDSX_POLL_READ | EPOLLWRBAND)
 
+/* The kernel's accounting only charges the memory cgroup. Our own limits are in rcvbuf.c. */
+static atomic_long_t rdsx_memory_allocated;
+static DEFINE_PER_CPU(int, rdsx_memory_fw_alloc);
+static long rdsx_memory_limits[3] = { LONG_MAX, LONG_MAX, LONG_MAX };
+static int rdsx_memory_min;
+
 /*
  * .owner is left unset on purpose. An open socket pins the module through its proto_ops. If
  * a closed socket also pinned it until RCU freed the socket, rmmod would fail at random.
  */
 static struct proto rdsx_proto = {
-	.name		= "RDSX",
-	.obj_size	= sizeof(struct rdsx_sock),
-	.release_cb	= rdsx_sol_socket_changed,
+	.name			= "RDSX",
+	.obj_size		= sizeof(struct rdsx_sock),
+	.release_cb		= rdsx_sol_socket_changed,
+	.memory_allocated	= &rdsx_memory_allocated,
+	.per_cpu_fw_alloc	= &rdsx_memory_fw_alloc,
+	.sysctl_mem		= rdsx_memory_limits,
+	.sysctl_rmem		= &rdsx_memory_min,
+	.sysctl_wmem		= &rdsx_memory_min,
 };
 
 static bool rdsx_family_ready;
@@ -85,12 +96,15 @@ static int rdsx_release(struct socket *sock)
 		rdsx_rcvq_close(rs);
 		rdsx_sock_flush(rs);
 		rdsx_sock_orphan_txq(rs);
-		rdsx_sock_peers_update(rs, true);
 		rdsx_cong_remove_socket(rs);
 		if (rs->rdma)
 			rdsx_sock_rdma_close(rs->rdma);
 		rdsx_unbind(rs);
 	}
+	/* The kernel grants SO_RESERVE_MEM to any protocol that has memory accounting. */
+	if (sk->sk_reserved_mem)
+		__sk_mem_reclaim(sk, sk->sk_reserved_mem);
+	rdsx_share_put(rs->share);
 	sock_orphan(sk);
 	sock->sk = NULL;
 	sock_put(sk);
@@ -137,6 +151,13 @@ static int rdsx_create(struct net *net, struct socket *sock, int protocol, int k
 	sk = sk_alloc(net, AF_RDS, GFP_KERNEL, &rdsx_proto, kern);
 	if (!sk)
 		return -ENOMEM;
+	rs = rdsx_sk(sk);
+	rs->rn = rdsx_net(net);
+	rs->share = rdsx_share_of_current(rs->rn, rdsx_sock_memcg(rs));
+	if (!rs->share) {
+		sk_free(sk);
+		return -ENOMEM;
+	}
 	sock->ops = &rdsx_proto_ops;
 	set_bit(SOCK_CUSTOM_SOCKOPT, &sock->flags);
 	sock_init_data(sock, sk);
@@ -144,15 +165,13 @@ static int rdsx_create(struct net *net, struct socket *sock, int protocol, int k
 	sk->sk_data_ready = rdsx_data_ready;
 	sk->sk_write_space = rdsx_write_space;
 
-	rs = rdsx_sk(sk);
-	rs->rn = rdsx_net(net);
 	rs->transport = RDSX_TRANS_UNSET;
 	seqlock_init(&rs->peer_lock);
-	INIT_LIST_HEAD(&rs->blocked_node);
 	init_waitqueue_head(&rs->rx_wait);
 	spin_lock_init(&rs->rx_lock);
 	INIT_LIST_HEAD(&rs->rx_queue);
-	INIT_LIST_HEAD(&rs->rx_paused);
+	INIT_LIST_HEAD(&rs->cong_watchers);
+	INIT_LIST_HEAD(&rs->sock_peers);
 	INIT_LIST_HEAD(&rs->peer_events);
 	return 0;
 }

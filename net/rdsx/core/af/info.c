@@ -47,6 +47,12 @@ static void rdsx_info_counters(struct rdsx_net *rn, struct rdsx_info_buf *buf)
 	mutex_unlock(&rdsx_transports_lock);
 }
 
+/* In the kernel's RDS a datagram is numbered when it is queued, and programs may count on that. */
+static void rdsx_info_count_unnumbered(struct rdsx_dgram *dgram, void *next_seq)
+{
+	*(u64 *)next_seq += !dgram->hdr.seq;
+}
+
 static void rdsx_info_conn(struct rdsx_conn *conn, void *arg)
 {
 	struct rdsx_info_buf *buf = arg;
@@ -57,12 +63,15 @@ static void rdsx_info_conn(struct rdsx_conn *conn, void *arg)
 		.faddr = conn->key.faddr,
 	};
 	struct rds_info_connection *old = record;
+	u64 next_seq;
 
 	if (!record)
 		return;
 	strscpy(info.transport, rdsx_transport_name(conn->key.type), sizeof(info.transport));
 	spin_lock_bh(&conn->lock);
-	info.next_tx_seq = conn->tx.next_seq;
+	next_seq = conn->tx.next_seq;
+	rdsx_txq_for_each(conn, rdsx_info_count_unnumbered, &next_seq);
+	info.next_tx_seq = next_seq;
 	if (conn->state == RDSX_CONN_CONNECTING)
 		info.flags = RDS_INFO_CONNECTION_FLAG_CONNECTING;
 	else if (conn->state == RDSX_CONN_UP)
@@ -101,26 +110,43 @@ static void rdsx_info_dgram(struct rdsx_info_buf *buf, const struct rdsx_dgram_h
 		};
 }
 
-static void rdsx_info_txq(struct rdsx_conn *conn, struct list_head *queue,
-			  struct rdsx_info_buf *buf)
+struct rdsx_info_txq {
+	struct rdsx_info_buf	*buf;
+	struct rdsx_conn	*conn;
+	bool			sent;
+	u64			next_seq;
+};
+
+/* A datagram that has no sequence number yet is listed with the one that it is likely to get. */
+static void rdsx_info_queued(struct rdsx_dgram *dgram, void *arg)
 {
-	struct rdsx_dgram *dgram;
+	struct rdsx_dgram_hdr hdr = dgram->hdr;
+	struct rdsx_info_txq *list = arg;
+
+	if (hdr.segment || (dgram->tx.state == RDSX_TX_SENT) != list->sent)
+		return;
+	hdr.seq = hdr.seq ?: list->next_seq++;
+	rdsx_info_dgram(list->buf, &hdr, &list->conn->tuple, hdr.sport, hdr.dport);
+}
+
+static void rdsx_info_txq(struct rdsx_conn *conn, struct rdsx_info_buf *buf, bool sent)
+{
+	struct rdsx_info_txq list = { .buf = buf, .conn = conn, .sent = sent };
 
 	spin_lock_bh(&conn->lock);
-	list_for_each_entry(dgram, queue, node)
-		rdsx_info_dgram(buf, &dgram->hdr, &conn->tuple, dgram->hdr.sport,
-				dgram->hdr.dport);
+	list.next_seq = conn->tx.next_seq;
+	rdsx_txq_for_each(conn, rdsx_info_queued, &list);
 	spin_unlock_bh(&conn->lock);
 }
 
 static void rdsx_info_unsent(struct rdsx_conn *conn, void *buf)
 {
-	rdsx_info_txq(conn, &conn->tx.unsent, buf);
+	rdsx_info_txq(conn, buf, false);
 }
 
 static void rdsx_info_sent(struct rdsx_conn *conn, void *buf)
 {
-	rdsx_info_txq(conn, &conn->tx.sent, buf);
+	rdsx_info_txq(conn, buf, true);
 }
 
 static void rdsx_info_unread(struct rdsx_sock *rs, void *buf)

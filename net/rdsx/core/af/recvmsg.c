@@ -40,7 +40,7 @@ static bool rdsx_recv_notification(struct rdsx_sock *rs, struct msghdr *msg, boo
 	return (unlikely(rdma) && rdsx_notifier_put_statuses(rdma, msg, peek)) ||
 	       (unlikely(rdsx_sock_ports_cleared(rs)) && rdsx_recv_ports_cleared(rs, msg, peek)) ||
 	       (unlikely(!list_empty(&rs->peer_events)) &&
-		rdsx_sock_peers_put_event(rs, msg, peek));
+		rdsx_monitor_put_event(rs, msg, peek));
 }
 
 static bool rdsx_recv_zc_cookies(struct rdsx_sock *rs, struct msghdr *msg, bool peek)

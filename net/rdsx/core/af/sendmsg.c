@@ -44,13 +44,15 @@ void rdsx_sock_flush(struct rdsx_sock *rs)
 }
 
 /* MSG_BATCH says that another datagram follows at once, and may share the frame. */
-static void rdsx_send_queue(struct rdsx_send *send, struct rdsx_conn *conn)
+static void rdsx_send_queue(struct rdsx_send *send, struct rdsx_sock_peer *sp)
 {
+	struct rdsx_conn *conn = sp->conn;
+
 	if (likely(!(send->msg->msg_flags & MSG_BATCH))) {
-		rdsx_txq_send(conn, send->dgram, 0);
+		rdsx_txq_send(sp, send->dgram, 0);
 		return;
 	}
-	rdsx_txq_send(conn, send->dgram, RDSX_BATCH_BYTES);
+	rdsx_txq_send(sp, send->dgram, RDSX_BATCH_BYTES);
 	rdsx_sock_set_batched(send->rs, conn);
 	/*
 	 * If sendmmsg() cannot read the next msghdr, it does not call us again to flush.
@@ -111,21 +113,19 @@ static int rdsx_send_wait_space(struct rdsx_send *send)
 	return rdsx_send_waited(send, left);
 }
 
-static int rdsx_send_wait_peer_sndbuf(struct rdsx_send *send, struct rdsx_conn *conn)
+static int rdsx_send_wait_peer_sndbuf(struct rdsx_send *send, struct rdsx_sock_peer *sp)
 {
 	struct rdsx_sock *rs = send->rs;
 	long left;
-	int err;
 
-	err = rdsx_sock_peer_create(rs, conn);
-	if (err || rdsx_sock_peer_charge(conn, &send->hdr, !send->timeout, &send->urgent))
-		return err;
+	if (rdsx_peer_sndbuf_charge(sp, &send->hdr, !send->timeout, &send->urgent))
+		return 0;
 	if (!send->timeout)
 		return -ENOBUFS;
 	rdsx_sock_flush(rs);
 	left = wait_event_interruptible_timeout(*sk_sleep(&rs->sk),
-						rdsx_sock_peer_charge(conn, &send->hdr, false,
-								      &send->urgent),
+						rdsx_peer_sndbuf_charge(sp, &send->hdr, false,
+									&send->urgent),
 						send->timeout);
 	return rdsx_send_waited(send, left);
 }
@@ -172,62 +172,116 @@ static void rdsx_send_attach(struct rdsx_send *send)
 		dgram->hdr.dport = RDSX_PORT_RESERVED;
 }
 
-static void rdsx_send_commit(struct rdsx_send *send, struct rdsx_conn *conn)
+static void rdsx_send_commit(struct rdsx_send *send, struct rdsx_sock_peer *sp)
 {
 	struct rdsx_sock *rs = send->rs;
 
-	send->dgram->tx.sock = rs;
 	/* Ask for an ACK from half the send limit on, so that it comes before the sender blocks. */
 	send->dgram->tx.urgent = send->urgent ||
 				 !rdsx_charge_under(rs, atomic64_read(&rs->tx_charge), 1);
 	if (unlikely(send->cmsgs.ctx))
 		rdsx_send_attach(send);
-	rdsx_send_queue(send, conn);
+	rdsx_send_queue(send, sp);
 }
 
-/* The connection is created last, so that a failed send creates none. */
-static int rdsx_send_remote(struct rdsx_send *send, const struct rdsx_conn_key *key)
+/* @conn is NULL if it does not exist yet. */
+static int rdsx_send_check_orphans(struct rdsx_sock *rs, const struct rdsx_conn *conn)
+{
+	if (likely(conn && READ_ONCE(conn->state) == RDSX_CONN_UP &&
+		   !READ_ONCE(conn->tx.orphan_bytes)) || !rdsx_orphans_forbid_send(rs, conn))
+		return 0;
+	rdsx_count(rs->rn, SEND_REFUSED_LIMIT);
+	net_warn_ratelimited("rdsx: closed sockets hold too much; see net.rds.max_orphan_bytes\n");
+	return -ENOSPC;
+}
+
+/* Return: the socket's state for @key, with a reference to the connection; or an ERR_PTR(). */
+static struct rdsx_sock_peer *rdsx_send_get_peer(struct rdsx_sock *rs,
+						 const struct rdsx_conn_key *key)
+{
+	struct rdsx_conn *conn = rdsx_conn_get(rs->laddr, key, rdsx_share_user(rs->share));
+	struct rdsx_sock_peer *sp;
+
+	if (IS_ERR(conn))
+		return ERR_CAST(conn);
+	sp = rdsx_sock_peer_create(rs, conn);
+	if (sp)
+		return sp;
+	rdsx_conn_put(conn);
+	return ERR_PTR(-ENOMEM);
+}
+
+/* The socket's first send to a peer. A connection is created last, so a failed send makes none. */
+static int rdsx_send_first(struct rdsx_send *send, const struct rdsx_conn_key *key)
 {
 	struct rdsx_conn *conn = rdsx_conn_find(send->rs->laddr, key);
-	int err = rdsx_send_prepare(send, conn ? rdsx_conn_peer_cong_map(conn) : NULL);
+	struct rdsx_sock_peer *sp;
+	int err;
 
-	if (unlikely(!err && !conn)) {
-		conn = rdsx_conn_get(send->rs->laddr, key);
-		if (IS_ERR(conn))
-			return rdsx_send_undo(send, PTR_ERR(conn));
-	}
-	if (!err)
-		rdsx_send_commit(send, conn);
+	err = rdsx_send_check_orphans(send->rs, conn) ?:
+	      rdsx_send_prepare(send, conn ? rdsx_conn_peer_cong_map(conn) : NULL);
 	if (conn)
 		rdsx_conn_put(conn);
-	return err;
+	if (err)
+		return err;
+	sp = rdsx_send_get_peer(send->rs, key);
+	if (IS_ERR(sp))
+		return rdsx_send_undo(send, PTR_ERR(sp));
+	rdsx_send_commit(send, sp);
+	rdsx_conn_put(sp->conn);
+	return 0;
 }
 
 /*
  * RDSX_PEER_SNDBUF is charged before the send limit, so that a sender that waits for a dead
  * peer holds no room that senders to other peers need.
  */
-static int rdsx_send_with_sock_peer(struct rdsx_send *send, const struct rdsx_conn_key *key)
+static int rdsx_send_prepare_with_options(struct rdsx_send *send, struct rdsx_sock_peer *sp)
 {
-	struct rdsx_conn *conn = rdsx_conn_get(send->rs->laddr, key);
+	struct rdsx_conn *conn = sp->conn;
 	int err;
 
-	if (IS_ERR(conn))
-		return PTR_ERR(conn);
-	err = rdsx_send_wait_peer_sndbuf(send, conn);
-	if (err)
-		goto put;
-	err = rdsx_send_prepare(send, rdsx_conn_peer_cong_map(conn));
-	if (err) {
+	if (!READ_ONCE(sp->has_options)) {
 		spin_lock_bh(&conn->lock);
-		rdsx_sock_peer_uncharge(conn, &send->hdr);
+		WRITE_ONCE(sp->has_options, true);
+		rdsx_monitor_update(sp);
 		spin_unlock_bh(&conn->lock);
-		goto put;
 	}
-	send->dgram->tx.peer_charged = true;
-	rdsx_send_commit(send, conn);
-put:
-	rdsx_conn_put(conn);
+	err = rdsx_send_wait_peer_sndbuf(send, sp);
+	if (err)
+		return err;
+	err = rdsx_send_prepare(send, rdsx_conn_peer_cong_map(conn));
+	if (!err) {
+		send->dgram->tx.peer_charged = true;
+		return 0;
+	}
+	spin_lock_bh(&conn->lock);
+	rdsx_peer_sndbuf_uncharge(sp, send->hdr.len);
+	spin_unlock_bh(&conn->lock);
+	return err;
+}
+
+static int rdsx_send_remote(struct rdsx_send *send, const struct rdsx_conn_key *key)
+{
+	struct rdsx_sock *rs = send->rs;
+	bool options = READ_ONCE(rs->peer_sndbuf) || READ_ONCE(rs->peer_monitor);
+	struct rdsx_sock_peer *sp = rdsx_sock_peer_find(rs, key);
+	int err;
+
+	if (unlikely(!sp)) {
+		if (!options)
+			return rdsx_send_first(send, key);
+		sp = rdsx_send_get_peer(rs, key);
+		if (IS_ERR(sp))
+			return PTR_ERR(sp);
+	}
+	err = rdsx_send_check_orphans(rs, sp->conn);
+	if (!err)
+		err = unlikely(options) ? rdsx_send_prepare_with_options(send, sp) :
+					  rdsx_send_prepare(send, rdsx_conn_peer_cong_map(sp->conn));
+	if (!err)
+		rdsx_send_commit(send, sp);
+	rdsx_conn_put(sp->conn);
 	return err;
 }
 
@@ -278,8 +332,6 @@ static int rdsx_send_dispatch(struct rdsx_send *send)
 	if (send->loopback)
 		return rdsx_send_loopback(send);
 	rdsx_sock_key(rs, &send->to, &key);
-	if (unlikely(READ_ONCE(rs->peer_sndbuf) || READ_ONCE(rs->peer_monitor)))
-		return rdsx_send_with_sock_peer(send, &key);
 	return rdsx_send_remote(send, &key);
 }
 

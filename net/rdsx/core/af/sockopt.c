@@ -31,6 +31,16 @@ static int rdsx_set_flag(bool *flag, sockptr_t optval, unsigned int optlen)
 	return 0;
 }
 
+static void rdsx_apply_per_peer(struct rdsx_sock_peer *sp)
+{
+	spin_lock_bh(&sp->conn->lock);
+	if (sp->has_options) {
+		rdsx_monitor_update(sp);
+		rdsx_peer_sndbuf_wake(sp);
+	}
+	spin_unlock_bh(&sp->conn->lock);
+}
+
 static int rdsx_set_per_peer(struct rdsx_sock *rs, int option, sockptr_t optval,
 			     unsigned int optlen)
 {
@@ -45,7 +55,7 @@ static int rdsx_set_per_peer(struct rdsx_sock *rs, int option, sockptr_t optval,
 		WRITE_ONCE(rs->peer_sndbuf, value);
 	else
 		return -EINVAL;
-	rdsx_sock_peers_update(rs, false);
+	rdsx_sock_peers_visit(rs, rdsx_apply_per_peer);
 	return 0;
 }
 
@@ -241,7 +251,8 @@ int rdsx_ioctl(struct socket *sock, unsigned int cmd, unsigned long arg)
 	case SIOCINQ:
 		return put_user(rdsx_rcvq_next_len(rs), (int __user *)user);
 	case SIOCOUTQ:
-		return put_user(lower_32_bits(atomic64_read(&rs->tx_charge)), (int __user *)user);
+		return put_user(min_t(size_t, rdsx_sock_unacked_bytes(rs), INT_MAX),
+				(int __user *)user);
 	default:
 		return -ENOIOCTLCMD;
 	}

@@ -23,6 +23,7 @@ enum rdsx_counter {
 	RDSX_COUNT_CONN_PROTOCOL_ERROR,
 	RDSX_COUNT_CONN_REFUSED_LIMIT,
 	RDSX_COUNT_CONN_FREED,
+	RDSX_COUNT_CONN_PEER_RESTARTED,
 	RDSX_COUNT_RECV_DROP_BAD_CHECKSUM,
 	RDSX_COUNT_RECV_DROP_OLD_SEQ,
 	RDSX_COUNT_RECV_DROP_NO_SOCK,
@@ -35,6 +36,9 @@ enum rdsx_counter {
 	RDSX_COUNT_RECV_PAUSED,
 	RDSX_COUNT_SEND_QUEUED,
 	RDSX_COUNT_SEND_QUEUE_FULL,
+	RDSX_COUNT_SEND_REFUSED_LIMIT,
+	RDSX_COUNT_SEND_PARKED,
+	RDSX_COUNT_SEND_SEGMENTS,
 	RDSX_COUNT_SEND_ACK_REQUIRED,
 	RDSX_COUNT_SEND_RETRANSMITTED,
 	RDSX_COUNT_SEND_DROP_CANCELLED,
@@ -63,9 +67,29 @@ struct rdsx_settings {
 	unsigned long	max_unacked_packets;
 	unsigned long	max_unacked_bytes;
 	unsigned long	max_overrun_bytes;
+	unsigned long	max_recv_bytes;
 	unsigned long	max_orphan_bytes;
 	unsigned long	max_connections;
 	unsigned long	ping_enable;
+	unsigned long	fair_queueing;
+};
+
+enum rdsx_resource {
+	RDSX_RES_CONNS,
+	RDSX_RES_RECV,
+	RDSX_RES_ORPHANS,
+	RDSX_NR_RESOURCES
+};
+
+/* What a namespace, a user or a memory cgroup holds: see share.c. */
+struct rdsx_share {
+	atomic_long_t			used[RDSX_NR_RESOURCES];	/* its children's too */
+	struct rdsx_share		*parent;
+	const struct rdsx_settings	*settings;	/* only a namespace has these */
+	struct mem_cgroup		*memcg;
+	kuid_t				uid;
+	refcount_t			ref;
+	struct hlist_node		node;
 };
 
 /* The state of a network namespace. */
@@ -73,16 +97,18 @@ struct rdsx_net {
 	struct net		*net;
 	struct rdsx_settings	settings;
 	u64 __percpu		*counters;
+	struct rdsx_share	*share;
+	u32			generation;	/* see RDSX_FEATURE_GENERATION */
 	bool			dying;
 
 	struct mutex		lock;		/* protects changes to @laddrs */
 	DECLARE_HASHTABLE(laddrs, 6);
 	atomic_t		nr_laddrs;
-	atomic_t		nr_conns;
-	atomic_long_t		orphan_bytes;
 
-	spinlock_t		blocked_lock;	/* protects @blocked and its sockets' masks */
-	struct list_head	blocked;	/* sockets waiting for a congested port */
+	/* The sockets that wait for a congested port. The lock also protects their masks. */
+	spinlock_t		blocked_lock;
+	DECLARE_HASHTABLE(blocked, 7);		/* by map and port */
+	struct hlist_head	blocked_many;	/* those that wait for several */
 
 	struct ctl_table	*sysctl_table;
 	struct ctl_table_header	*sysctl;
@@ -116,7 +142,8 @@ bool rdsx_addr_on_ifindex(struct net *net, const struct in6_addr *addr, int ifin
 bool rdsx_addr_in_vrf(struct net *net, const struct in6_addr *addr, int ifindex);
 
 /* dgram.c */
-void rdsx_dgram_put_list(struct list_head *dgrams);
+bool rdsx_dgram_add_range(struct rdsx_dgram *to, const struct rdsx_dgram *from, u32 offset,
+			  u32 len, bool copy);
 int rdsx_dgram_add_chunk(struct rdsx_dgram *dgram, struct page *page, u32 offset, u32 len,
 			 gfp_t gfp);
 int rdsx_dgram_from_user(struct rdsx_dgram *dgram, struct iov_iter *from);
@@ -125,6 +152,26 @@ void rdsx_dgram_make_pong(struct rdsx_dgram *dgram);
 
 /* netns.c */
 struct rdsx_net *rdsx_net(const struct net *net);
+
+/* share.c */
+int rdsx_share_net_init(struct rdsx_net *rn);
+struct rdsx_share *rdsx_share_of_current(struct rdsx_net *rn, struct mem_cgroup *memcg);
+void rdsx_share_put(struct rdsx_share *share);
+bool rdsx_share_fits(const struct rdsx_share *share, enum rdsx_resource res, long amount,
+		     unsigned int shift);
+void rdsx_share_add(struct rdsx_share *share, enum rdsx_resource res, long amount);
+
+static inline struct rdsx_share *rdsx_share_get(struct rdsx_share *share)
+{
+	refcount_inc(&share->ref);
+	return share;
+}
+
+/* Return: the user's share, for one that rdsx_share_of_current() has returned. */
+static inline struct rdsx_share *rdsx_share_user(struct rdsx_share *share)
+{
+	return share->memcg ? share->parent : share;
+}
 
 /* stats.c */
 void rdsx_count_drop(struct rdsx_net *rn, enum rdsx_counter counter, const struct rdsx_tuple *tuple,

@@ -137,6 +137,7 @@ void rdsx_dgram_put_list(struct list_head *dgrams)
 	if (count)
 		kfree_bulk(count, memory);
 }
+EXPORT_SYMBOL_GPL(rdsx_dgram_put_list);
 
 /* On success, the datagram takes over the caller's reference to @page. */
 int rdsx_dgram_add_chunk(struct rdsx_dgram *dgram, struct page *page, u32 offset, u32 len,
@@ -250,6 +251,37 @@ u32 rdsx_dgram_append(struct rdsx_dgram *dgram, const void *data, u32 len)
 	return done;
 }
 EXPORT_SYMBOL_GPL(rdsx_dgram_append);
+
+/*
+ * Adds a range of @from's payload to that of @to. The two share their pages, unless one of
+ * them is inline or the caller asks for a @copy.
+ *
+ * Return: false if memory ran out.
+ */
+bool rdsx_dgram_add_range(struct rdsx_dgram *to, const struct rdsx_dgram *from, u32 offset,
+			  u32 len, bool copy)
+{
+	const struct bio_vec *vec = from->vecs;
+
+	if (!vec)
+		return rdsx_dgram_append(to, from->data + offset, len) == len;
+	for (; len; vec++) {
+		u32 skip = min(offset, vec->bv_len);
+		u32 part = min(len, vec->bv_len - skip);
+
+		offset -= skip;
+		len -= part;
+		if (!part)
+			continue;
+		if (copy || !to->vecs) {
+			if (rdsx_dgram_append(to, rdsx_chunk_data(vec) + skip, part) < part)
+				return false;
+		} else if (rdsx_dgram_add_page(to, vec->bv_page, vec->bv_offset + skip, part)) {
+			return false;
+		}
+	}
+	return true;
+}
 
 /* Copies out a range of the payload. The caller ensures that the range is within bounds. */
 void rdsx_dgram_read(const struct rdsx_dgram *dgram, u32 offset, void *to, u32 len)

@@ -110,6 +110,7 @@ int rdsx_frame_parse(struct rdsx_frame *frame, const void *data, u32 size, bool 
 	frame->ack = be64_to_cpu(header->ack);
 	frame->credit = rdsx_peer ? header->credit : 0;
 	frame->control = rdsx_peer ? header->control : 0;
+	frame->hdr.segment = frame->control;
 	frame->hints = rdsx_peer ? header->hints : 0;
 	frame->ext = header->ext;
 	frame->payload = data + sizeof(*header);
@@ -166,6 +167,7 @@ const void *rdsx_bundle_next(const struct rdsx_frame *frame, u32 *offset,
 	hdr->sport = be16_to_cpu(entry->sport);
 	hdr->dport = be16_to_cpu(entry->dport);
 	hdr->flags = entry->flags & RDSX_FLAG_RETRANSMITTED;
+	hdr->segment = 0;
 	*offset += rdsx_bundle_space(hdr->len);
 	return entry + 1;
 }

@@ -13,7 +13,7 @@ static void rdsx_txq_ack_requested(struct rdsx_conn *conn)
 /*
  * The transport calls this after rdsx_tx_take(), for the frame that starts the datagrams it
  * took. An rdsx peer is asked for at most one ACK per round trip, since a probe can fetch
- * the ACK for the rest.
+ * the ACK for the rest. Only the window of fair queueing needs more.
  *
  * Return: whether that frame should ask for an ACK.
  */
@@ -24,6 +24,10 @@ bool rdsx_tx_ack_required(struct rdsx_link *link)
 
 	lockdep_assert_held(&link->conn->lock);
 	tx->unacked_packets++;
+	if (unlikely(tx->fair) && rdsx_fair_wants_ack(tx)) {
+		rdsx_txq_ack_requested(link->conn);
+		return true;
+	}
 	if (link->rdsx_peer && tx->ack_requested > tx->last_acked)
 		return false;
 	if (tx->ack_needed <= max(tx->ack_requested, tx->last_acked) &&
@@ -73,6 +77,19 @@ bool rdsx_txq_request_ack(struct rdsx_conn *conn)
 		return false;
 	tx->ack_needed = tx->last_sent;
 	return true;
+}
+
+void rdsx_txq_start_ack_timer(struct rdsx_conn *conn)
+{
+	unsigned long delay = READ_ONCE(conn->rn->settings.ack_delay);
+	struct rdsx_txq *tx = &conn->tx;
+
+	lockdep_assert_held(&conn->lock);
+	if (!delay)
+		return;
+	tx->ack_timer_seq = tx->last_sent;
+	tx->ack_timer_expires = jiffies + delay;
+	rdsx_conn_wake_at(conn, tx->ack_timer_expires);
 }
 
 /* The work item calls this to fetch the ACK of the last datagrams before a lull. */

@@ -1,70 +1,131 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Congestion maps on the wire: sending ours, and storing the peer's. */
+/*
+ * Congestion maps on the wire: sending ours, and storing the peer's.
+ *
+ * Each connection has a map of its own, with only the congested ports that it has brought
+ * data for. So a change of congestion costs nothing for the peers that it does not concern.
+ */
 #include "conn.h"
 
 /*
- * Kicks every connection of a local address whose congestion map has changed. This is a
- * work item because an address may have thousands of connections.
+ * The kernel's RDS has one map for all its connections to an address, so our map on one can
+ * erase that on another. A plain peer that goes on sending is therefore told again.
  */
-void rdsx_cong_queue_updates(struct work_struct *work)
-{
-	struct rdsx_laddr *laddr = container_of(work, struct rdsx_laddr, cong_work);
-	struct rdsx_conn *conn;
+#define RDSX_CONG_MAP_REPEAT	(HZ / 10)
 
-	mutex_lock(&laddr->lock);
-	list_for_each_entry(conn, &laddr->conn_list, laddr_node) {
-		rdsx_conn_transmit(conn);
-		cond_resched();
+struct rdsx_conn_watcher {
+	struct rdsx_cong_watcher	watcher;
+	struct rdsx_conn		*conn;	/* a reference */
+};
+
+static void rdsx_cong_map_changed(struct rdsx_cong_watcher *watcher, u16 port, bool on)
+{
+	struct rdsx_conn_watcher *cw = container_of(watcher, struct rdsx_conn_watcher, watcher);
+	struct rdsx_conn *conn = cw->conn;
+
+	if (on) {
+		refcount_inc(&conn->ref);
+		set_bit_le(port, conn->cong_map);
+	} else {
+		clear_bit_le(port, conn->cong_map);
+		if (port == READ_ONCE(conn->rx.refused_port))
+			WRITE_ONCE(conn->rx.forced, 0);
 	}
-	mutex_unlock(&laddr->lock);
+	atomic_add(on ? 1 : -1, &conn->cong_ports);
+	/* Publishes the change. Pairs with the exchange in rdsx_cong_map_begin(). */
+	atomic_set_release(&conn->cong_map_due, 1);
+	rdsx_conn_wake(conn);
+	if (on)
+		return;
+	rdsx_conn_put(conn);
+	kfree(cw);
 }
 
-/* Return: whether the current version of our congestion map has yet to be sent. */
+/*
+ * The receive context calls this when the link has brought data for a congested port. If
+ * memory runs out, the peer is told after its next datagram.
+ */
+void rdsx_cong_map_add(struct rdsx_link *link, u16 port)
+{
+	const gfp_t gfp = GFP_ATOMIC | __GFP_NOWARN;
+	struct rdsx_conn *conn = link->conn;
+	struct rdsx_conn_watcher *cw;
+
+	if (rdsx_cong_map_test(conn->cong_map, port)) {
+		if (!link->rdsx_peer &&
+		    time_after(jiffies, READ_ONCE(conn->cong_sent_at) + RDSX_CONG_MAP_REPEAT) &&
+		    !atomic_xchg(&conn->cong_map_due, 1))
+			rdsx_conn_wake(conn);
+		return;
+	}
+	if (!conn->cong_map)
+		/* Publishes the zeroed map to the transmit context and the work item. */
+		smp_store_release(&conn->cong_map, kzalloc(RDSX_CONG_MAP_BYTES, gfp));
+	cw = conn->cong_map ? kmalloc(sizeof(*cw), gfp) : NULL;
+	if (!cw)
+		return;
+	cw->watcher.changed = rdsx_cong_map_changed;
+	cw->conn = conn;
+	if (!rdsx_cong_watch(conn->laddr, port, &cw->watcher))
+		kfree(cw);
+}
+
+/* Return: whether our congestion map has changed since this link last sent it. */
 bool rdsx_tx_cong_map_due(const struct rdsx_link *link)
 {
-	const struct rdsx_conn *conn = link->conn;
-
-	return conn->cong_map_due || conn->cong_version != atomic_read(&conn->laddr->cong_version);
+	return atomic_read(&link->conn->cong_map_due);
 }
 EXPORT_SYMBOL_GPL(rdsx_tx_cong_map_due);
 
-static void rdsx_cong_map_sent(struct rdsx_conn *conn, int version, bool congested)
+/*
+ * Records the map as sent. That comes before it is read, so a change that races with the
+ * reading leaves another map due.
+ *
+ * Return: the map, or NULL if it is empty.
+ */
+static const __le64 *rdsx_cong_map_begin(struct rdsx_conn *conn)
 {
-	conn->cong_version = version;
-	conn->cong_map_due = false;
-	conn->cong_sent = congested;
-	rdsx_count(conn->rn, CONG_UPDATE_QUEUED);
+	atomic_xchg(&conn->cong_map_due, 0);
+	conn->cong_sent = atomic_read(&conn->cong_ports);
+	WRITE_ONCE(conn->cong_sent_at, jiffies);
+	return conn->cong_sent ? READ_ONCE(conn->cong_map) : NULL;
 }
 
 /*
  * Lists the congested ports in @ports, and records the map as sent.
  *
- * The acquire pairs with the barrier in rdsx_cong_set_port(), which changes the map before
- * it raises the version. The list is thus at least as new as the version recorded, and a
- * change that races with the scan leaves another update due.
- *
  * Return: the number of ports, or -ENOSPC if there are more than @max.
  */
 int rdsx_tx_cong_ports(struct rdsx_link *link, __be16 *ports, unsigned int max)
 {
-	struct rdsx_laddr *laddr = link->conn->laddr;
-	int version = atomic_read_acquire(&laddr->cong_version);
-	unsigned int end = atomic_read(&laddr->cong_ports) ? U16_MAX + 1 : 0;
+	const __le64 *cong_map = rdsx_cong_map_begin(link->conn);
 	unsigned int count = 0, port = 0;
 
-	while ((port = find_next_bit_le(laddr->cong_map, end, port)) < end) {
-		if (count == max)
+	while (cong_map && (port = find_next_bit_le(cong_map, U16_MAX + 1, port)) <= U16_MAX) {
+		if (count == max) {
+			atomic_set(&link->conn->cong_map_due, 1);
 			return -ENOSPC;
+		}
 		ports[count++] = cpu_to_be16(port++);
 	}
-	rdsx_cong_map_sent(link->conn, version, count);
+	rdsx_count(link->conn->rn, CONG_UPDATE_QUEUED);
 	return count;
 }
 EXPORT_SYMBOL_GPL(rdsx_tx_cong_ports);
 
+static bool rdsx_cong_map_copy(struct rdsx_dgram *dgram, const void *cong_map)
+{
+	u32 offset;
+
+	for (offset = 0; offset < RDSX_CONG_MAP_BYTES; offset += SZ_4K)
+		if (rdsx_dgram_append(dgram, cong_map ? cong_map + offset : page_address(ZERO_PAGE(0)),
+				      SZ_4K) < SZ_4K)
+			return false;
+	return true;
+}
+
 /*
- * Copies the whole congestion map into a datagram, and records the map as sent. The version
- * is read first, as in rdsx_tx_cong_ports().
+ * Copies the whole congestion map into a datagram, and records the map as sent.
  *
  * Return: the datagram, or NULL if memory ran out.
  */
@@ -72,34 +133,26 @@ struct rdsx_dgram *rdsx_tx_cong_map(struct rdsx_link *link)
 {
 	static const struct rdsx_dgram_hdr hdr = { .len = RDSX_CONG_MAP_BYTES,
 						   .flags = RDSX_FLAG_CONG_MAP };
-	struct rdsx_laddr *laddr = link->conn->laddr;
-	int version = atomic_read_acquire(&laddr->cong_version);
-	struct rdsx_dgram *cong_map = rdsx_dgram_alloc(&hdr, GFP_ATOMIC | __GFP_NOWARN);
+	struct rdsx_dgram *dgram = rdsx_dgram_alloc(&hdr, GFP_ATOMIC | __GFP_NOWARN);
+	struct rdsx_conn *conn = link->conn;
 
-	if (!cong_map)
-		return NULL;
-	if (rdsx_dgram_append(cong_map, laddr->cong_map, hdr.len) < hdr.len) {
-		rdsx_dgram_put(cong_map);
-		return NULL;
+	if (dgram && rdsx_cong_map_copy(dgram, rdsx_cong_map_begin(conn))) {
+		rdsx_count(conn->rn, CONG_UPDATE_QUEUED);
+		return dgram;
 	}
-	rdsx_cong_map_sent(link->conn, version, atomic_read(&laddr->cong_ports));
-	return cong_map;
+	if (dgram)
+		rdsx_dgram_put(dgram);
+	atomic_set(&conn->cong_map_due, 1);
+	return NULL;
 }
 EXPORT_SYMBOL_GPL(rdsx_tx_cong_map);
 
-/* The state of a word-by-word update of our copy of the peer's congestion map. */
-struct rdsx_cong_map_update {
-	struct rdsx_conn	*conn;
-	u64			cleared;
-	bool			congested;
-};
-
-static int rdsx_cong_map_store(struct rdsx_cong_map_update *update, unsigned int index, u64 word)
+/* Only the first word that has a bit set can fail, so an error leaves our copy as it was. */
+static int rdsx_cong_map_store(struct rdsx_conn *conn, unsigned int index, u64 word)
 {
-	struct rdsx_conn *conn = update->conn;
-	__le64 *cong_map = conn->peer_cong_map;
+	if (!conn->peer_cong_map) {
+		__le64 *cong_map;
 
-	if (!cong_map) {
 		if (!word)
 			return 0;
 		cong_map = kzalloc(RDSX_CONG_MAP_BYTES, GFP_ATOMIC | __GFP_NOWARN);
@@ -108,36 +161,34 @@ static int rdsx_cong_map_store(struct rdsx_cong_map_update *update, unsigned int
 		/* Publishes the zeroed map to rdsx_conn_peer_cong_map(), which takes no lock. */
 		smp_store_release(&conn->peer_cong_map, cong_map);
 	}
-	update->cleared |= le64_to_cpu(cong_map[index]) & ~word;
-	update->congested |= word != 0;
-	WRITE_ONCE(cong_map[index], cpu_to_le64(word));
+	if (word || conn->peer_cong_map[index])
+		rdsx_park_store_word(conn, index, word);
 	return 0;
-}
-
-static void rdsx_cong_map_stored(struct rdsx_cong_map_update *update)
-{
-	WRITE_ONCE(update->conn->peer_congested, update->congested);
-	trace_rdsx_peer_congestion(&update->conn->tuple, update->congested);
-	if (update->cleared)
-		rdsx_cong_wake(update->conn->rn, false, update->cleared);
 }
 
 /* Stores the peer's whole congestion map. Return: 0, or -ENOMEM if nothing was stored. */
 int rdsx_rx_cong_map(struct rdsx_link *link, const struct rdsx_dgram *cong_map)
 {
-	struct rdsx_cong_map_update update = { .conn = link->conn };
+	struct rdsx_conn *conn = link->conn;
+	bool congested = false;
 	unsigned int index;
 	__le64 words[32];
+	int err = 0;
 
-	for (index = 0; index < RDSX_CONG_MAP_WORDS; index++) {
-		if (index % ARRAY_SIZE(words) == 0)
+	spin_lock(&conn->lock);
+	for (index = 0; index < RDSX_CONG_MAP_WORDS && !err; index++) {
+		const __le64 *word = &words[index % ARRAY_SIZE(words)];
+
+		if (word == words)
 			rdsx_dgram_read(cong_map, index * sizeof(*words), words, sizeof(words));
-		if (rdsx_cong_map_store(&update, index,
-					le64_to_cpu(words[index % ARRAY_SIZE(words)])))
-			return -ENOMEM;
+		congested |= !!*word;
+		err = rdsx_cong_map_store(conn, index, le64_to_cpu(*word));
 	}
-	rdsx_cong_map_stored(&update);
-	rdsx_count(link->conn->rn, CONG_UPDATE_RECEIVED);
+	spin_unlock(&conn->lock);
+	if (err)
+		return err;
+	trace_rdsx_peer_congestion(&conn->tuple, congested);
+	rdsx_count(conn->rn, CONG_UPDATE_RECEIVED);
 	return 0;
 }
 EXPORT_SYMBOL_GPL(rdsx_rx_cong_map);
@@ -145,21 +196,24 @@ EXPORT_SYMBOL_GPL(rdsx_rx_cong_map);
 static int rdsx_cong_map_store_ports(struct rdsx_conn *conn, const __be16 *ports,
 				     unsigned int count)
 {
-	struct rdsx_cong_map_update update = { .conn = conn };
+	const __be16 *end = ports + count;
 	unsigned int index;
+	int err = 0;
 
-	if (!count && !conn->peer_congested)
+	if (!count && !READ_ONCE(conn->peer_congested))
 		return 0;
-	for (index = 0; index < RDSX_CONG_MAP_WORDS; index++) {
+	spin_lock_bh(&conn->lock);
+	for (index = 0; index < RDSX_CONG_MAP_WORDS && !err; index++) {
 		u64 word = 0;
 
-		for (; count && be16_to_cpu(*ports) / 64 == index; ports++, count--)
+		for (; ports < end && be16_to_cpu(*ports) / 64 == index; ports++)
 			word |= BIT_ULL(be16_to_cpu(*ports) % 64);
-		if (rdsx_cong_map_store(&update, index, word))
-			return -ENOMEM;
+		err = rdsx_cong_map_store(conn, index, word);
 	}
-	rdsx_cong_map_stored(&update);
-	return 0;
+	spin_unlock_bh(&conn->lock);
+	if (!err)
+		trace_rdsx_peer_congestion(&conn->tuple, count);
+	return err;
 }
 
 /* Like rdsx_rx_cong_map(), for a map given as its congested ports in rising order. */
@@ -173,9 +227,8 @@ int rdsx_rx_cong_ports(struct rdsx_link *link, const __be16 *ports, unsigned int
 }
 EXPORT_SYMBOL_GPL(rdsx_rx_cong_ports);
 
-/* The work item forgets the congestion of both ends once a connection is down and idle. */
-void rdsx_cong_map_reset(struct rdsx_conn *conn)
+/* Takes all of the peer's ports for clear, because a map that clears them could not reach us. */
+void rdsx_cong_map_forget(struct rdsx_conn *conn)
 {
-	conn->cong_sent = false;
 	rdsx_cong_map_store_ports(conn, NULL, 0);
 }

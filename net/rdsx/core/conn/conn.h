@@ -20,12 +20,72 @@ struct rdsx_conn_key {
 	u16		type;
 };
 
-/* A connection's send state, protected by conn->lock. */
+/* A queue of datagrams that takes turns with others: see fair.c. */
+struct rdsx_flow {
+	struct list_head	dgrams;
+	struct list_head	node;		/* empty while it does not ask for a turn */
+	int			deficit;	/* the bytes that are left of its turn */
+	u32			stopped_at;	/* in rdsx_fair.clock */
+};
+
+/* A socket's state on one connection. conn->lock protects it, unless a comment says otherwise. */
+struct rdsx_sock_peer {
+	struct rhash_head	hash_node;
+	struct rdsx_sock_peer_key {
+		struct rdsx_conn_key	conn;
+		struct rdsx_sock	*rs;
+	} key;
+	struct rdsx_conn	*conn;
+	struct rdsx_sock	*rs;		/* NULL once the socket has closed */
+	struct list_head	conn_node;	/* on conn->sock_peers, or then on tx.orphans */
+	struct list_head	dgrams;		/* all that it has queued, oldest first */
+	struct rdsx_flow	flow;
+
+	u32			bytes;		/* charged against RDSX_PEER_SNDBUF */
+	bool			has_options;	/* it has sent with that or RDSX_PEER_MONITOR */
+	bool			unreachable;	/* the state in the latest peer event */
+	u64			refused;	/* ports that got ENOBUFS, modulo 64 */
+	struct list_head	monitor_node;
+	unsigned long		since;		/* when monitoring began, or the socket closed */
+	struct rdsx_share	*share;		/* charged for its orphans */
+
+	/* rs->rx_lock protects these. */
+	struct list_head	sock_node;
+	struct list_head	event_node;
+	u8			nr_events;	/* peer events not yet read */
+	bool			read_unreachable;	/* the state in the last that was read */
+	bool			restarted;	/* for the next event of "reachable" */
+
+	struct rcu_head		rcu;
+};
+
+/* The state of fair queueing. */
+struct rdsx_fair {
+	u32			window;		/* see fair.c */
+	u32			quantum;	/* the bytes of a turn, and of a segment */
+	u32			clock;		/* the bytes that a flow has had, on average */
+	u32			min_rtt;	/* in microseconds */
+	u64			rtt_seq;	/* the datagram that is being timed, or 0 */
+	ktime_t			rtt_start;
+	bool			window_full;	/* it has held data back since @rtt_start */
+
+	struct list_head	waiting;	/* flows that need a slot for their segments */
+	u8			slots;		/* a bit for each that is taken */
+	u32			offsets[RDSX_SEGMENT_SLOTS];	/* of each slot's next segment */
+};
+
+/* A connection's send state, protected by conn->lock. See enum rdsx_tx_state for the lists. */
 struct rdsx_txq {
-	struct list_head	unsent;		/* not yet sent on this link */
+	struct list_head	unsent;		/* those that have a sequence number come first */
 	struct list_head	sent;		/* sent, at least in part; awaiting an ACK */
+	struct list_head	flows;		/* those that ask for a turn */
+	struct xarray		parked;		/* see park.c */
+	struct rdsx_fair	*fair;		/* NULL without fair queueing */
+	size_t			count;		/* of all datagrams */
 	size_t			backlog;	/* see rdsx_tx_backlog() */
+	size_t			in_flight;	/* the bytes of @sent, counted likewise */
 	u64			next_seq;
+	unsigned int		nr_flows;
 	unsigned int		pongs;
 
 	/* The u64 members are sequence numbers. They are reset to 0 when a link ends. */
@@ -38,9 +98,16 @@ struct rdsx_txq {
 	unsigned long		unacked_packets;
 	unsigned long		unacked_bytes;
 
-	unsigned int		orphans;
-	unsigned long		first_closed;	/* no orphan's socket closed earlier */
+	struct list_head	orphans;	/* rdsx_sock_peers, in the order of their close */
+	size_t			orphan_bytes;
 	struct net		*held_net;	/* a reference, held while there are orphans */
+};
+
+/* The datagrams for a port that is or was congested: see park.c. */
+struct rdsx_port_queue {
+	struct rdsx_flow	flow;
+	size_t			bytes;		/* counted as for the backlog */
+	bool			congested;	/* according to the peer's last map */
 };
 
 #define RDSX_SEQ_RANGES	8
@@ -56,10 +123,21 @@ struct rdsx_seq_range {
 /* A connection's receive state, owned by the link's receive context or else the work item. */
 struct rdsx_conn_rx {
 	u64			incarnation;	/* the current peer's; 0 for a plain peer */
-	struct rdsx_sock	*paused_by;	/* changed under that socket's rx_lock */
-	struct rdsx_pause	pause;
-	unsigned int		paused_cost;	/* cost admitted during this pause */
+	struct rdsx_reassembly	*slots;		/* NULL until a segment comes */
+	u64			refused_seq;
+	unsigned long		refused_limits;	/* see rdsx_rx_limits() */
+	size_t			forced;		/* see rdsx_rx_force() */
+	u16			refused_port;
+	bool			restarted;	/* for the work item to report */
 	struct rdsx_seq_range	ranges[RDSX_SEQ_RANGES];	/* most recently used first */
+};
+
+/* The sockets that have set RDSX_PEER_MONITOR. conn->lock protects the lists. */
+struct rdsx_monitor {
+	struct list_head	reachable;	/* by their last event; ordered by @since */
+	struct list_head	unreachable;
+	struct rdsx_silence	silence;	/* of the link that is up */
+	unsigned long		lost_at;	/* when the last link fell silent or ended */
 };
 
 /* Statistics for the administrator, protected by conn->lock. */
@@ -78,32 +156,37 @@ struct rdsx_conn {
 	struct rdsx_net		*rn;
 	struct rdsx_tuple	tuple;
 	u64			incarnation;
-	kuid_t			uid;		/* see struct rdsx_link */
+	struct rdsx_share	*share;		/* charged for the connection */
 
-	/* The peer's congestion map; NULL until it first has a bit set. */
+	/* The peer's congestion map, changed under @lock; NULL until it first has a bit set. */
 	__le64			*peer_cong_map;
-	bool			peer_congested;
+	unsigned int		peer_congested;	/* the number of bits set in it */
 
 	spinlock_t		lock ____cacheline_aligned_in_smp;	/* protects @tx to @reqs */
 	refcount_t		ref;		/* the table holds one */
 	struct rdsx_txq		tx;
 	enum rdsx_conn_state	state;
 	struct rdsx_link	*link;		/* only the work item changes it */
-	struct xarray		sock_peers;	/* by port; senders insert without @lock */
+	struct list_head	sock_peers;	/* those of open sockets */
+	struct rdsx_monitor	monitor;
 	struct rdsx_conn_stats	stats;
 	unsigned long		reachable_at;	/* orphans expire counting from this time */
 	unsigned int		nr_reqs;
 	struct list_head	reqs;		/* incoming connection requests */
 
+	/* The map for the peer: see cong_map.c. It is NULL until it first has a bit set. */
+	__le64			*cong_map;
+	atomic_t		cong_ports;	/* the number of bits set in it */
+	atomic_t		cong_map_due;
 	/* The link's transmit context owns these, or the work item while there is no link. */
-	int			cong_version;	/* version of the last congestion map sent */
-	bool			cong_map_due;	/* no map has been sent on this link yet */
+	unsigned long		cong_sent_at;
 	bool			cong_sent;	/* the last map sent had a bit set */
 
 	struct rdsx_conn_rx	rx ____cacheline_aligned_in_smp;
 
 	/* The work item owns these. */
 	unsigned long		changed;	/* when @state last entered or left UP */
+	u64			peer_incarnation;	/* on the last link that was up */
 	bool			was_up;
 	u16			retries;	/* see struct rdsx_link */
 	bool			must_reconnect;	/* see struct rdsx_link */
@@ -144,7 +227,28 @@ static inline const __le64 *rdsx_conn_peer_cong_map(const struct rdsx_conn *conn
 
 static inline bool rdsx_txq_empty(const struct rdsx_txq *tx)
 {
-	return list_empty(&tx->unsent) && list_empty(&tx->sent);
+	return !READ_ONCE(tx->count);
+}
+
+static inline void rdsx_txq_add_backlog(struct rdsx_txq *tx, long bytes)
+{
+	WRITE_ONCE(tx->backlog, tx->backlog + bytes);
+}
+
+/* Return: what @dgram counts for in the backlog, and in flight. */
+static inline u32 rdsx_dgram_space(const struct rdsx_dgram *dgram)
+{
+	return rdsx_bundle_space(dgram->hdr.len);
+}
+
+static inline struct rdsx_dgram *rdsx_dgram_first(struct list_head *dgrams)
+{
+	return list_first_entry_or_null(dgrams, struct rdsx_dgram, node);
+}
+
+static inline bool rdsx_dgram_is_orphan(const struct rdsx_dgram *dgram)
+{
+	return dgram->tx.sp && !dgram->tx.sp->rs;
 }
 
 static inline void rdsx_sock_key(const struct rdsx_sock *rs, const struct rdsx_endpoint *to,
@@ -181,32 +285,76 @@ struct rdsx_link *rdsx_link_alloc(struct rdsx_conn *conn);
 void rdsx_link_free(struct rdsx_link *link);
 void rdsx_link_get_status(struct rdsx_link *link, struct rdsx_link_status *status);
 
+/* segment.c */
+bool rdsx_segment_prepare(struct rdsx_link *link, struct rdsx_dgram *dgram);
+struct rdsx_dgram *rdsx_segment_next(struct rdsx_fair *fair, const struct rdsx_dgram *dgram);
+void rdsx_segment_undo(struct rdsx_txq *tx, const struct rdsx_dgram *segment);
+void rdsx_segment_release(struct rdsx_txq *tx, struct rdsx_dgram *dgram);
+
+/* fair.c */
+void rdsx_flow_init(struct rdsx_flow *flow);
+void rdsx_flow_start(struct rdsx_txq *tx, struct rdsx_flow *flow);
+void rdsx_flow_stop(struct rdsx_txq *tx, struct rdsx_flow *flow);
+struct rdsx_flow *rdsx_flow_next(struct rdsx_txq *tx);
+void rdsx_fair_reset_window(struct rdsx_fair *fair);
+bool rdsx_fair_may_send(struct rdsx_txq *tx, const struct rdsx_dgram *dgram);
+bool rdsx_fair_wants_ack(const struct rdsx_txq *tx);
+void rdsx_fair_sent(struct rdsx_txq *tx);
+void rdsx_fair_acked(struct rdsx_txq *tx);
+
 /* sock_peer.c */
-int rdsx_sock_peer_create(struct rdsx_sock *rs, struct rdsx_conn *conn);
-bool rdsx_sock_peer_charge(struct rdsx_conn *conn, const struct rdsx_dgram_hdr *hdr, bool report,
-			   bool *urgent);
-void rdsx_sock_peer_uncharge(struct rdsx_conn *conn, const struct rdsx_dgram_hdr *hdr);
-bool rdsx_sock_peers_monitor(struct rdsx_conn *conn);
-bool rdsx_sock_peers_put_event(struct rdsx_sock *rs, struct msghdr *msg, bool peek);
+int rdsx_sock_peers_init(void);
+void rdsx_sock_peers_exit(void);
+struct rdsx_sock_peer *rdsx_sock_peer_find(struct rdsx_sock *rs, const struct rdsx_conn_key *key);
+struct rdsx_sock_peer *rdsx_sock_peer_create(struct rdsx_sock *rs, struct rdsx_conn *conn);
+void rdsx_sock_peers_visit(struct rdsx_sock *rs, void (*visit)(struct rdsx_sock_peer *sp));
+void rdsx_sock_peers_close(struct rdsx_sock *rs, void (*visit)(struct rdsx_sock_peer *sp));
+void rdsx_sock_peer_detach(struct rdsx_sock_peer *sp);
+void rdsx_sock_peer_free(struct rdsx_sock_peer *sp);
 void rdsx_sock_peers_free(struct rdsx_conn *conn);
-void rdsx_sock_peers_update(struct rdsx_sock *rs, bool closing);
+
+/* peer_sndbuf.c */
+bool rdsx_peer_sndbuf_charge(struct rdsx_sock_peer *sp, const struct rdsx_dgram_hdr *hdr,
+			     bool report, bool *urgent);
+void rdsx_peer_sndbuf_uncharge(struct rdsx_sock_peer *sp, u32 len);
+void rdsx_peer_sndbuf_wake(struct rdsx_sock_peer *sp);
+
+/* park.c */
+bool rdsx_park(struct rdsx_conn *conn, struct rdsx_dgram *dgram);
+bool rdsx_park_first(struct rdsx_conn *conn, struct rdsx_dgram *dgram);
+void rdsx_park_remove(struct rdsx_conn *conn, const struct rdsx_dgram *dgram);
+void rdsx_park_store_word(struct rdsx_conn *conn, unsigned int index, u64 word);
 
 /* txq.c */
 void rdsx_txq_init(struct rdsx_txq *tx);
-void rdsx_txq_send(struct rdsx_conn *conn, struct rdsx_dgram *dgram, size_t hold);
+void rdsx_txq_add_to_flow(struct rdsx_txq *tx, struct rdsx_dgram *dgram);
+void rdsx_txq_send(struct rdsx_sock_peer *sp, struct rdsx_dgram *dgram, size_t hold);
 bool rdsx_txq_pong(struct rdsx_conn *conn, struct rdsx_dgram *ping);
-void rdsx_orphan_charge(struct rdsx_conn *conn, struct rdsx_dgram *dgram);
+void rdsx_txq_leave(struct rdsx_conn *conn, const struct rdsx_dgram *dgram);
+void rdsx_txq_remove(struct rdsx_conn *conn, struct list_head *gone);
+void rdsx_txq_for_each(struct rdsx_conn *conn, void (*visit)(struct rdsx_dgram *, void *),
+		       void *arg);
+void rdsx_txq_free_dropped(struct rdsx_conn *conn, enum rdsx_counter counter,
+			   struct list_head *gone);
 void rdsx_txq_drop(struct rdsx_conn *conn, enum rdsx_counter counter,
-		   bool (*match)(struct rdsx_dgram *, void *), void *arg);
-void rdsx_txq_rewind(struct rdsx_conn *conn);
-void rdsx_txq_start_ack_timer(struct rdsx_conn *conn);
-void rdsx_txq_throttle(struct rdsx_conn *conn, bool on);
+		   bool (*match)(const struct rdsx_dgram *dgram));
 
 /* ack.c */
 bool rdsx_txq_request_ack(struct rdsx_conn *conn);
+void rdsx_txq_start_ack_timer(struct rdsx_conn *conn);
 void rdsx_txq_ack_timer(struct rdsx_conn *conn);
 
+/* tx.c */
+void rdsx_txq_set_fair(struct rdsx_conn *conn);
+void rdsx_txq_throttle(struct rdsx_conn *conn, bool on);
+
+/* retransmit.c */
+void rdsx_txq_retry(struct rdsx_conn *conn);
+bool rdsx_txq_rewind(struct rdsx_conn *conn, enum rdsx_reason reason);
+
 /* orphan.c */
+void rdsx_orphans_adopt(struct rdsx_sock_peer *sp);
+bool rdsx_orphans_forbid_send(struct rdsx_sock *rs, const struct rdsx_conn *conn);
 void rdsx_orphans_expire(struct rdsx_conn *conn);
 
 /* quiesce.c */
@@ -214,16 +362,35 @@ void rdsx_quiesce_add(struct rdsx_conn *conn, struct rdsx_dgram *dgram);
 void rdsx_quiesce_wait(struct rdsx_sock *rs, bool closing);
 
 /* cong_map.c */
-void rdsx_cong_queue_updates(struct work_struct *work);
-void rdsx_cong_map_reset(struct rdsx_conn *conn);
+void rdsx_cong_map_add(struct rdsx_link *link, u16 port);
+void rdsx_cong_map_forget(struct rdsx_conn *conn);
 
 /* duplicate.c */
 bool rdsx_seq_accept(struct rdsx_conn_rx *rx, const struct rdsx_dgram_hdr *hdr);
+void rdsx_seq_set_next(struct rdsx_conn_rx *rx, u64 seq);
 void rdsx_seq_all_acked(struct rdsx_conn_rx *rx);
 bool rdsx_seq_may_repeat(const struct rdsx_conn_rx *rx);
 
-/* pause.c */
-void rdsx_pause_init(struct rdsx_pause *pause);
+/* reassembly.c */
+int rdsx_reassembly_add(struct rdsx_conn_rx *rx, struct rdsx_dgram *segment);
+struct rdsx_dgram *rdsx_reassembly_join(struct rdsx_conn_rx *rx, const struct rdsx_dgram *last);
+void rdsx_reassembly_clear(struct rdsx_conn_rx *rx, u8 segment);
+void rdsx_reassembly_free(struct rdsx_conn_rx *rx);
+
+/* rx.c */
+void rdsx_rx_set_refusing(struct rdsx_link *link, bool on);
+void rdsx_rx_service(struct rdsx_link *link);
+
+/* control.c */
+bool rdsx_silence_grew(struct rdsx_link *link, struct rdsx_silence *silence, unsigned long heard,
+		       unsigned long interval);
+
+/* monitor.c */
+void rdsx_monitor_update(struct rdsx_sock_peer *sp);
+void rdsx_monitor_link_up(struct rdsx_link *link, u64 incarnation);
+void rdsx_monitor_link_down(struct rdsx_conn *conn);
+bool rdsx_monitor_service(struct rdsx_conn *conn);
+bool rdsx_monitor_put_event(struct rdsx_sock *rs, struct msghdr *msg, bool peek);
 
 /* table.c */
 int rdsx_conn_table_init(struct rdsx_laddr *laddr);
@@ -242,7 +409,8 @@ const char *rdsx_reason_text(enum rdsx_reason reason);
 void rdsx_conn_work(struct work_struct *work);
 
 /* create.c */
-struct rdsx_conn *rdsx_conn_get(struct rdsx_laddr *laddr, const struct rdsx_conn_key *key);
+struct rdsx_conn *rdsx_conn_get(struct rdsx_laddr *laddr, const struct rdsx_conn_key *key,
+				struct rdsx_share *share);
 
 /* purge.c */
 void rdsx_sock_cancel(struct rdsx_sock *rs, const struct rdsx_endpoint *to);

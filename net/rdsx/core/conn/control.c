@@ -13,56 +13,130 @@ u8 rdsx_tx_hints(const struct rdsx_link *link)
 EXPORT_SYMBOL_GPL(rdsx_tx_hints);
 
 /**
+ * rdsx_tx_next_control - take the next control frame that the core wants sent
+ * @link: a link that is between two datagrams. It has sent its congestion map if that was
+ *	due, since the peer would otherwise answer an RNR with the same datagram.
+ * @seq: set to the sequence number for the frame's header
+ *
+ * The caller does not hold rdsx_tx_lock(), and must send the frame before any more data.
+ *
+ * Return: the frame's type, or 0 if none is due.
+ */
+enum rdsx_control rdsx_tx_next_control(struct rdsx_link *link, u64 *seq)
+{
+	*seq = 0;
+	if (test_and_clear_bit(RDSX_LINK_DUE_RNR, &link->due)) {
+		*seq = link->conn->rx.refused_seq;
+		return RDSX_CONTROL_RNR;
+	}
+	if (test_and_clear_bit(RDSX_LINK_DUE_RETRY, &link->due)) {
+		rdsx_txq_retry(link->conn);
+		return RDSX_CONTROL_RETRY;
+	}
+	return rdsx_tx_take_probe(link) ? RDSX_CONTROL_PROBE : 0;
+}
+EXPORT_SYMBOL_GPL(rdsx_tx_next_control);
+
+/* An RNR acknowledges all before @seq. It cannot name what is acknowledged, or was never sent. */
+static void rdsx_rx_rnr(struct rdsx_link *link, u64 seq)
+{
+	struct rdsx_conn *conn = link->conn;
+	bool valid;
+
+	spin_lock(&conn->lock);
+	valid = seq > conn->tx.last_acked && seq <= conn->tx.last_sent;
+	spin_unlock(&conn->lock);
+	if (!valid) {
+		rdsx_link_fail(link, RDSX_REASON_BAD_ACK);
+		return;
+	}
+	rdsx_rx_ack(link, seq - 1);
+	if (!rdsx_link_failed(link))
+		set_bit(RDSX_LINK_DUE_RETRY, &link->due);
+}
+
+/**
  * rdsx_rx_control - act on a bare ACK or a control frame
- * @link: the link. If @frame has hints, all earlier datagrams must have been delivered.
+ * @link: the link, which has passed all earlier datagrams to rdsx_rx_dgrams()
  * @frame: the frame. Control types that the core does not know are left to the transport.
  *
- * Return: whether the peer has begun or ended a pause.
+ * Return: whether the frame has changed what the link may send.
  */
 bool rdsx_rx_control(struct rdsx_link *link, const struct rdsx_frame *frame)
 {
-	if (frame->hints & RDSX_HINT_ALL_ACKED)
+	bool rnr = link->features & RDSX_FEATURE_RNR;
+
+	if (frame->hints & RDSX_HINT_ALL_ACKED) {
 		rdsx_seq_all_acked(&link->conn->rx);
-	if (frame->kind != RDSX_FRAME_CONTROL ||
-	    (frame->control != RDSX_CONTROL_PAUSE && frame->control != RDSX_CONTROL_RESUME))
-		return false;
-	if (frame->control == RDSX_CONTROL_RESUME)
+		rdsx_reassembly_free(&link->conn->rx);
+	}
+	switch (frame->kind == RDSX_FRAME_CONTROL ? frame->control : 0) {
+	case RDSX_CONTROL_RESUME:
 		WRITE_ONCE(link->peer_resumed, true);
-	WRITE_ONCE(link->peer_paused, frame->control == RDSX_CONTROL_PAUSE);
-	return true;
+		fallthrough;
+	case RDSX_CONTROL_PAUSE:
+		WRITE_ONCE(link->peer_paused, frame->control == RDSX_CONTROL_PAUSE);
+		return true;
+	case RDSX_CONTROL_RNR:
+		if (rnr)
+			rdsx_rx_rnr(link, frame->hdr.seq);
+		return rnr;
+	case RDSX_CONTROL_RETRY:
+		if (rnr && !test_bit(RDSX_LINK_DUE_RNR, &link->due))
+			rdsx_rx_set_refusing(link, false);
+		return false;
+	default:
+		return false;
+	}
 }
 EXPORT_SYMBOL_GPL(rdsx_rx_control);
+
+/**
+ * rdsx_silence_grew - count the intervals in which the peer was silent
+ * @link: a link that is up. It is woken when the next interval ends.
+ * @silence: the count
+ * @heard: when the peer was last heard
+ * @interval: in jiffies
+ *
+ * A call counts at most one interval, and the next begins only then. So a host whose own work
+ * item runs late does not blame its peers.
+ *
+ * Return: whether another interval has been counted.
+ */
+bool rdsx_silence_grew(struct rdsx_link *link, struct rdsx_silence *silence, unsigned long heard,
+		       unsigned long interval)
+{
+	unsigned long since = silence->last_probe;
+	bool grew;
+
+	if (time_after_eq(heard, since)) {
+		silence->intervals = 0;
+		since = heard;
+	}
+	grew = time_after_eq(jiffies, since + interval);
+	if (grew) {
+		silence->intervals++;
+		silence->last_probe = jiffies;
+		since = silence->last_probe;
+	}
+	rdsx_link_wake_at(link, since + interval);
+	return grew;
+}
 
 /**
  * rdsx_link_heartbeat - probe a silent peer, and fail the link if it stays silent
  * @link: a link to an rdsx peer, which is up
  * @interval: the jiffies of silence before each probe
  *
- * This counts unanswered probes and not time, so that a host whose own work
- * item runs late does not blame its peers.
- *
- * Context: The transport's ->service().
- * Return: whether the link must send a probe now.
+ * Context: The transport's ->service(), which must transmit afterwards.
  */
-bool rdsx_link_heartbeat(struct rdsx_link *link, unsigned long interval)
+void rdsx_link_heartbeat(struct rdsx_link *link, unsigned long interval)
 {
-	unsigned long since = READ_ONCE(link->last_rx);
-
-	if (time_after_eq(since, link->last_probe))
-		link->missed_heartbeats = 0;
-	else
-		since = link->last_probe;
-
-	if (time_before(jiffies, since + interval)) {
-		rdsx_link_wake_at(link, since + interval);
-		return false;
-	}
-	if (++link->missed_heartbeats == RDSX_HEARTBEATS_MISSED) {
+	if (!rdsx_silence_grew(link, &link->heartbeat, READ_ONCE(link->last_rx), interval))
+		return;
+	if (link->heartbeat.intervals == RDSX_HEARTBEATS_MISSED)
 		rdsx_link_fail(link, RDSX_REASON_SILENT);
-		return false;
-	}
-	link->last_probe = jiffies;
-	rdsx_link_wake_at(link, link->last_probe + interval);
-	return true;
+	else
+		set_bit(RDSX_LINK_DUE_PROBE, &link->due);
 }
 EXPORT_SYMBOL_GPL(rdsx_link_heartbeat);

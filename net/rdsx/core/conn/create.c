@@ -21,64 +21,68 @@ static void rdsx_conn_init(struct rdsx_conn *conn, struct rdsx_laddr *laddr,
 	conn->tuple = (struct rdsx_tuple) {
 		.laddr = laddr->addr, .faddr = key->faddr, .scope = key->scope, .tos = key->tos,
 	};
-	conn->incarnation = get_random_u64() | 1;
-	conn->uid = current_euid();
+	conn->incarnation = (u64)conn->rn->generation << 32 | get_random_u32() | 1;
 	conn->changed = jiffies;
 	conn->reconnect_at = jiffies;
 	/* One reference is the table's, and one the caller's. */
 	refcount_set(&conn->ref, 2);
 	spin_lock_init(&conn->lock);
 	rdsx_txq_init(&conn->tx);
-	rdsx_pause_init(&conn->rx.pause);
-	xa_init_flags(&conn->sock_peers, XA_FLAGS_LOCK_BH);
+	INIT_LIST_HEAD(&conn->sock_peers);
+	INIT_LIST_HEAD(&conn->monitor.reachable);
+	INIT_LIST_HEAD(&conn->monitor.unreachable);
+	conn->monitor.lost_at = jiffies;
 	INIT_LIST_HEAD(&conn->reqs);
 	INIT_WORK(&conn->work, rdsx_conn_work);
 	timer_setup(&conn->timer, rdsx_conn_timeout, 0);
 }
 
-static struct rdsx_conn *rdsx_conn_create(struct rdsx_laddr *laddr,
-					  const struct rdsx_conn_key *key)
+static struct rdsx_conn *rdsx_conn_create(struct rdsx_laddr *laddr, const struct rdsx_conn_key *key,
+					  struct rdsx_share *share)
 {
-	struct rdsx_net *rn = laddr->rn;
-	struct rdsx_conn *conn = NULL;
-	int err = -ENOSPC;
+	struct rdsx_conn *conn;
 
 	lockdep_assert_held(&laddr->lock);
-
-	if (atomic_inc_return(&rn->nr_conns) > READ_ONCE(rn->settings.max_connections)) {
-		rdsx_count(rn, CONN_REFUSED_LIMIT);
+	if (!rdsx_share_fits(share, RDSX_RES_CONNS, 1, 0)) {
+		rdsx_count(laddr->rn, CONN_REFUSED_LIMIT);
 		net_warn_ratelimited("rdsx: too many connections; see net.rds.max_connections\n");
-		goto fail;
+		return ERR_PTR(-ENOSPC);
 	}
-	err = -ENOMEM;
 	conn = kzalloc(sizeof(*conn), GFP_KERNEL);
 	if (!conn)
-		goto fail;
+		return ERR_PTR(-ENOMEM);
 	rdsx_conn_init(conn, laddr, key);
-	if (rdsx_conn_insert(conn))
-		goto fail;
+	conn->share = share;
+	if (rdsx_conn_insert(conn)) {
+		kfree(conn);
+		return ERR_PTR(-ENOMEM);
+	}
 
+	rdsx_share_add(rdsx_share_get(share), RDSX_RES_CONNS, 1);
 	refcount_inc(&laddr->ref);
 	/* Run the work item, so that the connection is freed even if the caller never uses it. */
 	rdsx_conn_wake(conn);
 	return conn;
-
-fail:
-	kfree(conn);
-	atomic_dec(&rn->nr_conns);
-	return ERR_PTR(err);
 }
 
-/* Finds or creates a connection. Return: a reference, -ENOSPC at max_connections, or -ENOMEM. */
-struct rdsx_conn *rdsx_conn_get(struct rdsx_laddr *laddr, const struct rdsx_conn_key *key)
+/*
+ * Finds a connection, or creates it for the user of @share. Those of root and of peers, for
+ * which @share is NULL, count only for the namespace.
+ *
+ * Return: a reference, -ENOSPC at a limit, or -ENOMEM.
+ */
+struct rdsx_conn *rdsx_conn_get(struct rdsx_laddr *laddr, const struct rdsx_conn_key *key,
+				struct rdsx_share *share)
 {
 	struct rdsx_conn *conn = rdsx_conn_find(laddr, key);
 
 	might_sleep();
 	if (likely(conn))
 		return conn;
+	if (!share || uid_eq(share->uid, GLOBAL_ROOT_UID))
+		share = laddr->rn->share;
 	mutex_lock(&laddr->lock);
-	conn = rdsx_conn_find(laddr, key) ?: rdsx_conn_create(laddr, key);
+	conn = rdsx_conn_find(laddr, key) ?: rdsx_conn_create(laddr, key, share);
 	mutex_unlock(&laddr->lock);
 	return conn;
 }
@@ -111,7 +115,7 @@ struct rdsx_link *rdsx_link_incoming(struct rdsx_transport *trans, struct net *n
 	laddr = rdsx_laddr_get(rdsx_net(net), &tuple->laddr, scoped ? tuple->scope : 0);
 	if (!laddr)
 		return ERR_PTR(-ENOMEM);
-	conn = rdsx_conn_get(laddr, &key);
+	conn = rdsx_conn_get(laddr, &key, NULL);
 	rdsx_laddr_put(laddr);
 	if (IS_ERR(conn))
 		return ERR_CAST(conn);

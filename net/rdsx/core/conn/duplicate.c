@@ -66,6 +66,9 @@ static struct rdsx_seq_range *rdsx_range_begin(struct rdsx_conn_rx *rx, u64 seq)
 {
 	struct rdsx_seq_range *range;
 
+	/* A plain peer announces no incarnation, so only this shows that it has restarted. */
+	if (!rx->incarnation && !rx->ranges->incarnation && rx->ranges->next)
+		WRITE_ONCE(rx->restarted, true);
 	/* The kernel's RDS has restarted, and will reuse its old sequence numbers. */
 	if (!rx->incarnation && seq < RDSX_SEQ_CLOCK_MIN)
 		for (range = rx->ranges; range < rx->ranges + RDSX_SEQ_RANGES; range++)
@@ -108,6 +111,15 @@ bool rdsx_seq_accept(struct rdsx_conn_rx *rx, const struct rdsx_dgram_hdr *hdr)
 	WRITE_ONCE(range->next, hdr->seq + 1);
 	range->may_repeat = true;
 	return true;
+}
+
+/*
+ * Corrects what rdsx_seq_accept() has just recorded: the datagrams before @seq have arrived,
+ * and no others.
+ */
+void rdsx_seq_set_next(struct rdsx_conn_rx *rx, u64 seq)
+{
+	WRITE_ONCE(rx->ranges->next, seq);
 }
 
 /* The peer's current incarnation has hinted that it has nothing left to retransmit. */

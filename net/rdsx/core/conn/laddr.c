@@ -40,7 +40,6 @@ static struct rdsx_laddr *rdsx_laddr_create(struct rdsx_net *rn, const struct in
 	laddr->next_port = get_random_u16();
 	mutex_init(&laddr->lock);
 	INIT_LIST_HEAD(&laddr->conn_list);
-	INIT_WORK(&laddr->cong_work, rdsx_cong_queue_updates);
 
 	atomic_inc(&rn->nr_laddrs);
 	hash_add_rcu(rn->laddrs, &laddr->node, ipv6_addr_hash(addr));
@@ -70,7 +69,6 @@ void rdsx_laddr_put(struct rdsx_laddr *laddr)
 	hash_del_rcu(&laddr->node);
 	mutex_unlock(&rn->lock);
 
-	cancel_work_sync(&laddr->cong_work);
 	rhashtable_destroy(&laddr->conns);
 	xa_destroy(&laddr->ports);
 	kfree(laddr->cong_map);

@@ -52,6 +52,7 @@ EXPORT_SYMBOL_GPL(rdsx_link_incarnation);
 void rdsx_link_get_status(struct rdsx_link *link, struct rdsx_link_status *status)
 {
 	lockdep_assert_held(&link->conn->lock);
+	status->features = link->features;
 	status->peer_paused = READ_ONCE(link->peer_paused);
 	status->last_recv_ms = jiffies_to_msecs(jiffies - READ_ONCE(link->last_rx));
 	if (link->trans->status)

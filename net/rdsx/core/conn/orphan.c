@@ -1,39 +1,90 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Dropping orphans, the datagrams of closed sockets, when their peer stays unreachable. */
+/*
+ * Orphans, the datagrams of closed sockets. They are dropped only when their peer stays
+ * unreachable. Their limit refuses new sends instead, since close() can report no error.
+ */
 #include "conn.h"
 
-static bool rdsx_match_expired(struct rdsx_dgram *dgram, void *arg)
-{
-	struct rdsx_conn *conn = arg;
-	unsigned long timeout = READ_ONCE(conn->rn->settings.orphan_timeout);
+/* A user with less than this part of max_orphan_bytes is never refused. */
+#define RDSX_ORPHANS_FLOOR_SHIFT	6
 
-	if (!dgram->tx.orphan)
-		return false;
-	if (time_after_eq(jiffies, dgram->tx.closed_at + timeout))
-		return true;
-	if (time_before(dgram->tx.closed_at, conn->tx.first_closed))
-		conn->tx.first_closed = dgram->tx.closed_at;
-	return false;
+/* Makes orphans of the datagrams of a closing socket, and frees @sp if it has none. */
+void rdsx_orphans_adopt(struct rdsx_sock_peer *sp)
+{
+	struct rdsx_share *share = rdsx_share_user(sp->rs->share);
+	struct rdsx_conn *conn = sp->conn;
+	struct rdsx_txq *tx = &conn->tx;
+	struct rdsx_dgram *dgram;
+	size_t bytes = 0;
+
+	/* The socket's charges no longer matter. */
+	rdsx_sock_peer_detach(sp);
+	if (list_empty(&sp->dgrams)) {
+		rdsx_sock_peer_free(sp);
+		return;
+	}
+	list_for_each_entry(dgram, &sp->dgrams, tx.sp_node)
+		bytes += dgram->truesize;
+	sp->share = rdsx_share_get(share);
+	sp->since = jiffies;
+	rdsx_share_add(share, RDSX_RES_ORPHANS, bytes);
+	WRITE_ONCE(tx->orphan_bytes, tx->orphan_bytes + bytes);
+	list_add_tail(&sp->conn_node, &tx->orphans);
+	if (!list_is_singular(&tx->orphans))
+		return;
+
+	/* An earlier time does not count for orphans, and may be too old for time_after(). */
+	conn->reachable_at = sp->since;
+	/*
+	 * Orphans pin the namespace, as TCP's do, or its interfaces could go before they are
+	 * sent. A kernel socket may close while its namespace is being destroyed.
+	 */
+	tx->held_net = maybe_get_net(conn->rn->net);
+	if (conn->state != RDSX_CONN_UP)
+		rdsx_conn_wake(conn);
 }
 
-/* Return: whether an orphan may have expired. If not, the work item is woken when one does. */
-static bool rdsx_orphans_due(struct rdsx_conn *conn)
+/*
+ * One peer stops a user's sends before it has filled that user's share, so that other peers
+ * can still be reached. A connection that is up and has few orphans is never refused.
+ *
+ * Return: whether orphans forbid a send on @conn, which is NULL if it does not exist yet.
+ */
+bool rdsx_orphans_forbid_send(struct rdsx_sock *rs, const struct rdsx_conn *conn)
 {
-	struct rdsx_txq *tx = &conn->tx;
-	unsigned long when;
-	bool due;
+	struct rdsx_share *share = rdsx_share_user(rs->share);
+	size_t used = atomic_long_read(&share->used[RDSX_RES_ORPHANS]);
+	size_t limit = min(READ_ONCE(rs->rn->settings.max_orphan_bytes),
+			   READ_ONCE(rdsx_net(&init_net)->settings.max_orphan_bytes));
 
-	spin_lock_bh(&conn->lock);
-	when = time_after(tx->first_closed, conn->reachable_at) ? tx->first_closed :
-								  conn->reachable_at;
+	if (used <= limit >> RDSX_ORPHANS_FLOOR_SHIFT)
+		return false;
+	if (conn && min(used, READ_ONCE(conn->tx.orphan_bytes)) > limit / 4)
+		return true;
+	return (!conn || READ_ONCE(conn->state) != RDSX_CONN_UP) &&
+	       !rdsx_share_fits(share, RDSX_RES_ORPHANS, 0, 0);
+}
+
+/* Return: whether the oldest orphans have expired and are now on @gone. */
+static bool rdsx_orphans_take_expired(struct rdsx_conn *conn, struct list_head *gone)
+{
+	struct rdsx_sock_peer *sp;
+	struct rdsx_dgram *dgram;
+	unsigned long when;
+
+	sp = list_first_entry_or_null(&conn->tx.orphans, struct rdsx_sock_peer, conn_node);
+	if (!sp)
+		return false;
+	when = time_after(sp->since, conn->reachable_at) ? sp->since : conn->reachable_at;
 	when += READ_ONCE(conn->rn->settings.orphan_timeout);
-	due = tx->orphans && time_after_eq(jiffies, when);
-	if (due)
-		tx->first_closed = jiffies;
-	else if (tx->orphans)
+	if (time_before(jiffies, when)) {
 		rdsx_conn_wake_at(conn, when);
-	spin_unlock_bh(&conn->lock);
-	return due;
+		return false;
+	}
+	list_for_each_entry(dgram, &sp->dgrams, tx.sp_node)
+		list_move_tail(&dgram->node, gone);
+	rdsx_txq_remove(conn, gone);
+	return true;
 }
 
 /*
@@ -42,6 +93,14 @@ static bool rdsx_orphans_due(struct rdsx_conn *conn)
  */
 void rdsx_orphans_expire(struct rdsx_conn *conn)
 {
-	while (conn->state != RDSX_CONN_UP && rdsx_orphans_due(conn))
-		rdsx_txq_drop(conn, RDSX_COUNT_SEND_DROP_CLOSED, rdsx_match_expired, conn);
+	bool expired = conn->state != RDSX_CONN_UP;
+
+	while (expired) {
+		LIST_HEAD(gone);
+
+		spin_lock_bh(&conn->lock);
+		expired = rdsx_orphans_take_expired(conn, &gone);
+		spin_unlock_bh(&conn->lock);
+		rdsx_txq_free_dropped(conn, RDSX_COUNT_SEND_DROP_CLOSED, &gone);
+	}
 }

@@ -52,7 +52,7 @@ void rdsx_quiesce_add(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 
 	lockdep_assert_held(&conn->lock);
 	if (!rdsx_dgram_is_zerocopy(dgram) &&
-	    (!rdsx_dgram_has_rdma_ops(dgram) || dgram->hdr.seq > conn->tx.last_sent))
+	    !(rdsx_dgram_has_rdma_ops(dgram) && (dgram->tx.state == RDSX_TX_SENT || ctx->started)))
 		return;
 	rdma = ctx->rdma;
 	refcount_inc(&conn->ref);
@@ -64,13 +64,6 @@ void rdsx_quiesce_add(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 	ctx->quiesce_conn = conn;
 	if (ctx->nr_ops) {
 		atomic_inc(&rdma->nr_quiescing_ops);
-		/*
-		 * Pairs with the smp_rmb() in rdsx_quiesce_wait(). The caller goes on to
-		 * subtract this datagram from rs->tx_charge. A cancel in another thread
-		 * that finds tx_charge at zero never takes conn->lock. It must still see
-		 * the raised count, or it would return while the device uses the memory.
-		 */
-		smp_mb__after_atomic();
 		list_add(&ctx->quiesce_node, &rdma->quiescing);
 	} else {
 		list_add_tail(&ctx->quiesce_node, &rdma->quiescing);
@@ -127,8 +120,6 @@ void rdsx_quiesce_wait(struct rdsx_sock *rs, bool closing)
 
 	if (!rdma)
 		return;
-	/* Read the count after rs->tx_charge. Pairs with the barrier in rdsx_quiesce_add(). */
-	smp_rmb();
 	count = closing ? &rdma->nr_quiescing : &rdma->nr_quiescing_ops;
 	if (rdsx_quiesce_wait_for(count, RDSX_QUIESCE_TIMEOUT))
 		return;

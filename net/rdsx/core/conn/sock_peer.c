@@ -1,30 +1,62 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A socket's per-peer state, which exists only if the socket has set RDSX_PEER_SNDBUF or
- * RDSX_PEER_MONITOR. A connection keeps these in conn->sock_peers, indexed by the socket's
- * port and protected by conn->lock.
+ * The life of struct rdsx_sock_peer, which ties a socket to each connection that it has sent
+ * on. Through it, close and cancel find the socket's own datagrams and visit no others.
+ *
+ * It lasts until its connection is freed, or until its socket has closed and its datagrams
+ * are gone. So a user of the socket keeps it valid by a reference to the connection.
  */
+#include <linux/rhashtable.h>
+
 #include "conn.h"
 
-/* An empty datagram counts as much against RDSX_PEER_SNDBUF as against the send limit. */
-#define RDSX_PEER_CHARGE_MIN	16U
-
-struct rdsx_sock_peer {
-	struct rdsx_sock	*rs;
-	u32			bytes;		/* unacknowledged payload */
-	u64			refused;	/* ports that got ENOBUFS, modulo 64 */
-	unsigned long		since;
-	bool			unreachable;	/* the state in the latest peer event */
-
-	/* rs->rx_lock protects these. */
-	struct list_head	event_node;
-	unsigned int		nr_events;	/* peer events not yet read */
-	struct rdsx_peer_state	reported;
+static const struct rhashtable_params rdsx_sock_peer_params = {
+	.head_offset		= offsetof(struct rdsx_sock_peer, hash_node),
+	.key_offset		= offsetof(struct rdsx_sock_peer, key),
+	.key_len		= sizeof(struct rdsx_sock_peer_key),
+	.automatic_shrinking	= true,
 };
 
-static bool rdsx_sock_peer_monitored(const struct rdsx_sock_peer *sp)
+/* An entry is added and removed under the lock of its connection. */
+static struct rhashtable rdsx_sock_peers;
+
+int __init rdsx_sock_peers_init(void)
 {
-	return READ_ONCE(sp->rs->peer_monitor);
+	return rhashtable_init(&rdsx_sock_peers, &rdsx_sock_peer_params);
+}
+
+void rdsx_sock_peers_exit(void)
+{
+	rhashtable_destroy(&rdsx_sock_peers);
+}
+
+static struct rdsx_sock_peer *rdsx_sock_peer_lookup(struct rdsx_sock *rs,
+						    const struct rdsx_conn_key *conn_key)
+{
+	struct rdsx_sock_peer_key key = { .conn = *conn_key, .rs = rs };
+
+	return rhashtable_lookup_fast(&rdsx_sock_peers, &key, rdsx_sock_peer_params);
+}
+
+/* Return: the socket's state for @key, with a reference to the connection; or NULL. */
+struct rdsx_sock_peer *rdsx_sock_peer_find(struct rdsx_sock *rs, const struct rdsx_conn_key *key)
+{
+	struct rdsx_sock_peer *sp, *last;
+
+	rcu_read_lock();
+	last = READ_ONCE(rs->last_peer);
+	if (last && ipv6_addr_equal(&last->key.conn.faddr, &key->faddr) &&
+	    last->key.conn.scope == key->scope && last->key.conn.tos == key->tos)
+		sp = last;
+	else
+		sp = rdsx_sock_peer_lookup(rs, key);
+	if (sp && !refcount_inc_not_zero(&sp->conn->ref))
+		sp = NULL;
+	rcu_read_unlock();
+	if (sp != last)
+		/* Publishes @sp. The reference keeps rdsx_sock_peer_detach() until afterwards. */
+		smp_store_release(&rs->last_peer, sp);
+	return sp;
 }
 
 static struct rdsx_sock_peer *rdsx_sock_peer_alloc(struct rdsx_sock *rs, struct rdsx_conn *conn)
@@ -33,207 +65,118 @@ static struct rdsx_sock_peer *rdsx_sock_peer_alloc(struct rdsx_sock *rs, struct 
 
 	if (!sp)
 		return NULL;
+	sp->key.conn = conn->key;
+	sp->key.rs = rs;
+	sp->conn = conn;
 	sp->rs = rs;
-	sp->since = jiffies;
-	sp->reported.addr = conn->key.faddr;
-	sp->reported.scope_id = conn->key.scope;
-	sp->reported.reachable = 1;
+	INIT_LIST_HEAD(&sp->dgrams);
+	rdsx_flow_init(&sp->flow);
+	INIT_LIST_HEAD(&sp->monitor_node);
 	INIT_LIST_HEAD(&sp->event_node);
 	return sp;
 }
 
-/* Creates the per-peer state if it is missing. It lasts while the caller holds @conn. */
-int rdsx_sock_peer_create(struct rdsx_sock *rs, struct rdsx_conn *conn)
+/* The caller holds a reference to @conn. Return: the socket's state on it, or NULL. */
+struct rdsx_sock_peer *rdsx_sock_peer_create(struct rdsx_sock *rs, struct rdsx_conn *conn)
 {
-	struct rdsx_sock_peer *sp;
-	int err;
+	struct rdsx_sock_peer *sp, *new = rdsx_sock_peer_alloc(rs, conn);
 
-	if (xa_load(&conn->sock_peers, rs->port))
-		return 0;
-	sp = rdsx_sock_peer_alloc(rs, conn);
-	if (!sp)
-		return -ENOMEM;
-	WRITE_ONCE(rs->has_sock_peers, true);
-	err = xa_insert_bh(&conn->sock_peers, rs->port, sp, GFP_KERNEL_ACCOUNT);
-	if (err)
-		kfree(sp);
-	rdsx_conn_wake(conn);
-	return err == -EBUSY ? 0 : err;
-}
-
-static bool rdsx_sock_peer_under(const struct rdsx_sock_peer *sp, unsigned int shift)
-{
-	u32 sndbuf = READ_ONCE(sp->rs->peer_sndbuf);
-
-	return !sndbuf || sp->bytes < sndbuf >> shift;
-}
-
-/**
- * rdsx_sock_peer_charge - charge a datagram against RDSX_PEER_SNDBUF
- * @conn: the connection, which has per-peer state for @hdr's source port
- * @hdr: the header of the datagram to be sent
- * @report: the user gets ENOBUFS on failure, and must be notified when there is room again
- * @urgent: set to whether at least half of the limit is in use
- *
- * Return: false if the limit is reached.
- */
-bool rdsx_sock_peer_charge(struct rdsx_conn *conn, const struct rdsx_dgram_hdr *hdr, bool report,
-			   bool *urgent)
-{
-	struct rdsx_sock_peer *sp;
-	bool room;
-
+	if (!new)
+		return NULL;
 	spin_lock_bh(&conn->lock);
-	sp = xa_load(&conn->sock_peers, hdr->sport);
-	room = rdsx_sock_peer_under(sp, 0);
-	if (room)
-		sp->bytes += max(hdr->len, RDSX_PEER_CHARGE_MIN);
-	else if (report)
-		sp->refused |= RDS_CONG_MONITOR_MASK(hdr->dport);
-	*urgent = !rdsx_sock_peer_under(sp, 1);
-	spin_unlock_bh(&conn->lock);
-	return room;
-}
-
-static void rdsx_sock_peer_wake(struct rdsx_sock_peer *sp)
-{
-	if (!rdsx_sock_peer_under(sp, 0))
-		return;
-	rdsx_cong_report(sp->rs, sp->refused);
-	sp->refused = 0;
-}
-
-void rdsx_sock_peer_uncharge(struct rdsx_conn *conn, const struct rdsx_dgram_hdr *hdr)
-{
-	struct rdsx_sock_peer *sp = xa_load(&conn->sock_peers, hdr->sport);
-	bool was_full = !rdsx_sock_peer_under(sp, 0);
-
-	lockdep_assert_held(&conn->lock);
-	sp->bytes -= max(hdr->len, RDSX_PEER_CHARGE_MIN);
-	if (was_full || sp->refused)
-		rdsx_sock_peer_wake(sp);
-}
-
-/*
- * Queues a peer event. Reachable and unreachable alternate, so of several unread events
- * only the last one or two are kept.
- */
-static void rdsx_sock_peer_report(struct rdsx_sock_peer *sp, bool unreachable)
-{
-	struct rdsx_sock *rs = sp->rs;
-
-	if (sp->unreachable == unreachable)
-		return;
-	sp->unreachable = unreachable;
-	spin_lock(&rs->rx_lock);
-	if (!sp->nr_events)
-		list_add_tail(&sp->event_node, &rs->peer_events);
-	sp->nr_events = sp->nr_events % 2 + 1;
-	spin_unlock(&rs->rx_lock);
-	rs->sk.sk_data_ready(&rs->sk);
-}
-
-/*
- * The work item calls this to report the connection's state to the sockets that have set
- * RDSX_PEER_MONITOR.
- *
- * Return: whether there is such a socket, which is a reason to keep the connection up.
- */
-bool rdsx_sock_peers_monitor(struct rdsx_conn *conn)
-{
-	unsigned long port, delay = READ_ONCE(conn->rn->settings.unreachable_delay);
-	struct rdsx_sock_peer *sp;
-	bool any = false;
-
-	if (xa_empty(&conn->sock_peers))
-		return false;
-	spin_lock_bh(&conn->lock);
-	xa_for_each(&conn->sock_peers, port, sp) {
-		unsigned long due = delay + (time_after(sp->since, conn->changed) ?
-					     sp->since : conn->changed);
-
-		if (!rdsx_sock_peer_monitored(sp))
-			continue;
-		any = true;
-		if (conn->state == RDSX_CONN_UP || time_after_eq(jiffies, due))
-			rdsx_sock_peer_report(sp, conn->state != RDSX_CONN_UP);
-		else
-			rdsx_conn_wake_at(conn, due);
+	sp = rhashtable_lookup_get_insert_fast(&rdsx_sock_peers, &new->hash_node,
+					       rdsx_sock_peer_params);
+	if (!sp) {
+		swap(sp, new);
+		list_add_tail(&sp->conn_node, &conn->sock_peers);
+		spin_lock(&rs->rx_lock);
+		list_add_tail(&sp->sock_node, &rs->sock_peers);
+		spin_unlock(&rs->rx_lock);
 	}
 	spin_unlock_bh(&conn->lock);
-	return any;
+	kfree(new);
+	return IS_ERR(sp) ? NULL : sp;
 }
 
-/* Puts the next peer event in a control message. Return: false if there is none. */
-bool rdsx_sock_peers_put_event(struct rdsx_sock *rs, struct msghdr *msg, bool peek)
+/* Calls @visit, which may sleep, for each connection that the socket has sent on. */
+void rdsx_sock_peers_visit(struct rdsx_sock *rs, void (*visit)(struct rdsx_sock_peer *sp))
 {
-	struct rdsx_peer_state state;
 	struct rdsx_sock_peer *sp;
 
 	spin_lock_bh(&rs->rx_lock);
-	sp = list_first_entry_or_null(&rs->peer_events, struct rdsx_sock_peer, event_node);
-	if (sp) {
-		state = sp->reported;
-		state.reachable = !state.reachable;
-	}
-	if (sp && !peek) {
-		sp->reported = state;
-		if (!--sp->nr_events)
-			list_del_init(&sp->event_node);
+	list_for_each_entry(sp, &rs->sock_peers, sock_node) {
+		if (!refcount_inc_not_zero(&sp->conn->ref))
+			continue;
+		spin_unlock_bh(&rs->rx_lock);
+		visit(sp);
+		cond_resched();
+		/* The reference has kept @sp on the list, and from here on the lock does. */
+		spin_lock_bh(&rs->rx_lock);
+		rdsx_conn_put(sp->conn);
 	}
 	spin_unlock_bh(&rs->rx_lock);
-
-	if (sp)
-		put_cmsg(msg, SOL_RDS, RDSX_CMSG_PEER_STATE, sizeof(state), &state);
-	return sp;
 }
 
-static void rdsx_sock_peer_free(struct rdsx_conn *conn, u16 port)
+/*
+ * Like rdsx_sock_peers_visit() for close(), whose @visit must detach @sp and may free it.
+ *
+ * A connection without references is in rdsx_sock_peers_free(), which detaches @sp by
+ * itself. It has had softirqs off since before its count reached zero, so RCU keeps the
+ * socket for it.
+ */
+void rdsx_sock_peers_close(struct rdsx_sock *rs, void (*visit)(struct rdsx_sock_peer *sp))
 {
-	struct rdsx_sock_peer *sp = xa_erase(&conn->sock_peers, port);
+	spin_lock_bh(&rs->rx_lock);
+	while (!list_empty(&rs->sock_peers)) {
+		struct rdsx_sock_peer *sp = list_first_entry(&rs->sock_peers, typeof(*sp), sock_node);
+		struct rdsx_conn *conn = sp->conn;
 
-	lockdep_assert_held(&conn->lock);
-	if (!sp)
-		return;
-	spin_lock(&sp->rs->rx_lock);
-	list_del(&sp->event_node);
-	spin_unlock(&sp->rs->rx_lock);
-	kfree(sp);
+		list_del_init(&sp->sock_node);
+		if (!refcount_inc_not_zero(&conn->ref))
+			continue;
+		spin_unlock_bh(&rs->rx_lock);
+		visit(sp);
+		rdsx_conn_put(conn);
+		cond_resched();
+		spin_lock_bh(&rs->rx_lock);
+	}
+	spin_unlock_bh(&rs->rx_lock);
 }
 
-/* The connection has no references, and is about to be freed. */
+/* Cuts the tie between @sp and its socket. */
+void rdsx_sock_peer_detach(struct rdsx_sock_peer *sp)
+{
+	struct rdsx_sock *rs = sp->rs;
+
+	lockdep_assert_held(&sp->conn->lock);
+	rhashtable_remove_fast(&rdsx_sock_peers, &sp->hash_node, rdsx_sock_peer_params);
+	cmpxchg(&rs->last_peer, sp, NULL);
+	list_del_init(&sp->conn_node);
+	list_del(&sp->monitor_node);
+	spin_lock(&rs->rx_lock);
+	list_del(&sp->sock_node);
+	list_del(&sp->event_node);
+	spin_unlock(&rs->rx_lock);
+	sp->rs = NULL;
+}
+
+/* @sp is detached, and has no datagrams. */
+void rdsx_sock_peer_free(struct rdsx_sock_peer *sp)
+{
+	lockdep_assert_held(&sp->conn->lock);
+	list_del(&sp->conn_node);
+	rdsx_flow_stop(&sp->conn->tx, &sp->flow);
+	rdsx_share_put(sp->share);
+	kfree_rcu(sp, rcu);
+}
+
+/* The connection has no references and no datagrams, and is about to be freed. */
 void rdsx_sock_peers_free(struct rdsx_conn *conn)
 {
-	struct rdsx_sock_peer *sp;
-	unsigned long port;
+	struct rdsx_sock_peer *sp, *next;
 
-	lockdep_assert_held(&conn->lock);
-	xa_for_each(&conn->sock_peers, port, sp)
-		rdsx_sock_peer_free(conn, port);
-}
-
-/* Frees the socket's per-peer state if @closing, or else applies its changed options. */
-void rdsx_sock_peers_update(struct rdsx_sock *rs, bool closing)
-{
-	struct rdsx_laddr *laddr = rdsx_sock_laddr(rs);
-	struct rdsx_conn *conn;
-	struct rdsx_sock_peer *sp;
-
-	if (!laddr || !READ_ONCE(rs->has_sock_peers))
-		return;
-	mutex_lock(&laddr->lock);
-	list_for_each_entry(conn, &laddr->conn_list, laddr_node) {
-		spin_lock_bh(&conn->lock);
-		sp = xa_load(&conn->sock_peers, rs->port);
-		if (sp && closing) {
-			rdsx_sock_peer_free(conn, rs->port);
-		} else if (sp) {
-			sp->since = jiffies;
-			rdsx_sock_peer_wake(sp);
-			rdsx_conn_wake(conn);
-		}
-		spin_unlock_bh(&conn->lock);
-		cond_resched();
+	list_for_each_entry_safe(sp, next, &conn->sock_peers, conn_node) {
+		rdsx_sock_peer_detach(sp);
+		rdsx_sock_peer_free(sp);
 	}
-	mutex_unlock(&laddr->lock);
 }

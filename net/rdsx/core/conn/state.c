@@ -35,6 +35,7 @@ static const char * const rdsx_reason_texts[] = {
 	[RDSX_REASON_IO_ERROR]		= "device reported an error",
 	[RDSX_REASON_NO_LISTENER]	= "nothing listens at the peer",
 	[RDSX_REASON_NAT]		= "addresses are translated (NAT)",
+	[RDSX_REASON_RNR]		= "reset to fetch refused datagrams",
 	[RDSX_REASON_OVERRUN]		= "peer had no receive buffer",
 	[RDSX_REASON_BAD_HANDSHAKE]	= "malformed handshake",
 	[RDSX_REASON_BAD_CHECKSUM]	= "wrong header checksum",
@@ -98,9 +99,11 @@ void rdsx_link_up(struct rdsx_link *link, u64 peer_incarnation)
 
 	might_sleep();
 	conn->rx.incarnation = peer_incarnation;
+	rdsx_monitor_link_up(link, peer_incarnation);
 	conn->was_up = true;
 	link->since = jiffies;
-	link->last_probe = link->since;
+	link->heartbeat.last_probe = link->since;
+	WRITE_ONCE(link->last_ack, link->since);
 	WRITE_ONCE(link->last_rx, link->since);
 	/* Pairs with the acquire in rdsx_info_links(), which then describes the link. */
 	smp_store_release(&link->up, true);
@@ -158,6 +161,7 @@ static void rdsx_conn_update_reachable(struct rdsx_link *link)
 	spin_lock_bh(&conn->lock);
 	rdsx_link_get_status(link, &status);
 	if (READ_ONCE(conn->tx.last_acked) || status.peer_paused || READ_ONCE(link->peer_resumed) ||
+	    (conn->peer_congested && list_empty(&conn->tx.sent)) ||
 	    (!link->rdsx_peer && link->trans->mr_ops &&
 	     time_after(jiffies, link->since + RDSX_LINK_PROVEN)))
 		conn->reachable_at = jiffies;
@@ -174,13 +178,17 @@ static void rdsx_conn_update_reachable(struct rdsx_link *link)
 static void rdsx_conn_close(struct rdsx_conn *conn)
 {
 	struct rdsx_link *link = conn->link;
-	bool lasted = link->up && time_after(jiffies, link->since + HZ);
+	bool worked = link->up && time_after(jiffies, link->since + HZ);
 
+	if (link->up)
+		rdsx_monitor_link_down(conn);
 	rdsx_conn_update_reachable(link);
 	rdsx_conn_report(conn, link);
 	rdsx_conn_set_state(link, RDSX_CONN_DOWN);
 	rdsx_link_await_senders(link);
 	link->trans->close(link);
+	rdsx_rx_set_refusing(link, false);
+	rdsx_reassembly_free(&conn->rx);
 	/*
 	 * A plain TCP link that never comes up still delivers datagrams when it closes. If
 	 * the next link is one, it must not inherit this link's peer incarnation.
@@ -192,9 +200,15 @@ static void rdsx_conn_close(struct rdsx_conn *conn)
 	/* Only an administrator can end NAT, so the delay goes straight to its maximum. */
 	if (link->reason == RDSX_REASON_NAT)
 		conn->backoff = READ_ONCE(conn->rn->settings.reconnect_max);
-	/* A link that came up only to fail at once counts as a failed attempt. */
-	rdsx_conn_back_off(conn, lasted || conn->tx.last_acked);
-	rdsx_txq_rewind(conn);
+	/*
+	 * A link that came up only to fail at once counts as a failed attempt, unless the peer
+	 * has refused an RDMA operation: that is not repeated.
+	 */
+	worked |= conn->tx.last_acked;
+	/* A link that never came up has sent nothing. A dead peer has many, and a long queue. */
+	if (link->up)
+		worked |= rdsx_txq_rewind(conn, link->reason);
+	rdsx_conn_back_off(conn, worked);
 	/* Orphans expire only while not up, and the next link may come up before the next check. */
 	rdsx_orphans_expire(conn);
 	rdsx_link_free(link);
@@ -202,10 +216,10 @@ static void rdsx_conn_close(struct rdsx_conn *conn)
 
 static void rdsx_conn_open(struct rdsx_link *link)
 {
-	link->uid = link->conn->uid;
+	link->uid = link->conn->share->uid;
 	link->retries = link->conn->retries;
 	link->was_up = link->conn->was_up;
-	link->conn->cong_map_due = true;
+	atomic_set(&link->conn->cong_map_due, 1);
 	rdsx_conn_set_state(link, RDSX_CONN_CONNECTING);
 	link->trans->open(link);
 }
@@ -279,27 +293,20 @@ static bool rdsx_conn_try_free(struct rdsx_conn *conn)
 	cancel_work(&conn->work);
 
 	rdsx_count(conn->rn, CONN_FREED);
-	atomic_dec(&conn->rn->nr_conns);
+	rdsx_share_add(conn->share, RDSX_RES_CONNS, -1);
+	rdsx_share_put(conn->share);
+	kfree(conn->tx.fair);
+	kfree(conn->cong_map);
 	kfree(conn->peer_cong_map);
 	kfree_rcu(conn, rcu);
 	rdsx_laddr_put(laddr);
 	return true;
 }
 
-static bool rdsx_conn_has_data(struct rdsx_conn *conn)
-{
-	bool empty;
-
-	spin_lock_bh(&conn->lock);
-	empty = rdsx_txq_empty(&conn->tx);
-	spin_unlock_bh(&conn->lock);
-	return !empty;
-}
-
 /* Matches pongs, which have no socket to cancel them. */
-static bool rdsx_match_pong(struct rdsx_dgram *dgram, void *unused)
+static bool rdsx_match_pong(const struct rdsx_dgram *dgram)
 {
-	return !dgram->tx.sock && !dgram->tx.orphan;
+	return !dgram->tx.sp;
 }
 
 /*
@@ -319,17 +326,23 @@ static bool rdsx_conn_while_down(struct rdsx_conn *conn)
 	bool idle = time_after_eq(jiffies, idle_at);
 
 	if (idle && conn->was_up) {
-		rdsx_cong_map_reset(conn);
-		rdsx_txq_drop(conn, RDSX_COUNT_SEND_DROP_IDLE, rdsx_match_pong, NULL);
+		conn->cong_sent = false;
+		rdsx_cong_map_forget(conn);
+		if (conn->tx.pongs)
+			rdsx_txq_drop(conn, RDSX_COUNT_SEND_DROP_IDLE, rdsx_match_pong);
 	}
 
-	if (rdsx_sock_peers_monitor(conn) || rdsx_conn_has_data(conn) || conn->peer_congested ||
-	    conn->cong_sent || (conn->must_reconnect && !idle)) {
+	if (rdsx_monitor_service(conn) || !rdsx_txq_empty(&conn->tx) ||
+	    READ_ONCE(conn->peer_congested) || conn->cong_sent ||
+	    (conn->must_reconnect && !idle)) {
 		rdsx_conn_connect(conn);
 	} else if (!idle) {
 		rdsx_conn_wake_at(conn, idle_at);
-	} else if (!rdsx_seq_may_repeat(&conn->rx)) {
-		/* The connection stays as a duplicate filter while the peer may retransmit. */
+	} else if (!rdsx_seq_may_repeat(&conn->rx) && !atomic_read(&conn->cong_ports)) {
+		/*
+		 * The connection stays as a duplicate filter while the peer may retransmit. A
+		 * congested port holds it too, and wakes it on clearing.
+		 */
 		if (rdsx_conn_try_free(conn))
 			return false;
 		rdsx_conn_wake_at(conn, jiffies + HZ);
@@ -337,7 +350,7 @@ static bool rdsx_conn_while_down(struct rdsx_conn *conn)
 	return true;
 }
 
-static bool rdsx_match_all(struct rdsx_dgram *dgram, void *unused)
+static bool rdsx_match_all(const struct rdsx_dgram *dgram)
 {
 	return true;
 }
@@ -348,7 +361,7 @@ static void rdsx_conn_destroy(struct rdsx_conn *conn)
 		rdsx_link_fail(conn->link, RDSX_REASON_UNLOAD);
 		rdsx_conn_close(conn);
 	}
-	rdsx_txq_drop(conn, RDSX_COUNT_SEND_DROP_CLOSED, rdsx_match_all, NULL);
+	rdsx_txq_drop(conn, RDSX_COUNT_SEND_DROP_CLOSED, rdsx_match_all);
 	if (!rdsx_conn_try_free(conn))
 		rdsx_conn_wake_at(conn, jiffies + 1);
 }
@@ -367,6 +380,7 @@ void rdsx_conn_work(struct work_struct *work)
 		rdsx_conn_destroy(conn);
 		return;
 	}
+	rdsx_txq_set_fair(conn);
 	rdsx_orphans_expire(conn);
 	if (!conn->link && !rdsx_conn_while_down(conn))
 		return;
@@ -382,6 +396,7 @@ void rdsx_conn_work(struct work_struct *work)
 		return;
 	}
 	rdsx_txq_ack_timer(conn);
+	rdsx_rx_service(conn->link);
 	conn->link->trans->service(conn->link);
-	rdsx_sock_peers_monitor(conn);
+	rdsx_monitor_service(conn);
 }

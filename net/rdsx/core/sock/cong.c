@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Port congestion: updating the local congestion map, and waking senders when a port clears. */
+/* Port congestion: announcing that of a local port, and waking senders when a port clears. */
 #include "sock.h"
 
 /* Wakes the socket's blocked senders. @refused has the cleared ports that had caused ENOBUFS. */
@@ -13,24 +13,54 @@ static void rdsx_cong_wake_sock(struct rdsx_sock *rs, u64 refused)
 		rs->sk.sk_data_ready(&rs->sk);
 }
 
-/* Wakes the sockets that wait for @ports. The mask is modulo 64, so some wake-ups are spurious. */
-void rdsx_cong_wake(struct rdsx_net *rn, bool loopback, u64 ports)
+static struct hlist_head *rdsx_cong_bucket(struct rdsx_net *rn, const __le64 *cong_map, u16 port)
 {
-	struct rdsx_sock *rs, *next;
+	return &rn->blocked[hash_long((unsigned long)cong_map + port, HASH_BITS(rn->blocked))];
+}
+
+static void rdsx_cong_port_cleared(struct rdsx_sock *rs, bool loopback, u16 port)
+{
+	struct rdsx_port_wait *wait = &rs->port_waits[loopback];
+	u64 mask = RDS_CONG_MONITOR_MASK(port);
+
+	if (!(wait->waiting & mask))
+		return;
+	rdsx_cong_wake_sock(rs, wait->refused & mask);
+	wait->refused &= ~mask;
+	wait->waiting &= ~mask;
+	if (!wait->waiting && !rs->port_waits[!loopback].waiting)
+		hlist_del_init(&rs->blocked_node);
+}
+
+/*
+ * Wakes the sockets that wait for @port of @cong_map. One that waits for several ports has
+ * only their mask modulo 64, so it may be woken in vain.
+ */
+void rdsx_cong_wake(struct rdsx_net *rn, const __le64 *cong_map, bool loopback, u16 port)
+{
+	struct hlist_node *next;
+	struct rdsx_sock *rs;
 
 	spin_lock_bh(&rn->blocked_lock);
-	list_for_each_entry_safe(rs, next, &rn->blocked, blocked_node) {
-		struct rdsx_port_wait *wait = &rs->port_waits[loopback];
-
-		if (!(wait->waiting & ports))
-			continue;
-		rdsx_cong_wake_sock(rs, wait->refused & ports);
-		wait->refused &= ~ports;
-		wait->waiting &= ~ports;
-		if (!wait->waiting && !rs->port_waits[!loopback].waiting)
-			list_del_init(&rs->blocked_node);
-	}
+	hlist_for_each_entry_safe(rs, next, rdsx_cong_bucket(rn, cong_map, port), blocked_node)
+		if (rs->wait_map == cong_map && rs->wait_port == port)
+			rdsx_cong_port_cleared(rs, loopback, port);
+	hlist_for_each_entry_safe(rs, next, &rn->blocked_many, blocked_node)
+		rdsx_cong_port_cleared(rs, loopback, port);
 	spin_unlock_bh(&rn->blocked_lock);
+}
+
+static void rdsx_cong_block(struct rdsx_sock *rs, const __le64 *cong_map, u16 port)
+{
+	if (hlist_unhashed(&rs->blocked_node)) {
+		rs->wait_map = cong_map;
+		rs->wait_port = port;
+		hlist_add_head(&rs->blocked_node, rdsx_cong_bucket(rs->rn, cong_map, port));
+	} else if (rs->wait_map && (rs->wait_map != cong_map || rs->wait_port != port)) {
+		rs->wait_map = NULL;
+		hlist_del(&rs->blocked_node);
+		hlist_add_head(&rs->blocked_node, &rs->rn->blocked_many);
+	}
 }
 
 /**
@@ -59,8 +89,7 @@ bool rdsx_cong_await(struct rdsx_sock *rs, const __le64 *cong_map, bool loopback
 	spin_lock_bh(&rn->blocked_lock);
 	congested = rdsx_cong_map_test(cong_map, port);
 	if (congested) {
-		if (list_empty(&rs->blocked_node))
-			list_add_tail(&rs->blocked_node, &rn->blocked);
+		rdsx_cong_block(rs, cong_map, port);
 		wait->waiting |= RDS_CONG_MONITOR_MASK(port);
 		if (report)
 			wait->refused |= RDS_CONG_MONITOR_MASK(port);
@@ -123,29 +152,49 @@ void rdsx_cong_forget_polled(struct rdsx_sock *rs, u64 ports)
 void rdsx_cong_remove_socket(struct rdsx_sock *rs)
 {
 	spin_lock_bh(&rs->rn->blocked_lock);
-	list_del_init(&rs->blocked_node);
+	hlist_del_init(&rs->blocked_node);
 	spin_unlock_bh(&rs->rn->blocked_lock);
 }
 
-/* The caller holds the rx_lock of the port's socket, and calls this only if the state changes. */
-void rdsx_cong_set_port(struct rdsx_laddr *laddr, u16 port, bool congested)
+/* The caller calls this only if the state of the socket's port changes. */
+void rdsx_cong_set_port(struct rdsx_sock *rs, bool congested)
 {
-	trace_rdsx_congestion(&laddr->addr, port, congested);
+	struct rdsx_cong_watcher *watcher, *next;
+	struct rdsx_laddr *laddr = rs->laddr;
+
+	lockdep_assert_held(&rs->rx_lock);
+	rs->rx_congested = congested;
+	trace_rdsx_congestion(&laddr->addr, rs->port, congested);
 	if (congested) {
-		atomic_inc(&laddr->cong_ports);
-		set_bit_le(port, laddr->cong_map);
-	} else {
-		clear_bit_le(port, laddr->cong_map);
-		atomic_dec(&laddr->cong_ports);
-		/* Loopback senders read this map directly, so they get no update from a link. */
-		rdsx_cong_wake(laddr->rn, true, RDS_CONG_MONITOR_MASK(port));
+		set_bit_le(rs->port, laddr->cong_map);
+		return;
 	}
-	/*
-	 * Pairs with the acquire of cong_version in rdsx_tx_cong_ports() and
-	 * rdsx_tx_cong_map(). A link that saw the new version but the old map would send
-	 * the old map, record the new version as sent, and leave the peer out of date.
-	 */
-	smp_mb__before_atomic();
-	atomic_inc(&laddr->cong_version);
-	queue_work(rdsx_wq, &laddr->cong_work);
+	clear_bit_le(rs->port, laddr->cong_map);
+	rdsx_cong_wake(rs->rn, laddr->cong_map, true, rs->port);
+	list_for_each_entry_safe(watcher, next, &rs->cong_watchers, node) {
+		list_del(&watcher->node);
+		watcher->changed(watcher, rs->port, false);
+	}
+}
+
+/* Return: false, with @watcher unused, if @port is not congested. */
+bool rdsx_cong_watch(struct rdsx_laddr *laddr, u16 port, struct rdsx_cong_watcher *watcher)
+{
+	bool congested = false;
+	struct rdsx_sock *rs;
+
+	lockdep_assert_in_softirq();
+	rcu_read_lock();
+	rs = xa_load(&laddr->ports, port);
+	if (rs) {
+		spin_lock(&rs->rx_lock);
+		congested = rs->rx_congested;
+		if (congested) {
+			list_add_tail(&watcher->node, &rs->cong_watchers);
+			watcher->changed(watcher, port, true);
+		}
+		spin_unlock(&rs->rx_lock);
+	}
+	rcu_read_unlock();
+	return congested;
 }

@@ -15,14 +15,15 @@ bool rdsx_loop_reaches(const struct rdsx_laddr *laddr, const struct rdsx_endpoin
 static void rdsx_loop_deliver(struct rdsx_laddr *to, struct rdsx_dgram *dgram,
 			      const struct in6_addr *from, u32 scope)
 {
-	LIST_HEAD(dgrams);
+	struct rdsx_rx_batch batch = { .dgrams = LIST_HEAD_INIT(batch.dgrams), .force = true };
 
 	dgram->rx.from = *from;
 	dgram->rx.scope = scope;
-	list_add(&dgram->node, &dgrams);
+	list_add(&dgram->node, &batch.dgrams);
+	rdsx_rx_batch_count(&batch, dgram);
 
 	local_bh_disable();
-	rdsx_deliver(to, NULL, &dgrams);
+	rdsx_deliver(to, dgram->hdr.dport, &batch);
 	local_bh_enable();
 }
 

@@ -2,117 +2,125 @@
 /*
  * A socket's receive queue, and the delivery of datagrams to it.
  *
- * A datagram that has arrived is never dropped for lack of room. A socket past its limit
- * congests its port, which stops new sends. If too much more still comes, the socket pauses
- * the connections that bring it, until the congestion ends.
+ * A socket past its receive limit congests its port, which stops the senders, and still
+ * takes what is on its way. It refuses a datagram only when it may hold no more memory. The
+ * sender then keeps that datagram: see ../conn/rx.c.
  */
 #include "sock.h"
 
-static void rdsx_rcvq_resume(struct rdsx_sock *rs)
-{
-	struct rdsx_pause *pause, *next;
+/* A reader gives its charge back in steps of this size, and when its queue is empty. */
+#define RDSX_UNCHARGE_STEP	max(SZ_128K, 4 * PAGE_SIZE)
 
-	list_for_each_entry_safe(pause, next, &rs->rx_paused, node)
-		pause->end(pause);
-}
-
-static void rdsx_rcvq_cong_clear(struct rdsx_sock *rs)
-{
-	lockdep_assert_held(&rs->rx_lock);
-	rs->rx_congested = false;
-	rs->rx_overrun = 0;
-	rdsx_cong_set_port(rs->laddr, rs->port, false);
-	rdsx_rcvq_resume(rs);
-}
-
-static bool rdsx_rcvq_over_limit(const struct rdsx_sock *rs)
+static bool rdsx_rcvq_over_limit(const struct rdsx_sock *rs, size_t bytes, size_t count)
 {
 	u32 limit = rdsx_recv_limit(rs);
 
-	return rs->rx_bytes > limit || rs->rx_count > rdsx_dgram_limit(limit);
+	return rs->rx_bytes + bytes > limit || rs->rx_count + count > rdsx_dgram_limit(limit);
 }
 
-static bool rdsx_rcvq_overrun(const struct rdsx_sock *rs)
+static void rdsx_rcvq_congest(struct rdsx_sock *rs, size_t low_truesize)
 {
-	return rs->rx_overrun > READ_ONCE(rs->rn->settings.max_overrun_bytes);
+	if (rs->rx_congested)
+		return;
+	rs->rx_cong_truesize = rs->rx_truesize;
+	rs->rx_low_truesize = low_truesize;
+	rdsx_cong_set_port(rs, true);
 }
 
-static void rdsx_rcvq_check_limits(struct rdsx_sock *rs, struct rdsx_pause *pause, size_t truesize)
+static void rdsx_rcvq_check_limit(struct rdsx_sock *rs)
 {
-	lockdep_assert_held(&rs->rx_lock);
-	if (rs->rx_congested) {
-		rs->rx_overrun += truesize;
-		if (pause && rdsx_rcvq_overrun(rs))
-			pause->begin(pause, rs);
-	} else if (rdsx_rcvq_over_limit(rs)) {
-		rs->rx_congested = true;
-		rdsx_cong_set_port(rs->laddr, rs->port, true);
-	}
+	if (rdsx_rcvq_over_limit(rs, 0, 0))
+		rdsx_rcvq_congest(rs, SIZE_MAX);
 }
 
-/* Called for a bound socket when its receive limit or max_overrun_bytes may have changed. */
+/* Called for a bound socket when its receive limit, or a limit on memory, may have changed. */
 void rdsx_rcvq_limits_changed(struct rdsx_sock *rs)
 {
 	u32 limit = rdsx_recv_limit(rs);
 
 	spin_lock_bh(&rs->rx_lock);
-	if (rs->rx_congested && limit > rs->rx_limit && !rdsx_rcvq_over_limit(rs))
-		rdsx_rcvq_cong_clear(rs);
-	else if (!rdsx_rcvq_overrun(rs))
-		rdsx_rcvq_resume(rs);
+	if (rs->rx_congested && !rdsx_rcvq_over_limit(rs, 0, 0) &&
+	    (limit > rs->rx_limit ||
+	     (rs->rx_low_truesize != SIZE_MAX && rdsx_rcvbuf_fits(rs, RDSX_DGRAM_MAX))))
+		rdsx_cong_set_port(rs, false);
 	if (!rs->rx_closed)
-		rdsx_rcvq_check_limits(rs, NULL, 0);
+		rdsx_rcvq_check_limit(rs);
 	rs->rx_limit = limit;
 	spin_unlock_bh(&rs->rx_lock);
 }
 
-/* Consecutive datagrams for one port, which share one lookup, one lock and one wake-up. */
-struct rdsx_rx_batch {
-	struct list_head	dgrams;
-	size_t			count;
-	size_t			bytes;
-	size_t			truesize;
-	bool			has_rkeys;
-};
-
-static void rdsx_rcvq_unuse_mrs(struct rdsx_sock *rs, struct list_head *dgrams)
+/* Counts datagrams that the caller has put on rx_queue. */
+static void rdsx_rcvq_count(struct rdsx_sock *rs, size_t count, size_t bytes, size_t truesize)
 {
-	struct rdsx_sock_rdma *rdma = rdsx_sock_rdma(rs);
-	struct rdsx_dgram *dgram;
-
-	lockdep_assert_held(&rs->rx_lock);
-	list_for_each_entry(dgram, dgrams, node)
-		if (rdma && dgram->rx.has_rkey)
-			rdsx_mr_unuse(rdma, dgram->rx.rkey);
+	rs->rx_bytes += bytes;
+	rs->rx_truesize += truesize;
+	if (rs->rx_truesize > rs->rx_charged)
+		rdsx_rcvbuf_settle(rs);
+	/*
+	 * Pairs with the acquire in rdsx_recv_next(), which reads rx_count before it looks
+	 * for notifications. A reader that sees these datagrams thus also sees every RDMA
+	 * status that was queued before them, and returns the status first.
+	 */
+	smp_store_release(&rs->rx_count, rs->rx_count + count);
 }
 
-static bool rdsx_rcvq_add(struct rdsx_sock *rs, struct rdsx_pause *pause,
-			  struct rdsx_rx_batch *batch)
+/*
+ * Queues the datagrams of @batch one by one, until the socket refuses one. An empty queue
+ * takes any datagram, so a socket that is read gets its data however short memory is.
+ *
+ * Return: how many were queued.
+ */
+static size_t rdsx_rcvq_add_each(struct rdsx_sock *rs, struct rdsx_rx_batch *batch)
 {
+	struct rdsx_sock_rdma *rdma = rdsx_sock_rdma(rs);
+	struct rdsx_dgram *dgram, *next;
+	size_t count = 0;
+
+	list_for_each_entry_safe(dgram, next, &batch->dgrams, node) {
+		if (rs->rx_count && !rdsx_rcvbuf_fits(rs, dgram->truesize)) {
+			rdsx_rcvq_congest(rs, rs->rx_truesize / 2);
+			if (!batch->force)
+				break;
+		}
+		if (rdma && dgram->rx.has_rkey)
+			rdsx_mr_unuse(rdma, dgram->rx.rkey);
+		list_move_tail(&dgram->node, &rs->rx_queue);
+		rdsx_rcvq_count(rs, 1, dgram->hdr.len, dgram->truesize);
+		rdsx_rcvq_check_limit(rs);
+		count++;
+	}
+	return count;
+}
+
+/* Return: whether the port is congested, or -ENOENT if the socket has closed. */
+static int rdsx_rcvq_add(struct rdsx_sock *rs, struct rdsx_rx_batch *batch)
+{
+	size_t count = batch->count;
+	bool congested;
+
 	if (unlikely(rdsx_sock_wants_tstamp(rs)))
 		rdsx_tstamp_arrivals(&batch->dgrams);
 
 	spin_lock(&rs->rx_lock);
 	if (rs->rx_closed) {
 		spin_unlock(&rs->rx_lock);
-		return false;
+		return -ENOENT;
 	}
-	if (unlikely(batch->has_rkeys))
-		rdsx_rcvq_unuse_mrs(rs, &batch->dgrams);
-	list_splice_tail(&batch->dgrams, &rs->rx_queue);
-	rs->rx_bytes += batch->bytes;
-	/*
-	 * Pairs with the acquire in rdsx_recv_next(), which reads rx_count before it looks
-	 * for notifications. A reader that sees these datagrams thus also sees every RDMA
-	 * status that was queued before them, and returns the status first.
-	 */
-	smp_store_release(&rs->rx_count, rs->rx_count + batch->count);
-	rdsx_rcvq_check_limits(rs, pause, batch->truesize);
+	if (likely(!batch->has_rkeys && !rdsx_rcvq_over_limit(rs, batch->bytes, count) &&
+		   rdsx_rcvbuf_fits(rs, batch->truesize))) {
+		list_splice_tail_init(&batch->dgrams, &rs->rx_queue);
+		rdsx_rcvq_count(rs, count, batch->bytes, batch->truesize);
+	} else {
+		count = rdsx_rcvq_add_each(rs, batch);
+	}
+	congested = rs->rx_congested;
 	spin_unlock(&rs->rx_lock);
 
-	rdsx_count_add(rs->rn, RECV_QUEUED, batch->count);
-	rs->sk.sk_data_ready(&rs->sk);
-	return true;
+	if (likely(count)) {
+		rdsx_count_add(rs->rn, RECV_QUEUED, count);
+		rs->sk.sk_data_ready(&rs->sk);
+	}
+	return congested;
 }
 
 static void rdsx_rx_drop_list(struct rdsx_laddr *laddr, enum rdsx_counter counter,
@@ -129,34 +137,30 @@ static void rdsx_rx_drop_list(struct rdsx_laddr *laddr, enum rdsx_counter counte
 	rdsx_dgram_put_list(dgrams);
 }
 
-/* Consumes @dgrams. @pause is NULL for loopback. */
-void rdsx_deliver(struct rdsx_laddr *laddr, struct rdsx_pause *pause, struct list_head *dgrams)
+/*
+ * Consumes the datagrams of @batch, but for those that the socket refuses.
+ *
+ * Return: whether @port is congested, which it is after a refusal.
+ */
+bool rdsx_deliver(struct rdsx_laddr *laddr, u16 port, struct rdsx_rx_batch *batch)
 {
+	struct rdsx_sock *rs;
+	int ret;
+
 	lockdep_assert_in_softirq();
 	rcu_read_lock();
-	while (!list_empty(dgrams)) {
-		u16 port = list_first_entry(dgrams, struct rdsx_dgram, node)->hdr.dport;
-		struct rdsx_sock *rs = xa_load(&laddr->ports, port);
-		struct rdsx_rx_batch batch = {};
-		struct rdsx_dgram *dgram;
-
-		list_for_each_entry(dgram, dgrams, node) {
-			if (dgram->hdr.dport != port)
-				break;
-			batch.count++;
-			batch.bytes += dgram->hdr.len;
-			batch.truesize += dgram->truesize;
-			batch.has_rkeys |= dgram->rx.has_rkey;
-		}
-		list_cut_before(&batch.dgrams, dgrams, &dgram->node);
-		if (rs && rdsx_rcvq_add(rs, pause, &batch))
-			continue;
-		if (port == RDSX_PORT_RESERVED)
-			rdsx_dgram_put_list(&batch.dgrams);
-		else
-			rdsx_rx_drop_list(laddr, RDSX_COUNT_RECV_DROP_NO_SOCK, &batch.dgrams);
-	}
+	rs = xa_load(&laddr->ports, port);
+	ret = rs ? rdsx_rcvq_add(rs, batch) : -ENOENT;
 	rcu_read_unlock();
+	if (likely(ret >= 0))
+		return ret;
+
+	if (port == RDSX_PORT_RESERVED)
+		rdsx_dgram_put_list(&batch->dgrams);
+	else
+		rdsx_rx_drop_list(laddr, RDSX_COUNT_RECV_DROP_NO_SOCK, &batch->dgrams);
+	INIT_LIST_HEAD(&batch->dgrams);
+	return false;
 }
 
 /* Return: a reference to the first datagram, which is dequeued unless @peek; or NULL. */
@@ -172,10 +176,14 @@ struct rdsx_dgram *rdsx_rcvq_take(struct rdsx_sock *rs, bool peek)
 	} else if (dgram) {
 		list_del(&dgram->node);
 		rs->rx_bytes -= dgram->hdr.len;
+		rs->rx_truesize -= dgram->truesize;
 		WRITE_ONCE(rs->rx_count, rs->rx_count - 1);
+		if (rs->rx_charged - rs->rx_truesize > (rs->rx_count ? RDSX_UNCHARGE_STEP : PAGE_SIZE))
+			rdsx_rcvbuf_settle(rs);
 		if (unlikely(rs->rx_congested) && rs->rx_bytes < limit / 2 &&
-		    rs->rx_count < rdsx_dgram_limit(limit) / 2)
-			rdsx_rcvq_cong_clear(rs);
+		    rs->rx_count < rdsx_dgram_limit(limit) / 2 &&
+		    rs->rx_truesize <= rs->rx_low_truesize)
+			rdsx_cong_set_port(rs, false);
 	}
 	spin_unlock_bh(&rs->rx_lock);
 	return dgram;
@@ -186,9 +194,8 @@ void rdsx_rcvq_return(struct rdsx_sock *rs, struct rdsx_dgram *dgram)
 {
 	spin_lock_bh(&rs->rx_lock);
 	list_add(&dgram->node, &rs->rx_queue);
-	rs->rx_bytes += dgram->hdr.len;
-	WRITE_ONCE(rs->rx_count, rs->rx_count + 1);
-	rdsx_rcvq_check_limits(rs, NULL, 0);
+	rdsx_rcvq_count(rs, 1, dgram->hdr.len, dgram->truesize);
+	rdsx_rcvq_check_limit(rs);
 	spin_unlock_bh(&rs->rx_lock);
 	rs->sk.sk_data_ready(&rs->sk);
 }
@@ -213,8 +220,9 @@ void rdsx_rcvq_close(struct rdsx_sock *rs)
 	spin_lock_bh(&rs->rx_lock);
 	rs->rx_closed = true;
 	list_splice_init(&rs->rx_queue, &unread);
+	rdsx_rcvbuf_settle(rs);
 	if (rs->rx_congested)
-		rdsx_rcvq_cong_clear(rs);
+		rdsx_cong_set_port(rs, false);
 	spin_unlock_bh(&rs->rx_lock);
 	rdsx_rx_drop_list(rs->laddr, RDSX_COUNT_RECV_DROP_UNREAD, &unread);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The send limit: a socket is charged for each datagram until that is acknowledged. */
+/* The send limit: a socket is charged for each datagram until that is acknowledged or parked. */
 #include "sock.h"
 
 bool rdsx_sock_writable(const struct rdsx_sock *rs)
@@ -21,15 +21,41 @@ bool rdsx_sock_await_space(struct rdsx_sock *rs)
 	return rdsx_sock_writable(rs);
 }
 
-/*
- * close() takes no connection's lock if it finds tx_charge zero, so it may release the
- * socket right after the subtraction. Sockets are freed by RCU, and the read lock keeps
- * this one valid for the wake-up.
- */
 void rdsx_sock_uncharge(struct rdsx_sock *rs, u64 charge)
 {
-	rcu_read_lock();
 	atomic64_sub(charge, &rs->tx_charge);
 	rs->sk.sk_write_space(&rs->sk);
-	rcu_read_unlock();
+}
+
+/* Takes a datagram out of the send limit, which the socket needs for its other destinations. */
+void rdsx_sock_charge_parked(struct rdsx_sock *rs, u32 len)
+{
+	atomic_inc(&rs->nr_parked);
+	atomic_long_add(len, &rs->parked_bytes);
+	/*
+	 * Pairs with the acquires of tx_charge below. A reader may count the datagram twice,
+	 * but must not miss it, or a program would take it for acknowledged.
+	 */
+	smp_mb__after_atomic();
+	rdsx_sock_uncharge(rs, rdsx_charge_of(len));
+}
+
+void rdsx_sock_uncharge_parked(struct rdsx_sock *rs, u32 len)
+{
+	atomic_long_sub(len, &rs->parked_bytes);
+	/* A close() that lingers waits for this. */
+	if (atomic_dec_and_test(&rs->nr_parked))
+		rs->sk.sk_write_space(&rs->sk);
+}
+
+bool rdsx_sock_all_acked(const struct rdsx_sock *rs)
+{
+	return !atomic64_read_acquire(&rs->tx_charge) && !atomic_read(&rs->nr_parked);
+}
+
+size_t rdsx_sock_unacked_bytes(const struct rdsx_sock *rs)
+{
+	size_t bytes = lower_32_bits(atomic64_read_acquire(&rs->tx_charge));
+
+	return bytes + atomic_long_read(&rs->parked_bytes);
 }

@@ -15,6 +15,7 @@
 #define RDSX_CONG_MAP_WORDS	(RDSX_CONG_MAP_BYTES / sizeof(__le64))
 
 struct rdsx_conn;
+struct rdsx_sock_peer;
 
 /* A local address that has sockets or connections. */
 struct rdsx_laddr {
@@ -31,10 +32,7 @@ struct rdsx_laddr {
 	struct rhashtable	conns;
 	struct list_head	conn_list;
 
-	__le64			*cong_map;	/* the bitmap of congested ports */
-	atomic_t		cong_ports;	/* the number of bits set in it */
-	atomic_t		cong_version;
-	struct work_struct	cong_work;
+	__le64			*cong_map;	/* the congested ports, for loopback senders */
 
 	struct rcu_head		rcu;
 };
@@ -54,6 +52,7 @@ union rdsx_rx_trace {
 struct rdsx_sock {
 	struct sock		sk;
 	struct rdsx_net		*rn;
+	struct rdsx_share	*share;
 
 	/* Changed under the socket lock. Setting @laddr publishes @port and @transport. */
 	struct rdsx_laddr	*laddr;
@@ -64,7 +63,6 @@ struct rdsx_sock {
 	bool			recverr;
 	bool			cong_monitor;
 	bool			peer_monitor;
-	bool			has_sock_peers;
 	u32			peer_sndbuf;
 	u32			capped_limit;	/* the send limit, if wmem_max capped it */
 	union rdsx_rx_trace	rx_trace;
@@ -76,11 +74,18 @@ struct rdsx_sock {
 
 	/* The number of unacknowledged datagrams in the high half, and their bytes in the low. */
 	atomic64_t		tx_charge ____cacheline_aligned_in_smp;
+	/* The unacknowledged datagrams that have been parked, which @tx_charge leaves out. */
+	atomic_t		nr_parked;
+	atomic_long_t		parked_bytes;
+	/* The destination of the last send, to save a lookup. It is read under RCU. */
+	struct rdsx_sock_peer	*last_peer;
 	/* A reference to the connection that sendmmsg() has yet to kick. Changed by xchg(). */
 	struct rdsx_conn	*batched;
 
 	/* rn->blocked_lock protects these. */
-	struct list_head	blocked_node;
+	struct hlist_node	blocked_node;
+	const __le64		*wait_map;	/* NULL if it waits for several ports */
+	u16			wait_port;
 	struct rdsx_port_wait	port_waits[2];	/* [0] remote, [1] loopback */
 	u64			ports_cleared;	/* refused ports that have since cleared */
 	u64			ports_polled;	/* the subset that a poll has reported */
@@ -92,24 +97,56 @@ struct rdsx_sock {
 	struct list_head	rx_queue;
 	size_t			rx_bytes;
 	size_t			rx_count;
-	size_t			rx_overrun;	/* truesize queued while congested */
+	size_t			rx_truesize;
+	size_t			rx_charged;	/* to @share, in whole pages */
+	size_t			rx_memcg_charged;
+	size_t			rx_cong_truesize;	/* when the port became congested */
+	size_t			rx_low_truesize;	/* the port clears only under this */
 	u32			rx_limit;	/* the receive limit at its last change */
 	bool			rx_congested;
 	bool			rx_closed;
-	struct list_head	rx_paused;	/* connections that it has paused */
+	struct list_head	cong_watchers;
+	struct list_head	sock_peers;	/* one for each connection that it has sent on */
 	struct list_head	peer_events;	/* rdsx_sock_peers with unread events */
 };
 
-/* How a full socket holds up a connection that feeds it. Both run under the socket's rx_lock. */
-struct rdsx_pause {
-	struct list_head	node;	/* on the socket's rx_paused */
-	void			(*begin)(struct rdsx_pause *pause, struct rdsx_sock *rs);
-	void			(*end)(struct rdsx_pause *pause);
+/* A connection whose peer must hear when a congested port clears. */
+struct rdsx_cong_watcher {
+	struct list_head	node;	/* on the socket's cong_watchers */
+	/* Runs under the socket's rx_lock: once with true, and lastly with false. */
+	void			(*changed)(struct rdsx_cong_watcher *watcher, u16 port, bool on);
 };
+
+/* Consecutive datagrams for one port, which share one lookup, one lock and one wake-up. */
+struct rdsx_rx_batch {
+	struct list_head	dgrams;
+	size_t			count;
+	size_t			bytes;
+	size_t			truesize;
+	bool			has_rkeys;
+	bool			force;	/* the socket may not refuse them */
+};
+
+static inline void rdsx_rx_batch_count(struct rdsx_rx_batch *batch, const struct rdsx_dgram *dgram)
+{
+	batch->count++;
+	batch->bytes += dgram->hdr.len;
+	batch->truesize += dgram->truesize;
+	batch->has_rkeys |= dgram->rx.has_rkey;
+}
 
 static inline struct rdsx_sock *rdsx_sk(const struct sock *sk)
 {
 	return container_of(sk, struct rdsx_sock, sk);
+}
+
+static inline struct mem_cgroup *rdsx_sock_memcg(const struct rdsx_sock *rs)
+{
+#ifdef CONFIG_MEMCG
+	return rs->sk.sk_memcg;
+#else
+	return NULL;
+#endif
 }
 
 /* Return: the socket's local address, or NULL if the socket is not bound. */
@@ -201,9 +238,17 @@ struct rdsx_sock_rdma *rdsx_sock_need_rdma(struct rdsx_sock *rs);
 bool rdsx_sock_writable(const struct rdsx_sock *rs);
 bool rdsx_sock_await_space(struct rdsx_sock *rs);
 void rdsx_sock_uncharge(struct rdsx_sock *rs, u64 charge);
+void rdsx_sock_charge_parked(struct rdsx_sock *rs, u32 len);
+void rdsx_sock_uncharge_parked(struct rdsx_sock *rs, u32 len);
+bool rdsx_sock_all_acked(const struct rdsx_sock *rs);
+size_t rdsx_sock_unacked_bytes(const struct rdsx_sock *rs);
+
+/* rcvbuf.c */
+bool rdsx_rcvbuf_fits(const struct rdsx_sock *rs, size_t truesize);
+void rdsx_rcvbuf_settle(struct rdsx_sock *rs);
 
 /* cong.c */
-void rdsx_cong_wake(struct rdsx_net *rn, bool loopback, u64 ports);
+void rdsx_cong_wake(struct rdsx_net *rn, const __le64 *cong_map, bool loopback, u16 port);
 bool rdsx_cong_await(struct rdsx_sock *rs, const __le64 *cong_map, bool loopback, u16 port,
 		     bool report);
 void rdsx_cong_report(struct rdsx_sock *rs, u64 ports);
@@ -211,7 +256,8 @@ u64 rdsx_cong_take_cleared(struct rdsx_sock *rs);
 bool rdsx_cong_poll(struct rdsx_sock *rs);
 void rdsx_cong_forget_polled(struct rdsx_sock *rs, u64 ports);
 void rdsx_cong_remove_socket(struct rdsx_sock *rs);
-void rdsx_cong_set_port(struct rdsx_laddr *laddr, u16 port, bool congested);
+void rdsx_cong_set_port(struct rdsx_sock *rs, bool congested);
+bool rdsx_cong_watch(struct rdsx_laddr *laddr, u16 port, struct rdsx_cong_watcher *watcher);
 
 /* tstamp.c */
 int rdsx_tstamp_set_rx_trace(struct rdsx_sock *rs, sockptr_t optval, unsigned int optlen);
@@ -221,7 +267,7 @@ void rdsx_tstamp_put(const struct rdsx_sock *rs, const struct rdsx_dgram *dgram,
 
 /* rcvq.c */
 void rdsx_rcvq_limits_changed(struct rdsx_sock *rs);
-void rdsx_deliver(struct rdsx_laddr *laddr, struct rdsx_pause *pause, struct list_head *dgrams);
+bool rdsx_deliver(struct rdsx_laddr *laddr, u16 port, struct rdsx_rx_batch *batch);
 struct rdsx_dgram *rdsx_rcvq_take(struct rdsx_sock *rs, bool peek);
 void rdsx_rcvq_return(struct rdsx_sock *rs, struct rdsx_dgram *dgram);
 u32 rdsx_rcvq_next_len(struct rdsx_sock *rs);

@@ -120,7 +120,6 @@ struct rdsx_device {
 enum {
 	RDSX_DUE_RUN,		/* the transmit context must run again */
 	RDSX_DUE_HELLO,
-	RDSX_DUE_PROBE,
 };
 
 /*
@@ -181,7 +180,6 @@ struct rdsx_receiver {
 
 	/* How far the handling of the oldest frame got before it had to wait. */
 	bool			header_done;
-	bool			admitted;
 	u32			offset;		/* of the next bundle entry */
 	struct rdsx_buffer	spare;		/* replaces the buffer after a page flip */
 

@@ -6,17 +6,18 @@
 #include <linux/bits.h>
 #include <linux/in6.h>
 #include <linux/types.h>
+#include <net/rdsx/wire.h>
 
 #define RDSX_REVISION_LOWEST	1
 #define RDSX_REVISION_HIGHEST	1
 
-/* A feature is in force if both sides announce it. Unknown features are ignored. */
+/* These share a word with RDSX_CORE_FEATURES. */
 #define RDSX_FEATURE_CREDITS	BIT(0)
 #define RDSX_FEATURE_LARGE	BIT(1)
 #define RDSX_FEATURE_BUNDLES	BIT(2)
 #define RDSX_FEATURE_ELASTIC	BIT(3)
 #define RDSX_FEATURES		(RDSX_FEATURE_CREDITS | RDSX_FEATURE_LARGE | \
-				 RDSX_FEATURE_BUNDLES | RDSX_FEATURE_ELASTIC)
+				 RDSX_FEATURE_BUNDLES | RDSX_FEATURE_ELASTIC | RDSX_CORE_FEATURES)
 
 #define RDSX_CAPS_BYTES		32
 #define RDSX_PRIVATE_DATA_MAX	(56 + RDSX_CAPS_BYTES)

@@ -359,6 +359,7 @@ static void rdsx_verbs_connect_finish(struct rdsx_verbs_link *vl, const struct r
 	vl->tx.max_payload = frame_size - sizeof(struct rdsx_header);
 	vl->link.peer_paused = vl->peer.paused;
 	vl->link.rdsx_peer = caps;
+	vl->link.features = vl->peer.features;
 	rdsx_credit_init(&vl->credit, vl->peer.credits);
 
 	rdma_read_gids(vl->id, &vl->gids[0], &vl->gids[1]);

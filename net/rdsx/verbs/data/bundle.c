@@ -16,42 +16,28 @@ static bool rdsx_verbs_bundle_copies(const struct rdsx_dgram *dgram)
 /* Return: whether @dgram could share a frame with another datagram of its size. */
 bool rdsx_verbs_can_bundle(const struct rdsx_verbs_link *vl, const struct rdsx_dgram *dgram)
 {
-	if (!rdsx_verbs_has_feature(vl, RDSX_FEATURE_BUNDLES) || unlikely(dgram->has_ctx))
+	if (!rdsx_verbs_has_feature(vl, RDSX_FEATURE_BUNDLES) ||
+	    unlikely(dgram->has_ctx || dgram->tx.slot))
 		return false;
 	if (rdsx_verbs_bundle_copies(dgram))
 		return true;
 	return dgram->nr_vecs == 1 && 2 * rdsx_bundle_space(dgram->hdr.len) <= vl->tx.max_payload;
 }
 
-static struct rdsx_dgram *rdsx_verbs_first_unsent(struct list_head *unsent)
-{
-	return list_first_entry(unsent, struct rdsx_dgram, node);
-}
-
 /*
- * Counts the leading datagrams of @unsent that fit in one bundle, and sets the bundle's
- * length in @hdr. They are either all copied or all attached, as the first one is.
+ * A bundle's datagrams are either all copied or all attached, as @copy says.
+ *
+ * Return: the next datagram to send if it can join the bundle within @room bytes, else NULL.
  */
-static u32 rdsx_verbs_bundle_measure(struct rdsx_verbs_link *vl, struct list_head *unsent,
-				     struct rdsx_dgram_hdr *hdr)
+static struct rdsx_dgram *rdsx_verbs_bundle_peek(struct rdsx_verbs_link *vl, bool copy, u32 room)
 {
-	bool copy = rdsx_verbs_bundle_copies(rdsx_verbs_first_unsent(unsent));
-	u32 most = copy ? RDSX_BUNDLE_ENTRIES : vl->tx.max_sge / 2;
-	u32 count = 0, bytes = 0;
-	struct rdsx_dgram *dgram;
+	struct rdsx_dgram *dgram = rdsx_tx_peek(&vl->link);
 
-	list_for_each_entry(dgram, unsent, node) {
-		u32 space = rdsx_bundle_space(dgram->hdr.len);
-
-		if (count == most || rdsx_verbs_bundle_copies(dgram) != copy || dgram->has_ctx ||
-		    (!copy && dgram->nr_vecs != 1) || bytes + space > vl->tx.max_payload ||
-		    dgram->hdr.seq - hdr->seq > U32_MAX)
-			break;
-		bytes += space;
-		count++;
-	}
-	hdr->len = bytes;
-	return count;
+	if (!dgram || unlikely(dgram->has_ctx || dgram->tx.slot) ||
+	    rdsx_verbs_bundle_copies(dgram) != copy || (!copy && dgram->nr_vecs != 1) ||
+	    rdsx_bundle_space(dgram->hdr.len) > room)
+		return NULL;
+	return dgram;
 }
 
 static void rdsx_verbs_bundle_entry(struct rdsx_bundle_entry *entry,
@@ -66,76 +52,80 @@ static void rdsx_verbs_bundle_entry(struct rdsx_bundle_entry *entry,
 	};
 }
 
-/* Return: false if memory ran out. */
-static bool rdsx_verbs_bundle_copy(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
-				   struct list_head *unsent, const struct rdsx_dgram_hdr *hdr,
-				   u32 count)
+/* Return: a buffer for @size bytes of copies, or NULL if memory ran out. */
+static void *rdsx_verbs_bundle_begin(struct rdsx_verbs_link *vl, struct rdsx_slot *slot, u32 size)
 {
-	void *to = rdsx_verbs_slot_begin(vl, slot);
+	void *own = rdsx_verbs_slot_begin(vl, slot);
 
-	if (hdr->len > RDSX_SLOT_PAYLOAD) {
-		slot->bundle = kmalloc(hdr->len, GFP_ATOMIC | __GFP_NOWARN);
-		if (!slot->bundle)
-			return false;
-		to = slot->bundle;
-	}
-	while (count--) {
-		struct rdsx_dgram *dgram = rdsx_verbs_first_unsent(unsent);
-		struct rdsx_bundle_entry *entry = to;
+	if (size <= RDSX_SLOT_PAYLOAD)
+		return own;
+	slot->bundle = kmalloc(size, GFP_ATOMIC | __GFP_NOWARN);
+	return slot->bundle;
+}
 
-		to += rdsx_bundle_space(dgram->hdr.len);
-		/* Zero the padding, if any. The writes below overwrite the rest of this word. */
-		((u32 *)to)[-1] = 0;
-		rdsx_verbs_bundle_entry(entry, &dgram->hdr, hdr->seq);
-		rdsx_dgram_read(dgram, 0, entry + 1, dgram->hdr.len);
+static void rdsx_verbs_bundle_copy(void *to, const struct rdsx_dgram *dgram, u64 first)
+{
+	struct rdsx_bundle_entry *entry = to;
+
+	/* Zero the padding, if any. The writes below overwrite the rest of this word. */
+	((u32 *)(to + rdsx_bundle_space(dgram->hdr.len)))[-1] = 0;
+	rdsx_verbs_bundle_entry(entry, &dgram->hdr, first);
+	rdsx_dgram_read(dgram, 0, entry + 1, dgram->hdr.len);
+}
+
+/* Return: false if the link has failed. */
+static bool rdsx_verbs_bundle_attach(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
+				     struct rdsx_dgram *dgram, u64 first)
+{
+	struct rdsx_bundle_entry *entry = (void *)(slot->header + 1);
+
+	entry += slot->nr_dgrams;
+	rdsx_verbs_bundle_entry(entry, &dgram->hdr, first);
+	rdsx_verbs_slot_extend(slot, entry, sizeof(*entry));
+	rdsx_verbs_slot_hold(slot, dgram);
+	/* The page of an outgoing datagram already holds the padding. */
+	return rdsx_verbs_slot_attach(vl, slot, dgram->vecs->bv_page, dgram->vecs->bv_offset,
+				      ALIGN(dgram->hdr.len, 4));
+}
+
+/*
+ * The caller holds rdsx_tx_lock(), and has taken @first, of which rdsx_verbs_can_bundle() is
+ * true.
+ *
+ * Return: false, with no other datagram taken, if @first must be sent by itself.
+ */
+bool rdsx_verbs_bundle_build(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
+			     struct rdsx_dgram *first)
+{
+	struct rdsx_dgram_hdr hdr = { .seq = first->hdr.seq };
+	u32 space = rdsx_bundle_space(first->hdr.len), count = 0;
+	u32 size = min_t(size_t, space + rdsx_tx_backlog(&vl->link), vl->tx.max_payload);
+	bool copy = rdsx_verbs_bundle_copies(first);
+	u32 most = copy ? RDSX_BUNDLE_ENTRIES : vl->tx.max_sge / 2;
+	struct rdsx_dgram *dgram = first;
+	void *to;
+
+	if (size <= space || most < 2 || !rdsx_verbs_bundle_peek(vl, copy, size - space))
+		return false;
+	to = rdsx_verbs_bundle_begin(vl, slot, copy ? size : 0);
+	if (!to)
+		return false;
+	for (;;) {
+		if (copy)
+			rdsx_verbs_bundle_copy(to + hdr.len, dgram, hdr.seq);
+		else if (!rdsx_verbs_bundle_attach(vl, slot, dgram, hdr.seq))
+			return true;
+		hdr.len += rdsx_bundle_space(dgram->hdr.len);
+		dgram = ++count < most ? rdsx_verbs_bundle_peek(vl, copy, size - hdr.len) : NULL;
+		if (!dgram)
+			break;
 		rdsx_tx_take(&vl->link, dgram);
 	}
 	if (slot->bundle)
 		rdsx_verbs_slot_attach(vl, slot, virt_to_page(slot->bundle),
-				       offset_in_page(slot->bundle), hdr->len);
-	else
-		rdsx_verbs_slot_extend(slot, slot->header + 1, hdr->len);
-	return true;
-}
-
-static void rdsx_verbs_bundle_attach(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
-				     struct list_head *unsent, const struct rdsx_dgram_hdr *hdr,
-				     u32 count)
-{
-	struct rdsx_bundle_entry *entry = rdsx_verbs_slot_begin(vl, slot);
-
-	for (; count--; entry++) {
-		struct rdsx_dgram *dgram = rdsx_verbs_first_unsent(unsent);
-
-		rdsx_verbs_bundle_entry(entry, &dgram->hdr, hdr->seq);
-		rdsx_verbs_slot_extend(slot, entry, sizeof(*entry));
-		rdsx_verbs_slot_hold(slot, dgram);
-		rdsx_tx_take(&vl->link, dgram);
-		/* The page of an outgoing datagram already holds the padding. */
-		if (!rdsx_verbs_slot_attach(vl, slot, dgram->vecs->bv_page, dgram->vecs->bv_offset,
-					    ALIGN(dgram->hdr.len, 4)))
-			return;
-	}
-}
-
-/*
- * The caller holds rdsx_tx_lock(), and rdsx_verbs_can_bundle() is true of the first of
- * @unsent.
- *
- * Return: false, with the queue untouched, if that datagram must be sent by itself.
- */
-bool rdsx_verbs_bundle_build(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
-			     struct list_head *unsent)
-{
-	struct rdsx_dgram_hdr hdr = { .seq = rdsx_verbs_first_unsent(unsent)->hdr.seq };
-	u32 count = rdsx_verbs_bundle_measure(vl, unsent, &hdr);
-
-	if (count < 2)
-		return false;
-	if (!rdsx_verbs_bundle_copies(rdsx_verbs_first_unsent(unsent)))
-		rdsx_verbs_bundle_attach(vl, slot, unsent, &hdr, count);
-	else if (!rdsx_verbs_bundle_copy(vl, slot, unsent, &hdr, count))
-		return false;
+				       offset_in_page(slot->bundle), hdr.len);
+	else if (copy)
+		rdsx_verbs_slot_extend(slot, to, hdr.len);
 
 	rdsx_verbs_slot_set_hdr(slot, &hdr, RDSX_FLAG_BUNDLE | rdsx_verbs_ack_flag(vl));
 	rdsx_verbs_count(vl, TX_BUNDLES);

@@ -66,7 +66,7 @@ void rdsx_verbs_slot_release(struct rdsx_verbs_link *vl, struct rdsx_slot *slot)
 /* bundle.c */
 bool rdsx_verbs_can_bundle(const struct rdsx_verbs_link *vl, const struct rdsx_dgram *dgram);
 bool rdsx_verbs_bundle_build(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
-			     struct list_head *unsent);
+			     struct rdsx_dgram *first);
 
 /* frame.c */
 void rdsx_verbs_local_caps(struct rdsx_verbs_link *vl, struct rdsx_caps *caps);

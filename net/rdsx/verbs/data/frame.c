@@ -2,9 +2,9 @@
 /*
  * Choosing and building the next frame. Only the transmit context builds frames.
  *
- * Control frames go first, even between fragments. Then come the rest of a datagram, the
- * congestion map, new datagrams, and lastly a bare ACK. send.c adds the ACK's sequence number
- * and the grant when it posts the batch.
+ * Most control frames go first, even between fragments. Then come the rest of a datagram, the
+ * congestion map, RNR and RETRY, new datagrams, and lastly a bare ACK. send.c adds the ACK's
+ * sequence number and the grant when it posts the batch.
  */
 #include "data.h"
 
@@ -17,7 +17,6 @@ void rdsx_verbs_local_caps(struct rdsx_verbs_link *vl, struct rdsx_caps *caps)
 		.credits = vl->rx.min_window,
 		.max_window = vl->rx.max_window,
 		.incarnation = rdsx_link_incarnation(&vl->link),
-		.paused = rdsx_tx_pause_bit(&vl->link),
 	};
 }
 
@@ -54,17 +53,26 @@ static bool rdsx_verbs_frame_control(struct rdsx_verbs_link *vl, struct rdsx_slo
 		len = rdsx_verbs_caps_build(rdsx_verbs_slot_begin(vl, slot), &caps);
 		return rdsx_verbs_slot_control(slot, RDSX_CONTROL_HELLO, len);
 	}
-	if (unlikely(rdsx_tx_pause_due(&vl->link))) {
-		rdsx_verbs_slot_begin(vl, slot);
-		return rdsx_verbs_slot_control(slot, rdsx_tx_pause_frame(&vl->link), 0);
-	}
 	if (unlikely(atomic_read(&tx->reclaim))) {
 		__be16 *count = rdsx_verbs_slot_begin(vl, slot);
 
 		*count = cpu_to_be16(atomic_xchg(&tx->reclaim, 0));
 		return rdsx_verbs_slot_control(slot, RDSX_CONTROL_RECLAIM, sizeof(*count));
 	}
-	return rdsx_verbs_frame_take_due(tx, RDSX_DUE_PROBE) && rdsx_verbs_frame_probe(vl, slot);
+	return rdsx_tx_take_probe(&vl->link) && rdsx_verbs_frame_probe(vl, slot);
+}
+
+/* Builds a control frame that may go only between datagrams. */
+static bool rdsx_verbs_frame_core_control(struct rdsx_verbs_link *vl, struct rdsx_slot *slot)
+{
+	u64 seq;
+	enum rdsx_control type = rdsx_tx_next_control(&vl->link, &seq);
+
+	if (!type)
+		return false;
+	rdsx_verbs_slot_begin(vl, slot);
+	slot->header->seq = cpu_to_be64(seq);
+	return rdsx_verbs_slot_control(slot, type, 0);
 }
 
 /* Takes over the caller's reference to @dgram. */
@@ -132,17 +140,15 @@ static bool rdsx_verbs_frame_cong_map(struct rdsx_verbs_link *vl, struct rdsx_sl
 }
 
 /*
- * Sends @dgram outside a bundle. A datagram that first needs MRs registered or RDMA
- * operations done is left to the work item: see rdma/service.c. A tiny datagram is copied, so
- * that its slot holds no reference and needs no completion.
+ * Sends @dgram, which has been taken, outside a bundle. A datagram that first needs MRs
+ * registered or RDMA operations done is left to the work item: see rdma/service.c. A tiny
+ * datagram is copied, so that its slot holds no reference and needs no completion.
  */
 static bool rdsx_verbs_frame_single(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
 				    struct rdsx_dgram *dgram)
 {
-	u8 flags;
+	u8 flags = dgram->hdr.flags | rdsx_verbs_ack_flag(vl);
 
-	rdsx_tx_take(&vl->link, dgram);
-	flags = dgram->hdr.flags | rdsx_verbs_ack_flag(vl);
 	if (unlikely(dgram->has_ctx) && (dgram->tx.ctx->reg_seq || dgram->tx.ctx->nr_ops)) {
 		rdsx_verbs_fragments_begin(&vl->tx, rdsx_dgram_get(dgram), flags);
 		vl->tx.rdma_pending = true;
@@ -179,20 +185,21 @@ static bool rdsx_verbs_frame_coalesces(struct rdsx_verbs_link *vl,
 static bool rdsx_verbs_frame_data(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
 				  struct rdsx_send_batch *batch)
 {
-	struct list_head *unsent = rdsx_tx_unsent(&vl->link);
-	struct rdsx_dgram *dgram = list_first_entry_or_null(unsent, struct rdsx_dgram, node);
+	struct rdsx_dgram *dgram = rdsx_tx_peek(&vl->link);
 
-	if (!dgram || unlikely(READ_ONCE(vl->link.peer_paused)))
+	if (!dgram)
 		return rdsx_tx_probe_due(&vl->link) && rdsx_verbs_frame_probe(vl, slot);
-	if (!rdsx_verbs_can_bundle(vl, dgram))
-		return rdsx_verbs_frame_single(vl, slot, dgram);
+	if (!rdsx_verbs_can_bundle(vl, dgram)) {
+		dgram = rdsx_tx_take(&vl->link, dgram);
+		return dgram && rdsx_verbs_frame_single(vl, slot, dgram);
+	}
 	if (rdsx_verbs_frame_coalesces(vl, batch))
 		return false;
 
 	/* Ping-pong traffic finds nothing in flight here, and so costs no send completion. */
 	batch->signal |= rdsx_tx_in_flight(&vl->link);
-	return rdsx_verbs_bundle_build(vl, slot, unsent) ||
-	       rdsx_verbs_frame_single(vl, slot, dgram);
+	rdsx_tx_take(&vl->link, dgram);
+	return rdsx_verbs_bundle_build(vl, slot, dgram) || rdsx_verbs_frame_single(vl, slot, dgram);
 }
 
 static bool rdsx_verbs_frame_with_content(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
@@ -211,6 +218,8 @@ static bool rdsx_verbs_frame_with_content(struct rdsx_verbs_link *vl, struct rds
 		return true;
 	if (rdsx_link_failed(&vl->link))
 		return false;
+	if (rdsx_tx_control_due(&vl->link) && rdsx_verbs_frame_core_control(vl, slot))
+		return true;
 
 	rdsx_tx_lock(&vl->link);
 	built = rdsx_verbs_frame_data(vl, slot, batch);

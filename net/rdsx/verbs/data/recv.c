@@ -2,15 +2,14 @@
 /*
  * Handling received frames.
  *
- * Frames are handled strictly in order, under rx.lock. A frame that cannot be handled yet
- * stays in its buffer, unacknowledged, and so do all later frames. The work item resumes that
- * frame from where its handling stopped.
+ * Frames are handled strictly in order, under rx.lock, and never wait for a reader. A frame
+ * for which there is no memory stays in its buffer, unacknowledged, and so do all later
+ * frames. The work item resumes that frame from where its handling stopped.
  */
 #include "data.h"
 
 /* The handlers return 0 when they have finished with a frame, or one of these. */
 #define RDSX_WAIT_MEMORY	(-ENOMEM)
-#define RDSX_WAIT_READER	(-EBUSY)
 #define RDSX_FAILED		(-ECONNRESET)
 
 static int rdsx_verbs_recv_fail(struct rdsx_verbs_link *vl, enum rdsx_reason reason)
@@ -64,10 +63,12 @@ static int rdsx_verbs_recv_control(struct rdsx_verbs_link *vl, const struct rdsx
 static void rdsx_verbs_recv_deliver(struct rdsx_verbs_link *vl, struct list_head *dgrams,
 				    bool ack_required)
 {
-	u64 last = list_last_entry(dgrams, struct rdsx_dgram, node)->hdr.seq;
+	u64 ack = rdsx_rx_dgrams(&vl->link, dgrams);
 
-	rdsx_rx_dgrams(&vl->link, dgrams);
-	rdsx_credit_set_ack(&vl->credit, last, ack_required);
+	if (unlikely(vl->link.refusing))
+		rdsx_verbs_count(vl, RX_WITHHELD);
+	if (likely(ack))
+		rdsx_credit_set_ack(&vl->credit, ack, ack_required);
 }
 
 /* Return: how many of the bytes are in @dgram; fewer than @len if memory ran out. */
@@ -209,23 +210,6 @@ static int rdsx_verbs_recv_fragment(struct rdsx_verbs_link *vl, const struct rds
 	return 0;
 }
 
-/*
- * An obedient peer that is told to pause can still fill the window, and finish
- * its datagram. A plain one cannot be told, and gets no grace.
- */
-static bool rdsx_verbs_recv_admit(struct rdsx_verbs_link *vl, const struct rdsx_frame *frame)
-{
-	u32 grace = vl->rx.max_window + RDSX_DGRAM_MAX / RDSX_FRAGMENT_BYTES;
-
-	/* The first fragment decides: a later one may falsely claim to be a congestion map. */
-	if (!vl->rx.admitted && frame->kind == RDSX_FRAME_FRAGMENT &&
-	    (vl->rx.dgram ? vl->rx.dgram->hdr.flags : frame->hdr.flags) & RDSX_FLAG_CONG_MAP)
-		return true;
-	if (!vl->rx.admitted)
-		vl->rx.admitted = rdsx_rx_admit(&vl->link, 1, vl->link.rdsx_peer ? grace : 0);
-	return vl->rx.admitted;
-}
-
 static int rdsx_verbs_recv_frame(struct rdsx_verbs_link *vl, const struct rdsx_buffer *buffer)
 {
 	struct rdsx_frame frame;
@@ -247,8 +231,6 @@ static int rdsx_verbs_recv_frame(struct rdsx_verbs_link *vl, const struct rdsx_b
 	}
 	if (frame.kind == RDSX_FRAME_CONTROL)
 		return rdsx_verbs_recv_control(vl, &frame);
-	if (unlikely(!rdsx_verbs_recv_admit(vl, &frame)))
-		return RDSX_WAIT_READER;
 	if (frame.kind == RDSX_FRAME_BUNDLE)
 		return rdsx_verbs_recv_bundle(vl, &frame);
 	return rdsx_verbs_recv_fragment(vl, &frame);
@@ -267,13 +249,10 @@ static void rdsx_verbs_recv_frames(struct rdsx_verbs_link *vl)
 			/* Retry by timer: a peer without credits sends nothing to wake us (C8). */
 			rdsx_verbs_count(vl, RX_NO_MEMORY);
 			rdsx_link_wake_at(&vl->link, jiffies + RDSX_MEMORY_RETRY);
-		} else if (unlikely(err == RDSX_WAIT_READER)) {
-			rdsx_verbs_count(vl, RX_WITHHELD);
 		}
 		if (unlikely(err))
 			return;
 		rx->header_done = false;
-		rx->admitted = false;
 		rx->offset = 0;
 		rdsx_verbs_window_advance(vl);
 		rdsx_verbs_hook_reset(vl);

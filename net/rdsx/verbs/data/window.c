@@ -130,7 +130,7 @@ void rdsx_verbs_window_starved(struct rdsx_verbs_link *vl)
 	u32 window = rdsx_verbs_window(rx);
 
 	lockdep_assert_held(&rx->lock);
-	if (window < rx->target || rx->target == rx->max_window || rdsx_rx_paused(&vl->link) ||
+	if (window < rx->target || rx->target == rx->max_window || vl->link.refusing ||
 	    !rdsx_verbs_has_feature(vl, RDSX_FEATURE_ELASTIC))
 		return;
 	if (atomic_long_read(&rdsx_recv_pages) >= READ_ONCE(rdsx_recv_budget)) {

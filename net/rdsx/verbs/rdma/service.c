@@ -29,7 +29,8 @@ void rdsx_verbs_rdma_service(struct rdsx_verbs_link *vl)
 		return;
 	if (vl->tx.sq_stopped)
 		rdsx_verbs_siw_service(vl);
-	done = rdsx_verbs_rw_advance(vl, dgram);
+	/* After an RNR the datagram is sent again, but its operations are not repeated. */
+	done = dgram->tx.ctx->finished || rdsx_verbs_rw_advance(vl, dgram);
 	if (done) {
 		memset(&vl->chains.cursor, 0, sizeof(vl->chains.cursor));
 		WRITE_ONCE(dgram->tx.ctx->finished, true);
