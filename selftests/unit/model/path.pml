@@ -388,6 +388,19 @@ inline take_ack() {
 	od
 }
 
+/* A port that is congested again may have a datagram that was begun while it was clear. */
+inline take_map() {
+	peer_map[h] = body;
+#if LONG && !defined(CONGESTED_KEEPS_SLOT)
+	for (p : 0 .. 1) {
+		if
+		:: body & BIT(p) && len(parked(h, p)) -> parked(h, p)?<_, d>; release_slot()
+		:: else
+		fi
+	}
+#endif
+}
+
 #ifdef NO_FIRST_DGRAM
 #define takes_one(h, p)	false
 #else
@@ -523,7 +536,7 @@ inline receive() {
 		take_ack();
 		d = body;
 		if
-		:: kind == MAP -> peer_map[h] = d
+		:: kind == MAP -> take_map()
 		:: kind == RNR -> retry_due[h] = 1
 		:: kind == RETRY -> refused_seq[h] = 0; refused_port[h] = 0
 		:: kind == DATA || kind == RESENT -> take_data()
