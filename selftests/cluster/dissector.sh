@@ -10,6 +10,8 @@
 
 CAPTURE=/run/capture.pcap
 SMALL=61 SMALL_COUNT=400 LARGE=100001 PLAIN=10000
+# A new window cuts this into two segments of 4096 bytes, and a tail.
+SEGMENTED=9000 TAIL=808
 # The nodes' terms differ, to tell them apart.
 FRAME_SIZE=([1]=32768 [2]=20000) WINDOW=([1]=8 [2]=6)
 
@@ -48,6 +50,22 @@ congestion() {
 		on 2 rdsx-drive source -W "$PATIENCE" -s 8K -p 5001 "$(addr "$1" 2)" "$(addr "$1" 1)" &&
 		touch /run/gate && succeeds sink
 }
+
+# A local datagram fills the sink, so node 2 has no map yet and its last segment is refused.
+# It parks the datagram, and begins it again when the sink reads.
+rnr() {
+	local options=(-W "$PATIENCE" -s "$SEGMENTED" -p 5001) here parked
+
+	rm -f /run/gate
+	here=$(addr "$1" 1) && parked=$(on 2 counter send_parked) &&
+		start_ready sink rdsx-drive sink "${options[@]}" -n 2 -b 4K -g /run/gate "$here" &&
+		rdsx-drive source "${options[@]}" "$here" "$here" || return
+	start source on 2 rdsx-drive source "${options[@]}" -f 1 "$(addr "$1" 2)" "$here"
+	wait_for "$PATIENCE" is on 2 counter send_parked -gt "$parked" && touch /run/gate &&
+		succeeds sink && succeeds source
+}
+
+refuse_and_segment() { set_core max_overrun_bytes 0 && on 2 set_core fair_queueing 1; }
 
 transfers() {
 	start_ready lend on 2 rdsx-drive lend -s 5K -p 5002 "$(addr "$1" 2)" &&
@@ -147,6 +165,8 @@ forgeries() {
 	forge 8 "$ack" "FF${ack:2}"
 	CUT=16 forge 9 "$(frame 32 00000000 40 00 00000000"${entry}"00000005"$entry")"
 	forge 10 "FF${ack:2}"
+	forge 12 "$(frame 4 00070008 00 A5 CAFEF00D)"
+	forge 13 "$(frame 4 00070008 00 C0 CAFEF00D)"
 	# Wireshark 4.0 gives up on Lua after 200 overruns in a dissector that Lua has called.
 	cut=$(CUT=60 packet 1 11 17 "C00012B7004800000400FFFF0000002000000001${ack}00000000")
 	printf "$cut%.0s" {1..250}
@@ -158,6 +178,7 @@ FIELDS=(ip.src ipv6.src rdsx.dgram.{seq,sport,dport,len} _ws.lua.error
 	rdsx.{kind,ack,credits,control,entry,part.in,fragment.{offset,len},congested,reclaim}
 	rdsx.{ext.{key,paths,cookie.{key,offset}},tag.highest,reject.reason,handshake}
 	rdsx.handshake.{from,to,from6,to6,major,minor,tos} rdsx.terms.{frame_size,max_window}
+	rdsx.{rnr.seq,segment{,.first,.last,.slot},terms.features{,.rnr,.segments,.generation}}
 	rdsx.{malformed,bad_checksum,truncated} infiniband.bth.opcode iwarp_rdma.opcode)
 
 # Starting a program for each check would cost more than all the rest, so one awk fills
@@ -165,7 +186,7 @@ FIELDS=(ip.src ipv6.src rdsx.dgram.{seq,sport,dport,len} _ws.lua.error
 # name stands for all its senders. A ping is "SENDER ping", with number, port and length.
 declare -A COUNT SUM VALUES
 tabulate() {
-	awk -F '\t' -v small="$SMALL" '
+	awk -F '\t' -v small="$SMALL" -v tail="$TAIL" '
 	function add(from, field, value,    key) {
 		key = from " " field
 		count[key]++
@@ -186,6 +207,8 @@ tabulate() {
 				add(from, "ping", seq[i] " " sport[i] " " len[i])
 			else if (sport[i] == 0)
 				add(from, "pong", dport[i])
+			else if (len[i] == tail)
+				add(from, "tail", seq[i])
 			else
 				add(from, len[i] == small ? "small" : "other", seq[i])
 		}
@@ -194,6 +217,8 @@ tabulate() {
 			for (i = 1; i <= n; i++) {
 				if (name[f] ~ /^(entry|malformed|bad_checksum|truncated|_ws.*)$/)
 					value[i] = 1
+				# Wireshark 4.2 and later print a flag as a word.
+				sub(/^True$/, 1, value[i]); sub(/^False$/, 0, value[i])
 				add(from, name[f], value[i])
 				add(fabric, name[f], value[i])
 			}
@@ -259,6 +284,24 @@ handshake() {
 		seen "$1 control 1" -eq 1 && seen "$2 handshake 2" -ge 1
 }
 
+# features SENDER WORD
+features() {
+	values "$1" terms.features "$2" terms.features.rnr 1 terms.features.segments 1 \
+		terms.features.generation 1
+}
+
+# refused HERE THERE: the RNR names the first of two last segments.
+refused() {
+	seen "$2 tail" -eq 2 && values "$1" rnr.seq "${VALUES[$2 tail]%% *}" &&
+		seen "$1 control 8" -eq 1 && seen "$2 control 9" -eq 1
+}
+
+segmented() {
+	values "$1" segment "0xc0 0x80 0xa0" && seen "$1 segment" -eq 6 &&
+		seen "$1 segment.first 1" -eq 2 && seen "$1 segment.last 1" -eq 2 &&
+		seen "$1 control 128" -eq 0
+}
+
 # The stream's numbers follow that of the ping.
 each_once() {
 	local ping=${VALUES[$1 ping]%% *} i
@@ -311,6 +354,9 @@ read_fabric() {
 		check "$here: frames span packets" seen "$here part.in" -gt 1
 	done
 	check "$1: the congested port" values "$here" congested 5001
+	check "$1: the features" features "$here" 0x0000007f
+	check "$1: RNR and RETRY" refused "$here" "$there"
+	check "$1: a datagram's segments, twice" segmented "$there"
 	check "$1: extensions" same_key "$here" "$there"
 	check "$1: the refused request's TOS" values "$(addr2 "$1" 1)" handshake.tos 4
 	check "$1: rejects are as counted" counted "$1" connect_refused "${COUNT[$1 reject.reason 4]-}"
@@ -333,6 +379,9 @@ read_tcp() {
 	done
 	check "tcp: the other side's greeting" values "$there" handshake 2 tag.highest 1
 	check "tcp: the congested port" values "$here" congested 5001
+	check "tcp: the features" features "$here" 0x00000070
+	check "tcp: RNR and RETRY" refused "$here" "$there"
+	check "tcp: a datagram's segments, twice" segmented "$there"
 	check "tcp: a plain link has no tag, and one path" \
 		values "$(addr6_2 tcp 1)" tag.highest '' ext.paths 1
 	check "tcp: frames are as counted" counted tcp tx_frames "${COUNT[tcp kind]-}"
@@ -355,6 +404,9 @@ read_forgeries() {
 	check "$1: noted: a truncated bundle" noted "10.0.$2.9" truncated
 	check "$1: what is left of it is read" values "10.0.$2.9" other 1000
 	check "$1: a near miss is not claimed" values "10.0.$2.10" kind '' bad_checksum ''
+	check "$1: a short last segment, and its slot" values "10.0.$2.12" segment.slot 5 \
+		segment.first 0 segment.last 1 malformed ''
+	check "$1: noted: a short first segment" noted "10.0.$2.13" malformed
 }
 
 check "the capture begins" begin || finish
@@ -368,6 +420,10 @@ for fabric in roce iwarp tcp; do
 	[[ $fabric != tcp ]] || continue
 	check "$fabric: a region is written and read" transfers $fabric
 	check "$fabric: a request is refused" refusal $fabric
+done
+check "sockets take no overrun, and node 2 sends segments" refuse_and_segment
+for fabric in roce iwarp tcp; do
+	check "$fabric: a datagram is refused" rnr $fabric
 done
 check "roce: a link is plain" plain roce
 check "tcp: a link is plain" plain tcp

@@ -13,16 +13,17 @@ local HEADER_BYTES, ENTRY_BYTES, TERMS_BYTES = 48, 12, 32
 local DGRAM_MAX, MAP_BYTES, FRAGMENT_BYTES, BUNDLE_ENTRIES = 1048576, 8192, 4096, 256
 local FLAG_MAP, FLAG_ACK_REQUIRED, FLAG_RETRANSMITTED = 0x01, 0x02, 0x04
 local FLAG_BUNDLE, FLAG_CONTROL = 0x40, 0x80
+local SEGMENT, SEGMENT_FIRST, SEGMENT_LAST, SEGMENT_SLOTS = 0x80, 0x40, 0x20, 8
 local TAG, TERMS_MAGIC = 0xa73c, 0x72647378
 
 local DATA, ACK, MAP, BUNDLE, CONTROL = 1, 2, 3, 4, 5
-local HELLO, PORTS, RECLAIM = 1, 5, 6
+local HELLO, PORTS, RECLAIM, RNR = 1, 5, 6, 8
 local REQUEST, REPLY, REJECT = 1, 2, 3
 local EXT_KEY, EXT_COOKIE, EXT_PATHS = 2, 3, 5
 
 local KINDS = { "Data", "ACK", "Map", "Bundle", "Control" }
 local CONTROLS = { [0] = "None", "HELLO", "PROBE", "PAUSE", "RESUME", "PORTS", "RECLAIM",
-		   "TRANSPORT" }
+		   "TRANSPORT", "RNR", "RETRY" }
 local STEPS = { "Request", "Reply", "Reject" }
 local ROLES = { "Cue", "Refused for NAT" }
 local REASONS = { "busy", "version", "address", "resources" }
@@ -57,6 +58,10 @@ flag("flags.bundle", "Bundle", 8, FLAG_BUNDLE)
 flag("flags.control", "Control", 8, FLAG_CONTROL)
 field("uint8", "credits", "Credits granted")
 field("uint8", "control", "Control type", base.DEC, CONTROLS)
+field("uint8", "segment", "Segment", base.HEX)
+flag("segment.first", "First", 8, SEGMENT_FIRST)
+flag("segment.last", "Last", 8, SEGMENT_LAST)
+field("uint8", "segment.slot", "Slot", base.DEC, nil, SEGMENT_SLOTS - 1)
 field("uint8", "hints", "Hints", base.HEX)
 flag("hints.starved", "Out of credits", 8, 0x01)
 flag("hints.settled", "Nothing unacknowledged", 8, 0x02)
@@ -73,13 +78,15 @@ field("uint32", "fragment.len", "Fragment's length")
 field("bytes", "data", "Data")
 field("uint16", "congested", "Congested port")
 field("uint16", "reclaim", "Credits to spend")
+field("uint64", "rnr.seq", "Refused number")
 
 field("none", "entry", "Entry")
 field("uint32", "entry.offset", "Number, less the header's")
 field("uint8", "entry.flags", "Flags", base.HEX)
 flag("entry.flags.retransmitted", "Retransmitted", 8, FLAG_RETRANSMITTED)
 
--- Once for each datagram, be it bundled, alone or in fragments.
+-- Once for each datagram, be it bundled, alone or in fragments. A segment has a number of its
+-- own, and counts as a datagram here as it does on the link.
 field("uint64", "dgram.seq", "Datagram's number")
 field("uint16", "dgram.sport", "Datagram's source port")
 field("uint16", "dgram.dport", "Datagram's destination port")
@@ -108,6 +115,9 @@ flag("terms.features.credits", "Credits", 32, 1)
 flag("terms.features.large", "Large frames", 32, 2)
 flag("terms.features.bundles", "Bundles", 32, 4)
 flag("terms.features.elastic", "Elastic window", 32, 8)
+flag("terms.features.rnr", "RNR and RETRY", 32, 16)
+flag("terms.features.segments", "Segments", 32, 32)
+flag("terms.features.generation", "Generation in the incarnation", 32, 64)
 field("uint32", "terms.frame_size", "Size of a receive buffer")
 field("uint16", "terms.credits", "Credits to start with")
 field("uint16", "terms.max_window", "Largest window")
@@ -141,15 +151,19 @@ rdsx.experts = notes
 local HEADER = {
 	{ "seq", 0, 8 }, { "ack", 8, 8 }, { "len", 16, 4 }, { "sport", 20, 2 }, { "dport", 22, 2 },
 	{ "flags", 24, 1, "map", "ack_required", "retransmitted", "bundle", "control" },
-	{ "credits", 25, 1 }, { "control", 26, 1 }, { "hints", 27, 1, "starved", "settled" },
-	{ "checksum", 30, 2 },
+	{ "credits", 25, 1 },
 }
+local HEADER_CONTROL = { { "control", 26, 1 } }
+local HEADER_SEGMENT = { { "segment", 26, 1, "first", "last", "slot" } }
+local HEADER_REST = { { "hints", 27, 1, "starved", "settled" }, { "checksum", 30, 2 } }
 local ENTRY = {
 	{ "entry.offset", 0, 4 }, { "dgram.sport", 4, 2 }, { "dgram.dport", 6, 2 },
 	{ "dgram.len", 8, 2 }, { "entry.flags", 10, 1, "retransmitted" },
 }
 local TERMS = {
-	{ "terms.magic", 0, 4 }, { "terms.features", 4, 4, "credits", "large", "bundles", "elastic" },
+	{ "terms.magic", 0, 4 },
+	{ "terms.features", 4, 4, "credits", "large", "bundles", "elastic", "rnr", "segments",
+	  "generation" },
 	{ "terms.frame_size", 8, 4 }, { "terms.credits", 12, 2 }, { "terms.max_window", 14, 2 },
 	{ "terms.incarnation", 16, 8 }, { "terms.flags", 24, 1, "paused" },
 }
@@ -422,6 +436,9 @@ local function dissect_control(frame, tree)
 		malformed(tree, "RECLAIM without a count")
 	elseif type == RECLAIM then
 		add_layout(tree, frame.tvb, HEADER_BYTES, { { "reclaim", 0, 2 } })
+	elseif type == RNR then
+		generate(tree, "rnr.seq", frame.tvb(0, 8))
+		text = text .. " Seq=" .. tostring(frame.seq)
 	else
 		add_data(tree, frame.tvb, HEADER_BYTES, frame.payload)
 	end
@@ -529,10 +546,21 @@ local function dissect_map(frame, tree)
 	return "Map Offset=" .. offset
 end
 
+local function dissect_segment(frame, tree)
+	local first, last = has(frame.segment, SEGMENT_FIRST), has(frame.segment, SEGMENT_LAST)
+
+	if not last and frame.len < FRAGMENT_BYTES then
+		malformed(tree, "A segment of only %d bytes, which is not the last", frame.len)
+	end
+	return string.format(" [Segment Slot=%d%s%s]", frame.segment % SEGMENT_SLOTS,
+			     first and " First" or "", last and " Last" or "")
+end
+
 local function dissect_data(frame, tree)
 	local tvb = frame.tvb
 	local text = (frame.dport == 0 and "Ping " or frame.sport == 0 and "Pong " or "") ..
-		     describe(frame.seq, frame.sport, frame.dport, frame.len)
+		     describe(frame.seq, frame.sport, frame.dport, frame.len) ..
+		     (frame.segment and dissect_segment(frame, tree) or "")
 
 	if frame.len > DGRAM_MAX then
 		malformed(tree, "A datagram of more than 1 MiB")
@@ -569,11 +597,23 @@ local function classify(frame)
 	return has(frame.flags, FLAG_MAP) and MAP or DATA
 end
 
+-- A data frame has no control type, and that byte tells whether it carries a segment.
+local function segment_bits(tvb, plain)
+	local flags, byte = uint(tvb, 24, 1), uint(tvb, 26, 1)
+
+	return not plain and byte and has(byte, SEGMENT) and not has(flags, FLAG_CONTROL) and
+	       not has(flags, FLAG_BUNDLE) and not has(flags, FLAG_MAP) and byte
+end
+
 -- One whole frame. memo is a table that must be the same whenever this frame is shown.
 local function dissect_frame(tvb, size, flow, memo, pinfo, root)
 	local tree = root:add(rdsx, clip(tvb, 0, size))
+	local plain = flow.handshake and flow.handshake.plain
+	local segment = segment_bits(tvb, plain)
 
 	add_layout(tree, tvb, 0, HEADER)
+	add_layout(tree, tvb, 0, segment and HEADER_SEGMENT or HEADER_CONTROL)
+	add_layout(tree, tvb, 0, HEADER_REST)
 	note_truncation(tree, tvb, size)
 	if size < HEADER_BYTES then
 		malformed(tree, "A frame of %d bytes has no room for a header", size)
@@ -588,7 +628,7 @@ local function dissect_frame(tvb, size, flow, memo, pinfo, root)
 
 	local frame = {
 		tvb = tvb, flow = flow, memo = memo, payload = size - HEADER_BYTES,
-		plain = flow.handshake and flow.handshake.plain,
+		plain = plain, segment = segment,
 		seq = tvb(0, 8):uint64(), len = uint(tvb, 16, 4), sport = uint(tvb, 20, 2),
 		dport = uint(tvb, 22, 2), flags = uint(tvb, 24, 1),
 	}
@@ -1054,6 +1094,7 @@ local tcp = Proto("rdsx_tcp", "TCP carrying rdsx")
 
 local STREAM_TAG = 26
 local STREAM_GREETING = {
+	{ "terms.features", 4, 4, "rnr", "segments", "generation" },
 	{ "terms.incarnation", 8, 8 }, { "len", 16, 4 }, { "flags", 24, 1, "map" },
 	{ "terms.flags", 25, 1, "paused" }, { "checksum", 30, 2 },
 }
