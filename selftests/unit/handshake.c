@@ -154,7 +154,7 @@ TEST(parsing_replies)
 	struct bytes bytes = hex(B6 A6 TAGGED TERMS);
 
 	EXPECT_TRUE(!parse_reply(&bytes, true) && greeting.revision == 1);
-	EXPECT_TRUE(caps.features == 15 && caps.frame_size == 32768 && caps.credits == 8);
+	EXPECT_TRUE(caps.features == 0x7f && caps.frame_size == 32768 && caps.credits == 8);
 	EXPECT_TRUE(caps.max_window == 384 && caps.incarnation == 0x0102030405060708);
 	while (bytes.len--)
 		EXPECT_TRUE(bytes.len < 52 ? parse_reply(&bytes, true) == -EPROTO :
@@ -192,6 +192,24 @@ TEST(limits_of_terms)
 	EXPECT_TRUE(reply_with(BLOCK + CREDITS, "0004 4001") == -EPROTO);
 	EXPECT_TRUE(reply_with(BLOCK + INCARNATION, "0000000000000000") == -EPROTO);
 	EXPECT_TRUE(reply_with(BLOCK + RESERVED, "ffffffffffffffff") == 1);
+}
+
+/* Release 92ffb98 announces only the low four features, and may begin paused. */
+TEST(terms_of_an_older_peer)
+{
+	EXPECT_TRUE(reply_with(BLOCK + FEATURES, "0000000f") == 1 && !caps.paused);
+	EXPECT_EQ(0, caps.features & RDSX_CORE_FEATURES);
+	EXPECT_TRUE(reply_with(BLOCK + RESERVED, "01") == 1 && caps.paused);
+}
+
+TEST(feature_bits)
+{
+	EXPECT_TRUE(reply_with(BLOCK + FEATURES, "00000011") == 1);
+	EXPECT_EQ(RDSX_FEATURE_RNR, caps.features & RDSX_CORE_FEATURES);
+	EXPECT_TRUE(reply_with(BLOCK + FEATURES, "00000021") == 1);
+	EXPECT_EQ(RDSX_FEATURE_SEGMENTS, caps.features & RDSX_CORE_FEATURES);
+	EXPECT_TRUE(reply_with(BLOCK + FEATURES, "00000041") == 1);
+	EXPECT_EQ(RDSX_FEATURE_GENERATION, caps.features & RDSX_CORE_FEATURES);
 }
 
 TEST(rejects)

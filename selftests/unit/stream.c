@@ -1,16 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
-/* net/rdsx/tcp/header.c: the headers that say what a stream is for. */
+/* net/rdsx/tcp/header.c: the headers that say what a stream is for, and what it may carry. */
 #include <kselftest_harness.h>
 
 #include "../../net/rdsx/tcp/header.h"
 #include "bytes.h"
 
-enum { LEN = 16, PORTS = 20, FLAGS = 24, ROLE = 25, TAG = 26, CHECKSUM = 30 };
+enum { FEATURES = 0, LEN = 16, PORTS = 20, FLAGS = 24, ROLE = 25, TAG = 26, CHECKSUM = 30 };
 
 #define ZERO16		"00000000 00000000 00000000 00000000"
 #define CUE		ZERO16 "00000000 0000 0000 80 01 a73c 0101 d7c0" ZERO16
 #define NAT		ZERO16 "00000000 0000 0000 80 02 a73c 0101 d7bf" ZERO16
 #define PLAIN_MAP	ZERO16 "00002000 0000 0000 01 00 0000 0000 0000" ZERO16
+#define INCARNATION	"0102030405060708"
+#define HELLO		"0000000000000070" INCARNATION \
+			"00002000 0000 0000 01 02 a73c 0101 263c" ZERO16
+#define SEQ_7_ACK_6	"0000000000000007 0000000000000006"
+#define RNR		SEQ_7_ACK_6 "00000000 0000 0000 80 00 08 00 0000 0000" ZERO16
+#define SEGMENT		SEQ_7_ACK_6 "00001000 0001 0002 00 00 c3 00 0000 0000" ZERO16
 
 static struct rdsx_tcp_hello greeting;
 
@@ -22,13 +28,18 @@ static int parse(const char *text)
 }
 
 /* A checksum of 0 is not checked. */
-static int cue_with(size_t offset, const char *text)
+static int parse_with(const char *header, size_t offset, const char *text)
 {
-	struct bytes bytes = hex(CUE);
+	struct bytes bytes = hex(header);
 
 	hex_put(&bytes, CHECKSUM, "0000");
 	hex_put(&bytes, offset, text);
 	return rdsx_tcp_hello_parse(&greeting, exactly(&bytes));
+}
+
+static int cue_with(size_t offset, const char *text)
+{
+	return parse_with(CUE, offset, text);
 }
 
 TEST(building_roles)
@@ -59,6 +70,59 @@ TEST(bad_roles)
 	EXPECT_EQ(-EPROTO, cue_with(LEN, "00000004"));
 	EXPECT_EQ(-EPROTO, cue_with(PORTS, "0001"));
 	EXPECT_EQ(-EBADMSG, cue_with(CHECKSUM, "d7bf"));
+}
+
+TEST(building_a_hello)
+{
+	struct rdsx_header header = { .len = cpu_to_be32(8192), .flags = RDSX_FLAG_CONG_MAP };
+
+	rdsx_tcp_hello_build(&header, 0x0102030405060708);
+	EXPECT_TRUE(hex_equal(&header, sizeof(header), HELLO));
+}
+
+static int features_in(const char *word)
+{
+	return parse_with(HELLO, FEATURES, word) ?: greeting.features;
+}
+
+TEST(features)
+{
+	EXPECT_TRUE(!parse(HELLO) && greeting.revision == 1 && !greeting.paused);
+	EXPECT_EQ(RDSX_CORE_FEATURES, greeting.features);
+	EXPECT_EQ(RDSX_FEATURE_RNR, features_in("0000000000000010"));
+	EXPECT_EQ(RDSX_FEATURE_SEGMENTS, features_in("0000000000000020"));
+	EXPECT_EQ(RDSX_FEATURE_GENERATION, features_in("0000000000000040"));
+	EXPECT_EQ(0, features_in("ffffffffffffff8f"));
+}
+
+/* Release 92ffb98 leaves the feature word 0, and may begin paused. */
+TEST(hello_of_an_older_peer)
+{
+	EXPECT_TRUE(!features_in("0000000000000000") && greeting.revision == 1);
+	EXPECT_TRUE(!parse_with(HELLO, ROLE, "03") && greeting.paused);
+}
+
+TEST(a_plain_peer_has_no_features)
+{
+	EXPECT_TRUE(!parse_with(HELLO, TAG, "0000") && !greeting.revision && !greeting.features);
+}
+
+static int parse_frame(struct rdsx_frame *frame, const char *text, bool rdsx_peer)
+{
+	struct bytes bytes = hex(text);
+
+	return rdsx_tcp_header_parse(frame, exactly(&bytes), rdsx_peer);
+}
+
+TEST(rnr_and_segments)
+{
+	struct rdsx_frame frame;
+
+	EXPECT_TRUE(!parse_frame(&frame, RNR, true) && frame.kind == RDSX_FRAME_CONTROL);
+	EXPECT_TRUE(frame.control == RDSX_CONTROL_RNR && frame.hdr.seq == 7 && frame.ack == 6);
+	EXPECT_TRUE(!parse_frame(&frame, SEGMENT, true) && frame.size == 4096);
+	EXPECT_EQ(RDSX_SEGMENT | RDSX_SEGMENT_FIRST | 3, frame.hdr.segment);
+	EXPECT_TRUE(!parse_frame(&frame, SEGMENT, false) && !frame.hdr.segment);
 }
 
 TEST_HARNESS_MAIN

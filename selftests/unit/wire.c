@@ -8,7 +8,7 @@
 
 #include "bytes.h"
 
-enum { SEQ = 0, LEN = 16, PORTS = 20, FLAGS = 24, EXT = 32, BODY = 48 };
+enum { SEQ = 0, LEN = 16, PORTS = 20, FLAGS = 24, CONTROL = 26, EXT = 32, BODY = 48 };
 
 #define NO_EXT		"00000000 00000000 00000000 00000000"
 #define HEADER(csum)	"0102030405060708 1112131415161718 00000003 1234 5678 06 21 02 01 0000" \
@@ -70,7 +70,7 @@ TEST(plain_mode_ignores_our_fields)
 
 	hex_put(&bytes, FLAGS, "f8");
 	EXPECT_TRUE(!parse(&bytes, false) && frame.kind == RDSX_FRAME_FRAGMENT);
-	EXPECT_TRUE(!frame.credit && !frame.control && !frame.hints);
+	EXPECT_TRUE(!frame.credit && !frame.control && !frame.hints && !frame.hdr.segment);
 }
 
 TEST(short_headers)
@@ -141,6 +141,54 @@ TEST(control_frames)
 	EXPECT_TRUE(!parse_native("80 00 77", "abcdef"));
 	EXPECT_TRUE(!parse_native("80 00 06", "0010"));
 	EXPECT_TRUE(parse_native("80 00 06", "00") == -EPROTO);
+}
+
+TEST(rnr_and_retry)
+{
+	struct bytes bytes = framed("80 00 08", "");
+	struct rdsx_header header = {};
+
+	hex_put(&bytes, SEQ, "0102030405060708");
+	EXPECT_TRUE(!parse(&bytes, true) && frame.kind == RDSX_FRAME_CONTROL);
+	EXPECT_TRUE(frame.control == RDSX_CONTROL_RNR && frame.hdr.seq == 0x0102030405060708);
+	EXPECT_TRUE(!parse(&bytes, false) && frame.kind == RDSX_FRAME_ACK && !frame.control);
+	EXPECT_TRUE(!parse_native("80 00 09", "") && frame.control == RDSX_CONTROL_RETRY);
+
+	rdsx_header_control(&header, RDSX_CONTROL_RETRY, 0);
+	EXPECT_TRUE(hex_equal(&header.flags, 4, "80 00 09 00"));
+}
+
+static int segment_of(const char *control)
+{
+	struct bytes bytes = hex(DATAGRAM);
+
+	hex_put(&bytes, CONTROL, control);
+	if (parse(&bytes, true) || frame.kind != RDSX_FRAME_FRAGMENT)
+		return -1;
+	return frame.hdr.segment;
+}
+
+TEST(segments)
+{
+	struct rdsx_dgram_hdr hdr = { .segment = RDSX_SEGMENT | RDSX_SEGMENT_LAST | 5 };
+	struct rdsx_header header = {};
+
+	EXPECT_EQ(0, segment_of("00"));
+	EXPECT_EQ(RDSX_SEGMENT | RDSX_SEGMENT_FIRST, segment_of("c0"));
+	EXPECT_EQ(RDSX_SEGMENT | 1, segment_of("81"));
+	EXPECT_EQ(RDSX_SEGMENT | RDSX_SEGMENT_LAST | (RDSX_SEGMENT_SLOTS - 1), segment_of("a7"));
+
+	rdsx_header_fill(&header, &hdr);
+	EXPECT_TRUE(hex_equal(&header.flags, 4, "00 00 a5 00"));
+}
+
+TEST(a_bundle_has_no_segments)
+{
+	struct rdsx_dgram_hdr hdr = { .segment = 0xff };
+	u32 offset = 0;
+
+	ASSERT_EQ(0, parse_native("40 00 c0", ENTRY_1));
+	EXPECT_TRUE(rdsx_bundle_next(&frame, &offset, &hdr) && !hdr.segment);
 }
 
 TEST(port_lists)

@@ -41,13 +41,13 @@ static void check_entry(const u8 *entry, const struct rdsx_dgram_hdr *hdr, u64 f
 	put(rebuilt + 6, 2, hdr->dport);
 	put(rebuilt + 8, 2, hdr->len);
 	assert(!memcmp(rebuilt, entry, sizeof(rebuilt)) && hdr->seq >= first);
-	assert(hdr->flags == (entry[10] & RDSX_FLAG_RETRANSMITTED));
+	assert(hdr->flags == (entry[10] & RDSX_FLAG_RETRANSMITTED) && !hdr->segment);
 }
 
 static void check_bundle(const struct rdsx_frame *frame, const u8 *data)
 {
 	u32 offset = 0, start = 0, count = 0;
-	struct rdsx_dgram_hdr hdr;
+	struct rdsx_dgram_hdr hdr = { .segment = 0xff };
 	const u8 *payload;
 	u64 last = 0;
 

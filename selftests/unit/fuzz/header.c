@@ -14,6 +14,7 @@ static void check_fields(const struct rdsx_frame *frame, const u8 *data, size_t 
 	assert(hdr->sport == get(data + 20, 2) && hdr->dport == get(data + 22, 2));
 	assert((frame->credit << 16 | frame->control << 8 | frame->hints) ==
 	       (rdsx_peer ? get(data + 25, 3) : 0));
+	assert(frame->kind != RDSX_FRAME_FRAGMENT || hdr->segment == (rdsx_peer ? data[26] : 0));
 	assert(frame->ext == data + 32 && frame->payload == data + HEADER_BYTES);
 	assert(frame->size == size - HEADER_BYTES);
 }

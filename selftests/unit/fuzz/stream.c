@@ -13,6 +13,8 @@ static void check_header(const u8 *data, bool rdsx_peer)
 	assert(frame.kind != RDSX_FRAME_BUNDLE);
 	assert(frame.kind == RDSX_FRAME_FRAGMENT || !frame.size);
 	assert(frame.kind != RDSX_FRAME_FRAGMENT || !(data[24] & 0x01) || frame.size == 8192);
+	if (frame.kind == RDSX_FRAME_FRAGMENT)
+		assert(frame.hdr.segment == (rdsx_peer ? data[26] : 0));
 }
 
 /* Such a header is all that its stream carries. */
@@ -21,6 +23,7 @@ static void check_role(const struct rdsx_tcp_hello *greeting, const u8 *data)
 	assert(greeting->role == data[25] && (data[25] == 1 || data[25] == 2));
 	assert(get(data + 26, 2) == 0xa73c && !get(data + 16, 8));
 	assert(greeting->extended && !greeting->incarnation && !greeting->paused);
+	assert(!greeting->features);
 }
 
 static void check_greeting(const u8 *data)
@@ -39,6 +42,7 @@ static void check_greeting(const u8 *data)
 	assert(greeting.revision == tagged);
 	assert(greeting.incarnation == (tagged ? get(data + 8, 8) : 0));
 	assert(!tagged || greeting.incarnation);
+	assert(greeting.features == (tagged ? data[7] & 0x70 : 0));
 	assert(greeting.paused == (tagged && data[25] & 0x01));
 	assert(greeting.extended == (tagged && data[25] & 0x02));
 }
