@@ -152,7 +152,7 @@ test_sleeping_reader() {
 	check "a hostile name for the device" rdma dev set rxe0 name $'r"\\\e[H'
 	check "both names on a terminal" prints ' on r\x22\x5c\x1b[H: up for ' \
 		' yes       "a\x22\x5c\x0a\x1b[2J\xff\xc3\xa9"'"($pid)" \
-		"paused by a full socket" "peer:      plain RDS" -- rdsx-info -dC
+		"peer:      plain RDS" -- rdsx-info -dC
 	check "Prometheus" are_metrics $'device="r\\"\\\\\xef\xbf\xbd[H"' \
 		'name="a\"\\\n'$'\xef\xbf\xbd[2J\xef\xbf\xbd\xc3\xa9"} 1' \
 		"rdsx_socket_congested{local_addr=\"$here\",local_port=\"5000\"} 1" \

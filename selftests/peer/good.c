@@ -95,9 +95,11 @@ static void datagrams(struct link *link)
 		len += put_entry(entries + len, i, NUMBERED_PORT + i, READER_PORT, SMALL_BYTES);
 	send_bundle(link, entries, len, SMALL_COUNT);
 	send_numbered(link, SMALL_COUNT, LARGE_BYTES, FRAGMENT_BYTES);
-	send_numbered(link, SMALL_COUNT + 1, LARGE_BYTES, FRAME_BYTES - HEADER_BYTES);
 	expect_read(0, SMALL_COUNT, SMALL_BYTES);
-	expect_read(SMALL_COUNT, 2, LARGE_BYTES);
+	expect_read(SMALL_COUNT, 1, LARGE_BYTES);
+	/* The reader has room for only one of these. */
+	send_numbered(link, SMALL_COUNT + 1, LARGE_BYTES, FRAME_BYTES - HEADER_BYTES);
+	expect_read(SMALL_COUNT + 1, 1, LARGE_BYTES);
 }
 
 static void unknown_control(struct link *link)

@@ -59,6 +59,38 @@ CASE(in_place_when_the_message_arrives)
 	}
 }
 
+/* The port congests while the WRITEs are queued. Every second one is silent. */
+RDSX_CASE(silent_keeps_order_with_parked)
+{
+	struct pair pair = open_connected_pair();
+	char *memory = new_memory(PAGE), *values = new_memory(PAGE);
+	__u64 cookie = share(&pair, memory, PAGE, 0);
+	long parked = read_counter("send_parked");
+	int count;
+
+	set_receive_limit(pair.rx.fd, LIMIT);
+	pair.tx = open_endpoint(config.addr);
+	set_send_limit(pair.tx.fd, MAX_DATAGRAM);
+	use_new_connection(pair.tx.fd);
+	for (count = 0; count < 16; count++) {
+		__u64 flags = RDS_RDMA_READWRITE | (count % 2 ? RDS_RDMA_SILENT : 0);
+		struct rds_rdma_args args = transfer_args(cookie, 0, values + count, 1, flags);
+		size_t length = count % 2 ? 0 : 2 * LIMIT;
+
+		values[count] = count + 1;
+		if (try_send_control(pair.tx.fd, pair.rx.name, payload(0, length), length, MSG_DONTWAIT,
+				     ONE_CONTROL(RDS_CMSG_RDMA_ARGS, &args, sizeof(args))) < 0)
+			break;
+	}
+	settle(&pair);
+	for (int i = 0; i < count; i += 2)
+		expect_datagram(pair.rx.fd, pair.tx.name, 0, 2 * LIMIT);
+	WAIT_UNTIL(!count_queued(RDS_INFO_SEND_MESSAGES, pair.tx.name, with_port(pair.rx.name, 1)) &&
+		   !count_queued(RDS_INFO_RETRANS_MESSAGES, pair.tx.name, with_port(pair.rx.name, 1)));
+	note("%d WRITEs, %ld parked", count, read_counter("send_parked") - parked);
+	EXPECT_EQ(memory[0], count);
+}
+
 CASE(fence_lets_the_owner_reuse_its_memory)
 {
 	char *memory = new_payload(1, 256 * KIB), *local = new_memory(256 * KIB);

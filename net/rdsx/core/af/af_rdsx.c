@@ -101,10 +101,7 @@ static int rdsx_release(struct socket *sock)
 			rdsx_sock_rdma_close(rs->rdma);
 		rdsx_unbind(rs);
 	}
-	/* The kernel grants SO_RESERVE_MEM to any protocol that has memory accounting. */
-	if (sk->sk_reserved_mem)
-		__sk_mem_reclaim(sk, sk->sk_reserved_mem);
-	rdsx_share_put(rs->share);
+	rdsx_rcvbuf_exit(rs);
 	sock_orphan(sk);
 	sock->sk = NULL;
 	sock_put(sk);
@@ -153,8 +150,7 @@ static int rdsx_create(struct net *net, struct socket *sock, int protocol, int k
 		return -ENOMEM;
 	rs = rdsx_sk(sk);
 	rs->rn = rdsx_net(net);
-	rs->share = rdsx_share_of_current(rs->rn, rdsx_sock_memcg(rs));
-	if (!rs->share) {
+	if (rdsx_rcvbuf_init(rs)) {
 		sk_free(sk);
 		return -ENOMEM;
 	}

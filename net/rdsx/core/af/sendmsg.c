@@ -199,7 +199,7 @@ static int rdsx_send_check_orphans(struct rdsx_sock *rs, const struct rdsx_conn 
 static struct rdsx_sock_peer *rdsx_send_get_peer(struct rdsx_sock *rs,
 						 const struct rdsx_conn_key *key)
 {
-	struct rdsx_conn *conn = rdsx_conn_get(rs->laddr, key, rdsx_share_user(rs->share));
+	struct rdsx_conn *conn = rdsx_conn_get(rs->laddr, key, rs->share);
 	struct rdsx_sock_peer *sp;
 
 	if (IS_ERR(conn))

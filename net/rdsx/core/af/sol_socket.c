@@ -117,6 +117,7 @@ void rdsx_sol_socket_changed(struct sock *sk)
 		rdsx_option_refuse(ignored);
 	rs->ignored_option = ignored;
 
+	rdsx_rcvbuf_unreserve(rs);
 	if (rdsx_send_limit(rs) == READ_ONCE(sysctl_wmem_max))
 		WRITE_ONCE(rs->capped_limit, rdsx_send_limit(rs));
 	if (rs->laddr)

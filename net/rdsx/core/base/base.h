@@ -155,7 +155,8 @@ struct rdsx_net *rdsx_net(const struct net *net);
 
 /* share.c */
 int rdsx_share_net_init(struct rdsx_net *rn);
-struct rdsx_share *rdsx_share_of_current(struct rdsx_net *rn, struct mem_cgroup *memcg);
+struct rdsx_share *rdsx_share_of_current(struct rdsx_net *rn);
+struct rdsx_share *rdsx_share_of_memcg(struct mem_cgroup *memcg);
 void rdsx_share_put(struct rdsx_share *share);
 bool rdsx_share_fits(const struct rdsx_share *share, enum rdsx_resource res, long amount,
 		     unsigned int shift);
@@ -165,12 +166,6 @@ static inline struct rdsx_share *rdsx_share_get(struct rdsx_share *share)
 {
 	refcount_inc(&share->ref);
 	return share;
-}
-
-/* Return: the user's share, for one that rdsx_share_of_current() has returned. */
-static inline struct rdsx_share *rdsx_share_user(struct rdsx_share *share)
-{
-	return share->memcg ? share->parent : share;
 }
 
 /* stats.c */

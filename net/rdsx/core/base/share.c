@@ -2,12 +2,11 @@
 /*
  * Sharing the host's connections and memory among tenants. The shares form a tree:
  *
- *	the initial namespace > [the owner of a user namespace >] [another namespace >]
- *		a user > [a memory cgroup]
+ *	the initial namespace > [the owner of a user namespace >] [another namespace >] a user
  *
  * A namespace's settings limit all that is below it, and each of its children may take only
  * half of what the others leave. So nothing is reserved for a tenant that is idle, and yet a
- * newcomer always finds room.
+ * newcomer always finds room. Memory cgroups have a second tree, like their own hierarchy.
  */
 #include <linux/cred.h>
 #include <linux/memcontrol.h>
@@ -62,7 +61,7 @@ static struct rdsx_share *rdsx_share_child(struct rdsx_share *parent, kuid_t uid
 		rdsx_share_get(share);
 	} else if (spare) {
 		swap(share, spare);
-		share->parent = rdsx_share_get(parent);
+		share->parent = parent ? rdsx_share_get(parent) : NULL;
 		share->uid = uid;
 		share->memcg = memcg;
 		hash_add(rdsx_shares, &share->node, key);
@@ -104,18 +103,32 @@ int rdsx_share_net_init(struct rdsx_net *rn)
 	return -ENOMEM;
 }
 
-/*
- * @memcg is NULL, or must outlive the reference.
- * Return: a reference to the share of the calling user, or NULL if memory ran out.
- */
-struct rdsx_share *rdsx_share_of_current(struct rdsx_net *rn, struct mem_cgroup *memcg)
+/* Return: a reference to the share of the calling user, or NULL if memory ran out. */
+struct rdsx_share *rdsx_share_of_current(struct rdsx_net *rn)
 {
-	struct rdsx_share *share, *user = rdsx_share_child(rn->share, current_euid(), NULL);
+	return rdsx_share_child(rn->share, current_euid(), NULL);
+}
 
-	if (!user || !memcg)
-		return user;
-	share = rdsx_share_child(user, user->uid, memcg);
-	rdsx_share_put(user);
+/*
+ * @memcg must outlive the reference.
+ *
+ * Return: a reference to the cgroup's share, or NULL if memory ran out.
+ */
+struct rdsx_share *rdsx_share_of_memcg(struct mem_cgroup *memcg)
+{
+	struct rdsx_share *share = NULL;
+
+	while (!share || share->memcg != memcg) {
+		struct rdsx_share *parent = share;
+		struct mem_cgroup *next = memcg;
+
+		while (parent_mem_cgroup(next) != (parent ? parent->memcg : NULL))
+			next = parent_mem_cgroup(next);
+		share = rdsx_share_child(parent, INVALID_UID, next);
+		rdsx_share_put(parent);
+		if (!share)
+			break;
+	}
 	return share;
 }
 
@@ -123,15 +136,13 @@ struct rdsx_share *rdsx_share_of_current(struct rdsx_net *rn, struct mem_cgroup 
  * A charge from a softirq cannot reclaim, so the kernel lets it pass memory.max. Unread data
  * is therefore held to half of that limit, which leaves the reader memory to run in.
  */
-static long rdsx_memcg_limit(struct mem_cgroup *memcg)
+static long rdsx_memcg_limit(const struct mem_cgroup *memcg)
 {
-	unsigned long pages = LONG_MAX / PAGE_SIZE;
-
 #ifdef CONFIG_MEMCG
-	for (; memcg; memcg = parent_mem_cgroup(memcg))
-		pages = min(pages, READ_ONCE(memcg->memory.max));
+	return min_t(u64, (u64)READ_ONCE(memcg->memory.max) * (PAGE_SIZE / 2), LONG_MAX);
+#else
+	return LONG_MAX;
 #endif
-	return pages * PAGE_SIZE / 2;
 }
 
 static long rdsx_share_limit(const struct rdsx_share *share, enum rdsx_resource res)

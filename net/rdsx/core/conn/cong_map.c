@@ -147,73 +147,79 @@ struct rdsx_dgram *rdsx_tx_cong_map(struct rdsx_link *link)
 }
 EXPORT_SYMBOL_GPL(rdsx_tx_cong_map);
 
-/* Only the first word that has a bit set can fail, so an error leaves our copy as it was. */
-static int rdsx_cong_map_store(struct rdsx_conn *conn, unsigned int index, u64 word)
-{
-	if (!conn->peer_cong_map) {
-		__le64 *cong_map;
+/* The state of a word-by-word update of our copy of the peer's congestion map. */
+struct rdsx_cong_map_update {
+	struct rdsx_conn	*conn;
+	u64			cleared;
+	bool			congested;
+	int			err;
+};
 
-		if (!word)
-			return 0;
-		cong_map = kzalloc(RDSX_CONG_MAP_BYTES, GFP_ATOMIC | __GFP_NOWARN);
-		if (!cong_map)
-			return -ENOMEM;
+/* Only the first word that has a bit set can fail, so an error leaves our copy as it was. */
+static void rdsx_cong_map_store(struct rdsx_cong_map_update *update, unsigned int index, u64 word)
+{
+	struct rdsx_conn *conn = update->conn;
+
+	if (word && !conn->peer_cong_map) {
 		/* Publishes the zeroed map to rdsx_conn_peer_cong_map(), which takes no lock. */
-		smp_store_release(&conn->peer_cong_map, cong_map);
+		smp_store_release(&conn->peer_cong_map,
+				  kzalloc(RDSX_CONG_MAP_BYTES, GFP_ATOMIC | __GFP_NOWARN));
+		update->err = conn->peer_cong_map ? 0 : -ENOMEM;
 	}
-	if (word || conn->peer_cong_map[index])
-		rdsx_park_store_word(conn, index, word);
-	return 0;
+	update->congested |= word != 0;
+	if (conn->peer_cong_map && (word || conn->peer_cong_map[index]))
+		update->cleared |= rdsx_park_store_word(conn, index, word);
+}
+
+static int rdsx_cong_map_stored(const struct rdsx_cong_map_update *update)
+{
+	struct rdsx_conn *conn = update->conn;
+
+	if (update->cleared)
+		rdsx_cong_wake(conn->rn, conn->peer_cong_map, false, update->cleared);
+	if (!update->err)
+		trace_rdsx_peer_congestion(&conn->tuple, update->congested);
+	return update->err;
 }
 
 /* Stores the peer's whole congestion map. Return: 0, or -ENOMEM if nothing was stored. */
 int rdsx_rx_cong_map(struct rdsx_link *link, const struct rdsx_dgram *cong_map)
 {
-	struct rdsx_conn *conn = link->conn;
-	bool congested = false;
+	struct rdsx_cong_map_update update = { .conn = link->conn };
 	unsigned int index;
 	__le64 words[32];
-	int err = 0;
 
-	spin_lock(&conn->lock);
-	for (index = 0; index < RDSX_CONG_MAP_WORDS && !err; index++) {
-		const __le64 *word = &words[index % ARRAY_SIZE(words)];
-
-		if (word == words)
+	spin_lock(&link->conn->lock);
+	for (index = 0; index < RDSX_CONG_MAP_WORDS && !update.err; index++) {
+		if (index % ARRAY_SIZE(words) == 0)
 			rdsx_dgram_read(cong_map, index * sizeof(*words), words, sizeof(words));
-		congested |= !!*word;
-		err = rdsx_cong_map_store(conn, index, le64_to_cpu(*word));
+		rdsx_cong_map_store(&update, index, le64_to_cpu(words[index % ARRAY_SIZE(words)]));
 	}
-	spin_unlock(&conn->lock);
-	if (err)
-		return err;
-	trace_rdsx_peer_congestion(&conn->tuple, congested);
-	rdsx_count(conn->rn, CONG_UPDATE_RECEIVED);
-	return 0;
+	spin_unlock(&link->conn->lock);
+	if (!update.err)
+		rdsx_count(link->conn->rn, CONG_UPDATE_RECEIVED);
+	return rdsx_cong_map_stored(&update);
 }
 EXPORT_SYMBOL_GPL(rdsx_rx_cong_map);
 
 static int rdsx_cong_map_store_ports(struct rdsx_conn *conn, const __be16 *ports,
 				     unsigned int count)
 {
-	const __be16 *end = ports + count;
+	struct rdsx_cong_map_update update = { .conn = conn };
 	unsigned int index;
-	int err = 0;
 
 	if (!count && !READ_ONCE(conn->peer_congested))
 		return 0;
 	spin_lock_bh(&conn->lock);
-	for (index = 0; index < RDSX_CONG_MAP_WORDS && !err; index++) {
+	for (index = 0; index < RDSX_CONG_MAP_WORDS && !update.err; index++) {
 		u64 word = 0;
 
-		for (; ports < end && be16_to_cpu(*ports) / 64 == index; ports++)
+		for (; count && be16_to_cpu(*ports) / 64 == index; ports++, count--)
 			word |= BIT_ULL(be16_to_cpu(*ports) % 64);
-		err = rdsx_cong_map_store(conn, index, word);
+		rdsx_cong_map_store(&update, index, word);
 	}
 	spin_unlock_bh(&conn->lock);
-	if (!err)
-		trace_rdsx_peer_congestion(&conn->tuple, count);
-	return err;
+	return rdsx_cong_map_stored(&update);
 }
 
 /* Like rdsx_rx_cong_map(), for a map given as its congested ports in rising order. */

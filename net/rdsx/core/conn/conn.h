@@ -246,6 +246,12 @@ static inline struct rdsx_dgram *rdsx_dgram_first(struct list_head *dgrams)
 	return list_first_entry_or_null(dgrams, struct rdsx_dgram, node);
 }
 
+/* Return: the port that the user addressed, which a silent RDMA operation's header lacks. */
+static inline u16 rdsx_dgram_port(const struct rdsx_dgram *dgram)
+{
+	return dgram->has_ctx ? dgram->tx.ctx->port : dgram->hdr.dport;
+}
+
 static inline bool rdsx_dgram_is_orphan(const struct rdsx_dgram *dgram)
 {
 	return dgram->tx.sp && !dgram->tx.sp->rs;
@@ -323,7 +329,7 @@ void rdsx_peer_sndbuf_wake(struct rdsx_sock_peer *sp);
 bool rdsx_park(struct rdsx_conn *conn, struct rdsx_dgram *dgram);
 bool rdsx_park_first(struct rdsx_conn *conn, struct rdsx_dgram *dgram);
 void rdsx_park_remove(struct rdsx_conn *conn, const struct rdsx_dgram *dgram);
-void rdsx_park_store_word(struct rdsx_conn *conn, unsigned int index, u64 word);
+u64 rdsx_park_store_word(struct rdsx_conn *conn, unsigned int index, u64 word);
 
 /* txq.c */
 void rdsx_txq_init(struct rdsx_txq *tx);
@@ -388,7 +394,7 @@ bool rdsx_silence_grew(struct rdsx_link *link, struct rdsx_silence *silence, uns
 /* monitor.c */
 void rdsx_monitor_update(struct rdsx_sock_peer *sp);
 void rdsx_monitor_link_up(struct rdsx_link *link, u64 incarnation);
-void rdsx_monitor_link_down(struct rdsx_conn *conn);
+void rdsx_monitor_link_down(struct rdsx_link *link);
 bool rdsx_monitor_service(struct rdsx_conn *conn);
 bool rdsx_monitor_put_event(struct rdsx_sock *rs, struct msghdr *msg, bool peek);
 

@@ -115,15 +115,6 @@ void rdsx_monitor_link_up(struct rdsx_link *link, u64 incarnation)
 	conn->monitor.silence = (struct rdsx_silence) { .last_probe = jiffies };
 }
 
-/* A link that was up has ended. The time for which it was silent counts towards the delay. */
-void rdsx_monitor_link_down(struct rdsx_conn *conn)
-{
-	struct rdsx_monitor *monitor = &conn->monitor;
-	unsigned int intervals = min(monitor->silence.intervals, RDSX_MONITOR_INTERVALS);
-
-	monitor->lost_at = jiffies - intervals * rdsx_monitor_interval(conn);
-}
-
 static unsigned long rdsx_monitor_last_heard(struct rdsx_link *link)
 {
 	unsigned long rx = READ_ONCE(link->last_rx), ack = READ_ONCE(link->last_ack);
@@ -136,6 +127,20 @@ static unsigned long rdsx_monitor_last_heard(struct rdsx_link *link)
 			return jiffies;
 	}
 	return time_after(ack, rx) ? ack : rx;
+}
+
+/* @link was up, and is ending. The time for which it was silent counts towards the delay. */
+void rdsx_monitor_link_down(struct rdsx_link *link)
+{
+	struct rdsx_conn *conn = link->conn;
+	struct rdsx_monitor *monitor = &conn->monitor;
+	unsigned int intervals = min(monitor->silence.intervals, RDSX_MONITOR_INTERVALS);
+
+	spin_lock_bh(&conn->lock);
+	if (time_after_eq(rdsx_monitor_last_heard(link), monitor->silence.last_probe))
+		intervals = 0;
+	monitor->lost_at = jiffies - intervals * rdsx_monitor_interval(conn);
+	spin_unlock_bh(&conn->lock);
 }
 
 /*

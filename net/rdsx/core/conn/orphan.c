@@ -11,7 +11,7 @@
 /* Makes orphans of the datagrams of a closing socket, and frees @sp if it has none. */
 void rdsx_orphans_adopt(struct rdsx_sock_peer *sp)
 {
-	struct rdsx_share *share = rdsx_share_user(sp->rs->share);
+	struct rdsx_share *share = sp->rs->share;
 	struct rdsx_conn *conn = sp->conn;
 	struct rdsx_txq *tx = &conn->tx;
 	struct rdsx_dgram *dgram;
@@ -52,11 +52,14 @@ void rdsx_orphans_adopt(struct rdsx_sock_peer *sp)
  */
 bool rdsx_orphans_forbid_send(struct rdsx_sock *rs, const struct rdsx_conn *conn)
 {
-	struct rdsx_share *share = rdsx_share_user(rs->share);
+	struct rdsx_share *share = rs->share;
 	size_t used = atomic_long_read(&share->used[RDSX_RES_ORPHANS]);
 	size_t limit = min(READ_ONCE(rs->rn->settings.max_orphan_bytes),
 			   READ_ONCE(rdsx_net(&init_net)->settings.max_orphan_bytes));
 
+	/* All the namespaces that a user makes have one floor, which is that user's. */
+	if (rs->rn->net->user_ns != &init_user_ns)
+		used = atomic_long_read(&rs->rn->share->parent->used[RDSX_RES_ORPHANS]);
 	if (used <= limit >> RDSX_ORPHANS_FLOOR_SHIFT)
 		return false;
 	if (conn && min(used, READ_ONCE(conn->tx.orphan_bytes)) > limit / 4)

@@ -9,14 +9,14 @@
  */
 #include "conn.h"
 
-static void rdsx_park_set_word(struct rdsx_conn *conn, unsigned int index, u64 word)
+/* Return: the bits that have cleared. */
+static u64 rdsx_park_set_word(struct rdsx_conn *conn, unsigned int index, u64 word)
 {
-	u64 old = le64_to_cpu(conn->peer_cong_map[index]), cleared;
+	u64 old = le64_to_cpu(conn->peer_cong_map[index]);
 
 	WRITE_ONCE(conn->peer_cong_map[index], cpu_to_le64(word));
 	WRITE_ONCE(conn->peer_congested, conn->peer_congested + hweight64(word) - hweight64(old));
-	for (cleared = old & ~word; cleared; cleared &= cleared - 1)
-		rdsx_cong_wake(conn->rn, conn->peer_cong_map, false, index * 64 + __ffs64(cleared));
+	return old & ~word;
 }
 
 static void rdsx_park_set_congested(struct rdsx_txq *tx, struct rdsx_port_queue *queue, bool on)
@@ -33,8 +33,12 @@ static void rdsx_park_set_congested(struct rdsx_txq *tx, struct rdsx_port_queue 
 	rdsx_segment_release(tx, rdsx_dgram_first(&queue->flow.dgrams));
 }
 
-/* Stores a word of the peer's congestion map, which must have been allocated. */
-void rdsx_park_store_word(struct rdsx_conn *conn, unsigned int index, u64 word)
+/*
+ * Stores a word of the peer's congestion map, which must have been allocated.
+ *
+ * Return: the bits that have cleared, whose senders the caller must wake.
+ */
+u64 rdsx_park_store_word(struct rdsx_conn *conn, unsigned int index, u64 word)
 {
 	u64 old = le64_to_cpu(conn->peer_cong_map[index]), kept = 0;
 
@@ -48,7 +52,7 @@ void rdsx_park_store_word(struct rdsx_conn *conn, unsigned int index, u64 word)
 		rdsx_park_set_congested(&conn->tx, queue, word & bit);
 		kept |= bit;
 	}
-	rdsx_park_set_word(conn, index, word | kept);
+	return rdsx_park_set_word(conn, index, word | kept);
 }
 
 static struct rdsx_port_queue *rdsx_park_create(struct rdsx_txq *tx, u16 port)
@@ -89,8 +93,9 @@ static void rdsx_park_count(struct rdsx_conn *conn, struct rdsx_port_queue *queu
 /* Parks an unsent datagram whose port's bit is set. Return: false if memory ran out. */
 bool rdsx_park(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 {
-	struct rdsx_port_queue *queue = xa_load(&conn->tx.parked, dgram->hdr.dport) ?:
-					rdsx_park_create(&conn->tx, dgram->hdr.dport);
+	u16 port = rdsx_dgram_port(dgram);
+	struct rdsx_port_queue *queue = xa_load(&conn->tx.parked, port) ?:
+					rdsx_park_create(&conn->tx, port);
 
 	if (!queue)
 		return false;
@@ -102,7 +107,7 @@ bool rdsx_park(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 /* Parks an unsent datagram ahead of its port's others. Return: false if there are none. */
 bool rdsx_park_first(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 {
-	struct rdsx_port_queue *queue = xa_load(&conn->tx.parked, dgram->hdr.dport);
+	struct rdsx_port_queue *queue = xa_load(&conn->tx.parked, rdsx_dgram_port(dgram));
 
 	if (!queue)
 		return false;
@@ -117,7 +122,7 @@ bool rdsx_park_first(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 void rdsx_park_remove(struct rdsx_conn *conn, const struct rdsx_dgram *dgram)
 {
 	struct rdsx_txq *tx = &conn->tx;
-	u16 port = dgram->hdr.dport;
+	u16 port = rdsx_dgram_port(dgram);
 	struct rdsx_port_queue *queue = xa_load(&tx->parked, port);
 
 	queue->bytes -= rdsx_dgram_space(dgram);
@@ -126,9 +131,12 @@ void rdsx_park_remove(struct rdsx_conn *conn, const struct rdsx_dgram *dgram)
 	if (queue->bytes)
 		return;
 
-	if (!queue->congested)
-		rdsx_park_set_word(conn, port / 64,
-				   le64_to_cpu(conn->peer_cong_map[port / 64]) & ~BIT_ULL(port % 64));
+	if (!queue->congested) {
+		u64 word = le64_to_cpu(conn->peer_cong_map[port / 64]) & ~BIT_ULL(port % 64);
+
+		rdsx_cong_wake(conn->rn, conn->peer_cong_map, false,
+			       rdsx_park_set_word(conn, port / 64, word));
+	}
 	rdsx_flow_stop(tx, &queue->flow);
 	xa_erase(&tx->parked, port);
 	kfree(queue);

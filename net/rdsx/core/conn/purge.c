@@ -27,8 +27,7 @@ static void rdsx_purge_port(struct rdsx_sock_peer *sp, int port)
 
 	spin_lock_bh(&conn->lock);
 	list_for_each_entry(dgram, &sp->dgrams, tx.sp_node) {
-		if (port != RDSX_ANY_PORT &&
-		    port != (dgram->has_ctx ? dgram->tx.ctx->port : dgram->hdr.dport))
+		if (port != RDSX_ANY_PORT && port != rdsx_dgram_port(dgram))
 			continue;
 		rdsx_quiesce_add(conn, dgram);
 		list_move_tail(&dgram->node, &gone);

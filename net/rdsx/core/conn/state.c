@@ -181,7 +181,7 @@ static void rdsx_conn_close(struct rdsx_conn *conn)
 	bool worked = link->up && time_after(jiffies, link->since + HZ);
 
 	if (link->up)
-		rdsx_monitor_link_down(conn);
+		rdsx_monitor_link_down(link);
 	rdsx_conn_update_reachable(link);
 	rdsx_conn_report(conn, link);
 	rdsx_conn_set_state(link, RDSX_CONN_DOWN);

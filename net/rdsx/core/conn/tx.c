@@ -54,7 +54,7 @@ static noinline struct rdsx_dgram *rdsx_tx_select(struct rdsx_link *link)
 			return NULL;
 		}
 		if (!dgram->hdr.seq && dgram->tx.state != RDSX_TX_PARKED &&
-		    rdsx_cong_map_test(conn->peer_cong_map, dgram->hdr.dport)) {
+		    rdsx_cong_map_test(conn->peer_cong_map, rdsx_dgram_port(dgram))) {
 			if (rdsx_park(conn, dgram))
 				continue;
 			rdsx_conn_wake_at(conn, jiffies + RDSX_MEMORY_RETRY);

@@ -67,6 +67,7 @@ struct rdsx_dgram *rdsx_zerocopy_copy(const struct rdsx_dgram *dgram)
 		return NULL;
 	}
 	ctx->ext = dgram->tx.ctx->ext;
+	ctx->port = dgram->tx.ctx->port;
 	rdsx_tx_ctx_attach(ctx, copy);
 	return copy;
 }

@@ -13,40 +13,45 @@ static void rdsx_cong_wake_sock(struct rdsx_sock *rs, u64 refused)
 		rs->sk.sk_data_ready(&rs->sk);
 }
 
+/* The ports of one map have 64 buckets, one for each bit of a mask. */
 static struct hlist_head *rdsx_cong_bucket(struct rdsx_net *rn, const __le64 *cong_map, u16 port)
 {
-	return &rn->blocked[hash_long((unsigned long)cong_map + port, HASH_BITS(rn->blocked))];
+	u32 index = hash_ptr(cong_map, HASH_BITS(rn->blocked)) + port % 64;
+
+	return &rn->blocked[index % HASH_SIZE(rn->blocked)];
 }
 
-static void rdsx_cong_port_cleared(struct rdsx_sock *rs, bool loopback, u16 port)
+static void rdsx_cong_ports_cleared(struct rdsx_sock *rs, bool loopback, u64 ports)
 {
 	struct rdsx_port_wait *wait = &rs->port_waits[loopback];
-	u64 mask = RDS_CONG_MONITOR_MASK(port);
 
-	if (!(wait->waiting & mask))
+	if (!(wait->waiting & ports))
 		return;
-	rdsx_cong_wake_sock(rs, wait->refused & mask);
-	wait->refused &= ~mask;
-	wait->waiting &= ~mask;
+	rdsx_cong_wake_sock(rs, wait->refused & ports);
+	wait->refused &= ~ports;
+	wait->waiting &= ~ports;
 	if (!wait->waiting && !rs->port_waits[!loopback].waiting)
 		hlist_del_init(&rs->blocked_node);
 }
 
 /*
- * Wakes the sockets that wait for @port of @cong_map. One that waits for several ports has
- * only their mask modulo 64, so it may be woken in vain.
+ * Wakes the sockets that wait for @ports of @cong_map, which is a mask modulo 64. One that
+ * waits for several ports has only such a mask too, so it may be woken in vain.
  */
-void rdsx_cong_wake(struct rdsx_net *rn, const __le64 *cong_map, bool loopback, u16 port)
+void rdsx_cong_wake(struct rdsx_net *rn, const __le64 *cong_map, bool loopback, u64 ports)
 {
 	struct hlist_node *next;
 	struct rdsx_sock *rs;
+	u64 left;
 
 	spin_lock_bh(&rn->blocked_lock);
-	hlist_for_each_entry_safe(rs, next, rdsx_cong_bucket(rn, cong_map, port), blocked_node)
-		if (rs->wait_map == cong_map && rs->wait_port == port)
-			rdsx_cong_port_cleared(rs, loopback, port);
+	for (left = ports; left; left &= left - 1)
+		hlist_for_each_entry_safe(rs, next, rdsx_cong_bucket(rn, cong_map, __ffs64(left)),
+					  blocked_node)
+			if (rs->wait_map == cong_map && !rdsx_cong_map_test(cong_map, rs->wait_port))
+				rdsx_cong_ports_cleared(rs, loopback, ports);
 	hlist_for_each_entry_safe(rs, next, &rn->blocked_many, blocked_node)
-		rdsx_cong_port_cleared(rs, loopback, port);
+		rdsx_cong_ports_cleared(rs, loopback, ports);
 	spin_unlock_bh(&rn->blocked_lock);
 }
 
@@ -170,7 +175,7 @@ void rdsx_cong_set_port(struct rdsx_sock *rs, bool congested)
 		return;
 	}
 	clear_bit_le(rs->port, laddr->cong_map);
-	rdsx_cong_wake(rs->rn, laddr->cong_map, true, rs->port);
+	rdsx_cong_wake(rs->rn, laddr->cong_map, true, RDS_CONG_MONITOR_MASK(rs->port));
 	list_for_each_entry_safe(watcher, next, &rs->cong_watchers, node) {
 		list_del(&watcher->node);
 		watcher->changed(watcher, rs->port, false);

@@ -1,9 +1,54 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Charging a socket's unread datagrams to its share and to its memory cgroup. The charge is
- * in whole pages, so that most small datagrams touch no shared counter. Callers hold rx_lock.
+ * Charging a socket's unread datagrams to its user and to its memory cgroup. The charge is in
+ * whole pages, so that most small datagrams touch no shared counter. rx_lock protects it.
  */
 #include "sock.h"
+
+static struct mem_cgroup *rdsx_sock_memcg(const struct rdsx_sock *rs)
+{
+#ifdef CONFIG_MEMCG
+	return rs->sk.sk_memcg;
+#else
+	return NULL;
+#endif
+}
+
+/* Finds the shares of a new socket. */
+int rdsx_rcvbuf_init(struct rdsx_sock *rs)
+{
+	rs->share = rdsx_share_of_current(rs->rn);
+	if (!rs->share)
+		return -ENOMEM;
+	if (!rdsx_sock_memcg(rs))
+		return 0;
+	rs->memcg_share = rdsx_share_of_memcg(rdsx_sock_memcg(rs));
+	if (rs->memcg_share)
+		return 0;
+	rdsx_share_put(rs->share);
+	return -ENOMEM;
+}
+
+void rdsx_rcvbuf_exit(struct rdsx_sock *rs)
+{
+	rdsx_share_put(rs->memcg_share);
+	rdsx_share_put(rs->share);
+}
+
+/*
+ * Some kernels grant SO_RESERVE_MEM to any protocol that has memory accounting. Lowering the
+ * option would then uncharge all of sk_forward_alloc, our charge included. So a reservation
+ * is undone before the socket's lock is released.
+ */
+void rdsx_rcvbuf_unreserve(struct rdsx_sock *rs)
+{
+	if (likely(!rs->sk.sk_reserved_mem))
+		return;
+	spin_lock_bh(&rs->rx_lock);
+	__sk_mem_reclaim(&rs->sk, rs->sk.sk_reserved_mem);
+	WRITE_ONCE(rs->sk.sk_reserved_mem, 0);
+	spin_unlock_bh(&rs->rx_lock);
+}
 
 /*
  * What a congested socket gains may fill only half of each limit. A stopped reader thus
@@ -14,12 +59,14 @@
 bool rdsx_rcvbuf_fits(const struct rdsx_sock *rs, size_t truesize)
 {
 	size_t total = rs->rx_truesize + truesize;
+	long more = total - rs->rx_charged;
 
 	if (rs->rx_congested &&
 	    total > rs->rx_cong_truesize + READ_ONCE(rs->rn->settings.max_overrun_bytes))
 		return false;
-	return total <= rs->rx_charged ||
-	       rdsx_share_fits(rs->share, RDSX_RES_RECV, total - rs->rx_charged, rs->rx_congested);
+	return more <= 0 ||
+	       (rdsx_share_fits(rs->share, RDSX_RES_RECV, more, rs->rx_congested) &&
+		rdsx_share_fits(rs->memcg_share, RDSX_RES_RECV, more, rs->rx_congested));
 }
 
 /* If the cgroup refuses a charge, the next change tries again. */
@@ -39,12 +86,14 @@ static void rdsx_rcvbuf_settle_memcg(struct rdsx_sock *rs)
 void rdsx_rcvbuf_settle(struct rdsx_sock *rs)
 {
 	size_t charge = rs->rx_closed ? 0 : PAGE_ALIGN(rs->rx_truesize + 1);
+	long more = charge - rs->rx_charged;
 
 	lockdep_assert_held(&rs->rx_lock);
-	rdsx_share_add(rs->share, RDSX_RES_RECV, charge - rs->rx_charged);
+	rdsx_share_add(rs->share, RDSX_RES_RECV, more);
 	rs->rx_charged = charge;
-	if (!rdsx_sock_memcg(rs))
+	if (!rs->memcg_share)
 		return;
+	rdsx_share_add(rs->memcg_share, RDSX_RES_RECV, more);
 	do
 		rdsx_rcvbuf_settle_memcg(rs);
 	while (rs->rx_memcg_charged > charge);

@@ -52,7 +52,8 @@ union rdsx_rx_trace {
 struct rdsx_sock {
 	struct sock		sk;
 	struct rdsx_net		*rn;
-	struct rdsx_share	*share;
+	struct rdsx_share	*share;		/* of the user who made it */
+	struct rdsx_share	*memcg_share;	/* NULL in the root cgroup */
 
 	/* Changed under the socket lock. Setting @laddr publishes @port and @transport. */
 	struct rdsx_laddr	*laddr;
@@ -98,7 +99,7 @@ struct rdsx_sock {
 	size_t			rx_bytes;
 	size_t			rx_count;
 	size_t			rx_truesize;
-	size_t			rx_charged;	/* to @share, in whole pages */
+	size_t			rx_charged;	/* to both shares, in whole pages */
 	size_t			rx_memcg_charged;
 	size_t			rx_cong_truesize;	/* when the port became congested */
 	size_t			rx_low_truesize;	/* the port clears only under this */
@@ -138,15 +139,6 @@ static inline void rdsx_rx_batch_count(struct rdsx_rx_batch *batch, const struct
 static inline struct rdsx_sock *rdsx_sk(const struct sock *sk)
 {
 	return container_of(sk, struct rdsx_sock, sk);
-}
-
-static inline struct mem_cgroup *rdsx_sock_memcg(const struct rdsx_sock *rs)
-{
-#ifdef CONFIG_MEMCG
-	return rs->sk.sk_memcg;
-#else
-	return NULL;
-#endif
 }
 
 /* Return: the socket's local address, or NULL if the socket is not bound. */
@@ -244,11 +236,14 @@ bool rdsx_sock_all_acked(const struct rdsx_sock *rs);
 size_t rdsx_sock_unacked_bytes(const struct rdsx_sock *rs);
 
 /* rcvbuf.c */
+int rdsx_rcvbuf_init(struct rdsx_sock *rs);
+void rdsx_rcvbuf_exit(struct rdsx_sock *rs);
+void rdsx_rcvbuf_unreserve(struct rdsx_sock *rs);
 bool rdsx_rcvbuf_fits(const struct rdsx_sock *rs, size_t truesize);
 void rdsx_rcvbuf_settle(struct rdsx_sock *rs);
 
 /* cong.c */
-void rdsx_cong_wake(struct rdsx_net *rn, const __le64 *cong_map, bool loopback, u16 port);
+void rdsx_cong_wake(struct rdsx_net *rn, const __le64 *cong_map, bool loopback, u64 ports);
 bool rdsx_cong_await(struct rdsx_sock *rs, const __le64 *cong_map, bool loopback, u16 port,
 		     bool report);
 void rdsx_cong_report(struct rdsx_sock *rs, u64 ports);
