@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a link does when a socket may hold no more, and how segments are joined. */
+#include <linux/poll.h>
+
 #include "mock.h"
 
 /* The second datagram congests the port, and two more are taken. */
@@ -144,17 +146,41 @@ static void peer_without_acks_loses_nothing(struct kunit *test)
 	drain(test, other, 1);
 }
 
-static void empty_socket_takes_a_datagram_past_the_host_limit(struct kunit *test)
+static void retry(struct kunit *test)
+{
+	u64 seq;
+
+	KUNIT_EXPECT_EQ(test, mock_next_control(test, &seq), RDSX_CONTROL_RNR);
+	mock_control(test, RDSX_FRAME_CONTROL, RDSX_CONTROL_RETRY, 0);
+}
+
+static int congested_ports(struct kunit *test)
 {
 	__be16 port;
 
+	return rdsx_tx_cong_ports(mock_link(test), &port, 1);
+}
+
+static void reader_gets_one_datagram_at_a_time_past_the_host_limit(struct kunit *test)
+{
+	struct socket *sock = mock_sock(test);
+
 	mock_set(test, "max_recv_bytes", 0);
 	mock_connect(test, MOCK_RDSX);
-	KUNIT_EXPECT_EQ(test, mock_deliver(test, MOCK_PORT, 1, SZ_8K, 0), 1);
-	KUNIT_EXPECT_EQ(test, mock_deliver(test, MOCK_PORT, 2, SZ_8K, 0), 0);
-	KUNIT_EXPECT_EQ(test, rdsx_tx_cong_ports(mock_link(test), &port, 1), 1);
-	KUNIT_EXPECT_EQ(test, mock_recv(test, mock_sock(test)), SZ_8K);
-	KUNIT_EXPECT_EQ(test, rdsx_tx_cong_ports(mock_link(test), &port, 1), 0);
+	/* Nothing shows yet that the socket is read. */
+	KUNIT_EXPECT_EQ(test, mock_deliver(test, MOCK_PORT, 1, SZ_16K, 0), 0);
+	KUNIT_EXPECT_EQ(test, congested_ports(test), 1);
+	retry(test);
+	KUNIT_EXPECT_TRUE(test, sock->ops->poll(NULL, sock, NULL) & EPOLLIN);
+	KUNIT_EXPECT_EQ(test, mock_recv(test, sock), -EAGAIN);
+	KUNIT_EXPECT_FALSE(test, sock->ops->poll(NULL, sock, NULL) & EPOLLIN);
+	KUNIT_EXPECT_EQ(test, congested_ports(test), 0);
+
+	KUNIT_EXPECT_EQ(test, mock_deliver(test, MOCK_PORT, 2, SZ_16K, 0), 2);
+	KUNIT_EXPECT_EQ(test, mock_deliver(test, MOCK_PORT, 3, SZ_16K, 0), 0);
+	KUNIT_EXPECT_EQ(test, congested_ports(test), 1);
+	KUNIT_EXPECT_EQ(test, mock_recv(test, sock), SZ_16K);
+	KUNIT_EXPECT_EQ(test, congested_ports(test), 0);
 }
 
 static u64 segment(struct kunit *test, u64 seq, u8 bits, u32 offset, u32 len)
@@ -188,15 +214,12 @@ static void segments_are_joined_by_slot(struct kunit *test)
 
 static void segments_outlast_a_refusal_of_the_last(struct kunit *test)
 {
-	u64 seq;
-
 	prepare(test, MOCK_RDSX);
 	mock_deliver(test, MOCK_PORT, 1, LIMIT + 1, 0);
 	segment(test, 2, RDSX_SEGMENT_FIRST, 0, SZ_8K);
 	KUNIT_EXPECT_EQ(test, segment(test, 3, RDSX_SEGMENT_LAST, SZ_8K, 1), 0);
-	KUNIT_EXPECT_EQ(test, mock_next_control(test, &seq), RDSX_CONTROL_RNR);
 	KUNIT_EXPECT_EQ(test, mock_recv(test, mock_sock(test)), LIMIT + 1);
-	mock_control(test, RDSX_FRAME_CONTROL, RDSX_CONTROL_RETRY, 0);
+	retry(test);
 	KUNIT_EXPECT_EQ(test, segment(test, 4, RDSX_SEGMENT_LAST, SZ_8K, 1), 4);
 	KUNIT_EXPECT_EQ(test, mock_recv(test, mock_sock(test)), SZ_8K + 1);
 }
@@ -233,7 +256,7 @@ static struct kunit_case refuse_cases[] = {
 	KUNIT_CASE(plain_peer_is_reset_when_the_port_clears),
 	KUNIT_CASE(older_peer_is_reset_when_the_limit_rises),
 	KUNIT_CASE(peer_without_acks_loses_nothing),
-	KUNIT_CASE(empty_socket_takes_a_datagram_past_the_host_limit),
+	KUNIT_CASE(reader_gets_one_datagram_at_a_time_past_the_host_limit),
 	KUNIT_CASE(segments_are_joined_by_slot),
 	KUNIT_CASE(segments_outlast_a_refusal_of_the_last),
 	KUNIT_CASE(bad_segments_fail_the_link),

@@ -7,13 +7,14 @@ static bool rdsx_sock_ports_cleared(struct rdsx_sock *rs)
 	return READ_ONCE(rs->ports_cleared) && READ_ONCE(rs->cong_monitor);
 }
 
-/* Return: whether a blocking recvmsg() has something to return. */
+/* Return: whether a blocking recvmsg() has something to return, or to fetch. */
 static bool rdsx_recv_ready(struct rdsx_sock *rs)
 {
 	struct rdsx_sock_rdma *rdma = rdsx_sock_rdma(rs);
 
-	return READ_ONCE(rs->rx_count) || rdsx_sock_ports_cleared(rs) ||
-	       !list_empty(&rs->peer_events) || (rdma && READ_ONCE(rdma->statuses_new));
+	return READ_ONCE(rs->rx_count) || READ_ONCE(rs->rx_starved) ||
+	       rdsx_sock_ports_cleared(rs) || !list_empty(&rs->peer_events) ||
+	       (rdma && READ_ONCE(rdma->statuses_new));
 }
 
 bool rdsx_sock_readable(struct rdsx_sock *rs)
@@ -134,6 +135,7 @@ static struct rdsx_dgram *rdsx_recv_next(struct rdsx_sock *rs, struct msghdr *ms
 		dgram = has_data ? rdsx_rcvq_take(rs, peek) : NULL;
 		if (dgram)
 			break;
+		rdsx_rcvq_ask(rs);
 		rdsx_cong_retried(rs, U64_MAX);
 		if (!timeout)
 			return rdsx_recv_zc_cookies(rs, msg, peek) ? NULL : ERR_PTR(-EAGAIN);

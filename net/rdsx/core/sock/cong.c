@@ -174,6 +174,7 @@ void rdsx_cong_set_port(struct rdsx_sock *rs, bool congested)
 		set_bit_le(rs->port, laddr->cong_map);
 		return;
 	}
+	WRITE_ONCE(rs->rx_starved, false);
 	clear_bit_le(rs->port, laddr->cong_map);
 	rdsx_cong_wake(rs->rn, laddr->cong_map, true, RDS_CONG_MONITOR_MASK(rs->port));
 	list_for_each_entry_safe(watcher, next, &rs->cong_watchers, node) {

@@ -11,6 +11,9 @@
 /* A reader gives its charge back in steps of this size, and when its queue is empty. */
 #define RDSX_UNCHARGE_STEP	max(SZ_128K, 4 * PAGE_SIZE)
 
+/* A socket counts as being read for this long, which lets a peer reconnect and send again. */
+#define RDSX_READER_TIMEOUT	(4 * HZ)
+
 static bool rdsx_rcvq_over_limit(const struct rdsx_sock *rs, size_t bytes, size_t count)
 {
 	u32 limit = rdsx_recv_limit(rs);
@@ -65,11 +68,22 @@ static void rdsx_rcvq_count(struct rdsx_sock *rs, size_t count, size_t bytes, si
 }
 
 /*
- * Queues the datagrams of @batch one by one, until the socket refuses one. An empty queue
- * takes any datagram, so a socket that is read gets its data however short memory is.
- *
- * Return: how many were queued.
+ * An empty queue takes a datagram however short memory is, so that others' unread data cannot
+ * starve a reader. Many idle sockets would pass any limit that way, so one that has not been
+ * read lately takes only a small datagram. For a larger one it polls readable, until
+ * rdsx_rcvq_ask().
  */
+static bool rdsx_rcvq_has_room(struct rdsx_sock *rs, const struct rdsx_dgram *dgram)
+{
+	if (rdsx_rcvbuf_fits(rs, dgram->truesize))
+		return true;
+	if (rs->rx_count)
+		return false;
+	return dgram->truesize <= 2 * PAGE_SIZE ||
+	       (rs->rx_read_at && time_before(jiffies, rs->rx_read_at + RDSX_READER_TIMEOUT));
+}
+
+/* Queues the datagrams of @batch until the socket refuses one. Return: how many were queued. */
 static size_t rdsx_rcvq_add_each(struct rdsx_sock *rs, struct rdsx_rx_batch *batch)
 {
 	struct rdsx_sock_rdma *rdma = rdsx_sock_rdma(rs);
@@ -77,8 +91,10 @@ static size_t rdsx_rcvq_add_each(struct rdsx_sock *rs, struct rdsx_rx_batch *bat
 	size_t count = 0;
 
 	list_for_each_entry_safe(dgram, next, &batch->dgrams, node) {
-		if (rs->rx_count && !rdsx_rcvbuf_fits(rs, dgram->truesize)) {
+		if (!rdsx_rcvq_has_room(rs, dgram)) {
 			rdsx_rcvq_congest(rs, rs->rx_truesize / 2);
+			if (!rs->rx_count)
+				WRITE_ONCE(rs->rx_starved, true);
 			if (!batch->force)
 				break;
 		}
@@ -116,10 +132,9 @@ static int rdsx_rcvq_add(struct rdsx_sock *rs, struct rdsx_rx_batch *batch)
 	congested = rs->rx_congested;
 	spin_unlock(&rs->rx_lock);
 
-	if (likely(count)) {
-		rdsx_count_add(rs->rn, RECV_QUEUED, count);
+	rdsx_count_add(rs->rn, RECV_QUEUED, count);
+	if (likely(count) || READ_ONCE(rs->rx_starved))
 		rs->sk.sk_data_ready(&rs->sk);
-	}
 	return congested;
 }
 
@@ -175,6 +190,7 @@ struct rdsx_dgram *rdsx_rcvq_take(struct rdsx_sock *rs, bool peek)
 		rdsx_dgram_get(dgram);
 	} else if (dgram) {
 		list_del(&dgram->node);
+		rs->rx_read_at = jiffies;
 		rs->rx_bytes -= dgram->hdr.len;
 		rs->rx_truesize -= dgram->truesize;
 		WRITE_ONCE(rs->rx_count, rs->rx_count - 1);
@@ -200,11 +216,24 @@ void rdsx_rcvq_return(struct rdsx_sock *rs, struct rdsx_dgram *dgram)
 	rs->sk.sk_data_ready(&rs->sk);
 }
 
+/* The user has looked for data. If the empty socket has refused some, this fetches it. */
+void rdsx_rcvq_ask(struct rdsx_sock *rs)
+{
+	if (likely(!READ_ONCE(rs->rx_starved)))
+		return;
+	spin_lock_bh(&rs->rx_lock);
+	rs->rx_read_at = jiffies;
+	if (rs->rx_starved && !rs->rx_count)
+		rdsx_cong_set_port(rs, false);
+	spin_unlock_bh(&rs->rx_lock);
+}
+
 u32 rdsx_rcvq_next_len(struct rdsx_sock *rs)
 {
 	struct rdsx_dgram *dgram;
 	u32 len;
 
+	rdsx_rcvq_ask(rs);
 	spin_lock_bh(&rs->rx_lock);
 	dgram = list_first_entry_or_null(&rs->rx_queue, struct rdsx_dgram, node);
 	len = dgram ? dgram->hdr.len : 0;

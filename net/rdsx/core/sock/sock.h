@@ -105,7 +105,9 @@ struct rdsx_sock {
 	size_t			rx_low_truesize;	/* the port clears only under this */
 	u32			rx_limit;	/* the receive limit at its last change */
 	bool			rx_congested;
+	bool			rx_starved;	/* it has refused with an empty queue */
 	bool			rx_closed;
+	unsigned long		rx_read_at;	/* in jiffies; 0 for never */
 	struct list_head	cong_watchers;
 	struct list_head	sock_peers;	/* one for each connection that it has sent on */
 	struct list_head	peer_events;	/* rdsx_sock_peers with unread events */
@@ -265,6 +267,7 @@ void rdsx_rcvq_limits_changed(struct rdsx_sock *rs);
 bool rdsx_deliver(struct rdsx_laddr *laddr, u16 port, struct rdsx_rx_batch *batch);
 struct rdsx_dgram *rdsx_rcvq_take(struct rdsx_sock *rs, bool peek);
 void rdsx_rcvq_return(struct rdsx_sock *rs, struct rdsx_dgram *dgram);
+void rdsx_rcvq_ask(struct rdsx_sock *rs);
 u32 rdsx_rcvq_next_len(struct rdsx_sock *rs);
 void rdsx_rcvq_close(struct rdsx_sock *rs);
 
