@@ -60,6 +60,12 @@ settings() {
 	set_fabric roce frame_size 4144 max_send_wr 8 && set_fabric iwarp frame_size 4144 max_send_wr 8
 }
 
+segments() {
+	on_all set_core fair_queueing 1 && stream roce 2 1 -n 2 -s 64K
+	set -- $?
+	on_all set_core fair_queueing 0 && rdsx-drive reset "$(addr roce 1)" && return "$1"
+}
+
 # provoke FUNCTION: something that reaches a site outside the data path. It may
 # fail, but must work when it is done again.
 provoke() {
@@ -79,6 +85,11 @@ provoke() {
 	rdsx_info*) rdsx-info -c && rdsx-info -d ;;
 	rdsx_laddr*) rdsx-ping -q -c 1 -I "127.0.0.$((++serial))" 127.0.0.1 ;;
 	rdsx_conn_*) rdsx-ping -q -c 1 -W "$PATIENCE" -Q $((++serial)) "$(addr roce 2)" ;;
+	rdsx_share_net_init) unshare -n true ;;
+	rdsx_share*) rdsx-ping -q -c 1 127.0.0.1 ;;
+	rdsx_cong_await) socket_cases roce congestion.ends_under_half ;;
+	rdsx_park*) socket_cases roce park.holds_up_no_other_port ;;
+	rdsx_txq_set_fair | rdsx_reassembly*) segments ;;
 	rdsx_sock_peer*) socket_cases roce peer.dead_peer_blocks_no_other ;;
 	rdsx_sock_rdma* | rdsx_pin* | rdsx_mr* | rdsx_notifier* | rdsx_tx_ctx* | rdsx_verbs_wr_chain* | \
 		rdsx_verbs_post_empty_write | rdsx_verbs_siw*)
@@ -92,7 +103,7 @@ provoke() {
 survives() {
 	local fabric
 
-	# A connection allocates its peer's congestion map once, and earlier traffic may have done so.
+	# A connection allocates each congestion map once, and earlier traffic may have done so.
 	if [[ $2 == rdsx_cong_map* ]]; then
 		fresh_rdsx && on_all settings || return
 	fi

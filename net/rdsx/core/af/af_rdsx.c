@@ -163,6 +163,7 @@ static int rdsx_create(struct net *net, struct socket *sock, int protocol, int k
 
 	rs->transport = RDSX_TRANS_UNSET;
 	seqlock_init(&rs->peer_lock);
+	INIT_LIST_HEAD(&rs->cong_waiters);
 	init_waitqueue_head(&rs->rx_wait);
 	spin_lock_init(&rs->rx_lock);
 	INIT_LIST_HEAD(&rs->rx_queue);

@@ -70,26 +70,38 @@ static int rdsx_send_waited(struct rdsx_send *send, long left)
 	return 0;
 }
 
-static int rdsx_send_wait_port(struct rdsx_send *send, const __le64 *cong_map)
+static int rdsx_send_sleep_on_port(struct rdsx_send *send, const __le64 *cong_map)
 {
+	DEFINE_WAIT_FUNC(wait, woken_wake_function);
 	struct rdsx_sock *rs = send->rs;
-	u16 port = send->to.port;
-	long left;
+	long left = send->timeout;
+	int err;
 
-	if (likely(!rdsx_cong_map_test(cong_map, port)))
-		return 0;
-	if (!send->timeout) {
-		if (!rdsx_cong_await(rs, cong_map, send->loopback, port, true))
-			return 0;
-		rdsx_count(rs->rn, CONG_SEND_ERROR);
-		return -ENOBUFS;
-	}
 	rdsx_count(rs->rn, CONG_SEND_BLOCKED);
 	rdsx_sock_flush(rs);
-	left = wait_event_interruptible_timeout(*sk_sleep(&rs->sk),
-						!rdsx_cong_await(rs, cong_map, send->loopback, port,
-								 false), send->timeout);
-	return rdsx_send_waited(send, left);
+	add_wait_queue(sk_sleep(&rs->sk), &wait);
+	while ((err = rdsx_cong_await(rs, cong_map, send->to.port, false)) == -ENOBUFS && left &&
+	       !signal_pending(current))
+		left = wait_woken(&wait, TASK_INTERRUPTIBLE, left);
+	remove_wait_queue(sk_sleep(&rs->sk), &wait);
+	if (err == -ENOBUFS)
+		return left ? sock_intr_errno(send->timeout) : -ETIMEDOUT;
+	send->timeout = max(left, 1L);
+	return err;
+}
+
+static int rdsx_send_wait_port(struct rdsx_send *send, const __le64 *cong_map)
+{
+	int err;
+
+	if (likely(!rdsx_cong_map_test(cong_map, send->to.port)))
+		return 0;
+	if (send->timeout)
+		return rdsx_send_sleep_on_port(send, cong_map);
+	err = rdsx_cong_await(send->rs, cong_map, send->to.port, true);
+	if (err == -ENOBUFS)
+		rdsx_count(send->rs->rn, CONG_SEND_ERROR);
+	return err;
 }
 
 static int rdsx_send_wait_space(struct rdsx_send *send)

@@ -108,7 +108,6 @@ struct rdsx_net {
 	/* The sockets that wait for a congested port. The lock also protects their masks. */
 	spinlock_t		blocked_lock;
 	DECLARE_HASHTABLE(blocked, 7);		/* by map and port */
-	struct hlist_head	blocked_many;	/* those that wait for several */
 
 	struct ctl_table	*sysctl_table;
 	struct ctl_table_header	*sysctl;

@@ -176,7 +176,7 @@ static int rdsx_cong_map_stored(const struct rdsx_cong_map_update *update)
 	struct rdsx_conn *conn = update->conn;
 
 	if (update->cleared)
-		rdsx_cong_wake(conn->rn, conn->peer_cong_map, false, update->cleared);
+		rdsx_cong_wake(conn->rn, conn->peer_cong_map, update->cleared);
 	if (!update->err)
 		trace_rdsx_peer_congestion(&conn->tuple, update->congested);
 	return update->err;

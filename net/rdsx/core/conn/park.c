@@ -134,8 +134,7 @@ void rdsx_park_remove(struct rdsx_conn *conn, const struct rdsx_dgram *dgram)
 	if (!queue->congested) {
 		u64 word = le64_to_cpu(conn->peer_cong_map[port / 64]) & ~BIT_ULL(port % 64);
 
-		rdsx_cong_wake(conn->rn, conn->peer_cong_map, false,
-			       rdsx_park_set_word(conn, port / 64, word));
+		rdsx_cong_wake(conn->rn, conn->peer_cong_map, rdsx_park_set_word(conn, port / 64, word));
 	}
 	rdsx_flow_stop(tx, &queue->flow);
 	xa_erase(&tx->parked, port);

@@ -2,6 +2,16 @@
 /* Port congestion: announcing that of a local port, and waking senders when a port clears. */
 #include "sock.h"
 
+/* A socket that waits for one port of one map. rn->blocked_lock protects it. */
+struct rdsx_cong_waiter {
+	struct hlist_node	node;		/* in rn->blocked */
+	struct list_head	sock_node;
+	struct rdsx_sock	*rs;
+	const __le64		*cong_map;
+	u16			port;
+	bool			refused;	/* a send has failed with ENOBUFS */
+};
+
 /* Wakes the socket's blocked senders. @refused has the cleared ports that had caused ENOBUFS. */
 static void rdsx_cong_wake_sock(struct rdsx_sock *rs, u64 refused)
 {
@@ -21,68 +31,66 @@ static struct hlist_head *rdsx_cong_bucket(struct rdsx_net *rn, const __le64 *co
 	return &rn->blocked[index % HASH_SIZE(rn->blocked)];
 }
 
-static void rdsx_cong_ports_cleared(struct rdsx_sock *rs, bool loopback, u64 ports)
+static void rdsx_cong_waiter_free(struct rdsx_cong_waiter *waiter)
 {
-	struct rdsx_port_wait *wait = &rs->port_waits[loopback];
-
-	if (!(wait->waiting & ports))
-		return;
-	rdsx_cong_wake_sock(rs, wait->refused & ports);
-	wait->refused &= ~ports;
-	wait->waiting &= ~ports;
-	if (!wait->waiting && !rs->port_waits[!loopback].waiting)
-		hlist_del_init(&rs->blocked_node);
+	hlist_del(&waiter->node);
+	list_del(&waiter->sock_node);
+	kfree(waiter);
 }
 
-/*
- * Wakes the sockets that wait for @ports of @cong_map, which is a mask modulo 64. One that
- * waits for several ports has only such a mask too, so it may be woken in vain.
- */
-void rdsx_cong_wake(struct rdsx_net *rn, const __le64 *cong_map, bool loopback, u64 ports)
+/* Wakes the sockets that wait for the ports that have cleared, which are @ports modulo 64. */
+void rdsx_cong_wake(struct rdsx_net *rn, const __le64 *cong_map, u64 ports)
 {
+	struct rdsx_cong_waiter *waiter;
 	struct hlist_node *next;
-	struct rdsx_sock *rs;
-	u64 left;
 
 	spin_lock_bh(&rn->blocked_lock);
-	for (left = ports; left; left &= left - 1)
-		hlist_for_each_entry_safe(rs, next, rdsx_cong_bucket(rn, cong_map, __ffs64(left)),
-					  blocked_node)
-			if (rs->wait_map == cong_map && !rdsx_cong_map_test(cong_map, rs->wait_port))
-				rdsx_cong_ports_cleared(rs, loopback, ports);
-	hlist_for_each_entry_safe(rs, next, &rn->blocked_many, blocked_node)
-		rdsx_cong_ports_cleared(rs, loopback, ports);
+	for (; ports; ports &= ports - 1) {
+		struct hlist_head *bucket = rdsx_cong_bucket(rn, cong_map, __ffs64(ports));
+
+		hlist_for_each_entry_safe(waiter, next, bucket, node) {
+			if (waiter->cong_map != cong_map || rdsx_cong_map_test(cong_map, waiter->port))
+				continue;
+			rdsx_cong_wake_sock(waiter->rs,
+					    waiter->refused ? RDS_CONG_MONITOR_MASK(waiter->port) : 0);
+			rdsx_cong_waiter_free(waiter);
+		}
+	}
 	spin_unlock_bh(&rn->blocked_lock);
 }
 
-static void rdsx_cong_block(struct rdsx_sock *rs, const __le64 *cong_map, u16 port)
+/* Finds the socket's waiter for a port. If there is none, *@spare becomes it, unless NULL. */
+static struct rdsx_cong_waiter *rdsx_cong_waiter(struct rdsx_sock *rs, const __le64 *cong_map,
+						 u16 port, struct rdsx_cong_waiter **spare)
 {
-	if (hlist_unhashed(&rs->blocked_node)) {
-		rs->wait_map = cong_map;
-		rs->wait_port = port;
-		hlist_add_head(&rs->blocked_node, rdsx_cong_bucket(rs->rn, cong_map, port));
-	} else if (rs->wait_map && (rs->wait_map != cong_map || rs->wait_port != port)) {
-		rs->wait_map = NULL;
-		hlist_del(&rs->blocked_node);
-		hlist_add_head(&rs->blocked_node, &rs->rn->blocked_many);
-	}
+	struct rdsx_cong_waiter *waiter;
+
+	list_for_each_entry(waiter, &rs->cong_waiters, sock_node)
+		if (waiter->cong_map == cong_map && waiter->port == port)
+			return waiter;
+	waiter = *spare;
+	if (!waiter)
+		return NULL;
+	*spare = NULL;
+	*waiter = (struct rdsx_cong_waiter) { .rs = rs, .cong_map = cong_map, .port = port };
+	hlist_add_head(&waiter->node, rdsx_cong_bucket(rs->rn, cong_map, port));
+	list_add(&waiter->sock_node, &rs->cong_waiters);
+	return waiter;
 }
 
 /**
  * rdsx_cong_await - test a port, and have the socket woken when the port clears
  * @rs: the sending socket
  * @cong_map: the destination's congestion map
- * @loopback: @cong_map belongs to a local address, and is not a copy from a peer
  * @port: the destination port
  * @report: the send is about to fail with ENOBUFS, so the user must be told when to retry
  *
- * Return: whether the port is congested.
+ * Context: May sleep.
+ * Return: 0 if the port is clear, -ENOBUFS if it is congested, or -ENOMEM.
  */
-bool rdsx_cong_await(struct rdsx_sock *rs, const __le64 *cong_map, bool loopback, u16 port,
-		     bool report)
+int rdsx_cong_await(struct rdsx_sock *rs, const __le64 *cong_map, u16 port, bool report)
 {
-	struct rdsx_port_wait *wait = &rs->port_waits[loopback];
-	struct rdsx_net *rn = rs->rn;
+	struct rdsx_cong_waiter *waiter = NULL, *spare = kmalloc(sizeof(*spare), GFP_KERNEL_ACCOUNT);
 	bool congested;
 
 	/*
@@ -91,16 +99,17 @@ bool rdsx_cong_await(struct rdsx_sock *rs, const __le64 *cong_map, bool loopback
 	 * under that lock means that either we see the bit clear or the waker finds us, so
 	 * no wake-up is lost.
 	 */
-	spin_lock_bh(&rn->blocked_lock);
+	spin_lock_bh(&rs->rn->blocked_lock);
 	congested = rdsx_cong_map_test(cong_map, port);
-	if (congested) {
-		rdsx_cong_block(rs, cong_map, port);
-		wait->waiting |= RDS_CONG_MONITOR_MASK(port);
-		if (report)
-			wait->refused |= RDS_CONG_MONITOR_MASK(port);
-	}
-	spin_unlock_bh(&rn->blocked_lock);
-	return congested;
+	if (congested)
+		waiter = rdsx_cong_waiter(rs, cong_map, port, &spare);
+	if (waiter)
+		waiter->refused |= report;
+	spin_unlock_bh(&rs->rn->blocked_lock);
+	kfree(spare);
+	if (!congested)
+		return 0;
+	return waiter ? -ENOBUFS : -ENOMEM;
 }
 
 /* Wakes the senders that RDSX_PEER_SNDBUF has blocked. Sends to @ports failed with ENOBUFS. */
@@ -156,8 +165,11 @@ void rdsx_cong_forget_polled(struct rdsx_sock *rs, u64 ports)
 
 void rdsx_cong_remove_socket(struct rdsx_sock *rs)
 {
+	struct rdsx_cong_waiter *waiter, *next;
+
 	spin_lock_bh(&rs->rn->blocked_lock);
-	hlist_del_init(&rs->blocked_node);
+	list_for_each_entry_safe(waiter, next, &rs->cong_waiters, sock_node)
+		rdsx_cong_waiter_free(waiter);
 	spin_unlock_bh(&rs->rn->blocked_lock);
 }
 
@@ -176,7 +188,7 @@ void rdsx_cong_set_port(struct rdsx_sock *rs, bool congested)
 	}
 	WRITE_ONCE(rs->rx_starved, false);
 	clear_bit_le(rs->port, laddr->cong_map);
-	rdsx_cong_wake(rs->rn, laddr->cong_map, true, RDS_CONG_MONITOR_MASK(rs->port));
+	rdsx_cong_wake(rs->rn, laddr->cong_map, RDS_CONG_MONITOR_MASK(rs->port));
 	list_for_each_entry_safe(watcher, next, &rs->cong_watchers, node) {
 		list_del(&watcher->node);
 		watcher->changed(watcher, rs->port, false);

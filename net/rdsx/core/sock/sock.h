@@ -37,12 +37,6 @@ struct rdsx_laddr {
 	struct rcu_head		rcu;
 };
 
-/* The congested ports that a socket waits for, as masks of port numbers modulo 64. */
-struct rdsx_port_wait {
-	u64	waiting;
-	u64	refused;	/* the subset that caused ENOBUFS */
-};
-
 /* SO_RDS_MSG_RXPATH_LATENCY, as one word that is 0 for off. */
 union rdsx_rx_trace {
 	struct rds_rx_trace_so	so;
@@ -84,10 +78,7 @@ struct rdsx_sock {
 	struct rdsx_conn	*batched;
 
 	/* rn->blocked_lock protects these. */
-	struct hlist_node	blocked_node;
-	const __le64		*wait_map;	/* NULL if it waits for several ports */
-	u16			wait_port;
-	struct rdsx_port_wait	port_waits[2];	/* [0] remote, [1] loopback */
+	struct list_head	cong_waiters;	/* one for each congested port that it awaits */
 	u64			ports_cleared;	/* refused ports that have since cleared */
 	u64			ports_polled;	/* the subset that a poll has reported */
 
@@ -245,9 +236,8 @@ bool rdsx_rcvbuf_fits(const struct rdsx_sock *rs, size_t truesize);
 void rdsx_rcvbuf_settle(struct rdsx_sock *rs);
 
 /* cong.c */
-void rdsx_cong_wake(struct rdsx_net *rn, const __le64 *cong_map, bool loopback, u64 ports);
-bool rdsx_cong_await(struct rdsx_sock *rs, const __le64 *cong_map, bool loopback, u16 port,
-		     bool report);
+void rdsx_cong_wake(struct rdsx_net *rn, const __le64 *cong_map, u64 ports);
+int rdsx_cong_await(struct rdsx_sock *rs, const __le64 *cong_map, u16 port, bool report);
 void rdsx_cong_report(struct rdsx_sock *rs, u64 ports);
 u64 rdsx_cong_take_cleared(struct rdsx_sock *rs);
 bool rdsx_cong_poll(struct rdsx_sock *rs);
