@@ -65,6 +65,7 @@ RDSX_CASE(silent_keeps_order_with_parked)
 	struct pair pair = open_connected_pair();
 	char *memory = new_memory(PAGE), *values = new_memory(PAGE);
 	__u64 cookie = share(&pair, memory, PAGE, 0);
+	union address silent = with_port(pair.rx.name, 1);
 	long parked = read_counter("send_parked");
 	int count;
 
@@ -78,15 +79,16 @@ RDSX_CASE(silent_keeps_order_with_parked)
 		size_t length = count % 2 ? 0 : 2 * LIMIT;
 
 		values[count] = count + 1;
-		if (try_send_control(pair.tx.fd, pair.rx.name, payload(0, length), length, MSG_DONTWAIT,
+		if (try_send_control(pair.tx.fd, pair.rx.name, payload(0, length), length,
+				     MSG_DONTWAIT,
 				     ONE_CONTROL(RDS_CMSG_RDMA_ARGS, &args, sizeof(args))) < 0)
 			break;
 	}
 	settle(&pair);
 	for (int i = 0; i < count; i += 2)
 		expect_datagram(pair.rx.fd, pair.tx.name, 0, 2 * LIMIT);
-	WAIT_UNTIL(!count_queued(RDS_INFO_SEND_MESSAGES, pair.tx.name, with_port(pair.rx.name, 1)) &&
-		   !count_queued(RDS_INFO_RETRANS_MESSAGES, pair.tx.name, with_port(pair.rx.name, 1)));
+	WAIT_UNTIL(!count_queued(RDS_INFO_SEND_MESSAGES, pair.tx.name, silent) &&
+		   !count_queued(RDS_INFO_RETRANS_MESSAGES, pair.tx.name, silent));
 	note("%d WRITEs, %ld parked", count, read_counter("send_parked") - parked);
 	EXPECT_EQ(memory[0], count);
 }

@@ -120,10 +120,11 @@ struct rdsx_info_txq {
 /* A datagram that has no sequence number yet is listed with the one that it is likely to get. */
 static void rdsx_info_queued(struct rdsx_dgram *dgram, void *arg)
 {
+	bool sent = dgram->tx.state == RDSX_TX_SENT;
 	struct rdsx_dgram_hdr hdr = dgram->hdr;
 	struct rdsx_info_txq *list = arg;
 
-	if (hdr.segment || (dgram->tx.state == RDSX_TX_SENT) != list->sent)
+	if (hdr.segment || sent != list->sent)
 		return;
 	hdr.seq = hdr.seq ?: list->next_seq++;
 	rdsx_info_dgram(list->buf, &hdr, &list->conn->tuple, hdr.sport, hdr.dport);

@@ -288,9 +288,10 @@ static int rdsx_send_remote(struct rdsx_send *send, const struct rdsx_conn_key *
 			return PTR_ERR(sp);
 	}
 	err = rdsx_send_check_orphans(rs, sp->conn);
-	if (!err)
-		err = unlikely(options) ? rdsx_send_prepare_with_options(send, sp) :
-					  rdsx_send_prepare(send, rdsx_conn_peer_cong_map(sp->conn));
+	if (!err && unlikely(options))
+		err = rdsx_send_prepare_with_options(send, sp);
+	else if (!err)
+		err = rdsx_send_prepare(send, rdsx_conn_peer_cong_map(sp->conn));
 	if (!err)
 		rdsx_send_commit(send, sp);
 	rdsx_conn_put(sp->conn);

@@ -115,11 +115,11 @@ EXPORT_SYMBOL_GPL(rdsx_tx_cong_ports);
 
 static bool rdsx_cong_map_copy(struct rdsx_dgram *dgram, const void *cong_map)
 {
+	const void *zeroes = page_address(ZERO_PAGE(0));
 	u32 offset;
 
 	for (offset = 0; offset < RDSX_CONG_MAP_BYTES; offset += SZ_4K)
-		if (rdsx_dgram_append(dgram, cong_map ? cong_map + offset : page_address(ZERO_PAGE(0)),
-				      SZ_4K) < SZ_4K)
+		if (rdsx_dgram_append(dgram, cong_map ? cong_map + offset : zeroes, SZ_4K) < SZ_4K)
 			return false;
 	return true;
 }

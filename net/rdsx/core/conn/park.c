@@ -44,8 +44,9 @@ u64 rdsx_park_store_word(struct rdsx_conn *conn, unsigned int index, u64 word)
 
 	lockdep_assert_held(&conn->lock);
 	for (; old; old &= old - 1) {
-		struct rdsx_port_queue *queue = xa_load(&conn->tx.parked, index * 64 + __ffs64(old));
-		u64 bit = BIT_ULL(__ffs64(old));
+		u16 port = index * 64 + __ffs64(old);
+		struct rdsx_port_queue *queue = xa_load(&conn->tx.parked, port);
+		u64 bit = BIT_ULL(port % 64);
 
 		if (!queue)
 			continue;
@@ -132,9 +133,10 @@ void rdsx_park_remove(struct rdsx_conn *conn, const struct rdsx_dgram *dgram)
 		return;
 
 	if (!queue->congested) {
-		u64 word = le64_to_cpu(conn->peer_cong_map[port / 64]) & ~BIT_ULL(port % 64);
+		u64 word = le64_to_cpu(conn->peer_cong_map[port / 64]), bit = BIT_ULL(port % 64);
 
-		rdsx_cong_wake(conn->rn, conn->peer_cong_map, rdsx_park_set_word(conn, port / 64, word));
+		rdsx_park_set_word(conn, port / 64, word & ~bit);
+		rdsx_cong_wake(conn->rn, conn->peer_cong_map, bit);
 	}
 	rdsx_flow_stop(tx, &queue->flow);
 	xa_erase(&tx->parked, port);

@@ -81,7 +81,8 @@ static bool rdsx_rewind_suspects(const struct rdsx_rewind *rewind, const struct 
 	unsigned int i;
 
 	for (i = 0; i < rewind->nr_suspects; i++)
-		if (rewind->suspects[i].port == ctx->port || rewind->suspects[i].rkey == ctx->ops->rkey)
+		if (rewind->suspects[i].port == ctx->port ||
+		    rewind->suspects[i].rkey == ctx->ops->rkey)
 			return true;
 	return false;
 }
@@ -123,7 +124,8 @@ static void rdsx_rewind_sort(struct rdsx_dgram *dgram, void *arg)
 	if (dgram->hdr.segment || dgram->hdr.sport == RDSX_PORT_RESERVED) {
 		list_move_tail(&dgram->node, &rewind->internal);
 	} else if (rdsx_dgram_has_rdma_ops(dgram) &&
-		   (ctx->started || rdsx_dgram_is_orphan(dgram) || rdsx_rewind_suspects(rewind, ctx))) {
+		   (ctx->started || rdsx_dgram_is_orphan(dgram) ||
+		    rdsx_rewind_suspects(rewind, ctx))) {
 		ctx->status = RDS_RDMA_DROPPED;
 		list_move_tail(&dgram->node, &rewind->failed);
 	}

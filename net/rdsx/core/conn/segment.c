@@ -26,7 +26,8 @@ bool rdsx_segment_prepare(struct rdsx_link *link, struct rdsx_dgram *dgram)
 	struct rdsx_fair *fair = link->conn->tx.fair;
 	unsigned int slot = ffz(fair->slots);
 
-	if (dgram->tx.slot || dgram->hdr.len <= fair->quantum || !rdsx_segment_possible(link, dgram))
+	if (dgram->tx.slot || dgram->hdr.len <= fair->quantum ||
+	    !rdsx_segment_possible(link, dgram))
 		return true;
 	if (slot == RDSX_SEGMENT_SLOTS)
 		return false;
@@ -73,7 +74,7 @@ void rdsx_segment_undo(struct rdsx_txq *tx, const struct rdsx_dgram *segment)
 		tx->fair->offsets[slot] -= min(tx->fair->offsets[slot], segment->hdr.len);
 }
 
-/* Frees the slot of @dgram, if it has one. Should it be sent again, it starts from its beginning. */
+/* Frees the slot of @dgram, if it has one. If it is sent again, it starts afresh. */
 void rdsx_segment_release(struct rdsx_txq *tx, struct rdsx_dgram *dgram)
 {
 	if (!dgram || !dgram->tx.slot)

@@ -126,9 +126,10 @@ void rdsx_sock_peers_visit(struct rdsx_sock *rs, void (*visit)(struct rdsx_sock_
  */
 void rdsx_sock_peers_close(struct rdsx_sock *rs, void (*visit)(struct rdsx_sock_peer *sp))
 {
+	struct rdsx_sock_peer *sp;
+
 	spin_lock_bh(&rs->rx_lock);
-	while (!list_empty(&rs->sock_peers)) {
-		struct rdsx_sock_peer *sp = list_first_entry(&rs->sock_peers, typeof(*sp), sock_node);
+	while ((sp = list_first_entry_or_null(&rs->sock_peers, typeof(*sp), sock_node))) {
 		struct rdsx_conn *conn = sp->conn;
 
 		list_del_init(&sp->sock_node);

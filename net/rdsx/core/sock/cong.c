@@ -49,10 +49,11 @@ void rdsx_cong_wake(struct rdsx_net *rn, const __le64 *cong_map, u64 ports)
 		struct hlist_head *bucket = rdsx_cong_bucket(rn, cong_map, __ffs64(ports));
 
 		hlist_for_each_entry_safe(waiter, next, bucket, node) {
-			if (waiter->cong_map != cong_map || rdsx_cong_map_test(cong_map, waiter->port))
+			u16 port = waiter->port;
+
+			if (waiter->cong_map != cong_map || rdsx_cong_map_test(cong_map, port))
 				continue;
-			rdsx_cong_wake_sock(waiter->rs,
-					    waiter->refused ? RDS_CONG_MONITOR_MASK(waiter->port) : 0);
+			rdsx_cong_wake_sock(waiter->rs, waiter->refused ? BIT_ULL(port % 64) : 0);
 			rdsx_cong_waiter_free(waiter);
 		}
 	}
@@ -90,7 +91,8 @@ static struct rdsx_cong_waiter *rdsx_cong_waiter(struct rdsx_sock *rs, const __l
  */
 int rdsx_cong_await(struct rdsx_sock *rs, const __le64 *cong_map, u16 port, bool report)
 {
-	struct rdsx_cong_waiter *waiter = NULL, *spare = kmalloc(sizeof(*spare), GFP_KERNEL_ACCOUNT);
+	struct rdsx_cong_waiter *spare = kmalloc(sizeof(*spare), GFP_KERNEL_ACCOUNT);
+	struct rdsx_cong_waiter *waiter = NULL;
 	bool congested;
 
 	/*

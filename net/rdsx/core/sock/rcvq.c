@@ -194,7 +194,8 @@ struct rdsx_dgram *rdsx_rcvq_take(struct rdsx_sock *rs, bool peek)
 		rs->rx_bytes -= dgram->hdr.len;
 		rs->rx_truesize -= dgram->truesize;
 		WRITE_ONCE(rs->rx_count, rs->rx_count - 1);
-		if (rs->rx_charged - rs->rx_truesize > (rs->rx_count ? RDSX_UNCHARGE_STEP : PAGE_SIZE))
+		if (rs->rx_charged - rs->rx_truesize >
+		    (rs->rx_count ? RDSX_UNCHARGE_STEP : PAGE_SIZE))
 			rdsx_rcvbuf_settle(rs);
 		if (unlikely(rs->rx_congested) && rs->rx_bytes < limit / 2 &&
 		    rs->rx_count < rdsx_dgram_limit(limit) / 2 &&
