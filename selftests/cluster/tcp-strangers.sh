@@ -106,6 +106,31 @@ flood_by_reconnecting() {
 		is on 2 counter recv_queued -lt $((before + 150))
 }
 
+# Peers connect from addresses of their own, and then a stranger from one address, until node 2
+# drops the stranger's first stream. Only then do the peers send a header, and each is greeted.
+slow_peers() {
+	header 1 0 0 00050005 00 >/run/header && python3 -I -S -c "
+import _socket, select
+def connect(source):
+    stream = _socket.socket()
+    stream.settimeout($PATIENCE)
+    stream.bind((source, 0))
+    stream.connect(('$LIVE', 16385))
+    return stream
+peers = [connect('10.20.0.%d' % (1 + i)) for i in range($CALLERS_MAX + 32)]
+strangers = [connect('10.20.1.1') for i in range($CALLERS_MAX + 2)]
+assert select.select(strangers[:1], [], [], $PATIENCE)[0]
+header = open('/run/header', 'rb').read()
+for peer in peers:
+    peer.send(header)
+assert all(peer.recv(1) for peer in peers)"
+}
+
+# route_slow_peers add|delete
+route_slow_peers() {
+	ip route "$1" local 10.20.0.0/16 dev lo && on 2 ip route "$1" 10.20.0.0/16 via "$(addr tcp 1)"
+}
+
 with_tcp
 check "the modules load" fresh_rdsx || finish
 check "traffic starts" start_traffic tcp -d 1 -s 0-2K || finish
@@ -138,4 +163,8 @@ check "a plain peer that connects again and again gets no more memory than the l
 check "the rest is counted as lost" is on 2 counter recv_drop_abandoned -gt 100
 check "nothing that we sent on those streams is kept" \
 	wait_for 10 on 2 eval "! rdsx-info -s -t | grep -F $ASIDE"
+
+route_slow_peers add
+check "peers that are slow to send a header outlast each other, and a stranger's crowd" slow_peers
+route_slow_peers delete
 finish
