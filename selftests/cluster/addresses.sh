@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Addresses that are new, on a VLAN, in a VRF, or behind NAT.
+# Addresses that are new, on a VLAN, in a VRF, behind NAT, or of no concern to RDMA.
 # shellcheck source=selftests/faults.sh
 . "$(dirname "$0")/../faults.sh"
 # shellcheck source=selftests/bind/bind.sh
@@ -19,6 +19,35 @@ delete_vlan() {
 }
 
 link_local_traffic() { stress -c 3 -s 100 "fe80::1%$1" "fe80::2%$1"; }
+
+listens_on() { rdma resource show cm_id | grep LISTEN | grep -F " $1:"; }
+
+# No socket is bound to the address, so only the kernel's events can bring its listener about.
+new_vlan_listens() {
+	ip -batch - <<<"link add link $(netdev "$1") name vlan8 up type vlan id 8
+		address add 10.9.0.1/24 dev vlan8" || return
+	wait_for 10 listens_on 10.9.0.1
+	set -- $?
+	ip link delete vlan8 && wait_for 10 fails listens_on 10.9.0.1 && return "$1"
+}
+
+# Each try to listen on an address destroys a CM ID if it fails. The listener of the last
+# address shows that the tries have begun.
+tries_after_flap() {
+	local tracing=/sys/kernel/tracing event=events/rdma_cma/cm_id_destroy/enable i
+
+	: >$tracing/trace && echo 1 >$tracing/$event || return
+	{
+		echo "link add unrelated up type dummy"
+		for ((i = 1; i <= 200; i++)); do
+			echo "address add 10.10.0.$i/32 dev unrelated"
+		done
+		echo $'link set unrelated down\nlink set unrelated up'
+		echo "address add 10.9.1.1/32 dev iwarp0"
+	} | ip -batch - && wait_for 10 listens_on 10.9.1.1 >/dev/null && grep -c cm_id_destroy $tracing/trace
+	echo 0 >$tracing/$event
+	ip -batch - <<<$'link delete unrelated\naddress delete 10.9.1.1/32 dev iwarp0'
+}
 
 add_vrf() {
 	ip -batch - <<<"link add blue up type vrf table 7
@@ -70,6 +99,10 @@ for fabric in iwarp tcp; do
 	check "$fabric: and the parent's" link_local_traffic "$dev"
 	on_all delete_vlan "$dev"
 done
+
+check "roce: a new VLAN's address gets a listener, and loses it" new_vlan_listens roce
+check "iwarp: so does one there" new_vlan_listens iwarp
+check "200 addresses of a netdev without RDMA are not tried" is tries_after_flap -lt 100
 
 check "a VRF" add_vrf
 check "a bind in it names the cause" blames_vrf 10.7.0.1

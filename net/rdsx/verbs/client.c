@@ -4,6 +4,12 @@
 
 static struct ib_client rdsx_client;
 
+static void rdsx_verbs_device_event(struct ib_event_handler *handler, struct ib_event *event)
+{
+	if (event->event == IB_EVENT_GID_CHANGE)
+		rdsx_verbs_listen_device_changed();
+}
+
 static int rdsx_verbs_device_add(struct ib_device *ib_dev)
 {
 	struct rdsx_device *dev;
@@ -29,7 +35,9 @@ static int rdsx_verbs_device_add(struct ib_device *ib_dev)
 	ib_set_client_data(ib_dev, &rdsx_client, dev);
 
 	rdsx_verbs_device_insert(dev);
-	rdsx_verbs_listen_add_device();
+	INIT_IB_EVENT_HANDLER(&dev->event_handler, ib_dev, rdsx_verbs_device_event);
+	ib_register_event_handler(&dev->event_handler);
+	rdsx_verbs_listen_device_changed();
 	return 0;
 }
 
@@ -44,6 +52,7 @@ static void rdsx_verbs_device_remove(struct ib_device *ib_dev, void *data)
 	struct rdsx_device *dev = data;
 
 	rdsx_verbs_device_unlink(dev);
+	ib_unregister_event_handler(&dev->event_handler);
 	rdsx_verbs_listen_remove_device(ib_dev);
 	rdsx_verbs_device_wait_links(dev);
 	rdsx_verbs_mrs_remove_device(dev);

@@ -104,6 +104,7 @@ struct rdsx_device {
 	struct list_head	node;
 	struct list_head	links;
 	unsigned int		nr_links;
+	struct ib_event_handler	event_handler;
 
 	spinlock_t		mrs_lock;	/* protects @mrs */
 	struct list_head	mrs;

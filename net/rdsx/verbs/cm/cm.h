@@ -36,11 +36,16 @@ void rdsx_verbs_connect_start(struct rdsx_verbs_link *vl);
 void rdsx_verbs_connect_advance(struct rdsx_verbs_link *vl);
 void rdsx_verbs_connect_end(struct rdsx_verbs_link *vl);
 
+/* netdev.c */
+bool rdsx_verbs_netdevs_contain(const struct net_device *netdev);
+bool rdsx_verbs_netdevs_walk(bool (*visit)(struct net_device *netdev));
+void rdsx_verbs_netdevs_exit(void);
+
 /* listen.c */
 void rdsx_verbs_listen_add_transport(struct rdsx_verbs_transport *vt);
 void rdsx_verbs_listen_remove_transport(struct rdsx_verbs_transport *vt);
 const struct ib_device *rdsx_verbs_listen_device(const struct in6_addr *addr, u32 scope);
-void rdsx_verbs_listen_add_device(void);
+void rdsx_verbs_listen_device_changed(void);
 void rdsx_verbs_listen_remove_device(const struct ib_device *ib_dev);
 int rdsx_verbs_listen_init(void);
 void rdsx_verbs_listen_exit(void);

@@ -13,8 +13,8 @@
 
 #define RDSX_BACKLOG		1024
 /*
- * An address reaches a device's GID table, or passes duplicate address detection, some time
- * after it appears, and no event reports that. So listening is retried at doubling intervals.
+ * An address may become usable only some time after it appears, as when it passes duplicate
+ * address detection. So listening is retried at doubling intervals.
  */
 #define RDSX_LISTEN_TRIES	10
 #define RDSX_LISTEN_DELAY	DIV_ROUND_UP(HZ, 50)
@@ -29,14 +29,16 @@ struct rdsx_listener {
 	unsigned int			tries;
 	struct rdsx_verbs_transport	*vt;
 	struct rdma_cm_id		*id;		/* NULL while not listening */
+	const struct ib_device		*ib_dev;	/* that of @id, for RCU readers */
+	struct rcu_head			rcu;
 };
 
 /*
  * Protects the listeners and rdsx_verbs_transports. rdma_destroy_id() runs under this lock
- * and waits for the CM handlers, so no CM handler may take it.
+ * and waits for the CM handlers, so no CM handler may take it. RCU suffices to find a listener.
  */
 static DEFINE_MUTEX(rdsx_listen_lock);
-static DEFINE_HASHTABLE(rdsx_listeners, 8);
+static DEFINE_HASHTABLE(rdsx_listeners, 10);
 static LIST_HEAD(rdsx_verbs_transports);
 /* Set after a change that may help the addresses that have used up their tries. */
 static atomic_t rdsx_listen_retry_all;
@@ -66,6 +68,7 @@ static int rdsx_verbs_listen_event(struct rdma_cm_id *id, struct rdma_cm_event *
 
 static void rdsx_verbs_listener_stop(struct rdsx_listener *listener)
 {
+	WRITE_ONCE(listener->ib_dev, NULL);
 	if (listener->id)
 		rdma_destroy_id(listener->id);
 	rdsx_rdma_addr_del(&listener->local);
@@ -88,11 +91,13 @@ static int rdsx_verbs_listener_start(struct rdsx_listener *listener,
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	err = rdma_listen(id, RDSX_BACKLOG);
-	if (err)
+	if (err) {
 		rdma_destroy_id(id);
-	else
-		listener->id = id;
-	return err;
+		return err;
+	}
+	listener->id = id;
+	WRITE_ONCE(listener->ib_dev, id->device);
+	return 0;
 }
 
 /* Return: how soon to try again, or MAX_JIFFY_OFFSET for not at all. */
@@ -131,16 +136,22 @@ static struct rdsx_listener *rdsx_verbs_listener_find(const struct in6_addr *add
 {
 	struct rdsx_listener *listener;
 
-	hash_for_each_possible(rdsx_listeners, listener, node, ipv6_addr_hash(addr))
+	hash_for_each_possible_rcu(rdsx_listeners, listener, node, ipv6_addr_hash(addr),
+				   lockdep_is_held(&rdsx_listen_lock))
 		if (ipv6_addr_equal(&listener->local.addr, addr) && listener->local.scope == scope)
 			break;
 	return listener;
 }
 
+static u32 rdsx_verbs_addr_scope(const struct in6_addr *addr, int ifindex)
+{
+	return ipv6_addr_type(addr) & IPV6_ADDR_LINKLOCAL ? ifindex : 0;
+}
+
 /* Return: false if memory ran out. */
 static bool rdsx_verbs_listen_scan_addr(const struct in6_addr *addr, int ifindex)
 {
-	u32 scope = ipv6_addr_type(addr) & IPV6_ADDR_LINKLOCAL ? ifindex : 0;
+	u32 scope = rdsx_verbs_addr_scope(addr, ifindex);
 	struct rdsx_listener *listener = rdsx_verbs_listener_find(addr, scope);
 
 	if (!listener) {
@@ -149,7 +160,7 @@ static bool rdsx_verbs_listen_scan_addr(const struct in6_addr *addr, int ifindex
 			return false;
 		listener->local.addr = *addr;
 		listener->local.scope = scope;
-		hash_add(rdsx_listeners, &listener->node, ipv6_addr_hash(addr));
+		hash_add_rcu(rdsx_listeners, &listener->node, ipv6_addr_hash(addr));
 	}
 	listener->scan_sum += ifindex;
 	return true;
@@ -186,23 +197,18 @@ static bool rdsx_verbs_listen_scan_ipv6(struct net_device *netdev)
 	return all;
 }
 
+static bool rdsx_verbs_listen_scan_netdev(struct net_device *netdev)
+{
+	bool all = rdsx_verbs_listen_scan_ipv4(netdev);
+
+	return rdsx_verbs_listen_scan_ipv6(netdev) && all;
+}
+
 /* Computes scan_sum for each address, and adds new listeners. Return: false if memory ran out. */
 static bool rdsx_verbs_listen_scan(void)
 {
-	struct net_device *netdev;
-	bool all = true;
-
-	if (list_empty(&rdsx_verbs_transports))
-		return true;
-	rcu_read_lock();
-	for_each_netdev_rcu(&init_net, netdev) {
-		if (netdev->flags & IFF_LOOPBACK)
-			continue;
-		all &= rdsx_verbs_listen_scan_ipv4(netdev);
-		all &= rdsx_verbs_listen_scan_ipv6(netdev);
-	}
-	rcu_read_unlock();
-	return all;
+	return list_empty(&rdsx_verbs_transports) ||
+	       rdsx_verbs_netdevs_walk(rdsx_verbs_listen_scan_netdev);
 }
 
 static void rdsx_verbs_listen_update(bool retry_all)
@@ -220,8 +226,8 @@ static void rdsx_verbs_listen_update(bool retry_all)
 						       listener->local.scope);
 		}
 		if (!listener->scan_sum) {
-			hash_del(&listener->node);
-			kfree(listener);
+			hash_del_rcu(&listener->node);
+			kfree_rcu(listener, rcu);
 			continue;
 		}
 		listener->ifindex_sum = listener->scan_sum;
@@ -266,28 +272,39 @@ void rdsx_verbs_listen_remove_transport(struct rdsx_verbs_transport *vt)
 	mutex_unlock(&rdsx_listen_lock);
 }
 
+static const struct ib_device *rdsx_verbs_listener_device(const struct in6_addr *addr, u32 scope)
+{
+	struct rdsx_listener *listener;
+	const struct ib_device *ib_dev;
+
+	rcu_read_lock();
+	listener = rdsx_verbs_listener_find(addr, scope);
+	ib_dev = listener ? READ_ONCE(listener->ib_dev) : NULL;
+	rcu_read_unlock();
+	return ib_dev;
+}
+
 /*
  * Return: the device of a local address, or NULL. The pointer holds no reference, so the
  * caller must pass it to rdsx_verbs_device_usable() before any other use.
  */
 const struct ib_device *rdsx_verbs_listen_device(const struct in6_addr *addr, u32 scope)
 {
-	struct rdsx_listener *listener;
-	const struct ib_device *ib_dev;
+	const struct ib_device *ib_dev = rdsx_verbs_listener_device(addr, scope);
 
-	mutex_lock(&rdsx_listen_lock);
-	listener = rdsx_verbs_listener_find(addr, scope);
+	if (likely(ib_dev))
+		return ib_dev;
 	/* A socket can bind to a new address before the next try is due. */
-	if (!listener || !listener->id) {
+	mutex_lock(&rdsx_listen_lock);
+	if (!rdsx_verbs_listener_device(addr, scope))
 		rdsx_verbs_listen_update(true);
-		listener = rdsx_verbs_listener_find(addr, scope);
-	}
-	ib_dev = listener && listener->id ? listener->id->device : NULL;
+	ib_dev = rdsx_verbs_listener_device(addr, scope);
 	mutex_unlock(&rdsx_listen_lock);
 	return ib_dev;
 }
 
-void rdsx_verbs_listen_add_device(void)
+/* A device is new, or its GID table has changed. */
+void rdsx_verbs_listen_device_changed(void)
 {
 	rdsx_verbs_listen_schedule(true);
 }
@@ -307,21 +324,48 @@ void rdsx_verbs_listen_remove_device(const struct ib_device *ib_dev)
 	rdsx_verbs_listen_schedule(true);
 }
 
-static int rdsx_verbs_address_changed(struct notifier_block *block, unsigned long event, void *data)
+static void rdsx_verbs_address_changed(const struct net_device *netdev,
+				       const struct in6_addr *addr, unsigned long event)
 {
-	rdsx_verbs_listen_schedule(event == NETDEV_UP);
+	if (rdsx_verbs_netdevs_contain(netdev)) {
+		rdsx_verbs_listen_schedule(event == NETDEV_UP);
+	} else if (event == NETDEV_DOWN && net_eq(dev_net(netdev), &init_net)) {
+		/* While this netdev had the address too, rdma_cm may have found only that. */
+		rcu_read_lock();
+		if (rdsx_verbs_listener_find(addr, rdsx_verbs_addr_scope(addr, netdev->ifindex)))
+			rdsx_verbs_listen_schedule(true);
+		rcu_read_unlock();
+	}
+}
+
+static int rdsx_verbs_ipv4_changed(struct notifier_block *block, unsigned long event, void *data)
+{
+	const struct in_ifaddr *ifa = data;
+	struct in6_addr addr;
+
+	ipv6_addr_set_v4mapped(ifa->ifa_local, &addr);
+	rdsx_verbs_address_changed(ifa->ifa_dev->dev, &addr, event);
+	return NOTIFY_DONE;
+}
+
+static int rdsx_verbs_ipv6_changed(struct notifier_block *block, unsigned long event, void *data)
+{
+	const struct inet6_ifaddr *ifa = data;
+
+	rdsx_verbs_address_changed(ifa->idev->dev, &ifa->addr, event);
 	return NOTIFY_DONE;
 }
 
 static int rdsx_verbs_netdev_changed(struct notifier_block *block, unsigned long event, void *data)
 {
-	if (event == NETDEV_UP || event == NETDEV_CHANGE || event == NETDEV_CHANGEUPPER)
+	if (event == NETDEV_REGISTER || event == NETDEV_UP || event == NETDEV_CHANGE ||
+	    event == NETDEV_CHANGEADDR || event == NETDEV_CHANGEUPPER)
 		rdsx_verbs_listen_schedule(true);
 	return NOTIFY_DONE;
 }
 
-static struct notifier_block rdsx_ipv4_notifier = { .notifier_call = rdsx_verbs_address_changed };
-static struct notifier_block rdsx_ipv6_notifier = { .notifier_call = rdsx_verbs_address_changed };
+static struct notifier_block rdsx_ipv4_notifier = { .notifier_call = rdsx_verbs_ipv4_changed };
+static struct notifier_block rdsx_ipv6_notifier = { .notifier_call = rdsx_verbs_ipv6_changed };
 static struct notifier_block rdsx_netdev_notifier = { .notifier_call = rdsx_verbs_netdev_changed };
 
 int rdsx_verbs_listen_init(void)
@@ -343,4 +387,5 @@ void rdsx_verbs_listen_exit(void)
 	unregister_inetaddr_notifier(&rdsx_ipv4_notifier);
 	unregister_netdevice_notifier_net(&init_net, &rdsx_netdev_notifier);
 	cancel_delayed_work_sync(&rdsx_listen_dwork);
+	rdsx_verbs_netdevs_exit();
 }
