@@ -103,7 +103,7 @@ struct rdsx_device {
 	unsigned int		max_inline;	/* lowered when the device refuses it */
 	struct list_head	node;
 	struct list_head	links;
-	unsigned int		nr_links;
+	unsigned int		nr_links;	/* of those, how many have come up */
 	struct ib_event_handler	event_handler;
 
 	spinlock_t		mrs_lock;	/* protects @mrs */
@@ -237,10 +237,10 @@ enum {
 
 /* A link's state in the connect limit, under rdsx_limit_lock in cm/limit.c. */
 struct rdsx_connect_limit {
-	struct list_head	node;
-	struct list_head	same_peer;	/* links that wait for the same peer */
-	bool			resolving;
-	bool			connecting;
+	struct rdsx_connect_peer	*peer;		/* only the work item writes this */
+	struct list_head		node;		/* on @peer's list while the link waits */
+	bool				resolving;
+	bool				connecting;
 };
 
 /* A link. Outside @tx, @rx and @credit, the connection's work item owns it. */
@@ -265,6 +265,7 @@ struct rdsx_verbs_link {
 	struct rdsx_wr_chains		chains;
 	struct task_struct		*connect_thread;
 	struct completion		connect_done;
+	unsigned long			connect_started;
 	struct rdma_conn_param		param;
 	struct rdsx_conn_priv		priv;		/* the parsed REQ, ours or the peer's */
 	u8				request[RDSX_PRIVATE_DATA_MAX];
@@ -305,6 +306,7 @@ void rdsx_verbs_sysctl_exit(struct rdsx_verbs_transport *vt);
 /* device.c */
 struct rdsx_device *rdsx_verbs_device_usable(const struct ib_device *ib_dev);
 bool rdsx_verbs_device_attach(struct rdsx_verbs_link *vl, const struct ib_device *ib_dev);
+void rdsx_verbs_device_link_up(struct rdsx_verbs_link *vl);
 void rdsx_verbs_device_detach(struct rdsx_verbs_link *vl,
 			      void (*last_visit)(struct rdsx_verbs_link *vl));
 void rdsx_verbs_device_visit_links(struct rdsx_device *dev,

@@ -39,12 +39,18 @@ bool rdsx_verbs_device_attach(struct rdsx_verbs_link *vl, const struct ib_device
 {
 	mutex_lock(&rdsx_devices_lock);
 	vl->dev = rdsx_verbs_device_find(ib_dev);
-	if (vl->dev) {
+	if (vl->dev)
 		list_add_tail(&vl->dev_node, &vl->dev->links);
-		WRITE_ONCE(vl->dev->nr_links, vl->dev->nr_links + 1);
-	}
 	mutex_unlock(&rdsx_devices_lock);
 	return vl->dev;
+}
+
+/* Intervals grow with nr_links, so attempts towards dead peers must not count in it. */
+void rdsx_verbs_device_link_up(struct rdsx_verbs_link *vl)
+{
+	mutex_lock(&rdsx_devices_lock);
+	WRITE_ONCE(vl->dev->nr_links, vl->dev->nr_links + 1);
+	mutex_unlock(&rdsx_devices_lock);
 }
 
 /* @last_visit runs under rdsx_devices_lock, so no other visit to the link can follow it. */
@@ -55,7 +61,8 @@ void rdsx_verbs_device_detach(struct rdsx_verbs_link *vl,
 		return;
 	mutex_lock(&rdsx_devices_lock);
 	last_visit(vl);
-	WRITE_ONCE(vl->dev->nr_links, vl->dev->nr_links - 1);
+	if (vl->link.up)
+		WRITE_ONCE(vl->dev->nr_links, vl->dev->nr_links - 1);
 	list_del_init_careful(&vl->dev_node);
 	mutex_unlock(&rdsx_devices_lock);
 	wake_up(&rdsx_device_released);

@@ -17,7 +17,8 @@ void rdsx_verbs_qp_drain(struct rdsx_verbs_link *vl);
 void rdsx_verbs_qp_destroy(struct rdsx_verbs_link *vl);
 
 /* limit.c */
-void rdsx_verbs_limit_acquire(struct rdsx_verbs_link *vl);
+int rdsx_verbs_limit_acquire(struct rdsx_verbs_link *vl);
+bool rdsx_verbs_limit_may_connect(struct rdsx_verbs_link *vl);
 void rdsx_verbs_limit_resolved(struct rdsx_verbs_link *vl);
 void rdsx_verbs_limit_release(struct rdsx_verbs_link *vl);
 

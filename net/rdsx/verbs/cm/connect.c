@@ -239,7 +239,8 @@ void rdsx_verbs_connect_start(struct rdsx_verbs_link *vl)
 	}
 	/* The link takes no port and no buffer until the connect limit lets it start. */
 	vl->phase = RDSX_PHASE_QUEUED;
-	rdsx_verbs_limit_acquire(vl);
+	if (rdsx_verbs_limit_acquire(vl))
+		rdsx_verbs_fail(vl, RDSX_REASON_NO_MEMORY);
 }
 
 static int rdsx_verbs_resolve_address(struct rdsx_verbs_link *vl)
@@ -299,6 +300,7 @@ static int rdsx_verbs_connect_thread_start(struct rdsx_verbs_link *vl)
 	if (IS_ERR(task))
 		return PTR_ERR(task);
 	vl->connect_thread = get_task_struct(task);
+	vl->connect_started = jiffies;
 	wake_up_process(task);
 	return 0;
 }
@@ -306,13 +308,17 @@ static int rdsx_verbs_connect_thread_start(struct rdsx_verbs_link *vl)
 /*
  * The connect thread gets time to finish, so that only a wait for a silent peer is
  * interrupted. With a live peer, kthread_stop() could close a TCP connection that the peer's
- * siw has yet to accept, and siw then destroys its listener.
+ * siw has yet to accept, and siw then destroys its listener. The time counts from the thread's
+ * start, so that attempts that have timed out hold no worker of the core's work queue.
  */
 static void rdsx_verbs_connect_thread_stop(struct rdsx_verbs_link *vl)
 {
+	unsigned long age = jiffies - vl->connect_started;
+
 	if (!vl->connect_thread)
 		return;
-	wait_for_completion_timeout(&vl->connect_done, RDSX_CONNECT_THREAD_GRACE);
+	if (age < RDSX_CONNECT_THREAD_GRACE)
+		wait_for_completion_timeout(&vl->connect_done, RDSX_CONNECT_THREAD_GRACE - age);
 	kthread_stop(vl->connect_thread);
 	put_task_struct(vl->connect_thread);
 	vl->connect_thread = NULL;
@@ -364,6 +370,7 @@ static void rdsx_verbs_connect_finish(struct rdsx_verbs_link *vl, const struct r
 
 	rdma_read_gids(vl->id, &vl->gids[0], &vl->gids[1]);
 	vl->sl = vl->id->route.path_rec ? vl->id->route.path_rec->sl : 0;
+	rdsx_verbs_device_link_up(vl);
 	vl->phase = RDSX_PHASE_RUNNING;
 	rdsx_link_up(&vl->link, vl->peer.incarnation);
 
@@ -410,8 +417,7 @@ static int rdsx_verbs_connect_step(struct rdsx_verbs_link *vl)
 {
 	switch (vl->phase) {
 	case RDSX_PHASE_QUEUED:
-		return rdsx_verbs_test_event(vl, RDSX_EVENT_MAY_CONNECT) ?
-		       rdsx_verbs_resolve_address(vl) : 0;
+		return rdsx_verbs_limit_may_connect(vl) ? rdsx_verbs_resolve_address(vl) : 0;
 	case RDSX_PHASE_ADDRESS:
 		return rdsx_verbs_test_event(vl, RDSX_EVENT_ADDRESS) ?
 		       rdsx_verbs_resolve_route(vl) : 0;

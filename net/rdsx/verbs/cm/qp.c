@@ -14,8 +14,6 @@ void rdsx_verbs_link_init(struct rdsx_verbs_link *vl)
 	spin_lock_init(&vl->tx.lock);
 	spin_lock_init(&vl->rx.lock);
 	INIT_LIST_HEAD(&vl->chains.posted);
-	INIT_LIST_HEAD(&vl->limit.node);
-	INIT_LIST_HEAD(&vl->limit.same_peer);
 }
 
 static void rdsx_verbs_qp_event(struct ib_event *event, void *context)

@@ -5,8 +5,8 @@
  * siw goes on reading an MR for a READ that it has begun to answer, even after the MR is
  * destroyed, and holds no reference to the pages. But a siw QP sends one message at a time.
  * So we hold the pages until each link of the device has completed a WR that was posted after
- * the MR's destruction. That happens in rounds: in each, every link posts a zero-length
- * WRITE.
+ * the MR's destruction. That happens in rounds: in each, every link whose QP has run posts a
+ * zero-length WRITE.
  */
 #include <linux/mm.h>
 #include <linux/wait_bit.h>
@@ -85,9 +85,19 @@ static void rdsx_verbs_siw_count_down(struct rdsx_device *dev)
 		rdsx_verbs_siw_schedule(dev);
 }
 
+/*
+ * A QP answers no READ before its connection is established, and a READ that comes later
+ * finds the MRs of this round gone. An acceptor's QP starts inside rdma_accept().
+ */
+static bool rdsx_verbs_siw_may_have_run(struct rdsx_verbs_link *vl)
+{
+	return vl->link.passive ? !!READ_ONCE(vl->qp) :
+				  test_bit(RDSX_EVENT_ESTABLISHED, &vl->events);
+}
+
 static void rdsx_verbs_siw_request_flush(struct rdsx_verbs_link *vl)
 {
-	if (!READ_ONCE(vl->qp))
+	if (!rdsx_verbs_siw_may_have_run(vl))
 		return;
 	atomic_inc(&vl->dev->siw_links);
 	set_bit(RDSX_EVENT_SIW_FLUSH, &vl->events);
