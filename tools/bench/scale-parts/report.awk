@@ -5,6 +5,10 @@ BEGIN {
 	heading["idle"] = "Kernel memory of an idle connection; node 1 connected"
 	heading["crowd"] = "All connections at once; counters are sums of both nodes"
 	heading["cost"] = "For each datagram, and memory; both ends in one guest"
+	heading["dead"] = "From a reset to the next echo, beside 1,000 dead peers"
+	heading["addresses"] = "Instructions for a call after a flap, and for its whole round"
+	heading["accept"] = "TCP peers that connect at once; a microsecond is 1,000 instructions"
+	SLOWDOWN_MAX = 2
 	IDLE_KIB_MAX = 512
 	GROWTH_MAX = 1.2
 }
@@ -53,6 +57,14 @@ function judge_cost(few, many) {
 	judge_growth(few, many, "bytes_each")
 }
 
+function judge_dead(name,    alone) {
+	alone = name
+	if (sub(/absent|silent/, "alone", alone) && cell[alone, "median_us"] > 0)
+		verdict(name " over alone",
+			sprintf("%.3f", cell[name, "median_us"] / cell[alone, "median_us"]) + 0,
+			SLOWDOWN_MAX)
+}
+
 END {
 	if (!case_count)
 		exit
@@ -61,4 +73,10 @@ END {
 	judge_idle("rdsx, was busy")
 	judge_cost("100 sockets", "10000 sockets")
 	judge_cost("128 connections", "1280 connections")
+	for (i = 1; i <= case_count; i++)
+		judge_dead(cases[i])
+	for (i = 1; i <= figure_count; i++)
+		judge_growth("1000 addresses", "10000 addresses", figures[i])
+	judge_growth("640 lower", "2560 lower", "us_each")
+	judge_growth("640 higher", "2560 higher", "us_each")
 }
