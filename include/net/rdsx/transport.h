@@ -17,6 +17,7 @@
 
 struct net;
 struct rdsx_conn;
+struct rdsx_connect_peer;
 struct rdsx_mr_ops;
 
 /* The control frames that the core wants a link to send, as bits of rdsx_link.due. */
@@ -30,6 +31,25 @@ enum {
 struct rdsx_silence {
 	unsigned long	last_probe;
 	unsigned int	intervals;
+};
+
+/* A transport's places for attempts to connect. The members from @ready on are the core's. */
+struct rdsx_connect_pool {
+	unsigned int		max_lookups;
+	unsigned int		max_connects;
+	bool			pace_retries;
+	struct list_head	ready;		/* the transport initialises it */
+	unsigned int		nr_lookups;
+	unsigned int		nr_connects;
+};
+
+/* A link's state in the connect limit. */
+struct rdsx_connect_limit {
+	struct rdsx_connect_pool	*pool;
+	struct rdsx_connect_peer	*peer;		/* only the work item writes this */
+	struct list_head		node;		/* on @peer's list while the link waits */
+	bool				resolving;
+	bool				connecting;
 };
 
 /**
@@ -60,6 +80,7 @@ struct rdsx_silence {
  * @since: when the link came up, in jiffies
  * @trans_node: on @trans->links
  * @req_node: on the connection's list of incoming connection requests
+ * @limit: see rdsx_link_limit_acquire()
  * @heartbeat: the state of rdsx_link_heartbeat()
  * @last_rx: when the last frame arrived, in jiffies. The transport writes this for every
  *	frame, so it is on a cache line that senders do not read.
@@ -90,6 +111,7 @@ struct rdsx_link {
 	unsigned long		since;
 	struct list_head	trans_node;
 	struct list_head	req_node;
+	struct rdsx_connect_limit limit;
 	struct rdsx_silence	heartbeat;
 	unsigned long		last_rx ____cacheline_aligned_in_smp;
 	unsigned long		last_ack;
@@ -215,6 +237,12 @@ void rdsx_link_wake(struct rdsx_link *link);
 void rdsx_link_wake_at(struct rdsx_link *link, unsigned long when);
 void rdsx_link_heartbeat(struct rdsx_link *link, unsigned long interval);
 u64 rdsx_link_incarnation(const struct rdsx_link *link);
+
+/* The connect limit. A link that has called the first must call the last by its ->close(). */
+int rdsx_link_limit_acquire(struct rdsx_link *link, struct rdsx_connect_pool *pool);
+bool rdsx_link_limit_granted(struct rdsx_link *link);
+void rdsx_link_limit_resolved(struct rdsx_link *link);
+void rdsx_link_limit_release(struct rdsx_link *link);
 
 /* The delay, in jiffies, before a failed allocation is retried. */
 #define RDSX_MEMORY_RETRY	DIV_ROUND_UP(HZ, 100)

@@ -3,8 +3,8 @@
  * Connecting a link and exchanging hellos. All of this runs in the connection's work item.
  * The phases of a link are:
  *
- *	the lower address:  CONNECTING -> HELLO -> RUNNING
- *	the higher address: CONNECT_BACK -> CONNECT_BACK_SENT
+ *	the lower address:  QUEUED -> CONNECTING -> HELLO -> RUNNING
+ *	the higher address: QUEUED -> CONNECT_BACK -> CONNECT_BACK_SENT
  *	an accepted socket: HELLO -> RUNNING
  *
  * The higher address cannot open a stream for data. It connects all the same, as a request
@@ -15,6 +15,13 @@
 
 #define RDSX_TCP_HANDSHAKE_TIMEOUT	(5 * HZ)
 
+/* An attempt towards a dead peer costs little, so only the limit for each peer applies. */
+static struct rdsx_connect_pool rdsx_tcp_pool = {
+	.max_lookups	= UINT_MAX,
+	.max_connects	= UINT_MAX,
+	.ready		= LIST_HEAD_INIT(rdsx_tcp_pool.ready),
+};
+
 static void rdsx_tcp_fail(struct rdsx_tcp_link *tl, enum rdsx_reason reason)
 {
 	rdsx_link_fail(&tl->link, reason);
@@ -22,16 +29,14 @@ static void rdsx_tcp_fail(struct rdsx_tcp_link *tl, enum rdsx_reason reason)
 
 static bool rdsx_tcp_in_state(const struct rdsx_tcp_link *tl, int states)
 {
-	return BIT(inet_sk_state_load(tl->sock->sk)) & states;
+	return tl->sock && BIT(inet_sk_state_load(tl->sock->sk)) & states;
 }
 
 /* A passive link has the accepted socket, or no socket if it stands for a connect-back request. */
 void rdsx_tcp_connect_start(struct rdsx_tcp_link *tl)
 {
-	int err;
-
-	tl->opened = jiffies;
 	if (tl->sock) {
+		tl->opened = jiffies;
 		tl->phase = RDSX_TCP_HELLO;
 		rdsx_tcp_sock_attach(tl);
 		/*
@@ -44,6 +49,17 @@ void rdsx_tcp_connect_start(struct rdsx_tcp_link *tl)
 	}
 
 	tl->link.must_reconnect = tl->link.passive;
+	tl->phase = RDSX_TCP_QUEUED;
+	if (rdsx_link_limit_acquire(&tl->link, &rdsx_tcp_pool) < 0)
+		rdsx_tcp_fail(tl, RDSX_REASON_NO_MEMORY);
+}
+
+static void rdsx_tcp_connect(struct rdsx_tcp_link *tl)
+{
+	int err;
+
+	rdsx_link_limit_resolved(&tl->link);
+	tl->opened = jiffies;
 	tl->phase = rdsx_tcp_we_connect(&tl->link.tuple) ?
 		    RDSX_TCP_CONNECTING : RDSX_TCP_CONNECT_BACK;
 	err = rdsx_tcp_sock_connect(tl);
@@ -119,6 +135,7 @@ static void rdsx_tcp_handle_hello(struct rdsx_tcp_link *tl)
 	rdsx_tcp_note_socket(tl);
 	tl->phase = RDSX_TCP_RUNNING;
 	rdsx_link_up(link, hello.incarnation);
+	rdsx_link_limit_release(link);
 }
 
 static void rdsx_tcp_connect_back(struct rdsx_tcp_link *tl)
@@ -157,8 +174,13 @@ static void rdsx_tcp_check_socket(struct rdsx_tcp_link *tl)
 /* Moves the handshake on, and fails the link if the stream has ended or the hello is overdue. */
 void rdsx_tcp_connect_advance(struct rdsx_tcp_link *tl)
 {
-	unsigned long deadline = tl->opened + RDSX_TCP_HANDSHAKE_TIMEOUT;
+	unsigned long deadline;
 
+	if (tl->phase == RDSX_TCP_QUEUED && rdsx_link_limit_granted(&tl->link))
+		rdsx_tcp_connect(tl);
+	if (!tl->sock || rdsx_link_failed(&tl->link))
+		return;
+	deadline = tl->opened + RDSX_TCP_HANDSHAKE_TIMEOUT;
 	if (tl->phase == RDSX_TCP_CONNECTING && rdsx_tcp_in_state(tl, TCPF_ESTABLISHED)) {
 		tl->phase = RDSX_TCP_HELLO;
 		if (!rdsx_tcp_batch_hello(tl))

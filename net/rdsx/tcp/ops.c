@@ -36,13 +36,15 @@ static void rdsx_tcp_service(struct rdsx_link *link)
 	rdsx_tcp_connect_advance(tl);
 	if (link->up)
 		rdsx_tcp_recv_resume(tl);
-	rdsx_tcp_send_service(tl);
+	if (tl->sock)
+		rdsx_tcp_send_service(tl);
 }
 
 static void rdsx_tcp_close(struct rdsx_link *link)
 {
 	struct rdsx_tcp_link *tl = rdsx_tcp_link(link);
 
+	rdsx_link_limit_release(link);
 	if (!tl->sock)
 		return;
 	if (tl->phase == RDSX_TCP_NEW) {

@@ -122,6 +122,7 @@ struct rdsx_tcp_receiver {
 
 enum rdsx_tcp_phase {
 	RDSX_TCP_NEW,
+	RDSX_TCP_QUEUED,		/* the link waits for the connect limit */
 	RDSX_TCP_CONNECT_BACK,
 	RDSX_TCP_CONNECT_BACK_SENT,	/* the link waits for the peer to connect */
 	RDSX_TCP_CONNECTING,

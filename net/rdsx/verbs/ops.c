@@ -82,8 +82,7 @@ static void rdsx_verbs_service(struct rdsx_link *link)
 		 * Otherwise our connects could outrun a slow acceptor until they all time
 		 * out.
 		 */
-		if (vl->limit.connecting)
-			rdsx_verbs_limit_release(vl);
+		rdsx_link_limit_release(link);
 		if (link->rdsx_peer)
 			rdsx_verbs_heartbeat(vl);
 	}

@@ -228,19 +228,10 @@ enum rdsx_phase {
 
 /* Bits of struct rdsx_verbs_link's @events. */
 enum {
-	RDSX_EVENT_MAY_CONNECT,
 	RDSX_EVENT_ADDRESS,
 	RDSX_EVENT_ROUTE,
 	RDSX_EVENT_ESTABLISHED,
 	RDSX_EVENT_SIW_FLUSH,
-};
-
-/* A link's state in the connect limit, under rdsx_limit_lock in cm/limit.c. */
-struct rdsx_connect_limit {
-	struct rdsx_connect_peer	*peer;		/* only the work item writes this */
-	struct list_head		node;		/* on @peer's list while the link waits */
-	bool				resolving;
-	bool				connecting;
 };
 
 /* A link. Outside @tx, @rx and @credit, the connection's work item owns it. */
@@ -261,7 +252,6 @@ struct rdsx_verbs_link {
 	enum rdsx_phase			phase;
 	unsigned long			events;		/* RDSX_EVENT_* bits, atomic */
 	unsigned long			deadline;	/* of the handshake */
-	struct rdsx_connect_limit	limit;
 	struct rdsx_wr_chains		chains;
 	struct task_struct		*connect_thread;
 	struct completion		connect_done;

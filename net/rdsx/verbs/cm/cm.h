@@ -16,12 +16,6 @@ int rdsx_verbs_qp_create(struct rdsx_verbs_link *vl);
 void rdsx_verbs_qp_drain(struct rdsx_verbs_link *vl);
 void rdsx_verbs_qp_destroy(struct rdsx_verbs_link *vl);
 
-/* limit.c */
-int rdsx_verbs_limit_acquire(struct rdsx_verbs_link *vl);
-bool rdsx_verbs_limit_may_connect(struct rdsx_verbs_link *vl);
-void rdsx_verbs_limit_resolved(struct rdsx_verbs_link *vl);
-void rdsx_verbs_limit_release(struct rdsx_verbs_link *vl);
-
 /* addr.c */
 struct rdma_cm_id *rdsx_verbs_id_bind(const struct rdsx_fabric *fabric, const struct in6_addr *addr,
 				      u32 scope, u16 port, rdma_cm_event_handler handler,

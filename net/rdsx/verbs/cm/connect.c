@@ -22,6 +22,17 @@
 /* More READs in flight gain nothing, and iWARP devices may refuse them. */
 #define RDSX_READ_DEPTH			16
 
+/*
+ * Few look-ups run at once, so that a cluster whose hosts all reconnect together floods
+ * neither its subnet manager nor the neighbour table. Each attempt holds a QP.
+ */
+static struct rdsx_connect_pool rdsx_verbs_pool = {
+	.max_lookups	= 64,
+	.max_connects	= 512,
+	.pace_retries	= true,
+	.ready		= LIST_HEAD_INIT(rdsx_verbs_pool.ready),
+};
+
 static bool rdsx_verbs_is_ipv6(const struct rdsx_verbs_link *vl)
 {
 	return !ipv6_addr_v4mapped(&vl->link.tuple.laddr);
@@ -233,14 +244,19 @@ static void rdsx_verbs_accept(struct rdsx_verbs_link *vl)
 
 void rdsx_verbs_connect_start(struct rdsx_verbs_link *vl)
 {
+	int ret;
+
 	if (vl->link.passive) {
 		rdsx_verbs_accept(vl);
 		return;
 	}
 	/* The link takes no port and no buffer until the connect limit lets it start. */
 	vl->phase = RDSX_PHASE_QUEUED;
-	if (rdsx_verbs_limit_acquire(vl))
+	ret = rdsx_link_limit_acquire(&vl->link, &rdsx_verbs_pool);
+	if (ret < 0)
 		rdsx_verbs_fail(vl, RDSX_REASON_NO_MEMORY);
+	else if (ret)
+		rdsx_verbs_count(vl, CONNECT_WAITED);
 }
 
 static int rdsx_verbs_resolve_address(struct rdsx_verbs_link *vl)
@@ -250,6 +266,7 @@ static int rdsx_verbs_resolve_address(struct rdsx_verbs_link *vl)
 	struct sockaddr_storage peer = {};
 	struct rdma_cm_id *id;
 
+	rdsx_verbs_hook_lookups(READ_ONCE(rdsx_verbs_pool.nr_lookups));
 	vl->phase = RDSX_PHASE_ADDRESS;
 	vl->deadline = jiffies + RDSX_HANDSHAKE_TIMEOUT;
 	id = rdsx_verbs_id_bind(fabric, &tuple->laddr, tuple->scope, 0, rdsx_verbs_connect_event,
@@ -328,7 +345,7 @@ static int rdsx_verbs_send_req(struct rdsx_verbs_link *vl)
 {
 	int err;
 
-	rdsx_verbs_limit_resolved(vl);
+	rdsx_link_limit_resolved(&vl->link);
 	vl->param.responder_resources = U8_MAX;
 	vl->param.initiator_depth = U8_MAX;
 	err = rdsx_verbs_connect_prepare(vl);
@@ -417,7 +434,7 @@ static int rdsx_verbs_connect_step(struct rdsx_verbs_link *vl)
 {
 	switch (vl->phase) {
 	case RDSX_PHASE_QUEUED:
-		return rdsx_verbs_limit_may_connect(vl) ? rdsx_verbs_resolve_address(vl) : 0;
+		return rdsx_link_limit_granted(&vl->link) ? rdsx_verbs_resolve_address(vl) : 0;
 	case RDSX_PHASE_ADDRESS:
 		return rdsx_verbs_test_event(vl, RDSX_EVENT_ADDRESS) ?
 		       rdsx_verbs_resolve_route(vl) : 0;
@@ -467,7 +484,7 @@ void rdsx_verbs_connect_advance(struct rdsx_verbs_link *vl)
 void rdsx_verbs_connect_end(struct rdsx_verbs_link *vl)
 {
 	rdsx_verbs_connect_thread_stop(vl);
-	rdsx_verbs_limit_release(vl);
+	rdsx_link_limit_release(&vl->link);
 	if (!vl->id)
 		return;
 

@@ -2,23 +2,20 @@
 /*
  * The connect limit, which queues outgoing connection attempts.
  *
- * Few address and route look-ups run at once, so that a cluster whose hosts all reconnect
- * together floods neither its subnet manager nor the neighbour table. A wider limit covers
- * whole attempts, since each holds a QP.
+ * A host that started thousands of handshakes with one peer would see them all time out
+ * together, so few run at once for each peer. A transport's pool can also limit all of its
+ * attempts, and the address and route look-ups with which they begin.
  *
  * An attempt towards a dead peer keeps its place until it times out. So each user has a queue
  * for each class of attempt, and a queue takes at most half of the places that the others
- * leave. Within a queue the peers take turns. The look-ups for one peer run one after another,
- * and few of its attempts at once, however many connections it has.
+ * leave. Within a queue the peers take turns, and the look-ups for one run one after another.
  */
 #include <linux/hashtable.h>
 #include <linux/jhash.h>
 #include <net/ipv6.h>
 
-#include "cm.h"
+#include "conn.h"
 
-#define RDSX_LOOKUPS_MAX	64
-#define RDSX_CONNECTS_MAX	512
 #define RDSX_PEER_CONNECTS_MAX	32
 /* A token bucket bounds the rate of each queue's retries. One that succeeds returns its token. */
 #define RDSX_RETRY_INTERVAL	DIV_ROUND_UP(HZ, 50)
@@ -34,8 +31,10 @@
 /* The attempts of one user and class. The queue exists while it has peers. */
 struct rdsx_connect_queue {
 	struct hlist_node	hash_node;
-	struct list_head	node;		/* on rdsx_limit_ready, or empty */
+	struct list_head	node;		/* on pool->ready, or empty */
 	struct list_head	ready;		/* peers that wait only for a place */
+	struct rdsx_connect_pool *pool;
+	const struct net	*net;
 	kuid_t			uid;
 	unsigned int		class;
 	unsigned int		nr_peers;
@@ -57,26 +56,27 @@ struct rdsx_connect_peer {
 	bool				answered;	/* the last attempt to end succeeded */
 };
 
-/* Protects all queues and peers, and each link's struct rdsx_connect_limit. */
+/* Protects all pools, queues and peers, and each link's struct rdsx_connect_limit. */
 static DEFINE_MUTEX(rdsx_limit_lock);
 static DEFINE_HASHTABLE(rdsx_limit_queues, 6);
 static DEFINE_HASHTABLE(rdsx_limit_peers, 10);
-static LIST_HEAD(rdsx_limit_ready);
-static unsigned int rdsx_nr_lookups, rdsx_nr_connects;
 
-static unsigned int rdsx_verbs_limit_class(const struct rdsx_link *link)
+static unsigned int rdsx_limit_class(const struct rdsx_link *link)
 {
 	return (link->was_up ? RDSX_CLASS_WAS_UP : 0) | (link->retries ? RDSX_CLASS_RETRY : 0) |
 	       (link->retries >= RDSX_RETRIES_MANY ? RDSX_CLASS_MANY_RETRIES : 0);
 }
 
-static struct rdsx_connect_queue *rdsx_verbs_limit_get_queue(const struct rdsx_link *link)
+static struct rdsx_connect_queue *rdsx_limit_get_queue(struct rdsx_connect_pool *pool,
+						       const struct rdsx_link *link)
 {
-	unsigned int class = rdsx_verbs_limit_class(link);
+	unsigned long key = (unsigned long)link->net + __kuid_val(link->uid);
+	unsigned int class = rdsx_limit_class(link);
 	struct rdsx_connect_queue *queue;
 
-	hash_for_each_possible(rdsx_limit_queues, queue, hash_node, __kuid_val(link->uid))
-		if (uid_eq(queue->uid, link->uid) && queue->class == class)
+	hash_for_each_possible(rdsx_limit_queues, queue, hash_node, key)
+		if (queue->pool == pool && net_eq(queue->net, link->net) &&
+		    uid_eq(queue->uid, link->uid) && queue->class == class)
 			return queue;
 
 	queue = kzalloc(sizeof(*queue), GFP_KERNEL);
@@ -84,18 +84,20 @@ static struct rdsx_connect_queue *rdsx_verbs_limit_get_queue(const struct rdsx_l
 		return NULL;
 	INIT_LIST_HEAD(&queue->node);
 	INIT_LIST_HEAD(&queue->ready);
+	queue->pool = pool;
+	queue->net = link->net;
 	queue->uid = link->uid;
 	queue->class = class;
-	hash_add(rdsx_limit_queues, &queue->hash_node, __kuid_val(link->uid));
+	hash_add(rdsx_limit_queues, &queue->hash_node, key);
 	return queue;
 }
 
-static void rdsx_verbs_limit_update_queue(struct rdsx_connect_queue *queue)
+static void rdsx_limit_update_queue(struct rdsx_connect_queue *queue)
 {
 	if (list_empty(&queue->ready))
 		list_del_init(&queue->node);
 	else if (list_empty(&queue->node))
-		list_add_tail(&queue->node, &rdsx_limit_ready);
+		list_add_tail(&queue->node, &queue->pool->ready);
 
 	if (!queue->nr_peers) {
 		hash_del(&queue->hash_node);
@@ -103,9 +105,10 @@ static void rdsx_verbs_limit_update_queue(struct rdsx_connect_queue *queue)
 	}
 }
 
-static struct rdsx_connect_peer *rdsx_verbs_limit_get_peer(const struct rdsx_link *link)
+static struct rdsx_connect_peer *rdsx_limit_get_peer(struct rdsx_connect_pool *pool,
+						     const struct rdsx_link *link)
 {
-	struct rdsx_connect_queue *queue = rdsx_verbs_limit_get_queue(link);
+	struct rdsx_connect_queue *queue = rdsx_limit_get_queue(pool, link);
 	const struct in6_addr *addr = &link->tuple.faddr;
 	u32 hash = jhash(addr, sizeof(*addr), hash32_ptr(queue));
 	struct rdsx_connect_peer *peer;
@@ -118,7 +121,7 @@ static struct rdsx_connect_peer *rdsx_verbs_limit_get_peer(const struct rdsx_lin
 
 	peer = kzalloc(sizeof(*peer), GFP_KERNEL);
 	if (!peer) {
-		rdsx_verbs_limit_update_queue(queue);
+		rdsx_limit_update_queue(queue);
 		return NULL;
 	}
 	INIT_LIST_HEAD(&peer->node);
@@ -131,7 +134,7 @@ static struct rdsx_connect_peer *rdsx_verbs_limit_get_peer(const struct rdsx_lin
 }
 
 /* This must follow each change to @peer. It frees the peer and its queue once they are unused. */
-static void rdsx_verbs_limit_update_peer(struct rdsx_connect_peer *peer)
+static void rdsx_limit_update_peer(struct rdsx_connect_peer *peer)
 {
 	struct rdsx_connect_queue *queue = peer->queue;
 
@@ -149,29 +152,28 @@ static void rdsx_verbs_limit_update_peer(struct rdsx_connect_peer *peer)
 		kfree(peer);
 		queue->nr_peers--;
 	}
-	rdsx_verbs_limit_update_queue(queue);
+	rdsx_limit_update_queue(queue);
 }
 
 /*
  * Nothing tells a dead peer from a live one before its first attempt. So first attempts start
  * from both ends of the queue in turn, and one that follows a crowd need not wait for all of it.
  */
-static struct rdsx_verbs_link *rdsx_verbs_limit_next(struct rdsx_connect_queue *queue)
+static struct rdsx_link *rdsx_limit_next(struct rdsx_connect_queue *queue)
 {
 	struct list_head *node = queue->newest_next ? queue->ready.prev : queue->ready.next;
 	struct rdsx_connect_peer *peer = list_entry(node, struct rdsx_connect_peer, node);
 
-	return list_first_entry(&peer->waiting, struct rdsx_verbs_link, limit.node);
+	return list_first_entry(&peer->waiting, struct rdsx_link, limit.node);
 }
 
-/* If the bucket is empty, @vl is woken when it has a token again, and then runs the queues. */
-static bool rdsx_verbs_limit_take_token(struct rdsx_connect_queue *queue,
-					struct rdsx_verbs_link *vl)
+/* If the bucket is empty, @link is woken when it has a token again, and then runs the queues. */
+static bool rdsx_limit_take_token(struct rdsx_connect_queue *queue, struct rdsx_link *link)
 {
 	u64 now = get_jiffies_64(), full = now - (RDSX_RETRY_BURST - 1) * RDSX_RETRY_INTERVAL;
 
 	if (queue->next_token > now) {
-		rdsx_link_wake_at(&vl->link, queue->next_token);
+		rdsx_link_wake_at(link, queue->next_token);
 		return false;
 	}
 	queue->next_token = max(queue->next_token, full) + RDSX_RETRY_INTERVAL;
@@ -179,134 +181,142 @@ static bool rdsx_verbs_limit_take_token(struct rdsx_connect_queue *queue,
 }
 
 /* Return: whether one of the queue's attempts has started. */
-static bool rdsx_verbs_limit_grant(struct rdsx_connect_queue *queue)
+static bool rdsx_limit_grant(struct rdsx_connect_queue *queue)
 {
-	struct rdsx_verbs_link *vl = rdsx_verbs_limit_next(queue);
-	struct rdsx_connect_peer *peer = vl->limit.peer;
+	struct rdsx_link *link = rdsx_limit_next(queue);
+	struct rdsx_connect_peer *peer = link->limit.peer;
+	struct rdsx_connect_pool *pool = queue->pool;
 
-	if (queue->nr_lookups >= RDSX_LOOKUPS_MAX - rdsx_nr_lookups ||
-	    queue->nr_connects >= RDSX_CONNECTS_MAX - rdsx_nr_connects)
+	if (queue->nr_lookups >= pool->max_lookups - pool->nr_lookups ||
+	    queue->nr_connects >= pool->max_connects - pool->nr_connects)
 		return false;
 	if (!(queue->class & RDSX_CLASS_RETRY))
 		queue->newest_next = !queue->newest_next;
-	else if (!rdsx_verbs_limit_take_token(queue, vl))
+	else if (pool->pace_retries && !rdsx_limit_take_token(queue, link))
 		return false;
 
-	list_del(&vl->limit.node);
-	vl->limit.resolving = true;
-	vl->limit.connecting = true;
+	list_del(&link->limit.node);
+	link->limit.resolving = true;
+	link->limit.connecting = true;
 	peer->resolving = true;
 	peer->nr_connects++;
 	queue->nr_lookups++;
 	queue->nr_connects++;
-	rdsx_nr_connects++;
-	rdsx_verbs_hook_lookups(++rdsx_nr_lookups);
-	rdsx_verbs_limit_update_peer(peer);
-
-	set_bit(RDSX_EVENT_MAY_CONNECT, &vl->events);
-	rdsx_link_wake(&vl->link);
+	pool->nr_connects++;
+	WRITE_ONCE(pool->nr_lookups, pool->nr_lookups + 1);
+	rdsx_limit_update_peer(peer);
+	rdsx_link_wake(link);
 	return true;
 }
 
 /* The queues take turns, until none can start an attempt. */
-static void rdsx_verbs_limit_run_queues(void)
+static void rdsx_limit_run_queues(struct rdsx_connect_pool *pool)
 {
 	struct rdsx_connect_queue *queue;
 	LIST_HEAD(blocked);
 
 	lockdep_assert_held(&rdsx_limit_lock);
-	while (!list_empty(&rdsx_limit_ready)) {
-		queue = list_first_entry(&rdsx_limit_ready, struct rdsx_connect_queue, node);
-		list_move_tail(&queue->node, &rdsx_limit_ready);
-		if (!rdsx_verbs_limit_grant(queue))
+	while (!list_empty(&pool->ready)) {
+		queue = list_first_entry(&pool->ready, struct rdsx_connect_queue, node);
+		list_move_tail(&queue->node, &pool->ready);
+		if (!rdsx_limit_grant(queue))
 			list_move_tail(&queue->node, &blocked);
 	}
-	list_splice(&blocked, &rdsx_limit_ready);
+	list_splice(&blocked, &pool->ready);
 }
 
-static void rdsx_verbs_limit_end_lookup(struct rdsx_connect_limit *limit)
+static void rdsx_limit_end_lookup(struct rdsx_connect_limit *limit)
 {
 	if (!limit->resolving)
 		return;
 	limit->resolving = false;
 	limit->peer->resolving = false;
 	limit->peer->queue->nr_lookups--;
-	rdsx_nr_lookups--;
+	WRITE_ONCE(limit->pool->nr_lookups, limit->pool->nr_lookups - 1);
 }
 
-static void rdsx_verbs_limit_end_connect(struct rdsx_verbs_link *vl)
+static void rdsx_limit_end_connect(struct rdsx_link *link)
 {
-	struct rdsx_connect_peer *peer = vl->limit.peer;
+	struct rdsx_connect_peer *peer = link->limit.peer;
 	struct rdsx_connect_queue *queue = peer->queue;
 
-	rdsx_verbs_limit_end_lookup(&vl->limit);
-	vl->limit.connecting = false;
+	rdsx_limit_end_lookup(&link->limit);
+	link->limit.connecting = false;
 	peer->nr_connects--;
 	queue->nr_connects--;
-	rdsx_nr_connects--;
+	queue->pool->nr_connects--;
 
-	peer->answered = vl->link.up || READ_ONCE(vl->link.reason) == RDSX_REASON_SUPERSEDED;
+	peer->answered = link->up || READ_ONCE(link->reason) == RDSX_REASON_SUPERSEDED;
 	if (peer->answered && queue->class & RDSX_CLASS_RETRY)
 		queue->next_token -= RDSX_RETRY_INTERVAL;
 }
 
 /*
- * The link gets RDSX_EVENT_MAY_CONNECT when it may start, which can be at once.
- * Return: 0 or -ENOMEM.
+ * Queues an outgoing link, which is woken when it may start. This and the functions below
+ * belong to the connection's work item.
+ *
+ * Return: 1 if the link has to wait, 0, or -ENOMEM.
  */
-int rdsx_verbs_limit_acquire(struct rdsx_verbs_link *vl)
+int rdsx_link_limit_acquire(struct rdsx_link *link, struct rdsx_connect_pool *pool)
 {
 	struct rdsx_connect_peer *peer;
+	int ret = -ENOMEM;
 
 	mutex_lock(&rdsx_limit_lock);
-	peer = rdsx_verbs_limit_get_peer(&vl->link);
+	peer = rdsx_limit_get_peer(pool, link);
 	if (peer) {
-		vl->limit.peer = peer;
-		list_add_tail(&vl->limit.node, &peer->waiting);
-		rdsx_verbs_limit_update_peer(peer);
-		rdsx_verbs_limit_run_queues();
-		if (!vl->limit.connecting)
-			rdsx_verbs_count(vl, CONNECT_WAITED);
+		link->limit.pool = pool;
+		link->limit.peer = peer;
+		list_add_tail(&link->limit.node, &peer->waiting);
+		rdsx_limit_update_peer(peer);
+		rdsx_limit_run_queues(pool);
+		ret = !link->limit.connecting;
 	}
 	mutex_unlock(&rdsx_limit_lock);
-	return peer ? 0 : -ENOMEM;
+	return ret;
 }
+EXPORT_SYMBOL_GPL(rdsx_link_limit_acquire);
 
-/* The work item calls this for a queued link, which may have been woken for a token. */
-bool rdsx_verbs_limit_may_connect(struct rdsx_verbs_link *vl)
+/* Return: whether a queued link may start. It may have been woken only for a token. */
+bool rdsx_link_limit_granted(struct rdsx_link *link)
 {
-	if (!test_bit(RDSX_EVENT_MAY_CONNECT, &vl->events)) {
-		mutex_lock(&rdsx_limit_lock);
-		rdsx_verbs_limit_run_queues();
-		mutex_unlock(&rdsx_limit_lock);
-	}
-	return test_bit(RDSX_EVENT_MAY_CONNECT, &vl->events);
-}
+	bool granted;
 
-/* Ends the link's look-up. The link still counts against RDSX_CONNECTS_MAX. */
-void rdsx_verbs_limit_resolved(struct rdsx_verbs_link *vl)
+	mutex_lock(&rdsx_limit_lock);
+	if (!link->limit.connecting)
+		rdsx_limit_run_queues(link->limit.pool);
+	granted = link->limit.connecting;
+	mutex_unlock(&rdsx_limit_lock);
+	return granted;
+}
+EXPORT_SYMBOL_GPL(rdsx_link_limit_granted);
+
+/* Ends the link's look-up. The link still counts as an attempt. */
+void rdsx_link_limit_resolved(struct rdsx_link *link)
 {
 	mutex_lock(&rdsx_limit_lock);
-	rdsx_verbs_limit_end_lookup(&vl->limit);
-	rdsx_verbs_limit_update_peer(vl->limit.peer);
-	rdsx_verbs_limit_run_queues();
+	rdsx_limit_end_lookup(&link->limit);
+	rdsx_limit_update_peer(link->limit.peer);
+	rdsx_limit_run_queues(link->limit.pool);
 	mutex_unlock(&rdsx_limit_lock);
 }
+EXPORT_SYMBOL_GPL(rdsx_link_limit_resolved);
 
-/* Takes the link out of both limits, or out of its queue. The link need not be in either. */
-void rdsx_verbs_limit_release(struct rdsx_verbs_link *vl)
+/* Ends the link's attempt, or takes it out of its queue. The link need not be in the limit. */
+void rdsx_link_limit_release(struct rdsx_link *link)
 {
-	struct rdsx_connect_peer *peer = vl->limit.peer;
+	struct rdsx_connect_peer *peer = link->limit.peer;
 
 	if (!peer)
 		return;
 	mutex_lock(&rdsx_limit_lock);
-	if (vl->limit.connecting)
-		rdsx_verbs_limit_end_connect(vl);
+	if (link->limit.connecting)
+		rdsx_limit_end_connect(link);
 	else
-		list_del(&vl->limit.node);
-	vl->limit.peer = NULL;
-	rdsx_verbs_limit_update_peer(peer);
-	rdsx_verbs_limit_run_queues();
+		list_del(&link->limit.node);
+	link->limit.peer = NULL;
+	rdsx_limit_update_peer(peer);
+	rdsx_limit_run_queues(link->limit.pool);
 	mutex_unlock(&rdsx_limit_lock);
 }
+EXPORT_SYMBOL_GPL(rdsx_link_limit_release);
