@@ -59,7 +59,7 @@ struct rdsx_connect_limit {
  * @net: the connection's namespace
  * @tuple: the connection's addresses
  * @uid: the user whose send created the connection; root if the peer's request did
- * @retries: how many of the connection's attempts have failed since it was last up
+ * @retries: the connection's failed attempts since it was last up; one more if silence ended that
  * @was_up: the connection has been up before
  * @passive: the peer requested the link
  * @rdsx_peer: the peer runs rdsx; the transport sets this before rdsx_link_up()

@@ -194,7 +194,11 @@ static void rdsx_conn_close(struct rdsx_conn *conn)
 	 * the next link is one, it must not inherit this link's peer incarnation.
 	 */
 	conn->rx.incarnation = 0;
-	conn->retries = link->up ? 0 : min(conn->retries + 1, U16_MAX);
+	/* A peer that has fallen silent is probably dead, and must not queue with live ones. */
+	if (link->up)
+		conn->retries = link->reason == RDSX_REASON_SILENT;
+	else if (conn->retries < U16_MAX)
+		conn->retries++;
 	if (link->up || link->must_reconnect)
 		conn->must_reconnect = link->must_reconnect;
 	/* Only an administrator can end NAT, so the delay goes straight to its maximum. */
