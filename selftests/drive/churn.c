@@ -166,6 +166,13 @@ static void take_completions(int fd)
 	}
 }
 
+static void lend_when_free(int fd, u32 index, bool is_last)
+{
+	while (lent[index])
+		take_completions(fd);
+	lend(fd, index, is_last);
+}
+
 /* Each socket waits for some completions, so closed ones cannot pile up during an outage. */
 void run_zerocopy(void)
 {
@@ -177,12 +184,11 @@ void run_zerocopy(void)
 
 		if (setsockopt(fd, SOL_SOCKET, SO_ZEROCOPY, &on, sizeof(on)))
 			die_errno("SO_ZEROCOPY");
+		for (u32 i = 0; opt.keep_socket && !gate_exists(); i++)
+			lend_when_free(fd, i % NR_BUFFERS, false);
 		ending = gate_exists();
-		while (count--) {
-			while (lent[count % NR_BUFFERS])
-				take_completions(fd);
-			lend(fd, count % NR_BUFFERS, ending && !count);
-		}
+		while (count--)
+			lend_when_free(fd, count % NR_BUFFERS, ending && !count);
 		close(fd);
 		for (u32 i = 0; i < NR_BUFFERS; i++)
 			overwrite(i);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Datagrams with one control message. */
+#include <stdint.h>
 #include <string.h>
 
 #include "drive.h"
@@ -36,4 +37,21 @@ size_t receive_control(int fd, void *data, size_t len, int type, void *value, si
 		fail("got control message %d, expected %d", header->cmsg_type, type);
 	memcpy(value, control.bytes + CMSG_LEN(0), size);
 	return got;
+}
+
+/* The transfer moves opt.size bytes, and its status names @token. */
+void send_transfer(int fd, const union addr *to, u64 cookie, void *memory, u64 flags, u64 token)
+{
+	struct rds_iovec local = { (uintptr_t)memory, opt.size };
+	struct rds_rdma_args args = {
+		.cookie = cookie,
+		.remote_vec.bytes = opt.size,
+		.local_vec_addr = (uintptr_t)&local,
+		.nr_local = 1,
+		.flags = flags | RDS_RDMA_NOTIFY_ME,
+		.user_token = token,
+	};
+
+	if (send_control(fd, "t", 1, to, RDS_CMSG_RDMA_ARGS, &args, sizeof(args), 0))
+		fail("transfer: %m");
 }

@@ -16,7 +16,8 @@ static const char help[] =
 	"Numbered and checked datagrams. An address may be a range, FIRST+COUNT.\n"
 	"\n"
 	"  source  threads share one socket, and wait until all is acknowledged\n"
-	"  sink    expect a source's datagrams, once each and in order\n"
+	"  flood   threads have a socket each; queue all that fits, print \"ready\", send the rest\n"
+	"  sink    expect the datagrams of a source or flood, once each and in order\n"
 	"  echo    send every datagram back, on each address and TOS\n"
 	"  mesh    rounds of one echo on every connection, all at once; prints their times\n"
 	"  dead    check that no call hangs or spins on a peer that has gone silent\n"
@@ -24,12 +25,16 @@ static const char help[] =
 	"  lend    offer a region to whoever asks\n"
 	"  borrow  write to a lender's region, and read it back\n"
 	"  cancel  read a lender's region once it is silent, and cancel that from two threads\n"
+	"  offer   send COUNT cookies, and exit\n"
+	"  stale   take an offer's cookies, queue 32 transfers, and expect each to fail\n"
+	"  beside  time round trips from each address of HERE to THERE, which is local too,\n"
+	"          beside a flood from the first; with -s 0 there is no flood\n"
 	"  reset   reset the connections of HERE\n"
 	"  spread  time round trips between sockets on HERE and on THERE, which is local too;\n"
 	"          print the figures and \"done\", and keep the sockets until the input ends\n"
 	"\n"
 	"These streams go to port 5100, and have no time limit. Of the options they take only\n"
-	"-T, -i and -g.\n"
+	"-T, -i, -k and -g.\n"
 	"  collect   expect each stream once, intact and in order; print when it begins and ends\n"
 	"  steady    send a small datagram every 20 ms; at the end, wait for the ACKs\n"
 	"  burst     send 100 datagrams, and exit at once\n"
@@ -44,11 +49,18 @@ static const char help[] =
 	"  -p PORT   of the sink, of the first echo, or spread's first (5000)\n"
 	"  -b SIZE   send and receive limit\n"
 	"  -W TIME   fail after so long without progress (30)\n"
-	"  -g FILE   sink, dead, cancel: begin only once FILE exists\n"
+	"  -g FILE   sink, echo, dead, cancel, stale: begin only once FILE exists\n"
 	"            borrow: go on until it exists, through failed transfers\n"
 	"            collect, steady, zerocopy: go on until it exists\n"
 	"  -r        mesh: reset every connection before each round\n"
 	"  -a        source: wait for no ACK, and ask for none\n"
+	"  -d TIME   sink: sleep so long after each datagram\n"
+	"  -o PORT   flood: after \"ready\", first send COUNT datagrams to this port\n"
+	"  -e        flood: expect an echo of each datagram\n"
+	"  -c        flood, sink: a cancel comes before every fourth datagram\n"
+	"  -m        flood, sink: one more socket queues an empty datagram; print its place\n"
+	"  -w        stale: write, not read\n"
+	"  -k        zerocopy: keep to one socket, as order needs with fair queueing\n"
 	"  -P COUNT  spread: sockets on each address (1)\n"
 	"  -F COUNT  spread: pairs of sockets that take turns (16)\n"
 	"  -T TYPE   the value of SO_RDS_TRANSPORT (0)\n"
@@ -64,6 +76,8 @@ static const struct command {
 	{ "watch", 2, run_watch }, { "lend", 1, run_lend }, { "borrow", 2, run_borrow },
 	{ "cancel", 2, run_cancel }, { "spread", 2, run_spread }, { "collect", 1, run_collect },
 	{ "steady", 2, run_steady }, { "burst", 2, run_burst }, { "zerocopy", 2, run_zerocopy },
+	{ "flood", 2, run_flood }, { "beside", 2, run_beside }, { "offer", 2, run_offer },
+	{ "stale", 1, run_stale },
 };
 
 static struct hosts parse_hosts(char *text)
@@ -90,7 +104,7 @@ static void take_option(int option)
 		opt.size = arg_size("-s", optarg, 0, RDS_DATAGRAM_MAX);
 		break;
 	case 't':
-		opt.threads = arg_uint("-t", optarg, 1, 64);
+		opt.threads = arg_uint("-t", optarg, 1, 512);
 		break;
 	case 'q':
 		opt.tos_count = arg_uint("-q", optarg, 1, 256);
@@ -113,6 +127,27 @@ static void take_option(int option)
 	case 'a':
 		opt.abort = true;
 		break;
+	case 'd':
+		opt.delay = arg_time("-d", optarg, true);
+		break;
+	case 'o':
+		opt.other_port = arg_uint("-o", optarg, 2, 65535);
+		break;
+	case 'e':
+		opt.echoes = true;
+		break;
+	case 'c':
+		opt.cancel = true;
+		break;
+	case 'm':
+		opt.marker = true;
+		break;
+	case 'w':
+		opt.write = true;
+		break;
+	case 'k':
+		opt.keep_socket = true;
+		break;
 	case 'P':
 		opt.ports = arg_uint("-P", optarg, 1, 65535);
 		break;
@@ -134,9 +169,10 @@ static void take_option(int option)
 int main(int argc, char **argv)
 {
 	static const struct option longs[] = { { "help", no_argument, NULL, 'h' }, {} };
+	static const char shorts[] = "n:f:s:t:q:p:b:W:g:rad:o:ecmwkP:F:T:i:h";
 	int option;
 
-	while ((option = arg_next(argc, argv, "n:f:s:t:q:p:b:W:g:raP:F:T:i:h", longs)) != -1)
+	while ((option = arg_next(argc, argv, shorts, longs)) != -1)
 		take_option(option);
 	argv += optind;
 	argc -= optind;

@@ -69,6 +69,7 @@ void run_echo(void)
 	ssize_t len;
 
 	puts("ready");
+	await_gate();
 	for (;;) {
 		int count = mesh_wait(&mesh, events, -1);
 

@@ -22,6 +22,11 @@ u32 payload_stream(const void *data, u32 size)
 	return size < sizeof(u32) ? 0 : *(const u32 *)data;
 }
 
+u32 payload_number(const void *data)
+{
+	return ((const u32 *)data)[1];
+}
+
 void payload_check(const void *data, size_t len, u32 size, u32 stream, u64 number)
 {
 	const u32 *word = data;

@@ -5,16 +5,13 @@
  */
 #include <errno.h>
 #include <poll.h>
-#include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "drive.h"
 
-#define PAGE		4096
 #define ASK_AGAIN_MS	1000
 #define CANCEL_GAP_US	300000
 
@@ -25,15 +22,6 @@ struct borrower {
 	u64		cookie;
 	void		*memory;
 };
-
-static void *alloc_pages(void)
-{
-	void *memory;
-
-	if (posix_memalign(&memory, PAGE, opt.size + sizeof(u32)))
-		fail("out of memory");
-	return memory;
-}
 
 /* A request that is repeated gets no second answer, since the first cannot be lost. */
 void run_lend(void)
@@ -84,27 +72,11 @@ static void borrow(struct borrower *b)
 		fail("the lender's answer is not to the last request");
 }
 
-static void start_transfer(struct borrower *b, u64 flags, u64 token)
-{
-	struct rds_iovec local = { (uintptr_t)b->memory, opt.size };
-	struct rds_rdma_args args = {
-		.cookie = b->cookie,
-		.remote_vec.bytes = opt.size,
-		.local_vec_addr = (uintptr_t)&local,
-		.nr_local = 1,
-		.flags = flags | RDS_RDMA_NOTIFY_ME,
-		.user_token = token,
-	};
-
-	if (send_control(b->fd, "t", 1, &b->lender, RDS_CMSG_RDMA_ARGS, &args, sizeof(args), 0))
-		fail("transfer: %m");
-}
-
 static int move_bytes(struct borrower *b, u64 flags, u64 token)
 {
 	struct rds_rdma_notify notify;
 
-	start_transfer(b, flags, token);
+	send_transfer(b->fd, &b->lender, b->cookie, b->memory, flags, token);
 	receive_control(b->fd, NULL, 0, RDS_CMSG_RDMA_STATUS, &notify, sizeof(notify));
 	if (notify.user_token != token)
 		fail("the status of transfer %llu came for %llu", notify.user_token, token);
@@ -182,10 +154,9 @@ void run_cancel(void)
 	puts("ready");
 	await_gate();
 
-	start_transfer(&b, RDS_RDMA_FENCE, 0);
+	send_transfer(b.fd, &b.lender, b.cookie, b.memory, RDS_RDMA_FENCE, 0);
 	usleep(CANCEL_GAP_US);
-	if (pthread_create(&first, NULL, cancel_all, &b))
-		fail("cannot start a thread");
+	first = start_thread(cancel_all, &b);
 	usleep(CANCEL_GAP_US);
 	cancel_all(&b);
 	pthread_join(first, NULL);

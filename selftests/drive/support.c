@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Sockets, and the gate. */
+/* Sockets, threads, memory and the gate. */
 #include <errno.h>
 #include <linux/sockios.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/time.h>
@@ -112,4 +113,23 @@ void await_gate(void)
 {
 	while (opt.gate && !gate_exists())
 		usleep(50000);
+}
+
+pthread_t start_thread(void *(*run)(void *), void *arg)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, run, arg))
+		fail("cannot start a thread");
+	return thread;
+}
+
+/* Return: page-aligned room for a payload of opt.size. */
+void *alloc_pages(void)
+{
+	void *memory;
+
+	if (posix_memalign(&memory, getpagesize(), opt.size + sizeof(u32)))
+		fail("out of memory");
+	return memory;
 }
