@@ -1,73 +1,159 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Node 1's reader sleeps. Its memory stays bounded, its neighbours go on, and
-# nothing is lost. bad-peer.sh has the sender that ignores the congestion map.
+# Many sockets of node 2 flood a reader on node 1 that has stopped. Other traffic on the
+# connection goes on, the reader's memory keeps to its bound, and nothing is lost.
+# bad-peer.sh has the sender that ignores the congestion map.
 # kernels: 6.12 debug
-# timeout: 300
+# timeout: 900
 # suite: long
-# shellcheck source=selftests/faults.sh disable=SC2317
-. "$(dirname "$0")/../faults.sh"
+# shellcheck source=selftests/drive/flood.sh disable=SC2317
+. "$(dirname "$0")/../drive/flood.sh"
 
-unread() { echo $(($(counter recv_queued) - $(counter recv_delivered))); }
+KIB=1024 MIB=$((1024 * 1024))
+DEFAULT_LIMIT=$(($(</proc/sys/net/core/rmem_default) / 2))
+# The kernel's figure also has the link's receive buffers, and what the test's programs use.
+SLACK=$((12 * MIB))
 
-# held FABRIC MOST-UNREAD COUNT SIZE SEND-LIMIT
-held() {
-	local options=(-W "$PATIENCE" -n "$3" -s "$4")
-
-	rm -f /run/gate
-	start_ready sink rdsx-drive sink "${options[@]}" -b 64K -g /run/gate "$(addr "$1" 1)" || return
-	start source on 2 rdsx-drive source "${options[@]}" -b "$5" "$(addr "$1" 2)" "$(addr "$1" 1)"
-	wait_for "$PATIENCE" is unread -gt 0 && wait_for "$PATIENCE" quiet "$1" 0.5 &&
-		running source && is unread -le "$2"
+# All but free, file and anonymous pages. MemFree would leave out those on the CPUs' lists.
+kernel_bytes() {
+	echo 1 >/proc/sys/vm/stat_refresh || return
+	awk '$1 == "managed" { pages += $2 }
+	     $1 == "pages" && $2 == "free" { pages -= $3 }
+	     $1 ~ /^(count:|nr_file_pages|nr_anon_pages)$/ { pages -= $2 }
+	     END { printf "%.0f\n", pages * 4096 }' /proc/zoneinfo
 }
 
-wakes() { touch /run/gate && succeeds sink && succeeds source; }
+kernel_growth() { echo $(($(kernel_bytes) - kernel_before)); }
 
-# A paused peer must still get our datagrams, and we its ACKs.
-other_way() { stream "$1" 1 2 -n 100 -s 8K -p 5001; }
+# The stream lasts through all cases of a fabric, and shares their connection.
+start_stream() {
+	local options=(-T "$(transport "$fabric")" -g /run/end)
 
-resets_add_nothing() {
-	local i before established
+	on_all rm -f /run/end
+	start_ready collect rdsx-drive collect "${options[@]}" "$(addr "$fabric" 1)" || return
+	start steady on 2 rdsx-drive steady "${options[@]}" "$(addr "$fabric" 2)" "$(addr "$fabric" 1)"
+	flows 1
+}
 
-	before=$(unread)
-	for i in 1 2 3; do
-		established=$(counter conn_established)
-		rdsx-drive reset "$(addr "$1" 1)"
-		wait_for "$PATIENCE" is counter conn_established -gt "$established" || return
+stop_stream() {
+	on 2 touch /run/end && succeeds steady && touch /run/end && succeeds collect &&
+		printed collect 'ends after'
+}
+
+# settings FAIR-QUEUEING MAX-OVERRUN-BYTES
+settings() { on_all set_core fair_queueing "$1" && set_core max_overrun_bytes "$2"; }
+
+# floods SOCKETS COUNT SIZE LIMIT [FLOOD-OPTION...]: the limit is for both ends, unless
+# an option gives the flood another.
+floods() {
+	local options=(-t "$1" -n "$2" -s "$3")
+
+	size=$3 limit=$4
+	((limit == DEFAULT_LIMIT)) || options+=(-b "$limit")
+	kernel_before=$(kernel_bytes) && refusals=$(counter recv_paused) &&
+		start_reader sink "${options[@]}" && start_flood "${options[@]}" "${@:5}" &&
+		wait_for "$PATIENCE" is_congested
+}
+
+others_go_on() { flows 10 && pings "$fabric" 2 1 && pings "$fabric" 1 2; }
+
+through_resets() {
+	local node established
+
+	others_go_on || return
+	for node in 1 2; do
+		established=$(counter conn_established) &&
+			on $node rdsx-drive reset "$(addr "$fabric" $node)" &&
+			wait_for "$PATIENCE" is counter conn_established -gt "$established" &&
+			others_go_on || return
 	done
-	wait_for "$PATIENCE" quiet "$1" 0.3 && is unread -eq "$before"
 }
 
-with_tcp
-for fabric in roce iwarp tcp; do
-	check "$fabric: the modules load" fresh_rdsx || finish
+# The receive limit counts payload, and max_overrun_bytes memory. A limit of N admits
+# N / 16 datagrams. Each takes 256 bytes, and twice its size unless it fills whole pages.
+within_bound() {
+	local past=$(($(</proc/sys/net/rds/max_overrun_bytes) + size))
+	local count=$((limit / size + 1)) factor=$((size % 65536 ? 2 : 1))
 
-	# Both limits of 64 KiB, and a datagram's overshoot of each.
-	check "$fabric: the map stops a sender" held $fabric 36 500 4K 64K
-	check "$fabric: another port is not held up" stream $fabric 2 1 -n 50 -p 5001
-	check "$fabric: nothing is lost" wakes
+	echo "$(of_reader unread_bytes) bytes are unread; the kernel has grown by $(kernel_growth)" \
+		>/run/figures
+	is of_reader unread_bytes -le $((limit + past)) &&
+		is kernel_growth -le $((count * (factor * size + 256) + limit / 4 + past + SLACK))
+}
 
-	# A limit of 64 KiB also means 4,096 datagrams.
-	check "$fabric: it stops a flood of empty datagrams" held $fabric 8500 20000 0 64K
-	check "$fabric: nothing is lost" wakes
+# holds_up_nobody CASE ARGUMENT...: those of "floods".
+holds_up_nobody() {
+	check "$fabric: $1: the port congests" floods "${@:2}" || finish
+	check "$fabric: $1: a stream and pings go on, also after resets" through_resets || finish
+	check "$fabric: $1: memory keeps to the bound" within_bound
+	note </run/figures
+}
 
-	# All 6 MiB are queued before the link is up, so no map can stop them.
-	check "$fabric: the modules load" fresh_rdsx || finish
-	set_core max_overrun_bytes 262144
-	# What is on its way when the pause begins is a window, or the sender's TCP buffer.
+# bounded CASE ARGUMENT...: for a flood that passes max_overrun_bytes before the map stops it.
+bounded() {
+	holds_up_nobody "$@"
+	check "$fabric: $1: all arrives, in order" all_arrives || finish
+	check "$fabric: $1: the receiver refused a datagram" is counter recv_paused -gt "$refusals"
+}
+
+# parked CASE ARGUMENT...: for a flood that the map stops in time.
+parked() {
+	holds_up_nobody "$@"
+	check "$fabric: $1: the receiver refused nothing" is counter recv_paused -eq "$refusals"
+	check "$fabric: $1: all arrives, in order" all_arrives || finish
+}
+
+# Each socket has filled its send limit with datagrams for the stopped reader.
+other_port() {
+	start_ready other rdsx-drive sink -W "$PATIENCE" -t 4 -n 100 -s 4K -p 5001 "$(addr "$fabric" 1)" &&
+		floods 4 100 4096 "$DEFAULT_LIMIT" -o 5001 && succeeds other && all_arrives
+}
+
+slow_reader() {
+	local options=(-t 200 -n 10 -s 2K)
+
+	start_reader sink "${options[@]}" -b 32K -d 1ms && wake && start_flood "${options[@]}" &&
+		through_resets && all_arrives
+}
+
+# The sender's TCP buffer can take the whole flood before the map comes.
+large_tcp_buffer() {
+	local resets
+
+	on 2 set_fabric tcp rds_tcp_sndbuf $((32 * MIB)) && others_go_on &&
+		floods 12 6656 16 "$DEFAULT_LIMIT" && resets=$(counter conn_reset) &&
+		stream tcp 1 2 -n 100 -s 8K -p 5001 && others_go_on &&
+		is counter conn_reset -eq "$resets" && all_arrives
+}
+
+for fabric in ${RDSX_FABRICS:-roce iwarp tcp}; do
+	check "$fabric: the modules load" load_peer rdsx || finish
+	check "$fabric: a checked stream starts" start_stream || finish
+
+	parked "12 sockets, 16 B" 12 6656 16 "$DEFAULT_LIMIT"
+	parked "200 sockets" 200 14 $((8 * KIB)) "$DEFAULT_LIMIT"
+
+	# From here on the floods are larger than the bound.
+	check "$fabric: a bound of 16 MiB" settings 0 $((16 * MIB))
+	holds_up_nobody "200 sockets of 64 MiB" 200 12 $((64 * KIB)) $((64 * MIB))
+	check "$fabric: 200 sockets of 64 MiB: all arrives, in order" all_arrives || finish
+
+	for fair in 0 1; do
+		check "$fabric: fair_queueing $fair, and a bound of 4 KiB" settings $fair $((4 * KIB))
+		bounded "fair_queueing $fair, 16 B" 200 100 16 $((16 * KIB))
+		bounded "fair_queueing $fair, 1 MiB" 8 2 $MIB $((16 * KIB)) -b 2M
+		check "$fabric: fair_queueing $fair: a flooding socket still reaches another port" \
+			other_port || finish
+		check "$fabric: fair_queueing $fair: a slow reader gets all, through resets" \
+			slow_reader || finish
+	done
+
 	if [[ $fabric == tcp ]]; then
-		on 2 set_fabric tcp rds_tcp_sndbuf 65536
-	else
-		set_fabric $fabric max_recv_wr 8
+		check "tcp: a bound of 16 MiB" settings 0 $((16 * MIB))
+		check "tcp: a send buffer of 32 MiB stalls neither direction" large_tcp_buffer || finish
 	fi
-	on 2 netem $fabric loss 100%
-	{ wait_for "$PATIENCE" is on 2 counter send_queued -ge 384 && on 2 netem $fabric; } >/dev/null &
-	check "$fabric: a pause stops what was queued already" \
-		held $fabric "$(by_fabric $fabric 40 40 60)" 384 16K 8M
-	check "$fabric: the sender obeyed it" is fabric_counter $fabric rx_withheld -eq 0
-	check "$fabric: datagrams still flow the other way" other_way $fabric
-	check "$fabric: the pause outlasts resets" resets_add_nothing $fabric
-	check "$fabric: nothing is lost" wakes
-	[[ $fabric == tcp ]] || check "$fabric: the credits add up" credits_add_up $fabric
+	check "$fabric: the stream was intact" stop_stream
+	check "$fabric: no rule was broken" is total counter conn_protocol_error -eq 0
+	[[ $fabric == tcp ]] || check "$fabric: the credits add up" credits_add_up "$fabric"
 done
 finish
