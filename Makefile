@@ -16,7 +16,7 @@ headers := $(wildcard include/uapi/linux/*.h)
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all modules tools demo test test-long test-all test-newest test-builds test-install
-.PHONY: soak shell bench bench-scale bench-chart lint netlink clean help packages
+.PHONY: soak shell bench bench-scale bench-fair bench-chart lint netlink clean help packages
 .PHONY: install install-modules install-tools uninstall deb
 
 all: tools modules
@@ -40,6 +40,7 @@ help:
 	@echo 'make shell     a shell in the test cluster; NODES=<count>'
 	@echo 'make bench     instructions for each datagram, beside in-tree RDS, on RoCE and TCP'
 	@echo 'make bench-scale  memory and cost with thousands of connections; PART=, FABRIC=, COUNT='
+	@echo 'make bench-fair   a round trip beside bulk on a slow link, with and without fair queueing; FABRIC='
 	@echo 'make bench-chart  draw Documentation/performance.svg from the last "make bench"; TSV='
 	@echo 'make lint      checkpatch, shellcheck, sparse, W=1, the layers and the generated files'
 	@echo 'make netlink   generate the C files of the netlink family from its spec'
@@ -144,6 +145,9 @@ bench: packages
 
 bench-scale: packages
 	@tools/bench/scale $(FABRIC:%=-f %) $(COUNT:%=-n %) $(PART)
+
+bench-fair: packages
+	@tools/bench/fair $(FABRIC)
 
 bench-chart:
 	@mkdir -p build/bench
