@@ -71,10 +71,12 @@ through_resets() {
 
 # The receive limit counts payload, and max_overrun_bytes memory. A limit of N admits
 # N / 16 datagrams. Each takes 256 bytes, and twice its size unless it fills whole pages.
+# On TCP it never does, since it keeps the buffers of the netdev.
 within_bound() {
 	local past=$(($(</proc/sys/net/rds/max_overrun_bytes) + size))
 	local count=$((limit / size + 1)) factor=$((size % 65536 ? 2 : 1))
 
+	[[ $fabric != tcp ]] || factor=2
 	echo "$(of_reader unread_bytes) bytes are unread; the kernel has grown by $(kernel_growth)" \
 		>/run/figures
 	is of_reader unread_bytes -le $((limit + past)) &&
@@ -109,6 +111,18 @@ other_port() {
 		floods 4 100 4096 "$DEFAULT_LIMIT" -o 5001 && succeeds other && all_arrives
 }
 
+# The window of fair queueing can let the map stop a flood before any refusal. So another
+# connection congests the port first, and this one hears of that only when it has sent.
+long_datagram_refused() {
+	local source=(rdsx-drive source -W "$PATIENCE" -s 1M -b 2M) to
+
+	to=$(addr "$fabric" 1)
+	start_reader sink -n 3 -s 1M -b 16K && on 2 "${source[@]}" "$(addr2 "$fabric" 2)" "$to" &&
+		refusals=$(counter recv_paused) || return
+	start flood on 2 "${source[@]}" -f 1 -n 2 "$(addr "$fabric" 2)" "$to"
+	wait_for "$PATIENCE" is counter recv_paused -gt "$refusals" && others_go_on && all_arrives
+}
+
 slow_reader() {
 	local options=(-t 200 -n 10 -s 2K)
 
@@ -141,7 +155,10 @@ for fabric in ${RDSX_FABRICS:-roce iwarp tcp}; do
 	for fair in 0 1; do
 		check "$fabric: fair_queueing $fair, and a bound of 4 KiB" settings $fair $((4 * KIB))
 		bounded "fair_queueing $fair, 16 B" 200 100 16 $((16 * KIB))
-		bounded "fair_queueing $fair, 1 MiB" 8 2 $MIB $((16 * KIB)) -b 2M
+		holds_up_nobody "fair_queueing $fair, 1 MiB" 8 2 $MIB $((16 * KIB)) -b 2M
+		check "$fabric: fair_queueing $fair, 1 MiB: all arrives, in order" all_arrives || finish
+		check "$fabric: fair_queueing $fair: a refused datagram of 1 MiB arrives later" \
+			long_datagram_refused || finish
 		check "$fabric: fair_queueing $fair: a flooding socket still reaches another port" \
 			other_port || finish
 		check "$fabric: fair_queueing $fair: a slow reader gets all, through resets" \
