@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0
+OUTPUT ?= ../../build/selftests/tenant
+CFLAGS ?= -O2 -g
+SOURCES := $(wildcard *.c ../../tools/lib/*.c) ../drive/payload.c ../drive/support.c
+HEADERS := $(wildcard *.h ../../tools/lib/*.h ../../include/uapi/linux/*.h) ../drive/drive.h
+
+all: $(OUTPUT)/rdsx-tenant
+
+$(OUTPUT)/rdsx-tenant: $(SOURCES) $(HEADERS) Makefile
+	@mkdir -p $(@D)
+	$(CC) -D_GNU_SOURCE -Wall -Wextra -Werror -I../../tools -I../../include/uapi \
+		$(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(SOURCES) -lm
+
+clean:
+	$(RM) $(OUTPUT)/rdsx-tenant
+
+.PHONY: all clean
