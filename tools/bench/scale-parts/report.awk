@@ -5,6 +5,7 @@ BEGIN {
 	heading["idle"] = "Kernel memory of an idle connection; node 1 connected"
 	heading["crowd"] = "All connections at once; counters are sums of both nodes"
 	heading["cost"] = "For each datagram, and memory; both ends in one guest"
+	heading["operations"] = "Instructions for each operation, beside so many bystanders"
 	heading["dead"] = "From a reset to the next echo, beside 1,000 dead peers"
 	heading["addresses"] = "Instructions for a call after a flap, and for its whole round"
 	heading["accept"] = "TCP peers that connect at once; a microsecond is 1,000 instructions"
@@ -65,9 +66,28 @@ function judge_dead(name,    alone) {
 			SLOWDOWN_MAX)
 }
 
+function print_operations(few, many,    f, name, ratio, worst) {
+	printf "\n%s (%s)\n%30s %10s %10s %7s\n", heading[part], title, "", few, many, "ratio"
+	for (f = 1; f <= figure_count; f++) {
+		name = figures[f]
+		if (!((few, name) in cell && (many, name) in cell))
+			continue
+		ratio = sprintf("%.3f", cell[many, name] / cell[few, name]) + 0
+		worst = ratio > worst ? ratio : worst
+		printf "%-30s %10d %10d %7.2f%s\n", name, cell[few, name], cell[many, name], ratio,
+			(ratio > GROWTH_MAX ? " MISSED" : "")
+	}
+	if (worst)
+		verdict("The largest ratio", worst, GROWTH_MAX)
+}
+
 END {
 	if (!case_count)
 		exit
+	if (part == "operations") {
+		print_operations(cases[1], cases[2])
+		exit
+	}
 	print_table()
 	judge_idle("rdsx, fresh")
 	judge_idle("rdsx, was busy")
