@@ -102,7 +102,7 @@ static void more_sockets_than_slots_all_finish(struct kunit *test)
 	struct rdsx_dgram *dgram;
 
 	for (i = 1; i <= 3 * RDSX_SEGMENT_SLOTS; i++)
-		send_from(test, MOCK_PORT + i, SZ_16K);
+		send_from(test, MOCK_PORT + i, SZ_32K);
 	while ((dgram = mock_try_take(test))) {
 		unsigned int slot = BIT(dgram->hdr.segment % RDSX_SEGMENT_SLOTS);
 

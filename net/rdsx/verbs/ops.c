@@ -69,8 +69,10 @@ static void rdsx_verbs_service(struct rdsx_link *link)
 
 	if (vl->phase != RDSX_PHASE_RUNNING)
 		rdsx_verbs_connect_advance(vl);
-	if (vl->phase != RDSX_PHASE_RUNNING)
+	if (vl->phase != RDSX_PHASE_RUNNING) {
+		rdsx_verbs_siw_skip_idle(vl);
 		return;
+	}
 
 	rdsx_verbs_recv_resume(vl);
 	rdsx_verbs_window_service(vl);

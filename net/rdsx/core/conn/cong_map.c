@@ -156,19 +156,29 @@ struct rdsx_cong_map_update {
 };
 
 /* Only the first word that has a bit set can fail, so an error leaves our copy as it was. */
-static void rdsx_cong_map_store(struct rdsx_cong_map_update *update, unsigned int index, u64 word)
+static void __rdsx_cong_map_store(struct rdsx_cong_map_update *update, unsigned int index, u64 word)
 {
 	struct rdsx_conn *conn = update->conn;
 
-	if (word && !conn->peer_cong_map) {
+	if (!conn->peer_cong_map) {
 		/* Publishes the zeroed map to rdsx_conn_peer_cong_map(), which takes no lock. */
 		smp_store_release(&conn->peer_cong_map,
 				  kzalloc(RDSX_CONG_MAP_BYTES, GFP_ATOMIC | __GFP_NOWARN));
 		update->err = conn->peer_cong_map ? 0 : -ENOMEM;
 	}
 	update->congested |= word != 0;
-	if (conn->peer_cong_map && (word || conn->peer_cong_map[index]))
+	if (conn->peer_cong_map)
 		update->cleared |= rdsx_park_store_word(conn, index, word);
+}
+
+/* Nearly all words are 0 and stay so. */
+static inline void rdsx_cong_map_store(struct rdsx_cong_map_update *update, unsigned int index,
+				       u64 word)
+{
+	const __le64 *old = update->conn->peer_cong_map;
+
+	if (word || (old && old[index]))
+		__rdsx_cong_map_store(update, index, word);
 }
 
 static int rdsx_cong_map_stored(const struct rdsx_cong_map_update *update)

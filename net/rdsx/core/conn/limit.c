@@ -17,7 +17,10 @@
 #include "conn.h"
 
 #define RDSX_PEER_CONNECTS_MAX	32
-/* A token bucket bounds the rate of each queue's retries. One that succeeds returns its token. */
+/*
+ * A token bucket bounds the rate of a queue's retries, for as long as they overlap and so keep
+ * the queue in being. One that succeeds returns its token.
+ */
 #define RDSX_RETRY_INTERVAL	DIV_ROUND_UP(HZ, 50)
 #define RDSX_RETRY_BURST	32
 /* After this many failures, a connection's retries queue apart from those of a brief outage. */

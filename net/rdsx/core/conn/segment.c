@@ -10,6 +10,9 @@
  */
 #include "conn.h"
 
+/* A datagram up to this size goes whole, rather than wait for far longer ones to free a slot. */
+#define RDSX_SEGMENT_WAIT_MIN	SZ_16K
+
 /* The header's extensions, and the work that precedes a datagram, go only with a whole one. */
 static bool rdsx_segment_possible(const struct rdsx_link *link, const struct rdsx_dgram *dgram)
 {
@@ -30,7 +33,7 @@ bool rdsx_segment_prepare(struct rdsx_link *link, struct rdsx_dgram *dgram)
 	    !rdsx_segment_possible(link, dgram))
 		return true;
 	if (slot == RDSX_SEGMENT_SLOTS)
-		return false;
+		return dgram->hdr.len <= RDSX_SEGMENT_WAIT_MIN;
 	fair->slots |= BIT(slot);
 	fair->offsets[slot] = 0;
 	dgram->tx.slot = slot + 1;

@@ -60,23 +60,27 @@ void rdsx_cong_wake(struct rdsx_net *rn, const __le64 *cong_map, u64 ports)
 	spin_unlock_bh(&rn->blocked_lock);
 }
 
-/* Finds the socket's waiter for a port. If there is none, *@spare becomes it, unless NULL. */
-static struct rdsx_cong_waiter *rdsx_cong_waiter(struct rdsx_sock *rs, const __le64 *cong_map,
-						 u16 port, struct rdsx_cong_waiter **spare)
+/*
+ * A socket can wait for many ports, and a port have many sockets. A waiter is on both lists,
+ * so walking them in step ends with the shorter.
+ */
+static struct rdsx_cong_waiter *rdsx_cong_waiter_find(struct rdsx_sock *rs,
+						      const __le64 *cong_map, u16 port)
 {
-	struct rdsx_cong_waiter *waiter;
+	struct hlist_node *node = rdsx_cong_bucket(rs->rn, cong_map, port)->first;
+	struct rdsx_cong_waiter *own, *other;
 
-	list_for_each_entry(waiter, &rs->cong_waiters, sock_node)
-		if (waiter->cong_map == cong_map && waiter->port == port)
-			return waiter;
-	waiter = *spare;
-	if (!waiter)
-		return NULL;
-	*spare = NULL;
-	*waiter = (struct rdsx_cong_waiter) { .rs = rs, .cong_map = cong_map, .port = port };
-	hlist_add_head(&waiter->node, rdsx_cong_bucket(rs->rn, cong_map, port));
-	list_add(&waiter->sock_node, &rs->cong_waiters);
-	return waiter;
+	list_for_each_entry(own, &rs->cong_waiters, sock_node) {
+		if (!node)
+			break;
+		if (own->cong_map == cong_map && own->port == port)
+			return own;
+		other = hlist_entry(node, struct rdsx_cong_waiter, node);
+		if (other->rs == rs && other->cong_map == cong_map && other->port == port)
+			return other;
+		node = node->next;
+	}
+	return NULL;
 }
 
 /**
@@ -104,7 +108,15 @@ int rdsx_cong_await(struct rdsx_sock *rs, const __le64 *cong_map, u16 port, bool
 	spin_lock_bh(&rs->rn->blocked_lock);
 	congested = rdsx_cong_map_test(cong_map, port);
 	if (congested)
-		waiter = rdsx_cong_waiter(rs, cong_map, port, &spare);
+		waiter = rdsx_cong_waiter_find(rs, cong_map, port);
+	if (congested && !waiter && spare) {
+		swap(waiter, spare);
+		*waiter = (struct rdsx_cong_waiter) {
+			.rs = rs, .cong_map = cong_map, .port = port,
+		};
+		hlist_add_head(&waiter->node, rdsx_cong_bucket(rs->rn, cong_map, port));
+		list_add(&waiter->sock_node, &rs->cong_waiters);
+	}
 	if (waiter)
 		waiter->refused |= report;
 	spin_unlock_bh(&rs->rn->blocked_lock);

@@ -11,7 +11,7 @@
 /* A reader gives its charge back in steps of this size, and when its queue is empty. */
 #define RDSX_UNCHARGE_STEP	max(SZ_128K, 4 * PAGE_SIZE)
 
-/* A socket counts as being read for this long, which lets a peer reconnect and send again. */
+/* A socket counts as being read for this long after it has given a datagram. */
 #define RDSX_READER_TIMEOUT	(4 * HZ)
 
 static bool rdsx_rcvq_over_limit(const struct rdsx_sock *rs, size_t bytes, size_t count)
@@ -79,8 +79,13 @@ static bool rdsx_rcvq_has_room(struct rdsx_sock *rs, const struct rdsx_dgram *dg
 		return true;
 	if (rs->rx_count)
 		return false;
-	return dgram->truesize <= 2 * PAGE_SIZE ||
-	       (rs->rx_read_at && time_before(jiffies, rs->rx_read_at + RDSX_READER_TIMEOUT));
+	if (dgram->truesize <= 2 * PAGE_SIZE)
+		return true;
+	if (rs->rx_asked) {
+		rs->rx_asked = false;
+		return true;
+	}
+	return rs->rx_read_at && time_before(jiffies, rs->rx_read_at + RDSX_READER_TIMEOUT);
 }
 
 /* Queues the datagrams of @batch until the socket refuses one. Return: how many were queued. */
@@ -223,7 +228,7 @@ void rdsx_rcvq_ask(struct rdsx_sock *rs)
 	if (likely(!READ_ONCE(rs->rx_starved)))
 		return;
 	spin_lock_bh(&rs->rx_lock);
-	rs->rx_read_at = jiffies;
+	rs->rx_asked = true;
 	if (rs->rx_starved && !rs->rx_count)
 		rdsx_cong_set_port(rs, false);
 	spin_unlock_bh(&rs->rx_lock);

@@ -97,6 +97,7 @@ struct rdsx_sock {
 	u32			rx_limit;	/* the receive limit at its last change */
 	bool			rx_congested;
 	bool			rx_starved;	/* it has refused with an empty queue */
+	bool			rx_asked;	/* and the user has since looked for data */
 	bool			rx_closed;
 	unsigned long		rx_read_at;	/* in jiffies; 0 for never */
 	struct list_head	cong_watchers;

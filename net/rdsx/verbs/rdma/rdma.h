@@ -66,6 +66,7 @@ void rdsx_verbs_siw_defer_put(struct rdsx_device *dev, struct rdsx_siw_pages *si
 			      const struct rdsx_pinned *memory);
 void rdsx_verbs_siw_flushed(struct rdsx_verbs_link *vl);
 void rdsx_verbs_siw_service(struct rdsx_verbs_link *vl);
+void rdsx_verbs_siw_skip_idle(struct rdsx_verbs_link *vl);
 void rdsx_verbs_siw_init(struct rdsx_device *dev);
 void rdsx_verbs_siw_exit(struct rdsx_device *dev);
 

@@ -85,19 +85,9 @@ static void rdsx_verbs_siw_count_down(struct rdsx_device *dev)
 		rdsx_verbs_siw_schedule(dev);
 }
 
-/*
- * A QP answers no READ before its connection is established, and a READ that comes later
- * finds the MRs of this round gone. An acceptor's QP starts inside rdma_accept().
- */
-static bool rdsx_verbs_siw_may_have_run(struct rdsx_verbs_link *vl)
-{
-	return vl->link.passive ? !!READ_ONCE(vl->qp) :
-				  test_bit(RDSX_EVENT_ESTABLISHED, &vl->events);
-}
-
 static void rdsx_verbs_siw_request_flush(struct rdsx_verbs_link *vl)
 {
-	if (!rdsx_verbs_siw_may_have_run(vl))
+	if (!READ_ONCE(vl->qp))
 		return;
 	atomic_inc(&vl->dev->siw_links);
 	set_bit(RDSX_EVENT_SIW_FLUSH, &vl->events);
@@ -148,6 +138,21 @@ void rdsx_verbs_siw_service(struct rdsx_verbs_link *vl)
 	if (test_bit(RDSX_EVENT_SIW_FLUSH, &vl->events) && !vl->chains.siw_flush_posted &&
 	    READ_ONCE(vl->rx.received_any))
 		vl->chains.siw_flush_posted = rdsx_verbs_post_empty_write(vl, &rdsx_siw_flush_ops);
+}
+
+/*
+ * The work item calls this for a link that is still connecting, which a round must not wait
+ * for. siw answers no READ until the QP has responder resources, and a READ that comes later
+ * finds the MRs of this round gone. The ESTABLISHED event cannot tell that, as it comes later.
+ */
+void rdsx_verbs_siw_skip_idle(struct rdsx_verbs_link *vl)
+{
+	struct ib_qp_init_attr init;
+	struct ib_qp_attr attr = {};
+
+	if (test_bit_acquire(RDSX_EVENT_SIW_FLUSH, &vl->events) &&
+	    !ib_query_qp(vl->qp, &attr, IB_QP_MAX_QP_RD_ATOMIC, &init) && !attr.max_rd_atomic)
+		rdsx_verbs_siw_flushed(vl);
 }
 
 void rdsx_verbs_siw_init(struct rdsx_device *dev)
