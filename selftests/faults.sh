@@ -74,6 +74,16 @@ connections() {
 	grep -o "\"state\":\"$1\"" <<<"$list" | wc -l
 }
 
+# What the kernel holds on this node: all but free, file and anonymous pages.
+# MemFree would leave out the free pages on the CPUs' lists, which can be many MiB.
+kernel_kib() {
+	echo 1 >/proc/sys/vm/stat_refresh || return
+	awk '$1 == "managed" { pages += $2 }
+	     $1 == "pages" && $2 == "free" { pages -= $3 }
+	     $1 ~ /^(count:|nr_file_pages|nr_anon_pages)$/ { pages -= $2 }
+	     END { print pages * 4 }' /proc/zoneinfo
+}
+
 # credits_add_up [FABRIC]: on every RDMA link between rdsx nodes, each buffer of a window
 # is either a send credit of the other end or a posted credit. That holds only while no frame
 # is on its way, so it waits for rest. It fails if there is no such link, except on TCP.

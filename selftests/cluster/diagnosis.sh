@@ -202,9 +202,9 @@ check "a server runs" start_ready echo rdsx-drive echo "$HERE"
 check "programs talk" talks
 test_limit
 test_readers
-test_pause
 test_silence
 test_plain_peer
+test_pause
 modprobe -a vrf sch_ingress cls_u32 act_nat
 test_nat
 test_vrf

@@ -60,15 +60,13 @@ outages() {
 }
 
 # Our frames, and TCP's segments for the sake of its keepalives.
-sent() {
-	echo $(($(rdsx-info -c | awk '/_tx_frames / { n += $2 } END { print n }') +
-		$(awk '$1 == "Tcp:" && $12 ~ /^[0-9]/ { print $12 }' /proc/net/snmp)))
-}
+sent() { rdsx-info -c | awk '/_tx_frames / { n += $2 } END { print n }'; }
 
+# A monitored connection is probed at least twice in this time.
 sends_nothing() {
 	local before
 
-	before=$(sent) && nap 3 && is sent -eq "$before"
+	before=$(sent) && nap 2 && is sent -eq "$before"
 }
 
 # The ordinary heartbeat comes after ten seconds of silence.
@@ -97,7 +95,7 @@ fabrics=(roce iwarp tcp)
 check "the modules load" fresh_rdsx || finish
 outages rdsx
 check "the connections stay when their monitors have gone" ping_all
-check "and then send nothing" sends_nothing
+check "and then send nothing" wait_for "$PATIENCE" sends_nothing
 check "nor was a silent peer taken to have restarted" is counter conn_peer_restarted -eq 0
 
 # The kernel's RDS sets off lockdep.

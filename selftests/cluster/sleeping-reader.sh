@@ -14,16 +14,7 @@ DEFAULT_LIMIT=$(($(</proc/sys/net/core/rmem_default) / 2))
 # The kernel's figure also has the link's receive buffers, and what the test's programs use.
 SLACK=$((12 * MIB))
 
-# All but free, file and anonymous pages. MemFree would leave out those on the CPUs' lists.
-kernel_bytes() {
-	echo 1 >/proc/sys/vm/stat_refresh || return
-	awk '$1 == "managed" { pages += $2 }
-	     $1 == "pages" && $2 == "free" { pages -= $3 }
-	     $1 ~ /^(count:|nr_file_pages|nr_anon_pages)$/ { pages -= $2 }
-	     END { printf "%.0f\n", pages * 4096 }' /proc/zoneinfo
-}
-
-kernel_growth() { echo $(($(kernel_bytes) - kernel_before)); }
+kernel_growth() { echo $((($(kernel_kib) - kernel_before) * KIB)); }
 
 # The stream lasts through all cases of a fabric, and shares their connection.
 start_stream() {
@@ -50,7 +41,7 @@ floods() {
 
 	size=$3 limit=$4
 	((limit == DEFAULT_LIMIT)) || options+=(-b "$limit")
-	kernel_before=$(kernel_bytes) && refusals=$(counter recv_paused) &&
+	kernel_before=$(kernel_kib) && refusals=$(counter recv_paused) &&
 		start_reader sink "${options[@]}" && start_flood "${options[@]}" "${@:5}" &&
 		wait_for "$PATIENCE" is_congested
 }

@@ -33,16 +33,6 @@ prepare() {
 	[[ $1 != rdsx || ! $RDSX_BENCH_OUR_SYSCTLS ]] || sysctl -qw $RDSX_BENCH_OUR_SYSCTLS
 }
 
-# What the kernel holds on this node: all but free, file and anonymous pages.
-# MemFree would leave out the free pages on the CPUs' lists, which can be many MiB.
-kernel_kib() {
-	echo 1 >/proc/sys/vm/stat_refresh || return
-	awk '$1 == "managed" { pages += $2 }
-	     $1 == "pages" && $2 == "free" { pages -= $3 }
-	     $1 ~ /^(count:|nr_file_pages|nr_anon_pages)$/ { pages -= $2 }
-	     END { print pages * 4 }' /proc/zoneinfo
-}
-
 # expect_up COUNT: on every node.
 expect_up() { on_all is connections up -eq "$1" >&2 || fault "not all connections are up"; }
 
