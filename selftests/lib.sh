@@ -122,6 +122,15 @@ load_modules() {
 with_tcp() { export RDSX_WITH_TCP=1; }
 load_rdsx() { load_modules rdsx rdsx_verbs rdsx_ib rdsx_iw ${RDSX_WITH_TCP:+rdsx_tcp}; }
 
+# load_from DIR: all of our modules, from another build.
+load_from() {
+	local module
+
+	for module in rdsx rdsx_verbs rdsx_ib rdsx_iw rdsx_tcp; do
+		busybox insmod "$1/$module.ko" || return
+	done
+}
+
 # unload MODULE...: those that are loaded, in this order.
 unload() {
 	local module loaded=()

@@ -12,20 +12,11 @@ load_peer() {
 	on_all unload_any && RDSX_WITH_TCP=1 load_rdsx || return
 	case $1 in
 	rdsx) RDSX_WITH_TCP=1 on 2 load_rdsx ;;
-	release) on 2 load_release "$RELEASE_DIR/$RDSX_KERNEL" ;;
+	release) on 2 load_from "$RELEASE_DIR/$RDSX_KERNEL" ;;
 	intree) on 2 modprobe "$(by_fabric "$fabric" rds_rdma '' rds_tcp)" ;;
 	esac || return
 	# The kernel's RDS can leave the first datagram of a new connection unanswered.
 	wait_for "$PATIENCE" rdsx-ping -q -c 1 -W 2 "$(addr "$fabric" 2)"
-}
-
-# load_release FOLDER
-load_release() {
-	local module
-
-	for module in rdsx rdsx_verbs rdsx_ib rdsx_iw rdsx_tcp; do
-		busybox insmod "$1/$module.ko" || return
-	done
 }
 
 # start_reader sink|echo OPTION...: the job "reader" binds, and reads nothing until "wake".

@@ -8,15 +8,6 @@
 OFFERED=$RDSX_TOP/selftests/release/offered
 SAID=/run/said
 
-# load_from DIR
-load_from() {
-	local module
-
-	for module in rdsx rdsx_verbs rdsx_ib rdsx_iw rdsx_tcp; do
-		busybox insmod "$1/$module.ko" || return
-	done
-}
-
 # record TOOL ARGUMENT...: keeps its JSON. A tool that fails shows by the keys that are missing.
 record() { "$1" --json "${@:2}" >>"$SAID/$1.$BASHPID"; }
 

@@ -8,7 +8,7 @@ BEGIN {
 	heading["operations"] = "Instructions for each operation, beside so many bystanders"
 	heading["dead"] = "From a reset to the next echo, beside 1,000 dead peers"
 	heading["addresses"] = "Instructions for a call after a flap, and for its whole round"
-	heading["accept"] = "TCP peers that connect at once; a microsecond is 1,000 instructions"
+	heading["accept"] = "TCP peers that connect at once"
 	SLOWDOWN_MAX = 2
 	IDLE_KIB_MAX = 512
 	GROWTH_MAX = 1.2
