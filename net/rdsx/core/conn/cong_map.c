@@ -156,7 +156,8 @@ struct rdsx_cong_map_update {
 };
 
 /* Only the first word that has a bit set can fail, so an error leaves our copy as it was. */
-static void __rdsx_cong_map_store(struct rdsx_cong_map_update *update, unsigned int index, u64 word)
+static void rdsx_cong_map_store_word(struct rdsx_cong_map_update *update, unsigned int index,
+				     u64 word)
 {
 	struct rdsx_conn *conn = update->conn;
 
@@ -178,7 +179,7 @@ static inline void rdsx_cong_map_store(struct rdsx_cong_map_update *update, unsi
 	const __le64 *old = update->conn->peer_cong_map;
 
 	if (word || (old && old[index]))
-		__rdsx_cong_map_store(update, index, word);
+		rdsx_cong_map_store_word(update, index, word);
 }
 
 static int rdsx_cong_map_stored(const struct rdsx_cong_map_update *update)
