@@ -59,7 +59,6 @@ outages() {
 	outage "$1" 1000 1500
 }
 
-# Our frames, and TCP's segments for the sake of its keepalives.
 sent() { rdsx-info -c | awk '/_tx_frames / { n += $2 } END { print n }'; }
 
 # A monitored connection is probed at least twice in this time.
