@@ -14,14 +14,7 @@
 as_today() { load_rdsx; }
 as_rds_rdma() { modprobe rds_rdma; }
 as_rds_tcp() { modprobe rds_tcp; }
-
-as_release() {
-	local module
-
-	for module in rdsx rdsx_{verbs,ib,iw,tcp}; do
-		busybox insmod "$RELEASE_DIR/$RDSX_KERNEL/$module.ko" || return
-	done
-}
+as_release() { load_from "$RELEASE_DIR/$RDSX_KERNEL"; }
 
 reload() { wait_for 20 unload_any && "as_$1"; }
 

@@ -44,6 +44,12 @@ struct options {
 	bool keep_socket;
 };
 
+struct command {
+	const char *name;
+	int addresses;
+	void (*run)(void);
+};
+
 extern struct options opt;
 
 /* With -c, a flood cancels before every fourth datagram, and that one must arrive. */
@@ -51,6 +57,9 @@ static inline bool may_be_cancelled(u64 number)
 {
 	return opt.cancel && number % 4 != 3;
 }
+
+const struct command *find_command(const struct command *commands, size_t count, int argc,
+				   char **argv);
 
 union addr host_at(const struct hosts *hosts, u32 index, u16 port);
 int open_bound(const union addr *addr, u8 tos);

@@ -66,11 +66,7 @@ static const char help[] =
 	"  -T TYPE   the value of SO_RDS_TRANSPORT (0)\n"
 	"  -i NUMBER of the stream (0)\n";
 
-static const struct command {
-	const char *name;
-	int addresses;
-	void (*run)(void);
-} commands[] = {
+static const struct command commands[] = {
 	{ "source", 2, run_source }, { "sink", 1, run_sink }, { "echo", 1, run_echo },
 	{ "mesh", 2, run_mesh }, { "dead", 2, run_dead }, { "reset", 1, run_reset },
 	{ "watch", 2, run_watch }, { "lend", 1, run_lend }, { "borrow", 2, run_borrow },
@@ -170,6 +166,7 @@ int main(int argc, char **argv)
 {
 	static const struct option longs[] = { { "help", no_argument, NULL, 'h' }, {} };
 	static const char shorts[] = "n:f:s:t:q:p:b:W:g:rad:o:ecmwkP:F:T:i:h";
+	const struct command *command;
 	int option;
 
 	while ((option = arg_next(argc, argv, shorts, longs)) != -1)
@@ -178,16 +175,10 @@ int main(int argc, char **argv)
 	argc -= optind;
 	setlinebuf(stdout);
 
-	for (size_t i = 0; argc && i < ARRAY_SIZE(commands); i++) {
-		if (strcmp(argv[0], commands[i].name))
-			continue;
-		if (argc != 1 + commands[i].addresses)
-			die_usage("%s takes %d address(es)", argv[0], commands[i].addresses);
-		opt.here = parse_hosts(argv[1]);
-		if (argc > 2)
-			opt.there = parse_hosts(argv[2]);
-		commands[i].run();
-		return flush_output(STATUS_OK);
-	}
-	die_usage("'%s' is not a command", argc ? argv[0] : "");
+	command = find_command(commands, ARRAY_SIZE(commands), argc, argv);
+	opt.here = parse_hosts(argv[1]);
+	if (argc > 2)
+		opt.there = parse_hosts(argv[2]);
+	command->run();
+	return flush_output(STATUS_OK);
 }

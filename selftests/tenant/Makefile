@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 OUTPUT ?= ../../build/selftests/tenant
 CFLAGS ?= -O2 -g
-SOURCES := $(wildcard *.c ../../tools/lib/*.c) ../drive/payload.c ../drive/support.c
+SOURCES := $(wildcard *.c ../../tools/lib/*.c) $(addprefix ../drive/,command.c payload.c support.c)
 HEADERS := $(wildcard *.h ../../tools/lib/*.h ../../include/uapi/linux/*.h) ../drive/drive.h
 
 all: $(OUTPUT)/rdsx-tenant

@@ -2,7 +2,6 @@
 /* The command line. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "tenant.h"
 
@@ -35,11 +34,7 @@ static const char help[] =
 	"  -k KIND   the bystanders: none, queued, options, blocked, blocked-twice, dead-peers,\n"
 	"            idle-peers or addresses\n";
 
-static const struct command {
-	const char *name;
-	int addresses;
-	void (*run)(void);
-} commands[] = {
+static const struct command commands[] = {
 	{ "monitor", 2, run_monitor }, { "busy", 2, run_busy }, { "unread", 1, run_unread },
 	{ "fill", 2, run_fill }, { "connect", 2, run_connect }, { "orphans", 2, run_orphans },
 	{ "cost", 2, run_cost },
@@ -78,6 +73,7 @@ static void take_option(int option)
 int main(int argc, char **argv)
 {
 	static const struct option longs[] = { { "help", no_argument, NULL, 'h' }, {} };
+	const struct command *command;
 	int option;
 
 	while ((option = arg_next(argc, argv, "n:s:P:p:W:g:k:h", longs)) != -1)
@@ -86,16 +82,10 @@ int main(int argc, char **argv)
 	argc -= optind;
 	setlinebuf(stdout);
 
-	for (size_t i = 0; argc && i < ARRAY_SIZE(commands); i++) {
-		if (strcmp(argv[0], commands[i].name))
-			continue;
-		if (argc != 1 + commands[i].addresses)
-			die_usage("%s takes %d address(es)", argv[0], commands[i].addresses);
-		opt.here.first = addr_resolve("address", argv[1], AF_INET);
-		if (argc > 2)
-			opt.there.first = addr_resolve("address", argv[2], AF_INET);
-		commands[i].run();
-		return flush_output(STATUS_OK);
-	}
-	die_usage("'%s' is not a command", argc ? argv[0] : "");
+	command = find_command(commands, ARRAY_SIZE(commands), argc, argv);
+	opt.here.first = addr_resolve("address", argv[1], AF_INET);
+	if (argc > 2)
+		opt.there.first = addr_resolve("address", argv[2], AF_INET);
+	command->run();
+	return flush_output(STATUS_OK);
 }
