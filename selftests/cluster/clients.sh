@@ -10,19 +10,24 @@ qperf_listens() {
 	[[ $(on 2 ss -Hltn sport = 19765) ]]
 }
 
+# For an RDS test, qperf's server names a TCP port before it listens there, and a busy host
+# can let the client win that race every time. A client that gets no RST repeats its SYN. The
+# filter takes only an RST between two ephemeral ports, so it leaves those of RDS alone.
+drop_resets() {
+	tc -batch - <<<"qdisc add dev $1 clsact
+		filter add dev $1 ingress protocol ip u32 match ip protocol 6 0xff \
+			match u32 0x80008000 0x80008000 at 20 match u8 4 4 at 33 action drop"
+}
+
 # qperf_measures FABRIC TEST FIGURE
 qperf_measures() {
-	local output status tries=10
+	local dev output status
 
-	# For an RDS test, qperf's server names a TCP port before it listens there,
-	# and the client can win that race. No other failure gets another try.
-	while
-		output=$(timeout 60 qperf -uu -t 1 -to 30 "$(addr "$1" 2)" "$2" 2>&1)
-		status=$?
-		echo "$output"
-		[[ $output == *"connect failed: Connection refused"* ]] && ((--tries))
-	do :; done
-	((status == 0)) && [[ $output =~ $3\ +=\ +[0.]*[1-9] ]]
+	dev=$(netdev "$1") && drop_resets "$dev" || return
+	output=$(timeout 60 qperf -uu -t 1 -to 30 "$(addr "$1" 2)" "$2" 2>&1)
+	status=$?
+	echo "$output"
+	tc qdisc delete dev "$dev" clsact && ((status == 0)) && [[ $output =~ $3\ +=\ +[0.]*[1-9] ]]
 }
 
 # cpython_tests SERVER-ADDRESS CLIENT-ADDRESS...: prints "passed SERVER-ADDRESS" for each good pair.
@@ -58,6 +63,7 @@ cpython_passed() {
 
 with_tcp
 check "the modules load" fresh_rdsx || finish
+modprobe -a sch_ingress cls_u32 act_gact
 
 on 2 qperf 2>&1 | note &
 check "qperf's server starts" wait_for 30 qperf_listens
