@@ -109,7 +109,8 @@ credits_at_rest() {
 # Faults
 
 # netem FABRIC [SETTING...]: on this node's way out. With no setting, all is well again.
-netem() { tc qdisc change dev "$(netdev "$1")" root netem limit 100000 "${@:2}"; }
+# A change keeps the earlier rate unless it names one.
+netem() { tc qdisc change dev "$(netdev "$1")" root netem limit 100000 rate 0bit "${@:2}"; }
 
 # Each of these takes a FABRIC. The address is the second one.
 lose_device() { rdma_del "$1"; }
