@@ -123,7 +123,10 @@ check "where they agree on the order, a ping is answered" pings tcp 1 2
 on 2 delete_nat tcp 203.0.113.202
 
 check "NAT on iWARP" on 2 add_nat iwarp 10.8.0.3 "$(addr2 iwarp 2)"
+# siw does not read a rejection that comes together with its FIN, so netem keeps the two apart.
+netem iwarp delay 10ms rate 100kbit
 check "a send fails, by name and quietly" fails_quietly 2 10.8.0.3 "$(addr iwarp 1)"
+netem iwarp
 on 2 unload_rdsx
 on 2 delete_nat iwarp 10.8.0.3
 finish
