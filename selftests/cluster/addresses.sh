@@ -72,17 +72,32 @@ add_nat() {
 
 delete_nat() { tc qdisc delete dev "$(netdev "$1")" clsact && ip address delete "$2/32" dev "$(netdev "$1")"; }
 
-blames_nat() { rdsx-info -d | grep -A 20 -F "$1" | grep NAT; }
+# blames_nat FROM TO: in the last reason of that connection.
+blames_nat() { rdsx-info -d | sed -n "/^$1 -> $2 /,/ resets:/p" | grep 'last reason:.*NAT'; }
 
 # fails_quietly NODE FROM TO: for one datagram, which stays behind as an orphan.
 fails_quietly() {
 	local attempts
 
 	on "$1" set_core orphan_timeout_ms 30000 || return
-	! on "$1" rdsx-drive source -W 300ms "$2" "$3" && wait_for 10 on "$1" blames_nat "$2" &&
+	! on "$1" rdsx-drive source -W 300ms "$2" "$3" && wait_for 10 on "$1" blames_nat "$2" "$3" &&
 		attempts=$(total counter conn_attempt_failed) && nap 1 &&
 		is total counter conn_attempt_failed -le $((attempts + 4)) &&
 		on "$1" set_core orphan_timeout_ms 0
+}
+
+# always_rejected FROM TO: the flush of a rejected QP races with the CM's event in each attempt.
+always_rejected() {
+	local tracing=/sys/kernel/tracing event=events/rdsx/rdsx_state/enable attempts status
+
+	attempts=$(counter conn_attempt_failed) && : >$tracing/trace && echo 1 >$tracing/$event &&
+		set_core orphan_timeout_ms 300000 reconnect_max_delay_ms 10 || return
+	! rdsx-drive source -W 50ms "$1" "$2" &&
+		wait_for "$PATIENCE" is counter conn_attempt_failed -ge $((attempts + 20)) >/dev/null
+	status=$?
+	echo 0 >$tracing/$event
+	((status == 0)) && grep -q "$1 .*state=down.*NAT" $tracing/trace &&
+		! grep "$1 .*state=down" $tracing/trace | grep -v 'NAT\|rejected by the peer'
 }
 
 with_tcp
@@ -126,6 +141,7 @@ check "NAT on iWARP" on 2 add_nat iwarp 10.8.0.3 "$(addr2 iwarp 2)"
 # siw does not read a rejection that comes together with its FIN, so netem keeps the two apart.
 netem iwarp delay 10ms rate 100kbit
 check "a send fails, by name and quietly" fails_quietly 2 10.8.0.3 "$(addr iwarp 1)"
+check "no attempt is taken for a disconnect" on 2 always_rejected 10.8.0.3 "$(addr iwarp 1)"
 netem iwarp
 on 2 unload_rdsx
 on 2 delete_nat iwarp 10.8.0.3
