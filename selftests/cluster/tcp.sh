@@ -97,6 +97,13 @@ between_namespaces() {
 		ip netns exec b rdsx-drive source "${options[@]}" 10.9.0.2 10.9.0.1 && succeeds sink
 }
 
+seen_only_inside() {
+	local outside
+
+	ip netns exec a rdsx-info -n | grep -F 10.9.0.2 &&
+		outside=$(rdsx-info -n) && ! grep -F 10.9.0. <<<"$outside"
+}
+
 # Its veth goes only when the namespace does, and takes the other end along.
 namespace_ends() { ip netns delete "$1" && wait_for "$PATIENCE" fails ip -n "$2" link show "v$2"; }
 
@@ -155,7 +162,7 @@ check "a port that is taken is logged, and listened on once it is free" port_tak
 
 check "two namespaces" make_namespaces
 check "datagrams pass between them" between_namespaces
-check "the first sees nothing of that" eval '! rdsx-info -n | grep 10.9.0'
+check "the first sees nothing of that" seen_only_inside
 check "a namespace ends although it has a listener and a link" namespace_ends a b
 check "the modules unload beside the other" unload_rdsx
 ip netns delete b
