@@ -160,9 +160,25 @@ static char process_state(pid_t pid)
 	return state;
 }
 
+/* The kernel names a wait channel only for a task that has left the run queue. */
+static bool has_wait_channel(pid_t pid)
+{
+	char path[32];
+	FILE *file;
+	int first;
+
+	snprintf(path, sizeof(path), "/proc/%d/wchan", pid);
+	file = fopen(path, "r");
+	EXPECT(file);
+	first = fgetc(file);
+	fclose(file);
+	return first != '0';
+}
+
+/* A task is in state S already while it tests the condition that it would sleep on. */
 void wait_until_asleep(pid_t child)
 {
-	WAIT_UNTIL(process_state(child) == 'S');
+	WAIT_UNTIL(process_state(child) == 'S' && has_wait_channel(child));
 }
 
 void expect_child_passed(pid_t child)
