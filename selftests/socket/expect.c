@@ -146,14 +146,22 @@ pid_t fork_child(void)
 	return pid;
 }
 
-static char process_state(pid_t pid)
+FILE *open_proc_file(pid_t pid, const char *name)
 {
-	char path[32], state;
+	char path[32];
 	FILE *file;
 
-	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
 	file = fopen(path, "r");
 	EXPECT(file);
+	return file;
+}
+
+static char process_state(pid_t pid)
+{
+	FILE *file = open_proc_file(pid, "stat");
+	char state;
+
 	EXPECT_EQ(fscanf(file, "%*d (%*[^)]) %c", &state), 1);
 	fclose(file);
 	EXPECT(state != 'Z');
@@ -163,14 +171,9 @@ static char process_state(pid_t pid)
 /* The kernel names a wait channel only for a task that has left the run queue. */
 static bool has_wait_channel(pid_t pid)
 {
-	char path[32];
-	FILE *file;
-	int first;
+	FILE *file = open_proc_file(pid, "wchan");
+	int first = fgetc(file);
 
-	snprintf(path, sizeof(path), "/proc/%d/wchan", pid);
-	file = fopen(path, "r");
-	EXPECT(file);
-	first = fgetc(file);
 	fclose(file);
 	return first != '0';
 }

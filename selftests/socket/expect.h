@@ -4,6 +4,7 @@
 #define EXPECT_H
 
 #include <stddef.h>
+#include <stdio.h>
 #include <sys/types.h>
 
 #include "case.h"
@@ -48,6 +49,7 @@ void start_interrupting(void);
 void make_up_for_lost_wakeups(void);
 /* Like fork(), for a child that ends with exit(0) and dies with its parent. */
 pid_t fork_child(void);
+FILE *open_proc_file(pid_t pid, const char *name);
 void wait_until_asleep(pid_t child);
 void expect_child_passed(pid_t child);
 

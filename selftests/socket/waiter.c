@@ -67,14 +67,12 @@ int count_returned(struct waiter **waiters, int count)
 
 static long count_sleeps(struct waiter *waiter)
 {
-	char path[32], line[256];
+	char line[256];
 	long sleeps = -1;
 	FILE *file;
 
 	wait_until_asleep(waiter->tid);
-	snprintf(path, sizeof(path), "/proc/%d/status", waiter->tid);
-	file = fopen(path, "r");
-	EXPECT(file);
+	file = open_proc_file(waiter->tid, "status");
 	while (fgets(line, sizeof(line), file) &&
 	       sscanf(line, "voluntary_ctxt_switches: %ld", &sleeps) != 1)
 		;
