@@ -213,7 +213,6 @@ struct rdsx_wr_chains {
 	unsigned int		nr_wrs;		/* WRs in the chains on @posted */
 	struct rdsx_rdma_cursor	cursor;
 	bool			siw_flush_posted;	/* see rdsx_verbs_siw_service() */
-	bool			may_read;	/* the peer is known to answer READs */
 };
 
 enum rdsx_phase {

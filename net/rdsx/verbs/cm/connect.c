@@ -99,6 +99,9 @@ static int rdsx_verbs_connect_event(struct rdma_cm_id *id, struct rdma_cm_event 
 			vl->reply_len = min_t(size_t, param->private_data_len, sizeof(vl->reply));
 			memcpy(vl->reply, param->private_data, vl->reply_len);
 		}
+		/* iWARP drivers disagree on whose depths this event holds. */
+		if (!vl->link.passive && rdma_cap_ib_cm(id->device, id->port_num))
+			vl->param.initiator_depth = param->initiator_depth;
 		rdsx_verbs_set_event(vl, RDSX_EVENT_ESTABLISHED);
 		break;
 	default:

@@ -172,18 +172,6 @@ static int rdsx_verbs_rw_post_rdma(struct rdsx_verbs_link *vl, struct rdsx_rw_ch
 	return 0;
 }
 
-/* If the peer offered no responder resources, a READ or atomic would block the SQ for ever. */
-static bool rdsx_verbs_qp_may_read(struct rdsx_verbs_link *vl)
-{
-	struct ib_qp_init_attr init;
-	struct ib_qp_attr attr = {};
-
-	if (!vl->chains.may_read)
-		vl->chains.may_read = ib_query_qp(vl->qp, &attr, IB_QP_MAX_QP_RD_ATOMIC, &init) ||
-				      attr.max_rd_atomic;
-	return vl->chains.may_read;
-}
-
 /* Posts the next rw chain of @op. Return: false if the caller must wait, or the link has failed. */
 static bool rdsx_verbs_rw_post_next(struct rdsx_verbs_link *vl, struct rdsx_dgram *dgram,
 				    struct rdsx_rdma_op *op)
@@ -196,7 +184,8 @@ static bool rdsx_verbs_rw_post_next(struct rdsx_verbs_link *vl, struct rdsx_dgra
 	rw->dgram = dgram;
 	rw->op = op;
 	rw->sg = &op->memory.sg[vl->chains.cursor.nents];
-	if (op->opcode != RDSX_RDMA_WRITE && !rdsx_verbs_qp_may_read(vl))
+	/* If the peer offered no responder resources, a READ or atomic would block the SQ. */
+	if (op->opcode != RDSX_RDMA_WRITE && !vl->param.initiator_depth)
 		err = -EOPNOTSUPP;
 	else if (rdsx_opcode_is_atomic(op->opcode))
 		err = rdsx_verbs_rw_post_atomic(vl, rw);
