@@ -179,6 +179,12 @@ void rdsx_verbs_send_kick(struct rdsx_verbs_link *vl)
 	int budget = RDSX_BATCH_BUDGET;
 	bool more;
 
+	/*
+	 * The caller has stored its reason to send, and set_bit() orders nothing. Without this
+	 * barrier the holder of the lock could clear the bit and still miss the reason. It pairs
+	 * with the one that test_and_clear_bit() implies.
+	 */
+	smp_mb__before_atomic();
 	set_bit(RDSX_DUE_RUN, &tx->due);
 	/*
 	 * A caller sets RDSX_DUE_RUN and then tries the lock, while the holder unlocks and
