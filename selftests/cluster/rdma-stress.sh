@@ -57,6 +57,19 @@ serves_both_fabrics() {
 		is fabric_counter iwarp rdma_writes -eq $((before[1] + 32))
 }
 
+# Sizes 1 to 20 make 210 bytes, which are read and then written across the end of a page.
+sweeps_unaligned() {
+	moves 20 20 -m mixed -D 1-20 --sweep --offset 4091 -c 20 \
+		"$(addr roce 1)/recv" "$(addr roce 2)/send" && has "$output" '"rdma_bytes_received":420,'
+}
+
+# siw takes no region over 256 pages, and 1 MiB has one more only if it is unaligned.
+offset_moves_region() {
+	local run=(rdsx-stress -m read -D 1M -d 1 -c 1 "$(addr iwarp)" --offset)
+
+	"${run[@]}" 0 && output=$(fails "${run[@]}" 1 2>&1) && has "$output" "Message too long"
+}
+
 # detects COMPLAINT ARGUMENT...: one transfer, and nothing else, is found wrong.
 detects() {
 	ends_with 1 -D 10000 -d 1 -c 3 "${@:2}" &&
@@ -117,6 +130,8 @@ for fabric in roce iwarp; do
 	check "$fabric: the echo example" serves echo-server echoes $fabric
 	check "$fabric: the RDMA example" serves rdma-server capitalizes $fabric
 done
+check "a sweep of unaligned transfers" sweeps_unaligned
+check "an offset moves the region" offset_moves_region
 check "mixed transactions of four clients, on both fabrics at once" serves_both_fabrics
 
 OWN="--spoil 2" check "a wrong last byte of a READ is detected" \

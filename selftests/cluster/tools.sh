@@ -121,6 +121,9 @@ test_loads() {
 		pair --json -T 1.1 "$(addr6 roce 1)" "$(addr6 roce 2)"
 	check "stress: a receiver sends nothing" receiver_is_silent
 	check "stress: the seed" seed_chooses_sizes
+	# The sum of 1 to 260, and then of 1 to 3.
+	check "stress: a sweep takes each size in turn" gives 0 "payload: +33936 " -- \
+		pair -o -s 1-260 --sweep -c 263 "$HERE/send" "$PEER/recv"
 }
 
 # last_second PATTERN: what the endless run has sent in it.

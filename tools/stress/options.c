@@ -25,6 +25,7 @@ struct options opts = {
 	.depth		= 4,
 	.request	= { 1024, 1024 },
 	.reply		= { 256, 256 },
+	.offset		= NEVER,
 	.spoil		= NEVER,
 	.count		= NEVER,
 	.stall_timeout	= 30 * NSEC_PER_SEC,
@@ -52,12 +53,14 @@ static const char help[] =
 "  -R, --receivers N         receivers in each job (1)\n"
 "  -s, --size SIZE[-SIZE]    of a request, 0 to 1M (1024)\n"
 "  -a, --reply SIZE[-SIZE]   of a reply (256)\n"
+"      --sweep               take every size of a range in turn, not at random\n"
 "  -d, --depth N             unanswered requests on each flow (4)\n"
 "  -o, --one-way             no replies: receivers send nothing at all\n"
 "  -m, --rdma MODE           each request offers a region, for the receiver to\n"
 "                            'read', 'write', or read and then write: 'mixed'\n"
 "  -D, --rdma-size SIZE[-SIZE]  of a READ or WRITE, 1 to 1M (64K)\n"
 "      --regions once|reuse  map one with each request, or keep them (once)\n"
+"      --offset BYTES        where in a page RDMA buffers start, 0 to 4095 (varies)\n"
 "      --spoil N             try the check: damage the RDMA data of request N\n"
 "  -c, --count N             stop after N requests on each flow\n"
 "  -T, --duration TIME       stop after TIME; 0 for never (10, or 0 with -c)\n"
@@ -82,7 +85,7 @@ static const char help[] =
 
 enum {
 	OPT_JSON = 256, OPT_SEED, OPT_SNDBUF, OPT_RCVBUF, OPT_JOIN_TIMEOUT, OPT_STOP, OPT_REGIONS,
-	OPT_SPOIL,
+	OPT_SPOIL, OPT_SWEEP, OPT_OFFSET,
 };
 
 static const struct option longs[] = {
@@ -91,11 +94,13 @@ static const struct option longs[] = {
 	{ "receivers",		required_argument,	NULL, 'R' },
 	{ "size",		required_argument,	NULL, 's' },
 	{ "reply",		required_argument,	NULL, 'a' },
+	{ "sweep",		no_argument,		NULL, OPT_SWEEP },
 	{ "depth",		required_argument,	NULL, 'd' },
 	{ "one-way",		no_argument,		NULL, 'o' },
 	{ "rdma",		required_argument,	NULL, 'm' },
 	{ "rdma-size",		required_argument,	NULL, 'D' },
 	{ "regions",		required_argument,	NULL, OPT_REGIONS },
+	{ "offset",		required_argument,	NULL, OPT_OFFSET },
 	{ "spoil",		required_argument,	NULL, OPT_SPOIL },
 	{ "count",		required_argument,	NULL, 'c' },
 	{ "duration",		required_argument,	NULL, 'T' },
@@ -158,6 +163,9 @@ static void take_load_option(int opt)
 	case 'a':
 		opts.reply = arg_range("-a/--reply", optarg, 0);
 		break;
+	case OPT_SWEEP:
+		opts.sweep = true;
+		break;
 	case 'd':
 		opts.depth = arg_uint("-d/--depth", optarg, 1, DEPTH_MAX);
 		break;
@@ -176,6 +184,10 @@ static void take_load_option(int opt)
 		needs_rdma = "--regions";
 		opts.reuse_regions = arg_choice(needs_rdma, optarg, region_names,
 						ARRAY_SIZE(region_names));
+		break;
+	case OPT_OFFSET:
+		needs_rdma = "--offset";
+		opts.offset = arg_uint(needs_rdma, optarg, 0, OFFSETS - 1);
 		break;
 	case 'c':
 		opts.count = arg_uint("-c/--count", optarg, 1, COUNT_MAX);
@@ -299,6 +311,9 @@ u64 options_digest(void)
 		return digest;
 	for (i = 0; i < ARRAY_SIZE(values); i++)
 		digest = mix(digest, values[i]);
+	/* A run without these options can include an older rdsx-stress, which lacks them. */
+	if (opts.sweep || opts.offset != NEVER)
+		digest = mix(mix(digest, opts.sweep), opts.offset);
 	digest = nodes_digest(digest);
 	return digest;
 }

@@ -47,8 +47,9 @@ void payload_init(void)
 u32 payload_size(const struct stream *stream, u64 seq)
 {
 	const struct range *size = &stream->size;
+	u64 choice = opts.sweep ? seq : mix(stream->key, seq) >> 32;
 
-	return size->min + (mix(stream->key, seq) >> 32) % (size->max - size->min + 1);
+	return size->min + choice % (size->max - size->min + 1);
 }
 
 /* Point @iov at the datagram, part of which is kept in @stamp. Return its size. */

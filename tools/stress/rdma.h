@@ -19,7 +19,7 @@ enum slot_state { SLOT_IDLE, SLOT_FETCHING, SLOT_FETCHED, SLOT_REPLYING };
 
 /* A link has one for each transaction that may be under way. */
 struct slot {
-	char *buffer;		/* none in a server that only writes */
+	char *buffer;		/* none in a server that writes from the pattern */
 	u64 cookie;
 
 	/* For a server. */
@@ -52,6 +52,7 @@ static inline struct slot *slot_of(const struct link *link, u64 seq)
 void slots_create(void);
 size_t slot_size(void);
 struct span slot_span(const struct link *link, u64 seq);
+char *slot_fill(const struct link *link, u64 seq, const struct stream *stream);
 void slot_check(struct worker *worker, const struct link *link, u64 seq, enum rdma_mode kind);
 void attach(struct attachment *attachment, int type, const void *data, size_t size);
 

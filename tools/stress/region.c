@@ -39,17 +39,6 @@ void regions_create(struct worker *worker)
 			create_region(worker, slot_of(&worker->links[i], n));
 }
 
-static void fill(char *to, const struct stream *stream, u64 seq)
-{
-	struct iovec iov[2];
-	u64 stamp;
-	u32 size = payload_build(stream, seq, &stamp, iov);
-
-	memcpy(mempcpy(to, iov[0].iov_base, iov[0].iov_len), iov[1].iov_base, iov[1].iov_len);
-	if (seq == opts.spoil && size)
-		to[size - 1] ^= 1;
-}
-
 /* For the link's next request. A send that fails leaves no region, so this may be repeated. */
 void region_offer(const struct link *link, struct attachment *attachment)
 {
@@ -58,7 +47,7 @@ void region_offer(const struct link *link, struct attachment *attachment)
 	struct rds_get_mr_args args = region_args(slot, &attachment->cookie);
 	struct span span = slot_span(link, seq);
 
-	fill(slot->buffer + span.offset, &link->rdma.read, seq);
+	slot_fill(link, seq, &link->rdma.read);
 	attachment->cookie = slot->cookie;
 	if (slot->cookie) {
 		attach(attachment, RDS_CMSG_RDMA_DEST, &slot->cookie, sizeof(slot->cookie));

@@ -6,12 +6,11 @@
 
 #include "rdma.h"
 
-/* A page on most machines. It is fixed because both ends must derive the same span. */
-#define OFFSETS	4096U
-
-/* Some devices take no region over 256 pages, so that of 1 MiB has to start on one. */
+/* Some devices take no region over 256 pages, so by default 1 MiB starts on one. */
 size_t slot_size(void)
 {
+	if (opts.offset != NEVER)
+		return opts.rdma_size.max + opts.offset;
 	return min_u64(opts.rdma_size.max + OFFSETS, RDS_DATAGRAM_MAX);
 }
 
@@ -22,16 +21,33 @@ static size_t slot_stride(void)
 	return (slot_size() + page - 1) / page * page;
 }
 
-/* It starts anywhere in the first page that leaves it room. */
+/* Without --offset, the span starts anywhere in the first page that leaves it room. */
 struct span slot_span(const struct link *link, u64 seq)
 {
 	struct span span;
 
 	span.length = max_u64(payload_size(&link->rdma.read, seq),
 			      payload_size(&link->rdma.write, seq));
-	span.offset = mix(~link->rdma.read.key, seq) %
-		      min_u64(OFFSETS, slot_size() - span.length + 1);
+	if (opts.offset != NEVER)
+		span.offset = opts.offset;
+	else
+		span.offset = mix(~link->rdma.read.key, seq) %
+			      min_u64(OFFSETS, slot_size() - span.length + 1);
 	return span;
+}
+
+/* Put what @stream has for request @seq in its span, and return where that starts. */
+char *slot_fill(const struct link *link, u64 seq, const struct stream *stream)
+{
+	char *to = slot_of(link, seq)->buffer + slot_span(link, seq).offset;
+	struct iovec iov[2];
+	u64 stamp;
+	u32 size = payload_build(stream, seq, &stamp, iov);
+
+	memcpy(mempcpy(to, iov[0].iov_base, iov[0].iov_len), iov[1].iov_base, iov[1].iov_len);
+	if (seq == opts.spoil && size)
+		to[size - 1] ^= 1;
+	return to;
 }
 
 /* @kind is RDMA_READ or RDMA_WRITE. */
@@ -66,10 +82,10 @@ static struct stream derive_stream(const struct stream *base, enum rdma_mode kin
 	};
 }
 
-/* A server writes straight from the pattern. */
+/* A server writes straight from the pattern, unless --offset places its buffers. */
 static bool needs_buffers(const struct worker *worker)
 {
-	return worker->is_sender || opts.rdma & RDMA_READ;
+	return worker->is_sender || opts.rdma & RDMA_READ || opts.offset != NEVER;
 }
 
 static char *map_buffers(void)

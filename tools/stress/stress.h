@@ -29,6 +29,9 @@ struct range {
 	u32 max;
 };
 
+/* A page on most machines. It is fixed because both ends must derive the same offsets. */
+#define OFFSETS	4096U
+
 enum rdma_mode { RDMA_NONE, RDMA_READ, RDMA_WRITE, RDMA_MIXED = RDMA_READ | RDMA_WRITE };
 
 /* Times are in nanoseconds. */
@@ -44,6 +47,7 @@ struct options {
 	enum rdma_mode rdma;
 	struct range rdma_size;
 	bool reuse_regions;
+	u64 offset;		/* in a page, or NEVER to vary it */
 	u64 spoil;		/* or NEVER */
 	u64 count;		/* or NEVER */
 	u64 duration;		/* or NEVER */
@@ -54,6 +58,7 @@ struct options {
 	u32 rcvbuf;
 	union addr control;
 	u8 tos;
+	bool sweep;
 	bool one_way;
 	bool quiet;
 	bool stop;

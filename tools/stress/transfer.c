@@ -55,6 +55,11 @@ static u64 write_vecs(const struct link *link, u64 seq, struct rds_iovec vecs[3]
 	struct iovec iov[2];
 	u64 i;
 
+	if (opts.offset != NEVER) {
+		vecs[0].addr = (uintptr_t)slot_fill(link, seq, &link->rdma.write);
+		vecs[0].bytes = payload_size(&link->rdma.write, seq);
+		return 1;
+	}
 	payload_build(&link->rdma.write, seq, &slot_of(link, seq)->stamp, iov);
 	for (i = 0; i < ARRAY_SIZE(iov) && iov[i].iov_len; i++)
 		vecs[i] = (struct rds_iovec){ (uintptr_t)iov[i].iov_base, iov[i].iov_len };
