@@ -27,7 +27,6 @@ static int rdsx_verbs_device_add(struct ib_device *ib_dev)
 	}
 	dev->ib_dev = ib_dev;
 	dev->pd = pd;
-	dev->max_inline = RDSX_SLOT_BYTES;
 	INIT_LIST_HEAD(&dev->links);
 	spin_lock_init(&dev->mrs_lock);
 	INIT_LIST_HEAD(&dev->mrs);

@@ -80,6 +80,7 @@ struct rdsx_verbs_settings {
 	unsigned int	max_recv_wr;
 	unsigned int	min_recv_wr;
 	unsigned int	max_unsignaled_wr;
+	unsigned int	max_inline_data;
 	unsigned int	frame_size;
 	unsigned int	heartbeat_ms;
 	unsigned int	negotiate;
@@ -100,7 +101,6 @@ struct rdsx_verbs_transport {
 struct rdsx_device {
 	struct ib_device	*ib_dev;
 	struct ib_pd		*pd;
-	unsigned int		max_inline;	/* lowered when the device refuses it */
 	struct list_head	node;
 	struct list_head	links;
 	unsigned int		nr_links;	/* of those, how many have come up */
@@ -292,6 +292,10 @@ static inline bool rdsx_verbs_has_feature(const struct rdsx_verbs_link *vl, u32 
 int rdsx_verbs_sysctl_init(struct rdsx_verbs_transport *vt);
 void rdsx_verbs_sysctl_exit(struct rdsx_verbs_transport *vt);
 
+/* driver.c */
+unsigned int rdsx_verbs_driver_max_inline(const struct ib_device *ib_dev);
+bool rdsx_verbs_driver_has_atomic(const struct ib_device *ib_dev, enum rdsx_rdma_opcode opcode);
+
 /* device.c */
 struct rdsx_device *rdsx_verbs_device_usable(const struct ib_device *ib_dev);
 bool rdsx_verbs_device_attach(struct rdsx_verbs_link *vl, const struct ib_device *ib_dev);
@@ -305,6 +309,5 @@ bool rdsx_verbs_devices_any(bool (*match)(struct ib_device *ib_dev, void *arg), 
 void rdsx_verbs_device_insert(struct rdsx_device *dev);
 void rdsx_verbs_device_unlink(struct rdsx_device *dev);
 void rdsx_verbs_device_wait_links(struct rdsx_device *dev);
-bool rdsx_verbs_device_has_atomic(const struct ib_device *ib_dev, enum rdsx_rdma_opcode opcode);
 
 #endif

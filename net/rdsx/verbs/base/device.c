@@ -139,12 +139,3 @@ void rdsx_verbs_device_wait_links(struct rdsx_device *dev)
 	mutex_lock(&rdsx_devices_lock);
 	mutex_unlock(&rdsx_devices_lock);
 }
-
-bool rdsx_verbs_device_has_atomic(const struct ib_device *ib_dev, enum rdsx_rdma_opcode opcode)
-{
-	/* mlx5 advertises atomics, but accepts them only from user space. */
-	if (ib_dev->ops.driver_id == RDMA_DRIVER_MLX5)
-		return false;
-	return (opcode >= RDSX_MASKED_ATOMIC_FADD ? ib_dev->attrs.masked_atomic_cap :
-						    ib_dev->attrs.atomic_cap) != IB_ATOMIC_NONE;
-}

@@ -88,3 +88,9 @@ void rdsx_verbs_hook_lookups(unsigned int running)
 {
 	peak_lookups = max(peak_lookups, running);
 }
+
+/* A device of selftests/adapters names the driver that it imitates in its part number. */
+u32 rdsx_verbs_hook_driver_id(const struct ib_device *ib_dev)
+{
+	return ib_dev->attrs.vendor_id == 0xffffff ? ib_dev->attrs.vendor_part_id : 0;
+}

@@ -12,6 +12,7 @@ void rdsx_verbs_hook_after_grab(struct rdsx_verbs_link *vl);
 bool rdsx_verbs_hook_reset(struct rdsx_verbs_link *vl);
 bool rdsx_verbs_hook_fail_handshake(struct rdsx_verbs_link *vl);
 void rdsx_verbs_hook_lookups(unsigned int running);
+u32 rdsx_verbs_hook_driver_id(const struct ib_device *ib_dev);
 #else
 static inline void rdsx_verbs_hooks_init(void (*recv_resume)(struct rdsx_verbs_link *vl)) { }
 static inline bool rdsx_verbs_hook_hold_frames(struct rdsx_verbs_link *vl) { return false; }
@@ -19,6 +20,7 @@ static inline void rdsx_verbs_hook_after_grab(struct rdsx_verbs_link *vl) { }
 static inline bool rdsx_verbs_hook_reset(struct rdsx_verbs_link *vl) { return false; }
 static inline bool rdsx_verbs_hook_fail_handshake(struct rdsx_verbs_link *vl) { return false; }
 static inline void rdsx_verbs_hook_lookups(unsigned int running) { }
+static inline u32 rdsx_verbs_hook_driver_id(const struct ib_device *ib_dev) { return 0; }
 #endif
 
 #endif

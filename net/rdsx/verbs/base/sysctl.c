@@ -12,12 +12,14 @@ static const struct rdsx_verbs_settings rdsx_verbs_defaults = {
 	.max_recv_wr		= 128,
 	.min_recv_wr		= 8,
 	.max_unsignaled_wr	= 16,
+	.max_inline_data	= RDSX_SLOT_BYTES,
 	.frame_size		= SZ_32K,
 	.heartbeat_ms		= 10000,
 	.negotiate		= 1,
 };
 
 static unsigned int rdsx_ring_max = RDSX_WINDOW_MAX;
+static unsigned int rdsx_inline_max = RDSX_SLOT_BYTES;
 static unsigned int rdsx_frame_min = RDSX_PLAIN_FRAME, rdsx_frame_max = SZ_64K;
 static unsigned int rdsx_hour_ms = 3600 * MSEC_PER_SEC;
 
@@ -37,6 +39,7 @@ static const struct ctl_table rdsx_verbs_sysctls[] = {
 	RDSX_SETTING(max_recv_wr, SYSCTL_FOUR, &rdsx_ring_max),
 	RDSX_SETTING(min_recv_wr, SYSCTL_FOUR, &rdsx_ring_max),
 	RDSX_SETTING(max_unsignaled_wr, SYSCTL_ONE, &rdsx_ring_max),
+	RDSX_SETTING(max_inline_data, SYSCTL_ZERO, &rdsx_inline_max),
 	RDSX_SETTING(frame_size, &rdsx_frame_min, &rdsx_frame_max),
 	RDSX_SETTING(heartbeat_ms, SYSCTL_ZERO, &rdsx_hour_ms),
 	/* This entry must be last: a fabric without plain mode leaves it out. */

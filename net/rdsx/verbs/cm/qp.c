@@ -4,6 +4,8 @@
 
 /* ib_drain_qp() posts one WR to the SQ and one to the RQ, however full they are. */
 #define RDSX_DRAIN_WRS	2
+/* Every adapter has room for a send ring of this size. */
+#define RDSX_SMALL_RING	256
 
 /* This must run on a new link before any other function of the verbs transport. */
 void rdsx_verbs_link_init(struct rdsx_verbs_link *vl)
@@ -39,16 +41,19 @@ static void rdsx_verbs_qp_size(struct rdsx_verbs_link *vl)
 
 	vl->tx.size = min(vl->settings.max_send_wr, most);
 	vl->tx.max_sge = min(attrs->max_send_sge, RDSX_SGE_MAX);
+	vl->tx.max_inline = min(vl->settings.max_inline_data,
+				rdsx_verbs_driver_max_inline(vl->dev->ib_dev));
 	vl->rx.max_window = min(vl->settings.max_recv_wr, most);
 	vl->rx.min_window = min(vl->settings.min_recv_wr, vl->rx.max_window);
 }
 
-/* A device does not report its inline limit, so halve the size until it accepts the QP. */
+/*
+ * A device's max_qp_wr holds only for small WRs. mlx5 counts its SQ in bytes, and refuses a
+ * QP well below that limit, so the send ring shrinks until the device accepts it.
+ */
 static int rdsx_verbs_create_ib_qp(struct rdsx_verbs_link *vl)
 {
-	u32 max_inline = READ_ONCE(vl->dev->max_inline);
-
-	for (;;) {
+	for (;; vl->tx.size /= 2) {
 		struct ib_qp_init_attr attr = {
 			.event_handler = rdsx_verbs_qp_event,
 			.qp_context = vl,
@@ -59,23 +64,19 @@ static int rdsx_verbs_create_ib_qp(struct rdsx_verbs_link *vl)
 			.cap.max_recv_wr = vl->rx.max_window + 1,
 			.cap.max_send_sge = vl->tx.max_sge,
 			.cap.max_recv_sge = 1,
-			.cap.max_inline_data = max_inline,
+			.cap.max_inline_data = vl->tx.max_inline,
 			.sq_sig_type = IB_SIGNAL_REQ_WR,
 			.qp_type = IB_QPT_RC,
 		};
 		int err = rdma_create_qp(vl->id, vl->dev->pd, &attr);
 
 		if (!err) {
-			WRITE_ONCE(vl->dev->max_inline, max_inline);
-			/* Some devices grant less inline data than was asked for, or none. */
-			vl->tx.max_inline = min(max_inline, attr.cap.max_inline_data);
+			vl->tx.max_inline = min(vl->tx.max_inline, attr.cap.max_inline_data);
 			vl->port = vl->id->port_num;
 			WRITE_ONCE(vl->qp, vl->id->qp);
-			return 0;
 		}
-		if (err != -EINVAL || !max_inline)
+		if (!err || vl->tx.size <= RDSX_SMALL_RING)
 			return err;
-		max_inline = max_inline / 2 < sizeof(struct rdsx_header) ? 0 : max_inline / 2;
 	}
 }
 

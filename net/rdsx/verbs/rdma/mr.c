@@ -239,7 +239,7 @@ static int rdsx_verbs_mr_access(const struct rdsx_verbs_mr *vmr)
 	if (!vmr->mr.memory.writable)
 		return IB_ACCESS_REMOTE_READ;
 	return IB_ACCESS_REMOTE_READ | IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE |
-	       (rdsx_verbs_device_has_atomic(vmr->dev->ib_dev, RDSX_ATOMIC_FADD) ?
+	       (rdsx_verbs_driver_has_atomic(vmr->dev->ib_dev, RDSX_ATOMIC_FADD) ?
 		IB_ACCESS_REMOTE_ATOMIC : 0);
 }
 
@@ -326,7 +326,7 @@ int rdsx_verbs_check_atomic(const struct ib_device *ib_dev, enum rdsx_rdma_opcod
 
 	down_read(&rdsx_mrs_lock);
 	if (rdsx_verbs_device_usable(ib_dev))
-		err = rdsx_verbs_device_has_atomic(ib_dev, opcode) ? 0 : -EOPNOTSUPP;
+		err = rdsx_verbs_driver_has_atomic(ib_dev, opcode) ? 0 : -EOPNOTSUPP;
 	up_read(&rdsx_mrs_lock);
 	return err;
 }

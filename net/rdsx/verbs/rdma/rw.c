@@ -116,7 +116,7 @@ static int rdsx_verbs_rw_post_atomic(struct rdsx_verbs_link *vl, struct rdsx_rw_
 	};
 
 	/* The address may have moved to another device since sendmsg() checked for atomics. */
-	if (!rdsx_verbs_device_has_atomic(vl->dev->ib_dev, op->opcode))
+	if (!rdsx_verbs_driver_has_atomic(vl->dev->ib_dev, op->opcode))
 		return -EOPNOTSUPP;
 	rw->count = 1;
 	if (!ib_dma_map_sg(vl->dev->ib_dev, rw->sg, 1, DMA_FROM_DEVICE))
