@@ -10,8 +10,7 @@
 . "$(dirname "$0")/../faults.sh"
 
 SENDS=4
-# RDSX_ERRAND_REQUESTS
-ERRANDS=32
+RDMA_WRS=32
 
 cq_entries() {
 	rdma resource show cq dev "$(rdma_dev "$1")" |
@@ -37,12 +36,12 @@ no_overflow_logged() { ! dmesg | grep -iE 'cq.*(overflow|overrun|full)'; }
 
 check "the modules load" fresh_rdsx || finish
 for fabric in roce iwarp; do
-	receives=$(by_fabric $fabric 25 26)
+	receives=$(by_fabric $fabric 24 25)
 	on_all set_fabric $fabric max_send_wr $SENDS min_recv_wr "$receives" max_recv_wr "$receives"
 	check "$fabric: traffic starts" start_traffic $fabric -s 256K -a 256K || finish
 	flows 4
-	check "$fabric: the CQ holds both rings, the RDMA work requests and two drain markers" \
-		is cq_entries $fabric -eq $((SENDS + ERRANDS + receives + 2))
+	check "$fabric: the CQ holds both rings, the RDMA work requests, two drain markers and one more" \
+		is cq_entries $fabric -eq $((SENDS + RDMA_WRS + receives + 3))
 	check "$fabric: flushes complete" flush_full_rings $fabric
 	check "$fabric: the send ring was full" is fabric_counter $fabric tx_ring_full -gt 0
 	check "$fabric: nothing was lost" stop_traffic $fabric

@@ -92,7 +92,8 @@ int rdsx_verbs_qp_create(struct rdsx_verbs_link *vl)
 	 * after its completion was polled, so a CQ of this size cannot overrun.
 	 */
 	entries = vl->tx.size + RDSX_RDMA_WRS + vl->rx.max_window + RDSX_DRAIN_WRS;
-	cq = ib_alloc_cq_any(vl->dev->ib_dev, vl, entries, IB_POLL_SOFTIRQ);
+	/* hns grants one entry too few if it is asked for a power of two. */
+	cq = ib_alloc_cq_any(vl->dev->ib_dev, vl, entries + 1, IB_POLL_SOFTIRQ);
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 	vl->cq = cq;
@@ -104,10 +105,14 @@ int rdsx_verbs_qp_create(struct rdsx_verbs_link *vl)
 	       rdsx_verbs_window_init(vl);
 }
 
-/* The caller has stopped all posting. On return the device has finished with our memory. */
+/*
+ * The caller has stopped all posting. On return no WR of the SQ is outstanding. A link that
+ * never ran has posted only receives, whose buffers outlast the QP. Its QP is not drained,
+ * because qedr flushes nothing before RTR, and ib_drain_qp() has no time limit.
+ */
 void rdsx_verbs_qp_drain(struct rdsx_verbs_link *vl)
 {
-	if (vl->qp)
+	if (vl->phase == RDSX_PHASE_RUNNING)
 		ib_drain_qp(vl->qp);
 }
 
