@@ -146,6 +146,7 @@ struct rdsx_sender {
 	u32			max_unsignalled;
 	bool			throttled;
 	bool			sq_stopped;	/* see rdsx_verbs_sq_drain() */
+	bool			sq_draining;	/* the work item waits for the last frame */
 	bool			signal_batches;
 
 	/* The datagram or congestion map that is partly sent. */
@@ -200,8 +201,7 @@ struct rdsx_receiver {
 /* The progress of the WR chains of the datagram that waits for its RDMA (tx.rdma_pending). */
 struct rdsx_rdma_cursor {
 	u64		reg_seq;	/* of the last MR that needs no more waiting */
-	bool		drain_posted;	/* the SQ is empty, or ends in a signalled WR */
-	bool		drained;	/* the SQ has run empty since */
+	bool		drained;	/* the stopped SQ has run empty */
 	unsigned int	ops_done;	/* RDMA operations that need no more waiting */
 	unsigned int	nents;		/* scatterlist entries posted of the current operation */
 	u32		bytes;		/* bytes in those entries */

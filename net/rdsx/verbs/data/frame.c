@@ -240,7 +240,9 @@ bool rdsx_verbs_frame_build(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
 		return false;
 	if (built)
 		return true;
-	if (!reclaim_owed && (batch->count || !rdsx_credit_ack_due(&vl->credit)))
+	/* A stopped SQ needs one more frame, whose completion shows that the SQ is empty. */
+	if (!reclaim_owed &&
+	    (batch->count || !(rdsx_credit_ack_due(&vl->credit) || vl->tx.sq_stopped)))
 		return false;
 	rdsx_verbs_slot_begin(vl, slot);
 	rdsx_verbs_count(vl, ACK_SENT);

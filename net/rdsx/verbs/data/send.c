@@ -148,8 +148,13 @@ static bool rdsx_verbs_send_next_batch(struct rdsx_verbs_link *vl)
 	u32 slots = tx->size - (tx->head - tail), room = min_t(u32, slots, RDSX_BATCH_MAX);
 
 	lockdep_assert_held(&tx->lock);
-	if (unlikely(tx->sq_stopped))
+	if (unlikely(tx->sq_stopped) && tx->head == tx->signalled) {
+		if (tx->sq_draining && tx->head == tail) {
+			tx->sq_draining = false;
+			rdsx_link_wake(&vl->link);
+		}
 		return false;
+	}
 	if (vl->link.rdsx_peer)
 		room = min(room, rdsx_credit_usable(&vl->credit));
 	if (!room) {

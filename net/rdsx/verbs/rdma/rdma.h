@@ -53,7 +53,6 @@ struct rdsx_verbs_mr {
 void *rdsx_verbs_wr_chain_alloc(struct rdsx_verbs_link *vl, size_t size, unsigned int nr_wrs);
 void rdsx_verbs_wr_chain_post(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *chain,
 			      const struct rdsx_wr_chain_ops *ops, struct ib_send_wr *first);
-bool rdsx_verbs_post_empty_write(struct rdsx_verbs_link *vl, const struct rdsx_wr_chain_ops *ops);
 bool rdsx_verbs_sq_drain(struct rdsx_verbs_link *vl);
 void rdsx_verbs_wr_chains_reap(struct rdsx_verbs_link *vl);
 void rdsx_verbs_wr_chains_flush(struct rdsx_verbs_link *vl);

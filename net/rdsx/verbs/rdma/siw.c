@@ -133,11 +133,20 @@ static const struct rdsx_wr_chain_ops rdsx_siw_flush_ops = {
 	.finish	= rdsx_verbs_siw_flush_finish
 };
 
+/* The peer does not notice a zero-length WRITE, but some adapters treat an rkey of 0 specially. */
 void rdsx_verbs_siw_service(struct rdsx_verbs_link *vl)
 {
-	if (test_bit(RDSX_EVENT_SIW_FLUSH, &vl->events) && !vl->chains.siw_flush_posted &&
-	    READ_ONCE(vl->rx.received_any))
-		vl->chains.siw_flush_posted = rdsx_verbs_post_empty_write(vl, &rdsx_siw_flush_ops);
+	struct ib_rdma_wr write = { .wr.opcode = IB_WR_RDMA_WRITE, .rkey = 1 };
+	struct rdsx_wr_chain *chain;
+
+	if (!test_bit(RDSX_EVENT_SIW_FLUSH, &vl->events) || vl->chains.siw_flush_posted ||
+	    !READ_ONCE(vl->rx.received_any))
+		return;
+	chain = rdsx_verbs_wr_chain_alloc(vl, sizeof(*chain), 1);
+	if (!chain)
+		return;
+	vl->chains.siw_flush_posted = true;
+	rdsx_verbs_wr_chain_post(vl, chain, &rdsx_siw_flush_ops, &write.wr);
 }
 
 /*

@@ -82,43 +82,26 @@ void rdsx_verbs_wr_chain_post(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *
 }
 
 /*
- * Posts a zero-length WRITE, which the peer does not notice. Its completion shows that all
- * earlier WRs have completed.
- */
-bool rdsx_verbs_post_empty_write(struct rdsx_verbs_link *vl, const struct rdsx_wr_chain_ops *ops)
-{
-	struct rdsx_wr_chain *chain = rdsx_verbs_wr_chain_alloc(vl, sizeof(*chain), 1);
-	struct ib_rdma_wr write = { .wr.opcode = IB_WR_RDMA_WRITE };
-
-	if (chain)
-		rdsx_verbs_wr_chain_post(vl, chain, ops, &write.wr);
-	return chain;
-}
-
-/*
- * Stops the SQ and drains it. No frame is posted until rdsx_verbs_rdma_service() has dealt
- * with the MRs of the datagram that waits for its RDMA. Unsignalled frames give no
- * completion, so a zero-length WRITE follows any that may be outstanding.
+ * Stops the SQ and drains it. The transmit context ends the SQ with a signalled frame, and
+ * posts no other until rdsx_verbs_rdma_service() has dealt with the MRs of the datagram that
+ * waits for its RDMA. The caller kicks the link afterwards.
  *
  * Return: true once the SQ has run empty. After false, the work item is woken again.
  */
 bool rdsx_verbs_sq_drain(struct rdsx_verbs_link *vl)
 {
-	static const struct rdsx_wr_chain_ops nothing;
 	struct rdsx_rdma_cursor *cursor = &vl->chains.cursor;
 	struct rdsx_sender *tx = &vl->tx;
-	bool busy;
 
-	if (!cursor->drain_posted) {
-		spin_lock_bh(&tx->lock);
-		tx->sq_stopped = true;
-		/* Then a later drain may find the SQ empty, and save the WRITE's round trip. */
-		tx->signal_batches = true;
-		busy = tx->head != READ_ONCE(tx->tail);
-		spin_unlock_bh(&tx->lock);
-		cursor->drain_posted = !busy || rdsx_verbs_post_empty_write(vl, &nothing);
-	}
-	cursor->drained |= cursor->drain_posted && list_empty(&vl->chains.posted);
+	if (cursor->drained)
+		return true;
+	spin_lock_bh(&tx->lock);
+	tx->sq_stopped = true;
+	/* This stays set, so that a later drain may find the SQ empty and save a round trip. */
+	tx->signal_batches = true;
+	tx->sq_draining = tx->head != READ_ONCE(tx->tail);
+	cursor->drained = !tx->sq_draining && list_empty(&vl->chains.posted);
+	spin_unlock_bh(&tx->lock);
 	return cursor->drained;
 }
 
