@@ -28,8 +28,7 @@ static int rdsx_verbs_device_add(struct ib_device *ib_dev)
 	dev->ib_dev = ib_dev;
 	dev->pd = pd;
 	INIT_LIST_HEAD(&dev->links);
-	spin_lock_init(&dev->mrs_lock);
-	INIT_LIST_HEAD(&dev->mrs);
+	rdsx_verbs_mrs_add_device(dev);
 	rdsx_verbs_siw_init(dev);
 	ib_set_client_data(ib_dev, &rdsx_client, dev);
 

@@ -106,8 +106,10 @@ struct rdsx_device {
 	unsigned int		nr_links;	/* of those, how many have come up */
 	struct ib_event_handler	event_handler;
 
-	spinlock_t		mrs_lock;	/* protects @mrs */
+	u32			mr_page_size;	/* 0 if the device has no fast registration */
+	spinlock_t		mrs_lock;	/* protects @mrs and @key_bytes */
 	struct list_head	mrs;
+	u8			key_bytes[SZ_2K];	/* the last low byte of an index's rkey */
 
 	/* siw's deferred page release: see rdma/siw.c. */
 	struct llist_head	siw_waiting;	/* pages for the next round */

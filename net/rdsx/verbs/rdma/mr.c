@@ -1,21 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Creating, registering and revoking MRs.
+ * Creating and revoking MRs.
  *
  * Each struct rdsx_mr has an ib_mr to itself, which is destroyed to revoke the rkey. That
- * needs no link, and the rkey does not recur after 256 uses as that of a pooled MR would.
+ * needs no link.
  */
-#include <linux/wait_bit.h>
+#include <linux/random.h>
 
 #include "rdma.h"
-
-/* A failed REG_MR resets its link, so an MR that cannot be registered is given up eventually. */
-#define RDSX_MR_FAILURES_MAX	8
-
-struct rdsx_reg_chain {
-	struct rdsx_wr_chain	chain;
-	struct rdsx_verbs_mr	*vmr;
-};
 
 /*
  * Creating or destroying an MR holds this for reading. Device removal unlinks the device and
@@ -24,68 +16,57 @@ struct rdsx_reg_chain {
  */
 static DECLARE_RWSEM(rdsx_mrs_lock);
 
-static struct rdsx_verbs_mr *rdsx_verbs_mr(struct rdsx_mr *mr)
+/*
+ * hns and qedr give a new MR the lowest free index and a key byte of 0, so a stale cookie would
+ * open the next MR. The device therefore counts the key byte for each index, and an rkey recurs
+ * only after 255 others have had its index. Indexes that share a counter only make it skip.
+ */
+static u32 rdsx_verbs_mr_new_rkey(struct rdsx_device *dev, struct ib_mr *ib_mr)
 {
-	return container_of(mr, struct rdsx_verbs_mr, mr);
-}
+	u8 *key_byte = &dev->key_bytes[(ib_mr->rkey >> 8) % ARRAY_SIZE(dev->key_bytes)];
 
-static enum dma_data_direction rdsx_verbs_mr_direction(const struct rdsx_verbs_mr *vmr)
-{
-	return vmr->mr.memory.writable ? DMA_BIDIRECTIONAL : DMA_TO_DEVICE;
-}
-
-static int rdsx_verbs_mr_map(struct rdsx_verbs_mr *vmr, struct rdsx_device *dev)
-{
-	struct rdsx_pinned *memory = &vmr->mr.memory;
-	int mapped, err;
-
-	mapped = ib_dma_map_sg(dev->ib_dev, memory->sg, memory->count,
-			       rdsx_verbs_mr_direction(vmr));
-	if (!mapped)
-		return -ENOMEM;
-	vmr->ib_mr = ib_alloc_mr(dev->pd, IB_MR_TYPE_MEM_REG, memory->count);
-	if (IS_ERR(vmr->ib_mr)) {
-		err = PTR_ERR(vmr->ib_mr);
-		goto unmap;
-	}
-	if (ib_map_mr_sg(vmr->ib_mr, memory->sg, mapped, NULL, PAGE_SIZE) != mapped) {
-		err = -EIO;
-		goto deregister;
-	}
-	/*
-	 * Remote addresses count from the first page's start, but the MR excludes the bytes
-	 * before the user's memory.
-	 */
-	vmr->ib_mr->iova = memory->sg->offset;
-	vmr->mr.rkey = vmr->ib_mr->rkey;
-	return 0;
-
-deregister:
-	ib_dereg_mr(vmr->ib_mr);
-unmap:
-	ib_dma_unmap_sg(dev->ib_dev, memory->sg, memory->count, rdsx_verbs_mr_direction(vmr));
-	return err;
+	lockdep_assert_held(&dev->mrs_lock);
+	do {
+		ib_update_fast_reg_key(ib_mr, ++*key_byte);
+	} while (!ib_mr->rkey);
+	return ib_mr->rkey;
 }
 
 static int rdsx_verbs_mr_init(struct rdsx_verbs_mr *vmr, struct rdsx_device *dev)
 {
+	struct rdsx_pinned *memory = &vmr->mr.memory;
+	u32 page_size = dev->mr_page_size, nr_pages;
 	int err;
 
-	if (vmr->mr.memory.count > dev->ib_dev->attrs.max_fast_reg_page_list_len)
+	if (!page_size)
+		return -EOPNOTSUPP;
+	nr_pages = DIV_ROUND_UP(memory->sg->offset % page_size + memory->bytes, page_size);
+	if (nr_pages > dev->ib_dev->attrs.max_fast_reg_page_list_len)
 		return -EMSGSIZE;
-	vmr->siw_pages = rdsx_verbs_siw_reserve(dev, &vmr->mr.memory);
+	vmr->siw_pages = rdsx_verbs_siw_reserve(dev, memory);
 	if (IS_ERR(vmr->siw_pages))
 		return PTR_ERR(vmr->siw_pages);
-	err = rdsx_verbs_mr_map(vmr, dev);
-	if (err) {
-		kfree(vmr->siw_pages);
-		return err;
+	err = rdsx_verbs_dma_map(dev->ib_dev, memory);
+	if (err)
+		goto free_siw_pages;
+	vmr->ib_mr = ib_alloc_mr(dev->pd, IB_MR_TYPE_MEM_REG, nr_pages);
+	if (IS_ERR(vmr->ib_mr)) {
+		err = PTR_ERR(vmr->ib_mr);
+		goto unmap;
 	}
+
 	vmr->dev = dev;
 	spin_lock(&dev->mrs_lock);
+	vmr->mr.rkey = rdsx_verbs_mr_new_rkey(dev, vmr->ib_mr);
 	list_add(&vmr->dev_node, &dev->mrs);
 	spin_unlock(&dev->mrs_lock);
 	return 0;
+
+unmap:
+	rdsx_verbs_dma_unmap(dev->ib_dev, memory, memory->count);
+free_siw_pages:
+	kfree(vmr->siw_pages);
+	return err;
 }
 
 /* @ib_dev may be NULL, or a device that has gone since it was looked up. */
@@ -102,15 +83,38 @@ int rdsx_verbs_mr_open(struct rdsx_mr *mr, const struct ib_device *ib_dev)
 	return err;
 }
 
+/*
+ * The device has refused to destroy the MR, and may still write to its pages. A second
+ * ib_dereg_mr() is not safe, so the pages stay mapped and are never freed.
+ */
+static void rdsx_verbs_mr_abandon(struct rdsx_verbs_mr *vmr, int err)
+{
+	struct rdsx_pinned *memory = &vmr->mr.memory;
+	unsigned int i;
+
+	pr_err_ratelimited("%s: ib_dereg_mr failed with %pe; %u pages are lost until a reboot\n",
+			   vmr->dev->ib_dev->name, ERR_PTR(err), memory->count);
+	for (i = 0; i < memory->count; i++)
+		get_page(sg_page(&memory->sg[i]));
+}
+
 static void rdsx_verbs_mr_destroy(struct rdsx_verbs_mr *vmr)
 {
 	struct rdsx_pinned *memory = &vmr->mr.memory;
+	bool posted = vmr->valid || vmr->failures;
 	struct rdsx_device *dev = vmr->dev;
+	int err;
 
 	lockdep_assert_held(&vmr->lock);
-	ib_dereg_mr(vmr->ib_mr);
-	ib_dma_unmap_sg(dev->ib_dev, memory->sg, memory->count, rdsx_verbs_mr_direction(vmr));
-	if (vmr->valid || vmr->failures)
+	err = ib_dereg_mr(vmr->ib_mr);
+	/* No peer can have written to an MR whose REG_MR was never posted. */
+	if (posted)
+		rdsx_verbs_dma_sync(dev->ib_dev, memory, true);
+	if (err && posted)
+		rdsx_verbs_mr_abandon(vmr, err);
+	else
+		rdsx_verbs_dma_unmap(dev->ib_dev, memory, memory->count);
+	if (posted)
 		rdsx_verbs_siw_defer_put(dev, vmr->siw_pages, memory);
 	else
 		kfree(vmr->siw_pages);
@@ -120,27 +124,11 @@ static void rdsx_verbs_mr_destroy(struct rdsx_verbs_mr *vmr)
 	vmr->dev = NULL;
 }
 
-static struct rdsx_verbs_link *rdsx_verbs_mr_reg_link(const struct rdsx_verbs_mr *vmr)
-{
-	/* Pairs with the release in rdsx_verbs_mr_clear_reg_link(). */
-	return smp_load_acquire(&vmr->reg_link);
-}
-
 void rdsx_verbs_mr_revoke(struct rdsx_mr *mr)
 {
 	struct rdsx_verbs_mr *vmr = rdsx_verbs_mr(mr);
 
-	mutex_lock(&vmr->lock);
-	vmr->revoked = true;
-	mutex_unlock(&vmr->lock);
-	/*
-	 * A posted REG_MR WR points to the ib_mr, which must outlast the WR. Links test
-	 * @revoked and post under vmr->lock, so none posts another from here on. A link that
-	 * has posted one clears @reg_link when the WR succeeds, or else once its QP is
-	 * destroyed.
-	 */
-	wait_var_event(vmr, !rdsx_verbs_mr_reg_link(vmr));
-
+	rdsx_verbs_mr_reg_cancel(vmr);
 	down_read(&rdsx_mrs_lock);
 	mutex_lock(&vmr->lock);
 	if (vmr->dev)
@@ -151,20 +139,26 @@ void rdsx_verbs_mr_revoke(struct rdsx_mr *mr)
 
 void rdsx_verbs_mr_sync(struct rdsx_mr *mr, bool for_cpu)
 {
-	struct rdsx_pinned *memory = &mr->memory;
 	struct rdsx_verbs_mr *vmr = rdsx_verbs_mr(mr);
 
 	mutex_lock(&vmr->lock);
-	if (vmr->dev && !ib_uses_virt_dma(vmr->dev->ib_dev)) {
-		enum dma_data_direction direction = rdsx_verbs_mr_direction(vmr);
-		struct device *dma = vmr->dev->ib_dev->dma_device;
-
-		if (for_cpu)
-			dma_sync_sg_for_cpu(dma, memory->sg, memory->count, direction);
-		else
-			dma_sync_sg_for_device(dma, memory->sg, memory->count, direction);
-	}
+	if (vmr->dev)
+		rdsx_verbs_dma_sync(vmr->dev->ib_dev, &mr->memory, for_cpu);
 	mutex_unlock(&vmr->lock);
+}
+
+void rdsx_verbs_mrs_add_device(struct rdsx_device *dev)
+{
+	const struct ib_device_attr *attrs = &dev->ib_dev->attrs;
+	unsigned long page_sizes = attrs->page_size_cap & GENMASK(PAGE_SHIFT, 0);
+
+	spin_lock_init(&dev->mrs_lock);
+	INIT_LIST_HEAD(&dev->mrs);
+	/* A cookie from before the module was loaded is then unlikely to fit. */
+	get_random_bytes(dev->key_bytes, sizeof(dev->key_bytes));
+	/* irdma has no pages of 64 KiB, and would take each for one of 4 KiB. */
+	if (page_sizes && attrs->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS)
+		dev->mr_page_size = rounddown_pow_of_two(page_sizes);
 }
 
 /* The device has no links left. The pages stay pinned until the core frees each MR. */
@@ -179,144 +173,6 @@ void rdsx_verbs_mrs_remove_device(struct rdsx_device *dev)
 		mutex_unlock(&vmr->lock);
 	}
 	up_write(&rdsx_mrs_lock);
-}
-
-static struct rdsx_verbs_mr *rdsx_verbs_reg_chain_mr(struct rdsx_wr_chain *chain)
-{
-	return container_of(chain, struct rdsx_reg_chain, chain)->vmr;
-}
-
-static void rdsx_verbs_mr_clear_reg_link(struct rdsx_verbs_mr *vmr)
-{
-	/*
-	 * The caller has updated @valid or @failures without vmr->lock, while another link
-	 * may be in rdsx_verbs_mr_register(). If that link saw no @reg_link but the old
-	 * values, it would register a valid rkey again. This release pairs with the acquire
-	 * in rdsx_verbs_mr_reg_link() to prevent that.
-	 */
-	smp_store_release(&vmr->reg_link, NULL);
-	/* wake_up_var() needs a full barrier between the store and its test for waiters. */
-	smp_mb();
-	wake_up_var(vmr);
-}
-
-static void rdsx_verbs_reg_completed(struct rdsx_wr_chain *chain, enum ib_wc_status status)
-{
-	struct rdsx_verbs_mr *vmr = rdsx_verbs_reg_chain_mr(chain);
-
-	if (status != IB_WC_SUCCESS)
-		return;
-	WRITE_ONCE(vmr->valid, true);
-	rdsx_verbs_mr_clear_reg_link(vmr);
-}
-
-static void rdsx_verbs_reg_finish(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *chain,
-				  bool success)
-{
-	if (READ_ONCE(rdsx_verbs_reg_chain_mr(chain)->valid))
-		rdsx_mr_reg_done(&rdsx_verbs_reg_chain_mr(chain)->mr);
-}
-
-static void rdsx_verbs_reg_release(struct rdsx_wr_chain *chain)
-{
-	struct rdsx_verbs_mr *vmr = rdsx_verbs_reg_chain_mr(chain);
-
-	if (!READ_ONCE(vmr->valid)) {
-		vmr->failures++;
-		rdsx_verbs_mr_clear_reg_link(vmr);
-	}
-	rdsx_mr_put(&vmr->mr);
-}
-
-static const struct rdsx_wr_chain_ops rdsx_reg_ops = {
-	.completed	= rdsx_verbs_reg_completed,
-	.finish		= rdsx_verbs_reg_finish,
-	.release	= rdsx_verbs_reg_release,
-};
-
-static int rdsx_verbs_mr_access(const struct rdsx_verbs_mr *vmr)
-{
-	if (!vmr->mr.memory.writable)
-		return IB_ACCESS_REMOTE_READ;
-	return IB_ACCESS_REMOTE_READ | IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE |
-	       (rdsx_verbs_driver_has_atomic(vmr->dev->ib_dev, RDSX_ATOMIC_FADD) ?
-		IB_ACCESS_REMOTE_ATOMIC : 0);
-}
-
-static bool rdsx_verbs_mr_post(struct rdsx_verbs_link *vl, struct rdsx_verbs_mr *vmr)
-{
-	struct rdsx_reg_chain *rc = rdsx_verbs_wr_chain_alloc(vl, sizeof(*rc), 2);
-	struct ib_reg_wr reg = {
-		.wr.opcode = IB_WR_REG_MR,
-		.mr = vmr->ib_mr,
-		.key = vmr->mr.rkey,
-		.access = rdsx_verbs_mr_access(vmr),
-	};
-	/*
-	 * A failed REG_MR may have left the rkey valid, so a retry invalidates it first.
-	 * Registering a valid rkey is fatal to the QP; invalidating an invalid one is
-	 * harmless.
-	 */
-	struct ib_send_wr invalidate = {
-		.next = &reg.wr, .opcode = IB_WR_LOCAL_INV, .ex.invalidate_rkey = vmr->mr.rkey,
-	};
-
-	if (!rc)
-		return false;
-	refcount_inc(&vmr->mr.ref);
-	rc->vmr = vmr;
-	WRITE_ONCE(vmr->reg_link, vl);
-	rdsx_verbs_count(vl, REGIONS_REGISTERED);
-	rdsx_verbs_wr_chain_post(vl, &rc->chain, &rdsx_reg_ops,
-				 vmr->failures ? &invalidate : &reg.wr);
-	return true;
-}
-
-/*
- * Return: true if this link need not wait for the MR: the rkey is valid, or its REG_MR is on
- * this SQ ahead of any later frame, or this link can never make it valid.
- */
-static bool rdsx_verbs_mr_register(struct rdsx_verbs_link *vl, struct rdsx_verbs_mr *vmr)
-{
-	struct rdsx_verbs_link *reg_link = rdsx_verbs_mr_reg_link(vmr);
-
-	lockdep_assert_held(&vmr->lock);
-	if (!vmr->dev || vmr->revoked || READ_ONCE(vmr->valid) ||
-	    (!reg_link && vmr->failures == RDSX_MR_FAILURES_MAX)) {
-		rdsx_mr_reg_done(&vmr->mr);
-		return true;
-	}
-	if (vmr->dev != vl->dev || reg_link == vl)
-		return true;
-	/*
-	 * Drain the SQ before REG_MR. Behind other WRs, the REG_MR would depend on this
-	 * link's peer, and hold up other links that wait for the same MR. rxe would also
-	 * repeat the REG_MR when it retransmits those WRs, and then fail.
-	 */
-	if (!reg_link)
-		return rdsx_verbs_sq_drain(vl) && rdsx_verbs_mr_post(vl, vmr);
-	/* Another link is registering the MR. That is rare and soon over, so poll. */
-	rdsx_link_wake_at(&vl->link, jiffies + 1);
-	return false;
-}
-
-/* Registers the MRs that the datagram of @ctx waits for. Return: false if it must wait longer. */
-bool rdsx_verbs_mrs_register(struct rdsx_verbs_link *vl, const struct rdsx_tx_ctx *ctx)
-{
-	u64 *reg_seq = &vl->chains.cursor.reg_seq;
-	struct rdsx_mr *mr;
-	bool done = true;
-
-	while (done && (mr = rdsx_mr_next_reg_pending(ctx, *reg_seq))) {
-		mutex_lock(&rdsx_verbs_mr(mr)->lock);
-		done = !rdsx_link_failed(&vl->link) &&
-		       rdsx_verbs_mr_register(vl, rdsx_verbs_mr(mr));
-		mutex_unlock(&rdsx_verbs_mr(mr)->lock);
-		if (done)
-			*reg_seq = mr->reg_seq;
-		rdsx_mr_put(mr);
-	}
-	return done;
 }
 
 /* @ib_dev may be NULL, or a device that has gone since it was looked up. */

@@ -49,6 +49,11 @@ struct rdsx_verbs_mr {
 	bool			revoked;	/* no more REG_MR may be posted */
 };
 
+static inline struct rdsx_verbs_mr *rdsx_verbs_mr(struct rdsx_mr *mr)
+{
+	return container_of(mr, struct rdsx_verbs_mr, mr);
+}
+
 /* wr.c */
 void *rdsx_verbs_wr_chain_alloc(struct rdsx_verbs_link *vl, size_t size, unsigned int nr_wrs);
 void rdsx_verbs_wr_chain_post(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *chain,
@@ -69,12 +74,22 @@ void rdsx_verbs_siw_skip_idle(struct rdsx_verbs_link *vl);
 void rdsx_verbs_siw_init(struct rdsx_device *dev);
 void rdsx_verbs_siw_exit(struct rdsx_device *dev);
 
+/* dma.c */
+int rdsx_verbs_dma_map(struct ib_device *ib_dev, struct rdsx_pinned *memory);
+void rdsx_verbs_dma_sync(struct ib_device *ib_dev, const struct rdsx_pinned *memory, bool for_cpu);
+void rdsx_verbs_dma_unmap(struct ib_device *ib_dev, const struct rdsx_pinned *memory,
+			  unsigned int count);
+
+/* reg.c */
+bool rdsx_verbs_mrs_register(struct rdsx_verbs_link *vl, const struct rdsx_tx_ctx *ctx);
+void rdsx_verbs_mr_reg_cancel(struct rdsx_verbs_mr *vmr);
+
 /* mr.c */
 int rdsx_verbs_mr_open(struct rdsx_mr *mr, const struct ib_device *ib_dev);
 void rdsx_verbs_mr_revoke(struct rdsx_mr *mr);
 void rdsx_verbs_mr_sync(struct rdsx_mr *mr, bool for_cpu);
+void rdsx_verbs_mrs_add_device(struct rdsx_device *dev);
 void rdsx_verbs_mrs_remove_device(struct rdsx_device *dev);
-bool rdsx_verbs_mrs_register(struct rdsx_verbs_link *vl, const struct rdsx_tx_ctx *ctx);
 int rdsx_verbs_check_atomic(const struct ib_device *ib_dev, enum rdsx_rdma_opcode opcode);
 
 /* rw.c */

@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The DMA mapping of an MR's memory.
+ *
+ * An MR is a list of whole pages, and swiotlb keeps only a whole page aligned when it bounces
+ * it. So each page is mapped whole. The syncs cover only the MR's own bytes, because copying a
+ * bounced page back whole would undo the CPU's stores to the rest of that page.
+ */
+#include <linux/dma-mapping.h>
+
+#include "rdma.h"
+
+static enum dma_data_direction rdsx_verbs_dma_direction(const struct rdsx_pinned *memory)
+{
+	return memory->writable ? DMA_BIDIRECTIONAL : DMA_TO_DEVICE;
+}
+
+static dma_addr_t rdsx_verbs_dma_page(const struct scatterlist *sg)
+{
+	return sg_dma_address(sg) - sg->offset;
+}
+
+void rdsx_verbs_dma_sync(struct ib_device *ib_dev, const struct rdsx_pinned *memory, bool for_cpu)
+{
+	enum dma_data_direction direction = rdsx_verbs_dma_direction(memory);
+	struct device *dma = ib_dev->dma_device;
+	struct scatterlist *sg;
+	unsigned int i;
+
+	if (ib_uses_virt_dma(ib_dev))
+		return;
+	for_each_sg(memory->sg, sg, memory->count, i) {
+		if (for_cpu)
+			dma_sync_single_range_for_cpu(dma, rdsx_verbs_dma_page(sg), sg->offset,
+						      sg->length, direction);
+		else
+			dma_sync_single_range_for_device(dma, rdsx_verbs_dma_page(sg), sg->offset,
+							 sg->length, direction);
+	}
+}
+
+/* Unmaps the first @count pages, without a sync. */
+void rdsx_verbs_dma_unmap(struct ib_device *ib_dev, const struct rdsx_pinned *memory,
+			  unsigned int count)
+{
+	struct scatterlist *sg;
+	unsigned int i;
+
+	if (ib_uses_virt_dma(ib_dev))
+		return;
+	for_each_sg(memory->sg, sg, count, i)
+		dma_unmap_page_attrs(ib_dev->dma_device, rdsx_verbs_dma_page(sg), PAGE_SIZE,
+				     rdsx_verbs_dma_direction(memory), DMA_ATTR_SKIP_CPU_SYNC);
+}
+
+/* Gives each scatterlist entry its DMA address and length, for ib_map_mr_sg(). */
+int rdsx_verbs_dma_map(struct ib_device *ib_dev, struct rdsx_pinned *memory)
+{
+	enum dma_data_direction direction = rdsx_verbs_dma_direction(memory);
+	struct scatterlist *sg;
+	unsigned int i;
+
+	if (ib_uses_virt_dma(ib_dev))
+		return ib_dma_map_sg(ib_dev, memory->sg, memory->count, direction) ? 0 : -ENOMEM;
+
+	for_each_sg(memory->sg, sg, memory->count, i) {
+		dma_addr_t page = dma_map_page_attrs(ib_dev->dma_device, sg_page(sg), 0, PAGE_SIZE,
+						     direction, DMA_ATTR_SKIP_CPU_SYNC);
+
+		if (dma_mapping_error(ib_dev->dma_device, page)) {
+			rdsx_verbs_dma_unmap(ib_dev, memory, i);
+			return -ENOMEM;
+		}
+		sg_dma_address(sg) = page + sg->offset;
+		sg_dma_len(sg) = sg->length;
+	}
+	rdsx_verbs_dma_sync(ib_dev, memory, false);
+	return 0;
+}

@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Making an MR's rkey valid, with a REG_MR WR on the link of a datagram that waits for it.
+ *
+ * A REG_MR that was flushed has almost certainly had no effect, so the next link posts it
+ * again. No LOCAL_INV precedes it: hns has none, and an MR that was never valid does not have
+ * our rkey yet. If the first did take effect, the device may refuse the second, which ends the
+ * attempts.
+ */
+#include <linux/wait_bit.h>
+
+#include "rdma.h"
+
+/* A failed REG_MR resets its link, so an MR that cannot be registered is given up eventually. */
+#define RDSX_MR_FAILURES_MAX	8
+
+struct rdsx_reg_chain {
+	struct rdsx_wr_chain	chain;
+	struct rdsx_verbs_mr	*vmr;
+	bool			refused;
+};
+
+static struct rdsx_reg_chain *rdsx_verbs_reg_chain(struct rdsx_wr_chain *chain)
+{
+	return container_of(chain, struct rdsx_reg_chain, chain);
+}
+
+static struct rdsx_verbs_link *rdsx_verbs_mr_reg_link(const struct rdsx_verbs_mr *vmr)
+{
+	/* Pairs with the release in rdsx_verbs_mr_clear_reg_link(). */
+	return smp_load_acquire(&vmr->reg_link);
+}
+
+static void rdsx_verbs_mr_clear_reg_link(struct rdsx_verbs_mr *vmr)
+{
+	/*
+	 * The caller has updated @valid or @failures without vmr->lock, while another link
+	 * may be in rdsx_verbs_mr_register(). If that link saw no @reg_link but the old
+	 * values, it would register a valid rkey again. This release pairs with the acquire
+	 * in rdsx_verbs_mr_reg_link() to prevent that.
+	 */
+	smp_store_release(&vmr->reg_link, NULL);
+	/* wake_up_var() needs a full barrier between the store and its test for waiters. */
+	smp_mb();
+	wake_up_var(vmr);
+}
+
+static void rdsx_verbs_reg_completed(struct rdsx_wr_chain *chain, enum ib_wc_status status)
+{
+	struct rdsx_verbs_mr *vmr = rdsx_verbs_reg_chain(chain)->vmr;
+
+	if (status != IB_WC_SUCCESS) {
+		rdsx_verbs_reg_chain(chain)->refused = status != IB_WC_WR_FLUSH_ERR;
+		return;
+	}
+	WRITE_ONCE(vmr->valid, true);
+	rdsx_verbs_mr_clear_reg_link(vmr);
+}
+
+static void rdsx_verbs_reg_finish(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *chain,
+				  bool success)
+{
+	if (READ_ONCE(rdsx_verbs_reg_chain(chain)->vmr->valid))
+		rdsx_mr_reg_done(&rdsx_verbs_reg_chain(chain)->vmr->mr);
+}
+
+static void rdsx_verbs_reg_release(struct rdsx_wr_chain *chain)
+{
+	struct rdsx_verbs_mr *vmr = rdsx_verbs_reg_chain(chain)->vmr;
+
+	if (!READ_ONCE(vmr->valid)) {
+		vmr->failures = rdsx_verbs_reg_chain(chain)->refused ? RDSX_MR_FAILURES_MAX :
+								       vmr->failures + 1;
+		rdsx_verbs_mr_clear_reg_link(vmr);
+	}
+	rdsx_mr_put(&vmr->mr);
+}
+
+static const struct rdsx_wr_chain_ops rdsx_reg_ops = {
+	.completed	= rdsx_verbs_reg_completed,
+	.finish		= rdsx_verbs_reg_finish,
+	.release	= rdsx_verbs_reg_release,
+};
+
+static int rdsx_verbs_mr_access(const struct rdsx_verbs_mr *vmr)
+{
+	if (!vmr->mr.memory.writable)
+		return IB_ACCESS_REMOTE_READ;
+	return IB_ACCESS_REMOTE_READ | IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE |
+	       (rdsx_verbs_driver_has_atomic(vmr->dev->ib_dev, RDSX_ATOMIC_FADD) ?
+		IB_ACCESS_REMOTE_ATOMIC : 0);
+}
+
+/* Each REG_MR needs a page list of its own: cxgb4 swaps the list's bytes as it posts the WR. */
+static bool rdsx_verbs_mr_set_pages(struct rdsx_verbs_mr *vmr)
+{
+	const struct rdsx_pinned *memory = &vmr->mr.memory;
+
+	if (ib_map_mr_sg(vmr->ib_mr, memory->sg, memory->count, NULL, vmr->dev->mr_page_size) !=
+	    memory->count)
+		return false;
+	/*
+	 * Remote addresses count from the first page's start, but the MR excludes the bytes
+	 * before the user's memory.
+	 */
+	vmr->ib_mr->iova = memory->sg->offset;
+	return true;
+}
+
+static bool rdsx_verbs_mr_post(struct rdsx_verbs_link *vl, struct rdsx_verbs_mr *vmr)
+{
+	struct rdsx_reg_chain *rc = rdsx_verbs_wr_chain_alloc(vl, sizeof(*rc), 1);
+	struct ib_reg_wr reg = {
+		.wr.opcode = IB_WR_REG_MR,
+		.mr = vmr->ib_mr,
+		.key = vmr->mr.rkey,
+		.access = rdsx_verbs_mr_access(vmr),
+	};
+
+	if (!rc)
+		return false;
+	/* The pages have no gaps and fit the MR, so the driver can only lack memory. */
+	if (!rdsx_verbs_mr_set_pages(vmr)) {
+		kfree(rc);
+		vmr->failures++;
+		rdsx_link_wake_at(&vl->link, jiffies + RDSX_MEMORY_RETRY);
+		return false;
+	}
+	refcount_inc(&vmr->mr.ref);
+	rc->vmr = vmr;
+	WRITE_ONCE(vmr->reg_link, vl);
+	rdsx_verbs_count(vl, REGIONS_REGISTERED);
+	rdsx_verbs_wr_chain_post(vl, &rc->chain, &rdsx_reg_ops, &reg.wr);
+	return true;
+}
+
+/*
+ * Return: true if this link need not wait for the MR: the rkey is valid, or its REG_MR is on
+ * this SQ ahead of any later frame, or this link can never make it valid.
+ */
+static bool rdsx_verbs_mr_register(struct rdsx_verbs_link *vl, struct rdsx_verbs_mr *vmr)
+{
+	struct rdsx_verbs_link *reg_link = rdsx_verbs_mr_reg_link(vmr);
+
+	lockdep_assert_held(&vmr->lock);
+	if (!vmr->dev || vmr->revoked || READ_ONCE(vmr->valid) ||
+	    (!reg_link && vmr->failures == RDSX_MR_FAILURES_MAX)) {
+		rdsx_mr_reg_done(&vmr->mr);
+		return true;
+	}
+	if (vmr->dev != vl->dev || reg_link == vl)
+		return true;
+	/*
+	 * Drain the SQ before REG_MR. Behind other WRs, the REG_MR would depend on this
+	 * link's peer, and hold up other links that wait for the same MR. rxe would also
+	 * repeat the REG_MR when it retransmits those WRs, and then fail.
+	 */
+	if (!reg_link)
+		return rdsx_verbs_sq_drain(vl) && rdsx_verbs_mr_post(vl, vmr);
+	/* Another link is registering the MR. That is rare and soon over, so poll. */
+	rdsx_link_wake_at(&vl->link, jiffies + 1);
+	return false;
+}
+
+/* Registers the MRs that the datagram of @ctx waits for. Return: false if it must wait longer. */
+bool rdsx_verbs_mrs_register(struct rdsx_verbs_link *vl, const struct rdsx_tx_ctx *ctx)
+{
+	u64 *reg_seq = &vl->chains.cursor.reg_seq;
+	struct rdsx_mr *mr;
+	bool done = true;
+
+	while (done && (mr = rdsx_mr_next_reg_pending(ctx, *reg_seq))) {
+		mutex_lock(&rdsx_verbs_mr(mr)->lock);
+		done = !rdsx_link_failed(&vl->link) &&
+		       rdsx_verbs_mr_register(vl, rdsx_verbs_mr(mr));
+		mutex_unlock(&rdsx_verbs_mr(mr)->lock);
+		if (done)
+			*reg_seq = mr->reg_seq;
+		rdsx_mr_put(mr);
+	}
+	return done;
+}
+
+/* On return no REG_MR WR points to the ib_mr, and no link will post another. */
+void rdsx_verbs_mr_reg_cancel(struct rdsx_verbs_mr *vmr)
+{
+	/* Links test @revoked and post under vmr->lock. */
+	mutex_lock(&vmr->lock);
+	vmr->revoked = true;
+	mutex_unlock(&vmr->lock);
+	/* A link clears @reg_link when its WR succeeds, or else once its QP is destroyed. */
+	wait_var_event(vmr, !rdsx_verbs_mr_reg_link(vmr));
+}
