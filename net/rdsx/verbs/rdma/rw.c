@@ -141,8 +141,11 @@ static unsigned int rdsx_verbs_rw_nents(const struct rdsx_verbs_link *vl,
 
 	if (rw->op->opcode == RDSX_RDMA_WRITE)
 		return min(left, RDSX_RW_CHAIN_WRS * vl->qp->max_write_sge);
+	/* Except on iWARP, rdma_rw falls back to plain READs while the sink MR is busy. */
+	if (!rdma_protocol_iwarp(vl->dev->ib_dev, vl->port))
+		left = min(left, RDSX_RW_CHAIN_WRS * vl->qp->max_read_sge);
 	if (!rdsx_verbs_reads_need_sink(vl))
-		return min(left, RDSX_RW_CHAIN_WRS * vl->qp->max_read_sge);
+		return left;
 
 	/* The pages of one MR must have no gap between them. */
 	left = min3(left, RDSX_SINK_PAGES, vl->dev->ib_dev->attrs.max_fast_reg_page_list_len);
@@ -152,16 +155,36 @@ static unsigned int rdsx_verbs_rw_nents(const struct rdsx_verbs_link *vl,
 	return i;
 }
 
+static int rdsx_verbs_rw_ctx_init(struct rdsx_verbs_link *vl, struct rdsx_rw_chain *rw)
+{
+	const struct rdsx_rdma_op *op = rw->op;
+
+	return rdma_rw_ctx_init(&rw->rw_ctx, vl->qp, vl->port, rw->sg, rw->count, 0,
+				op->remote_addr + vl->chains.cursor.bytes, op->rkey,
+				rdsx_verbs_rw_direction(op));
+}
+
 static int rdsx_verbs_rw_post_rdma(struct rdsx_verbs_link *vl, struct rdsx_rw_chain *rw)
 {
 	struct rdsx_rdma_cursor *cursor = &vl->chains.cursor;
 	const struct rdsx_rdma_op *op = rw->op;
 	int ret;
 
+	/* rdma_rw makes its sink of the CPU's pages, whether or not the device has their size. */
+	if (op->opcode == RDSX_RDMA_READ && rdsx_verbs_reads_need_sink(vl) &&
+	    vl->dev->mr_page_size != PAGE_SIZE)
+		return -EOPNOTSUPP;
+
 	rw->count = rdsx_verbs_rw_nents(vl, rw);
-	ret = rdma_rw_ctx_init(&rw->rw_ctx, vl->qp, vl->port, rw->sg, rw->count, 0,
-			       op->remote_addr + cursor->bytes, op->rkey,
-			       rdsx_verbs_rw_direction(op));
+	ret = rdsx_verbs_rw_ctx_init(vl, rw);
+	/*
+	 * swiotlb moves a partial page to another offset, which leaves a gap in the sink. Only
+	 * the first and the last page can be partial, and each then gets a chain to itself.
+	 */
+	if (ret == -EINVAL && rw->count > 1) {
+		rw->count = rw->sg->length < PAGE_SIZE ? 1 : rw->count - 1;
+		ret = rdsx_verbs_rw_ctx_init(vl, rw);
+	}
 	if (ret < 0)
 		return ret;
 	if (!cursor->nents && op->opcode == RDSX_RDMA_WRITE)
