@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Failing a QP at a chosen WR.
+ *
+ * No later WR may take effect, but moving a QP to the error state can sleep. So the driver
+ * gets none of them until a work item has done that, and then gets stand-ins to flush.
+ */
+#include "strict.h"
+
+#define STRICT_VENDOR_ERR	0x51
+
+void strict_hold(struct strict_qp *qp, u64 first)
+{
+	lockdep_assert_held(&qp->lock);
+	qp->holding = true;
+	qp->first_held = first;
+}
+
+/*
+ * @wr is about to become the next entry of the SQ.
+ *
+ * Return: success, or the status that @wr is to complete with after it has taken effect.
+ */
+enum ib_wc_status strict_fault_inject(struct strict_qp *qp, struct ib_send_wr *wr)
+{
+	struct strict_fabric *fabric = qp->fabric;
+
+	if (qp->holding || qp->in_error || qp->ib_qp->qp_type != IB_QPT_RC)
+		return IB_WC_SUCCESS;
+	if (wr->opcode == IB_WR_SEND && (qp->signal_all || wr->send_flags & IB_SEND_SIGNALED) &&
+	    strict_fault_due(fabric, STRICT_FAULT_FAIL_SEND))
+		return IB_WC_LOC_PROT_ERR;
+	if (wr->opcode != IB_WR_REG_MR)
+		return IB_WC_SUCCESS;
+	if (strict_fault_due(fabric, STRICT_FAULT_STALL_REG_MR)) {
+		wr->send_flags |= IB_SEND_SIGNALED;
+		return IB_WC_WR_FLUSH_ERR;
+	}
+	if (strict_fault_due(fabric, STRICT_FAULT_LOSE_REG_MR)) {
+		strict_hold(qp, qp->sq.head);
+		schedule_work(&qp->fail_work);
+	}
+	return IB_WC_SUCCESS;
+}
+
+/* @wqe is the SQ's entry that @wc belongs to, or NULL. */
+void strict_fault_complete(struct strict_qp *qp, const struct strict_wqe *wqe, struct ib_wc *wc)
+{
+	if (wqe && wqe->status != IB_WC_SUCCESS) {
+		wc->status = wqe->status;
+		if (wc->status != IB_WC_WR_FLUSH_ERR)
+			wc->vendor_err = STRICT_VENDOR_ERR;
+	}
+	if (qp->holding && wc->status != IB_WC_SUCCESS)
+		schedule_work(&qp->fail_work);
+}
+
+void strict_fail_work(struct work_struct *work)
+{
+	struct strict_qp *qp = container_of(work, struct strict_qp, fail_work);
+	struct ib_rdma_wr write = { .wr.opcode = IB_WR_RDMA_WRITE };
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+	const struct ib_send_wr *bad_wr;
+	u64 n;
+
+	WARN_ON(qp->fabric->stock.modify_qp(qp->ib_qp, &attr, IB_QP_STATE, NULL));
+
+	guard(spinlock_irqsave)(&qp->lock);
+	if (!qp->holding)
+		return;
+	strict_count(qp->fabric, STRICT_FAILED_QPS);
+	qp->holding = false;
+	qp->in_error = true;
+	for (n = qp->first_held; n != qp->sq.head; n++) {
+		write.wr.wr_id = strict_wqe(&qp->sq, n)->wr_id;
+		WARN_ON(qp->fabric->stock.post_send(qp->ib_qp, &write.wr, &bad_wr));
+	}
+}
