@@ -63,7 +63,8 @@ unanswered_pings() {
 	wait_for "$PATIENCE" is counter recv_drop_ping -eq 2 && set_core ping_enable 1
 }
 
-log_lines() { dmesg | grep -ci 'rdsx' || true; }
+# The outage in overrun is no normal use, and may be logged.
+log_lines() { dmesg | grep -vE 'cannot connect .*(no route|timed out)' | grep -ci 'rdsx' || true; }
 
 check "the modules load" fresh_rdsx || finish
 logged=$(total log_lines)

@@ -77,6 +77,21 @@ definitions:
         doc: The peer acknowledged what was never sent.
       - name: internal
         doc: An invariant of rdsx was broken.
+  -
+    name: source
+    type: enum
+    doc: What has reported the cause of a link's end.
+    entries:
+      - name: none
+        doc: No cause is recorded.
+      - name: completion
+        doc: A work request completed with an error.
+      - name: cm-event
+        doc: The RDMA connection manager raised an event.
+      - name: async-event
+        doc: The device raised an asynchronous event.
+      - name: call
+        doc: A function of the RDMA stack returned an error, or its answer never came.
 
   # These bits were released as macros, and "type: flags" would make enumerators.
   -
@@ -228,6 +243,58 @@ attribute-sets:
           The milliseconds since the oldest datagram that is queued or waits for
           its ACK was accepted. It is present in any state, if there is such a
           datagram.
+      - name: reset-cause
+        type: nest
+        nested-attributes: cause
+        doc: >-
+          The cause for which the last link that was up ended. It is present in
+          any state, if that link had a cause.
+      - name: attempt-cause
+        type: nest
+        nested-attributes: cause
+        doc: The same for the last link that never came up.
+  -
+    name: cause
+    doc: What a device or its connection manager reported when a link ended.
+    attributes:
+      - name: unspec
+        type: unused
+        value: 0
+      - name: pad
+        type: pad
+      - name: age-ms
+        type: u64
+        doc: The milliseconds since the report.
+      - name: reason
+        type: u32
+        doc: Why the link ended, as an enum rdsx_reason.
+      - name: source
+        type: u32
+        enum: source
+        doc: The kind of report.
+      - name: text
+        type: string
+        doc: The report, in words for people.
+      - name: ordinary
+        type: flag
+        doc: A link without a fault can end in this way, as by a disconnect.
+      - name: device
+        type: string
+        doc: The name of the link's device, if it had one.
+      - name: event
+        type: u32
+        doc: The enum rdma_cm_event_type of a CM event, or enum ib_event_type of an asynchronous one.
+      - name: status
+        type: s32
+        doc: >-
+          The enum ib_wc_status of a completion, or the negative errno of a call or
+          CM event. For a rejection on InfiniBand or RoCE it is the IB CM's reason.
+      - name: vendor-err
+        type: u32
+        doc: The vendor code of a completion.
+      - name: reject
+        type: u32
+        doc: The reason in the private data of a rejection, if the peer runs rdsx.
   -
     name: sock
     doc: A bound socket.
@@ -339,6 +406,8 @@ operations:
             - peer-paused
             - peer-transport
             - oldest-ms
+            - reset-cause
+            - attempt-cause
     -
       name: conn-reset
       doc: >-

@@ -13,6 +13,7 @@
 #include <linux/rdsx_netlink.h>
 #include <linux/uidgid.h>
 #include <net/rdsx/addr.h>
+#include <net/rdsx/cause.h>
 #include <net/rdsx/dgram.h>
 
 struct net;
@@ -82,6 +83,9 @@ struct rdsx_connect_limit {
  * @req_node: on the connection's list of incoming connection requests
  * @limit: see rdsx_link_limit_acquire()
  * @heartbeat: the state of rdsx_link_heartbeat()
+ * @cause_lock: protects @cause and @cause_replaced; hard IRQs take it
+ * @cause_replaced: @cause has changed since the core reported it
+ * @cause: see rdsx_link_fail_cause()
  * @last_rx: when the last frame arrived, in jiffies. The transport writes this for every
  *	frame, so it is on a cache line that senders do not read.
  * @last_ack: when the peer last acknowledged anything below the level of frames, in jiffies
@@ -113,6 +117,9 @@ struct rdsx_link {
 	struct list_head	req_node;
 	struct rdsx_connect_limit limit;
 	struct rdsx_silence	heartbeat;
+	spinlock_t		cause_lock;	/* a leaf */
+	bool			cause_replaced;
+	struct rdsx_cause	cause;
 	unsigned long		last_rx ____cacheline_aligned_in_smp;
 	unsigned long		last_ack;
 };
@@ -125,7 +132,7 @@ struct rdsx_link_list {
 
 /* A link's state for netlink. The family's spec explains the fields; 0 is "not applicable". */
 struct rdsx_link_status {
-	char	device[64];
+	char	device[RDSX_DEVICE_NAME_MAX];
 	u8	revision;
 	bool	has_credits;
 	bool	peer_paused;
@@ -233,6 +240,7 @@ struct rdsx_link *rdsx_link_incoming(struct rdsx_transport *trans, struct net *n
 void rdsx_link_queue_req(struct rdsx_link *link);
 void rdsx_link_up(struct rdsx_link *link, u64 peer_incarnation);
 void rdsx_link_fail(struct rdsx_link *link, enum rdsx_reason reason);
+void rdsx_link_fail_cause(struct rdsx_link *link, const struct rdsx_cause *cause);
 void rdsx_link_wake(struct rdsx_link *link);
 void rdsx_link_wake_at(struct rdsx_link *link, unsigned long when);
 void rdsx_link_heartbeat(struct rdsx_link *link, unsigned long interval);

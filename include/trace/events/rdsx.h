@@ -7,6 +7,7 @@
 
 #include <linux/tracepoint.h>
 #include <net/rdsx/addr.h>
+#include <net/rdsx/cause.h>
 #include <net/rdsx/wire.h>
 
 /* Events record strings, so that a reader of the binary trace need not look up numbers. */
@@ -37,6 +38,30 @@ TRACE_EVENT(rdsx_state,
 			   strscpy_pad(__entry->reason, reason, RDSX_TRACE_TEXT);),
 	    TP_printk(RDSX_TRACE_TUPLE_FORMAT " state=%s reason=\"%s\"",
 		      __entry->laddr, __entry->faddr, __entry->tos, __entry->state, __entry->reason)
+);
+
+/* A link has failed for @cause, or @cause has replaced the flush or disconnect that overtook it. */
+TRACE_EVENT(rdsx_cause,
+	    TP_PROTO(const struct rdsx_tuple *tuple, const struct rdsx_cause *cause),
+	    TP_ARGS(tuple, cause),
+	    TP_STRUCT__entry(RDSX_TRACE_TUPLE_FIELDS
+			     __field(u32, event)
+			     __field(s32, status)
+			     __field(u32, vendor_err)
+			     __field(u32, reject)
+			     __array(char, device, RDSX_DEVICE_NAME_MAX)
+			     __array(char, cause, RDSX_CAUSE_TEXT_MAX)),
+	    TP_fast_assign(RDSX_TRACE_TUPLE_ASSIGN(tuple);
+			   __entry->event = cause->event;
+			   __entry->status = cause->status;
+			   __entry->vendor_err = cause->vendor_err;
+			   __entry->reject = cause->reject;
+			   strscpy_pad(__entry->device, cause->device, RDSX_DEVICE_NAME_MAX);
+			   strscpy_pad(__entry->cause, cause->text, RDSX_CAUSE_TEXT_MAX);),
+	    TP_printk(RDSX_TRACE_TUPLE_FORMAT
+		      " device=%s event=%u status=%d vendor_err=0x%x reject=%u cause=\"%s\"",
+		      __entry->laddr, __entry->faddr, __entry->tos, __entry->device, __entry->event,
+		      __entry->status, __entry->vendor_err, __entry->reject, __entry->cause)
 );
 
 /* @count credits have changed hands; @send and @posted are the resulting counts. */

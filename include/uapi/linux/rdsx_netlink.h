@@ -67,6 +67,23 @@ enum rdsx_reason {
 	RDSX_REASON_INTERNAL,
 };
 
+/**
+ * enum rdsx_source - What has reported the cause of a link's end.
+ * @RDSX_SOURCE_NONE: No cause is recorded.
+ * @RDSX_SOURCE_COMPLETION: A work request completed with an error.
+ * @RDSX_SOURCE_CM_EVENT: The RDMA connection manager raised an event.
+ * @RDSX_SOURCE_ASYNC_EVENT: The device raised an asynchronous event.
+ * @RDSX_SOURCE_CALL: A function of the RDMA stack returned an error, or its
+ *   answer never came.
+ */
+enum rdsx_source {
+	RDSX_SOURCE_NONE,
+	RDSX_SOURCE_COMPLETION,
+	RDSX_SOURCE_CM_EVENT,
+	RDSX_SOURCE_ASYNC_EVENT,
+	RDSX_SOURCE_CALL,
+};
+
 #define RDSX_CONN_F_CREDITS	1
 #define RDSX_CONN_F_LARGE	2
 #define RDSX_CONN_F_BUNDLES	4
@@ -108,9 +125,29 @@ enum {
 	RDSX_A_CONN_PEER_PAUSED,
 	RDSX_A_CONN_PEER_TRANSPORT,
 	RDSX_A_CONN_OLDEST_MS,
+	RDSX_A_CONN_RESET_CAUSE,
+	RDSX_A_CONN_ATTEMPT_CAUSE,
 
 	__RDSX_A_CONN_MAX,
 	RDSX_A_CONN_MAX = (__RDSX_A_CONN_MAX - 1)
+};
+
+enum {
+	RDSX_A_CAUSE_UNSPEC,
+	RDSX_A_CAUSE_PAD,
+	RDSX_A_CAUSE_AGE_MS,
+	RDSX_A_CAUSE_REASON,
+	RDSX_A_CAUSE_SOURCE,
+	RDSX_A_CAUSE_TEXT,
+	RDSX_A_CAUSE_ORDINARY,
+	RDSX_A_CAUSE_DEVICE,
+	RDSX_A_CAUSE_EVENT,
+	RDSX_A_CAUSE_STATUS,
+	RDSX_A_CAUSE_VENDOR_ERR,
+	RDSX_A_CAUSE_REJECT,
+
+	__RDSX_A_CAUSE_MAX,
+	RDSX_A_CAUSE_MAX = (__RDSX_A_CAUSE_MAX - 1)
 };
 
 enum {

@@ -21,6 +21,10 @@ struct rdsx_conn_record {
 	struct rdsx_tuple	tuple;
 	struct rdsx_conn_stats	stats;
 	struct rdsx_link_status	link;
+	/* These are copies of those that @stats points to, which may be freed. */
+	struct rdsx_cause	reset_cause;
+	struct rdsx_cause	attempt_cause;
+	u64			now;		/* in jiffies */
 	u64			state_ms;
 	u64			queued_bytes;
 	u64			unacked_bytes;
@@ -74,9 +78,14 @@ static void rdsx_conn_record(struct rdsx_conn *conn, struct rdsx_conn_record *re
 
 	spin_lock_bh(&conn->lock);
 	record->state = conn->state;
-	record->state_ms = jiffies64_to_msecs(jiffies - conn->changed);
+	record->now = get_jiffies_64();
+	record->state_ms = jiffies64_to_msecs((unsigned long)record->now - conn->changed);
 	rdsx_txq_for_each(conn, rdsx_conn_record_dgram, record);
 	record->stats = conn->stats;
+	if (conn->stats.reset_cause)
+		record->reset_cause = *conn->stats.reset_cause;
+	if (conn->stats.attempt_cause)
+		record->attempt_cause = *conn->stats.attempt_cause;
 	if (conn->stats.throttled_since)
 		record->stats.throttled_ns += ktime_get_ns() - conn->stats.throttled_since;
 	if (conn->state == RDSX_CONN_UP) {
@@ -122,6 +131,34 @@ static bool rdsx_put_link(struct sk_buff *skb, const struct rdsx_link_status *li
 		 rdsx_put_nonzero(skb, RDSX_A_CONN_MAX_WINDOW, link->max_window));
 }
 
+static bool rdsx_put_cause(struct sk_buff *skb, int attr, const struct rdsx_cause *cause, u64 now)
+{
+	enum rdsx_source source = cause->source;
+	struct nlattr *nest;
+
+	if (source == RDSX_SOURCE_NONE)
+		return true;
+	nest = nla_nest_start(skb, attr);
+	if (!nest ||
+	    nla_put_u64_64bit(skb, RDSX_A_CAUSE_AGE_MS, jiffies64_to_msecs(now - cause->when),
+			      RDSX_A_CAUSE_PAD) ||
+	    nla_put_u32(skb, RDSX_A_CAUSE_REASON, cause->reason) ||
+	    nla_put_u32(skb, RDSX_A_CAUSE_SOURCE, source) ||
+	    nla_put_string(skb, RDSX_A_CAUSE_TEXT, cause->text) ||
+	    rdsx_put_flag(skb, RDSX_A_CAUSE_ORDINARY, cause->ordinary) ||
+	    (cause->device[0] && nla_put_string(skb, RDSX_A_CAUSE_DEVICE, cause->device)) ||
+	    ((source == RDSX_SOURCE_CM_EVENT || source == RDSX_SOURCE_ASYNC_EVENT) &&
+	     nla_put_u32(skb, RDSX_A_CAUSE_EVENT, cause->event)) ||
+	    (source != RDSX_SOURCE_ASYNC_EVENT &&
+	     nla_put_s32(skb, RDSX_A_CAUSE_STATUS, cause->status)) ||
+	    (source == RDSX_SOURCE_COMPLETION &&
+	     nla_put_u32(skb, RDSX_A_CAUSE_VENDOR_ERR, cause->vendor_err)) ||
+	    rdsx_put_nonzero(skb, RDSX_A_CAUSE_REJECT, cause->reject))
+		return false;
+	nla_nest_end(skb, nest);
+	return true;
+}
+
 /* Like the other functions here that put a record, this returns false if the message is full. */
 static bool rdsx_put_conn(struct sk_buff *skb, const void *data)
 {
@@ -150,7 +187,9 @@ static bool rdsx_put_conn(struct sk_buff *skb, const void *data)
 	    (conn->has_dgrams &&
 	     rdsx_put_conn_u64(skb, RDSX_A_CONN_OLDEST_MS, jiffies64_to_msecs(conn->oldest))))
 		return false;
-	return conn->state != RDSX_CONN_UP || rdsx_put_link(skb, &conn->link);
+	return rdsx_put_cause(skb, RDSX_A_CONN_RESET_CAUSE, &conn->reset_cause, conn->now) &&
+	       rdsx_put_cause(skb, RDSX_A_CONN_ATTEMPT_CAUSE, &conn->attempt_cause, conn->now) &&
+	       (conn->state != RDSX_CONN_UP || rdsx_put_link(skb, &conn->link));
 }
 
 static bool rdsx_put_sock(struct sk_buff *skb, const void *data)
@@ -272,7 +311,7 @@ static int rdsx_netlink_notify(struct notifier_block *block, unsigned long state
 	    !genl_has_listeners(&rdsx_genl_family, net, RDSX_NLGRP_CONN))
 		return NOTIFY_DONE;
 	rdsx_conn_record(conn, &record);
-	skb = genlmsg_new(SZ_512, GFP_KERNEL);
+	skb = genlmsg_new(SZ_1K + SZ_512, GFP_KERNEL);
 	header = skb ? genlmsg_put(skb, 0, 0, &rdsx_genl_family, 0, RDSX_CMD_CONN_NTF) : NULL;
 	if (!header || WARN_ON_ONCE(!rdsx_put_conn(skb, &record))) {
 		nlmsg_free(skb);

@@ -147,6 +147,9 @@ struct rdsx_conn_stats {
 	u64			throttled_ns;
 	u64			throttled_since;	/* 0 if not throttled */
 	enum rdsx_reason	reason;	/* why the last link ended */
+	/* These are NULL if the link ended without a cause. */
+	struct rdsx_cause	*reset_cause;	/* of the last link that was up */
+	struct rdsx_cause	*attempt_cause;	/* of the last that never was */
 };
 
 struct rdsx_conn {
@@ -192,6 +195,7 @@ struct rdsx_conn {
 	bool			must_reconnect;	/* see struct rdsx_link */
 	unsigned long		backoff;
 	unsigned long		reconnect_at;
+	u64			logged_reasons;	/* a bit for each since it was last up */
 
 	struct work_struct	work;
 	struct timer_list	timer;
@@ -410,8 +414,11 @@ struct rdsx_laddr *rdsx_laddr_find(struct rdsx_net *rn, const struct in6_addr *a
 struct rdsx_laddr *rdsx_laddr_get(struct rdsx_net *rn, const struct in6_addr *addr, u32 scope);
 void rdsx_laddr_put(struct rdsx_laddr *laddr);
 
-/* state.c */
+/* report.c */
 const char *rdsx_reason_text(enum rdsx_reason reason);
+void rdsx_link_report(struct rdsx_link *link);
+
+/* state.c */
 void rdsx_conn_work(struct work_struct *work);
 
 /* create.c */

@@ -12,6 +12,38 @@ void rdsx_link_fail(struct rdsx_link *link, enum rdsx_reason reason)
 }
 EXPORT_SYMBOL_GPL(rdsx_link_fail);
 
+/**
+ * rdsx_link_fail_cause - like rdsx_link_fail(), and record what lies behind the reason
+ * @link: the link
+ * @cause: the reason and its cause, which are copied
+ *
+ * Only the first failure is kept, with one exception. A flush or a disconnect may overtake the
+ * completion or event that explains it, so those replace an ordinary cause until ->close()
+ * returns. A call that fails on a broken link explains nothing.
+ *
+ * Context: Any, including hard IRQ.
+ */
+void rdsx_link_fail_cause(struct rdsx_link *link, const struct rdsx_cause *cause)
+{
+	bool first, replace;
+	unsigned long flags;
+
+	/* A work item that sees the reason takes this lock next, and so sees the cause too. */
+	spin_lock_irqsave(&link->cause_lock, flags);
+	first = cmpxchg(&link->reason, RDSX_REASON_NONE, cause->reason) == RDSX_REASON_NONE;
+	replace = link->cause.ordinary && !cause->ordinary && cause->source != RDSX_SOURCE_CALL;
+	if (first || replace) {
+		link->cause = *cause;
+		link->cause.when = get_jiffies_64();
+		link->cause_replaced = replace;
+		trace_rdsx_cause(&link->tuple, cause);
+	}
+	spin_unlock_irqrestore(&link->cause_lock, flags);
+	if (first)
+		rdsx_conn_wake(link->conn);
+}
+EXPORT_SYMBOL_GPL(rdsx_link_fail_cause);
+
 /* Makes the work item call ->service() soon. Any context may call this. */
 void rdsx_link_wake(struct rdsx_link *link)
 {

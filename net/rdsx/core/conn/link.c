@@ -7,6 +7,7 @@ static void rdsx_link_init(struct rdsx_link *link, struct rdsx_transport *trans,
 {
 	refcount_inc(&conn->ref);
 	refcount_set(&link->users, 1);
+	spin_lock_init(&link->cause_lock);
 	link->conn = conn;
 	link->trans = trans;
 	link->net = conn->rn->net;

@@ -20,41 +20,11 @@
 
 BLOCKING_NOTIFIER_HEAD(rdsx_conn_state_chain);
 
-static const char * const rdsx_reason_texts[] = {
-	[RDSX_REASON_NONE]		= "none",
-	[RDSX_REASON_REQUESTED]		= "reset by the administrator",
-	[RDSX_REASON_UNLOAD]		= "transport or namespace removed",
-	[RDSX_REASON_NO_DEVICE]		= "no device has the local address",
-	[RDSX_REASON_NO_ROUTE]		= "no route to the peer",
-	[RDSX_REASON_NO_MEMORY]		= "out of memory",
-	[RDSX_REASON_REJECTED]		= "rejected by the peer",
-	[RDSX_REASON_TIMEOUT]		= "handshake timed out",
-	[RDSX_REASON_SUPERSEDED]	= "replaced by another attempt",
-	[RDSX_REASON_DISCONNECTED]	= "closed by the peer",
-	[RDSX_REASON_SILENT]		= "peer stopped answering",
-	[RDSX_REASON_IO_ERROR]		= "device reported an error",
-	[RDSX_REASON_NO_LISTENER]	= "nothing listens at the peer",
-	[RDSX_REASON_NAT]		= "addresses are translated (NAT)",
-	[RDSX_REASON_RNR]		= "reset to fetch refused datagrams",
-	[RDSX_REASON_OVERRUN]		= "peer had no receive buffer",
-	[RDSX_REASON_BAD_HANDSHAKE]	= "malformed handshake",
-	[RDSX_REASON_BAD_CHECKSUM]	= "wrong header checksum",
-	[RDSX_REASON_BAD_FRAME]		= "malformed frame",
-	[RDSX_REASON_BAD_CREDIT]	= "more credits than the peer's window",
-	[RDSX_REASON_BAD_ACK]		= "ACK for what was never sent",
-	[RDSX_REASON_INTERNAL]		= "broken invariant",
-};
-
 static const char * const rdsx_state_texts[] = {
 	[RDSX_CONN_DOWN]	= "down",
 	[RDSX_CONN_CONNECTING]	= "connecting",
 	[RDSX_CONN_UP]		= "up",
 };
-
-const char *rdsx_reason_text(enum rdsx_reason reason)
-{
-	return rdsx_reason_texts[reason];
-}
 
 /* An attempt that loses the connect race to the peer's does not count as failed. */
 static bool rdsx_link_lost_race(const struct rdsx_link *link)
@@ -74,7 +44,6 @@ static void rdsx_conn_set_state(struct rdsx_link *link, enum rdsx_conn_state sta
 	conn->state = state;
 	conn->link = down ? NULL : link;
 	if (down && !rdsx_link_lost_race(link)) {
-		conn->stats.reason = link->reason;
 		conn->stats.resets += link->up;
 		conn->stats.failed_attempts += !link->up;
 		rdsx_txq_throttle(conn, false);
@@ -82,7 +51,7 @@ static void rdsx_conn_set_state(struct rdsx_link *link, enum rdsx_conn_state sta
 	spin_unlock_bh(&conn->lock);
 
 	trace_rdsx_state(&link->tuple, rdsx_state_texts[state],
-			 rdsx_reason_texts[down ? link->reason : RDSX_REASON_NONE]);
+			 rdsx_reason_text(down ? link->reason : RDSX_REASON_NONE));
 	blocking_notifier_call_chain(&rdsx_conn_state_chain, state, conn);
 }
 
@@ -123,10 +92,8 @@ static void rdsx_conn_back_off(struct rdsx_conn *conn, bool worked)
 	conn->reconnect_at = jiffies + conn->backoff - get_random_long() % (conn->backoff / 2 + 2);
 }
 
-/* Counts and logs the end of @link. conn->stats.reason is still that of the previous link. */
-static void rdsx_conn_report(struct rdsx_conn *conn, const struct rdsx_link *link)
+static void rdsx_conn_count_end(struct rdsx_conn *conn, const struct rdsx_link *link)
 {
-	const char *text = rdsx_reason_texts[link->reason];
 	static const struct rdsx_dgram_hdr unknown;
 
 	if (link->up)
@@ -136,15 +103,6 @@ static void rdsx_conn_report(struct rdsx_conn *conn, const struct rdsx_link *lin
 	if (link->reason == RDSX_REASON_BAD_CHECKSUM)
 		rdsx_count_drop(conn->rn, RDSX_COUNT_RECV_DROP_BAD_CHECKSUM, &link->tuple,
 				&unknown);
-
-	if (link->reason == RDSX_REASON_NAT && conn->stats.reason != RDSX_REASON_NAT)
-		pr_warn_ratelimited("cannot connect %pI6c to %pI6c: %s, where RDS does not work\n",
-				    &link->tuple.laddr, &link->tuple.faddr, text);
-	if (link->reason < RDSX_REASON_OVERRUN)
-		return;
-	rdsx_count(conn->rn, CONN_PROTOCOL_ERROR);
-	pr_warn_ratelimited("resetting %pI6c to %pI6c, TOS %u: %s\n", &link->tuple.laddr,
-			    &link->tuple.faddr, link->tuple.tos, text);
 }
 
 /*
@@ -183,10 +141,15 @@ static void rdsx_conn_close(struct rdsx_conn *conn)
 	if (link->up)
 		rdsx_monitor_link_down(link);
 	rdsx_conn_update_reachable(link);
-	rdsx_conn_report(conn, link);
+	rdsx_conn_count_end(conn, link);
+	if (!rdsx_link_lost_race(link))
+		rdsx_link_report(link);
 	rdsx_conn_set_state(link, RDSX_CONN_DOWN);
 	rdsx_link_await_senders(link);
 	link->trans->close(link);
+	/* Closing has collected the device's last completions and events, so no lock is needed. */
+	if (link->cause_replaced)
+		rdsx_link_report(link);
 	rdsx_rx_set_refusing(link, false);
 	rdsx_reassembly_free(&conn->rx);
 	/*
@@ -299,6 +262,8 @@ static bool rdsx_conn_try_free(struct rdsx_conn *conn)
 	rdsx_count(conn->rn, CONN_FREED);
 	rdsx_share_add(conn->share, RDSX_RES_CONNS, -1);
 	rdsx_share_put(conn->share);
+	kfree(conn->stats.reset_cause);
+	kfree(conn->stats.attempt_cause);
 	kfree(conn->tx.fair);
 	kfree(conn->cong_map);
 	kfree(conn->peer_cong_map);

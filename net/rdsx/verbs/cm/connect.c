@@ -55,33 +55,6 @@ static bool rdsx_verbs_test_event(struct rdsx_verbs_link *vl, unsigned int event
 	return test_bit_acquire(event, &vl->events);
 }
 
-static enum rdsx_reason rdsx_verbs_event_reason(const struct rdma_cm_event *event)
-{
-	const struct rdma_conn_param *param = &event->param.conn;
-
-	switch (event->event) {
-	case RDMA_CM_EVENT_ADDR_ERROR:
-	case RDMA_CM_EVENT_ROUTE_ERROR:
-	case RDMA_CM_EVENT_UNREACHABLE:
-		return RDSX_REASON_NO_ROUTE;
-	case RDMA_CM_EVENT_REJECTED:
-		/* Our REQ names the addresses that we used, so the peer saw translated ones. */
-		if (rdsx_verbs_reject_parse(param->private_data, param->private_data_len) ==
-		    RDSX_REJECT_ADDRESS)
-			return RDSX_REASON_NAT;
-		return event->status == IB_CM_REJ_INVALID_SERVICE_ID ? RDSX_REASON_NO_LISTENER :
-								       RDSX_REASON_REJECTED;
-	case RDMA_CM_EVENT_DISCONNECTED:
-	case RDMA_CM_EVENT_TIMEWAIT_EXIT:
-		return RDSX_REASON_DISCONNECTED;
-	case RDMA_CM_EVENT_DEVICE_REMOVAL:
-	case RDMA_CM_EVENT_ADDR_CHANGE:
-		return RDSX_REASON_NO_DEVICE;
-	default:
-		return RDSX_REASON_IO_ERROR;
-	}
-}
-
 static int rdsx_verbs_connect_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	const struct rdma_conn_param *param = &event->param.conn;
@@ -105,14 +78,19 @@ static int rdsx_verbs_connect_event(struct rdma_cm_id *id, struct rdma_cm_event 
 		rdsx_verbs_set_event(vl, RDSX_EVENT_ESTABLISHED);
 		break;
 	default:
-		rdsx_verbs_fail(vl, rdsx_verbs_event_reason(event));
+		rdsx_verbs_fail_cm(vl, id, event);
 	}
 	return 0;
 }
 
-static void rdsx_verbs_connect_fail(struct rdsx_verbs_link *vl, int err, enum rdsx_reason otherwise)
+/* Fails the link if @err, the result of @verb, is an error. Return: @err. */
+static int rdsx_verbs_connect_check(struct rdsx_verbs_link *vl, const char *verb, int err,
+				    enum rdsx_reason reason)
 {
-	rdsx_verbs_fail(vl, err == -ENOMEM ? RDSX_REASON_NO_MEMORY : otherwise);
+	if (err)
+		rdsx_verbs_fail_call(vl, err == -ENOMEM ? RDSX_REASON_NO_MEMORY : reason, verb,
+				     err);
+	return err;
 }
 
 static void rdsx_verbs_reject(struct rdma_cm_id *id, enum rdsx_reject_reason reason)
@@ -207,7 +185,7 @@ static int rdsx_verbs_connect_prepare(struct rdsx_verbs_link *vl)
 	struct rdma_conn_param *param = &vl->param;
 	int err = rdsx_verbs_qp_create(vl);
 
-	if (err)
+	if (rdsx_verbs_connect_check(vl, "creating the QP", err, RDSX_REASON_IO_ERROR))
 		return err;
 	param->responder_resources = min3((int)param->responder_resources, RDSX_READ_DEPTH,
 					  attrs->max_qp_rd_atom);
@@ -215,8 +193,8 @@ static int rdsx_verbs_connect_prepare(struct rdsx_verbs_link *vl)
 				      attrs->max_qp_init_rd_atom);
 	if (!fabric->tune)
 		return 0;
-	return fabric->tune(vl->id, param, vl->link.tuple.tos, vl->link.passive,
-			    vl->link.rdsx_peer);
+	err = fabric->tune(vl->id, param, vl->link.tuple.tos, vl->link.passive, vl->link.rdsx_peer);
+	return rdsx_verbs_connect_check(vl, "tuning the CM ID", err, RDSX_REASON_IO_ERROR);
 }
 
 static void rdsx_verbs_accept(struct rdsx_verbs_link *vl)
@@ -225,12 +203,7 @@ static void rdsx_verbs_accept(struct rdsx_verbs_link *vl)
 	int err;
 
 	vl->deadline = jiffies + RDSX_HANDSHAKE_TIMEOUT;
-	err = rdsx_verbs_connect_prepare(vl);
-	if (err) {
-		rdsx_verbs_connect_fail(vl, err, RDSX_REASON_IO_ERROR);
-		return;
-	}
-	if (rdsx_verbs_hook_fail_handshake(vl))
+	if (rdsx_verbs_connect_prepare(vl) || rdsx_verbs_hook_fail_handshake(vl))
 		return;
 	rdsx_verbs_local_caps(vl, &caps);
 	vl->param.private_data = vl->reply;
@@ -241,8 +214,7 @@ static void rdsx_verbs_accept(struct rdsx_verbs_link *vl)
 	rdma_lock_handler(vl->id);
 	err = rdsx_link_failed(&vl->link) ? 0 : rdma_accept(vl->id, &vl->param);
 	rdma_unlock_handler(vl->id);
-	if (err)
-		rdsx_verbs_connect_fail(vl, err, RDSX_REASON_DISCONNECTED);
+	rdsx_verbs_connect_check(vl, "rdma_accept", err, RDSX_REASON_DISCONNECTED);
 }
 
 void rdsx_verbs_connect_start(struct rdsx_verbs_link *vl)
@@ -262,30 +234,35 @@ void rdsx_verbs_connect_start(struct rdsx_verbs_link *vl)
 		rdsx_verbs_count(vl, CONNECT_WAITED);
 }
 
-static int rdsx_verbs_resolve_address(struct rdsx_verbs_link *vl)
+static void rdsx_verbs_resolve_address(struct rdsx_verbs_link *vl)
 {
 	const struct rdsx_fabric *fabric = vl->vt->fabric;
 	const struct rdsx_tuple *tuple = &vl->link.tuple;
 	struct sockaddr_storage peer = {};
 	struct rdma_cm_id *id;
+	int err;
 
 	rdsx_verbs_hook_lookups(READ_ONCE(rdsx_verbs_pool.nr_lookups));
 	vl->phase = RDSX_PHASE_ADDRESS;
 	vl->deadline = jiffies + RDSX_HANDSHAKE_TIMEOUT;
 	id = rdsx_verbs_id_bind(fabric, &tuple->laddr, tuple->scope, 0, rdsx_verbs_connect_event,
 				vl);
-	if (IS_ERR(id))
-		return PTR_ERR(id);
+	if (rdsx_verbs_connect_check(vl, "rdma_bind_addr", PTR_ERR_OR_ZERO(id),
+				     RDSX_REASON_NO_DEVICE))
+		return;
 	vl->id = id;
-	if (!rdsx_verbs_device_attach(vl, id->device))
-		return -ENODEV;
+	if (!rdsx_verbs_device_attach(vl, id->device)) {
+		rdsx_verbs_fail(vl, RDSX_REASON_NO_DEVICE);
+		return;
+	}
 
 	rdsx_addr_export(&peer, &tuple->faddr,
 			 rdsx_verbs_fabric_port(fabric, rdsx_verbs_is_ipv6(vl)), tuple->scope);
-	return rdma_resolve_addr(id, NULL, (struct sockaddr *)&peer, RDSX_ADDRESS_MS);
+	err = rdma_resolve_addr(id, NULL, (struct sockaddr *)&peer, RDSX_ADDRESS_MS);
+	rdsx_verbs_connect_check(vl, "rdma_resolve_addr", err, RDSX_REASON_NO_ROUTE);
 }
 
-static int rdsx_verbs_resolve_route(struct rdsx_verbs_link *vl)
+static void rdsx_verbs_resolve_route(struct rdsx_verbs_link *vl)
 {
 	const struct rdsx_fabric *fabric = vl->vt->fabric;
 	int err = fabric->prepare ? fabric->prepare(vl->id) : 0;
@@ -293,7 +270,8 @@ static int rdsx_verbs_resolve_route(struct rdsx_verbs_link *vl)
 	vl->phase = RDSX_PHASE_ROUTE;
 	if (vl->link.tuple.tos)
 		rdma_set_service_type(vl->id, vl->link.tuple.tos);
-	return err ?: rdma_resolve_route(vl->id, RDSX_ROUTE_MS);
+	err = err ?: rdma_resolve_route(vl->id, RDSX_ROUTE_MS);
+	rdsx_verbs_connect_check(vl, "rdma_resolve_route", err, RDSX_REASON_NO_ROUTE);
 }
 
 static int rdsx_verbs_connect_thread(void *arg)
@@ -301,10 +279,9 @@ static int rdsx_verbs_connect_thread(void *arg)
 	struct rdsx_verbs_link *vl = arg;
 	int err = rdma_connect(vl->id, &vl->param);
 
-	if (err)
-		rdsx_verbs_connect_fail(vl, err,
-					err == -ECONNREFUSED ? RDSX_REASON_NO_LISTENER :
-							       RDSX_REASON_NO_ROUTE);
+	rdsx_verbs_connect_check(vl, "rdma_connect", err,
+				 err == -ECONNREFUSED ? RDSX_REASON_NO_LISTENER :
+							RDSX_REASON_NO_ROUTE);
 	complete(&vl->connect_done);
 	return 0;
 }
@@ -313,16 +290,16 @@ static int rdsx_verbs_connect_thread(void *arg)
  * A blocking rdma_connect() gets a thread of its own, because kthread_stop() can interrupt a
  * thread's wait, and nothing can interrupt a work item's.
  */
-static int rdsx_verbs_connect_thread_start(struct rdsx_verbs_link *vl)
+static void rdsx_verbs_connect_thread_start(struct rdsx_verbs_link *vl)
 {
 	struct task_struct *task = kthread_create(rdsx_verbs_connect_thread, vl, "rdsx_connect");
 
-	if (IS_ERR(task))
-		return PTR_ERR(task);
+	if (rdsx_verbs_connect_check(vl, "kthread_create", PTR_ERR_OR_ZERO(task),
+				     RDSX_REASON_IO_ERROR))
+		return;
 	vl->connect_thread = get_task_struct(task);
 	vl->connect_started = jiffies;
 	wake_up_process(task);
-	return 0;
 }
 
 /*
@@ -344,16 +321,13 @@ static void rdsx_verbs_connect_thread_stop(struct rdsx_verbs_link *vl)
 	vl->connect_thread = NULL;
 }
 
-static int rdsx_verbs_send_req(struct rdsx_verbs_link *vl)
+static void rdsx_verbs_send_req(struct rdsx_verbs_link *vl)
 {
-	int err;
-
 	rdsx_link_limit_resolved(&vl->link);
 	vl->param.responder_resources = U8_MAX;
 	vl->param.initiator_depth = U8_MAX;
-	err = rdsx_verbs_connect_prepare(vl);
-	if (err)
-		return err;
+	if (rdsx_verbs_connect_prepare(vl))
+		return;
 
 	vl->priv = (struct rdsx_conn_priv) {
 		.from = vl->link.tuple.laddr,
@@ -367,8 +341,10 @@ static int rdsx_verbs_send_req(struct rdsx_verbs_link *vl)
 	init_completion(&vl->connect_done);
 	vl->phase = RDSX_PHASE_REQUESTED;
 	vl->deadline = jiffies + RDSX_HANDSHAKE_TIMEOUT;
-	return vl->vt->fabric->connect_blocks ? rdsx_verbs_connect_thread_start(vl) :
-						rdsx_verbs_connect_thread(vl);
+	if (vl->vt->fabric->connect_blocks)
+		rdsx_verbs_connect_thread_start(vl);
+	else
+		rdsx_verbs_connect_thread(vl);
 }
 
 /* @caps are the peer's, or NULL for plain mode. */
@@ -433,20 +409,25 @@ static void rdsx_verbs_handle_hello(struct rdsx_verbs_link *vl)
 		rdsx_verbs_fail(vl, RDSX_REASON_BAD_HANDSHAKE);
 }
 
-static int rdsx_verbs_connect_step(struct rdsx_verbs_link *vl)
+static void rdsx_verbs_connect_step(struct rdsx_verbs_link *vl)
 {
 	switch (vl->phase) {
 	case RDSX_PHASE_QUEUED:
-		return rdsx_link_limit_granted(&vl->link) ? rdsx_verbs_resolve_address(vl) : 0;
+		if (rdsx_link_limit_granted(&vl->link))
+			rdsx_verbs_resolve_address(vl);
+		break;
 	case RDSX_PHASE_ADDRESS:
-		return rdsx_verbs_test_event(vl, RDSX_EVENT_ADDRESS) ?
-		       rdsx_verbs_resolve_route(vl) : 0;
+		if (rdsx_verbs_test_event(vl, RDSX_EVENT_ADDRESS))
+			rdsx_verbs_resolve_route(vl);
+		break;
 	case RDSX_PHASE_ROUTE:
-		return rdsx_verbs_test_event(vl, RDSX_EVENT_ROUTE) ? rdsx_verbs_send_req(vl) : 0;
+		if (rdsx_verbs_test_event(vl, RDSX_EVENT_ROUTE))
+			rdsx_verbs_send_req(vl);
+		break;
 	case RDSX_PHASE_REQUESTED:
 		if (rdsx_verbs_test_event(vl, RDSX_EVENT_ESTABLISHED))
 			rdsx_verbs_handle_reply(vl);
-		return 0;
+		break;
 	case RDSX_PHASE_ACCEPTED:
 		/*
 		 * Data may overtake the RTU, but the link waits for the RTU all the same. If
@@ -456,29 +437,40 @@ static int rdsx_verbs_connect_step(struct rdsx_verbs_link *vl)
 		 */
 		if (rdsx_verbs_test_event(vl, RDSX_EVENT_ESTABLISHED))
 			rdsx_verbs_handle_hello(vl);
-		return 0;
+		break;
 	default:
-		return 0;
+		break;
+	}
+}
+
+/* Return: the step of the handshake whose answer has not come. */
+static const char *rdsx_verbs_connect_awaited(struct rdsx_verbs_link *vl)
+{
+	switch (vl->phase) {
+	case RDSX_PHASE_ADDRESS:
+		return "rdma_resolve_addr";
+	case RDSX_PHASE_ROUTE:
+		return "rdma_resolve_route";
+	case RDSX_PHASE_REQUESTED:
+		return "rdma_connect";
+	default:
+		return rdsx_verbs_test_event(vl, RDSX_EVENT_ESTABLISHED) ? "waiting for HELLO" :
+									   "rdma_accept";
 	}
 }
 
 /* The work item calls this until the link reaches RDSX_PHASE_RUNNING. */
 void rdsx_verbs_connect_advance(struct rdsx_verbs_link *vl)
 {
-	int err;
-
 	if (rdsx_verbs_hook_fail_handshake(vl))
 		return;
-	err = rdsx_verbs_connect_step(vl);
-	if (err)
-		rdsx_verbs_connect_fail(vl, err,
-					!vl->dev ? RDSX_REASON_NO_DEVICE :
-					!vl->cq ? RDSX_REASON_NO_ROUTE :
-						   RDSX_REASON_IO_ERROR);
-	else if (vl->phase == RDSX_PHASE_QUEUED || vl->phase == RDSX_PHASE_RUNNING)
+	rdsx_verbs_connect_step(vl);
+	if (rdsx_link_failed(&vl->link) || vl->phase == RDSX_PHASE_QUEUED ||
+	    vl->phase == RDSX_PHASE_RUNNING)
 		return;
-	else if (time_after_eq(jiffies, vl->deadline))
-		rdsx_verbs_fail(vl, RDSX_REASON_TIMEOUT);
+	if (time_after_eq(jiffies, vl->deadline))
+		rdsx_verbs_fail_call(vl, RDSX_REASON_TIMEOUT, rdsx_verbs_connect_awaited(vl),
+				     -ETIMEDOUT);
 	else
 		rdsx_link_wake_at(&vl->link, vl->deadline);
 }

@@ -4,6 +4,7 @@
 #define _RDSX_VERBS_DATA_H
 
 #include "../base/base.h"
+#include "../base/fail.h"
 #include "../base/hooks.h"
 
 /* One SEND WR. @header is the slot's own buffer: the frame's header, and perhaps its payload. */
@@ -48,9 +49,6 @@ static inline struct rdsx_buffer *rdsx_verbs_oldest_buffer(struct rdsx_receiver 
 {
 	return &rx->ring[rx->handled & rx->mask];
 }
-
-/* wc.c */
-void rdsx_verbs_wc_error(struct rdsx_verbs_link *vl, const struct ib_wc *wc);
 
 /* slot.c */
 int rdsx_verbs_slot_init(struct rdsx_verbs_link *vl, struct rdsx_slot *slot);
