@@ -90,6 +90,11 @@ static void rdsx_verbs_siw_request_flush(struct rdsx_verbs_link *vl)
 	if (!READ_ONCE(vl->qp))
 		return;
 	atomic_inc(&vl->dev->siw_links);
+	/*
+	 * The link's work item may be running, and counts down as soon as it sees the bit. If that
+	 * came before the round's atomic_set(), it would be lost and the round would never end.
+	 */
+	smp_mb__before_atomic();
 	set_bit(RDSX_EVENT_SIW_FLUSH, &vl->events);
 	rdsx_link_wake(&vl->link);
 }
