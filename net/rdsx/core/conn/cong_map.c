@@ -32,8 +32,12 @@ static void rdsx_cong_map_changed(struct rdsx_cong_watcher *watcher, u16 port, b
 			WRITE_ONCE(conn->rx.forced, 0);
 	}
 	atomic_add(on ? 1 : -1, &conn->cong_ports);
-	/* Publishes the change. Pairs with the exchange in rdsx_cong_map_begin(). */
-	atomic_set_release(&conn->cong_map_due, 1);
+	/*
+	 * Publishes the change. Pairs with the exchange in rdsx_cong_map_begin(). A release would
+	 * not do, since the exchange may read what another CPU has stored over ours.
+	 */
+	smp_mb__after_atomic();
+	atomic_set(&conn->cong_map_due, 1);
 	rdsx_conn_wake(conn);
 	if (on)
 		return;
