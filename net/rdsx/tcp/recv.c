@@ -27,6 +27,11 @@ static void rdsx_tcp_await_memory(struct rdsx_tcp_link *tl)
 {
 	WRITE_ONCE(tl->rx.stopped, true);
 	rdsx_tcp_count(RX_NO_MEMORY);
+	/*
+	 * A timer that is pending is left alone, with no barrier. The work item that it starts
+	 * must see rx.stopped, which rdsx_tcp_recv_resume() reads without a lock.
+	 */
+	smp_mb();
 	rdsx_link_wake_at(&tl->link, jiffies + RDSX_MEMORY_RETRY);
 }
 
