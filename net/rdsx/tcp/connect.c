@@ -218,6 +218,6 @@ bool rdsx_tcp_superseded_by(struct rdsx_link *link, struct rdsx_link *req)
 	if (rdsx_tcp_in_state(tl, TCPF_SYN_SENT) && time_after(jiffies, tl->opened + HZ))
 		return true;
 	link->must_reconnect = true;
-	atomic_set(&tl->tx.ack_due, 1);
+	atomic_or(1, &tl->tx.ack_due);
 	return false;
 }

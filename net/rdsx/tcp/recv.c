@@ -66,7 +66,10 @@ static void rdsx_tcp_recv_deliver(struct rdsx_tcp_link *tl)
 	}
 	if (rx->ack_wanted) {
 		rx->ack_wanted = false;
-		/* Publishes rx->ack. Pairs with the exchange in rdsx_tcp_batch_fill(). */
+		/*
+		 * Publishes rx->ack. Pairs with the exchange in rdsx_tcp_batch_fill(). Others set
+		 * the flag with atomic_or(), since a plain store over ours would undo the release.
+		 */
 		atomic_set_release(&tl->tx.ack_due, 1);
 		rx->wake = true;
 	}

@@ -190,7 +190,7 @@ static void rdsx_tcp_all_acked_timer(struct rdsx_tcp_link *tl)
 		tx->all_acked_at = jiffies + HZ;
 	} else if (time_after_eq(jiffies, tx->all_acked_at)) {
 		if (rdsx_tx_hints(&tl->link) & RDSX_HINT_ALL_ACKED)
-			atomic_set(&tx->ack_due, 1);
+			atomic_or(1, &tx->ack_due);
 		tx->all_acked_at = jiffies + HZ;
 	}
 	rdsx_link_wake_at(&tl->link, tx->all_acked_at);

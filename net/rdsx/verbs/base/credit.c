@@ -91,8 +91,9 @@ static unsigned int rdsx_credit_refetch(struct rdsx_credit *credit, unsigned int
 		got = min(posted_of(counts), room);
 	} while (got && !atomic_try_cmpxchg(&credit->counts, &counts, counts - got));
 
+	/* A plain store could overwrite that of rdsx_credit_set_ack(), and undo its release. */
 	if (posted_of(counts) > got)
-		atomic_set(&credit->ack_due, 1);
+		atomic_or(1, &credit->ack_due);
 	return got;
 }
 
@@ -110,7 +111,7 @@ static unsigned int rdsx_credit_refetch(struct rdsx_credit *credit, unsigned int
  */
 u64 rdsx_credit_take_ack(struct rdsx_credit *credit, unsigned int *grant)
 {
-	/* The exchange is fully ordered, and pairs with each atomic_set_release() below. */
+	/* The exchange is fully ordered, and pairs with each setter of the flag below. */
 	atomic_xchg(&credit->ack_due, 0);
 	if (!rdsx_credit_skip_refetch)
 		*grant += rdsx_credit_refetch(credit, RDSX_GRANT_MAX - *grant);
@@ -138,8 +139,9 @@ void rdsx_credit_add_posted(struct rdsx_credit *credit, unsigned int count, unsi
 	/* C6. With a threshold of 1, each bare ACK that grants a credit would call for another. */
 	unsigned int threshold = max(window / 2, 2U);
 
+	/* The addition is fully ordered: after the posting (C8), and before the flag (C4). */
 	if (posted_of(atomic_add_return(count, &credit->counts)) >= threshold)
-		atomic_set_release(&credit->ack_due, 1);
+		atomic_set(&credit->ack_due, 1);
 }
 
 /*

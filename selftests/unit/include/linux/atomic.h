@@ -16,18 +16,20 @@ struct atomic64 {
 	s64	counter;
 };
 
-enum atomic_op { ATOMIC_READ, ATOMIC_WRITE, ATOMIC_XCHG, ATOMIC_ADD, ATOMIC_CMPXCHG };
+enum atomic_op { ATOMIC_READ, ATOMIC_WRITE, ATOMIC_OR, ATOMIC_XCHG, ATOMIC_ADD, ATOMIC_CMPXCHG };
 
-/* Return: the old value, or 0 from a plain write. */
+/* Return: the old value, or 0 from a write or an OR. */
 static inline s64 atomic_perform(enum atomic_op op, s64 *counter, s64 value, s64 expected)
 {
 	s64 old = *counter;
 
 	if (op == ATOMIC_ADD)
 		*counter += value;
+	else if (op == ATOMIC_OR)
+		*counter |= value;
 	else if (op != ATOMIC_READ && (op != ATOMIC_CMPXCHG || old == expected))
 		*counter = value;
-	return op == ATOMIC_WRITE ? 0 : old;
+	return op == ATOMIC_WRITE || op == ATOMIC_OR ? 0 : old;
 }
 
 #ifdef SCHEDULED_ATOMICS
@@ -47,6 +49,11 @@ static inline void atomic_set(atomic_t *v, int value)
 }
 
 #define atomic_set_release	atomic_set
+
+static inline void atomic_or(int value, atomic_t *v)
+{
+	atomic_step(ATOMIC_OR, &v->counter, value, 0);
+}
 
 static inline int atomic_xchg(atomic_t *v, int value)
 {
