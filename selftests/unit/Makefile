@@ -31,7 +31,8 @@ FUZZERS := $(addprefix $(OUT)/fuzz/,header extensions bundle fragments handshake
 all: $(UNITS) $(SIMS) $(FUZZERS)
 
 list:
-	@echo $(UNITS) $(SIMS) model/credit-model fuzz/fuzz-parsers consoles layers usage
+	@echo $(UNITS) $(SIMS) model/credit-model ordering/litmus fuzz/fuzz-parsers consoles \
+		layers usage
 
 deep: $(SIMS)
 	model/credit-model deep
