@@ -17,12 +17,12 @@ int strict_create_cq(struct ib_cq *ib_cq, const struct ib_cq_init_attr *attr,
 	int err;
 
 	if (attrs)
-		return fabric->stock.create_cq(ib_cq, attr, attrs);
+		return fabric->stock->create_cq(ib_cq, attr, attrs);
 	cq = kzalloc(sizeof(*cq), GFP_KERNEL);
 	if (!cq)
 		return -ENOMEM;
 	err = xa_insert(&strict_cqs, strict_index(ib_cq), cq, GFP_KERNEL) ?:
-	      fabric->stock.create_cq(ib_cq, attr, NULL);
+	      fabric->stock->create_cq(ib_cq, attr, NULL);
 	if (err) {
 		xa_erase(&strict_cqs, strict_index(ib_cq));
 		kfree(cq);
@@ -43,7 +43,7 @@ int strict_create_cq(struct ib_cq *ib_cq, const struct ib_cq_init_attr *attr,
 
 int strict_destroy_cq(struct ib_cq *ib_cq, struct ib_udata *udata)
 {
-	int err = strict_fabric(ib_cq->device)->stock.destroy_cq(ib_cq, udata);
+	int err = strict_fabric(ib_cq->device)->stock->destroy_cq(ib_cq, udata);
 
 	if (!err)
 		kfree(xa_erase(&strict_cqs, strict_index(ib_cq)));
@@ -81,7 +81,8 @@ static void strict_complete(struct strict_qp *qp, struct ib_wc *wc)
 	} else if (wc->opcode & IB_WC_RECV) {
 		strict_wq_complete(&qp->rq, wc);
 		qp->must_receive = false;
-		atomic_long_add(wc->byte_len, &qp->fabric->counters[STRICT_DMA_BYTES]);
+		if (qp->is_rc)
+			atomic_long_add(wc->byte_len, &qp->fabric->counters[STRICT_DMA_BYTES]);
 	} else {
 		wqe = strict_wq_complete(&qp->sq, wc);
 	}
@@ -94,7 +95,7 @@ static void strict_complete(struct strict_qp *qp, struct ib_wc *wc)
 
 int strict_poll_cq(struct ib_cq *ib_cq, int num_entries, struct ib_wc *wc)
 {
-	int i, polled = strict_fabric(ib_cq->device)->stock.poll_cq(ib_cq, num_entries, wc);
+	int i, polled = strict_fabric(ib_cq->device)->stock->poll_cq(ib_cq, num_entries, wc);
 	struct strict_qp *qp;
 
 	/* A completion can outlast its QP. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Registering a device with our operations in front of its driver's, and its attributes. */
+/* Putting our operations in front of a driver's, and the attributes of a device. */
 #include "strict.h"
 
 /* With this vendor, vendor_part_id is the RDMA_DRIVER_* value of the imitated driver. */
@@ -10,7 +10,7 @@ static int strict_query_device(struct ib_device *dev, struct ib_device_attr *att
 {
 	struct strict_fabric *fabric = strict_fabric(dev);
 	const struct strict_profile *profile = fabric->profile;
-	int err = fabric->stock.query_device(dev, attr, udata);
+	int err = fabric->stock->query_device(dev, attr, udata);
 
 	if (err)
 		return err;
@@ -38,30 +38,30 @@ static int strict_query_device(struct ib_device *dev, struct ib_device_attr *att
 	return 0;
 }
 
-int strict_register_device(struct ib_device *dev, const char *name)
-{
-	struct strict_fabric *fabric = strict_fabric(dev);
-	struct ib_device_ops *ops = &dev->ops;
+static const struct ib_device_ops strict_ops = {
+	.alloc_mr	= strict_alloc_mr,
+	.create_cq	= strict_create_cq,
+	.create_qp	= strict_create_qp,
+	.dealloc_pd	= strict_dealloc_pd,
+	.dereg_mr	= strict_dereg_mr,
+	.destroy_cq	= strict_destroy_cq,
+	.destroy_qp	= strict_destroy_qp,
+	.iw_accept	= strict_iw_accept,
+	.iw_connect	= strict_iw_connect,
+	.map_mr_sg	= strict_map_mr_sg,
+	.modify_qp	= strict_modify_qp,
+	.poll_cq	= strict_poll_cq,
+	.post_recv	= strict_post_recv,
+	.post_send	= strict_post_send,
+	.query_device	= strict_query_device,
+	.query_qp	= strict_query_qp,
+};
 
-	fabric->stock = *ops;
-	ops->query_device = strict_query_device;
-	ops->dealloc_pd = strict_dealloc_pd;
-	ops->create_cq = strict_create_cq;
-	ops->destroy_cq = strict_destroy_cq;
-	ops->poll_cq = strict_poll_cq;
-	ops->create_qp = strict_create_qp;
-	ops->modify_qp = strict_modify_qp;
-	ops->query_qp = strict_query_qp;
-	ops->destroy_qp = strict_destroy_qp;
-	ops->post_send = strict_post_send;
-	ops->post_recv = strict_post_recv;
-	ops->alloc_mr = strict_alloc_mr;
-	ops->map_mr_sg = strict_map_mr_sg;
-	ops->dereg_mr = strict_dereg_mr;
-	if (ops->iw_connect) {
-		ops->iw_connect = strict_iw_connect;
-		ops->iw_accept = strict_iw_accept;
-	}
-	return ib_register_device(dev, name, strict_dma_device());
+/* The first call to set an operation wins, so the driver's fill in only the rest. */
+void strict_set_device_ops(struct ib_device *dev, const struct ib_device_ops *stock)
+{
+	ib_set_device_ops(dev, &strict_ops);
+	ib_set_device_ops(dev, stock);
+	strict_fabric(dev)->stock = stock;
 }
-EXPORT_SYMBOL_GPL(strict_register_device);
+EXPORT_SYMBOL_GPL(strict_set_device_ops);

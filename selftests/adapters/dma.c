@@ -14,6 +14,7 @@ struct device *strict_dma_device(void)
 {
 	return &strict_platform_device->dev;
 }
+EXPORT_SYMBOL_GPL(strict_dma_device);
 
 bool strict_is_cpu_address(u64 addr)
 {

@@ -25,7 +25,7 @@ enum ib_wc_status strict_fault_inject(struct strict_qp *qp, struct ib_send_wr *w
 {
 	struct strict_fabric *fabric = qp->fabric;
 
-	if (qp->holding || qp->in_error || qp->ib_qp->qp_type != IB_QPT_RC)
+	if (qp->holding || qp->in_error || !qp->is_rc)
 		return IB_WC_SUCCESS;
 	if (wr->opcode == IB_WR_SEND && (qp->signal_all || wr->send_flags & IB_SEND_SIGNALED) &&
 	    strict_fault_due(fabric, STRICT_FAULT_FAIL_SEND))
@@ -63,7 +63,7 @@ void strict_fail_work(struct work_struct *work)
 	const struct ib_send_wr *bad_wr;
 	u64 n;
 
-	WARN_ON(qp->fabric->stock.modify_qp(qp->ib_qp, &attr, IB_QP_STATE, NULL));
+	WARN_ON(qp->fabric->stock->modify_qp(qp->ib_qp, &attr, IB_QP_STATE, NULL));
 
 	guard(spinlock_irqsave)(&qp->lock);
 	if (!qp->holding)
@@ -73,6 +73,6 @@ void strict_fail_work(struct work_struct *work)
 	qp->in_error = true;
 	for (n = qp->first_held; n != qp->sq.head; n++) {
 		write.wr.wr_id = strict_wqe(&qp->sq, n)->wr_id;
-		WARN_ON(qp->fabric->stock.post_send(qp->ib_qp, &write.wr, &bad_wr));
+		WARN_ON(qp->fabric->stock->post_send(qp->ib_qp, &write.wr, &bad_wr));
 	}
 }

@@ -5,7 +5,8 @@
 
 #include <rdma/ib_verbs.h>
 
-int strict_register_device(struct ib_device *dev, const char *name);
+void strict_set_device_ops(struct ib_device *dev, const struct ib_device_ops *stock);
+struct device *strict_dma_device(void);
 bool strict_lowest_key(const struct ib_device *dev);
 void *strict_dma_to_ptr(u64 addr);
 

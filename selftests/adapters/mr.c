@@ -42,13 +42,13 @@ struct ib_mr *strict_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_nu
 		return ERR_PTR(-ENOMEM);
 	if (max_num_sg > pd->device->attrs.max_fast_reg_page_list_len)
 		return ERR_PTR(-EINVAL);
-	mr->ib_mr = fabric->stock.alloc_mr(pd, type, max_num_sg);
+	mr->ib_mr = fabric->stock->alloc_mr(pd, type, max_num_sg);
 	if (IS_ERR(mr->ib_mr))
 		return mr->ib_mr;
 	mr->ib_mr->device = pd->device;
 	err = xa_insert(&strict_mrs, strict_index(mr->ib_mr), mr, GFP_KERNEL);
 	if (err) {
-		fabric->stock.dereg_mr(mr->ib_mr, NULL);
+		fabric->stock->dereg_mr(mr->ib_mr, NULL);
 		return ERR_PTR(err);
 	}
 	strict_count(fabric, STRICT_ALLOC_MRS);
@@ -67,7 +67,7 @@ int strict_map_mr_sg(struct ib_mr *ib_mr, struct scatterlist *sg, int sg_nents,
 		strict_violation(fabric, STRICT_BAD_PAGE_SIZES);
 		return -EINVAL;
 	}
-	mapped = fabric->stock.map_mr_sg(ib_mr, sg, sg_nents, sg_offset);
+	mapped = fabric->stock->map_mr_sg(ib_mr, sg, sg_nents, sg_offset);
 	mr->mapped = mapped > 0;
 	mr->page_offset = ib_mr->iova & (ib_mr->page_size - 1);
 	return mapped;
@@ -98,7 +98,7 @@ void strict_mr_check_reg(struct ib_mr *ib_mr)
 static int strict_mr_destroy(struct ib_mr *ib_mr, struct ib_udata *udata)
 {
 	kfree(xa_erase(&strict_mrs, strict_index(ib_mr)));
-	return strict_fabric(ib_mr->device)->stock.dereg_mr(ib_mr, udata);
+	return strict_fabric(ib_mr->device)->stock->dereg_mr(ib_mr, udata);
 }
 
 int strict_dereg_mr(struct ib_mr *ib_mr, struct ib_udata *udata)
@@ -138,5 +138,5 @@ int strict_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 
 	while ((ib_mr = strict_busy_mr(pd)))
 		strict_mr_destroy(ib_mr, NULL);
-	return strict_fabric(pd->device)->stock.dealloc_pd(pd, udata);
+	return strict_fabric(pd->device)->stock->dealloc_pd(pd, udata);
 }

@@ -85,7 +85,8 @@ static int strict_check_sges(struct strict_qp *qp, const struct ib_sge *sge, int
 	for (; num_sge--; sge++) {
 		if (!sge->length || (!is_inline && sge->lkey != qp->ib_qp->pd->local_dma_lkey))
 			continue;
-		if (!(is_inline ? strict_is_cpu_address : strict_is_dma_address)(sge->addr))
+		if (is_inline ? !strict_is_cpu_address(sge->addr) :
+				!strict_is_dma_address(sge->addr))
 			return strict_refuse(qp, STRICT_BAD_ADDRESSES);
 	}
 	return 0;
@@ -224,8 +225,7 @@ static int strict_post_one_send(struct strict_qp *qp, const struct ib_send_wr *w
 	struct ib_sge sge;
 	int err;
 
-	/* The MADs of the CM would hide what a test wants to count. */
-	if (qp->ib_qp->qp_type == IB_QPT_RC)
+	if (qp->is_rc)
 		strict_count_send(qp, wr);
 	err = strict_wq_reserve(qp, &qp->sq, STRICT_SQ_OVERRUNS) ?: strict_check_send(qp, wr);
 	if (err)
@@ -237,7 +237,7 @@ static int strict_post_one_send(struct strict_qp *qp, const struct ib_send_wr *w
 	wqe.status = strict_fault_inject(qp, &copy.wr);
 	wqe.signalled = qp->signal_all || copy.wr.send_flags & IB_SEND_SIGNALED;
 	if (!qp->holding)
-		err = qp->fabric->stock.post_send(qp->ib_qp, &copy.wr, &bad_wr);
+		err = qp->fabric->stock->post_send(qp->ib_qp, &copy.wr, &bad_wr);
 	if (err)
 		return err;
 	strict_wq_add(qp, &qp->sq, wqe);
@@ -253,7 +253,7 @@ int strict_post_send(struct ib_qp *ib_qp, const struct ib_send_wr *wr,
 	int err;
 
 	if (!qp)
-		return strict_fabric(ib_qp->device)->stock.post_send(ib_qp, wr, bad_wr);
+		return strict_fabric(ib_qp->device)->stock->post_send(ib_qp, wr, bad_wr);
 	guard(spinlock_irqsave)(&qp->lock);
 	for (; wr; wr = wr->next) {
 		err = strict_post_one_send(qp, wr);
@@ -274,7 +274,7 @@ static int strict_post_one_recv(struct strict_qp *qp, const struct ib_recv_wr *w
 	copy.next = NULL;
 	err = strict_wq_reserve(qp, &qp->rq, STRICT_RQ_OVERRUNS) ?:
 	      strict_check_sges(qp, wr->sg_list, wr->num_sge, qp->cap.max_recv_sge, false) ?:
-	      qp->fabric->stock.post_recv(qp->ib_qp, &copy, &bad_wr);
+	      qp->fabric->stock->post_recv(qp->ib_qp, &copy, &bad_wr);
 	if (err)
 		return err;
 	strict_wq_add(qp, &qp->rq, (struct strict_wqe){ .wr_id = wr->wr_id, .signalled = true });
@@ -288,7 +288,7 @@ int strict_post_recv(struct ib_qp *ib_qp, const struct ib_recv_wr *wr,
 	int err;
 
 	if (!qp)
-		return strict_fabric(ib_qp->device)->stock.post_recv(ib_qp, wr, bad_wr);
+		return strict_fabric(ib_qp->device)->stock->post_recv(ib_qp, wr, bad_wr);
 	guard(spinlock_irqsave)(&qp->lock);
 	for (; wr; wr = wr->next) {
 		err = strict_post_one_recv(qp, wr);

@@ -96,6 +96,7 @@ static int strict_qp_init(struct ib_qp *ib_qp, const struct ib_qp_init_attr *ini
 	qp->ib_qp = ib_qp;
 	qp->fabric = strict_fabric(ib_qp->device);
 	qp->cap = *cap;
+	qp->is_rc = init->qp_type == IB_QPT_RC;
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	spin_lock_init(&qp->lock);
 	INIT_WORK(&qp->fail_work, strict_fail_work);
@@ -115,17 +116,17 @@ int strict_create_qp(struct ib_qp *ib_qp, struct ib_qp_init_attr *init, struct i
 	int err;
 
 	if (udata)
-		return fabric->stock.create_qp(ib_qp, init, udata);
+		return fabric->stock->create_qp(ib_qp, init, udata);
 	err = strict_grant(ib_qp->device, &cap, init->qp_type);
 	if (err)
 		return err;
 	beneath.cap = cap;
-	err = fabric->stock.create_qp(ib_qp, &beneath, NULL);
+	err = fabric->stock->create_qp(ib_qp, &beneath, NULL);
 	if (err)
 		return err;
 	err = strict_qp_init(ib_qp, init, &cap);
 	if (err) {
-		fabric->stock.destroy_qp(ib_qp, NULL);
+		fabric->stock->destroy_qp(ib_qp, NULL);
 		return err;
 	}
 	init->cap = cap;
@@ -140,7 +141,7 @@ int strict_destroy_qp(struct ib_qp *ib_qp, struct ib_udata *udata)
 		strict_qp_reset(qp);
 		strict_qp_free(qp);
 	}
-	return strict_fabric(ib_qp->device)->stock.destroy_qp(ib_qp, udata);
+	return strict_fabric(ib_qp->device)->stock->destroy_qp(ib_qp, udata);
 }
 
 /* Return: whether the driver is to learn of the new state. */
@@ -152,8 +153,7 @@ static bool strict_qp_enter(struct strict_qp *qp, enum ib_qp_state state)
 	if (state != IB_QPS_ERR)
 		return true;
 	qp->in_error = true;
-	if (qp->reached_rtr || qp->ib_qp->qp_type != IB_QPT_RC ||
-	    !strict_has(qp->fabric, STRICT_NO_EARLY_FLUSH))
+	if (qp->reached_rtr || !qp->is_rc || !strict_has(qp->fabric, STRICT_NO_EARLY_FLUSH))
 		return true;
 	/*
 	 * qed_roce_modify_qp() tells the firmware nothing of a QP before RTR, and
@@ -181,14 +181,14 @@ int strict_modify_qp(struct ib_qp *ib_qp, struct ib_qp_attr *attr, int mask,
 		else if (!strict_qp_enter(qp, attr->qp_state))
 			return 0;
 	}
-	return strict_fabric(ib_qp->device)->stock.modify_qp(ib_qp, attr, mask, udata);
+	return strict_fabric(ib_qp->device)->stock->modify_qp(ib_qp, attr, mask, udata);
 }
 
 int strict_query_qp(struct ib_qp *ib_qp, struct ib_qp_attr *attr, int mask,
 		    struct ib_qp_init_attr *init)
 {
 	struct strict_fabric *fabric = strict_fabric(ib_qp->device);
-	int err = fabric->stock.query_qp(ib_qp, attr, mask, init);
+	int err = fabric->stock->query_qp(ib_qp, attr, mask, init);
 	struct strict_qp *qp = strict_qp(ib_qp);
 
 	if (err || !qp)
@@ -215,12 +215,12 @@ static int strict_iw_check(struct ib_device *dev, const struct iw_cm_conn_param 
 int strict_iw_connect(struct iw_cm_id *id, struct iw_cm_conn_param *param)
 {
 	return strict_iw_check(id->device, param) ?:
-	       strict_fabric(id->device)->stock.iw_connect(id, param);
+	       strict_fabric(id->device)->stock->iw_connect(id, param);
 }
 
 int strict_iw_accept(struct iw_cm_id *id, struct iw_cm_conn_param *param)
 {
-	const struct ib_device_ops *stock = &strict_fabric(id->device)->stock;
+	const struct ib_device_ops *stock = strict_fabric(id->device)->stock;
 	struct strict_qp *qp = strict_qp(stock->iw_get_qp(id->device, param->qpn));
 	int err = strict_iw_check(id->device, param);
 

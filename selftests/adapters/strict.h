@@ -101,7 +101,7 @@ struct strict_fabric {
 	const struct strict_profile	*profiles;	/* ends with a NULL name */
 	const struct strict_profile	*profile;
 	unsigned long			quirks;
-	struct ib_device_ops		stock;
+	const struct ib_device_ops	*stock;		/* the driver's own */
 	atomic_long_t			counters[STRICT_NR_COUNTERS];
 	atomic_t			faults[STRICT_NR_FAULTS];	/* how many are to come */
 };
@@ -130,6 +130,7 @@ struct strict_qp {
 	struct ib_qp		*ib_qp;
 	struct strict_fabric	*fabric;
 	struct ib_qp_cap	cap;		/* as granted */
+	bool			is_rc;		/* counts and faults leave out the MADs' QP */
 	bool			signal_all;
 	struct work_struct	fail_work;
 	struct rcu_head		rcu;
@@ -179,7 +180,6 @@ int strict_profile_choose(struct strict_fabric *fabric, char *words);
 /* dma.c */
 int strict_dma_init(void);
 void strict_dma_exit(void);
-struct device *strict_dma_device(void);
 bool strict_is_cpu_address(u64 addr);
 bool strict_is_dma_address(u64 addr);
 
