@@ -83,6 +83,22 @@ misses_write() {
 		detects "RDMA WRITE 2 is corrupt" -m write -a 0 "$@"
 }
 
+# swaps ARGUMENT...: each end makes 6 atomics.
+swaps() {
+	ends_with 0 -m atomic -c 6 "$@" "$(addr roce 1)" "$(addr roce 2)" &&
+		has "$output" '"result":"ok"' '"rdma_atomics":12,'
+}
+
+# misses_atomic COMPLAINT ROLE-OF-NODE-1 ROLE-OF-NODE-2
+misses_atomic() {
+	ends_with 1 -m atomic -d 1 -c 3 "$(addr roce 1)/$2" "$(addr roce 2)/$3" && has "$output" "$1"
+}
+
+lacks_atomics() {
+	output=$(fails rdsx-stress --json -m atomic -c 1 "$(addr iwarp)") &&
+		has "$output" '"reason":"not_supported"'
+}
+
 # rejects COMPLAINT ARGUMENT...
 rejects() {
 	local status=0
@@ -130,6 +146,9 @@ for fabric in roce iwarp; do
 	check "$fabric: the echo example" serves echo-server echoes $fabric
 	check "$fabric: the RDMA example" serves rdma-server capitalizes $fabric
 done
+check "atomics, on use-once regions" swaps
+check "atomics, on lasting regions" swaps --regions reuse
+check "siw is said to have no atomics" lacks_atomics
 check "a sweep of unaligned transfers" sweeps_unaligned
 check "an offset moves the region" offset_moves_region
 check "mixed transactions of four clients, on both fabrics at once" serves_both_fabrics
@@ -140,10 +159,16 @@ OWN="--spoil 2" check "a wrong last byte of a READ is detected" \
 OWN="--spoil 2" check "a wrong last byte of a WRITE is detected" \
 	detects "RDMA WRITE 2 is corrupt from byte 9999 of 10000" \
 	-m mixed "$(addr iwarp 1)/recv" "$(addr iwarp 2)/send"
+OWN="--spoil 2" check "a wrong old value of an atomic is detected" \
+	misses_atomic "atomic 2, a compare-and-swap, fetched" send recv
+OWN="--spoil 0" check "a wrong new value of an atomic is detected" \
+	misses_atomic "atomic 0, a fetch-and-add, left" recv send
 check "a reply without its WRITE is detected" \
 	misses_write "$(addr roce 1)/recv" "$(addr roce 2)/send"
 
-check "an unknown mode is refused" rejects "is not read, write or mixed" -m both "$(addr roce)"
+check "an unknown mode is refused" rejects "is not read, write, mixed or atomic" -m both "$(addr roce)"
 check "a size without a mode is refused" rejects "needs -m/--rdma" -D 4K "$(addr roce)"
+check "an atomic with a size is refused" rejects "always has 8" -m atomic -D 4 "$(addr roce)"
+check "an unaligned atomic is refused" rejects "multiple of 8" -m atomic --offset 4 "$(addr roce)"
 check "one-way RDMA is refused" rejects "needs replies" -m read -o "$(addr roce)"
 finish

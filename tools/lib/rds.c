@@ -156,6 +156,12 @@ const char *rds_pin_hint(int err)
 	return err == ENOMEM || err == EPERM ? "; RDMA needs enough locked memory (ulimit -l)" : "";
 }
 
+/* The reason, for die_setup(), of an error from a call that makes a region or an operation. */
+const char *rds_rdma_reason(int err)
+{
+	return err == EOPNOTSUPP || err == EMSGSIZE ? "not_supported" : "system";
+}
+
 /* The value of net.rds.@name, or 0 if it cannot be read. */
 u64 rds_setting(const char *name)
 {

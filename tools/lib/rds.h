@@ -20,9 +20,9 @@ struct rds_list {
 /* For a buffer of control messages. */
 #define CMSG_ALIGNED __attribute__((aligned(sizeof(size_t))))
 
-/* Room for one control message. RDS_CMSG_RDMA_ARGS is the longest. */
+/* Room for one control message. That of an atomic is the longest. */
 struct rds_cmsg {
-	char bytes[CMSG_SPACE(sizeof(struct rds_rdma_args))] CMSG_ALIGNED;
+	char bytes[CMSG_SPACE(sizeof(struct rds_atomic_args))] CMSG_ALIGNED;
 };
 
 enum conn_state {
@@ -46,6 +46,7 @@ void rds_need_buffers(int fd, u32 bytes);
 size_t rds_put_cmsg(struct rds_cmsg *cmsg, int type, const void *data, size_t size);
 void rds_need_rdma(int fd, const union addr *addr);
 const char *rds_pin_hint(int err);
+const char *rds_rdma_reason(int err);
 u64 rds_setting(const char *name);
 
 int rds_list_read(int fd, int option, size_t min_record_size, struct rds_list *list);

@@ -64,8 +64,8 @@ static void check_workers(void)
 	int err = workers_error(&call);
 
 	if (err)
-		die_setup("system", "cannot %s: %s%s", call, strerror(err),
-			  opts.rdma ? rds_pin_hint(err) : "");
+		die_setup(opts.rdma ? rds_rdma_reason(err) : "system", "cannot %s: %s%s", call,
+			  strerror(err), opts.rdma ? rds_pin_hint(err) : "");
 }
 
 /* Let a moment of the run pass. Return false if it cannot go on. */

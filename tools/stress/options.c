@@ -35,6 +35,7 @@ struct options opts = {
 
 const char * const rdma_mode_names[] = {
 	[RDMA_READ] = "read", [RDMA_WRITE] = "write", [RDMA_MIXED] = "mixed",
+	[RDMA_ATOMIC] = "atomic",
 };
 
 static const char * const region_names[] = { "once", "reuse" };
@@ -57,7 +58,8 @@ static const char help[] =
 "  -d, --depth N             unanswered requests on each flow (4)\n"
 "  -o, --one-way             no replies: receivers send nothing at all\n"
 "  -m, --rdma MODE           each request offers a region, for the receiver to\n"
-"                            'read', 'write', or read and then write: 'mixed'\n"
+"                            'read', 'write', or read and then write: 'mixed';\n"
+"                            or to change with an 'atomic'\n"
 "  -D, --rdma-size SIZE[-SIZE]  of a READ or WRITE, 1 to 1M (64K)\n"
 "      --regions once|reuse  map one with each request, or keep them (once)\n"
 "      --offset BYTES        where in a page RDMA buffers start, 0 to 4095 (varies)\n"
@@ -264,6 +266,8 @@ static void check_load(void)
 		die_usage("%s needs -m/--rdma", needs_rdma);
 	if (opts.rdma && opts.one_way)
 		die_usage("-m/--rdma needs replies, and -o/--one-way has none");
+	if (opts.rdma == RDMA_ATOMIC && opts.offset != NEVER && opts.offset % ATOMIC_SIZE)
+		die_usage("--offset: an atomic needs a multiple of %u", ATOMIC_SIZE);
 }
 
 void options_parse(int argc, char **argv)
@@ -287,6 +291,10 @@ void options_parse(int argc, char **argv)
 		opts.duration = opts.count == NEVER ? DEFAULT_TIME : NEVER;
 	if (opts.one_way)
 		opts.reply = (struct range){};
+	if (opts.rdma == RDMA_ATOMIC && opts.rdma_size.max)
+		die_usage("-D/--rdma-size: an atomic always has %u bytes", ATOMIC_SIZE);
+	if (opts.rdma == RDMA_ATOMIC)
+		opts.rdma_size = (struct range){ ATOMIC_SIZE, ATOMIC_SIZE };
 	if (opts.rdma && !opts.rdma_size.max)
 		opts.rdma_size = (struct range){ DEFAULT_RDMA, DEFAULT_RDMA };
 	if (opts.stop)

@@ -6,6 +6,7 @@
  *	read	a READ, which goes with the reply
  *	write	a WRITE, which goes with the reply
  *	mixed	a silent READ, the fetch; after its status, a WRITE with the reply
+ *	atomic	an atomic, which goes with the reply
  *
  * What is transferred is made like a datagram, from streams of its own. The end
  * whose memory it lands in checks it.
@@ -52,9 +53,16 @@ static inline struct slot *slot_of(const struct link *link, u64 seq)
 void slots_create(void);
 size_t slot_size(void);
 struct span slot_span(const struct link *link, u64 seq);
+u32 slot_region_offset(const struct link *link, u64 seq);
 char *slot_fill(const struct link *link, u64 seq, const struct stream *stream);
 void slot_check(struct worker *worker, const struct link *link, u64 seq, enum rdma_mode kind);
 void attach(struct attachment *attachment, int type, const void *data, size_t size);
+
+/* atomic.c */
+void atomic_fill(const struct link *link, u64 seq);
+void atomic_check_new(struct worker *worker, const struct link *link, u64 seq);
+void atomic_attach(const struct link *link, u64 seq, u64 token, struct attachment *attachment);
+void atomic_check_old(struct worker *worker, const struct link *link, u64 seq);
 
 /* region.c */
 void regions_create(struct worker *worker);

@@ -11,7 +11,7 @@ static struct rds_get_mr_args region_args(const struct slot *slot, u64 *cookie)
 	return (struct rds_get_mr_args){
 		.vec		= { (uintptr_t)slot->buffer, slot_size() },
 		.cookie_addr	= (uintptr_t)cookie,
-		.flags		= opts.rdma & RDMA_WRITE ? RDS_RDMA_READWRITE : 0,
+		.flags		= opts.rdma == RDMA_READ ? 0 : RDS_RDMA_READWRITE,
 	};
 }
 
@@ -24,7 +24,8 @@ static void create_region(const struct worker *worker, struct slot *slot)
 	if (refused || !setsockopt(worker->fd, SOL_RDS, RDS_GET_MR, &args, sizeof(args)))
 		return;
 	if (errno != EOPNOTSUPP && errno != ENODEV)
-		die_setup("system", "RDS_GET_MR: %s%s", strerror(errno), rds_pin_hint(errno));
+		die_setup(rds_rdma_reason(errno), "RDS_GET_MR: %s%s", strerror(errno),
+			  rds_pin_hint(errno));
 	complain("RDS_GET_MR: %s; making the regions with RDS_CMSG_RDMA_MAP", strerror(errno));
 	refused = true;
 }
@@ -47,7 +48,10 @@ void region_offer(const struct link *link, struct attachment *attachment)
 	struct rds_get_mr_args args = region_args(slot, &attachment->cookie);
 	struct span span = slot_span(link, seq);
 
-	slot_fill(link, seq, &link->rdma.read);
+	if (opts.rdma == RDMA_ATOMIC)
+		atomic_fill(link, seq);
+	else
+		slot_fill(link, seq, &link->rdma.read);
 	attachment->cookie = slot->cookie;
 	if (slot->cookie) {
 		attach(attachment, RDS_CMSG_RDMA_DEST, &slot->cookie, sizeof(slot->cookie));
@@ -70,6 +74,8 @@ void region_offered(const struct link *link, u64 seq, const struct attachment *a
 void region_answered(struct worker *worker, const struct link *link, u64 seq)
 {
 	worker->tally[RDMA_BYTES_SENT] += payload_size(&link->rdma.read, seq);
-	if (opts.rdma & RDMA_WRITE)
+	if (opts.rdma == RDMA_ATOMIC)
+		atomic_check_new(worker, link, seq);
+	else if (opts.rdma & RDMA_WRITE)
 		slot_check(worker, link, seq, RDMA_WRITE);
 }

@@ -70,6 +70,12 @@ static u64 outstanding(const u64 *tally)
 	return sent(tally) - min_u64(sent(tally), received(tally) + tally[LOST]);
 }
 
+/* They have no count of their own, since older versions must be able to add the tallies. */
+static u64 atomics(const u64 *tally)
+{
+	return opts.rdma == RDMA_ATOMIC ? tally[RDMA_BYTES_RECEIVED] / ATOMIC_SIZE : 0;
+}
+
 static void json_latency(const u64 *tally)
 {
 	size_t i;
@@ -187,7 +193,10 @@ static void summary_text(const u64 *tally, double seconds, bool whole_run)
 		       tally[REPLIES_RECEIVED]);
 	printf("payload:  %llu bytes received; %.2f MB/s\n", tally[BYTES_RECEIVED],
 	       tally[BYTES_RECEIVED] / seconds / MEGA);
-	if (opts.rdma)
+	if (opts.rdma == RDMA_ATOMIC)
+		printf("rdma:     %llu atomics; %.0f/s\n", atomics(tally),
+		       atomics(tally) / seconds);
+	else if (opts.rdma)
 		printf("rdma:     %llu READs, %llu WRITEs, %llu bytes; %.2f MB/s\n",
 		       tally[RDMA_READS], tally[RDMA_WRITES], tally[RDMA_BYTES_RECEIVED],
 		       tally[RDMA_BYTES_RECEIVED] / seconds / MEGA);
@@ -216,6 +225,7 @@ static void summary_json(const u64 *tally, double seconds, bool whole_run, const
 	json_double("elapsed_s", seconds);
 	for (i = 0; i < ARRAY_SIZE(count_names); i++)
 		json_uint(count_names[i], tally[i]);
+	json_uint("rdma_atomics", atomics(tally));
 	if (whole_run)
 		json_uint("outstanding", outstanding(tally));
 	else

@@ -33,7 +33,15 @@ struct span slot_span(const struct link *link, u64 seq)
 	else
 		span.offset = mix(~link->rdma.read.key, seq) %
 			      min_u64(OFFSETS, slot_size() - span.length + 1);
+	if (opts.rdma == RDMA_ATOMIC)
+		span.offset -= span.offset % ATOMIC_SIZE;
 	return span;
+}
+
+/* Where the span starts in its region. A region for one use is the span itself. */
+u32 slot_region_offset(const struct link *link, u64 seq)
+{
+	return opts.reuse_regions ? slot_span(link, seq).offset : 0;
 }
 
 /* Put what @stream has for request @seq in its span, and return where that starts. */
@@ -72,20 +80,26 @@ void attach(struct attachment *attachment, int type, const void *data, size_t si
 	attachment->size = rds_put_cmsg(&attachment->control, type, data, size);
 }
 
+/* An atomic counts as a READ of its old value. */
+static bool mode_has(enum rdma_mode kind)
+{
+	return opts.rdma == RDMA_ATOMIC ? kind == RDMA_READ : opts.rdma & kind;
+}
+
 /* Unrelated to the datagrams of @base. A kind that the mode lacks is always empty. */
 static struct stream derive_stream(const struct stream *base, enum rdma_mode kind)
 {
 	return (struct stream){
 		.key		= mix(base->key, ~(u64)kind),
 		.stamp_key	= mix(base->stamp_key, ~(u64)kind),
-		.size		= opts.rdma & kind ? opts.rdma_size : (struct range){},
+		.size		= mode_has(kind) ? opts.rdma_size : (struct range){},
 	};
 }
 
 /* A server writes straight from the pattern, unless --offset places its buffers. */
 static bool needs_buffers(const struct worker *worker)
 {
-	return worker->is_sender || opts.rdma & RDMA_READ || opts.offset != NEVER;
+	return worker->is_sender || mode_has(RDMA_READ) || opts.offset != NEVER;
 }
 
 static char *map_buffers(void)

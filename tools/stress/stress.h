@@ -32,7 +32,11 @@ struct range {
 /* A page on most machines. It is fixed because both ends must derive the same offsets. */
 #define OFFSETS	4096U
 
-enum rdma_mode { RDMA_NONE, RDMA_READ, RDMA_WRITE, RDMA_MIXED = RDMA_READ | RDMA_WRITE };
+#define ATOMIC_SIZE	8U
+
+enum rdma_mode {
+	RDMA_NONE, RDMA_READ, RDMA_WRITE, RDMA_MIXED = RDMA_READ | RDMA_WRITE, RDMA_ATOMIC
+};
 
 /* Times are in nanoseconds. */
 struct options {

@@ -66,6 +66,11 @@ static u64 write_vecs(const struct link *link, u64 seq, struct rds_iovec vecs[3]
 	return seq == opts.spoil ? spoil_vecs(slot_of(link, seq), vecs, i) : i;
 }
 
+static u64 token_of(const struct worker *worker, const struct link *link, u64 seq)
+{
+	return (u64)(link - worker->links) << TOKEN_SEQ_BITS | seq;
+}
+
 static void attach_transfer(const struct worker *worker, const struct link *link, u64 seq,
 			    u64 flags, struct attachment *attachment)
 {
@@ -75,12 +80,11 @@ static void attach_transfer(const struct worker *worker, const struct link *link
 	u32 offset = slot_span(link, seq).offset;
 	struct rds_rdma_args args = {
 		.cookie		= slot->cookie,
-		/* A region for one use is the span itself. */
-		.remote_vec	= { opts.reuse_regions ? offset : 0, size },
+		.remote_vec	= { slot_region_offset(link, seq), size },
 		.local_vec_addr	= (uintptr_t)attachment->vecs,
 		.nr_local	= 1,
 		.flags		= flags | RDS_RDMA_NOTIFY_ME,
-		.user_token	= (u64)(link - worker->links) << TOKEN_SEQ_BITS | seq,
+		.user_token	= token_of(worker, link, seq),
 	};
 
 	if (write)
@@ -101,8 +105,14 @@ void transfer_attach_fetch(const struct worker *worker, const struct link *link,
 void transfer_attach_reply(const struct worker *worker, const struct link *link,
 			   struct attachment *attachment)
 {
-	attach_transfer(worker, link, link->next_out,
-			opts.rdma & RDMA_WRITE ? RDS_RDMA_READWRITE : RDS_RDMA_FENCE, attachment);
+	u64 seq = link->next_out;
+
+	if (opts.rdma == RDMA_ATOMIC)
+		atomic_attach(link, seq, token_of(worker, link, seq), attachment);
+	else if (opts.rdma & RDMA_WRITE)
+		attach_transfer(worker, link, seq, RDS_RDMA_READWRITE, attachment);
+	else
+		attach_transfer(worker, link, seq, RDS_RDMA_FENCE, attachment);
 }
 
 static void await_status(struct link *link, u64 seq, enum slot_state state)
@@ -167,13 +177,15 @@ void transfer_take_status(struct worker *worker, const struct rds_rdma_notify *n
 	write = !fetch && opts.rdma & RDMA_WRITE;
 	if (notify->status) {
 		check_fault(worker, &link->peer, "RDMA %s %llu failed with status %d: %s",
-			    write ? "WRITE" : "READ", seq, notify->status,
-			    status_text(notify->status));
+			    opts.rdma == RDMA_ATOMIC ? "atomic" : write ? "WRITE" : "READ", seq,
+			    notify->status, status_text(notify->status));
 		worker->tally[RDMA_FAILED]++;
 		return;
 	}
 	if (write)
 		worker->tally[RDMA_BYTES_SENT] += payload_size(&link->rdma.write, seq);
+	else if (opts.rdma == RDMA_ATOMIC)
+		atomic_check_old(worker, link, seq);
 	else
 		slot_check(worker, link, seq, RDMA_READ);
 	slot_of(link, seq)->state = fetch ? SLOT_FETCHED : SLOT_IDLE;
