@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 
-TOOLS	:= ping info stress
+TOOLS	:= ping info stress test
 OBJDIR	:= ../build/tools
 
 PREFIX	?= /usr/local
@@ -10,7 +10,7 @@ DATADIR	:= $(DESTDIR)$(PREFIX)/share/rdsx
 
 CFLAGS	?= -O2 -g
 override CFLAGS += -std=gnu11 -Wall -Wextra -Wmissing-prototypes -pthread
-override CPPFLAGS += -D_GNU_SOURCE -I. -I../include/uapi
+override CPPFLAGS += -D_GNU_SOURCE -I. -I../include/uapi -I$(OBJDIR)
 
 PROGS	:= $(TOOLS:%=rdsx-%)
 EXAMPLES := $(basename $(wildcard examples/*.c))
@@ -35,6 +35,16 @@ $(OBJDIR)/lib.a: $(call objects,lib lib/netlink)
 $(EXAMPLES): %: %.c examples/example.h
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $<
 
+# The header is written only when its text changes, so that nothing is rebuilt in vain.
+$(OBJDIR)/version.h: FORCE
+	@mkdir -p $(@D)
+	@version=$$(sed -n '1s/.*(\(.*\)).*/\1/p' ../debian/changelog); \
+	commit=$$(git rev-parse --short=12 HEAD 2>/dev/null); \
+	text="#define RDSX_VERSION \"$$version$${commit:+, commit $$commit}\""; \
+	[ "$$(cat $@ 2>/dev/null)" = "$$text" ] || echo "$$text" >$@
+
+$(OBJDIR)/test/host.o: $(OBJDIR)/version.h
+
 $(OBJDIR)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
@@ -57,4 +67,4 @@ clean:
 
 -include $(wildcard $(OBJDIR)/*/*.d $(OBJDIR)/lib/*/*.d)
 
-.PHONY: all install uninstall clean
+.PHONY: all install uninstall clean FORCE

@@ -4,10 +4,15 @@
  * that tests can see them detected. SHIM_FAULT names a fault from the table
  * below. It strikes datagram SHIM_AT, counted from 0, of each thread.
  *
+ * If SHIM_WORD is set, only a program with that word among its arguments is struck.
+ *
  * The load must fit the socket buffers: an extra datagram is not retried.
  */
 #include <errno.h>
+#include <limits.h>
 #include <netinet/in.h>
+#include <signal.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,12 +20,15 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <linux/rds.h>
+
 struct datagram {
 	int fd;
 	struct sockaddr_storage dest;
 	socklen_t dest_len;
 	char *data;
 	size_t len;
+	const struct msghdr *original;
 };
 
 /* @age is 0 for the chosen datagram, and counts up after it. Returns 0 or an errno. */
@@ -131,20 +139,46 @@ static int fail(struct datagram *datagram, long age)
 	return age ? transmit(datagram) : EIO;
 }
 
+/* The datagram is whole, but its READ or WRITE leaves out the last byte. */
+static int shorten_transfer(struct datagram *datagram, long age)
+{
+	struct cmsghdr *cmsg = CMSG_FIRSTHDR(datagram->original);
+	struct rds_rdma_args args;
+
+	if (!age && cmsg && cmsg->cmsg_type == RDS_CMSG_RDMA_ARGS) {
+		memcpy(&args, CMSG_DATA(cmsg), sizeof(args));
+		((struct rds_iovec *)(uintptr_t)args.local_vec_addr)[args.nr_local - 1].bytes--;
+	}
+	return syscall(SYS_sendmsg, datagram->fd, datagram->original, 0) < 0 ? errno : 0;
+}
+
+/* The whole process stops, and so never ends. */
+static int freeze(struct datagram *datagram, long age)
+{
+	if (!age)
+		raise(SIGSTOP);
+	return transmit(datagram);
+}
+
 static const struct fault faults[] = {
 	{ "drop", drop }, { "duplicate", duplicate }, { "reorder", reorder },
 	{ "flip_first", flip_first }, { "flip_last", flip_last }, { "shorten", shorten },
 	{ "lengthen", lengthen }, { "misdeliver", misdeliver }, { "congest", congest },
-	{ "refuse", refuse }, { "fail", fail }, {}
+	{ "refuse", refuse }, { "fail", fail }, { "shorten_transfer", shorten_transfer },
+	{ "freeze", freeze }, {}
 };
 
-static void __attribute__((constructor)) choose_fault(void)
+static void __attribute__((constructor)) choose_fault(int argc, char **argv)
 {
 	const char *name = getenv("SHIM_FAULT"), *at = getenv("SHIM_AT");
+	const char *word = getenv("SHIM_WORD");
 
 	if (!name || !at)
 		die("SHIM_FAULT and SHIM_AT must be set");
-	fault_at = atol(at);
+	fault_at = word ? LONG_MAX : atol(at);
+	while (word && argc--)
+		if (!strcmp(argv[argc], word))
+			fault_at = atol(at);
 	for (fault = faults; fault->name; fault++)
 		if (!strcmp(fault->name, name))
 			return;
@@ -154,7 +188,7 @@ static void __attribute__((constructor)) choose_fault(void)
 /* The copy has a spare byte at its end. */
 static struct datagram gather(int fd, const struct msghdr *msg)
 {
-	struct datagram datagram = { .fd = fd, .dest_len = msg->msg_namelen };
+	struct datagram datagram = { .fd = fd, .dest_len = msg->msg_namelen, .original = msg };
 	size_t i, size = 1;
 
 	for (i = 0; i < msg->msg_iovlen; i++)
