@@ -75,5 +75,8 @@ int rdsx_verbs_dma_map(struct ib_device *ib_dev, struct rdsx_pinned *memory)
 		sg_dma_len(sg) = sg->length;
 	}
 	rdsx_verbs_dma_sync(ib_dev, memory, false);
+	if (dma_need_sync(ib_dev->dma_device, rdsx_verbs_dma_page(memory->sg)))
+		pr_info_once("%s: DMA is bounced or not coherent, so peers see a program's stores to a region only after it sends the cookie\n",
+			     ib_dev->name);
 	return 0;
 }

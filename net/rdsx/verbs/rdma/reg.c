@@ -69,8 +69,9 @@ static void rdsx_verbs_reg_release(struct rdsx_wr_chain *chain)
 	struct rdsx_verbs_mr *vmr = rdsx_verbs_reg_chain(chain)->vmr;
 
 	if (!READ_ONCE(vmr->valid)) {
-		vmr->failures = rdsx_verbs_reg_chain(chain)->refused ? RDSX_MR_FAILURES_MAX :
-								       vmr->failures + 1;
+		/* Some drivers give another status than a flush to the first WR that they flush. */
+		if (vmr->failures++ && rdsx_verbs_reg_chain(chain)->refused)
+			vmr->failures = RDSX_MR_FAILURES_MAX;
 		rdsx_verbs_mr_clear_reg_link(vmr);
 	}
 	rdsx_mr_put(&vmr->mr);
