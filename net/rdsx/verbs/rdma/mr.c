@@ -54,6 +54,10 @@ static int rdsx_verbs_mr_init(struct rdsx_verbs_mr *vmr, struct rdsx_device *dev
 		err = PTR_ERR(vmr->ib_mr);
 		goto unmap;
 	}
+	if (!rdsx_verbs_mr_set_pages(vmr, page_size)) {
+		err = -EIO;
+		goto deregister;
+	}
 
 	vmr->dev = dev;
 	spin_lock(&dev->mrs_lock);
@@ -62,6 +66,8 @@ static int rdsx_verbs_mr_init(struct rdsx_verbs_mr *vmr, struct rdsx_device *dev
 	spin_unlock(&dev->mrs_lock);
 	return 0;
 
+deregister:
+	ib_dereg_mr(vmr->ib_mr);
 unmap:
 	rdsx_verbs_dma_unmap(dev->ib_dev, memory, memory->count);
 free_siw_pages:

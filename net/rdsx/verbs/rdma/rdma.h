@@ -81,6 +81,7 @@ void rdsx_verbs_dma_unmap(struct ib_device *ib_dev, const struct rdsx_pinned *me
 			  unsigned int count);
 
 /* reg.c */
+bool rdsx_verbs_mr_set_pages(struct rdsx_verbs_mr *vmr, u32 page_size);
 bool rdsx_verbs_mrs_register(struct rdsx_verbs_link *vl, const struct rdsx_tx_ctx *ctx);
 void rdsx_verbs_mr_reg_cancel(struct rdsx_verbs_mr *vmr);
 

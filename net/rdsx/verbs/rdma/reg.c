@@ -4,25 +4,24 @@
  *
  * A REG_MR that was flushed has almost certainly had no effect, so the next link posts it
  * again. No LOCAL_INV precedes it: hns has none, and an MR that was never valid does not have
- * our rkey yet. If the first did take effect, the device may refuse the second, which ends the
- * attempts.
+ * our rkey yet. If the first did take effect, the device may refuse the second. rxe reports that as
+ * a flush too, so only their number ends the attempts.
  */
 #include <linux/wait_bit.h>
 
 #include "rdma.h"
 
 /* A failed REG_MR resets its link, so an MR that cannot be registered is given up eventually. */
-#define RDSX_MR_FAILURES_MAX	8
+#define RDSX_MR_FAILURES_MAX	3
 
 struct rdsx_reg_chain {
 	struct rdsx_wr_chain	chain;
 	struct rdsx_verbs_mr	*vmr;
-	bool			refused;
 };
 
-static struct rdsx_reg_chain *rdsx_verbs_reg_chain(struct rdsx_wr_chain *chain)
+static struct rdsx_verbs_mr *rdsx_verbs_reg_chain_mr(struct rdsx_wr_chain *chain)
 {
-	return container_of(chain, struct rdsx_reg_chain, chain);
+	return container_of(chain, struct rdsx_reg_chain, chain)->vmr;
 }
 
 static struct rdsx_verbs_link *rdsx_verbs_mr_reg_link(const struct rdsx_verbs_mr *vmr)
@@ -47,12 +46,10 @@ static void rdsx_verbs_mr_clear_reg_link(struct rdsx_verbs_mr *vmr)
 
 static void rdsx_verbs_reg_completed(struct rdsx_wr_chain *chain, enum ib_wc_status status)
 {
-	struct rdsx_verbs_mr *vmr = rdsx_verbs_reg_chain(chain)->vmr;
+	struct rdsx_verbs_mr *vmr = rdsx_verbs_reg_chain_mr(chain);
 
-	if (status != IB_WC_SUCCESS) {
-		rdsx_verbs_reg_chain(chain)->refused = status != IB_WC_WR_FLUSH_ERR;
+	if (status != IB_WC_SUCCESS)
 		return;
-	}
 	WRITE_ONCE(vmr->valid, true);
 	rdsx_verbs_mr_clear_reg_link(vmr);
 }
@@ -60,18 +57,16 @@ static void rdsx_verbs_reg_completed(struct rdsx_wr_chain *chain, enum ib_wc_sta
 static void rdsx_verbs_reg_finish(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *chain,
 				  bool success)
 {
-	if (READ_ONCE(rdsx_verbs_reg_chain(chain)->vmr->valid))
-		rdsx_mr_reg_done(&rdsx_verbs_reg_chain(chain)->vmr->mr);
+	if (READ_ONCE(rdsx_verbs_reg_chain_mr(chain)->valid))
+		rdsx_mr_reg_done(&rdsx_verbs_reg_chain_mr(chain)->mr);
 }
 
 static void rdsx_verbs_reg_release(struct rdsx_wr_chain *chain)
 {
-	struct rdsx_verbs_mr *vmr = rdsx_verbs_reg_chain(chain)->vmr;
+	struct rdsx_verbs_mr *vmr = rdsx_verbs_reg_chain_mr(chain);
 
 	if (!READ_ONCE(vmr->valid)) {
-		/* Some drivers give another status than a flush to the first WR that they flush. */
-		if (vmr->failures++ && rdsx_verbs_reg_chain(chain)->refused)
-			vmr->failures = RDSX_MR_FAILURES_MAX;
+		vmr->failures++;
 		rdsx_verbs_mr_clear_reg_link(vmr);
 	}
 	rdsx_mr_put(&vmr->mr);
@@ -92,13 +87,12 @@ static int rdsx_verbs_mr_access(const struct rdsx_verbs_mr *vmr)
 		IB_ACCESS_REMOTE_ATOMIC : 0);
 }
 
-/* Each REG_MR needs a page list of its own: cxgb4 swaps the list's bytes as it posts the WR. */
-static bool rdsx_verbs_mr_set_pages(struct rdsx_verbs_mr *vmr)
+/* Gives the ib_mr the page list for its next REG_MR. */
+bool rdsx_verbs_mr_set_pages(struct rdsx_verbs_mr *vmr, u32 page_size)
 {
 	const struct rdsx_pinned *memory = &vmr->mr.memory;
 
-	if (ib_map_mr_sg(vmr->ib_mr, memory->sg, memory->count, NULL, vmr->dev->mr_page_size) !=
-	    memory->count)
+	if (ib_map_mr_sg(vmr->ib_mr, memory->sg, memory->count, NULL, page_size) != memory->count)
 		return false;
 	/*
 	 * Remote addresses count from the first page's start, but the MR excludes the bytes
@@ -120,8 +114,8 @@ static bool rdsx_verbs_mr_post(struct rdsx_verbs_link *vl, struct rdsx_verbs_mr 
 
 	if (!rc)
 		return false;
-	/* The pages have no gaps and fit the MR, so the driver can only lack memory. */
-	if (!rdsx_verbs_mr_set_pages(vmr)) {
+	/* A page list serves only once: cxgb4 swaps its bytes in place as it posts the WR. */
+	if (vmr->failures && !rdsx_verbs_mr_set_pages(vmr, vmr->dev->mr_page_size)) {
 		kfree(rc);
 		vmr->failures++;
 		rdsx_link_wake_at(&vl->link, jiffies + RDSX_MEMORY_RETRY);
