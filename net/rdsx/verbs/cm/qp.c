@@ -20,18 +20,7 @@ void rdsx_verbs_link_init(struct rdsx_verbs_link *vl)
 
 static void rdsx_verbs_qp_event(struct ib_event *event, void *context)
 {
-	struct rdsx_verbs_link *vl = context;
-
-	switch (event->event) {
-	/* A user's bad rkey can cause the first two events, so they are not protocol errors. */
-	case IB_EVENT_QP_REQ_ERR:
-	case IB_EVENT_QP_ACCESS_ERR:
-	case IB_EVENT_QP_FATAL:
-		rdsx_verbs_fail(vl, RDSX_REASON_IO_ERROR);
-		break;
-	default:
-		break;
-	}
+	rdsx_verbs_fail_event(context, event);
 }
 
 static void rdsx_verbs_qp_size(struct rdsx_verbs_link *vl)

@@ -40,6 +40,14 @@ static inline u8 rdsx_verbs_ack_flag(struct rdsx_verbs_link *vl)
 	return rdsx_tx_ack_required(&vl->link) ? RDSX_FLAG_ACK_REQUIRED : 0;
 }
 
+static inline void rdsx_verbs_post_send(struct rdsx_verbs_link *vl, const struct ib_send_wr *first)
+{
+	int err = ib_post_send(vl->qp, first, NULL);
+
+	if (unlikely(err))
+		rdsx_verbs_fail_call(vl, RDSX_REASON_IO_ERROR, "ib_post_send", err);
+}
+
 static inline u32 rdsx_verbs_window(const struct rdsx_receiver *rx)
 {
 	return rx->posted - rx->handled;

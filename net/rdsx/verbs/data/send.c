@@ -120,8 +120,7 @@ static void rdsx_verbs_send_post(struct rdsx_verbs_link *vl, const struct rdsx_s
 
 	rdsx_verbs_count(vl, TX_DOORBELLS);
 	rdsx_verbs_count_add(vl, TX_FRAMES, batch->count);
-	if (unlikely(ib_post_send(vl->qp, &first->wr, NULL)))
-		rdsx_verbs_fail(vl, RDSX_REASON_IO_ERROR);
+	rdsx_verbs_post_send(vl, &first->wr);
 }
 
 /* The completion or grant that unblocks the link will kick it, so new datagrams need not. */

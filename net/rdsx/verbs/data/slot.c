@@ -70,7 +70,7 @@ bool rdsx_verbs_slot_attach(struct rdsx_verbs_link *vl, struct rdsx_slot *slot, 
 
 	sge->addr = ib_dma_map_page(vl->dev->ib_dev, page, offset, len, DMA_TO_DEVICE);
 	if (unlikely(ib_dma_mapping_error(vl->dev->ib_dev, sge->addr))) {
-		rdsx_verbs_fail(vl, RDSX_REASON_NO_MEMORY);
+		rdsx_verbs_fail_call(vl, RDSX_REASON_NO_MEMORY, "ib_dma_map_page", -ENOMEM);
 		return false;
 	}
 	sge->length = len;

@@ -224,7 +224,9 @@ static bool rdsx_verbs_rw_post_next(struct rdsx_verbs_link *vl, struct rdsx_dgra
 	} else if (err != -EAGAIN) {
 		op->error = RDS_RDMA_OTHER_ERROR;
 		dgram->tx.ctx->started = true;
-		rdsx_verbs_fail(vl, RDSX_REASON_IO_ERROR);
+		rdsx_verbs_fail_call(vl, RDSX_REASON_IO_ERROR,
+				     rdsx_opcode_is_atomic(op->opcode) ? "atomic" :
+				     op->opcode == RDSX_RDMA_READ ? "RDMA READ" : "RDMA WRITE", err);
 	}
 	return false;
 }

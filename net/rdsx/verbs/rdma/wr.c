@@ -9,7 +9,7 @@ static void rdsx_verbs_wr_chain_completed(struct rdsx_verbs_link *vl, struct rds
 		chain->ops->completed(chain, wc->status);
 	/* A user's bad rkey can cause this status, so it is not a protocol error. */
 	if (wc->status == IB_WC_REM_INV_REQ_ERR)
-		rdsx_verbs_fail(vl, RDSX_REASON_IO_ERROR);
+		rdsx_verbs_fail_wc(vl, RDSX_REASON_IO_ERROR, wc);
 	else if (wc->status != IB_WC_SUCCESS)
 		rdsx_verbs_wc_error(vl, wc);
 }
@@ -77,8 +77,8 @@ void rdsx_verbs_wr_chain_post(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *
 	/* The size of the CQ relies on this bound. */
 	if (WARN_ON_ONCE(vl->chains.nr_wrs > RDSX_RDMA_WRS))
 		rdsx_verbs_fail(vl, RDSX_REASON_INTERNAL);
-	else if (ib_post_send(vl->qp, first, NULL))
-		rdsx_verbs_fail(vl, RDSX_REASON_IO_ERROR);
+	else
+		rdsx_verbs_post_send(vl, first);
 }
 
 /*
