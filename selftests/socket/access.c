@@ -44,6 +44,24 @@ RDSX_CASE(freed_key)
 	expect_shut(&pair, cookie, memory);
 }
 
+/* Some devices give each of these regions the same index. */
+RDSX_CASE(freed_key_opens_no_later_region)
+{
+	char *memory = new_memory(PAGE), *local = new_payload(1, PAGE);
+	struct pair pair = open_pair();
+	__u64 stale = share(&pair, memory, PAGE, 0), cookie;
+
+	EXPECT_OK(try_free_region(pair.rx.fd, stale, 0));
+	cookie = share(&pair, memory, PAGE, 0);
+	expect_refused(&pair, transfer_args(stale, 0, local, PAGE, WRITE_FLAGS));
+	for (int i = 0; i < 250; i++) {
+		EXPECT_OK(try_free_region(pair.rx.fd, cookie, 0));
+		EXPECT_OK(try_get_region(pair.rx.fd, memory, PAGE, 0, &cookie));
+		EXPECT(cookie != stale);
+	}
+	EXPECT(is_zero(memory, PAGE));
+}
+
 RDSX_CASE(used_once_key)
 {
 	struct pair pair = open_pair();

@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Atomics. A RoCE device is taken to have the plain ones, and an iWARP device none.
- * The masked ones must either work or be refused at once.
- */
+/* Atomics. On a device that has the plain ones, the masked ones work or are refused at once. */
 #include "message.h"
 
 struct counter {
@@ -37,8 +34,11 @@ static void expect_atomic(struct counter *counter, int type, __u64 before, __u64
 	ssize_t sent;
 
 	*counter->word = before;
+	/* A device behind bounce buffers sees that store only once the cookie is sent again. */
+	EXPECT_EQ(try_pass_cookie(pair, counter->args.cookie), 1);
+	expect_cookie(pair);
 	sent = try_atomic(counter, type, sizeof(counter->args));
-	if (config.transport == RDS_TRANS_IWARP || (masked && sent < 0)) {
+	if (!config.has_atomics || (masked && sent < 0)) {
 		EXPECT_ERRNO(sent, EOPNOTSUPP);
 		expect_delivery(pair, 100);
 		EXPECT(*counter->word == before);

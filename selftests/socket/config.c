@@ -63,6 +63,20 @@ static int transport_setting(void)
 	return *text - '0';
 }
 
+static unsigned long number_setting(const char *variable, unsigned long otherwise)
+{
+	const char *text = getenv(variable);
+	unsigned long number;
+	char *end;
+
+	if (!text || !*text)
+		return otherwise;
+	number = strtoul(text, &end, 10);
+	if (*end)
+		bail_out("%s is \"%s\", which is not a number", variable, text);
+	return number;
+}
+
 static bool names_a_fabric(void)
 {
 	return getenv("RDSX_TRANSPORT") || getenv("RDSX_ADDR") || getenv("RDSX_ADDR2") ||
@@ -108,6 +122,8 @@ static void read_fabric(void)
 	config.addr6_2 = address_setting("RDSX_ADDR6_2", AF_INET6);
 	config.transport = transport_setting();
 	config.dead = dead_address();
+	config.max_region = number_setting("RDSX_MAX_REGION", MAX_DATAGRAM);
+	config.has_atomics = number_setting("RDSX_ATOMICS", config.transport == RDS_TRANS_IB);
 
 	if (same_address(config.addr, config.addr2) || same_address(config.addr6, config.addr6_2))
 		bail_out("The two addresses of each family must differ");

@@ -24,6 +24,8 @@ static const char usage[] =
 "  RDSX_TRANSPORT            0 if that has IB or RoCE, 1 if iWARP, 2 if neither\n"
 "  RDSX_DEAD_ADDR            an address on that subnet which no host uses;\n"
 "                            optional on the test cluster's subnets\n"
+"  RDSX_MAX_REGION           the device's largest region in bytes, if under 1 MiB\n"
+"  RDSX_ATOMICS              0 or 1: whether it has atomics (1 except on iWARP)\n"
 "\n"
 "  RDSX_32BIT=1              run the cases as a 32-bit program\n"
 "  RDSX_VERBOSE=1            print all that the group udp sees\n"

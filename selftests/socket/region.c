@@ -91,8 +91,8 @@ CASE(largest)
 	struct pair pair = open_connected_pair();
 	__u64 cookie;
 
-	share(&pair, memory, MAX_DATAGRAM, 0);
-	EXPECT_ERRNO(try_map(&pair, memory + 1, MAX_DATAGRAM + PAGE, 0, &cookie), EMSGSIZE);
+	share(&pair, memory, config.max_region, 0);
+	EXPECT_ERRNO(try_map(&pair, memory + 1, config.max_region + PAGE, 0, &cookie), EMSGSIZE);
 	/* siw stops at 256 pages. */
 	if (try_map(&pair, memory + 1, MAX_DATAGRAM, 0, &cookie) < 0) {
 		EXPECT_EQ(errno, EMSGSIZE);

@@ -49,6 +49,8 @@ struct pair {
 struct config {
 	union address addr, addr2, addr6, addr6_2, dead;
 	int transport;
+	size_t max_region;
+	bool has_atomics;
 };
 
 extern struct config config;

@@ -6,8 +6,8 @@
 
 static void expect_both_ways(struct pair pair)
 {
-	static const struct { size_t start, offset, length; } shapes[] = {
-		{ 0, 0, 1 }, { 100, 7, 5000 }, { PAGE - 1, 1, 70000 }, { 0, 0, MAX_DATAGRAM },
+	const struct { size_t start, offset, length; } shapes[] = {
+		{ 0, 0, 1 }, { 100, 7, 5000 }, { PAGE - 1, 1, 70000 }, { 0, 0, config.max_region },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(shapes); i++) {
@@ -59,6 +59,27 @@ CASE(in_place_when_the_message_arrives)
 	}
 }
 
+RDSX_CASE(spares_the_rest_of_the_page)
+{
+	char *memory = new_memory(2 * PAGE), *sent = new_payload(1, PAGE);
+	struct pair pair = open_pair();
+	__u64 cookie = share(&pair, memory + 100, PAGE, 0);
+
+	memory[99] = 'a';
+	transfer(&pair, transfer_args(cookie, 0, sent, PAGE, WRITE_FLAGS));
+	memory[100 + PAGE] = 'z';
+	EXPECT_OK(try_free_region(pair.rx.fd, cookie, 0));
+	EXPECT(!memcmp(memory + 100, sent, PAGE));
+	EXPECT_EQ(memory[99], 'a');
+	EXPECT_EQ(memory[100 + PAGE], 'z');
+}
+
+/* The owner receives no datagram for a silent WRITE, so bounce buffers keep its bytes till now. */
+static void free_to_sync(struct pair *pair, __u64 cookie)
+{
+	EXPECT_OK(try_free_region(pair->rx.fd, cookie, 0));
+}
+
 /* The port congests while the WRITEs are queued. Every second one is silent. */
 RDSX_CASE(silent_keeps_order_with_parked)
 {
@@ -90,6 +111,7 @@ RDSX_CASE(silent_keeps_order_with_parked)
 	WAIT_UNTIL(!count_queued(RDS_INFO_SEND_MESSAGES, pair.tx.name, silent) &&
 		   !count_queued(RDS_INFO_RETRANS_MESSAGES, pair.tx.name, silent));
 	note("%d WRITEs, %ld parked", count, read_counter("send_parked") - parked);
+	free_to_sync(&pair, cookie);
 	EXPECT_EQ(memory[0], count);
 }
 
@@ -140,6 +162,26 @@ CASE(vectors)
 CASE(most_vectors)
 {
 	expect_vectors(MAX_VECTORS);
+}
+
+/* On mlx5 the first vector takes the one sink MR, and the second must do without. */
+RDSX_CASE(short_vector_before_long)
+{
+	size_t length = config.max_region, first = 5 * PAGE;
+	char *memory = new_payload(1, length), *local = new_memory(length + 2 * PAGE);
+	struct rds_iovec vecs[] = {
+		{ USER_ADDRESS(local), first - 1 },
+		{ USER_ADDRESS(local + first), length - first + 1 },
+	};
+	struct pair pair = open_pair();
+	struct rds_rdma_args args = transfer_args(share(&pair, memory, length, 0), 0, NULL, length,
+						  READ_FLAGS);
+
+	args.local_vec_addr = USER_ADDRESS(vecs);
+	args.nr_local = ARRAY_SIZE(vecs);
+	transfer(&pair, args);
+	EXPECT(!memcmp(local, memory, vecs[0].bytes));
+	EXPECT(!memcmp(local + first, memory + vecs[0].bytes, vecs[1].bytes));
 }
 
 CASE(invalid)
@@ -213,6 +255,7 @@ static void expect_silent(bool alone)
 		expect_delivery(&pair, 100);
 	EXPECT_EQ(next_status(pair.tx.fd, TOKEN), RDS_RDMA_SUCCESS);
 	expect_delivery(&pair, 200);
+	free_to_sync(&pair, args.cookie);
 	EXPECT(!memcmp(memory, local, PAGE));
 }
 
