@@ -16,6 +16,7 @@ headers := $(wildcard include/uapi/linux/*.h)
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all modules tools demo test test-long test-all test-newest test-builds test-install
+.PHONY: test-adapters test-arm64
 .PHONY: soak shell bench bench-scale bench-fair bench-chart lint netlink clean help packages
 .PHONY: install install-modules install-tools uninstall deb
 
@@ -34,6 +35,8 @@ help:
 	@echo 'make test-long     the long tests of faults'
 	@echo 'make test-all      everything: all tests on all kernels, builds, installation and a soak'
 	@echo 'make test-newest   the functional tests on Linux 7.3; TEST=<name> for one'
+	@echo 'make test-adapters on devices that imitate real adapters; PROFILES=, KERNEL=debug or 6.12'
+	@echo 'make test-arm64    the socket, stress and memory tests on arm64 with 64 KiB pages'
 	@echo 'make test-builds   compile for other architectures and configurations'
 	@echo 'make test-install  install, use and remove rdsx in a clean Debian root'
 	@echo 'make soak      mixed faults under checked traffic; FABRIC=, MINUTES=, SEED='
@@ -117,13 +120,20 @@ test-long:
 test-newest:
 	@selftests/run $(JOBS:%=-j %) -k 7.3 $(TEST)
 
+test-adapters:
+	@RDSX_PROFILES='$(or $(PROFILES),all)' selftests/run -j 1 -k $(or $(KERNEL),debug) \
+		strict-devices adapter-faults adapters
+
+test-arm64:
+	@selftests/run -j 1 -k arm64-64k
+
 # One part's failure does not hide the next's.
 test-all:
 	@failed=; \
 	for target in test test-long; do \
 		$(MAKE) $$target KERNEL='6.12 6.1 7.3 debug' || failed="$$failed $$target"; \
 	done; \
-	for target in test-builds test-install soak; do \
+	for target in test-adapters test-arm64 test-builds test-install soak; do \
 		$(MAKE) $$target || failed="$$failed $$target"; \
 	done; \
 	test -z "$$failed" || { echo "FAILED:$$failed"; exit 1; }
