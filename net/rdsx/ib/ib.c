@@ -26,7 +26,11 @@ static int rdsx_ib_prepare(struct rdma_cm_id *id)
 static int rdsx_ib_tune(struct rdma_cm_id *id, struct rdma_conn_param *param, u8 tos,
 			bool passive, bool credits)
 {
-	if (!passive)
+	/*
+	 * A TOS chooses its SL as in the kernel's RDS. TOS 0 keeps the SL that rdma_cm has from the
+	 * subnet manager or from default_roce_tos, which may be the only lossless one.
+	 */
+	if (!passive && tos)
 		id->route.path_rec->sl = tos & RDSX_IB_SL_MASK;
 	param->retry_count = RDSX_IB_RETRIES;
 	/*
