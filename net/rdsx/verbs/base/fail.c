@@ -32,6 +32,15 @@ void rdsx_verbs_fail_call(struct rdsx_verbs_link *vl, enum rdsx_reason reason, c
 	rdsx_verbs_fail_cause(vl, &cause, "%s: %pe", verb, ERR_PTR(err));
 }
 
+/*
+ * When siw sends on a socket that the peer has closed, it flushes the QP, and then reports an
+ * operation error and a fatal event. Those add nothing to an ordinary disconnect.
+ */
+static bool rdsx_verbs_siw_dropped(struct rdsx_verbs_link *vl)
+{
+	return rdsx_link_failed(&vl->link) && vl->dev->ib_dev->ops.driver_id == RDMA_DRIVER_SIW;
+}
+
 void rdsx_verbs_fail_wc(struct rdsx_verbs_link *vl, enum rdsx_reason reason, const struct ib_wc *wc)
 {
 	struct rdsx_cause cause = {
@@ -39,7 +48,8 @@ void rdsx_verbs_fail_wc(struct rdsx_verbs_link *vl, enum rdsx_reason reason, con
 		.source = RDSX_SOURCE_COMPLETION,
 		.status = wc->status,
 		.vendor_err = wc->vendor_err,
-		.ordinary = wc->status == IB_WC_WR_FLUSH_ERR,
+		.ordinary = wc->status == IB_WC_WR_FLUSH_ERR ||
+			    (wc->status == IB_WC_LOC_QP_OP_ERR && rdsx_verbs_siw_dropped(vl)),
 	};
 
 	rdsx_verbs_fail_cause(vl, &cause, "completion: %s (%d), vendor error 0x%x",
@@ -81,6 +91,7 @@ void rdsx_verbs_fail_event(struct rdsx_verbs_link *vl, const struct ib_event *ev
 		.reason = RDSX_REASON_IO_ERROR,
 		.source = RDSX_SOURCE_ASYNC_EVENT,
 		.event = event->event,
+		.ordinary = event->event == IB_EVENT_QP_FATAL && rdsx_verbs_siw_dropped(vl),
 	};
 
 	switch (event->event) {
