@@ -46,7 +46,7 @@ all_links_are_ok() {
 	gives 0 -- rdsx-info --check --json -W "$PATIENCE" "$ROCE" && on_host jq -se '
 		last == {type: "result", broken: null, unknown: null} and
 		[.[] | select(.status == "ok").link] == ["conflict", "modules", "devices", "addresses",
-			"route", "listener", "handshake", "ping", "transport", "queues", "sockets"]
+			"route", "listener", "handshake", "ping", "transport", "queues", "sockets", "resets"]
 	' </run/stdout
 }
 

@@ -25,6 +25,7 @@ static const struct link {
 	{ "transport",	check_transport,	false },
 	{ "queues",	check_queues,		false },
 	{ "sockets",	check_sockets,		false },
+	{ "resets",	check_resets,		false },
 };
 
 static const struct link *current;
@@ -38,7 +39,7 @@ static char *format(const char *fmt, va_list args)
 	return text;
 }
 
-static void report(const char *status, const char *fmt, va_list args)
+static void report(const char *status, const char *advice, const char *fmt, va_list args)
 {
 	char *message = format(fmt, args);
 
@@ -47,9 +48,13 @@ static void report(const char *status, const char *fmt, va_list args)
 		json_string("link", current->name);
 		json_string("status", status);
 		json_string("message", message);
+		if (advice)
+			json_string("advice", advice);
 		json_end();
 	} else {
 		printf("%-8s%-11s%s\n", status, current->name, message);
+		if (advice)
+			printf("%19s%s\n", "", advice);
 	}
 	fflush(stdout);
 	free(message);
@@ -60,7 +65,7 @@ bool whole(const char *fmt, ...)
 	va_list args;
 
 	va_start(args, fmt);
-	report("ok", fmt, args);
+	report("ok", NULL, fmt, args);
 	va_end(args);
 	return true;
 }
@@ -71,7 +76,17 @@ void warning(const char *fmt, ...)
 	va_list args;
 
 	va_start(args, fmt);
-	report("warning", fmt, args);
+	report("warning", NULL, fmt, args);
+	va_end(args);
+}
+
+/* @advice may be NULL. */
+void warning_with(const char *advice, const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	report("warning", advice, fmt, args);
 	va_end(args);
 }
 
@@ -80,7 +95,7 @@ void broken(const char *fmt, ...)
 	va_list args;
 
 	va_start(args, fmt);
-	report("broken", fmt, args);
+	report("broken", NULL, fmt, args);
 	va_end(args);
 }
 

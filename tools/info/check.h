@@ -86,8 +86,19 @@ enum place_of_cure { HERE, ON_PEER };
 
 __printf(1, 2) bool whole(const char *fmt, ...);
 __printf(1, 2) void warning(const char *fmt, ...);
+__printf(2, 3) void warning_with(const char *advice, const char *fmt, ...);
 __printf(1, 2) void broken(const char *fmt, ...);
 __printf(3, 4) bool cure(enum place_of_cure place, const char *advice, const char *fmt, ...);
+
+/* The arguments of a cure. */
+struct advice {
+	enum place_of_cure place;
+	const char *text;
+	const char *command;
+};
+
+const struct advice *cause_advice(const struct cause *cause);
+void warn_of_reset(const struct conn *conn);
 
 /* Cures that several links share. The first two also report what is broken. */
 bool check_gsi(const struct port *port);
@@ -110,5 +121,6 @@ bool check_ping(struct check *check);
 bool check_transport(struct check *check);
 bool check_queues(struct check *check);
 bool check_sockets(struct check *check);
+bool check_resets(struct check *check);
 
 #endif

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "conn_print.h"
-#include "lib/escape.h"
 #include "lib/json.h"
 
 const struct conn_field conn_fields[] = {
@@ -118,6 +117,24 @@ static void print_ages(const struct conn *conn)
 	}
 }
 
+struct cause_words cause_words(const struct cause *cause)
+{
+	struct cause_words words;
+
+	snprintf(words.text, sizeof(words.text), "%s%s%s", for_terminal(cause->device),
+		 *cause->device ? ": " : "", cause->text);
+	return words;
+}
+
+static void print_cause(const char *label, const struct cause *cause)
+{
+	if (!cause->source)
+		return;
+	printf("    %-11s", label);
+	print_duration(cause->age_ms);
+	printf(" ago: %s\n", cause_shown(cause));
+}
+
 void conn_print(const struct conn *conn)
 {
 	conn_print_name(conn);
@@ -148,6 +165,8 @@ void conn_print(const struct conn *conn)
 	if (conn_reason(conn))
 		printf("; last reason: %s", conn->reason);
 	putchar('\n');
+	print_cause("reset:", &conn->reset_cause);
+	print_cause("attempt:", &conn->attempt_cause);
 }
 
 static void json_features(const struct conn *conn)
@@ -162,6 +181,37 @@ static void json_features(const struct conn *conn)
 	for (feature = features; feature->name; feature++)
 		if (conn_value(conn, FEATURES) & feature->bit)
 			json_string(NULL, feature->name);
+	json_end();
+}
+
+static void json_int_if(bool present, const char *key, long long value)
+{
+	if (present)
+		json_int(key, value);
+	else
+		json_null(key);
+}
+
+static void json_cause(const char *key, const struct cause *cause)
+{
+	enum rdsx_source source = cause->source;
+
+	if (!source) {
+		json_null(key);
+		return;
+	}
+	json_begin_object(key);
+	json_uint("age_ms", cause->age_ms);
+	json_string("reason", reason_name(cause->reason));
+	json_string("device", *cause->device ? cause->device : NULL);
+	json_string("source", cause_source(cause));
+	json_string("text", cause->text);
+	json_bool("ordinary", cause->ordinary);
+	json_int_if(source == RDSX_SOURCE_CM_EVENT || source == RDSX_SOURCE_ASYNC_EVENT, "event",
+		    cause->event);
+	json_int_if(source != RDSX_SOURCE_ASYNC_EVENT, "status", cause->status);
+	json_int_if(source == RDSX_SOURCE_COMPLETION, "vendor_err", cause->vendor_err);
+	json_int_if(cause->reject, "reject", cause->reject);
 	json_end();
 }
 
@@ -191,4 +241,6 @@ void conn_json(const struct conn *conn)
 	}
 	json_string("last_reason", conn_reason(conn));
 	json_string("last_reason_text", conn_reason(conn) ? conn->reason : NULL);
+	json_cause("reset_cause", &conn->reset_cause);
+	json_cause("attempt_cause", &conn->attempt_cause);
 }

@@ -4,6 +4,7 @@
 #define RDSX_TOOLS_CONN_PRINT_H
 
 #include "info.h"
+#include "lib/escape.h"
 
 /* A number or flag of a connection, for JSON and Prometheus. */
 struct conn_field {
@@ -17,6 +18,14 @@ struct conn_field {
 
 extern const struct conn_field conn_fields[];	/* ends with a NULL key */
 
+struct cause_words {
+	char text[sizeof(struct escaped) + sizeof(": ") + CAUSE_TEXT_SIZE];
+};
+
+/* A cause with its device, as part of a message. Valid until the end of the calling statement. */
+#define cause_shown(cause)	(cause_words(cause).text)
+
+struct cause_words cause_words(const struct cause *cause);
 void conn_print_name(const struct conn *conn);
 void conn_print(const struct conn *conn);
 void conn_json(const struct conn *conn);

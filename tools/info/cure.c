@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "check.h"
+#include "conn_print.h"
 
 bool cure_congestion(enum place_of_cure place)
 {
@@ -131,7 +132,9 @@ static bool explain_unheard(const struct host *host, const struct conn *conn, co
 {
 	const struct transport *transport = transport_of_type(conn_value(conn, TRANSPORT));
 	struct source source = source_describe(host, &conn->local);
+	const struct cause *cause = conn_cause(conn);
 	const struct transport *theirs = NULL;
+	const struct advice *advice;
 	bool reachable;
 
 	if (!transport) {
@@ -156,10 +159,15 @@ static bool explain_unheard(const struct host *host, const struct conn *conn, co
 		       conn_value(conn, LAST_RECV_MS) / 1000.0);
 		return cure_silence(conn, transport, reachable);
 	}
-	if (conn_reason(conn))
+	if (cause)
+		broken("%s: cannot connect: %s: %s", name, conn->reason, cause_shown(cause));
+	else if (conn_reason(conn))
 		broken("%s: cannot connect: %s", name, conn->reason);
 	else
 		broken("%s: the peer does not respond", name);
+	advice = cause ? cause_advice(cause) : NULL;
+	if (advice)
+		return cure(advice->place, advice->text, "%s", advice->command);
 	return cure_reason(conn, transport, reachable);
 }
 
@@ -172,6 +180,9 @@ bool explain_stall(const struct host *host, const struct conn *conn, enum stall 
 	snprintf(name, sizeof(name), "%s, tos %llu, %s", addr_shown(&conn->remote),
 		 conn_value(conn, TOS),
 		 transport ? transport->name : for_terminal(conn->transport));
+	/* The error that began an outage says more than the attempts since. */
+	if (conn_cause(conn) != &conn->reset_cause || conn_value(conn, STATE) == RDSX_CONN_UP)
+		warn_of_reset(conn);
 	switch (stall) {
 	case STALL_NOT_UP:
 	case STALL_SILENT:

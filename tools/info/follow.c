@@ -28,6 +28,8 @@ static void report(const char *type, const char *text)
 
 static void report_conn(const struct conn *conn, bool changed)
 {
+	const struct cause *cause = conn_cause(conn);
+
 	begin_line(changed ? "change" : "current");
 	if (json_output) {
 		conn_json(conn);
@@ -36,10 +38,13 @@ static void report_conn(const struct conn *conn, bool changed)
 	}
 	conn_print_name(conn);
 	printf(": %s%s", changed ? "" : "is ", conn_state(conn));
-	if (conn_value(conn, STATE) == RDSX_CONN_DOWN && conn_reason(conn))
+	if (conn_value(conn, STATE) == RDSX_CONN_DOWN && conn_reason(conn)) {
 		printf(", %s", conn->reason);
-	else if (conn_peer_kind(conn))
+		if (cause && !cause->ordinary)
+			printf(": %s", cause_shown(cause));
+	} else if (conn_peer_kind(conn)) {
 		printf(", %s peer", conn_peer_kind(conn));
+	}
 	putchar('\n');
 }
 

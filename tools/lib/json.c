@@ -99,6 +99,12 @@ void json_uint(const char *key, u64 value)
 	printf("%llu", value);
 }
 
+void json_int(const char *key, long long value)
+{
+	put_key(key);
+	printf("%lld", value);
+}
+
 void json_double(const char *key, double value)
 {
 	put_key(key);

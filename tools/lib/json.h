@@ -17,6 +17,7 @@ void json_end(void);
 
 void json_string(const char *key, const char *value);
 void json_uint(const char *key, u64 value);
+void json_int(const char *key, long long value);
 void json_double(const char *key, double value);
 void json_bool(const char *key, bool value);
 void json_null(const char *key);

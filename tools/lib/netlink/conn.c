@@ -29,16 +29,29 @@ static const char * const reason_names[] = {
 	[RDSX_REASON_INTERNAL]		= "internal",
 };
 
-/* Return NULL if no link has ended. */
-const char *conn_reason(const struct conn *conn)
+const char *reason_name(u64 reason)
 {
-	u64 reason = conn_value(conn, REASON);
-
 	if (reason == RDSX_REASON_NONE)
 		return NULL;
 	if (reason >= ARRAY_SIZE(reason_names) || !reason_names[reason])
 		return "unknown";
 	return reason_names[reason];
+}
+
+/* Return NULL if no link has ended. */
+const char *conn_reason(const struct conn *conn)
+{
+	return reason_name(conn_value(conn, REASON));
+}
+
+/* Return the cause behind the last reason of a connection that is not up, or NULL. */
+const struct cause *conn_cause(const struct conn *conn)
+{
+	const struct cause *cause = &conn->attempt_cause;
+
+	if (!cause->source || cause->age_ms > conn_value(conn, STATE_MS))
+		cause = &conn->reset_cause;
+	return cause->source && cause->reason == conn_value(conn, REASON) ? cause : NULL;
 }
 
 const char *conn_state(const struct conn *conn)
@@ -82,6 +95,8 @@ void conn_parse(struct conn *conn, const struct attrs *attrs)
 	attr_name(conn->transport, attrs->of[RDSX_A_CONN_TRANSPORT_NAME]);
 	attr_name(conn->device, attrs->of[RDSX_A_CONN_DEVICE]);
 	attr_name(conn->reason, attrs->of[RDSX_A_CONN_REASON_TEXT]);
+	cause_parse(&conn->reset_cause, attrs->of[RDSX_A_CONN_RESET_CAUSE]);
+	cause_parse(&conn->attempt_cause, attrs->of[RDSX_A_CONN_ATTEMPT_CAUSE]);
 	for (type = 0; type <= RDSX_A_CONN_MAX; type++) {
 		conn->has[type] = attrs->of[type];
 		conn->value[type] = attr_uint(attrs->of[type]);

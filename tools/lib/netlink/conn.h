@@ -3,7 +3,7 @@
 #ifndef RDSX_TOOLS_CONN_H
 #define RDSX_TOOLS_CONN_H
 
-#include "netlink.h"
+#include "cause.h"
 
 struct conn {
 	union addr local;
@@ -11,6 +11,8 @@ struct conn {
 	char transport[NL_NAME_SIZE];
 	char device[NL_NAME_SIZE];
 	char reason[NL_NAME_SIZE];
+	struct cause reset_cause;
+	struct cause attempt_cause;
 	/* By RDSX_A_CONN_*. */
 	bool has[RDSX_A_CONN_MAX + 1];
 	u64 value[RDSX_A_CONN_MAX + 1];
@@ -31,7 +33,9 @@ enum conn_state conn_of_socket(int fd, const union addr *peer, u8 tos, struct co
 
 const char *conn_state(const struct conn *conn);
 const char *conn_peer_kind(const struct conn *conn);
+const char *reason_name(u64 reason);
 const char *conn_reason(const struct conn *conn);
+const struct cause *conn_cause(const struct conn *conn);
 const struct transport *conn_peer_transport(const struct conn *conn);
 
 /* Why a connection does not move its datagrams. */
