@@ -7,7 +7,8 @@
 #   # before: selftests/adapters/build
 #   # cmdline: swiotlb=131072,force
 #
-# That is 256 MiB of bounce buffers, which the guests' usual memory has room for.
+# That is 256 MiB of bounce buffers, which the guests' usual memory has room for. The socket
+# tests, or a link with datagrams and MRs of 1 MiB, use under 20 MiB.
 
 # profiles FABRIC: roce also has hns_hip08, which cannot register memory.
 profiles() { by_fabric "$1" "mlx5 mlx4 bnxt_re hns irdma qedr hfi1" "cxgb4 irdma qedr erdma"; }

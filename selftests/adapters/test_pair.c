@@ -68,6 +68,16 @@ static int test_create_qp(struct test_pair *pair, struct test_end *end, int cq_s
 	return err;
 }
 
+static int test_accept(struct rdma_cm_id *id, struct rdma_conn_param *param)
+{
+	int err;
+
+	rdma_lock_handler(id);
+	err = rdma_accept(id, param);
+	rdma_unlock_handler(id);
+	return err;
+}
+
 /* test_disconnect() cleans up, even after a failure here. */
 int test_connect(struct test_pair *pair, int cq_size)
 {
@@ -90,7 +100,7 @@ int test_connect(struct test_pair *pair, int cq_size)
 	       rdma_connect(id, &param) ?:
 	       test_wait_event(passive, RDMA_CM_EVENT_CONNECT_REQUEST) ?:
 	       test_create_qp(pair, passive, cq_size) ?:
-	       rdma_accept(passive->id, &param) ?:
+	       test_accept(passive->id, &param) ?:
 	       test_wait_event(active, RDMA_CM_EVENT_ESTABLISHED) ?:
 	       test_wait_event(passive, RDMA_CM_EVENT_ESTABLISHED);
 }
