@@ -33,12 +33,12 @@ void rdsx_verbs_fail_call(struct rdsx_verbs_link *vl, enum rdsx_reason reason, c
 }
 
 /*
- * When siw sends on a socket that the peer has closed, it flushes the QP, and then reports an
- * operation error and a fatal event. Those add nothing to an ordinary disconnect.
+ * When siw sends on a socket that the peer has closed, it reports an operation error and a fatal
+ * event. On siw, those are therefore part of an ordinary disconnect.
  */
-static bool rdsx_verbs_siw_dropped(struct rdsx_verbs_link *vl)
+static bool rdsx_verbs_on_siw(const struct rdsx_verbs_link *vl)
 {
-	return rdsx_link_failed(&vl->link) && vl->dev->ib_dev->ops.driver_id == RDMA_DRIVER_SIW;
+	return vl->dev->ib_dev->ops.driver_id == RDMA_DRIVER_SIW;
 }
 
 void rdsx_verbs_fail_wc(struct rdsx_verbs_link *vl, enum rdsx_reason reason, const struct ib_wc *wc)
@@ -49,7 +49,7 @@ void rdsx_verbs_fail_wc(struct rdsx_verbs_link *vl, enum rdsx_reason reason, con
 		.status = wc->status,
 		.vendor_err = wc->vendor_err,
 		.ordinary = wc->status == IB_WC_WR_FLUSH_ERR ||
-			    (wc->status == IB_WC_LOC_QP_OP_ERR && rdsx_verbs_siw_dropped(vl)),
+			    (wc->status == IB_WC_LOC_QP_OP_ERR && rdsx_verbs_on_siw(vl)),
 	};
 
 	rdsx_verbs_fail_cause(vl, &cause, "completion: %s (%d), vendor error 0x%x",
@@ -91,7 +91,7 @@ void rdsx_verbs_fail_event(struct rdsx_verbs_link *vl, const struct ib_event *ev
 		.reason = RDSX_REASON_IO_ERROR,
 		.source = RDSX_SOURCE_ASYNC_EVENT,
 		.event = event->event,
-		.ordinary = event->event == IB_EVENT_QP_FATAL && rdsx_verbs_siw_dropped(vl),
+		.ordinary = event->event == IB_EVENT_QP_FATAL && rdsx_verbs_on_siw(vl),
 	};
 
 	switch (event->event) {
