@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # The socket API's kselftests, between two addresses of one node on each fabric.
+# kernels: 6.12 6.1 7.3 debug arm64-64k
 # timeout: 500
 # shellcheck source=selftests/lib.sh disable=SC2317
 . "$(dirname "$0")/../lib.sh"
@@ -55,7 +56,7 @@ check "the dummy interface's module loads" on_all modprobe dummy numdummies=0 ||
 ahead tcp env -i "$RDSX_TOP/selftests/socket/run"
 ahead iwarp socket_cases iwarp
 subtests roce socket_cases roce
-RDSX_32BIT=1 subtests 32-bit socket_cases roce "${WORD_SIZE[@]}"
+[[ $HOSTTYPE != x86_64 ]] || RDSX_32BIT=1 subtests 32-bit socket_cases roce "${WORD_SIZE[@]}"
 for fabric in roce iwarp tcp; do
 	subtests "$fabric, link-local" link_local_cases $fabric
 done

@@ -16,7 +16,7 @@ OBJECTS := $(patsubst %,$(OUTPUT)/%.o,$(SUPPORT) $(CASES))
 
 all: $(OUTPUT)/socket-test
 
-ifeq ($(BITS)$(shell uname -m),x86_64)
+ifeq ($(BITS)$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))),x86_64)
 all: 32-bit
 endif
 

@@ -7,7 +7,7 @@
 
 #include "support.h"
 
-#define PAGE 4096
+#define PAGE getpagesize()
 #define USER_ADDRESS(pointer) ((__u64)(uintptr_t)(pointer))
 #define READ_FLAGS RDS_RDMA_NOTIFY_ME
 #define WRITE_FLAGS (RDS_RDMA_READWRITE | RDS_RDMA_NOTIFY_ME)

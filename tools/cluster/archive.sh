@@ -58,3 +58,13 @@ download() {
 	say "downloading $*"
 	archive get download -qq "$@" >&2 || die "cannot download $*"
 }
+
+# Unpacks the downloaded packages in the current folder, and runs none of their scripts.
+unpack_debs() {
+	local deb
+
+	for deb in *.deb; do
+		dpkg-deb --fsys-tarfile "$deb" | tar x --no-same-owner --keep-directory-symlink
+		rm "$deb"
+	done
+}

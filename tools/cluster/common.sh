@@ -12,6 +12,10 @@ PATH=$PATH:/usr/sbin:/sbin
 # A make that started us must not pass its variables on to a kernel build.
 unset MAKEFLAGS MFLAGS MAKELEVEL
 
+ARM64_PREFIX=aarch64-linux-gnu-
+ARM64_CC=${ARM64_PREFIX}gcc-12
+ARM64_KBUILD=(ARCH=arm64 "CROSS_COMPILE=$ARM64_PREFIX" "CC=$ARM64_CC")
+
 say() {
 	echo "${0##*/}: $*" >&2
 }
@@ -45,6 +49,32 @@ lock() {
 	say "waiting for another process that holds $1"
 	flock "$fd"
 }
+
+# is_arm64 KERNEL-FOLDER: whether that kernel's guests are not of the host's architecture.
+is_arm64() {
+	grep -qsx arm64 "$1/arch"
+}
+
+# link_sources DIR: keeps links there to the checkout's files that standard input names.
+link_sources() {
+	local file
+
+	mkdir -p "$1"
+	find "$1" -xtype l -delete
+	while read -r file; do
+		[[ $1/$file -ef $TOP/$file ]] && continue
+		[[ -d $1/${file%/*} || $file != */* ]] || mkdir -p "$1/${file%/*}"
+		ln -sf "$TOP/$file" "$1/$file"
+	done
+}
+
+# build_agent COMPILER PROGRAM
+build_agent() (
+	lock "$2.lock"
+	[[ $2 -nt $CLUSTER/agent.c ]] && return
+	"$1" -O2 -Wall -Wextra -static -o "$2.new" "$CLUSTER/agent.c"
+	mv "$2.new" "$2"
+)
 
 # usage [STATUS]: prints the comment at the top of the script, and exits.
 # shellcheck disable=SC2120

@@ -13,22 +13,27 @@ tsc_argument() {
 # With addresses that vary, the emulator would translate libc anew for each program.
 qemu() {
 	local cpu=qemu64,+cx16,+popcnt,+ssse3,+sse4.1,+sse4.2
-	local always="console=ttyS0 loglevel=5 panic=-1 mitigations=off no_timer_check"
+	local machine=(qemu-system-x86_64 -M q35) console=ttyS0
+	local always="loglevel=5 panic=-1 mitigations=off no_timer_check"
+	# These make booting, starting a program and unloading a module quicker.
+	local quick="rcupdate.rcu_expedited=1 init_on_alloc=0 cryptomgr.notests=1 audit=0 lsm=apparmor"
 
-	if [[ $1 != tcg ]]; then
+	if is_arm64 "$2"; then
+		# The newer CPUs authenticate pointers, which is slow to emulate.
+		machine=(qemu-system-aarch64 -M virt) cpu=cortex-a72 console=ttyAMA0
+		always+=" $quick"
+	elif [[ $1 != tcg ]]; then
 		cpu=host
 	elif [[ " $* " != *" -icount "* ]]; then
 		# QEMU 7.2 can corrupt the flags when an interrupt follows cmpxchg16b, and the
 		# guest dies of a double fault. Counts of instructions are truer with it.
 		cpu=${cpu/+cx16/-cx16}
-		always+=" $(tsc_argument)"
-		# These make booting, starting a program and unloading a module quicker.
-		always+=" rcupdate.rcu_expedited=1 init_on_alloc=0 cryptomgr.notests=1 audit=0 lsm=apparmor"
+		always+=" $(tsc_argument) $quick"
 	fi
-	exec setpriv --pdeathsig KILL qemu-system-x86_64 -M q35 -accel "$1" -cpu "$cpu" \
+	exec setpriv --pdeathsig KILL "${machine[@]}" -accel "$1" -cpu "$cpu" \
 		-nodefaults -no-user-config -display none -no-reboot \
 		-kernel "$2/vmlinuz" -initrd "$3" -serial "file:$4" \
-		-append "$always norandmaps kunit.enable=1 $5" "${@:6}"
+		-append "console=$console $always norandmaps kunit.enable=1 $5" "${@:6}"
 }
 
 # kvm_works KERNEL-FOLDER INITRD
