@@ -82,7 +82,7 @@ static void dgram_small_is_inline(struct kunit *test)
 
 static void dgram_sizes_around_the_inline_limit(struct kunit *test)
 {
-	u32 len, limit = SZ_2K - sizeof(struct rdsx_dgram);
+	u32 len, limit = RDSX_DGRAM_INLINE;
 
 	for (len = limit - 1; len <= limit + 1; len++) {
 		struct rdsx_dgram *dgram = make(test, len);
@@ -143,6 +143,28 @@ static void dgram_vector_grows(struct kunit *test)
 	expect_payload(test, dgram);
 }
 
+/* Pages that are a quarter full alternate with single bytes, each of which would take a page. */
+static void dgram_keeps_within_its_bound(struct kunit *test)
+{
+	struct rdsx_dgram *dgram = make(test, 8 * (PAGE_SIZE + 1));
+	u32 empty = dgram->truesize, kept = 0;
+
+	while (dgram->filled < dgram->hdr.len) {
+		struct page *page = make_page(test, 2);
+
+		if (rdsx_dgram_may_keep(dgram, page, PAGE_SIZE)) {
+			KUNIT_ASSERT_EQ(test, adopt(test, dgram, page, 0, PAGE_SIZE), 0);
+			kept++;
+		} else {
+			append(test, dgram, PAGE_SIZE);
+		}
+		append(test, dgram, 1);
+	}
+	KUNIT_EXPECT_GT(test, kept, 0);
+	KUNIT_EXPECT_LE(test, dgram->truesize - empty, 4 * dgram->hdr.len);
+	expect_payload(test, dgram);
+}
+
 static struct kunit_case dgram_cases[] = {
 	KUNIT_CASE(dgram_small_is_inline),
 	KUNIT_CASE(dgram_sizes_around_the_inline_limit),
@@ -150,6 +172,7 @@ static struct kunit_case dgram_cases[] = {
 	KUNIT_CASE(dgram_adopt_shares_the_page),
 	KUNIT_CASE(dgram_last_reference_frees_the_pages),
 	KUNIT_CASE(dgram_vector_grows),
+	KUNIT_CASE(dgram_keeps_within_its_bound),
 	{}
 };
 

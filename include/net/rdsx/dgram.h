@@ -7,13 +7,19 @@
 #include <linux/in6.h>
 #include <linux/ktime.h>
 #include <linux/list.h>
+#include <linux/mm.h>
 #include <linux/refcount.h>
 #include <linux/sizes.h>
 #include <net/rdsx/wire.h>
 
-/* The longest payload that is stored inline, in the data member. */
-#define RDSX_DGRAM_INLINE	(SZ_2K - sizeof(struct rdsx_dgram))
+/*
+ * The longest payload that is stored inline, in the data member. A longer one fills about half
+ * of its pages or more, whatever their size.
+ */
+#define RDSX_DGRAM_INLINE	(PAGE_SIZE / 2 - sizeof(struct rdsx_dgram))
 #define RDSX_DGRAM_BLOCK_MAX	SZ_4K
+/* A datagram's pages take at most this many times its length. */
+#define RDSX_DGRAM_OVERHEAD	4
 
 struct rdsx_tx_ctx;
 struct rdsx_sock_peer;
@@ -132,6 +138,18 @@ void rdsx_dgram_put_list(struct list_head *dgrams);
 u32 rdsx_dgram_append(struct rdsx_dgram *dgram, const void *data, u32 len);
 int rdsx_dgram_add_page(struct rdsx_dgram *dgram, struct page *page, u32 offset, u32 len);
 void rdsx_dgram_read(const struct rdsx_dgram *dgram, u32 offset, void *to, u32 len);
+
+/*
+ * Return: whether @dgram should take its next @len bytes by keeping @page. It stays within
+ * RDSX_DGRAM_OVERHEAD even if all later bytes must then be copied to new pages.
+ */
+static inline bool rdsx_dgram_may_keep(const struct rdsx_dgram *dgram, struct page *page, u32 len)
+{
+	size_t pages = page_size(page) + PAGE_ALIGN(dgram->hdr.len - dgram->filled - len);
+
+	return dgram->vecs && dgram->truesize + pages <=
+	       RDSX_DGRAM_OVERHEAD * dgram->hdr.len + roundup_pow_of_two(sizeof(*dgram));
+}
 
 static inline void rdsx_dgram_set_extensions(struct rdsx_dgram *dgram,
 					     const struct rdsx_extensions *ext)

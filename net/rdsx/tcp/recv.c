@@ -10,8 +10,7 @@
 
 /* What a plain peer's closing streams may force on full sockets: a whole receive buffer. */
 #define RDSX_TCP_FORCE_BYTES	SZ_8M
-/* A page flip pins the whole compound page, so data that fills under 1/4 of it is copied. */
-#define RDSX_TCP_PAGE_FLIP_DIVISOR	4
+/* Less data is copied, as is data that fills little of the compound page that it would pin. */
 #define RDSX_TCP_PAGE_FLIP_MIN	SZ_2K
 /* How many times a closing link waits RDSX_MEMORY_RETRY for memory. */
 #define RDSX_TCP_DRAIN_TRIES	300
@@ -181,7 +180,7 @@ static u32 rdsx_tcp_recv_payload(struct rdsx_tcp_link *tl, const void *data, u32
 	u32 done;
 
 	if (page && len >= RDSX_TCP_PAGE_FLIP_MIN &&
-	    len >= page_size(page) / RDSX_TCP_PAGE_FLIP_DIVISOR &&
+	    len >= page_size(page) / RDSX_DGRAM_OVERHEAD && rdsx_dgram_may_keep(dgram, page, len) &&
 	    !rdsx_dgram_add_page(dgram, page, data - page_address(page), len)) {
 		rdsx_tcp_count(RX_HANDED_ON);
 		return len;

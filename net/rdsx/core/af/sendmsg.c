@@ -162,7 +162,8 @@ static int rdsx_send_prepare(struct rdsx_send *send, const __le64 *cong_map)
 	send->dgram = rdsx_dgram_alloc(&send->hdr, GFP_KERNEL_ACCOUNT);
 	if (!send->dgram)
 		err = -ENOMEM;
-	else if (unlikely(send->msg->msg_flags & MSG_ZEROCOPY) && !send->loopback)
+	else if (unlikely(send->msg->msg_flags & MSG_ZEROCOPY) && !send->loopback &&
+		 send->dgram->vecs)
 		err = rdsx_zerocopy_fill(send->dgram, send->cmsgs.ctx, from);
 	else
 		err = rdsx_dgram_from_user(send->dgram, from);

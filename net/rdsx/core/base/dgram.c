@@ -254,13 +254,15 @@ EXPORT_SYMBOL_GPL(rdsx_dgram_append);
 
 /*
  * Adds a range of @from's payload to that of @to. The two share their pages, unless one of
- * them is inline or the caller asks for a @copy.
+ * them is inline, the caller asks for a @copy, or @to would hold too much memory.
  *
  * Return: false if memory ran out.
  */
 bool rdsx_dgram_add_range(struct rdsx_dgram *to, const struct rdsx_dgram *from, u32 offset,
 			  u32 len, bool copy)
 {
+	/* A segment that is cut from @from holds no page that @from does not hold already. */
+	bool cut = to->vecs && to->hdr.len < from->hdr.len;
 	const struct bio_vec *vec = from->vecs;
 
 	if (!vec)
@@ -273,7 +275,7 @@ bool rdsx_dgram_add_range(struct rdsx_dgram *to, const struct rdsx_dgram *from, 
 		len -= part;
 		if (!part)
 			continue;
-		if (copy || !to->vecs) {
+		if (copy || !(cut || rdsx_dgram_may_keep(to, vec->bv_page, part))) {
 			if (rdsx_dgram_append(to, rdsx_chunk_data(vec) + skip, part) < part)
 				return false;
 		} else if (rdsx_dgram_add_page(to, vec->bv_page, vec->bv_offset + skip, part)) {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Charging a socket's unread datagrams to its user and to its memory cgroup. The charge is in
- * whole pages, so that most small datagrams touch no shared counter. rx_lock protects it.
+ * steps of 4 KiB, so that most small datagrams touch no shared counter. rx_lock protects it.
  */
 #include "sock.h"
 
@@ -70,9 +70,9 @@ bool rdsx_rcvbuf_fits(const struct rdsx_sock *rs, size_t truesize)
 }
 
 /* If the cgroup refuses a charge, the next change tries again. */
-static void rdsx_rcvbuf_settle_memcg(struct rdsx_sock *rs)
+static void rdsx_rcvbuf_settle_memcg(struct rdsx_sock *rs, size_t charge)
 {
-	long change = rs->rx_charged - rs->rx_memcg_charged;
+	long change = charge - rs->rx_memcg_charged;
 
 	change = clamp_t(long, change, -SZ_1G, SZ_1G);
 	if (change < 0)
@@ -82,10 +82,10 @@ static void rdsx_rcvbuf_settle_memcg(struct rdsx_sock *rs)
 	rs->rx_memcg_charged += change;
 }
 
-/* Makes the charge match rx_truesize. An open socket keeps a page for its next datagram. */
+/* Makes the charge match rx_truesize. An open socket keeps a step for its next datagram. */
 void rdsx_rcvbuf_settle(struct rdsx_sock *rs)
 {
-	size_t charge = rs->rx_closed ? 0 : PAGE_ALIGN(rs->rx_truesize + 1);
+	size_t charge = rs->rx_closed ? 0 : ALIGN(rs->rx_truesize + 1, RDSX_RCVBUF_UNIT);
 	long more = charge - rs->rx_charged;
 
 	lockdep_assert_held(&rs->rx_lock);
@@ -94,7 +94,12 @@ void rdsx_rcvbuf_settle(struct rdsx_sock *rs)
 	if (!rs->memcg_share)
 		return;
 	rdsx_share_add(rs->memcg_share, RDSX_RES_RECV, more);
+	/*
+	 * A cgroup counts whole pages. Rounding up to large ones would let idle sockets fill it,
+	 * and its share bounds what rounding down leaves out.
+	 */
+	charge = ALIGN_DOWN(charge, PAGE_SIZE);
 	do
-		rdsx_rcvbuf_settle_memcg(rs);
+		rdsx_rcvbuf_settle_memcg(rs, charge);
 	while (rs->rx_memcg_charged > charge);
 }

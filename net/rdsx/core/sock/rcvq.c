@@ -9,7 +9,7 @@
 #include "sock.h"
 
 /* A reader gives its charge back in steps of this size, and when its queue is empty. */
-#define RDSX_UNCHARGE_STEP	max(SZ_128K, 4 * PAGE_SIZE)
+#define RDSX_UNCHARGE_STEP	SZ_128K
 
 /* A socket counts as being read for this long after it has given a datagram. */
 #define RDSX_READER_TIMEOUT	(4 * HZ)
@@ -79,7 +79,7 @@ static bool rdsx_rcvq_has_room(struct rdsx_sock *rs, const struct rdsx_dgram *dg
 		return true;
 	if (rs->rx_count)
 		return false;
-	if (dgram->truesize <= 2 * PAGE_SIZE)
+	if (dgram->truesize <= 2 * RDSX_RCVBUF_UNIT)
 		return true;
 	if (rs->rx_asked) {
 		rs->rx_asked = false;
@@ -200,7 +200,7 @@ struct rdsx_dgram *rdsx_rcvq_take(struct rdsx_sock *rs, bool peek)
 		rs->rx_truesize -= dgram->truesize;
 		WRITE_ONCE(rs->rx_count, rs->rx_count - 1);
 		if (rs->rx_charged - rs->rx_truesize >
-		    (rs->rx_count ? RDSX_UNCHARGE_STEP : PAGE_SIZE))
+		    (rs->rx_count ? RDSX_UNCHARGE_STEP : RDSX_RCVBUF_UNIT))
 			rdsx_rcvbuf_settle(rs);
 		if (unlikely(rs->rx_congested) && rs->rx_bytes < limit / 2 &&
 		    rs->rx_count < rdsx_dgram_limit(limit) / 2 &&

@@ -12,6 +12,8 @@
 
 #define RDSX_TRANS_UNSET	(-1)
 #define RDSX_TRANS_LOOPBACK	RDS_TRANS_COUNT
+/* Unread data is charged in steps of this size, however large a page is. */
+#define RDSX_RCVBUF_UNIT	SZ_4K
 #define RDSX_CONG_MAP_WORDS	(RDSX_CONG_MAP_BYTES / sizeof(__le64))
 
 struct rdsx_conn;
@@ -90,8 +92,8 @@ struct rdsx_sock {
 	size_t			rx_bytes;
 	size_t			rx_count;
 	size_t			rx_truesize;
-	size_t			rx_charged;	/* to both shares, in whole pages */
-	size_t			rx_memcg_charged;
+	size_t			rx_charged;	/* in steps of RDSX_RCVBUF_UNIT */
+	size_t			rx_memcg_charged;	/* the whole pages of that */
 	size_t			rx_cong_truesize;	/* when the port became congested */
 	size_t			rx_low_truesize;	/* the port clears only under this */
 	u32			rx_limit;	/* the receive limit at its last change */

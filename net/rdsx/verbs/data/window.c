@@ -115,7 +115,8 @@ bool rdsx_verbs_window_page_flip(struct rdsx_verbs_link *vl, struct rdsx_dgram *
 	const struct rdsx_buffer *buffer = rdsx_verbs_oldest_buffer(rx);
 	struct page *page = buffer->page;
 
-	if (buffer->received < page_size(page) / 2 || len < page_size(page) / 4)
+	if (buffer->received < page_size(page) / 2 || len < page_size(page) / RDSX_DGRAM_OVERHEAD ||
+	    !rdsx_dgram_may_keep(dgram, page, len))
 		return false;
 	if (!rx->spare.page &&
 	    !rdsx_verbs_buffer_alloc(vl, &rx->spare, GFP_ATOMIC | __GFP_NOMEMALLOC))

@@ -1,0 +1,35 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# A queued datagram holds at most four times its size and 200 bytes, at the sender and at the receiver.
+# kernels: arm64-64k
+# cpus: 1
+# timeout: 600
+# shellcheck source=selftests/faults.sh disable=SC2317
+. "$(dirname "$0")/../faults.sh"
+
+FOOTPRINT=$RDSX_TOP/build/selftests/footprint/rdsx-footprint
+# Most lie just past a step: the inline limit, a power of two, or a full frame.
+SIZES=(1 900 1930 4097 8200 16400 32650 32730 40000 65537 150000 1048576)
+
+# unread NAME TRANSPORT SERVER-NODE HERE THERE
+unread() {
+	check "$1: the server starts" start_ready server on "$3" "$FOOTPRINT" serve "$2" "$5" || return
+	subtests "$1, unread" "$FOOTPRINT" unread "$2" "$4" "$5" "${SIZES[@]}"
+	kill "${JOBS[server]}"
+	wait "${JOBS[server]}"
+}
+
+# A window that grew would count as the datagrams' memory.
+fix_windows() { set_fabric roce max_recv_wr 8 && set_fabric iwarp max_recv_wr 8; }
+
+with_tcp
+check "the modules load" fresh_rdsx || finish
+check "the windows are fixed" fix_windows
+
+unread loopback -1 1 127.0.0.1 127.0.0.1
+for fabric in roce iwarp tcp; do
+	unread $fabric "$(transport $fabric)" 2 "$(addr $fabric 1)" "$(addr $fabric 2)"
+	subtests "$fabric, unacknowledged" "$FOOTPRINT" unacked "$(transport $fabric)" \
+		"$(addr $fabric 1)" "$(addr $fabric 9)" "${SIZES[@]}"
+done
+finish
