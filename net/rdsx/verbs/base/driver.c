@@ -27,6 +27,13 @@ unsigned int rdsx_verbs_driver_max_inline(const struct ib_device *ib_dev)
 	}
 }
 
+/* Return: whether a QP that never reached RTS flushes its WRs. On RoCE, qedr's does not. */
+bool rdsx_verbs_driver_flushes_early(const struct ib_device *ib_dev, u32 port)
+{
+	return rdsx_verbs_driver_id(ib_dev) != RDMA_DRIVER_QEDR ||
+	       rdma_protocol_iwarp(ib_dev, port);
+}
+
 /* Two drivers advertise atomics that their ib_post_send() refuses. */
 bool rdsx_verbs_driver_has_atomic(const struct ib_device *ib_dev, enum rdsx_rdma_opcode opcode)
 {

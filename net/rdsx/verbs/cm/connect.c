@@ -212,7 +212,8 @@ static void rdsx_verbs_accept(struct rdsx_verbs_link *vl)
 	/* From here on, closing sends no REJ: a failed rdma_accept() sends its own. */
 	vl->phase = RDSX_PHASE_ACCEPTED;
 	rdma_lock_handler(vl->id);
-	err = rdsx_link_failed(&vl->link) ? 0 : rdma_accept(vl->id, &vl->param);
+	err = rdsx_link_failed(&vl->link) ? -ECANCELED : rdma_accept(vl->id, &vl->param);
+	vl->accepted = !err;
 	rdma_unlock_handler(vl->id);
 	rdsx_verbs_connect_check(vl, "rdma_accept", err, RDSX_REASON_DISCONNECTED);
 }

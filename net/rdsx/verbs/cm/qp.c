@@ -94,14 +94,26 @@ int rdsx_verbs_qp_create(struct rdsx_verbs_link *vl)
 	       rdsx_verbs_window_init(vl);
 }
 
+/* rdma_cm moves an active QP to RTS just before it calls our handler, under the same lock. */
+static bool rdsx_verbs_qp_was_connected(struct rdsx_verbs_link *vl)
+{
+	bool established;
+
+	rdma_lock_handler(vl->id);
+	established = test_bit(RDSX_EVENT_ESTABLISHED, &vl->events);
+	rdma_unlock_handler(vl->id);
+	return established || vl->accepted;
+}
+
 /*
- * The caller has stopped all posting. On return no WR of the SQ is outstanding. A link that
- * never ran has posted only receives, whose buffers outlast the QP. Its QP is not drained,
- * because qedr flushes nothing before RTR, and ib_drain_qp() has no time limit.
+ * The caller has stopped all posting. On return no completion is left to poll, which matters
+ * because several drivers use the QP as they poll. ib_drain_qp() has no time limit, so a QP
+ * that will flush nothing is left alone.
  */
 void rdsx_verbs_qp_drain(struct rdsx_verbs_link *vl)
 {
-	if (vl->phase == RDSX_PHASE_RUNNING)
+	if (vl->qp && (rdsx_verbs_driver_flushes_early(vl->dev->ib_dev, vl->port) ||
+		       rdsx_verbs_qp_was_connected(vl)))
 		ib_drain_qp(vl->qp);
 }
 
