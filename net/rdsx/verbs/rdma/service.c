@@ -13,7 +13,8 @@ void rdsx_verbs_rdma_service(struct rdsx_verbs_link *vl)
 	bool done;
 
 	rdsx_verbs_wr_chains_reap(vl);
-	if (!vl->tx.sq_stopped)
+	/* A drain may wait for a credit, and the other links of the device must not. */
+	if (!vl->tx.sq_stopped || !vl->chains.cursor.drained)
 		rdsx_verbs_siw_service(vl);
 
 	/*
