@@ -19,7 +19,8 @@ static DECLARE_RWSEM(rdsx_mrs_lock);
 /*
  * hns and qedr give a new MR the lowest free index and a key byte of 0, so a stale cookie would
  * open the next MR. The device therefore counts the key byte for each index, and an rkey recurs
- * only after 255 others have had its index. Indexes that share a counter only make it skip.
+ * only after its counter has served 255 others. Indexes share a counter only on a device that
+ * has thousands in use.
  */
 static u32 rdsx_verbs_mr_new_rkey(struct rdsx_device *dev, struct ib_mr *ib_mr)
 {
