@@ -4,10 +4,20 @@
 
 static struct ib_client rdsx_client;
 
+static void rdsx_verbs_device_fatal(struct rdsx_verbs_link *vl)
+{
+	rdsx_verbs_fail_event(vl, &(struct ib_event) { .event = IB_EVENT_DEVICE_FATAL });
+}
+
+/* The RDMA core calls this from a work item. */
 static void rdsx_verbs_device_event(struct ib_event_handler *handler, struct ib_event *event)
 {
+	struct rdsx_device *dev = container_of(handler, struct rdsx_device, event_handler);
+
 	if (event->event == IB_EVENT_GID_CHANGE)
 		rdsx_verbs_listen_device_changed();
+	else if (event->event == IB_EVENT_DEVICE_FATAL)
+		rdsx_verbs_device_visit_links(dev, rdsx_verbs_device_fatal);
 }
 
 static int rdsx_verbs_device_add(struct ib_device *ib_dev)

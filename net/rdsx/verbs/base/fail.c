@@ -99,7 +99,6 @@ void rdsx_verbs_fail_event(struct rdsx_verbs_link *vl, const struct ib_event *ev
 	case IB_EVENT_QP_REQ_ERR:
 	case IB_EVENT_QP_ACCESS_ERR:
 	case IB_EVENT_QP_FATAL:
-	case IB_EVENT_CQ_ERR:
 	case IB_EVENT_DEVICE_FATAL:
 		rdsx_verbs_fail_cause(vl, &cause, "asynchronous event: %s (%d)",
 				      ib_event_msg(event->event), event->event);
