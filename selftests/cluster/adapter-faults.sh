@@ -87,7 +87,7 @@ dereg_busy() {
 		socket_cases roce region.largest || return
 	done
 	adapter_set roce dereg_busy 0
-	is kernel_kib -ge $((before + 6 * 1024)) && dmesg | grep 'rxe0: ib_dereg_mr failed with -EBUSY'
+	is kernel_kib -ge $((before + 6 * 1024)) && dmesg | grep -E 'rxe0: ib_dereg_mr failed with -(EBUSY|16)'
 }
 
 fail_send() {
