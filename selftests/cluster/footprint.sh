@@ -22,6 +22,18 @@ unread() {
 # A window that grew would count as the datagrams' memory.
 fix_windows() { set_fabric roce max_recv_wr 8 && set_fabric iwarp max_recv_wr 8; }
 
+# buffers_fit FABRIC BUFFER-BYTES [SETTING VALUE]: a new link with 256 buffers takes their memory,
+# and at most 1.5 MiB more.
+buffers_fit() {
+	local before held buffers=$((256 * $2))
+
+	fresh_rdsx && set_fabric "$1" "${@:3}" max_recv_wr 256 min_recv_wr 256 max_send_wr 8 &&
+		before=$("$FOOTPRINT" kernel) && pings "$1" 1 2 || return
+	held=$(($("$FOOTPRINT" kernel) - before))
+	echo "the link holds $held bytes, and its buffers need $buffers"
+	((held >= buffers * 3 / 4 && held <= buffers + 3 * 2 ** 19))
+}
+
 with_tcp
 check "the modules load" fresh_rdsx || finish
 check "the windows are fixed" fix_windows
@@ -32,4 +44,8 @@ for fabric in roce iwarp tcp; do
 	subtests "$fabric, unacknowledged" "$FOOTPRINT" unacked "$(transport $fabric)" \
 		"$(addr $fabric 1)" "$(addr $fabric 9)" "${SIZES[@]}"
 done
+for fabric in roce iwarp; do
+	check "$fabric: a receive buffer takes 32 KiB" buffers_fit $fabric 32768
+done
+check "roce: a plain link's takes 8 KiB" buffers_fit roce 8192 negotiate 0
 finish

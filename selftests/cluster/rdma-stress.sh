@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # The RDMA modes of rdsx-stress and the examples work, and wrong data is detected.
 # cpus: 1
-# kernels: 6.12 7.3 debug
+# kernels: 6.12 7.3 debug arm64-64k
 # shellcheck source=selftests/faults.sh disable=SC2317
 . "$(dirname "$0")/../faults.sh"
 
@@ -150,7 +150,8 @@ check "atomics, on use-once regions" swaps
 check "atomics, on lasting regions" swaps --regions reuse
 check "siw is said to have no atomics" lacks_atomics
 check "a sweep of unaligned transfers" sweeps_unaligned
-check "an offset moves the region" offset_moves_region
+# With larger pages, 1 MiB is far from the limit of siw.
+[[ $RDSX_KERNEL == arm64-64k ]] || check "an offset moves the region" offset_moves_region
 check "mixed transactions of four clients, on both fabrics at once" serves_both_fabrics
 
 OWN="--spoil 2" check "a wrong last byte of a READ is detected" \

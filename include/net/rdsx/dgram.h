@@ -17,6 +17,7 @@
  * of its pages or more, whatever their size.
  */
 #define RDSX_DGRAM_INLINE	(PAGE_SIZE / 2 - sizeof(struct rdsx_dgram))
+#define RDSX_LARGE_PAGES	(PAGE_SIZE > SZ_4K)
 #define RDSX_DGRAM_BLOCK_MAX	SZ_4K
 /* A datagram's pages take at most this many times its length. */
 #define RDSX_DGRAM_OVERHEAD	4

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Detecting recvmmsg() by its system call number, since no flag tells a protocol of it. */
 #include <asm/syscall.h>
+#include <linux/sched/task_stack.h>
 #include <linux/unistd.h>
 
 #include "af.h"

@@ -67,12 +67,21 @@ struct rdsx_dgram *rdsx_dgram_from_block(struct rdsx_dgram_block *block,
 }
 EXPORT_SYMBOL_GPL(rdsx_dgram_from_block);
 
+/*
+ * A bundle sends a payload of over 4 KiB from where it lies, with its padding. Such a payload
+ * is inline only if pages are large.
+ */
+static u32 rdsx_dgram_inline_space(u32 len)
+{
+	return RDSX_LARGE_PAGES ? ALIGN(len, 4) : len;
+}
+
 /* The payload is left for the caller to fill. */
 struct rdsx_dgram *rdsx_dgram_alloc(const struct rdsx_dgram_hdr *hdr, gfp_t gfp)
 {
 	bool paged = hdr->len > RDSX_DGRAM_INLINE;
 	struct rdsx_dgram *dgram;
-	size_t size = sizeof(*dgram) + (paged ? 0 : hdr->len);
+	size_t size = sizeof(*dgram) + (paged ? 0 : rdsx_dgram_inline_space(hdr->len));
 
 	dgram = kmalloc(size, gfp);
 	if (!dgram)
@@ -327,6 +336,7 @@ int rdsx_dgram_from_user(struct rdsx_dgram *dgram, struct iov_iter *from)
 
 	if (!dgram->vecs) {
 		dgram->filled = len;
+		memset(dgram->data + len, 0, rdsx_dgram_inline_space(len) - len);
 		return copy_from_iter_full(dgram->data, len, from) ? 0 : -EFAULT;
 	}
 	while (dgram->filled < len) {

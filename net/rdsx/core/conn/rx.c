@@ -11,6 +11,25 @@
  */
 #include "conn.h"
 
+/*
+ * A pong keeps the memory of its ping, which with large pages can hold a long payload inline.
+ * Return: @ping, or an empty one in its place.
+ */
+static struct rdsx_dgram *rdsx_rx_ping_trim(struct rdsx_dgram *ping)
+{
+	struct rdsx_dgram_hdr hdr = ping->hdr;
+	struct rdsx_dgram *empty;
+
+	if (!RDSX_LARGE_PAGES || ping->vecs || hdr.len <= SZ_2K)
+		return ping;
+	hdr.len = 0;
+	empty = rdsx_dgram_alloc(&hdr, GFP_ATOMIC | __GFP_NOWARN);
+	if (!empty)
+		return ping;
+	rdsx_dgram_put(ping);
+	return empty;
+}
+
 /* Consumes @ping. */
 static void rdsx_rx_ping(struct rdsx_conn *conn, struct rdsx_dgram *ping)
 {
@@ -18,6 +37,7 @@ static void rdsx_rx_ping(struct rdsx_conn *conn, struct rdsx_dgram *ping)
 	u16 port = ping->hdr.sport;
 
 	rdsx_count(rn, RECV_PING);
+	ping = rdsx_rx_ping_trim(ping);
 	/*
 	 * A ping from the reserved port comes from the peer's transport, which may be
 	 * waiting for the pong. It is answered even if ping_enable is 0.

@@ -160,8 +160,10 @@ struct rdsx_sender {
 	struct bvec_iter	iter;
 };
 
+/* Buffers that are smaller than a page share one, and each holds a reference to it. */
 struct rdsx_buffer {
 	struct page	*page;
+	void		*data;
 	u64		dma;
 	u32		size;
 	u32		received;
@@ -186,6 +188,7 @@ struct rdsx_receiver {
 	bool			header_done;
 	u32			offset;		/* of the next bundle entry */
 	struct rdsx_buffer	spare;		/* replaces the buffer after a page flip */
+	struct page_frag	spare_frag;	/* what is left of the page of @spare */
 
 	/* The datagram or congestion map that is partly received. */
 	struct rdsx_dgram	*dgram;
@@ -197,7 +200,7 @@ struct rdsx_receiver {
 	u32			target;		/* the size that the window moves towards */
 	u32			data_frames;	/* received since the last review */
 	unsigned long		review_at;
-	long			charged;	/* pages charged to rdsx_recv_budget */
+	long			charged;	/* bytes charged to rdsx_recv_budget */
 };
 
 /* The progress of the WR chains of the datagram that waits for its RDMA (tx.rdma_pending). */

@@ -13,6 +13,17 @@ static bool rdsx_verbs_bundle_copies(const struct rdsx_dgram *dgram)
 	return dgram->hdr.len <= RDSX_BUNDLE_COPY_MAX;
 }
 
+/* Only with large pages is a payload inline and yet too long to copy. */
+static bool rdsx_verbs_bundle_is_inline(const struct rdsx_dgram *dgram)
+{
+	return RDSX_LARGE_PAGES && !dgram->vecs;
+}
+
+static bool rdsx_verbs_bundle_attaches(const struct rdsx_dgram *dgram)
+{
+	return dgram->nr_vecs == 1 || rdsx_verbs_bundle_is_inline(dgram);
+}
+
 /* Return: whether @dgram could share a frame with another datagram of its size. */
 bool rdsx_verbs_can_bundle(const struct rdsx_verbs_link *vl, const struct rdsx_dgram *dgram)
 {
@@ -21,7 +32,8 @@ bool rdsx_verbs_can_bundle(const struct rdsx_verbs_link *vl, const struct rdsx_d
 		return false;
 	if (rdsx_verbs_bundle_copies(dgram))
 		return true;
-	return dgram->nr_vecs == 1 && 2 * rdsx_bundle_space(dgram->hdr.len) <= vl->tx.max_payload;
+	return rdsx_verbs_bundle_attaches(dgram) &&
+	       2 * rdsx_bundle_space(dgram->hdr.len) <= vl->tx.max_payload;
 }
 
 /*
@@ -34,7 +46,8 @@ static struct rdsx_dgram *rdsx_verbs_bundle_peek(struct rdsx_verbs_link *vl, boo
 	struct rdsx_dgram *dgram = rdsx_tx_peek(&vl->link);
 
 	if (!dgram || unlikely(dgram->has_ctx || dgram->tx.slot) ||
-	    rdsx_verbs_bundle_copies(dgram) != copy || (!copy && dgram->nr_vecs != 1) ||
+	    rdsx_verbs_bundle_copies(dgram) != copy ||
+	    (!copy && !rdsx_verbs_bundle_attaches(dgram)) ||
 	    rdsx_bundle_space(dgram->hdr.len) > room)
 		return NULL;
 	return dgram;
@@ -83,7 +96,11 @@ static bool rdsx_verbs_bundle_attach(struct rdsx_verbs_link *vl, struct rdsx_slo
 	rdsx_verbs_bundle_entry(entry, &dgram->hdr, first);
 	rdsx_verbs_slot_extend(slot, entry, sizeof(*entry));
 	rdsx_verbs_slot_hold(slot, dgram);
-	/* The page of an outgoing datagram already holds the padding. */
+	/* An outgoing datagram already holds the padding. */
+	if (rdsx_verbs_bundle_is_inline(dgram))
+		return rdsx_verbs_slot_attach(vl, slot, virt_to_page(dgram->data),
+					      offset_in_page(dgram->data),
+					      ALIGN(dgram->hdr.len, 4));
 	return rdsx_verbs_slot_attach(vl, slot, dgram->vecs->bv_page, dgram->vecs->bv_offset,
 				      ALIGN(dgram->hdr.len, 4));
 }

@@ -215,8 +215,7 @@ static int rdsx_verbs_recv_frame(struct rdsx_verbs_link *vl, const struct rdsx_b
 	struct rdsx_frame frame;
 	int err;
 
-	err = rdsx_frame_parse(&frame, page_address(buffer->page), buffer->received,
-			       vl->link.rdsx_peer);
+	err = rdsx_frame_parse(&frame, buffer->data, buffer->received, vl->link.rdsx_peer);
 	if (unlikely(err))
 		return rdsx_verbs_recv_fail(vl, rdsx_frame_reason(err));
 	if (!vl->rx.header_done && rdsx_verbs_recv_header(vl, &frame))
@@ -322,7 +321,7 @@ int rdsx_verbs_recv_hello(struct rdsx_verbs_link *vl, struct rdsx_caps *caps)
 	if (!arrived)
 		return -EAGAIN;
 
-	if (rdsx_frame_parse(&frame, page_address(buffer->page), buffer->received, true) ||
+	if (rdsx_frame_parse(&frame, buffer->data, buffer->received, true) ||
 	    frame.kind != RDSX_FRAME_CONTROL || frame.control != RDSX_CONTROL_HELLO)
 		return -EPROTO;
 	return rdsx_verbs_caps_parse(caps, frame.payload, frame.size);

@@ -15,23 +15,56 @@
 
 #define RDSX_REVIEW_INTERVAL	HZ
 
-/* The pages of all links' buffers beyond their minimum windows; see rdsx_recv_budget. */
-static atomic_long_t rdsx_recv_pages;
+/* The memory of all links' buffers beyond their minimum windows; see rdsx_recv_budget. */
+static atomic_long_t rdsx_recv_bytes;
 
-static bool rdsx_verbs_buffer_alloc(struct rdsx_verbs_link *vl, struct rdsx_buffer *buffer,
-				    gfp_t gfp)
+static unsigned long rdsx_recv_pages(void)
 {
+	return atomic_long_read(&rdsx_recv_bytes) >> PAGE_SHIFT;
+}
+
+/* A power of two also keeps the buffers of one page on separate cache lines, as DMA needs. */
+static long rdsx_verbs_buffer_truesize(const struct rdsx_receiver *rx)
+{
+	return roundup_pow_of_two(rx->buffer_size);
+}
+
+/* Leaves in @frag what the buffer does not use of its page, for the next call. */
+static bool rdsx_verbs_buffer_alloc(struct rdsx_verbs_link *vl, struct rdsx_buffer *buffer,
+				    struct page_frag *frag, gfp_t gfp)
+{
+	u32 offset = 0;
+
 	buffer->size = vl->rx.buffer_size;
-	buffer->page = alloc_pages(gfp | __GFP_COMP | __GFP_NOWARN, get_order(buffer->size));
-	if (!buffer->page)
-		return false;
-	buffer->dma = ib_dma_map_page(vl->dev->ib_dev, buffer->page, 0, buffer->size,
+	if (RDSX_LARGE_PAGES && frag->page) {
+		buffer->page = frag->page;
+		offset = frag->offset;
+		frag->page = NULL;
+	} else {
+		buffer->page = alloc_pages(gfp | __GFP_COMP | __GFP_NOWARN,
+					   get_order(buffer->size));
+		if (!buffer->page)
+			return false;
+	}
+	if (RDSX_LARGE_PAGES && offset + roundup_pow_of_two(buffer->size) < PAGE_SIZE) {
+		get_page(buffer->page);
+		frag->page = buffer->page;
+		frag->offset = offset + roundup_pow_of_two(buffer->size);
+	}
+	buffer->data = page_address(buffer->page) + offset;
+	buffer->dma = ib_dma_map_page(vl->dev->ib_dev, buffer->page, offset, buffer->size,
 				      DMA_FROM_DEVICE);
 	if (!ib_dma_mapping_error(vl->dev->ib_dev, buffer->dma))
 		return true;
 	put_page(buffer->page);
 	buffer->page = NULL;
 	return false;
+}
+
+static void rdsx_verbs_frag_put(struct page_frag *frag)
+{
+	if (frag->page)
+		put_page(frag->page);
 }
 
 static void rdsx_verbs_buffer_free(struct rdsx_verbs_link *vl, const struct rdsx_buffer *buffer)
@@ -67,15 +100,10 @@ static void rdsx_verbs_window_changed(struct rdsx_verbs_link *vl, unsigned int p
 	rdsx_verbs_trace_credit(vl, post, posted);
 }
 
-static void rdsx_verbs_window_charge(struct rdsx_receiver *rx, long pages)
+static void rdsx_verbs_window_charge(struct rdsx_receiver *rx, long bytes)
 {
-	rx->charged += pages;
-	atomic_long_add(pages, &rdsx_recv_pages);
-}
-
-static long rdsx_verbs_buffer_pages(const struct rdsx_receiver *rx)
-{
-	return 1L << get_order(rx->buffer_size);
+	rx->charged += bytes;
+	atomic_long_add(bytes, &rdsx_recv_bytes);
 }
 
 /* The oldest frame has been handled: reposts its buffer, or lets the window shrink. */
@@ -92,7 +120,7 @@ void rdsx_verbs_window_advance(struct rdsx_verbs_link *vl)
 	rx->handled++;
 	if (unlikely(rdsx_verbs_window(rx) >= rx->target)) {
 		rdsx_verbs_buffer_free(vl, &buffer);
-		rdsx_verbs_window_charge(rx, -rdsx_verbs_buffer_pages(rx));
+		rdsx_verbs_window_charge(rx, -rdsx_verbs_buffer_truesize(rx));
 		rdsx_verbs_count(vl, RX_WINDOW_SHRUNK);
 		rdsx_verbs_window_changed(vl, 0);
 		return;
@@ -115,11 +143,13 @@ bool rdsx_verbs_window_page_flip(struct rdsx_verbs_link *vl, struct rdsx_dgram *
 	const struct rdsx_buffer *buffer = rdsx_verbs_oldest_buffer(rx);
 	struct page *page = buffer->page;
 
-	if (buffer->received < page_size(page) / 2 || len < page_size(page) / RDSX_DGRAM_OVERHEAD ||
+	if (len < page_size(page) / RDSX_DGRAM_OVERHEAD ||
+	    buffer->received < roundup_pow_of_two(buffer->size) / 2 ||
 	    !rdsx_dgram_may_keep(dgram, page, len))
 		return false;
 	if (!rx->spare.page &&
-	    !rdsx_verbs_buffer_alloc(vl, &rx->spare, GFP_ATOMIC | __GFP_NOMEMALLOC))
+	    !rdsx_verbs_buffer_alloc(vl, &rx->spare, &rx->spare_frag,
+				     GFP_ATOMIC | __GFP_NOMEMALLOC))
 		return false;
 	return !rdsx_dgram_add_page(dgram, page, data - page_address(page), len);
 }
@@ -134,7 +164,7 @@ void rdsx_verbs_window_starved(struct rdsx_verbs_link *vl)
 	if (window < rx->target || rx->target == rx->max_window || vl->link.refusing ||
 	    !rdsx_verbs_has_feature(vl, RDSX_FEATURE_ELASTIC))
 		return;
-	if (atomic_long_read(&rdsx_recv_pages) >= READ_ONCE(rdsx_recv_budget)) {
+	if (rdsx_recv_pages() >= READ_ONCE(rdsx_recv_budget)) {
 		rdsx_verbs_count(vl, RX_ALLOC_LIMIT);
 		return;
 	}
@@ -149,7 +179,7 @@ void rdsx_verbs_window_starved(struct rdsx_verbs_link *vl)
 /* Return: whether the host is short of memory, or more pages are in use than the budget allows. */
 static bool rdsx_verbs_memory_short(void)
 {
-	return atomic_long_read(&rdsx_recv_pages) > READ_ONCE(rdsx_recv_budget) ||
+	return rdsx_recv_pages() > READ_ONCE(rdsx_recv_budget) ||
 	       si_mem_available() < totalram_pages() / 32;
 }
 
@@ -161,28 +191,30 @@ static void rdsx_verbs_window_grow(struct rdsx_verbs_link *vl)
 	__must_hold(&vl->rx.lock)
 {
 	struct rdsx_receiver *rx = &vl->rx;
-	long pages = rdsx_verbs_buffer_pages(rx);
+	long bytes = rdsx_verbs_buffer_truesize(rx);
+	struct page_frag frag = {};
 
 	while (rdsx_verbs_window(rx) < rx->target && !rdsx_link_failed(&vl->link)) {
 		struct rdsx_buffer buffer;
 		bool got;
 
-		rdsx_verbs_window_charge(rx, pages);
+		rdsx_verbs_window_charge(rx, bytes);
 		spin_unlock_bh(&rx->lock);
 		got = !rdsx_verbs_memory_short() &&
-		      rdsx_verbs_buffer_alloc(vl, &buffer, GFP_KERNEL | __GFP_NORETRY);
+		      rdsx_verbs_buffer_alloc(vl, &buffer, &frag, GFP_KERNEL | __GFP_NORETRY);
 		spin_lock_bh(&rx->lock);
 
 		if (!got) {
-			rdsx_verbs_window_charge(rx, -pages);
+			rdsx_verbs_window_charge(rx, -bytes);
 			rdsx_verbs_count(vl, RX_ALLOC_LIMIT);
 			rx->target = rdsx_verbs_window(rx);
-			return;
+			break;
 		}
 		rdsx_verbs_buffer_post(vl, &buffer);
 		rdsx_verbs_window_changed(vl, 1);
 		rdsx_verbs_count(vl, RX_WINDOW_GROWN);
 	}
+	rdsx_verbs_frag_put(&frag);
 }
 
 /* If an interval had fewer data frames than half the window, the window shrinks to their count. */
@@ -221,6 +253,7 @@ int rdsx_verbs_window_init(struct rdsx_verbs_link *vl)
 	struct rdsx_receiver *rx = &vl->rx;
 	u32 count = roundup_pow_of_two(rx->max_window);
 	bool plain = vl->link.passive ? !vl->link.rdsx_peer : !vl->settings.negotiate;
+	struct page_frag frag = {};
 
 	rx->buffer_size = plain ? RDSX_PLAIN_FRAME : vl->settings.frame_size;
 	rx->target = rx->min_window;
@@ -232,12 +265,15 @@ int rdsx_verbs_window_init(struct rdsx_verbs_link *vl)
 	while (rx->posted < rx->min_window) {
 		struct rdsx_buffer buffer;
 
-		if (!rdsx_verbs_buffer_alloc(vl, &buffer, GFP_KERNEL))
-			return -ENOMEM;
+		if (!rdsx_verbs_buffer_alloc(vl, &buffer, &frag, GFP_KERNEL))
+			break;
 		spin_lock_bh(&rx->lock);
 		rdsx_verbs_buffer_post(vl, &buffer);
 		spin_unlock_bh(&rx->lock);
 	}
+	rdsx_verbs_frag_put(&frag);
+	if (rx->posted < rx->min_window)
+		return -ENOMEM;
 	return rdsx_link_failed(&vl->link) ? -EIO : 0;
 }
 
@@ -249,6 +285,7 @@ void rdsx_verbs_window_exit(struct rdsx_verbs_link *vl)
 		rdsx_verbs_buffer_free(vl, rdsx_verbs_oldest_buffer(rx));
 	if (rx->spare.page)
 		rdsx_verbs_buffer_free(vl, &rx->spare);
+	rdsx_verbs_frag_put(&rx->spare_frag);
 	kvfree(rx->ring);
 	rdsx_verbs_window_charge(rx, -rx->charged);
 	if (rx->dgram)
