@@ -79,6 +79,7 @@ provoke() {
 			ip address delete "192.0.2.$serial/24" dev roce0
 		;;
 	rdsx_tcp_send_zerocopy) socket_cases tcp zerocopy.completes ;;
+	rdsx_link_report) on 2 rdsx-drive reset "$(addr roce 2)" && pings roce 2 1 ;;
 	rdsx_tcp_*)
 		rdsx-drive reset "$(addr tcp 1)" && on 2 rdsx-drive reset "$(addr tcp 2)" && pings tcp 2 1
 		;;

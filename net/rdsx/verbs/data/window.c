@@ -81,14 +81,18 @@ static void rdsx_verbs_buffer_post(struct rdsx_verbs_link *vl, const struct rdsx
 		.addr = buffer->dma, .length = buffer->size, .lkey = vl->dev->pd->local_dma_lkey,
 	};
 	struct ib_recv_wr wr = { .wr_cqe = &rx->cqe, .sg_list = &sge, .num_sge = 1 };
+	int err;
 
 	lockdep_assert_held(&rx->lock);
 	rx->ring[rx->posted++ & rx->mask] = *buffer;
 	/* The size of the CQ relies on this bound. */
-	if (WARN_ON_ONCE(rdsx_verbs_window(rx) > rx->max_window))
+	if (WARN_ON_ONCE(rdsx_verbs_window(rx) > rx->max_window)) {
 		rdsx_verbs_fail(vl, RDSX_REASON_INTERNAL);
-	else if (unlikely(ib_post_recv(vl->qp, &wr, NULL)))
-		rdsx_verbs_fail(vl, RDSX_REASON_IO_ERROR);
+		return;
+	}
+	err = ib_post_recv(vl->qp, &wr, NULL);
+	if (unlikely(err))
+		rdsx_verbs_fail_call(vl, RDSX_REASON_IO_ERROR, "ib_post_recv", err);
 }
 
 /* The caller must post a buffer before it is counted here as a credit (C8). */
