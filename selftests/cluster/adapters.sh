@@ -70,13 +70,13 @@ working() { [[ $(tail -n 1 /run/job.borrow) == ready ]]; }
 
 # A reset can fall between two transfers, so it has several tries.
 transfers_through_resets() {
-	local options=(-s 256K -W "$PATIENCE") try status=0
+	local options=(-s 256K -W "$PATIENCE") status=0
 
 	rm -f /run/gate
 	start_ready lend on 2 rdsx-drive lend "${options[@]}" "$(addr "$1" 2)" &&
 		start_ready borrow rdsx-drive borrow "${options[@]}" -g /run/gate \
 			"$(addr "$1" 1)" "$(addr "$1" 2)" || return
-	for try in {1..10}; do
+	for _ in {1..10}; do
 		rdsx-drive reset "$(addr "$1" 1)" && wait_for 3 is dropped -gt 0 && break
 	done
 	is dropped -gt 0 && wait_for "$PATIENCE" working || status=$?

@@ -226,7 +226,7 @@ static bool rdsx_verbs_rw_post_next(struct rdsx_verbs_link *vl, struct rdsx_dgra
 		dgram->tx.ctx->started = true;
 		rdsx_verbs_fail_call(vl, RDSX_REASON_IO_ERROR,
 				     rdsx_opcode_is_atomic(op->opcode) ? "atomic" :
-				     op->opcode == RDSX_RDMA_READ ? "RDMA READ" : "RDMA WRITE", err);
+				     op->opcode == RDSX_RDMA_READ ? "READ" : "WRITE", err);
 	}
 	return false;
 }
