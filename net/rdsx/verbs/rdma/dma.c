@@ -30,6 +30,12 @@ void rdsx_verbs_dma_sync(struct ib_device *ib_dev, const struct rdsx_pinned *mem
 	if (ib_uses_virt_dma(ib_dev))
 		return;
 	for_each_sg(memory->sg, sg, memory->count, i) {
+		/*
+		 * MRs that share a page which needs no sync share its DMA address too.
+		 * DMA_API_DEBUG cannot tell those mappings apart, and warns of a partial sync.
+		 */
+		if (!dma_need_sync(dma, rdsx_verbs_dma_page(sg)))
+			continue;
 		if (for_cpu)
 			dma_sync_single_range_for_cpu(dma, rdsx_verbs_dma_page(sg), sg->offset,
 						      sg->length, direction);
