@@ -5,9 +5,12 @@
  * No later WR may take effect, but moving a QP to the error state can sleep. So the driver
  * gets none of them until a work item has done that, and then gets stand-ins to flush.
  */
+#include <linux/delay.h>
+
 #include "strict.h"
 
 #define STRICT_VENDOR_ERR	0x51
+#define STRICT_LATE_FLUSH_MS	100
 
 void strict_hold(struct strict_qp *qp, u64 first)
 {
@@ -55,6 +58,16 @@ void strict_fault_complete(struct strict_qp *qp, const struct strict_wqe *wqe, s
 		schedule_work(&qp->fail_work);
 }
 
+bool strict_fault_refuse_rts(struct strict_qp *qp)
+{
+	guard(spinlock_irqsave)(&qp->lock);
+	if (!qp->is_rc || !strict_fault_due(qp->fabric, STRICT_FAULT_REFUSE_RTS))
+		return false;
+	strict_count(qp->fabric, STRICT_FAILED_QPS);
+	qp->refused_rts = true;
+	return true;
+}
+
 void strict_fail_work(struct work_struct *work)
 {
 	struct strict_qp *qp = container_of(work, struct strict_qp, fail_work);
@@ -63,6 +76,9 @@ void strict_fail_work(struct work_struct *work)
 	const struct ib_send_wr *bad_wr;
 	u64 n;
 
+	/* Firmware flushes in its own time, and the software drivers at once. */
+	if (READ_ONCE(qp->refused_rts))
+		msleep(STRICT_LATE_FLUSH_MS);
 	WARN_ON(qp->fabric->stock->modify_qp(qp->ib_qp, &attr, IB_QP_STATE, NULL));
 
 	guard(spinlock_irqsave)(&qp->lock);

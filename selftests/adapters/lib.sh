@@ -75,7 +75,7 @@ adapter_count() {
 	file=$(adapter_file "$1" counters "${2-}") && echo "$(<"$file")"
 }
 
-# adapter_set FABRIC dereg_busy|stall_reg_mr|lose_reg_mr|fail_send COUNT: on any profile.
+# adapter_set FABRIC dereg_busy|stall_reg_mr|lose_reg_mr|fail_send|refuse_rts COUNT: on any profile.
 adapter_set() {
 	local file
 

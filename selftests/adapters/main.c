@@ -37,6 +37,7 @@ static const char * const strict_counter_names[STRICT_NR_COUNTERS] = {
 	[STRICT_BAD_IOVAS]		= "bad_iovas",
 	[STRICT_REG_WITHOUT_MAP]	= "reg_without_map",
 	[STRICT_ACCEPTOR_FIRST]		= "acceptor_first",
+	[STRICT_UNDRAINED_QPS]		= "undrained_qps",
 };
 
 static const char * const strict_fault_names[STRICT_NR_FAULTS] = {
@@ -44,6 +45,7 @@ static const char * const strict_fault_names[STRICT_NR_FAULTS] = {
 	[STRICT_FAULT_STALL_REG_MR]	= "stall_reg_mr",
 	[STRICT_FAULT_LOSE_REG_MR]	= "lose_reg_mr",
 	[STRICT_FAULT_FAIL_SEND]	= "fail_send",
+	[STRICT_FAULT_REFUSE_RTS]	= "refuse_rts",
 };
 
 static struct strict_fabric strict_roce = { .name = "roce", .profiles = strict_roce_profiles };

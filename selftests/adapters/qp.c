@@ -65,6 +65,9 @@ static int strict_wq_init(struct strict_wq *wq, u32 size, struct ib_cq *cq)
 static void strict_qp_reset(struct strict_qp *qp)
 {
 	scoped_guard(spinlock_irqsave, &qp->lock) {
+		/* qedr_poll_cq() takes a pointer to the QP from each completion. */
+		if (qp->refused_rts && qp->rq.head != qp->rq.tail)
+			strict_violation(qp->fabric, STRICT_UNDRAINED_QPS);
 		strict_wq_release(&qp->sq, qp->sq.head);
 		strict_wq_release(&qp->rq, qp->rq.head);
 		qp->reached_rtr = false;
@@ -153,6 +156,10 @@ static bool strict_qp_enter(struct strict_qp *qp, enum ib_qp_state state)
 	if (state != IB_QPS_ERR)
 		return true;
 	qp->in_error = true;
+	if (qp->refused_rts) {
+		schedule_work(&qp->fail_work);
+		return false;
+	}
 	if (qp->reached_rtr || !qp->is_rc || !strict_has(qp->fabric, STRICT_NO_EARLY_FLUSH))
 		return true;
 	/*
@@ -178,6 +185,8 @@ int strict_modify_qp(struct ib_qp *ib_qp, struct ib_qp_attr *attr, int mask,
 	if (qp && mask & IB_QP_STATE) {
 		if (attr->qp_state == IB_QPS_RESET)
 			strict_qp_reset(qp);
+		else if (attr->qp_state == IB_QPS_RTS && strict_fault_refuse_rts(qp))
+			return -EINVAL;
 		else if (!strict_qp_enter(qp, attr->qp_state))
 			return 0;
 	}

@@ -84,6 +84,7 @@ enum strict_counter {
 	STRICT_BAD_IOVAS,
 	STRICT_REG_WITHOUT_MAP,
 	STRICT_ACCEPTOR_FIRST,
+	STRICT_UNDRAINED_QPS,
 	STRICT_NR_COUNTERS
 };
 
@@ -92,6 +93,7 @@ enum strict_fault {
 	STRICT_FAULT_STALL_REG_MR,
 	STRICT_FAULT_LOSE_REG_MR,
 	STRICT_FAULT_FAIL_SEND,
+	STRICT_FAULT_REFUSE_RTS,
 	STRICT_NR_FAULTS
 };
 
@@ -140,6 +142,7 @@ struct strict_qp {
 	struct strict_wq	sq;
 	struct strict_wq	rq;
 	bool			reached_rtr;
+	bool			refused_rts;	/* it then flushes late */
 	bool			in_error;
 	bool			flushing;	/* a completion with an error was polled */
 	bool			must_receive;	/* an iWARP acceptor that has not yet */
@@ -223,6 +226,7 @@ int strict_post_recv(struct ib_qp *ib_qp, const struct ib_recv_wr *wr,
 void strict_hold(struct strict_qp *qp, u64 first);
 enum ib_wc_status strict_fault_inject(struct strict_qp *qp, struct ib_send_wr *wr);
 void strict_fault_complete(struct strict_qp *qp, const struct strict_wqe *wqe, struct ib_wc *wc);
+bool strict_fault_refuse_rts(struct strict_qp *qp);
 void strict_fail_work(struct work_struct *work);
 
 /* mr.c */

@@ -104,6 +104,15 @@ no_early_flush() {
 		fails rdsx-ping -q -c 1 -W 1 "$(addr roce 2)" && on 2 load_rdsx && pings roce 1 2
 }
 
+# half_connected FROM TO: node 1's QP fails between RTR and RTS.
+half_connected() {
+	on 2 eval 'unload_rdsx && load_rdsx' && device roce qedr no_early_flush &&
+		adapter_set roce refuse_rts 1 && pings roce "$1" "$2" && unload_rdsx &&
+		is adapter_count roce failed_qps -eq 1 && is adapter_count roce undrained_qps -eq 0
+}
+
+late_flush() { half_connected 1 2 && half_connected 2 1; }
+
 # fault FUNCTION DESCRIPTION
 fault() { [[ " ${RDSX_QUIRKS:-$1} " != *" $1 "* ]] || check "$2" "$1"; }
 
@@ -124,5 +133,6 @@ fault cqe_short "hns: a link comes up when its CQ needs a power of two"
 fault swaps_pages "cxgb4: a registration survives a reset"
 fault no_local_inv "hns: so does one there, whether or not it had taken effect"
 fault no_early_flush "qedr: a refused connect is tried again"
+fault late_flush "qedr: a QP that fails after RTR is drained, at either end"
 unload_rdsx && stock_adapters
 finish

@@ -15,7 +15,7 @@
 . "$RDSX_TOP/selftests/adapters/lib.sh"
 
 RULES=(sq_overruns rq_overruns cq_overruns too_many_sges inline_too_long bad_addresses bad_opcodes
-	bad_page_sizes bad_iovas reg_without_map acceptor_first)
+	bad_page_sizes bad_iovas reg_without_map acceptor_first undrained_qps)
 RUN=/sys/module/rdsx_strict_test/parameters/run
 declare -A counts
 

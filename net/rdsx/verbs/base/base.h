@@ -181,6 +181,7 @@ struct rdsx_receiver {
 	u32			posted;
 	u32			completed;
 	u32			handled;
+	u32			flushed;	/* completed with an error */
 	bool			open;		/* frames may be handled */
 	bool			received_any;
 
@@ -254,7 +255,7 @@ struct rdsx_verbs_link {
 	struct ib_cq			*cq ____cacheline_aligned_in_smp;
 	struct rdma_cm_id		*id;
 	enum rdsx_phase			phase;
-	bool				accepted;	/* rdma_accept() has succeeded */
+	enum ib_qp_state		reached;	/* see rdsx_verbs_qp_drain() */
 	unsigned long			events;		/* RDSX_EVENT_* bits, atomic */
 	unsigned long			deadline;	/* of the handshake */
 	struct rdsx_wr_chains		chains;

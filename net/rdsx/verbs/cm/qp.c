@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Sizing, creating and destroying a link's QP and CQ. */
+#include <linux/iopoll.h>
+
 #include "cm.h"
 
 /* ib_drain_qp() posts one WR to the SQ and one to the RQ, however full they are. */
@@ -94,27 +96,41 @@ int rdsx_verbs_qp_create(struct rdsx_verbs_link *vl)
 	       rdsx_verbs_window_init(vl);
 }
 
-/* rdma_cm moves an active QP to RTS just before it calls our handler, under the same lock. */
-static bool rdsx_verbs_qp_was_connected(struct rdsx_verbs_link *vl)
+static bool rdsx_verbs_rq_empty(struct rdsx_receiver *rx)
 {
-	bool established;
+	bool empty;
 
-	rdma_lock_handler(vl->id);
-	established = test_bit(RDSX_EVENT_ESTABLISHED, &vl->events);
-	rdma_unlock_handler(vl->id);
-	return established || vl->accepted;
+	spin_lock_bh(&rx->lock);
+	empty = rx->completed + rx->flushed == rx->posted;
+	spin_unlock_bh(&rx->lock);
+	return empty;
 }
 
 /*
  * The caller has stopped all posting. On return no completion is left to poll, which matters
- * because several drivers use the QP as they poll. ib_drain_qp() has no time limit, so a QP
- * that will flush nothing is left alone.
+ * because several drivers use the QP as they poll. ib_drain_qp() has no time limit, so it is
+ * only for a QP that is sure to flush both its queues.
+ *
+ * vl->reached is the furthest state that rdma_cm may have given the QP, and the CM ID's
+ * handler lock protects it. RTR stands for a handshake that failed at an unknown step. Its
+ * SQ is empty, and its RQ flushes only if the QP did get that far.
  */
 void rdsx_verbs_qp_drain(struct rdsx_verbs_link *vl)
 {
-	if (vl->qp && (rdsx_verbs_driver_flushes_early(vl->dev->ib_dev, vl->port) ||
-		       rdsx_verbs_qp_was_connected(vl)))
+	enum ib_qp_state reached;
+	bool empty;
+
+	if (!vl->qp)
+		return;
+	rdma_lock_handler(vl->id);
+	reached = vl->reached;
+	rdma_unlock_handler(vl->id);
+
+	if (reached == IB_QPS_RTS || rdsx_verbs_driver_flushes_early(vl->dev->ib_dev, vl->port))
 		ib_drain_qp(vl->qp);
+	else if (reached == IB_QPS_RTR)
+		read_poll_timeout(rdsx_verbs_rq_empty, empty, empty, USEC_PER_MSEC, USEC_PER_SEC,
+				  false, &vl->rx);
 }
 
 /*
