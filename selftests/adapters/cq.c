@@ -21,6 +21,7 @@ int strict_create_cq(struct ib_cq *ib_cq, const struct ib_cq_init_attr *attr,
 	cq = kzalloc(sizeof(*cq), GFP_KERNEL);
 	if (!cq)
 		return -ENOMEM;
+	get_completed_synchronize_rcu_full(&cq->armed);
 	err = xa_insert(&strict_cqs, strict_index(ib_cq), cq, GFP_KERNEL) ?:
 	      fabric->stock->create_cq(ib_cq, attr, NULL);
 	if (err) {
@@ -43,11 +44,43 @@ int strict_create_cq(struct ib_cq *ib_cq, const struct ib_cq_init_attr *attr,
 
 int strict_destroy_cq(struct ib_cq *ib_cq, struct ib_udata *udata)
 {
-	int err = strict_fabric(ib_cq->device)->stock->destroy_cq(ib_cq, udata);
+	struct strict_fabric *fabric = strict_fabric(ib_cq->device);
+	struct strict_cq *cq = strict_cq(ib_cq);
+	int err;
 
+	/*
+	 * ib_free_cq() does not wait for the end of ib_poll_handler(), which arms the CQ. With one
+	 * CPU, this test tells exactly whether the user has waited for a grace period instead.
+	 */
+	if (cq && num_online_cpus() == 1 && !poll_state_synchronize_rcu_full(&cq->armed))
+		strict_violation(fabric, STRICT_EARLY_CQ_FREES);
+	err = fabric->stock->destroy_cq(ib_cq, udata);
 	if (!err)
 		kfree(xa_erase(&strict_cqs, strict_index(ib_cq)));
 	return err;
+}
+
+int strict_req_notify_cq(struct ib_cq *ib_cq, enum ib_cq_notify_flags flags)
+{
+	struct strict_cq *cq = strict_cq(ib_cq);
+
+	if (cq && ib_cq->poll_ctx == IB_POLL_SOFTIRQ && in_softirq())
+		get_state_synchronize_rcu_full(&cq->armed);
+	return strict_fabric(ib_cq->device)->stock->req_notify_cq(ib_cq, flags);
+}
+
+/*
+ * A QP goes with WRs outstanding. c4iw_destroy_qp() then raises a completion event, and
+ * c4iw_poll_cq_one() and qedr_poll_cq() use the QP of each completion without a reference.
+ */
+void strict_cq_lose_qp(struct ib_cq *ib_cq)
+{
+	WRITE_ONCE(strict_cq(ib_cq)->stale, true);
+	if (ib_cq->poll_ctx != IB_POLL_SOFTIRQ)
+		return;
+	local_bh_disable();
+	ib_cq->comp_handler(ib_cq, ib_cq->cq_context);
+	local_bh_enable();
 }
 
 /*
@@ -96,8 +129,11 @@ static void strict_complete(struct strict_qp *qp, struct ib_wc *wc)
 int strict_poll_cq(struct ib_cq *ib_cq, int num_entries, struct ib_wc *wc)
 {
 	int i, polled = strict_fabric(ib_cq->device)->stock->poll_cq(ib_cq, num_entries, wc);
+	struct strict_cq *cq = strict_cq(ib_cq);
 	struct strict_qp *qp;
 
+	if (cq && READ_ONCE(cq->stale))
+		strict_violation(strict_fabric(ib_cq->device), STRICT_STALE_POLLS);
 	/* A completion can outlast its QP. */
 	guard(rcu)();
 	for (i = 0; i < polled; i++) {

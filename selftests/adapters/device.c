@@ -29,7 +29,7 @@ static int strict_query_device(struct ib_device *dev, struct ib_device_attr *att
 		attr->device_cap_flags &= ~IB_DEVICE_MEM_MGT_EXTENSIONS;
 	/* irdma_sc_mr_fast_register() takes any size that irdma lacks for 4 KiB. */
 	if (strict_has(fabric, STRICT_SMALL_PAGES))
-		attr->page_size_cap &= profile->page_size_cap;
+		attr->page_size_cap = profile->page_size_cap;
 	if (!profile->atomics)
 		attr->atomic_cap = IB_ATOMIC_NONE;
 	/* bnxt_re_query_device() claims masked atomics, and mlx5_ib_query_device() does not. */
@@ -55,6 +55,7 @@ static const struct ib_device_ops strict_ops = {
 	.post_send	= strict_post_send,
 	.query_device	= strict_query_device,
 	.query_qp	= strict_query_qp,
+	.req_notify_cq	= strict_req_notify_cq,
 };
 
 /* The first call to set an operation wins, so the driver's fill in only the rest. */

@@ -5,12 +5,9 @@
  * No later WR may take effect, but moving a QP to the error state can sleep. So the driver
  * gets none of them until a work item has done that, and then gets stand-ins to flush.
  */
-#include <linux/delay.h>
-
 #include "strict.h"
 
 #define STRICT_VENDOR_ERR	0x51
-#define STRICT_LATE_FLUSH_MS	100
 
 void strict_hold(struct strict_qp *qp, u64 first)
 {
@@ -30,6 +27,11 @@ enum ib_wc_status strict_fault_inject(struct strict_qp *qp, struct ib_send_wr *w
 
 	if (qp->holding || qp->in_error || !qp->is_rc)
 		return IB_WC_SUCCESS;
+	if (strict_fault_due(fabric, STRICT_FAULT_DEVICE_FATAL))
+		ib_dispatch_event(&(struct ib_event) {
+			.device = qp->ib_qp->device,
+			.event = IB_EVENT_DEVICE_FATAL,
+		});
 	if (wr->opcode == IB_WR_SEND && (qp->signal_all || wr->send_flags & IB_SEND_SIGNALED) &&
 	    strict_fault_due(fabric, STRICT_FAULT_FAIL_SEND))
 		return IB_WC_LOC_PROT_ERR;
@@ -58,13 +60,19 @@ void strict_fault_complete(struct strict_qp *qp, const struct strict_wqe *wqe, s
 		schedule_work(&qp->fail_work);
 }
 
-bool strict_fault_refuse_rts(struct strict_qp *qp)
+/* c4iw_modify_qp() refuses the error state while the QP terminates. */
+bool strict_fault_refuse_state(struct strict_qp *qp, enum ib_qp_state state)
 {
-	guard(spinlock_irqsave)(&qp->lock);
-	if (!qp->is_rc || !strict_fault_due(qp->fabric, STRICT_FAULT_REFUSE_RTS))
+	if (!qp->is_rc || (state != IB_QPS_RTS && state != IB_QPS_ERR) ||
+	    !strict_fault_due(qp->fabric, state == IB_QPS_RTS ? STRICT_FAULT_REFUSE_RTS :
+								STRICT_FAULT_REFUSE_ERR))
 		return false;
 	strict_count(qp->fabric, STRICT_FAILED_QPS);
-	qp->refused_rts = true;
+	/* Nothing tells whether qedr's firmware flushes a QP that failed half-way. */
+	if (state == IB_QPS_RTS) {
+		guard(spinlock_irqsave)(&qp->lock);
+		qp->reached_rtr = false;
+	}
 	return true;
 }
 
@@ -76,9 +84,6 @@ void strict_fail_work(struct work_struct *work)
 	const struct ib_send_wr *bad_wr;
 	u64 n;
 
-	/* Firmware flushes in its own time, and the software drivers at once. */
-	if (READ_ONCE(qp->refused_rts))
-		msleep(STRICT_LATE_FLUSH_MS);
 	WARN_ON(qp->fabric->stock->modify_qp(qp->ib_qp, &attr, IB_QP_STATE, NULL));
 
 	guard(spinlock_irqsave)(&qp->lock);

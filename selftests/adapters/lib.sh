@@ -10,7 +10,7 @@
 # That is 256 MiB of bounce buffers, which the guests' usual memory has room for. The socket
 # tests, or a link with datagrams and MRs of 1 MiB, use under 20 MiB.
 
-# profiles FABRIC: roce also has hns_hip08, which cannot register memory.
+# profiles FABRIC: hns_hip08 and irdma_large_pages are left out, since they fail some transfers.
 profiles() { by_fabric "$1" "mlx5 mlx4 bnxt_re hns irdma qedr hfi1" "cxgb4 irdma qedr erdma"; }
 
 rdma_driver() { by_fabric "$1" rdma_rxe siw; }
@@ -75,7 +75,7 @@ adapter_count() {
 	file=$(adapter_file "$1" counters "${2-}") && echo "$(<"$file")"
 }
 
-# adapter_set FABRIC dereg_busy|stall_reg_mr|lose_reg_mr|fail_send|refuse_rts COUNT: on any profile.
+# adapter_set FABRIC FAULT COUNT: on any profile. main.c has the names.
 adapter_set() {
 	local file
 

@@ -37,7 +37,8 @@ static const char * const strict_counter_names[STRICT_NR_COUNTERS] = {
 	[STRICT_BAD_IOVAS]		= "bad_iovas",
 	[STRICT_REG_WITHOUT_MAP]	= "reg_without_map",
 	[STRICT_ACCEPTOR_FIRST]		= "acceptor_first",
-	[STRICT_UNDRAINED_QPS]		= "undrained_qps",
+	[STRICT_STALE_POLLS]		= "stale_polls",
+	[STRICT_EARLY_CQ_FREES]		= "early_cq_frees",
 };
 
 static const char * const strict_fault_names[STRICT_NR_FAULTS] = {
@@ -46,6 +47,9 @@ static const char * const strict_fault_names[STRICT_NR_FAULTS] = {
 	[STRICT_FAULT_LOSE_REG_MR]	= "lose_reg_mr",
 	[STRICT_FAULT_FAIL_SEND]	= "fail_send",
 	[STRICT_FAULT_REFUSE_RTS]	= "refuse_rts",
+	[STRICT_FAULT_REFUSE_ERR]	= "refuse_err",
+	[STRICT_FAULT_REFUSE_RECV]	= "refuse_recv",
+	[STRICT_FAULT_DEVICE_FATAL]	= "device_fatal",
 };
 
 static struct strict_fabric strict_roce = { .name = "roce", .profiles = strict_roce_profiles };

@@ -271,6 +271,8 @@ static int strict_post_one_recv(struct strict_qp *qp, const struct ib_recv_wr *w
 	struct ib_recv_wr copy = *wr;
 	int err;
 
+	if (qp->is_rc && strict_fault_due(qp->fabric, STRICT_FAULT_REFUSE_RECV))
+		return -EIO;
 	copy.next = NULL;
 	err = strict_wq_reserve(qp, &qp->rq, STRICT_RQ_OVERRUNS) ?:
 	      strict_check_sges(qp, wr->sg_list, wr->num_sge, qp->cap.max_recv_sge, false) ?:

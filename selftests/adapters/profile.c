@@ -18,15 +18,14 @@ static const char * const strict_quirk_names[STRICT_NR_QUIRKS] = {
 	[STRICT_MASKED_REFUSED]	= "masked_refused",
 	[STRICT_LARGE_QP]	= "large_qp",
 	[STRICT_CQE_SHORT]	= "cqe_short",
-	[STRICT_DEREG_BUSY]	= "dereg_busy",
 	[STRICT_SMALL_PAGES]	= "small_pages",
+	[STRICT_REFUSAL_EVENT]	= "refusal_event",
 };
 
 const struct strict_profile strict_roce_profiles[] = {
 	{
 		.name = "mlx5", .driver_id = RDMA_DRIVER_MLX5,
-		.quirks = BIT(STRICT_MASKED_REFUSED) | BIT(STRICT_LARGE_QP) |
-			  BIT(STRICT_DEREG_BUSY),
+		.quirks = BIT(STRICT_MASKED_REFUSED) | BIT(STRICT_LARGE_QP),
 		.max_send_sge = 30, .max_recv_sge = 32, .max_sge_rd = 30, .max_sgl_rd = 3,
 		.max_inline = STRICT_ANY, .max_pages = 65536, .max_qp_wr = 8192,
 		.max_ird = 16, .max_ord = 16, .atomics = true,
@@ -57,7 +56,7 @@ const struct strict_profile strict_roce_profiles[] = {
 	}, {
 		/* The E810 */
 		.name = "irdma", .driver_id = RDMA_DRIVER_IRDMA,
-		.quirks = BIT(STRICT_DEREG_BUSY) | BIT(STRICT_SMALL_PAGES),
+		.quirks = BIT(STRICT_SMALL_PAGES),
 		.max_send_sge = 13, .max_recv_sge = 13, .max_sge_rd = 13,
 		.max_inline = 101, .max_pages = 262144, .max_qp_wr = 4063,
 		.max_ird = 127, .max_ord = 255, .page_size_cap = SZ_4K | SZ_2M | SZ_1G,
@@ -69,7 +68,6 @@ const struct strict_profile strict_roce_profiles[] = {
 		.max_ird = STRICT_ANY, .max_ord = STRICT_ANY, .atomics = true,
 	}, {
 		.name = "hfi1", .driver_id = RDMA_DRIVER_HFI1,
-		.quirks = BIT(STRICT_DEREG_BUSY),
 		.max_send_sge = 96, .max_recv_sge = 96, .max_sge_rd = 96,
 		.max_inline = 0, .max_pages = STRICT_ANY, .max_qp_wr = 16383,
 		.max_ird = 16, .max_ord = 16, .atomics = true,
@@ -81,22 +79,31 @@ const struct strict_profile strict_roce_profiles[] = {
 const struct strict_profile strict_iwarp_profiles[] = {
 	{
 		.name = "cxgb4", .driver_id = RDMA_DRIVER_CXGB4,
-		.quirks = BIT(STRICT_QUERY_NO_DEPTH) | BIT(STRICT_SWAPS_PAGES),
+		.quirks = BIT(STRICT_QUERY_NO_DEPTH) | BIT(STRICT_SWAPS_PAGES) |
+			  BIT(STRICT_REFUSAL_EVENT),
 		.max_send_sge = 17, .max_recv_sge = 4, .max_sge_rd = 1,
 		.max_inline = 280, .max_pages = 128, .max_qp_wr = STRICT_ANY,
 		.max_ird = 32, .max_ord = 32, .max_private_data = 256 - 4,
 	}, {
 		/* The X722 */
 		.name = "irdma", .driver_id = RDMA_DRIVER_IRDMA,
-		.quirks = BIT(STRICT_QUERY_NO_DEPTH) | BIT(STRICT_DEREG_BUSY) |
+		.quirks = BIT(STRICT_QUERY_NO_DEPTH) | BIT(STRICT_REFUSAL_EVENT) |
 			  BIT(STRICT_SMALL_PAGES),
 		.max_send_sge = 3, .max_recv_sge = 3, .max_sge_rd = 1,
 		.max_inline = 48, .max_pages = 262144, .max_qp_wr = 895,
 		.max_ird = 63, .max_ord = 127, .max_private_data = 512 - 4,
 		.page_size_cap = SZ_4K | SZ_2M,
 	}, {
+		/* The X722 as a kernel with large pages sees it: it has only smaller ones. */
+		.name = "irdma_large_pages", .driver_id = RDMA_DRIVER_IRDMA,
+		.quirks = BIT(STRICT_SMALL_PAGES),
+		.max_send_sge = 3, .max_recv_sge = 3, .max_sge_rd = 1,
+		.max_inline = 48, .max_pages = 262144, .max_qp_wr = 895,
+		.max_ird = 63, .max_ord = 127, .max_private_data = 512 - 4,
+		.page_size_cap = PAGE_SIZE / 2 | SZ_2M,
+	}, {
 		.name = "qedr", .driver_id = RDMA_DRIVER_QEDR,
-		.quirks = BIT(STRICT_LOWEST_KEY),
+		.quirks = BIT(STRICT_LOWEST_KEY) | BIT(STRICT_QUERY_NO_DEPTH),
 		.max_send_sge = 4, .max_recv_sge = 4, .max_sge_rd = 4,
 		.max_inline = 128, .max_pages = STRICT_ANY, .max_qp_wr = STRICT_ANY,
 		.max_ird = STRICT_ANY, .max_ord = STRICT_ANY, .max_private_data = 512 - 4,

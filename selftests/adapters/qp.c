@@ -64,10 +64,10 @@ static int strict_wq_init(struct strict_wq *wq, u32 size, struct ib_cq *cq)
 /* The QP forgets its WRs, as it does in the RESET state. */
 static void strict_qp_reset(struct strict_qp *qp)
 {
+	bool undrained;
+
 	scoped_guard(spinlock_irqsave, &qp->lock) {
-		/* qedr_poll_cq() takes a pointer to the QP from each completion. */
-		if (qp->refused_rts && qp->rq.head != qp->rq.tail)
-			strict_violation(qp->fabric, STRICT_UNDRAINED_QPS);
+		undrained = qp->rq.head != qp->rq.tail;
 		strict_wq_release(&qp->sq, qp->sq.head);
 		strict_wq_release(&qp->rq, qp->rq.head);
 		qp->reached_rtr = false;
@@ -76,6 +76,8 @@ static void strict_qp_reset(struct strict_qp *qp)
 		qp->holding = false;
 	}
 	cancel_work_sync(&qp->fail_work);
+	if (undrained && qp->is_rc)
+		strict_cq_lose_qp(qp->ib_qp->recv_cq);
 }
 
 static void strict_qp_free(struct strict_qp *qp)
@@ -156,10 +158,6 @@ static bool strict_qp_enter(struct strict_qp *qp, enum ib_qp_state state)
 	if (state != IB_QPS_ERR)
 		return true;
 	qp->in_error = true;
-	if (qp->refused_rts) {
-		schedule_work(&qp->fail_work);
-		return false;
-	}
 	if (qp->reached_rtr || !qp->is_rc || !strict_has(qp->fabric, STRICT_NO_EARLY_FLUSH))
 		return true;
 	/*
@@ -185,7 +183,7 @@ int strict_modify_qp(struct ib_qp *ib_qp, struct ib_qp_attr *attr, int mask,
 	if (qp && mask & IB_QP_STATE) {
 		if (attr->qp_state == IB_QPS_RESET)
 			strict_qp_reset(qp);
-		else if (attr->qp_state == IB_QPS_RTS && strict_fault_refuse_rts(qp))
+		else if (strict_fault_refuse_state(qp, attr->qp_state))
 			return -EINVAL;
 		else if (!strict_qp_enter(qp, attr->qp_state))
 			return 0;
@@ -204,7 +202,10 @@ int strict_query_qp(struct ib_qp *ib_qp, struct ib_qp_attr *attr, int mask,
 		return err;
 	attr->cap = qp->cap;
 	init->cap = qp->cap;
-	/* c4iw_ib_query_qp() never sets the depths, and irdma_query_qp() only for RoCE. */
+	/*
+	 * c4iw_ib_query_qp() never sets the depths, and irdma_query_qp() only for RoCE.
+	 * qedr_query_qp() returns those of ib_modify_qp(), and iw_cm gives it none.
+	 */
 	if (strict_has(fabric, STRICT_QUERY_NO_DEPTH)) {
 		strict_count(fabric, STRICT_HIDDEN_DEPTHS);
 		attr->max_rd_atomic = 0;
@@ -223,8 +224,14 @@ static int strict_iw_check(struct ib_device *dev, const struct iw_cm_conn_param 
 
 int strict_iw_connect(struct iw_cm_id *id, struct iw_cm_conn_param *param)
 {
-	return strict_iw_check(id->device, param) ?:
-	       strict_fabric(id->device)->stock->iw_connect(id, param);
+	struct strict_fabric *fabric = strict_fabric(id->device);
+	struct iw_cm_event reply = { .event = IW_CM_EVENT_CONNECT_REPLY, .status = -ECONNRESET };
+	int err = strict_iw_check(id->device, param) ?: fabric->stock->iw_connect(id, param);
+
+	/* cxgb4's act_open_rpl() and irdma_event_connect_error() report a refused SYN so. */
+	if (err == -ECONNREFUSED && strict_has(fabric, STRICT_REFUSAL_EVENT))
+		return id->event_handler(id, &reply);
+	return err;
 }
 
 int strict_iw_accept(struct iw_cm_id *id, struct iw_cm_conn_param *param)

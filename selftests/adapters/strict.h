@@ -23,8 +23,8 @@ enum strict_quirk {
 	STRICT_MASKED_REFUSED,
 	STRICT_LARGE_QP,
 	STRICT_CQE_SHORT,
-	STRICT_DEREG_BUSY,
 	STRICT_SMALL_PAGES,
+	STRICT_REFUSAL_EVENT,
 	STRICT_NR_QUIRKS
 };
 
@@ -84,7 +84,8 @@ enum strict_counter {
 	STRICT_BAD_IOVAS,
 	STRICT_REG_WITHOUT_MAP,
 	STRICT_ACCEPTOR_FIRST,
-	STRICT_UNDRAINED_QPS,
+	STRICT_STALE_POLLS,
+	STRICT_EARLY_CQ_FREES,
 	STRICT_NR_COUNTERS
 };
 
@@ -94,6 +95,9 @@ enum strict_fault {
 	STRICT_FAULT_LOSE_REG_MR,
 	STRICT_FAULT_FAIL_SEND,
 	STRICT_FAULT_REFUSE_RTS,
+	STRICT_FAULT_REFUSE_ERR,
+	STRICT_FAULT_REFUSE_RECV,
+	STRICT_FAULT_DEVICE_FATAL,
 	STRICT_NR_FAULTS
 };
 
@@ -109,8 +113,10 @@ struct strict_fabric {
 };
 
 struct strict_cq {
-	u32		size;
-	atomic_t	nr_wrs;	/* in the work queues that complete here */
+	u32			size;
+	atomic_t		nr_wrs;	/* in the work queues that complete here */
+	bool			stale;	/* it may hold completions of a QP that has gone */
+	struct rcu_gp_oldstate	armed;	/* when a softirq last armed it */
 };
 
 struct strict_wqe {
@@ -142,7 +148,6 @@ struct strict_qp {
 	struct strict_wq	sq;
 	struct strict_wq	rq;
 	bool			reached_rtr;
-	bool			refused_rts;	/* it then flushes late */
 	bool			in_error;
 	bool			flushing;	/* a completion with an error was polled */
 	bool			must_receive;	/* an iWARP acceptor that has not yet */
@@ -191,6 +196,8 @@ struct strict_cq *strict_cq(const struct ib_cq *ib_cq);
 int strict_create_cq(struct ib_cq *ib_cq, const struct ib_cq_init_attr *attr,
 		     struct uverbs_attr_bundle *attrs);
 int strict_destroy_cq(struct ib_cq *ib_cq, struct ib_udata *udata);
+int strict_req_notify_cq(struct ib_cq *ib_cq, enum ib_cq_notify_flags flags);
+void strict_cq_lose_qp(struct ib_cq *ib_cq);
 int strict_poll_cq(struct ib_cq *ib_cq, int num_entries, struct ib_wc *wc);
 
 static inline struct strict_wqe *strict_wqe(const struct strict_wq *wq, u64 n)
@@ -226,7 +233,7 @@ int strict_post_recv(struct ib_qp *ib_qp, const struct ib_recv_wr *wr,
 void strict_hold(struct strict_qp *qp, u64 first);
 enum ib_wc_status strict_fault_inject(struct strict_qp *qp, struct ib_send_wr *wr);
 void strict_fault_complete(struct strict_qp *qp, const struct strict_wqe *wqe, struct ib_wc *wc);
-bool strict_fault_refuse_rts(struct strict_qp *qp);
+bool strict_fault_refuse_state(struct strict_qp *qp, enum ib_qp_state state);
 void strict_fail_work(struct work_struct *work);
 
 /* mr.c */

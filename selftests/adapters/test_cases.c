@@ -359,6 +359,43 @@ static int test_early_flush(struct test_pair *pair)
 	return ib_destroy_qp(end.qp) ?: err;
 }
 
+static int test_stale_poll(struct test_pair *pair)
+{
+	struct ib_qp_attr reset = { .qp_state = IB_QPS_RESET };
+	struct test_end *end = &pair->active;
+	struct ib_recv_wr wr = { .sg_list = &end->sge, .num_sge = 1 };
+	int err = ib_post_recv(end->qp, &wr, NULL) ?: ib_modify_qp(end->qp, &reset, IB_QP_STATE);
+	struct ib_wc wc;
+
+	saw(pair, "polled=%d", ib_poll_cq(end->cq, 1, &wc));
+	return err;
+}
+
+static int test_free_armed_cq(struct test_pair *pair, bool wait)
+{
+	struct ib_cq *cq = ib_alloc_cq(pair->dev, NULL, TEST_WRS, 0, IB_POLL_SOFTIRQ);
+
+	if (IS_ERR(cq))
+		return PTR_ERR(cq);
+	local_bh_disable();
+	saw(pair, "arm=%d", ib_req_notify_cq(cq, IB_CQ_NEXT_COMP));
+	local_bh_enable();
+	if (wait)
+		synchronize_rcu_expedited();
+	ib_free_cq(cq);
+	return 0;
+}
+
+static int test_free_cq_early(struct test_pair *pair)
+{
+	return test_free_armed_cq(pair, false);
+}
+
+static int test_free_cq_late(struct test_pair *pair)
+{
+	return test_free_armed_cq(pair, true);
+}
+
 static int test_limits(struct test_pair *pair)
 {
 	const struct ib_device_attr *attrs = &pair->dev->attrs;
@@ -402,6 +439,9 @@ static const struct test_case {
 	{ "query", test_query },
 	{ "large_qp", test_large_qp },
 	{ "early_flush", test_early_flush },
+	{ "stale_poll", test_stale_poll },
+	{ "free_cq_early", test_free_cq_early, .unconnected = true },
+	{ "free_cq_late", test_free_cq_late, .unconnected = true },
 	{ "limits", test_limits, .unconnected = true },
 };
 

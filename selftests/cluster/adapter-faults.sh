@@ -50,6 +50,21 @@ no_local_inv() {
 		device roce hns no_local_inv && interrupted roce stall_reg_mr
 }
 
+given_up() {
+	device roce hns none && pings roce 1 2 && adapter_set roce lose_reg_mr 3 &&
+		fails between roce -m write -D 4K -c 1 && is adapter_count roce reg_mrs -eq 3 &&
+		dmesg | grep -F 'rxe0: REG_MR failed 3 times' && between roce -m write -D 4K -c 1
+}
+
+small_pages() {
+	local output
+
+	device iwarp irdma_large_pages && between iwarp -m write -D 1-100K -c 20 || return
+	output=$(between iwarp -m read -D 4K -c 1 2>&1) && return 1
+	echo "$output"
+	dmesg | grep -E 'siw0: READ: -(EOPNOTSUPP|95)' && is adapter_count iwarp reads -eq 0
+}
+
 empty_write() {
 	device roce mlx4 none && between roce -m write -D 4K -c 20 &&
 		is adapter_count roce reg_mrs -eq 20 && is adapter_count roce empty_writes -eq 0
@@ -81,7 +96,7 @@ no_fast_registration() {
 dereg_busy() {
 	local before
 
-	device roce hfi1 dereg_busy && socket_cases roce region.largest && before=$(kernel_kib) &&
+	device roce hfi1 none && socket_cases roce region.largest && before=$(kernel_kib) &&
 		adapter_set roce dereg_busy 100 || return
 	for _ in {1..8}; do
 		socket_cases roce region.largest || return
@@ -90,13 +105,25 @@ dereg_busy() {
 	is kernel_kib -ge $((before + 6 * 1024)) && dmesg | grep -E 'rxe0: ib_dereg_mr failed with -(EBUSY|16)'
 }
 
-fail_send() {
-	local cause='local protection error (4), vendor error 0x51' tracing=/sys/kernel/tracing
+# explained FAULT CAUSE: a stream survives the fault, and each outlet gives the cause.
+explained() {
+	local tracing=/sys/kernel/tracing
 
 	device roce mlx5 none && pings roce 1 2 && echo 1 >$tracing/events/rdsx/rdsx_cause/enable &&
-		adapter_set roce fail_send 1 && stream roce 1 2 -n 4 -s 8K || return
-	dmesg | grep -F "rxe0: completion: $cause" && grep -F "$cause" $tracing/trace &&
-		rdsx-info -d | grep -F "$cause" && rdsx-info --check "$(addr roce 2)" | grep -F "$cause"
+		adapter_set roce "$1" 1 && stream roce 1 2 -n 4 -s 8K && pings roce 1 2 || return
+	dmesg | grep -F "rxe0: $2" && grep -F "$2" $tracing/trace &&
+		rdsx-info -d | grep -F "$2" && rdsx-info --check "$(addr roce 2)" | grep -F "$2"
+}
+
+fail_send() { explained fail_send 'completion: local protection error (4), vendor error 0x51'; }
+refuse_recv() { explained refuse_recv 'ib_post_recv: -EIO'; }
+device_fatal() { explained device_fatal 'asynchronous event: device fatal error (8)'; }
+
+refusal_event() {
+	on 2 unload_rdsx && device iwarp cxgb4 refusal_event || return
+	rdsx-ping -q -c 1 -W 1 "$(addr iwarp 2)"
+	on 2 load_rdsx && dmesg | grep -F 'nothing listens at the peer: siw0: CM event: rejected' &&
+		pings iwarp 1 2
 }
 
 no_early_flush() {
@@ -108,10 +135,17 @@ no_early_flush() {
 half_connected() {
 	on 2 eval 'unload_rdsx && load_rdsx' && device roce qedr no_early_flush &&
 		adapter_set roce refuse_rts 1 && pings roce "$1" "$2" && unload_rdsx &&
-		is adapter_count roce failed_qps -eq 1 && is adapter_count roce undrained_qps -eq 0
+		is adapter_count roce failed_qps -eq 1 && is adapter_count roce stale_polls -eq 0
 }
 
-late_flush() { half_connected 1 2 && half_connected 2 1; }
+refuse_rts() { half_connected 1 2 && half_connected 2 1; }
+
+# ib_drain_qp() would warn.
+refuse_err() {
+	device iwarp cxgb4 none && pings iwarp 1 2 && adapter_set iwarp refuse_err 100 &&
+		unload_rdsx && is adapter_count iwarp failed_qps -gt 0 &&
+		is adapter_count iwarp early_cq_frees -eq 0
+}
 
 # fault FUNCTION DESCRIPTION
 fault() { [[ " ${RDSX_QUIRKS:-$1} " != *" $1 "* ]] || check "$2" "$1"; }
@@ -128,11 +162,17 @@ fault empty_write "no adapter gets a WRITE without an SGE"
 fault no_fast_registration "hns HIP08: datagrams work, and a region is not supported"
 fault dereg_busy "hfi1: the pages of an MR that cannot be destroyed are not reused"
 fault fail_send "a failed completion's status and vendor code reach log, trace, -d and --check"
+fault refuse_recv "so does the error of ib_post_recv"
+fault device_fatal "and a device's fatal event"
+fault refusal_event "cxgb4 and irdma: a refused SYN means that nothing listens"
+fault small_pages "irdma beside larger pages: a region has the device's, and a READ is refused"
 fault sink_busy "mlx5: a READ without its sink MR fits the send queue"
 fault cqe_short "hns: a link comes up when its CQ needs a power of two"
 fault swaps_pages "cxgb4: a registration survives a reset"
 fault no_local_inv "hns: so does one there, whether or not it had taken effect"
+fault given_up "a region that cannot be registered is logged, and holds up nothing"
 fault no_early_flush "qedr: a refused connect is tried again"
-fault late_flush "qedr: a QP that fails after RTR is drained, at either end"
+fault refuse_rts "qedr: a QP that fails after RTR is not polled as it goes, at either end"
+fault refuse_err "cxgb4: a QP that refuses the error state is not drained, and its CQ outlasts the softirq"
 unload_rdsx && stock_adapters
 finish

@@ -15,7 +15,7 @@
 . "$RDSX_TOP/selftests/adapters/lib.sh"
 
 RULES=(sq_overruns rq_overruns cq_overruns too_many_sges inline_too_long bad_addresses bad_opcodes
-	bad_page_sizes bad_iovas reg_without_map acceptor_first undrained_qps)
+	bad_page_sizes bad_iovas reg_without_map acceptor_first stale_polls early_cq_frees)
 RUN=/sys/module/rdsx_strict_test/parameters/run
 declare -A counts
 
@@ -101,6 +101,9 @@ expect large_qp create=0
 expect early_flush flushed=1
 expect invalidate "status=0 post=0"
 expect large_pages map=0
+expect stale_poll polled=0 stale_polls
+expect free_cq_early arm=0 early_cq_frees
+expect free_cq_late arm=0
 
 use roce mlx5
 expect limits "driver=1 sges=30/30/3 pages=512 wrs=8192 depth=16 atomics=1"

@@ -181,7 +181,6 @@ struct rdsx_receiver {
 	u32			posted;
 	u32			completed;
 	u32			handled;
-	u32			flushed;	/* completed with an error */
 	bool			open;		/* frames may be handled */
 	bool			received_any;
 
@@ -255,7 +254,6 @@ struct rdsx_verbs_link {
 	struct ib_cq			*cq ____cacheline_aligned_in_smp;
 	struct rdma_cm_id		*id;
 	enum rdsx_phase			phase;
-	enum ib_qp_state		reached;	/* see rdsx_verbs_qp_drain() */
 	unsigned long			events;		/* RDSX_EVENT_* bits, atomic */
 	unsigned long			deadline;	/* of the handshake */
 	struct rdsx_wr_chains		chains;
@@ -301,7 +299,7 @@ void rdsx_verbs_sysctl_exit(struct rdsx_verbs_transport *vt);
 
 /* driver.c */
 unsigned int rdsx_verbs_driver_max_inline(const struct ib_device *ib_dev);
-bool rdsx_verbs_driver_flushes_early(const struct ib_device *ib_dev, u32 port);
+bool rdsx_verbs_driver_keeps_reject_data(const struct ib_device *ib_dev);
 bool rdsx_verbs_driver_has_atomic(const struct ib_device *ib_dev, enum rdsx_rdma_opcode opcode);
 
 /* device.c */

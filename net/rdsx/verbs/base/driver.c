@@ -27,11 +27,15 @@ unsigned int rdsx_verbs_driver_max_inline(const struct ib_device *ib_dev)
 	}
 }
 
-/* Return: whether a QP that never reached RTS flushes its WRs. On RoCE, qedr's does not. */
-bool rdsx_verbs_driver_flushes_early(const struct ib_device *ib_dev, u32 port)
+/*
+ * Return: whether an MPA reject always arrives with its private data. siw and erdma may lose
+ * that to the FIN behind it, but they report a rejection only after TCP has connected.
+ */
+bool rdsx_verbs_driver_keeps_reject_data(const struct ib_device *ib_dev)
 {
-	return rdsx_verbs_driver_id(ib_dev) != RDMA_DRIVER_QEDR ||
-	       rdma_protocol_iwarp(ib_dev, port);
+	enum rdma_driver_id id = rdsx_verbs_driver_id(ib_dev);
+
+	return id != RDMA_DRIVER_SIW && id != RDMA_DRIVER_ERDMA;
 }
 
 /* Two drivers advertise atomics that their ib_post_send() refuses. */

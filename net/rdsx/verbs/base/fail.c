@@ -127,18 +127,14 @@ static const char *rdsx_verbs_reject_text(u32 reject)
 /*
  * An iWARP driver reports a refused TCP connection and an MPA reject as the same event, and the
  * drivers disagree on which is -ECONNREFUSED and which -ECONNRESET. But a listener of ours
- * always rejects with private data. siw and erdma may lose that data to the FIN behind it, and
- * they raise this event only after TCP has connected.
+ * always rejects with private data.
  */
 static bool rdsx_verbs_no_listener(struct rdma_cm_id *id, const struct rdma_cm_event *event)
 {
-	enum rdma_driver_id driver = id->device->ops.driver_id;
-
 	if (rdma_cap_ib_cm(id->device, id->port_num))
 		return event->status == IB_CM_REJ_INVALID_SERVICE_ID;
 	return !event->param.conn.private_data_len &&
-	       (event->status == -ECONNREFUSED ||
-		(driver != RDMA_DRIVER_SIW && driver != RDMA_DRIVER_ERDMA));
+	       (event->status == -ECONNREFUSED || rdsx_verbs_driver_keeps_reject_data(id->device));
 }
 
 static void rdsx_verbs_fail_rejected(struct rdsx_verbs_link *vl, struct rdma_cm_id *id,

@@ -75,12 +75,8 @@ static int rdsx_verbs_connect_event(struct rdma_cm_id *id, struct rdma_cm_event 
 		/* iWARP drivers disagree on whose depths this event holds. */
 		if (!vl->link.passive && rdma_cap_ib_cm(id->device, id->port_num))
 			vl->param.initiator_depth = param->initiator_depth;
-		vl->reached = IB_QPS_RTS;
 		rdsx_verbs_set_event(vl, RDSX_EVENT_ESTABLISHED);
 		break;
-	case RDMA_CM_EVENT_CONNECT_ERROR:
-		vl->reached = max_t(enum ib_qp_state, vl->reached, IB_QPS_RTR);
-		fallthrough;
 	default:
 		rdsx_verbs_fail_cm(vl, id, event);
 	}
@@ -204,7 +200,7 @@ static int rdsx_verbs_connect_prepare(struct rdsx_verbs_link *vl)
 static void rdsx_verbs_accept(struct rdsx_verbs_link *vl)
 {
 	struct rdsx_caps caps;
-	int err = -ECANCELED;
+	int err;
 
 	vl->deadline = jiffies + RDSX_HANDSHAKE_TIMEOUT;
 	if (rdsx_verbs_connect_prepare(vl) || rdsx_verbs_hook_fail_handshake(vl))
@@ -216,10 +212,7 @@ static void rdsx_verbs_accept(struct rdsx_verbs_link *vl)
 	/* From here on, closing sends no REJ: a failed rdma_accept() sends its own. */
 	vl->phase = RDSX_PHASE_ACCEPTED;
 	rdma_lock_handler(vl->id);
-	if (!rdsx_link_failed(&vl->link)) {
-		err = rdma_accept(vl->id, &vl->param);
-		vl->reached = err ? IB_QPS_RTR : IB_QPS_RTS;
-	}
+	err = rdsx_link_failed(&vl->link) ? -ECANCELED : rdma_accept(vl->id, &vl->param);
 	rdma_unlock_handler(vl->id);
 	rdsx_verbs_connect_check(vl, "rdma_accept", err, RDSX_REASON_DISCONNECTED);
 }

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Sizing, creating and destroying a link's QP and CQ. */
-#include <linux/iopoll.h>
-
 #include "cm.h"
 
 /* ib_drain_qp() posts one WR to the SQ and one to the RQ, however full they are. */
@@ -96,73 +94,68 @@ int rdsx_verbs_qp_create(struct rdsx_verbs_link *vl)
 	       rdsx_verbs_window_init(vl);
 }
 
-static bool rdsx_verbs_rq_empty(struct rdsx_receiver *rx)
-{
-	bool empty;
-
-	spin_lock_bh(&rx->lock);
-	empty = rx->completed + rx->flushed == rx->posted;
-	spin_unlock_bh(&rx->lock);
-	return empty;
-}
-
 /*
- * The caller has stopped all posting. On return no completion is left to poll, which matters
- * because several drivers use the QP as they poll. ib_drain_qp() has no time limit, so it is
- * only for a QP that is sure to flush both its queues.
- *
- * vl->reached is the furthest state that rdma_cm may have given the QP, and the CM ID's
- * handler lock protects it. RTR stands for a handshake that failed at an unknown step. Its
- * SQ is empty, and its RQ flushes only if the QP did get that far.
+ * The caller has stopped all posting. ib_drain_qp() has no time limit, so it is only for a QP
+ * that has run: qedr may flush nothing after a failed handshake. It also warns if the QP cannot
+ * enter the error state, and cxgb4 refuses that after a peer's bad rkey.
  */
 void rdsx_verbs_qp_drain(struct rdsx_verbs_link *vl)
 {
-	enum ib_qp_state reached;
-	bool empty;
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 
-	if (!vl->qp)
-		return;
-	rdma_lock_handler(vl->id);
-	reached = vl->reached;
-	rdma_unlock_handler(vl->id);
-
-	if (reached == IB_QPS_RTS || rdsx_verbs_driver_flushes_early(vl->dev->ib_dev, vl->port))
+	if (vl->phase == RDSX_PHASE_RUNNING && !ib_modify_qp(vl->qp, &attr, IB_QP_STATE))
 		ib_drain_qp(vl->qp);
-	else if (reached == IB_QPS_RTR)
-		read_poll_timeout(rdsx_verbs_rq_empty, empty, empty, USEC_PER_MSEC, USEC_PER_SEC,
-				  false, &vl->rx);
 }
 
 /*
- * rxe's receive softirq goes on using a QP after it has queued a packet on it, without
- * holding a reference, and so races with ib_destroy_qp(). A QP in the RESET state accepts no
- * more packets, and the softirq is an RCU reader, so a reset and a grace period wait for it.
- * A packet that arrives during that reset is never handled, and would hold the QP for ever;
- * the second reset drops it.
+ * Several drivers use the QP as they poll, and one that was not drained has completions left.
+ * So polling ends for good before the QP is destroyed.
+ */
+static void rdsx_verbs_cq_stop(struct ib_cq *cq)
+{
+	irq_poll_disable(&cq->iop);
+	set_bit(IRQ_POLL_F_DISABLE, &cq->iop.state);
+}
+
+/* ib_free_cq() calls irq_poll_disable() too, which does not nest. */
+static void rdsx_verbs_cq_free(struct ib_cq *cq)
+{
+	irq_poll_enable(&cq->iop);
+	ib_free_cq(cq);
+}
+
+/*
+ * The grace period waits for two softirqs. ib_poll_handler() arms the CQ after it has let
+ * irq_poll_disable() return. And rxe goes on using a QP after it has queued a packet on it,
+ * without holding a reference; in the RESET state the QP accepts no more packets. A packet that
+ * arrives during that reset is never handled, and would hold the QP for ever, so a second reset
+ * drops it.
  */
 static void rdsx_verbs_destroy_ib_qp(struct ib_qp *qp)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_RESET };
+	bool reset = qp->device->ops.driver_id == RDMA_DRIVER_RXE &&
+		     !ib_modify_qp(qp, &attr, IB_QP_STATE);
 
-	if (qp->device->ops.driver_id == RDMA_DRIVER_RXE && !ib_modify_qp(qp, &attr, IB_QP_STATE)) {
-		synchronize_rcu_expedited();
+	synchronize_rcu_expedited();
+	if (reset)
 		ib_modify_qp(qp, &attr, IB_QP_STATE);
-	}
 	ib_destroy_qp(qp);
 }
 
 /*
  * The WR chains are finished before the QP is destroyed, because rdma_rw_ctx_destroy() needs
- * the QP. Chains, slots and buffers are freed after the CQ, when no completion handler can
- * touch them any more.
+ * the QP. Chains, slots and buffers are freed after it, when the device cannot touch them.
  */
 void rdsx_verbs_qp_destroy(struct rdsx_verbs_link *vl)
 {
+	if (vl->cq)
+		rdsx_verbs_cq_stop(vl->cq);
 	rdsx_verbs_wr_chains_flush(vl);
 	if (vl->qp)
 		rdsx_verbs_destroy_ib_qp(vl->qp);
 	if (vl->cq)
-		ib_free_cq(vl->cq);
+		rdsx_verbs_cq_free(vl->cq);
 	rdsx_verbs_wr_chains_exit(vl);
 	rdsx_verbs_send_exit(vl);
 	rdsx_verbs_window_exit(vl);

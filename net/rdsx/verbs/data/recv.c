@@ -268,9 +268,6 @@ void rdsx_verbs_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 
 	if (unlikely(wc->status != IB_WC_SUCCESS)) {
 		rdsx_verbs_wc_error(vl, wc);
-		spin_lock(&rx->lock);
-		rx->flushed++;
-		spin_unlock(&rx->lock);
 		return;
 	}
 	/* A WRITE with immediate data consumes a receive WR, but puts no frame in its buffer. */

@@ -129,6 +129,15 @@ static bool rdsx_verbs_mr_post(struct rdsx_verbs_link *vl, struct rdsx_verbs_mr 
 	return true;
 }
 
+static bool rdsx_verbs_mr_give_up(const struct rdsx_verbs_mr *vmr)
+{
+	if (vmr->failures < RDSX_MR_FAILURES_MAX)
+		return false;
+	pr_warn_ratelimited("%s: REG_MR failed %d times; peers may be refused access to the region\n",
+			    vmr->dev->ib_dev->name, RDSX_MR_FAILURES_MAX);
+	return true;
+}
+
 /*
  * Return: true if this link need not wait for the MR: the rkey is valid, or its REG_MR is on
  * this SQ ahead of any later frame, or this link can never make it valid.
@@ -139,7 +148,7 @@ static bool rdsx_verbs_mr_register(struct rdsx_verbs_link *vl, struct rdsx_verbs
 
 	lockdep_assert_held(&vmr->lock);
 	if (!vmr->dev || vmr->revoked || READ_ONCE(vmr->valid) ||
-	    (!reg_link && vmr->failures == RDSX_MR_FAILURES_MAX)) {
+	    (!reg_link && rdsx_verbs_mr_give_up(vmr))) {
 		rdsx_mr_reg_done(&vmr->mr);
 		return true;
 	}
