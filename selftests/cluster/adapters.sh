@@ -83,7 +83,7 @@ transfers_through_resets() {
 	touch /run/gate
 	succeeds borrow || status=$?
 	on 2 pkill rdsx-drive
-	succeeds lend
+	wait "${JOBS[lend]}"
 	return $status
 }
 

@@ -73,7 +73,8 @@ test_absent_peers() {
 	start absent rdsx-drive mesh -W "$PATIENCE" "$HERE" 192.0.2.30+20
 	check "absent peers: each is traced" soon is eval \
 		"grep -o 'peer=[^ ]* .*address error: -ETIMEDOUT' $TRACING/trace | sort -u | wc -l" -eq 20
-	check "absent peers: few are logged" is logged 'address error' -le 10
+	check "absent peers: some are logged" in_log 'address error'
+	check "absent peers: but few" is logged 'address error' -le 10
 	set_core orphan_timeout_ms 1
 	kill "${JOBS[absent]}"
 	echo 1000 >/proc/sys/net/ipv4/neigh/roce0/retrans_time_ms
