@@ -96,25 +96,30 @@ int rdsx_verbs_qp_create(struct rdsx_verbs_link *vl)
 
 /*
  * The caller has stopped all posting. ib_drain_qp() has no time limit, so it is only for a QP
- * that has run: qedr may flush nothing after a failed handshake. It also warns if the QP cannot
- * enter the error state, and cxgb4 refuses that after a peer's bad rkey.
+ * that was connected: qedr may flush nothing after a failed handshake. It also warns if the QP
+ * cannot enter the error state, and cxgb4 refuses that after a peer's bad rkey.
  */
 void rdsx_verbs_qp_drain(struct rdsx_verbs_link *vl)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 
-	if (vl->phase == RDSX_PHASE_RUNNING && !ib_modify_qp(vl->qp, &attr, IB_QP_STATE))
+	if (test_bit(RDSX_EVENT_ESTABLISHED, &vl->events) &&
+	    !ib_modify_qp(vl->qp, &attr, IB_QP_STATE))
 		ib_drain_qp(vl->qp);
 }
 
 /*
  * Several drivers use the QP as they poll, and one that was not drained has completions left.
- * So polling ends for good before the QP is destroyed.
+ * So polling ends for good before the QP is destroyed. A last poll takes the completions whose
+ * interrupt came too late, since one of them may tell why the link failed.
  */
 static void rdsx_verbs_cq_stop(struct ib_cq *cq)
 {
 	irq_poll_disable(&cq->iop);
 	set_bit(IRQ_POLL_F_DISABLE, &cq->iop.state);
+	local_bh_disable();
+	ib_process_cq_direct(cq, cq->cqe);
+	local_bh_enable();
 }
 
 /* ib_free_cq() calls irq_poll_disable() too, which does not nest. */

@@ -128,7 +128,7 @@ void rdsx_verbs_wr_chains_reap(struct rdsx_verbs_link *vl)
 	}
 }
 
-/* The caller has stopped the QP and the polling of its CQ, and has destroyed neither. */
+/* The caller has drained the QP if it could, and polls no more. The QP is not yet destroyed. */
 void rdsx_verbs_wr_chains_flush(struct rdsx_verbs_link *vl)
 {
 	struct rdsx_wr_chain *chain;
