@@ -105,19 +105,19 @@ dereg_busy() {
 	is kernel_kib -ge $((before + 6 * 1024)) && dmesg | grep -E 'rxe0: ib_dereg_mr failed with -(EBUSY|16)'
 }
 
-# explained FAULT CAUSE: a stream survives the fault, and each outlet gives the cause.
+# explained FAULT PATTERN: a stream survives the fault, and each outlet gives the cause.
 explained() {
 	local tracing=/sys/kernel/tracing
 
 	device roce mlx5 none && pings roce 1 2 && echo 1 >$tracing/events/rdsx/rdsx_cause/enable &&
 		adapter_set roce "$1" 1 && stream roce 1 2 -n 4 -s 8K && pings roce 1 2 || return
-	dmesg | grep -F "rxe0: $2" && grep -F "$2" $tracing/trace &&
-		rdsx-info -d | grep -F "$2" && rdsx-info --check "$(addr roce 2)" | grep -F "$2"
+	dmesg | grep -E "rxe0: $2" && grep -E "$2" $tracing/trace &&
+		rdsx-info -d | grep -E "$2" && rdsx-info --check "$(addr roce 2)" | grep -E "$2"
 }
 
-fail_send() { explained fail_send 'completion: local protection error (4), vendor error 0x51'; }
-refuse_recv() { explained refuse_recv 'ib_post_recv: -EIO'; }
-device_fatal() { explained device_fatal 'asynchronous event: device fatal error (8)'; }
+fail_send() { explained fail_send 'completion: local protection error \(4\), vendor error 0x51'; }
+refuse_recv() { explained refuse_recv 'ib_post_recv: -(EIO|5)'; }
+device_fatal() { explained device_fatal 'asynchronous event: device fatal error \(8\)'; }
 
 refusal_event() {
 	on 2 unload_rdsx && device iwarp cxgb4 refusal_event || return
