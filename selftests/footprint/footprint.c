@@ -18,7 +18,7 @@
 #define SERVER_PORT	4000
 #define QUEUE_PORT	4001
 #define DATAGRAM_MAX	(1 << 20)
-#define COUNT_MAX	2048
+#define COUNT_MAX	16384
 /* The payload that is queued for each size. */
 #define QUEUE_BYTES	(4 << 20)
 /* What the kernel's other allocations, and a slab that is partly used, may add. */
