@@ -51,9 +51,11 @@ no_local_inv() {
 }
 
 given_up() {
-	device roce hns none && pings roce 1 2 && adapter_set roce lose_reg_mr 3 &&
-		fails between roce -m write -D 4K -c 1 && is adapter_count roce reg_mrs -eq 3 &&
-		dmesg | grep -F 'rxe0: REG_MR failed 3 times' && between roce -m write -D 4K -c 1
+	local case=transfer.in_place_when_the_message_arrives
+
+	device roce hns none && adapter_set roce lose_reg_mr 3 && fails socket_cases roce $case &&
+		is adapter_count roce reg_mrs -eq 3 && dmesg | grep -F 'rxe0: REG_MR failed 3 times' &&
+		socket_cases roce $case
 }
 
 small_pages() {
