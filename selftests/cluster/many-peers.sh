@@ -64,6 +64,8 @@ for fabric in roce iwarp; do
 	check "$fabric: the credits add up" credits_add_up $fabric
 
 	check "$fabric: the modules load" restart $fabric || finish
+	# Among 512 links, some heartbeat would pass between the two nodes' counts of credits.
+	on_all set_fabric $fabric heartbeat_ms 0
 	start_ready echo on 2 rdsx-drive echo -q 2 "$(many_addrs $fabric 2 128)"
 	mesh -q 2 "$(addr $fabric 1)" "$(many_addrs $fabric 2 128)" >/dev/null
 	alone=$(reconnect_us $fabric)
