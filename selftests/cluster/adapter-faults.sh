@@ -59,12 +59,9 @@ given_up() {
 }
 
 small_pages() {
-	local output
-
-	device iwarp irdma_large_pages && between iwarp -m write -D 1-100K -c 20 || return
-	output=$(between iwarp -m read -D 4K -c 1 2>&1) && return 1
-	echo "$output"
-	dmesg | grep -E 'siw0: READ: -(EOPNOTSUPP|95)' && is adapter_count iwarp reads -eq 0
+	device iwarp irdma_large_pages && between iwarp -m write -D 1-100K -c 20 &&
+		fails between iwarp -m read -D 4K -c 1 &&
+		dmesg | grep -E 'siw0: READ: -(EOPNOTSUPP|95)' && is adapter_count iwarp reads -eq 0
 }
 
 empty_write() {
