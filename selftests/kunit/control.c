@@ -29,6 +29,8 @@ static bool probes_after(struct rdsx_link *link, unsigned long time)
 	link->last_rx -= time;
 	link->heartbeat.last_probe -= time;
 	rdsx_link_heartbeat(link, INTERVAL);
+	/* The work item gets time to close a failed link, which must outlast that. */
+	msleep(10);
 	return rdsx_tx_take_probe(link);
 }
 

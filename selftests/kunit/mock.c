@@ -50,9 +50,10 @@ static void mock_link_close(struct rdsx_link *link)
 
 	if (!link->up)
 		return;
+	down(&mock->running);
 	mock->reason = link->reason;
-	/* Pairs with the acquire in mock_await_close(). */
-	smp_store_release(&mock->link, NULL);
+	mock->link = NULL;
+	up(&mock->running);
 }
 
 static void mock_link_transmit(struct rdsx_link *link)
@@ -78,9 +79,19 @@ static void mock_release(void *data)
 {
 	struct mock *mock = data;
 
+	up(&mock->running);
 	if (mock->registered)
 		rdsx_transport_unregister(&mock->trans);
 	mock->registered = false;
+	down(&mock->running);
+}
+
+/* The link may be freed meanwhile. */
+void mock_sleep(struct kunit *test, unsigned int ms)
+{
+	up(&mock_of(test)->running);
+	fsleep(ms * USEC_PER_MSEC);
+	down(&mock_of(test)->running);
 }
 
 void mock_register(struct kunit *test)
@@ -109,6 +120,7 @@ int mock_init(struct kunit *test)
 	__be32 prefix = htonl(0x20010db8), subnet = htonl(get_random_u32());
 
 	test->priv = mock;
+	sema_init(&mock->running, 0);
 	mock->trans = mock_transport;
 	mock->features = RDSX_CORE_FEATURES;
 	ipv6_addr_set(&mock->tuple.laddr, prefix, subnet, 0, htonl(1));
@@ -154,8 +166,7 @@ void mock_connect(struct kunit *test, u64 incarnation)
 
 enum rdsx_reason mock_await_close(struct kunit *test)
 {
-	/* Pairs with the release in mock_link_close(). */
-	MOCK_AWAIT(test, !smp_load_acquire(&mock_of(test)->link));
+	MOCK_AWAIT(test, !READ_ONCE(mock_of(test)->link));
 	return mock_of(test)->reason;
 }
 

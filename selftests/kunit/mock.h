@@ -9,6 +9,7 @@
 #include <kunit/test.h>
 #include <linux/delay.h>
 #include <linux/net.h>
+#include <linux/semaphore.h>
 #include <linux/sizes.h>
 #include <net/rdsx/transport.h>
 
@@ -31,6 +32,8 @@
  * @features: those of the next link, if its peer is rdsx
  * @answers: the peer accepts our connects; otherwise they stay in their handshake
  * @link: the link that is up, or NULL
+ * @running: the case holds this except while it waits, and ->close() takes it. So @link
+ *	outlasts a call that fails it. A mutex will not do, as another thread ends the case.
  * @ups: how many links have come up
  * @reason: why the last of them ended
  * @kicks: calls of ->transmit()
@@ -47,6 +50,7 @@ struct mock {
 	u32			features;
 	bool			answers;
 	struct rdsx_link	*link;
+	struct semaphore	running;
 	atomic_t		ups;
 	enum rdsx_reason	reason;
 	atomic_t		kicks;
@@ -72,12 +76,13 @@ static inline struct socket *mock_sock(struct kunit *test)
 	bool __met;								\
 										\
 	while (!(__met = (condition)) && time_before(jiffies, __end))		\
-		fsleep(2000);							\
+		mock_sleep(test, 2);						\
 	KUNIT_ASSERT_TRUE_MSG(test, __met, "timed out");			\
 } while (0)
 
 /* mock.c */
 int mock_init(struct kunit *test);
+void mock_sleep(struct kunit *test, unsigned int ms);
 void mock_register(struct kunit *test);
 void mock_unregister(struct kunit *test);
 struct rdsx_link *mock_link(struct kunit *test);

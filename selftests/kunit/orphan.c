@@ -24,7 +24,7 @@ static void orphan_waits_while_the_link_is_up(struct kunit *test)
 {
 	struct rdsx_dgram *dgram = orphan(test);
 
-	msleep(3 * TIMEOUT_MS);
+	mock_sleep(test, 3 * TIMEOUT_MS);
 	KUNIT_EXPECT_TRUE(test, queued(dgram));
 	rdsx_link_fail(mock_link(test), RDSX_REASON_SILENT);
 	MOCK_AWAIT(test, !queued(dgram));
@@ -36,7 +36,7 @@ static void orphan_outlasts_a_link_that_worked(struct kunit *test)
 
 	mock_set(test, "orphan_timeout_ms", 1000);
 	mock_ack(test, dgram->hdr.seq - 1);
-	msleep(1100);
+	mock_sleep(test, 1100);
 	mock_connect(test, MOCK_RDSX);
 	KUNIT_EXPECT_TRUE(test, queued(dgram));
 	mock_ack(test, mock_take(test, 10)->hdr.seq);
@@ -47,7 +47,7 @@ static void orphan_outlasts_a_pause(struct kunit *test)
 	struct rdsx_dgram *dgram = orphan(test);
 
 	mock_set(test, "orphan_timeout_ms", 1000);
-	msleep(1100);
+	mock_sleep(test, 1100);
 	WRITE_ONCE(mock_link(test)->peer_resumed, true);
 	mock_connect(test, MOCK_RDSX);
 	KUNIT_EXPECT_TRUE(test, queued(dgram));
@@ -73,7 +73,7 @@ static void orphan_expires_after_a_long_link_that_carried_nothing(struct kunit *
 	struct rdsx_dgram *dgram = orphan(test);
 
 	mock_set(test, "orphan_timeout_ms", 5000);
-	msleep(5500);
+	mock_sleep(test, 5500);
 	mock_connect(test, MOCK_RDSX);
 	KUNIT_EXPECT_FALSE(test, queued(dgram));
 }

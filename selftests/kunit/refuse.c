@@ -99,7 +99,7 @@ static void expect_reset_when_clear(struct kunit *test, u64 incarnation)
 	mock_queue(test, 1);
 	mock_ack(test, mock_take(test, 1)->hdr.seq);
 	KUNIT_EXPECT_TRUE(test, mock_all_acked(test));
-	msleep(50);
+	mock_sleep(test, 50);
 	KUNIT_EXPECT_FALSE(test, rdsx_link_failed(mock_link(test)));
 
 	drain(test, mock_sock(test), TAKEN);

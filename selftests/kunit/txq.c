@@ -172,7 +172,7 @@ static void txq_survives_the_transport(struct kunit *test)
 	KUNIT_EXPECT_NULL(test, mock_of(test)->link);
 	KUNIT_EXPECT_EQ(test, mock_of(test)->reason, RDSX_REASON_UNLOAD);
 	/* Long enough for connect attempts that find no transport. */
-	msleep(100);
+	mock_sleep(test, 100);
 	mock_register(test);
 	expect_resend(test, seq);
 	KUNIT_EXPECT_EQ(test, rdsx_link_incarnation(mock_link(test)), incarnation);
@@ -182,7 +182,7 @@ static void txq_fills_without_a_transport(struct kunit *test)
 {
 	mock_unregister(test);
 	mock_queue(test, 7);
-	msleep(100);
+	mock_sleep(test, 100);
 	WRITE_ONCE(mock_of(test)->answers, true);
 	mock_register(test);
 	mock_await_link(test, 1);
