@@ -71,7 +71,7 @@ checkpoint() {
 }
 
 # follow FROM-FD TO-FD: hands selftests/batch the jobs of $queue, and tallies what it prints.
-# Fails if the guests fall silent past a test's limit.
+# Sets $warning to a kernel's first complaint. Fails if the guests fall silent past a test's limit.
 follow() {
 	local line deadline='' limit what ticks=0
 
@@ -100,7 +100,10 @@ follow() {
 			# There a test is not over before the scan for leaks that ends its boot.
 			[[ $kernel == debug ]] || checkpoint
 			;;
-		*) tally_line "$line" ;;
+		*)
+			[[ $warning || ! $line =~ ^node.:.*($KERNEL_WARNING) ]] || warning=$line
+			tally_line "$line"
+			;;
 		esac
 	done
 }
@@ -131,12 +134,12 @@ boot() {
 
 # run_kind JOB: boots as often as it takes, for that job and the others of its kind.
 run_kind() {
-	local kind=${job_kind[$1]} queue=("$1") unfinished repeats=0 problem started
+	local kind=${job_kind[$1]} queue=("$1") unfinished repeats=0 problem started warning
 	local kernel nodes cpus build cmdline
 
 	IFS=: read -r kernel nodes cpus build _ cmdline <<<"$kind"
 	while refill; do
-		problem='' started=''
+		problem='' started='' warning=''
 		checkpoint
 		boot
 		case $? in
@@ -150,7 +153,7 @@ run_kind() {
 			fi
 			: "${problem:=the emulator failed}"
 			;;
-		125) : "${problem:=a kernel warned or a guest died}" ;;
+		125) : "${problem:=${warning:-a guest died}}" ;;
 		*) : "${problem:=the cluster failed}" ;;
 		esac
 
