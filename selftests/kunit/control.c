@@ -30,7 +30,7 @@ static bool probes_after(struct rdsx_link *link, unsigned long time)
 	link->heartbeat.last_probe -= time;
 	rdsx_link_heartbeat(link, INTERVAL);
 	/* The work item gets time to close a failed link, which must outlast that. */
-	msleep(10);
+	msleep(20);
 	return rdsx_tx_take_probe(link);
 }
 

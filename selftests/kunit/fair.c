@@ -17,6 +17,8 @@ static int fair_init(struct kunit *test)
 {
 	mock_init(test);
 	mock_set(test, "fair_queueing", 1);
+	/* The setting must hold as soon as a link is up, before the work item has ended. */
+	mock_of(test)->open_ms = 50;
 	mock_connect(test, MOCK_RDSX);
 	return 0;
 }

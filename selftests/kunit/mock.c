@@ -31,6 +31,8 @@ static void mock_link_open(struct rdsx_link *link)
 	rdsx_link_up(link, mock->incarnation);
 	WRITE_ONCE(mock->link, link);
 	atomic_inc_return_release(&mock->ups);
+	if (mock->open_ms)
+		msleep(mock->open_ms);
 }
 
 static void mock_link_service(struct rdsx_link *link)
@@ -120,7 +122,8 @@ int mock_init(struct kunit *test)
 	__be32 prefix = htonl(0x20010db8), subnet = htonl(get_random_u32());
 
 	test->priv = mock;
-	sema_init(&mock->running, 0);
+	sema_init(&mock->running, 1);
+	down(&mock->running);
 	mock->trans = mock_transport;
 	mock->features = RDSX_CORE_FEATURES;
 	ipv6_addr_set(&mock->tuple.laddr, prefix, subnet, 0, htonl(1));

@@ -35,6 +35,7 @@
  * @running: the case holds this except while it waits, and ->close() takes it. So @link
  *	outlasts a call that fails it. A mutex will not do, as another thread ends the case.
  * @ups: how many links have come up
+ * @open_ms: how long ->open() goes on after its link is up
  * @reason: why the last of them ended
  * @kicks: calls of ->transmit()
  * @saw_map_due: what the last ->service() found
@@ -52,6 +53,7 @@ struct mock {
 	struct rdsx_link	*link;
 	struct semaphore	running;
 	atomic_t		ups;
+	unsigned int		open_ms;
 	enum rdsx_reason	reason;
 	atomic_t		kicks;
 	bool			saw_map_due;
@@ -73,11 +75,12 @@ static inline struct socket *mock_sock(struct kunit *test)
 /* Ends the case unless @condition comes true. It may have side effects. */
 #define MOCK_AWAIT(test, condition) do {					\
 	unsigned long __end = jiffies + 10 * HZ;				\
+	struct kunit *__test = (test);						\
 	bool __met;								\
 										\
 	while (!(__met = (condition)) && time_before(jiffies, __end))		\
-		mock_sleep(test, 2);						\
-	KUNIT_ASSERT_TRUE_MSG(test, __met, "timed out");			\
+		mock_sleep(__test, 2);						\
+	KUNIT_ASSERT_TRUE_MSG(__test, __met, "timed out");			\
 } while (0)
 
 /* mock.c */

@@ -342,6 +342,7 @@ void rdsx_conn_work(struct work_struct *work)
 
 	if (conn->link && rdsx_link_failed(conn->link))
 		rdsx_conn_close(conn);
+	rdsx_txq_set_fair(conn);
 	while ((req = rdsx_conn_next_req(conn)))
 		rdsx_conn_handle_req(conn, req);
 
@@ -349,7 +350,6 @@ void rdsx_conn_work(struct work_struct *work)
 		rdsx_conn_destroy(conn);
 		return;
 	}
-	rdsx_txq_set_fair(conn);
 	rdsx_orphans_expire(conn);
 	if (!conn->link && !rdsx_conn_while_down(conn))
 		return;
