@@ -96,8 +96,8 @@ int rdsx_verbs_qp_create(struct rdsx_verbs_link *vl)
 
 /*
  * The caller has stopped all posting. ib_drain_qp() has no time limit, so it is only for a QP
- * that was connected: qedr may flush nothing after a failed handshake. It also warns if the QP
- * cannot enter the error state, and cxgb4 refuses that after a peer's bad rkey.
+ * that was connected: qedr, and irdma on iWARP, may flush nothing after a failed handshake. It
+ * also warns if the QP cannot enter the error state, and cxgb4 refuses that after a bad rkey.
  */
 void rdsx_verbs_qp_drain(struct rdsx_verbs_link *vl)
 {
@@ -150,7 +150,8 @@ static void rdsx_verbs_destroy_ib_qp(struct ib_qp *qp)
 
 /*
  * The WR chains are finished before the QP is destroyed, because rdma_rw_ctx_destroy() needs
- * the QP. Chains, slots and buffers are freed after it, when the device cannot touch them.
+ * the QP. So a QP that has refused the error state loses their mappings early, but their pages
+ * stay pinned. Chains, slots and buffers are freed after it, when the device cannot touch them.
  */
 void rdsx_verbs_qp_destroy(struct rdsx_verbs_link *vl)
 {
