@@ -66,6 +66,9 @@ unanswered_pings() {
 # The outage in overrun is no normal use, and may be logged.
 log_lines() { dmesg | grep -vE 'cannot connect .*(no route|timed out)' | grep -ci 'rdsx' || true; }
 
+# A node may be reconnecting just as its peer unloads, and rightly logs the refusal.
+log_lines_but_refusals() { dmesg | grep -v 'cannot connect' | grep -ci 'rdsx' || true; }
+
 check "the modules load" fresh_rdsx || finish
 logged=$(total log_lines)
 on_all set_fabric roce max_recv_wr 4 frame_size 8192 heartbeat_ms 0
@@ -92,8 +95,10 @@ for on in 1 0; do
 	check "congestion: on=$on for the peer's" is events "rdsx_peer_congestion: $PATH_TEXT on=$on" -gt 0
 done
 check "iWARP: traffic" stress -c 20 -s 0-64K "$(addr iwarp 1)" "$(addr iwarp 2)"
-check "the modules load again" fresh_rdsx || finish
 check "all that left nothing in the log" is total log_lines -eq "$logged"
+logged=$(total log_lines_but_refusals)
+check "the modules load again" fresh_rdsx || finish
+check "nor did that" is total log_lines_but_refusals -eq "$logged"
 
 start_tracing rdsx:rdsx_drop
 check "an orphan expires" orphan
