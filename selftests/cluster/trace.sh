@@ -63,11 +63,9 @@ unanswered_pings() {
 	wait_for "$PATIENCE" is counter recv_drop_ping -eq 2 && set_core ping_enable 1
 }
 
+# log_lines [REASONS]: leaves out connects that failed for those reasons.
 # The outage in overrun is no normal use, and may be logged.
-log_lines() { dmesg | grep -vE 'cannot connect .*(no route|timed out)' | grep -ci 'rdsx' || true; }
-
-# A node may be reconnecting just as its peer unloads, and rightly logs the refusal.
-log_lines_but_refusals() { dmesg | grep -v 'cannot connect' | grep -ci 'rdsx' || true; }
+log_lines() { dmesg | grep -vE "cannot connect .*(no route|timed out${1:+|$1})" | grep -ci 'rdsx' || true; }
 
 check "the modules load" fresh_rdsx || finish
 logged=$(total log_lines)
@@ -96,9 +94,11 @@ for on in 1 0; do
 done
 check "iWARP: traffic" stress -c 20 -s 0-64K "$(addr iwarp 1)" "$(addr iwarp 2)"
 check "all that left nothing in the log" is total log_lines -eq "$logged"
-logged=$(total log_lines_but_refusals)
+# A node may be reconnecting just as its peer unloads, and rightly logs the refusal.
+refused='rejected by the peer|nothing listens'
+logged=$(total log_lines "$refused")
 check "the modules load again" fresh_rdsx || finish
-check "nor did that" is total log_lines_but_refusals -eq "$logged"
+check "nor did that" is total log_lines "$refused" -eq "$logged"
 
 start_tracing rdsx:rdsx_drop
 check "an orphan expires" orphan
