@@ -61,6 +61,10 @@ definitions:
         doc: The addresses are translated on the way.
       - name: rnr
         doc: A socket had refused datagrams, which this peer sends again only after a reset.
+      - name: moved
+        doc: The connection has moved to another path.
+      - name: no-carrier
+        doc: The interface of the path has lost its carrier.
 
       - name: overrun
         value: 64
@@ -92,6 +96,29 @@ definitions:
         doc: The device raised an asynchronous event.
       - name: call
         doc: A function of the RDMA stack returned an error, or its answer never came.
+  -
+    name: path-state
+    type: enum
+    name-prefix: rdsx-path-
+    entries:
+      - name: down
+        doc: The path has no link.
+      - name: connecting
+        doc: A link on the path is in its handshake.
+      - name: spare
+        doc: A link on the path is up, and carries no data.
+      - name: active
+        doc: The path's link carries the connection.
+  -
+    name: host-addrs-max
+    type: const
+    value: 8
+    doc: The most addresses of one host.
+  -
+    name: hosts-max
+    type: const
+    value: 4096
+    doc: The most hosts.
 
   # These bits were released as macros, and "type: flags" would make enumerators.
   -
@@ -129,6 +156,16 @@ definitions:
     type: const
     value: 0x40
     doc: The peer's restart can be told from the end of an idle connection.
+  -
+    name: conn-f-join
+    type: const
+    value: 0x80
+    doc: The peer can have links on other paths, and lanes.
+  -
+    name: conn-f-transfer
+    type: const
+    value: 0x100
+    doc: The peer's CPU does the RDMA operations that its device cannot.
 
 attribute-sets:
   -
@@ -253,6 +290,28 @@ attribute-sets:
         type: nest
         nested-attributes: cause
         doc: The same for the last link that never came up.
+      - name: lane
+        type: u8
+        doc: The lane, if it is not 0.
+      - name: path-laddr
+        type: binary
+        display-hint: ipv6
+        doc: >-
+          The local address of the link. This and the next two are present while
+          the connection is up on other addresses or another transport than its own.
+      - name: path-faddr
+        type: binary
+        display-hint: ipv6
+        doc: The peer's address on the link.
+      - name: path-transport
+        type: u32
+        doc: The transport of the link.
+      - name: fallback-sockets
+        type: u32
+        doc: >-
+          The number of sockets that the connection could not serve, if it is not
+          0. They use lane 0 in place of another lane, TOS 0 in place of another
+          TOS on TCP, or else TCP in place of RDMA.
   -
     name: cause
     doc: What a device or its connection manager reported when a link ended.
@@ -359,6 +418,88 @@ attribute-sets:
       - name: listening
         type: flag
         doc: The transport listens for peers at this address.
+  -
+    name: host
+    doc: The addresses of a host, as a line of the hosts file has them.
+    attributes:
+      - name: unspec
+        type: unused
+        value: 0
+      - name: addrs
+        type: binary
+        multi-attr: true
+        doc: From 1 to RDSX_HOST_ADDRS_MAX addresses. A request has this once for each host.
+      - name: drained
+        type: u32
+        doc: A bit for each of the addresses that is drained.
+      - name: addr
+        type: binary
+        display-hint: ipv6
+        checks:
+          exact-len: 16
+        doc: The address to drain or undrain.
+  -
+    name: path
+    doc: One path of a connection. The attributes up to lane name the connection.
+    attributes:
+      - name: unspec
+        type: unused
+        value: 0
+      - name: pad
+        type: pad
+      - name: laddr
+        type: binary
+        display-hint: ipv6
+        doc: The local address of the connection.
+      - name: faddr
+        type: binary
+        display-hint: ipv6
+        doc: The peer's address of the connection.
+      - name: tos
+        type: u8
+        doc: The type of service.
+      - name: transport
+        type: u32
+        doc: The transport of the connection, as its value of SO_RDS_TRANSPORT.
+      - name: lane
+        type: u8
+        doc: The lane.
+      - name: path-laddr
+        type: binary
+        display-hint: ipv6
+        doc: The local address of the path.
+      - name: path-faddr
+        type: binary
+        display-hint: ipv6
+        doc: The peer's address of the path.
+      - name: path-transport
+        type: u32
+        doc: The transport of the path.
+      - name: state
+        type: u8
+        enum: path-state
+        doc: The state of the path.
+      - name: state-ms
+        type: u64
+        doc: The milliseconds since the path last came up, went down or became active.
+      - name: drained
+        type: flag
+        doc: The local address of the path is drained.
+      - name: rtt-us
+        type: u32
+        doc: The last round trip of a probe while the path's link was spare, if there was one.
+      - name: failures
+        type: u32
+        doc: How often the path has failed while it was active.
+      - name: reason
+        type: u32
+        doc: Why the path's last link ended, as an enum rdsx_reason.
+      - name: reason-text
+        type: string
+        doc: The same reason, in words for people.
+      - name: failback-ms
+        type: u32
+        doc: How long the path must be good before traffic returns to it.
 
 operations:
   enum-name: rdsx-cmd
@@ -408,6 +549,11 @@ operations:
             - oldest-ms
             - reset-cause
             - attempt-cause
+            - lane
+            - path-laddr
+            - path-faddr
+            - path-transport
+            - fallback-sockets
     -
       name: conn-reset
       doc: >-
@@ -452,9 +598,84 @@ operations:
           attributes: [ addr, scope ]
         reply:
           attributes: [ transport, transport-name, port, listening ]
+    -
+      name: hosts-set
+      doc: >-
+        Replace the table of hosts, all or nothing. A request with no host
+        empties it. An address must be unicast, neither link-local nor loopback,
+        and listed once; otherwise the command fails with EINVAL, and the
+        extended ACK points to the host. It needs CAP_NET_ADMIN.
+      attribute-set: host
+      flags: [ uns-admin-perm ]
+      do:
+        request:
+          attributes: [ addrs ]
+    -
+      name: hosts-get
+      doc: Dump the table of hosts.
+      attribute-set: host
+      dump:
+        pre: rdsx-nl-dump-start
+        post: rdsx-nl-dump-done
+        reply:
+          attributes: [ addrs, drained ]
+    -
+      name: drain
+      doc: >-
+        Move traffic off a local address, wherever another path works. The
+        command needs CAP_NET_ADMIN. It fails with ENOENT if the address is not
+        in the table, and with EADDRNOTAVAIL if it is that of another host.
+      attribute-set: host
+      flags: [ uns-admin-perm ]
+      do:
+        request:
+          attributes: [ addr ]
+    -
+      name: undrain
+      doc: Let traffic return to an address. The errors are those of drain.
+      attribute-set: host
+      flags: [ uns-admin-perm ]
+      do:
+        request:
+          attributes: [ addr ]
+    -
+      name: path-get
+      doc: >-
+        Dump the paths of the connections that can have several. TCP on an
+        address that has RDMA is listed only while it has a link.
+      attribute-set: path
+      dump:
+        pre: rdsx-nl-dump-start
+        post: rdsx-nl-dump-done
+        reply:
+          attributes:
+            - laddr
+            - faddr
+            - tos
+            - transport
+            - lane
+            - path-laddr
+            - path-faddr
+            - path-transport
+            - state
+            - state-ms
+            - drained
+            - rtt-us
+            - failures
+            - reason
+            - reason-text
+            - failback-ms
+    -
+      name: path-ntf
+      doc: A path has come up, gone down or become active.
+      notify: path-get
+      mcgrp: path
 
 mcast-groups:
   list:
     -
       name: conn
       c-define-name: rdsx-genl-mcgrp-conn
+    -
+      name: path
+      c-define-name: rdsx-genl-mcgrp-path

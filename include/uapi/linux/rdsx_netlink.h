@@ -34,6 +34,8 @@ enum rdsx_conn_state {
  * @RDSX_REASON_NAT: The addresses are translated on the way.
  * @RDSX_REASON_RNR: A socket had refused datagrams, which this peer sends
  *   again only after a reset.
+ * @RDSX_REASON_MOVED: The connection has moved to another path.
+ * @RDSX_REASON_NO_CARRIER: The interface of the path has lost its carrier.
  * @RDSX_REASON_OVERRUN: The peer had no receive buffer.
  * @RDSX_REASON_BAD_HANDSHAKE: The handshake was malformed.
  * @RDSX_REASON_BAD_CHECKSUM: A header had the wrong checksum.
@@ -58,6 +60,8 @@ enum rdsx_reason {
 	RDSX_REASON_NO_LISTENER,
 	RDSX_REASON_NAT,
 	RDSX_REASON_RNR,
+	RDSX_REASON_MOVED,
+	RDSX_REASON_NO_CARRIER,
 	RDSX_REASON_OVERRUN = 64,
 	RDSX_REASON_BAD_HANDSHAKE,
 	RDSX_REASON_BAD_CHECKSUM,
@@ -84,6 +88,22 @@ enum rdsx_source {
 	RDSX_SOURCE_CALL,
 };
 
+/**
+ * enum rdsx_path_state
+ * @RDSX_PATH_DOWN: The path has no link.
+ * @RDSX_PATH_CONNECTING: A link on the path is in its handshake.
+ * @RDSX_PATH_SPARE: A link on the path is up, and carries no data.
+ * @RDSX_PATH_ACTIVE: The path's link carries the connection.
+ */
+enum rdsx_path_state {
+	RDSX_PATH_DOWN,
+	RDSX_PATH_CONNECTING,
+	RDSX_PATH_SPARE,
+	RDSX_PATH_ACTIVE,
+};
+
+#define RDSX_HOST_ADDRS_MAX	8
+#define RDSX_HOSTS_MAX		4096
 #define RDSX_CONN_F_CREDITS	1
 #define RDSX_CONN_F_LARGE	2
 #define RDSX_CONN_F_BUNDLES	4
@@ -91,6 +111,8 @@ enum rdsx_source {
 #define RDSX_CONN_F_RNR		16
 #define RDSX_CONN_F_SEGMENTS	32
 #define RDSX_CONN_F_GENERATION	64
+#define RDSX_CONN_F_JOIN	128
+#define RDSX_CONN_F_TRANSFER	256
 
 enum {
 	RDSX_A_CONN_UNSPEC,
@@ -127,6 +149,11 @@ enum {
 	RDSX_A_CONN_OLDEST_MS,
 	RDSX_A_CONN_RESET_CAUSE,
 	RDSX_A_CONN_ATTEMPT_CAUSE,
+	RDSX_A_CONN_LANE,
+	RDSX_A_CONN_PATH_LADDR,
+	RDSX_A_CONN_PATH_FADDR,
+	RDSX_A_CONN_PATH_TRANSPORT,
+	RDSX_A_CONN_FALLBACK_SOCKETS,
 
 	__RDSX_A_CONN_MAX,
 	RDSX_A_CONN_MAX = (__RDSX_A_CONN_MAX - 1)
@@ -179,6 +206,40 @@ enum {
 	RDSX_A_ADDR_MAX = (__RDSX_A_ADDR_MAX - 1)
 };
 
+enum {
+	RDSX_A_HOST_UNSPEC,
+	RDSX_A_HOST_ADDRS,
+	RDSX_A_HOST_DRAINED,
+	RDSX_A_HOST_ADDR,
+
+	__RDSX_A_HOST_MAX,
+	RDSX_A_HOST_MAX = (__RDSX_A_HOST_MAX - 1)
+};
+
+enum {
+	RDSX_A_PATH_UNSPEC,
+	RDSX_A_PATH_PAD,
+	RDSX_A_PATH_LADDR,
+	RDSX_A_PATH_FADDR,
+	RDSX_A_PATH_TOS,
+	RDSX_A_PATH_TRANSPORT,
+	RDSX_A_PATH_LANE,
+	RDSX_A_PATH_PATH_LADDR,
+	RDSX_A_PATH_PATH_FADDR,
+	RDSX_A_PATH_PATH_TRANSPORT,
+	RDSX_A_PATH_STATE,
+	RDSX_A_PATH_STATE_MS,
+	RDSX_A_PATH_DRAINED,
+	RDSX_A_PATH_RTT_US,
+	RDSX_A_PATH_FAILURES,
+	RDSX_A_PATH_REASON,
+	RDSX_A_PATH_REASON_TEXT,
+	RDSX_A_PATH_FAILBACK_MS,
+
+	__RDSX_A_PATH_MAX,
+	RDSX_A_PATH_MAX = (__RDSX_A_PATH_MAX - 1)
+};
+
 enum rdsx_cmd {
 	RDSX_CMD_UNSPEC,
 	RDSX_CMD_CONN_GET,
@@ -186,11 +247,18 @@ enum rdsx_cmd {
 	RDSX_CMD_CONN_NTF,
 	RDSX_CMD_SOCK_GET,
 	RDSX_CMD_ADDR_GET,
+	RDSX_CMD_HOSTS_SET,
+	RDSX_CMD_HOSTS_GET,
+	RDSX_CMD_DRAIN,
+	RDSX_CMD_UNDRAIN,
+	RDSX_CMD_PATH_GET,
+	RDSX_CMD_PATH_NTF,
 
 	__RDSX_CMD_MAX,
 	RDSX_CMD_MAX = (__RDSX_CMD_MAX - 1)
 };
 
 #define RDSX_GENL_MCGRP_CONN	"conn"
+#define RDSX_GENL_MCGRP_PATH	"path"
 
 #endif /* _UAPI_LINUX_RDSX_NETLINK_H */
