@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 
-TOOLS	:= ping info stress test
+TOOLS	:= ping info path stress test
 OBJDIR	:= ../build/tools
 
 PREFIX	?= /usr/local

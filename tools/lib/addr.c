@@ -27,7 +27,7 @@ static union addr unmapped(const union addr *addr)
 	return plain;
 }
 
-static bool is_unicast(const union addr *addr)
+bool addr_is_unicast(const union addr *addr)
 {
 	u32 v4 = ntohl(addr->v4.sin_addr.s_addr);
 
@@ -129,7 +129,7 @@ union addr addr_resolve(const char *flag, const char *name, int family)
 	freeaddrinfo(found);
 
 	addr = unmapped(&addr);
-	if (!is_unicast(&addr))
+	if (!addr_is_unicast(&addr))
 		die_usage("%s: '%s' is not a unicast address", flag, name);
 	if (addr_is_link_local(&addr) && !addr_scope(&addr))
 		die_usage("%s: link-local '%s' needs an interface, as in fe80::1%%eth0",

@@ -28,6 +28,7 @@ union addr addr_from_bytes(int family, const void *bytes);
 union addr addr_of_socket(int fd);
 union addr addr_with_port(const union addr *addr, u16 port);
 struct in6_addr addr_mapped(const union addr *addr);
+bool addr_is_unicast(const union addr *addr);
 bool addr_is_link_local(const union addr *addr);
 u32 addr_scope(const union addr *addr);
 u16 addr_port(const union addr *addr);

@@ -30,6 +30,13 @@ const struct transport *transport_of_type(u32 type)
 	return NULL;
 }
 
+const char *transport_name(u32 type)
+{
+	const struct transport *transport = transport_of_type(type);
+
+	return transport ? transport->name : "unknown";
+}
+
 const struct transport *transport_parse(const char *flag, const char *name)
 {
 	const char *names[ARRAY_SIZE(transports)];

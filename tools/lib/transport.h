@@ -17,6 +17,7 @@ struct transport {
 };
 
 const struct transport *transport_of_type(u32 type);
+const char *transport_name(u32 type);
 const struct transport *transport_parse(const char *flag, const char *name);
 bool module_loaded(const char *name);
 

@@ -20,6 +20,8 @@ static const char * const reason_names[] = {
 	[RDSX_REASON_NO_LISTENER]	= "no_listener",
 	[RDSX_REASON_NAT]		= "nat",
 	[RDSX_REASON_RNR]		= "rnr",
+	[RDSX_REASON_MOVED]		= "moved",
+	[RDSX_REASON_NO_CARRIER]	= "no_carrier",
 	[RDSX_REASON_OVERRUN]		= "overrun",
 	[RDSX_REASON_BAD_HANDSHAKE]	= "bad_handshake",
 	[RDSX_REASON_BAD_CHECKSUM]	= "bad_checksum",
@@ -92,6 +94,12 @@ void conn_parse(struct conn *conn, const struct attrs *attrs)
 
 	conn->local = attr_addr(attrs->of[RDSX_A_CONN_LADDR], scope);
 	conn->remote = attr_addr(attrs->of[RDSX_A_CONN_FADDR], scope);
+	conn->path_local = conn->local;
+	conn->path_remote = conn->remote;
+	if (attrs->of[RDSX_A_CONN_PATH_LADDR]) {
+		conn->path_local = attr_addr(attrs->of[RDSX_A_CONN_PATH_LADDR], scope);
+		conn->path_remote = attr_addr(attrs->of[RDSX_A_CONN_PATH_FADDR], scope);
+	}
 	attr_name(conn->transport, attrs->of[RDSX_A_CONN_TRANSPORT_NAME]);
 	attr_name(conn->device, attrs->of[RDSX_A_CONN_DEVICE]);
 	attr_name(conn->reason, attrs->of[RDSX_A_CONN_REASON_TEXT]);
@@ -111,7 +119,8 @@ int conn_compare(const void *left, const void *right)
 	       addr_compare_hosts(&a->remote, &b->remote) ?:
 	       compare_u64(conn_value(a, SCOPE), conn_value(b, SCOPE)) ?:
 	       compare_u64(conn_value(a, TOS), conn_value(b, TOS)) ?:
-	       compare_u64(conn_value(a, TRANSPORT), conn_value(b, TRANSPORT));
+	       compare_u64(conn_value(a, TRANSPORT), conn_value(b, TRANSPORT)) ?:
+	       compare_u64(conn_value(a, LANE), conn_value(b, LANE));
 }
 
 struct reading {

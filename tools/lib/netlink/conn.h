@@ -8,6 +8,9 @@
 struct conn {
 	union addr local;
 	union addr remote;
+	/* These are the link's addresses, which on the home path are the two above. */
+	union addr path_local;
+	union addr path_remote;
 	char transport[NL_NAME_SIZE];
 	char device[NL_NAME_SIZE];
 	char reason[NL_NAME_SIZE];

@@ -18,8 +18,13 @@ struct delivery {
 	void *context;
 };
 
+struct group {
+	const char *name;
+	u32 id;
+};
+
 static u16 family;
-static u32 conn_group;
+static struct nl_refusal refusal;
 
 static void index_attr(struct attrs *attrs, const struct nlattr *attr)
 {
@@ -57,11 +62,28 @@ static int deliver(const struct nlmsghdr *message, void *data)
 	return MNL_CB_OK;
 }
 
+/* The socket has NETLINK_CAP_ACK, so no copy of the request precedes the attributes. */
+static void read_refusal(const struct nlmsghdr *ack)
+{
+	struct attrs attrs = attrs_of_message(ack, sizeof(struct nlmsgerr));
+
+	refusal.offset = attr_uint(attrs.of[NLMSGERR_ATTR_OFFS]);
+	attr_name(refusal.text, attrs.of[NLMSGERR_ATTR_MSG]);
+}
+
+/* What the kernel said of the last request, besides an error number. */
+const struct nl_refusal *nl_last_refusal(void)
+{
+	return &refusal;
+}
+
 /* An ACK and the end of a dump both begin with an error number, which libmnl skips in the last. */
 static int finish(const struct nlmsghdr *message, void *data __always_unused)
 {
 	const int *err = mnl_nlmsg_get_payload(message);
 
+	if (message->nlmsg_type == NLMSG_ERROR && (message->nlmsg_flags & NLM_F_CAPPED))
+		read_refusal(message);
 	errno = mnl_nlmsg_get_payload_len(message) < sizeof(*err) ? 0 : -*err;
 	return errno ? MNL_CB_ERROR : MNL_CB_STOP;
 }
@@ -88,14 +110,29 @@ static struct nlmsghdr *begin_request(u16 type, u8 command, u16 flags)
 	return request;
 }
 
+/* A request must fit the send buffer. If the buffer cannot grow, the send fails with EMSGSIZE. */
+static void prepare_socket(struct mnl_socket *nl, int request_len)
+{
+	int fd = mnl_socket_get_fd(nl), on = 1;
+
+	mnl_socket_setsockopt(nl, NETLINK_CAP_ACK, &on, sizeof(on));
+	mnl_socket_setsockopt(nl, NETLINK_EXT_ACK, &on, sizeof(on));
+	if (request_len > REQUEST_SIZE &&
+	    setsockopt(fd, SOL_SOCKET, SO_SNDBUFFORCE, &request_len, sizeof(request_len)))
+		setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &request_len, sizeof(request_len));
+}
+
 /* Call @take for each reply on any netlink @bus. Return 0 or a negative errno. */
 int nl_talk(int bus, struct nlmsghdr *request, mnl_cb_t take, void *data)
 {
 	mnl_cb_t controls[] = { [NLMSG_ERROR] = finish, [NLMSG_DONE] = finish };
 	struct nlmsghdr buffer[RECEIVE_SIZE / sizeof(struct nlmsghdr)];
 	struct mnl_socket *nl = open_socket(bus, 0);
-	ssize_t result = mnl_socket_sendto(nl, request, request->nlmsg_len);
+	ssize_t result;
 
+	refusal = (struct nl_refusal){};
+	prepare_socket(nl, request->nlmsg_len);
+	result = mnl_socket_sendto(nl, request, request->nlmsg_len);
 	while (result > 0) {
 		result = mnl_socket_recvfrom(nl, buffer, sizeof(buffer));
 		if (result > 0)
@@ -114,34 +151,39 @@ int nl_exchange(struct nlmsghdr *request, nl_reader *reader, void *context)
 	return nl_talk(NETLINK_GENERIC, request, deliver, &(struct delivery){ reader, context });
 }
 
-static void read_group(const struct nlattr *group)
+static void read_group(const struct nlattr *group, struct group *wanted)
 {
 	struct attrs attrs = attrs_of_nest(group);
 	char name[NL_NAME_SIZE];
 
 	attr_name(name, attrs.of[CTRL_ATTR_MCAST_GRP_NAME]);
-	if (!strcmp(name, RDSX_GENL_MCGRP_CONN))
-		conn_group = attr_uint(attrs.of[CTRL_ATTR_MCAST_GRP_ID]);
+	if (!strcmp(name, wanted->name))
+		wanted->id = attr_uint(attrs.of[CTRL_ATTR_MCAST_GRP_ID]);
 }
 
-static void read_family(const struct attrs *attrs, void *context __always_unused)
+static void read_family(const struct attrs *attrs, void *wanted)
 {
 	const struct nlattr *groups = attrs->of[CTRL_ATTR_MCAST_GROUPS], *group;
 
 	family = attr_uint(attrs->of[CTRL_ATTR_FAMILY_ID]);
-	if (!groups)
+	if (!groups || !wanted)
 		return;
 	mnl_attr_for_each_nested(group, groups)
-		read_group(group);
+		read_group(group, wanted);
+}
+
+static int ask_family(struct group *wanted)
+{
+	struct nlmsghdr *request = begin_request(GENL_ID_CTRL, CTRL_CMD_GETFAMILY, NLM_F_ACK);
+
+	mnl_attr_put_strz(request, CTRL_ATTR_FAMILY_NAME, RDSX_GENL_NAME);
+	return nl_exchange(request, read_family, wanted);
 }
 
 /* Return 0 or a negative errno: -ENOENT if there is no such family. */
 int nl_find_family(void)
 {
-	struct nlmsghdr *request = begin_request(GENL_ID_CTRL, CTRL_CMD_GETFAMILY, NLM_F_ACK);
-
-	mnl_attr_put_strz(request, CTRL_ATTR_FAMILY_NAME, RDSX_GENL_NAME);
-	return nl_exchange(request, read_family, NULL);
+	return ask_family(NULL);
 }
 
 /* Asking for a family that is missing would run modprobe, so the kernel's RDS is spared that. */
@@ -171,10 +213,17 @@ struct nlmsghdr *nl_request(u8 command, bool dump)
 	return begin_request(family, command, dump ? NLM_F_DUMP : NLM_F_ACK);
 }
 
+void die_too_old(void)
+{
+	die_setup("module_too_old", "the loaded rdsx module is too old for this; reload it");
+}
+
 void nl_dump(u8 command, nl_reader *reader, void *context)
 {
 	int err = nl_exchange(nl_request(command, true), reader, context);
 
+	if (err == -EOPNOTSUPP)
+		die_too_old();
 	if (err)
 		die_setup("system", "cannot read a list through netlink: %s", strerror(-err));
 }
@@ -186,13 +235,16 @@ static void join(struct mnl_socket *events, u32 group)
 }
 
 /* The socket does not block. Only the controller's group tells that our family has gone. */
-struct mnl_socket *nl_subscribe(void)
+struct mnl_socket *nl_subscribe(const char *group_name)
 {
 	struct mnl_socket *events = open_socket(NETLINK_GENERIC, SOCK_NONBLOCK);
+	struct group group = { group_name, 0 };
 
 	join(events, GENL_ID_CTRL);
 	need_family();
-	join(events, conn_group);
+	if (ask_family(&group) || !group.id)
+		die_too_old();
+	join(events, group.id);
 	return events;
 }
 
@@ -208,7 +260,7 @@ static int deliver_event(const struct nlmsghdr *message, void *data)
 
 	if (message->nlmsg_type == GENL_ID_CTRL && header->cmd == CTRL_CMD_DELFAMILY)
 		return deliver(message, &(struct delivery){ read_removal, NULL });
-	if (message->nlmsg_type == family && header->cmd == RDSX_CMD_CONN_NTF)
+	if (message->nlmsg_type == family)
 		return deliver(message, data);
 	return MNL_CB_OK;
 }

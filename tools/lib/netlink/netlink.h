@@ -16,6 +16,12 @@ struct attrs {
 	const struct nlattr *of[NL_ATTRS];
 };
 
+/* An extended ACK. What the kernel has left out is 0 or empty. */
+struct nl_refusal {
+	u32 offset;		/* of the attribute at fault, from the request's start */
+	char text[NL_NAME_SIZE];
+};
+
 typedef void nl_reader(const struct attrs *attrs, void *context);
 
 int nl_talk(int bus, struct nlmsghdr *request, mnl_cb_t take, void *data);
@@ -23,9 +29,11 @@ int nl_find_family(void);
 bool nl_available(void);
 struct nlmsghdr *nl_request(u8 command, bool dump);
 int nl_exchange(struct nlmsghdr *request, nl_reader *reader, void *context);
+const struct nl_refusal *nl_last_refusal(void);
+_Noreturn void die_too_old(void);
 void nl_dump(u8 command, nl_reader *reader, void *context);
 
-struct mnl_socket *nl_subscribe(void);
+struct mnl_socket *nl_subscribe(const char *group_name);
 int nl_read_events(struct mnl_socket *events, nl_reader *reader, void *context);
 
 struct attrs attrs_of_message(const struct nlmsghdr *message, size_t header_size);
