@@ -117,17 +117,20 @@ lose_device() { rdma_del "$1"; }
 regain_device() { rdma_add "$1"; }
 lose_address() { ip address delete "$(addr2 "$1")/24" dev "$(netdev "$1")"; }
 
+# mend_rxe [NETWORK]
 # rxe fails its management QP for good when that cannot route a packet, such as the
 # disconnect from an address that has gone. Only a new device mends it; this then prints 1.
 mend_rxe() {
-	[[ $(rdma resource show qp link rxe0/1) == *"type GSI state ERR"* ]] || return 0
-	rdma_del roce && rdma_add roce && echo 1
+	local network=${1:-roce}
+
+	[[ $(rdma resource show qp link "$(rdma_dev "$network")/1") == *"type GSI state ERR"* ]] || return 0
+	rdma_del "$network" && rdma_add "$network" && echo 1
 }
 
 # regain_address FABRIC [ADDRESS]
 regain_address() {
 	ip address add "${2:-$(addr2 "$1")}/24" dev "$(netdev "$1")" || return
-	[[ $1 != roce ]] || mend_rxe >/dev/null
+	[[ $1 != roce* ]] || mend_rxe "$1" >/dev/null
 }
 
 lose_module() { unload "rdsx_$(short_name "$1")"; }

@@ -57,6 +57,7 @@ on_all() {
 }
 
 # on_host jq|promtool|tshark ARGUMENT...: with this standard input. Emulation makes a large program crawl.
+# paths.sh also has it work the guests' machines.
 on_host() {
 	local call=$RDSX_RUN/host/$NODE.$BASHPID.${EPOCHREALTIME/./} status
 
@@ -72,9 +73,13 @@ on_host() {
 
 # Fabrics
 
+# A fabric's name is also that of its first network. The second, such as roce1, exists on
+# request, and serves wherever a FABRIC is asked for.
+networks() { if ((NETWORKS > 1)); then echo {roce,iwarp,tcp} {roce,iwarp,tcp}1; else echo roce iwarp tcp; fi; }
+
 # by_fabric FABRIC ROCE-VALUE IWARP-VALUE [TCP-VALUE]
 by_fabric() {
-	case $1:$# in
+	case ${1%1}:$# in
 	roce:*) echo "$2" ;;
 	iwarp:*) echo "$3" ;;
 	tcp:4) echo "$4" ;;
@@ -85,19 +90,25 @@ by_fabric() {
 	esac
 }
 
-addr() { by_fabric "$1" {192.0.2,198.51.100,198.18.0}."${2:-$NODE}"; }
+addr() {
+	case $1 in
+	*1) by_fabric "$1" 198.19.{1,2,3}."${2:-$NODE}" ;;
+	*) by_fabric "$1" {192.0.2,198.51.100,198.18.0}."${2:-$NODE}" ;;
+	esac
+}
+
 addr2() { addr "$1" $((100 + ${2:-$NODE})); }
-addr6() { by_fabric "$1" 2001:db8:{1,2,3}::"${2:-$NODE}"; }
+addr6() { by_fabric "$1" 2001:db8:"${1//[^1]/}"{1,2,3}::"${2:-$NODE}"; }
 addr6_2() { addr6 "$1" $((100 + ${2:-$NODE})); }
-netdev() { by_fabric "$1" roce0 iwarp0 tcp0; }
-rdma_dev() { by_fabric "$1" rxe0 siw0; }
+netdev() { by_fabric "$1" {roce,iwarp,tcp}$((0${1//[^1]/})); }
+rdma_dev() { by_fabric "$1" {rxe,siw}$((0${1//[^1]/})); }
 transport() { by_fabric "$1" 0 1 2; }
 short_name() { by_fabric "$1" ib iw tcp; }
 
 rdma_add() {
 	local dev
 
-	dev=$(rdma_dev "$1") && rdma link add "$dev" type "${dev%0}" netdev "$(netdev "$1")"
+	dev=$(rdma_dev "$1") && rdma link add "$dev" type "${dev%[01]}" netdev "$(netdev "$1")"
 }
 
 rdma_del() {

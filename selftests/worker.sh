@@ -2,7 +2,7 @@
 # shellcheck shell=bash disable=SC2154
 # A worker of selftests/run: it takes jobs that no other has taken, and boots the clusters for them.
 # A job is "host", or an index into these arrays. Jobs of one kind can share a boot.
-job_kind=() job_limit=() job_script=() # a kind is KERNEL:NODES:CPUS:BUILD:ALONE:CMDLINE
+job_kind=() job_limit=() job_script=() # a kind is KERNEL:NODES:CPUS:BUILD:ALONE:NETWORKS:CMDLINE
 
 HOST_TIMEOUT=900
 TIDY_TIMEOUT=60 # for a guest to clean up after a test, or to report its timeout
@@ -110,14 +110,15 @@ follow() {
 
 # Runs jobs in one cluster. It sets $problem, and has the status of tools/cluster/run.
 boot() {
-	local options=(-I -k "$kernel" -n "$nodes" -c "$cpus" -a "$cmdline") pipe=$state/pipe.$BASHPID
-	local from to job total=900 status
+	local options=(-I -k "$kernel" -n "$nodes" -N "$networks" -c "$cpus" -a "$cmdline") pipe=$state/pipe.$BASHPID
+	local from to job total=900 status second=''
 
 	[[ $build == release ]] || options+=(-T)
 	for job in "${!job_kind[@]}"; do
 		[[ ${job_kind[job]} != "$kind" ]] || total=$((total + job_limit[job] + TIDY_TIMEOUT))
 	done
-	echo "booting kernel $kernel on $nodes node(s) with $cpus CPU(s), $build build${cmdline:+, with $cmdline}"
+	((networks == 1)) || second=", second networks"
+	echo "booting kernel $kernel on $nodes node(s) with $cpus CPU(s), $build build$second${cmdline:+, with $cmdline}"
 	mkfifo "$pipe" && exec {to}<>"$pipe" && rm "$pipe" || return 2
 	exec {from}< <(exec "$CLUSTER/run" "${options[@]}" -t $total selftests/batch 2>&1 <&"$to")
 	child=$!
@@ -135,9 +136,9 @@ boot() {
 # run_kind JOB: boots as often as it takes, for that job and the others of its kind.
 run_kind() {
 	local kind=${job_kind[$1]} queue=("$1") unfinished repeats=0 problem started warning
-	local kernel nodes cpus build cmdline
+	local kernel nodes cpus build networks cmdline
 
-	IFS=: read -r kernel nodes cpus build _ cmdline <<<"$kind"
+	IFS=: read -r kernel nodes cpus build _ networks cmdline <<<"$kind"
 	while refill; do
 		problem='' started='' warning=''
 		checkpoint

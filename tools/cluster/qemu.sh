@@ -65,14 +65,14 @@ accelerator() {
 	esac
 }
 
-# network_options NODE NODES: prints options, one a line.
+# network_options NODE NODES NETWORKS-OF-A-FABRIC: prints options, one a line.
 # Node 1 holds a hub for each network. The others plug into it through unix
 # sockets in the current directory.
 network_options() {
 	local net n plug
 
 	(($2 > 1)) || return 0
-	for net in 0 1 2 3; do
+	for ((net = 0; net <= 3 * $3; net++)); do
 		plug=addr.type=unix,addr.path=plug$net
 		if (($1 == 1)); then
 			printf '%s\n' -netdev "hubport,id=net$net,hubid=$net"
@@ -83,6 +83,6 @@ network_options() {
 		else
 			printf '%s\n' -netdev "stream,id=net$net,server=off,$plug.$1"
 		fi
-		printf '%s\n' -device "virtio-net-pci,netdev=net$net,mac=52:54:00:00:0$net:0$1,romfile="
+		printf '%s\n' -device "virtio-net-pci,id=nic$net,netdev=net$net,mac=52:54:00:00:0$net:0$1,romfile="
 	done
 }
