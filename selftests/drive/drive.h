@@ -26,6 +26,7 @@ struct options {
 	u32 threads;
 	u32 ports;
 	u32 flows;
+	u32 depth;
 	u32 stream;
 	int transport;
 	u32 size;
@@ -42,6 +43,20 @@ struct options {
 	bool marker;
 	bool write;
 	bool keep_socket;
+};
+
+/* A socket of a pulse. */
+struct flow {
+	int fd;
+	struct sockaddr_storage to;
+	socklen_t to_len;
+	u64 sent;
+	u64 echoed;
+	/* A gap is reported once so many have been echoed. */
+	u64 goal;
+	u64 send_at;
+	/* This is 0 while the flow waits for nothing. */
+	u64 waits_since;
 };
 
 struct command {
@@ -82,6 +97,7 @@ u32 payload_number(const void *data);
 void payload_check(const void *data, size_t len, u32 size, u32 stream, u64 number);
 
 void read_streams(int fd);
+void pulse_flows(struct flow *flows, u32 count);
 
 void run_source(void);
 void run_sink(void);
@@ -89,6 +105,9 @@ void run_flood(void);
 void run_beside(void);
 void run_echo(void);
 void run_mesh(void);
+void run_pulse(void);
+void run_tipc_pulse(void);
+void run_tipc_echo(void);
 void run_dead(void);
 void run_watch(void);
 void run_lend(void);

@@ -8,7 +8,7 @@
 
 struct options opt = {
 	.port = 5000, .tos_count = 1, .threads = 1, .size = 64, .count = 1,
-	.ports = 1, .flows = SPREAD_BURST, .patience = 30 * NSEC_PER_SEC,
+	.ports = 1, .depth = 1, .flows = SPREAD_BURST, .patience = 30 * NSEC_PER_SEC,
 };
 
 static const char help[] =
@@ -20,6 +20,13 @@ static const char help[] =
 	"  sink    expect the datagrams of a source or flood, once each and in order\n"
 	"  echo    send every datagram back, on each address and TOS\n"
 	"  mesh    rounds of one echo on every connection, all at once; prints their times\n"
+	"  pulse   send to an echo that has the same -q and -P, and obey lines of input:\n"
+	"            busy, idle  send all the time, or only for \"gap\", as at the start\n"
+	"            deaf        send but do not read, until the next order\n"
+	"            gap         await the echo of a new datagram on each socket, and print\n"
+	"                        the longest wait for an echo since the last order\n"
+	"            end         await all echoes and print their count\n"
+	"  tipc-pulse, tipc-echo  the same with one TIPC socket, and no address\n"
 	"  dead    check that no call hangs or spins on a peer that has gone silent\n"
 	"  watch   expect to hear that THERE is unreachable, and then that it is back\n"
 	"  lend    offer a region to whoever asks\n"
@@ -55,6 +62,8 @@ static const char help[] =
 	"  -r        mesh: reset every connection before each round\n"
 	"  -a        source: wait for no ACK, and ask for none\n"
 	"  -d TIME   sink: sleep so long after each datagram\n"
+	"            pulse: the least time between a socket's datagrams\n"
+	"  -D COUNT  pulse: a socket's datagrams that may await their echo (1)\n"
 	"  -o PORT   flood: after \"ready\", first send COUNT datagrams to this port\n"
 	"  -e        flood: expect an echo of each datagram\n"
 	"  -c        flood, sink: a cancel comes before every fourth datagram\n"
@@ -62,6 +71,7 @@ static const char help[] =
 	"  -w        stale: write, not read\n"
 	"  -k        zerocopy: keep to one socket, as order needs with fair queueing\n"
 	"  -P COUNT  spread: sockets on each address (1)\n"
+	"            echo, pulse: sockets for each TOS\n"
 	"  -F COUNT  spread: pairs of sockets that take turns (16)\n"
 	"  -T TYPE   the value of SO_RDS_TRANSPORT (0)\n"
 	"  -i NUMBER of the stream (0)\n";
@@ -73,7 +83,8 @@ static const struct command commands[] = {
 	{ "cancel", 2, run_cancel }, { "spread", 2, run_spread }, { "collect", 1, run_collect },
 	{ "steady", 2, run_steady }, { "burst", 2, run_burst }, { "zerocopy", 2, run_zerocopy },
 	{ "flood", 2, run_flood }, { "beside", 2, run_beside }, { "offer", 2, run_offer },
-	{ "stale", 1, run_stale },
+	{ "stale", 1, run_stale }, { "pulse", 2, run_pulse }, { "tipc-pulse", 0, run_tipc_pulse },
+	{ "tipc-echo", 0, run_tipc_echo },
 };
 
 static struct hosts parse_hosts(char *text)
@@ -126,6 +137,9 @@ static void take_option(int option)
 	case 'd':
 		opt.delay = arg_time("-d", optarg, true);
 		break;
+	case 'D':
+		opt.depth = arg_uint("-D", optarg, 1, 65536);
+		break;
 	case 'o':
 		opt.other_port = arg_uint("-o", optarg, 2, 65535);
 		break;
@@ -165,7 +179,7 @@ static void take_option(int option)
 int main(int argc, char **argv)
 {
 	static const struct option longs[] = { { "help", no_argument, NULL, 'h' }, {} };
-	static const char shorts[] = "n:f:s:t:q:p:b:W:g:rad:o:ecmwkP:F:T:i:h";
+	static const char shorts[] = "n:f:s:t:q:p:b:W:g:rad:D:o:ecmwkP:F:T:i:h";
 	const struct command *command;
 	int option;
 
@@ -176,7 +190,8 @@ int main(int argc, char **argv)
 	setlinebuf(stdout);
 
 	command = find_command(commands, ARRAY_SIZE(commands), argc, argv);
-	opt.here = parse_hosts(argv[1]);
+	if (argc > 1)
+		opt.here = parse_hosts(argv[1]);
 	if (argc > 2)
 		opt.there = parse_hosts(argv[2]);
 	command->run();

@@ -21,7 +21,8 @@ struct mesh {
 
 static struct mesh mesh_open(bool echo)
 {
-	struct mesh mesh = { .epoll = epoll_create1(0), .count = opt.here.count * opt.tos_count };
+	u32 each = opt.tos_count * (echo ? opt.ports : 1);
+	struct mesh mesh = { .epoll = epoll_create1(0), .count = opt.here.count * each };
 
 	if (mesh.epoll < 0)
 		die_errno("epoll_create1");
@@ -30,7 +31,7 @@ static struct mesh mesh_open(bool echo)
 	mesh.data = xcalloc(1, RDS_DATAGRAM_MAX + 4);
 	for (u32 i = 0; i < mesh.count; i++) {
 		u8 tos = i % opt.tos_count;
-		union addr addr = host_at(&opt.here, i / opt.tos_count, echo ? opt.port + tos : 0);
+		union addr addr = host_at(&opt.here, i / each, echo ? opt.port + i % each : 0);
 		struct epoll_event event = { .events = EPOLLIN, .data.u32 = i };
 
 		mesh.fds[i] = open_bound(&addr, tos);
