@@ -23,10 +23,12 @@ WIRE := $(TOP)/net/rdsx/core/base/wire.c
 HANDSHAKE := $(TOP)/net/rdsx/verbs/base/handshake.c
 STREAM := $(TOP)/net/rdsx/tcp/header.c $(TOP)/net/rdsx/tcp/header.h
 CREDIT := $(TOP)/net/rdsx/verbs/base/credit.c
+HOSTS := $(addprefix $(TOP)/tools/,path/parse.c path/parse.h lib/netlink/hosts.h lib/addr.c \
+	 lib/escape.c lib/json.c lib/util.c)
 
-UNITS := $(addprefix $(OUT)/,wire handshake stream credit escape)
+UNITS := $(addprefix $(OUT)/,wire handshake stream credit escape hosts)
 SIMS := $(OUT)/credit-exhaustive $(OUT)/credit-random
-FUZZERS := $(addprefix $(OUT)/fuzz/,header extensions bundle fragments handshake stream)
+FUZZERS := $(addprefix $(OUT)/fuzz/,header extensions bundle fragments handshake stream hosts)
 
 all: $(UNITS) $(SIMS) $(FUZZERS)
 
@@ -50,6 +52,9 @@ $(OUT)/stream: bytes.c $(WIRE) $(STREAM)
 $(OUT)/credit: $(CREDIT)
 $(OUT)/escape: CFLAGS += -I$(TOP)/tools
 $(OUT)/escape: $(addprefix $(TOP)/tools/lib/,escape.c escape.h json.c json.h)
+$(OUT)/hosts $(OUT)/fuzz/hosts: CFLAGS := -D_GNU_SOURCE -I$(TOP)/tools -I$(TOP)/include/uapi \
+	$(filter-out -I%,$(CFLAGS)) -Wno-unused-parameter
+$(OUT)/hosts $(OUT)/fuzz/hosts: $(HOSTS)
 $(UNITS): $(OUT)/%: %.c $(HEADERS)
 	@mkdir -p $(@D)
 	$(CC) -D_GNU_SOURCE $(KSELFTEST_CFLAGS) $(CFLAGS) $(SANITIZE) -o $@ $(filter %.c,$^)
@@ -61,7 +66,7 @@ $(SIMS): $(OUT)/credit-%: sim/%.c $(addprefix sim/,check.c poster.c receiver.c r
 	@mkdir -p $(@D)
 	$(CC) $(KSELFTEST_CFLAGS) $(CFLAGS) $(SIM_FLAGS) -include sim/sim.h -o $@ $(filter %.c,$^)
 
-$(filter-out %/handshake,$(FUZZERS)): $(WIRE)
+$(filter-out %/handshake %/hosts,$(FUZZERS)): $(WIRE)
 $(OUT)/fuzz/handshake: $(HANDSHAKE)
 $(OUT)/fuzz/stream: $(STREAM)
 $(FUZZERS): $(OUT)/fuzz/%: fuzz/%.c fuzz/fuzz.h $(HEADERS)

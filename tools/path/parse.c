@@ -103,7 +103,7 @@ static const char *why_no_address(const char *word)
 		return word[len + 1] == ':' ? "has a port; give only the address" :
 					      "has brackets; give only the address";
 	if (colon && colon[1] && has_only(colon + 1, DIGITS) &&
-	    parse_addr(word, colon - word, &addr))
+	    parse_addr(word, colon - word, &addr) && colon[-1] != ':')
 		return "has a port; give only the address";
 	if (strspn(word, LETTERS) && has_only(word, LETTERS DIGITS "-._"))
 		return "is a host name, not an address; list the host's addresses";
