@@ -7,6 +7,7 @@ PREFIX	?= /usr/local
 BINDIR	:= $(DESTDIR)$(PREFIX)/bin
 MANDIR	:= $(DESTDIR)$(PREFIX)/share/man
 DATADIR	:= $(DESTDIR)$(PREFIX)/share/rdsx
+UNITDIR	:= $(DESTDIR)$(PREFIX)/lib/systemd/system
 
 CFLAGS	?= -O2 -g
 override CFLAGS += -std=gnu11 -Wall -Wextra -Wmissing-prototypes -pthread
@@ -17,6 +18,7 @@ EXAMPLES := $(basename $(wildcard examples/*.c))
 MAN1	:= $(PROGS:%=man/%.1)
 MAN7	:= $(wildcard man/*.7)
 DATA	:= $(wildcard wireshark/*.lua)
+UNIT	:= rdsx-path.service
 objects	= $(patsubst %.c,$(OBJDIR)/%.o,$(wildcard $(1:%=%/*.c)))
 
 all: $(PROGS) $(EXAMPLES)
@@ -49,18 +51,27 @@ $(OBJDIR)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
+# The unit is linked into the boot at once, since it does nothing until the hosts file exists.
 install: $(PROGS)
 	install -D -t '$(BINDIR)' $(PROGS)
 	install -D -m 644 -t '$(MANDIR)/man1' $(MAN1)
 	install -D -m 644 -t '$(MANDIR)/man7' $(MAN7)
 	$(if $(DATA),install -D -m 644 -t '$(DATADIR)' $(DATA))
+	sed 's|@BINDIR@|$(PREFIX)/bin|' systemd/$(UNIT).in | \
+		install -D -m 644 /dev/stdin '$(UNITDIR)/$(UNIT)'
+	install -d '$(UNITDIR)/multi-user.target.wants'
+	ln -sf ../$(UNIT) '$(UNITDIR)/multi-user.target.wants/'
 
-# Of the folders, only DATADIR is ours alone.
+# Of the folders, DATADIR is ours alone, and those of the unit may be.
 uninstall:
 	$(RM) $(PROGS:%='$(BINDIR)/%')
 	$(RM) $(MAN1:man/%='$(MANDIR)/man1/%') $(MAN7:man/%='$(MANDIR)/man7/%')
 	$(RM) $(DATA:wireshark/%='$(DATADIR)/%')
-	[ ! -d '$(DATADIR)' ] || rmdir --ignore-fail-on-non-empty '$(DATADIR)'
+	$(RM) '$(UNITDIR)/$(UNIT)' '$(UNITDIR)/multi-user.target.wants/$(UNIT)'
+	for dir in '$(DATADIR)' '$(UNITDIR)/multi-user.target.wants' '$(UNITDIR)' \
+		'$(DESTDIR)$(PREFIX)/lib/systemd'; do \
+		[ ! -d "$$dir" ] || rmdir --ignore-fail-on-non-empty "$$dir" || exit; \
+	done
 
 clean:
 	$(RM) -r $(PROGS) $(EXAMPLES) $(OBJDIR)
