@@ -25,6 +25,7 @@ static const struct link {
 	{ "transport",	check_transport,	false },
 	{ "queues",	check_queues,		false },
 	{ "sockets",	check_sockets,		false },
+	{ "paths",	check_paths,		false },
 	{ "resets",	check_resets,		false },
 };
 
@@ -90,10 +91,24 @@ void warning_with(const char *advice, const char *fmt, ...)
 	va_end(args);
 }
 
+/* The chain ends at a broken link, but the user must still learn that traffic goes around it. */
+static void report_detours(void)
+{
+	const struct link *ended = current;
+
+	if (!module_loaded("rdsx") || !nl_available())
+		return;
+	for (current = chain; current->is_whole != check_paths; current++)
+		;
+	warn_of_detours();
+	current = ended;
+}
+
 void broken(const char *fmt, ...)
 {
 	va_list args;
 
+	report_detours();
 	va_start(args, fmt);
 	report("broken", NULL, fmt, args);
 	va_end(args);

@@ -74,6 +74,7 @@ static inline u64 patience_ms(void)
 	return min_u64(SILENCE_MS, opts.timeout / NSEC_PER_MSEC);
 }
 
+bool wait_for_next_look(u64 start);
 int ping_send(int *fd, const union addr *from, const union addr *to, u8 tos,
 	      const struct transport *transport);
 bool ping_await(int fd, const union addr *peer, u64 deadline);
@@ -99,6 +100,7 @@ struct advice {
 
 const struct advice *cause_advice(const struct cause *cause);
 void warn_of_reset(const struct conn *conn);
+bool warn_of_detours(void);
 
 /* Cures that several links share. The first two also report what is broken. */
 bool check_gsi(const struct port *port);
@@ -121,6 +123,7 @@ bool check_ping(struct check *check);
 bool check_transport(struct check *check);
 bool check_queues(struct check *check);
 bool check_sockets(struct check *check);
+bool check_paths(struct check *check);
 bool check_resets(struct check *check);
 
 #endif

@@ -129,18 +129,45 @@ bool check_ping(struct check *check)
 		    "sysctl net.rds.ping_enable=1");
 }
 
+/* Return why sockets on the two transports cannot meet over TCP, or NULL if they can. */
+static const char *why_no_fallback(const struct conn *conn, const struct transport *ours,
+				   const struct transport *theirs)
+{
+	if (ours->rdma && !rds_setting("tcp_fallback"))
+		return "requests cannot arrive: net.rds.tcp_fallback is 0";
+	if (theirs->rdma && !conn_peer_falls_back(conn))
+		return "replies cannot arrive: the peer's rdsx is too old to fall back to tcp";
+	return NULL;
+}
+
+static const char if_peer_falls_back[] =
+	"Replies cannot arrive if net.rds.tcp_fallback is 0 on the peer, or its program has chosen RDMA.";
+static const char if_host_falls_back[] =
+	"Requests cannot arrive from a program that has chosen RDMA. net.rds.tcp_fallback=0 forbids TCP.";
+
+enum agreement { AGREED, BY_FALLBACK, NOT_AGREED };
+
 /* A program replies on the transport of its own socket, whichever brought the request. */
-static bool transports_agree(const struct host *host, const struct conn *conn)
+static enum agreement transports_agree(const struct host *host, const struct conn *conn)
 {
 	const struct transport *theirs = conn_peer_transport(conn);
 	struct source source = source_describe(host, &conn->local);
+	const struct transport *ours = source.carrier;
+	const char *why;
 
-	if (!theirs || !source.carrier || source.carrier == theirs)
-		return true;
-	broken("sockets use %s on %s, but %s on %s, so %s cannot arrive", source.carrier->name,
-	       addr_shown(&conn->local), theirs->name, addr_shown(&conn->remote),
-	       source.carrier->rdma ? "requests" : "replies");
-	return cure_transports(host, &source, &conn->remote, theirs);
+	if (!theirs || !ours || ours == theirs)
+		return AGREED;
+	why = why_no_fallback(conn, ours, theirs);
+	if (why) {
+		broken("sockets use %s on %s, but %s on %s, so %s", ours->name,
+		       addr_shown(&conn->local), theirs->name, addr_shown(&conn->remote), why);
+		cure_transports(host, &source, &conn->remote, theirs);
+		return NOT_AGREED;
+	}
+	warning_with(theirs->rdma ? if_peer_falls_back : if_host_falls_back,
+		     "sockets use %s on %s, but %s on %s, so they fall back to tcp", ours->name,
+		     addr_shown(&conn->local), theirs->name, addr_shown(&conn->remote));
+	return BY_FALLBACK;
 }
 
 static bool tells_transport(const struct conn *conn)
@@ -151,17 +178,21 @@ static bool tells_transport(const struct conn *conn)
 static bool check_known_peers(const struct host *host)
 {
 	struct conns conns = conns_read(tells_transport);
+	enum agreement worst = AGREED;
 	size_t i;
 
-	for (i = 0; i < conns.count && transports_agree(host, &conns.all[i]); i++)
-		;
+	for (i = 0; i < conns.count && worst != NOT_AGREED; i++)
+		worst = max_u64(worst, transports_agree(host, &conns.all[i]));
 	free(conns.all);
-	return i == conns.count && whole("no connected peer is known to use another");
+	if (worst != AGREED)
+		return worst == BY_FALLBACK;
+	return whole("no connected peer is known to use another");
 }
 
 bool check_transport(struct check *check)
 {
 	const struct source *source;
+	enum agreement agreement;
 	struct conn conn;
 
 	if (!opts.peer)
@@ -171,11 +202,19 @@ bool check_transport(struct check *check)
 		return whole("none is needed within one address");
 
 	conn = await_answer(check, 0);
+	if (conn_has(&conn, PATH_TRANSPORT))
+		return whole("the connection has other paths, and is up on one of them");
 	if (!source->carrier->rdma && !conn_peer_transport(&conn)) {
 		check->transport_unknown = true;
 		warning("%s does not say which transport its sockets use", addr_shown(opts.peer));
 		return true;
 	}
-	return transports_agree(&check->host, &conn) &&
-	       whole("sockets use %s at both ends", source->carrier->name);
+	agreement = transports_agree(&check->host, &conn);
+	if (agreement != AGREED)
+		return agreement == BY_FALLBACK;
+	if (conn_value(&conn, TRANSPORT) == source->carrier->type)
+		return whole("sockets use %s at both ends", source->carrier->name);
+	warning("%s does not reach %s, so the ping fell back to tcp", source->carrier->name,
+		addr_shown(opts.peer));
+	return true;
 }

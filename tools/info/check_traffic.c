@@ -12,7 +12,7 @@
 #define TICK_MS	10
 
 /* Return false, without waiting, once the patience that began at @start is used up. */
-static bool wait_for_next_look(u64 start)
+bool wait_for_next_look(u64 start)
 {
 	if (now_ns() - start >= patience_ms() * NSEC_PER_MSEC)
 		return false;

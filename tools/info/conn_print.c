@@ -42,6 +42,10 @@ const struct conn_field conn_fields[] = {
 	  "Links that came up and ended." },
 	{ RDSX_A_CONN_FAILED_ATTEMPTS, "failed_attempts", FIELD_COUNTER, "failed_attempts_total",
 	  0, "Links that never came up." },
+	{ RDSX_A_CONN_PATH_TRANSPORT, "off_home", FIELD_FLAG, "off_home", 0,
+	  "Whether it is up on another path than that of its own addresses and transport." },
+	{ RDSX_A_CONN_FALLBACK_SOCKETS, "fallback_sockets", FIELD_GAUGE_OR_0, "fallback_sockets", 0,
+	  "Sockets that it could not serve, and that use TCP, lane 0 or TOS 0." },
 	{}
 };
 
@@ -56,7 +60,19 @@ static const struct feature {
 	{ RDSX_CONN_F_RNR,	"rnr" },
 	{ RDSX_CONN_F_SEGMENTS,	"segments" },
 	{ RDSX_CONN_F_GENERATION, "generation" },
+	{ RDSX_CONN_F_JOIN,	"join" },
+	{ RDSX_CONN_F_TRANSFER,	"transfer" },
 	{}
+};
+
+static const struct {
+	const char *name;
+	const char *words;
+} fallbacks[] = {
+	[FALLBACK_NONE]		= { NULL, "another connection" },
+	[FALLBACK_LANE_0]	= { "lane_0", "lane 0" },
+	[FALLBACK_TOS_0]	= { "tos_0", "tos 0" },
+	[FALLBACK_TCP]		= { "tcp", "tcp, as net.rds.tcp_fallback allows" },
 };
 
 static void print_duration(u64 ms)
@@ -79,8 +95,45 @@ void conn_print_name(const struct conn *conn)
 	printf("%s -> %s tos %llu %s", for_terminal(addr_str(&conn->local)),
 	       for_terminal(addr_str(&conn->remote)), conn_value(conn, TOS),
 	       for_terminal(conn->transport));
+	if (conn_value(conn, LANE))
+		printf(" lane %llu", conn_value(conn, LANE));
 	if (conn_has(conn, DEVICE))
 		printf(" on %s", for_terminal(conn->device));
+}
+
+struct conn_words conn_words(const struct conn *conn)
+{
+	const struct transport *transport = transport_of_type(conn_value(conn, TRANSPORT));
+	struct conn_words words;
+	int len;
+
+	len = snprintf(words.text, sizeof(words.text), "%s, tos %llu, %s",
+		       for_terminal(addr_str(&conn->remote)), conn_value(conn, TOS),
+		       transport ? transport->name : for_terminal(conn->transport));
+	if (conn_value(conn, LANE))
+		snprintf(words.text + len, sizeof(words.text) - len, ", lane %llu",
+			 conn_value(conn, LANE));
+	return words;
+}
+
+struct conn_words fallback_words(const struct conn *conn)
+{
+	u64 count = conn_value(conn, FALLBACK_SOCKETS);
+	struct conn_words words;
+
+	snprintf(words.text, sizeof(words.text), "%llu socket%s fell back to %s", count,
+		 count == 1 ? "" : "s", fallbacks[conn_fallback(conn)].words);
+	return words;
+}
+
+static void print_detours(const struct conn *conn)
+{
+	if (conn_has(conn, PATH_TRANSPORT))
+		printf("    path:      %s -> %s %s, off its home path\n",
+		       addr_str(&conn->path_local), addr_str(&conn->path_remote),
+		       transport_name(conn_value(conn, PATH_TRANSPORT)));
+	if (conn_value(conn, FALLBACK_SOCKETS))
+		printf("    fallback:  %s\n", fallback_shown(conn));
 }
 
 static void print_peer(const struct conn *conn)
@@ -142,6 +195,7 @@ void conn_print(const struct conn *conn)
 	print_duration(conn_value(conn, STATE_MS));
 	puts(conn_stall(conn, SILENCE_MS) == STALL_SILENT ? ", but the peer is silent" : "");
 
+	print_detours(conn);
 	print_peer(conn);
 	if (conn_has(conn, SEND_CREDITS))
 		printf("    credits:   %llu to send, %llu posted\n",
@@ -215,6 +269,15 @@ static void json_cause(const char *key, const struct cause *cause)
 	json_end();
 }
 
+static void json_path(const struct conn *conn)
+{
+	bool up = conn_value(conn, STATE) == RDSX_CONN_UP;
+
+	json_string("path_local_addr", up ? addr_str(&conn->path_local) : NULL);
+	json_string("path_remote_addr", up ? addr_str(&conn->path_remote) : NULL);
+	json_string("path_transport", up ? conn_path_transport(conn) : NULL);
+}
+
 /* Only the members: the caller begins and ends the object. */
 void conn_json(const struct conn *conn)
 {
@@ -225,6 +288,9 @@ void conn_json(const struct conn *conn)
 	json_string("remote_addr", addr_str(&conn->remote));
 	json_uint("tos", conn_value(conn, TOS));
 	json_string("transport", conn->transport);
+	json_uint("lane", conn_value(conn, LANE));
+	json_path(conn);
+	json_string("fallback", fallbacks[conn_fallback(conn)].name);
 	json_string("device", conn_has(conn, DEVICE) ? conn->device : NULL);
 	json_string("state", conn_state(conn));
 	json_string("stall", conn_stall_name(conn));
@@ -234,7 +300,7 @@ void conn_json(const struct conn *conn)
 	for (field = conn_fields; field->key; field++) {
 		if (field->kind == FIELD_FLAG)
 			json_bool(field->key, conn->has[field->attr]);
-		else if (conn->has[field->attr])
+		else if (conn->has[field->attr] || field->kind == FIELD_GAUGE_OR_0)
 			json_uint(field->key, conn->value[field->attr]);
 		else
 			json_null(field->key);

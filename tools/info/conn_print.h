@@ -10,7 +10,7 @@
 struct conn_field {
 	u16 attr;
 	const char *key;
-	enum { FIELD_FLAG, FIELD_GAUGE, FIELD_COUNTER } kind;
+	enum { FIELD_FLAG, FIELD_GAUGE, FIELD_COUNTER, FIELD_GAUGE_OR_0 } kind;
 	const char *metric;
 	u64 per_second;		/* for a time, else 0 */
 	const char *help;
@@ -25,6 +25,16 @@ struct cause_words {
 /* A cause with its device, as part of a message. Valid until the end of the calling statement. */
 #define cause_shown(cause)	(cause_words(cause).text)
 
+struct conn_words {
+	char text[2 * sizeof(struct escaped) + 64];
+};
+
+/* A connection's name, and what became of its sockets, as parts of a message. Likewise valid. */
+#define conn_shown(conn)	(conn_words(conn).text)
+#define fallback_shown(conn)	(fallback_words(conn).text)
+
+struct conn_words conn_words(const struct conn *conn);
+struct conn_words fallback_words(const struct conn *conn);
 struct cause_words cause_words(const struct cause *cause);
 void conn_print_name(const struct conn *conn);
 void conn_print(const struct conn *conn);

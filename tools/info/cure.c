@@ -151,7 +151,10 @@ static bool explain_unheard(const struct host *host, const struct conn *conn, co
 
 	reachable = transport->rdma && ask_over_tcp(conn, &theirs);
 	if (theirs && theirs != transport) {
-		broken("%s: sockets use %s there, so requests cannot arrive", name, theirs->name);
+		broken("%s: sockets use %s there, so requests cannot arrive: %s", name,
+		       theirs->name, rds_setting("tcp_fallback") ?
+		       "a socket has chosen its transport, or has sent on it before" :
+		       "net.rds.tcp_fallback is 0");
 		return cure_transports(host, &source, &conn->remote, theirs);
 	}
 	if (conn_value(conn, STATE) == RDSX_CONN_UP) {
@@ -174,12 +177,9 @@ static bool explain_unheard(const struct host *host, const struct conn *conn, co
 /* For a connection that is known to stand still, even if @stall gives no cause. */
 bool explain_stall(const struct host *host, const struct conn *conn, enum stall stall)
 {
-	const struct transport *transport = transport_of_type(conn_value(conn, TRANSPORT));
-	char name[3 * sizeof(struct escaped)];
+	struct conn_words words = conn_words(conn);
+	const char *name = words.text;
 
-	snprintf(name, sizeof(name), "%s, tos %llu, %s", addr_shown(&conn->remote),
-		 conn_value(conn, TOS),
-		 transport ? transport->name : for_terminal(conn->transport));
 	/* The error that began an outage says more than the attempts since. */
 	if (conn_cause(conn) != &conn->reset_cause || conn_value(conn, STATE) == RDSX_CONN_UP)
 		warn_of_reset(conn);

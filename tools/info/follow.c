@@ -26,6 +26,11 @@ static void report_conn(const struct conn *conn, bool changed)
 	} else if (conn_peer_kind(conn)) {
 		printf(", %s peer", conn_peer_kind(conn));
 	}
+	if (conn_has(conn, PATH_TRANSPORT))
+		printf(", on the path %s -> %s %s", addr_str(&conn->path_local),
+		       addr_str(&conn->path_remote), conn_path_transport(conn));
+	if (conn_value(conn, FALLBACK_SOCKETS))
+		printf("; %s", fallback_shown(conn));
 	putchar('\n');
 }
 

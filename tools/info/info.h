@@ -51,6 +51,12 @@ enum kind {
 	KIND_LAST_RECV,
 	KIND_OLDEST,
 	KIND_STALL,
+	/* As text, these are shown only if a row has something to say in them, or with -v. */
+	KIND_LANE,
+	KIND_FALLBACK,
+	KIND_PATH_LOCAL,
+	KIND_PATH_REMOTE,
+	KIND_PATH_TRANSPORT,
 };
 
 /* Where a value is in a record. The size is 0 if the layout lacks it. */

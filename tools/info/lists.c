@@ -38,6 +38,11 @@ static const struct column connection_columns[] = {
 	{ "last_recv_ms",	KIND_LAST_RECV,	{}, false },
 	{ "oldest_ms",		KIND_OLDEST,	{}, false },
 	{ "stall",		KIND_STALL,	{}, false },
+	{ "lane",		KIND_LANE,	{}, true },
+	{ "fallback_sockets",	KIND_FALLBACK,	{}, true },
+	{ "path_local_addr",	KIND_PATH_LOCAL, {}, true },
+	{ "path_remote_addr",	KIND_PATH_REMOTE, {}, true },
+	{ "path_transport",	KIND_PATH_TRANSPORT, {}, true },
 	{}
 };
 

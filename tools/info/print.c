@@ -58,15 +58,39 @@ static struct cell bool_cell(bool value)
 
 static const struct cell no_cell = { .type = CELL_NONE, .text = "-" };
 
+/* The attribute behind each kind that comes through netlink, but for the stall. */
+static const u16 detail_attrs[] = {
+	[KIND_LAST_RECV]	= RDSX_A_CONN_LAST_RECV_MS,
+	[KIND_OLDEST]		= RDSX_A_CONN_OLDEST_MS,
+	[KIND_LANE]		= RDSX_A_CONN_LANE,
+	[KIND_FALLBACK]		= RDSX_A_CONN_FALLBACK_SOCKETS,
+	[KIND_PATH_LOCAL]	= RDSX_A_CONN_PATH_LADDR,
+	[KIND_PATH_REMOTE]	= RDSX_A_CONN_PATH_FADDR,
+	[KIND_PATH_TRANSPORT]	= RDSX_A_CONN_PATH_TRANSPORT,
+};
+
 static struct cell detail_cell(const struct conn *conn, enum kind kind)
 {
-	u16 attr = kind == KIND_OLDEST ? RDSX_A_CONN_OLDEST_MS : RDSX_A_CONN_LAST_RECV_MS;
+	bool up = conn_value(conn, STATE) == RDSX_CONN_UP;
+	u16 attr = detail_attrs[kind];
 	const char *stall;
 
-	if (kind != KIND_STALL)
+	switch (kind) {
+	case KIND_STALL:
+		stall = conn_stall_name(conn);
+		return stall ? text_cell(stall, 16) : no_cell;
+	case KIND_LANE:
+	case KIND_FALLBACK:
+		return number_cell(conn->value[attr]);
+	case KIND_PATH_LOCAL:
+		return up ? text_cell(addr_str(&conn->path_local), INET6_ADDRSTRLEN) : no_cell;
+	case KIND_PATH_REMOTE:
+		return up ? text_cell(addr_str(&conn->path_remote), INET6_ADDRSTRLEN) : no_cell;
+	case KIND_PATH_TRANSPORT:
+		return up ? text_cell(conn_path_transport(conn), TRANSNAMSIZ) : no_cell;
+	default:
 		return conn->has[attr] ? number_cell(conn->value[attr]) : no_cell;
-	stall = conn_stall_name(conn);
-	return stall ? text_cell(stall, 16) : no_cell;
+	}
 }
 
 static struct cell cell_at(const struct row *row, const struct column *column)
@@ -112,6 +136,8 @@ static int column_width(const struct table *table, const struct column *column)
 	case KIND_PORT:
 	case KIND_LAST_RECV:
 	case KIND_OLDEST:
+	case KIND_LANE:
+	case KIND_FALLBACK:
 		return width;
 	default:
 		return -width;
@@ -133,6 +159,16 @@ static void print_line(const struct column *columns, const int *widths, const st
 			       i == last ? '\n' : ' ');
 }
 
+static bool has_news(const struct table *table, enum kind kind)
+{
+	size_t i;
+
+	for (i = 0; kind >= KIND_LANE && i < table->nr_rows; i++)
+		if (table->rows[i].conn && table->rows[i].conn->has[detail_attrs[kind]])
+			return true;
+	return false;
+}
+
 void print_text(const struct table *table, bool verbose)
 {
 	const struct column *columns = table->list->columns;
@@ -142,7 +178,7 @@ void print_text(const struct table *table, bool verbose)
 	for (i = 0; columns[i].name; i++)
 		if (table->list->headless)
 			widths[i] = 1;
-		else if (verbose || !columns[i].verbose)
+		else if (verbose || !columns[i].verbose || has_news(table, columns[i].kind))
 			widths[i] = column_width(table, &columns[i]);
 
 	if (!table->list->headless)

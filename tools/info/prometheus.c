@@ -46,13 +46,18 @@ static void begin_conn(const struct conn *conn)
 	put_label("remote_addr", addr_str(&conn->remote));
 	printf(",tos=\"%llu\"", conn_value(conn, TOS));
 	put_label("transport", conn->transport);
+	/* Lane 0 has no label, so that its series go on when lanes are turned on. */
+	if (conn_value(conn, LANE))
+		printf(",lane=\"%llu\"", conn_value(conn, LANE));
 }
 
 static void put_field(const struct conn *conn, const struct conn_field *field)
 {
 	u64 value = conn->value[field->attr];
 
-	if (field->kind != FIELD_FLAG && !conn->has[field->attr])
+	if (field->kind == FIELD_FLAG)
+		value = conn->has[field->attr];
+	else if (field->kind != FIELD_GAUGE_OR_0 && !conn->has[field->attr])
 		return;
 	begin_conn(conn);
 	if (field->per_second)
@@ -78,6 +83,11 @@ static void put_conns(const struct conns *conns)
 		put_label("peer", conn_peer_kind(conn));
 		put_label("peer_transport", theirs ? theirs->name : NULL);
 		put_label("last_reason", conn_reason(conn));
+		if (conn_has(conn, PATH_TRANSPORT)) {
+			put_label("path_local_addr", addr_str(&conn->path_local));
+			put_label("path_remote_addr", addr_str(&conn->path_remote));
+			put_label("path_transport", conn_path_transport(conn));
+		}
 		puts("} 1");
 	}
 	begin_metric("connection", "up", false, "Whether it is up.");

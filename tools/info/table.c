@@ -61,8 +61,11 @@ static int compare_ends(const void *left, const void *right)
 	       addr_compare_hosts(&a->remote, &b->remote);
 }
 
-/* An IPv6 record has no TOS or scope. Of several matches, the one that waits longest counts. */
-static const struct conn *conn_of_row(const struct table *table, const struct row *row)
+/*
+ * No record has a lane, and one of IPv6 has no TOS or scope either. But the kernel lists
+ * connections in the order of its dump, so a row gets the first match that is not yet @taken.
+ */
+static const struct conn *conn_of_row(const struct table *table, const struct row *row, bool *taken)
 {
 	const struct rds6_info_connection *v6 = (const void *)row->record;
 	const struct rds_info_connection *v4 = (const void *)row->record;
@@ -81,20 +84,25 @@ static const struct conn *conn_of_row(const struct table *table, const struct ro
 	for (; conn < all + table->conns.count && !compare_ends(conn, &ends); conn++)
 		if (!strncmp((const char *)transport, conn->transport, TRANSNAMSIZ) &&
 		    (row->layout == V6 || v4->tos == conn_value(conn, TOS)) &&
-		    (!best || conn_value(conn, OLDEST_MS) > conn_value(best, OLDEST_MS)))
+		    !taken[conn - all] && (!best || conn->position < best->position))
 			best = conn;
+	if (best)
+		taken[best - all] = true;
 	return best;
 }
 
 static void add_details(struct table *table)
 {
+	bool *taken;
 	size_t i;
 
 	if (table->list->option[V4] != RDS_INFO_CONNECTIONS || !table->nr_rows || !nl_available())
 		return;
 	table->conns = conns_read(NULL);
+	taken = xcalloc(table->conns.count, sizeof(*taken));
 	for (i = 0; i < table->nr_rows && table->conns.count; i++)
-		table->rows[i].conn = conn_of_row(table, &table->rows[i]);
+		table->rows[i].conn = conn_of_row(table, &table->rows[i], taken);
+	free(taken);
 }
 
 /* Return 0, or a negative errno: -ENOPROTOOPT if the kernel lacks the list. Free either way. */

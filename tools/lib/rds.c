@@ -75,9 +75,10 @@ void rds_set_tos(int fd, u8 tos)
 		return;
 	if ((ioctl(fd, SIOCRDSSETTOS, &tos) && errno != ENOTTY) || ioctl(fd, SIOCRDSGETTOS, &kept))
 		die_setup("system", "cannot set TOS %u: %s", tos, strerror(errno));
-	/* On TCP the call succeeds, and changes nothing. */
+	/* On TCP the call can succeed, and change nothing. */
 	if (!kept)
-		die_setup("system", "cannot set TOS %u: this transport has none", tos);
+		die_setup("system", "cannot set TOS %u: TCP has none without a hosts file or lanes",
+			  tos);
 }
 
 /* Otherwise the kernel goes on connecting for what the closed socket has left unsent. */

@@ -36,11 +36,9 @@ static const char *why_stuck(const struct conn *conn, const struct hosts *hosts,
 	if (!hosts_find(hosts, &conn->remote))
 		return "the peer is not in the hosts file";
 	if (!(conn_value(conn, FEATURES) & RDSX_CONN_F_JOIN))
-		return "the peer's RDS has only one path";
-	for (size_t i = 0; i < paths->count; i++)
-		if (path_is_of(&paths->all[i], conn) && paths->all[i].state == RDSX_PATH_SPARE &&
-		    !paths->all[i].drained)
-			return "it has a spare, but has not moved yet";
+		return "the peer takes no further links";
+	if (paths_have_spare(paths, conn))
+		return "it has a spare, but has not moved yet";
 	return "no other path is up";
 }
 

@@ -72,11 +72,16 @@ void warn_of_transports(int fd)
 	const struct transport *theirs;
 	struct conn conn;
 
-	if (rds_transport(fd) != RDS_TRANS_TCP)
-		return;
 	conn_of_socket(fd, &opts.dest, opts.tos, &conn);
+	if (conn_value(&conn, TRANSPORT) != RDS_TRANS_TCP)
+		return;
 	theirs = conn_peer_transport(&conn);
-	if (theirs && theirs->rdma)
-		complain("sockets use tcp here but %s at the peer, so its programs cannot reply",
-			 theirs->name);
+	if (rds_transport(fd) != RDS_TRANS_TCP)
+		complain("%s does not reach the peer, so the ping fell back to tcp; %s",
+			 transport_name(rds_transport(fd)), "net.rds.tcp_fallback=0 forbids that");
+	else if (theirs && theirs->rdma)
+		complain("sockets use tcp here but %s at the peer, so its programs %s",
+			 theirs->name, conn_peer_falls_back(&conn) ?
+			 "fall back to tcp, unless net.rds.tcp_fallback is 0 there" :
+			 "cannot reply; a newer rdsx there would fall back to tcp");
 }

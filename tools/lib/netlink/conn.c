@@ -76,15 +76,45 @@ const char *conn_peer_kind(const struct conn *conn)
 	return conn_value(conn, REVISION) ? "rdsx" : "plain";
 }
 
+/* The name of the link's transport. */
+const char *conn_path_transport(const struct conn *conn)
+{
+	return conn_has(conn, PATH_TRANSPORT) ? transport_name(conn_value(conn, PATH_TRANSPORT)) :
+						conn->transport;
+}
+
 /* What a default bind picks at the peer. Return NULL if that is not known. */
 const struct transport *conn_peer_transport(const struct conn *conn)
 {
 	const struct transport *own = transport_of_type(conn_value(conn, TRANSPORT));
 
+	/* A link on another path tells of other addresses. */
+	if (conn_has(conn, PATH_TRANSPORT))
+		return NULL;
 	if (conn_has(conn, PEER_TRANSPORT))
 		return transport_of_type(conn_value(conn, PEER_TRANSPORT));
 	/* A bind prefers RDMA, and an address has only one device. */
 	return own && own->rdma && conn_value(conn, STATE) == RDSX_CONN_UP ? own : NULL;
+}
+
+static enum fallback substitute_for(const struct conn *conn)
+{
+	if (conn_value(conn, LANE))
+		return FALLBACK_LANE_0;
+	if (conn_value(conn, TRANSPORT) != RDS_TRANS_TCP)
+		return FALLBACK_TCP;
+	return conn_value(conn, TOS) ? FALLBACK_TOS_0 : FALLBACK_NONE;
+}
+
+enum fallback conn_fallback(const struct conn *conn)
+{
+	return conn_value(conn, FALLBACK_SOCKETS) ? substitute_for(conn) : FALLBACK_NONE;
+}
+
+/* Fallback came with these features. The peer does not say whether its setting allows it. */
+bool conn_peer_falls_back(const struct conn *conn)
+{
+	return conn_value(conn, FEATURES) & (RDSX_CONN_F_JOIN | RDSX_CONN_F_TRANSFER);
 }
 
 void conn_parse(struct conn *conn, const struct attrs *attrs)
@@ -137,6 +167,7 @@ static void add_conn(const struct attrs *attrs, void *context)
 	conn_parse(&conn, attrs);
 	if (reading->wanted && !reading->wanted(&conn))
 		return;
+	conn.position = conns->count;
 	conns->all = xgrow(conns->all, conns->count, sizeof(conn));
 	conns->all[conns->count++] = conn;
 }
@@ -162,9 +193,53 @@ static void take_if_same(const struct attrs *attrs, void *wanted)
 		*(struct conn *)wanted = conn;
 }
 
+/* Make @key name what stands in for it. Return false if nothing does. */
+static bool step_to_substitute(struct conn *key)
+{
+	switch (substitute_for(key)) {
+	case FALLBACK_LANE_0:
+		conn_value(key, LANE) = 0;
+		return true;
+	case FALLBACK_TOS_0:
+		conn_value(key, TOS) = 0;
+		return true;
+	case FALLBACK_TCP:
+		conn_value(key, TRANSPORT) = RDS_TRANS_TCP;
+		return true;
+	default:
+		return false;
+	}
+}
+
+/* A socket that has fallen back has taken its queue along. */
+static bool is_left_behind(const struct conn *conn)
+{
+	return conn_value(conn, STATE) != RDSX_CONN_UP && conn_fallback(conn) &&
+	       !conn_stall(conn, SILENCE_MS);
+}
+
+/* Fill in @conn from the connection that it names, or from the one that stands in for that. */
+static int look_up(struct conn *conn)
+{
+	struct conn key = *conn, found;
+	int err;
+
+	do {
+		found = key;
+		err = nl_exchange(nl_request(RDSX_CMD_CONN_GET, true), take_if_same, &found);
+		if (err)
+			return err;
+		if (conn_has(&found, STATE))
+			*conn = found;
+		/* A socket that was bound before the lanes were set has lane 0. */
+	} while ((is_left_behind(conn) || (!conn_has(conn, STATE) && conn_value(&key, LANE))) &&
+		 step_to_substitute(&key));
+	return 0;
+}
+
 /*
  * Find the connection on which the bound socket @fd sends to @peer. If there is none, or the
- * kernel's own RDS is loaded, @conn has only its addresses, TOS and transport.
+ * kernel's own RDS is loaded, @conn has only its addresses, TOS, transport and lane.
  */
 enum conn_state conn_of_socket(int fd, const union addr *peer, u8 tos, struct conn *conn)
 {
@@ -175,6 +250,7 @@ enum conn_state conn_of_socket(int fd, const union addr *peer, u8 tos, struct co
 	*conn = (struct conn){ .remote = *peer };
 	if (type < 0 || getsockname(fd, &conn->local.sa, &len))
 		return CONN_UNKNOWN;
+	conn_value(conn, LANE) = addr_port(&conn->local) % (rds_setting("lanes") ?: 1);
 	conn->local = addr_with_port(&conn->local, 0);
 	conn_value(conn, SCOPE) = addr_scope(peer) ?: addr_scope(&conn->local);
 	conn_value(conn, TOS) = tos;
@@ -184,7 +260,7 @@ enum conn_state conn_of_socket(int fd, const union addr *peer, u8 tos, struct co
 		transport = transport_of_type(type);
 		return rds_conn_state(&conn->local, peer, tos, transport ? transport->name : NULL);
 	}
-	if (nl_exchange(nl_request(RDSX_CMD_CONN_GET, true), take_if_same, conn))
+	if (look_up(conn))
 		return CONN_UNKNOWN;
 	if (!conn_has(conn, STATE))
 		return CONN_ABSENT;

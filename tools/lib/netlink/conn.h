@@ -16,6 +16,7 @@ struct conn {
 	char reason[NL_NAME_SIZE];
 	struct cause reset_cause;
 	struct cause attempt_cause;
+	size_t position;	/* in the dump of conns_read() */
 	/* By RDSX_A_CONN_*. */
 	bool has[RDSX_A_CONN_MAX + 1];
 	u64 value[RDSX_A_CONN_MAX + 1];
@@ -36,10 +37,22 @@ enum conn_state conn_of_socket(int fd, const union addr *peer, u8 tos, struct co
 
 const char *conn_state(const struct conn *conn);
 const char *conn_peer_kind(const struct conn *conn);
+const char *conn_path_transport(const struct conn *conn);
 const char *reason_name(u64 reason);
 const char *conn_reason(const struct conn *conn);
 const struct cause *conn_cause(const struct conn *conn);
 const struct transport *conn_peer_transport(const struct conn *conn);
+
+/* What the sockets use that a connection could not serve. */
+enum fallback {
+	FALLBACK_NONE,
+	FALLBACK_LANE_0,
+	FALLBACK_TOS_0,
+	FALLBACK_TCP,
+};
+
+enum fallback conn_fallback(const struct conn *conn);
+bool conn_peer_falls_back(const struct conn *conn);
 
 /* Why a connection does not move its datagrams. */
 enum stall {

@@ -61,12 +61,20 @@ struct paths paths_read(void)
 	return paths;
 }
 
-bool path_is_of(const struct path *path, const struct conn *conn)
+static bool path_is_of(const struct path *path, const struct conn *conn)
 {
 	struct ends own = { conn->local, conn->remote, conn_value(conn, TRANSPORT) };
 
 	return !ends_compare(&path->conn, &own) && path->tos == conn_value(conn, TOS) &&
 	       path->lane == conn_value(conn, LANE);
+}
+
+bool paths_have_spare(const struct paths *paths, const struct conn *conn)
+{
+	for (size_t i = 0; i < paths->count; i++)
+		if (paths->all[i].state == RDSX_PATH_SPARE && path_is_of(&paths->all[i], conn))
+			return true;
+	return false;
 }
 
 const char *path_state_name(enum rdsx_path_state state)

@@ -37,7 +37,7 @@ struct paths {
 void path_parse(struct path *path, const struct attrs *attrs);
 struct paths paths_read(void);
 int ends_compare(const struct ends *a, const struct ends *b);
-bool path_is_of(const struct path *path, const struct conn *conn);
+bool paths_have_spare(const struct paths *paths, const struct conn *conn);
 const char *path_state_name(enum rdsx_path_state state);
 
 #endif
