@@ -12,7 +12,7 @@
 #define WARNINGS_SHOWN	5
 
 static const char no_joins[] =
-	"The peer takes no further links. It needs this rdsx and the same hosts file, and TCP port 16386 must pass.";
+	"The peer takes no joins. It needs this rdsx, the same hosts file and TCP port 16386 open.";
 
 /* Warn of the first few of @conns, and free them. Return whether there was any. */
 static bool warn_of_some(struct conns conns, void (*warn)(const struct conn *conn))
@@ -96,7 +96,7 @@ static struct conns read_unspared(const struct hosts *hosts)
 static void warn_unspared(const struct conn *conn)
 {
 	static const char causes[] =
-		"The peer needs the same hosts file, TCP port 16386 must pass, and another network must be up and not drained. See 'rdsx-path show'.";
+		"Is the same hosts file loaded there, TCP port 16386 open, and another path up?";
 
 	warning_with(conn_value(conn, FEATURES) & RDSX_CONN_F_JOIN ? causes : no_joins,
 		     "%s: has no spare path", conn_shown(conn));

@@ -141,9 +141,9 @@ static const char *why_no_fallback(const struct conn *conn, const struct transpo
 }
 
 static const char if_peer_falls_back[] =
-	"Replies cannot arrive if net.rds.tcp_fallback is 0 on the peer, or its program has chosen RDMA.";
+	"Replies cannot arrive if net.rds.tcp_fallback is 0 there, or its program chose RDMA.";
 static const char if_host_falls_back[] =
-	"Requests cannot arrive from a program that has chosen RDMA. net.rds.tcp_fallback=0 forbids TCP.";
+	"A program that chose RDMA cannot reach it. net.rds.tcp_fallback=0 forbids TCP.";
 
 enum agreement { AGREED, BY_FALLBACK, NOT_AGREED };
 
