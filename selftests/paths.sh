@@ -127,6 +127,10 @@ pulse() { echo "$1" >&"$PULSE_IN"; }
 # since the last order.
 gap() { pulse gap && pulse_says gap && GAP_US=$SAID GAP_MS=$((GAP_US / 1000)); }
 
+# Sets $RATE to the bytes/s that have been echoed since "pulse busy".
+# shellcheck disable=SC2034
+rate() { pulse rate && pulse_says rate && RATE=$SAID; }
+
 # gap_within MILLISECONDS
 gap_within() {
 	gap || return

@@ -25,6 +25,7 @@ static const char help[] =
 	"            deaf        send but do not read, until the next order\n"
 	"            gap         await the echo of a new datagram on each socket, and print\n"
 	"                        the longest wait for an echo since the last order\n"
+	"            rate        print the bytes/s of echoes since the last \"busy\"\n"
 	"            end         await all echoes and print their count\n"
 	"  tipc-pulse, tipc-echo  the same with one TIPC socket, and no address\n"
 	"  dead    check that no call hangs or spins on a peer that has gone silent\n"

@@ -26,6 +26,9 @@ static struct {
 	bool asked;
 	bool ending;
 	u64 gap;
+	/* The echoes since the mode was set, and when that was. */
+	u64 echoes;
+	u64 began;
 	void *data;
 } pulse;
 
@@ -66,6 +69,7 @@ static void flow_receive(struct flow *flow)
 		if (flow->echoed == flow->sent)
 			fail("flow %td: more echoes than datagrams", flow - pulse.flows);
 		payload_check(pulse.data, len, opt.size, flow - pulse.flows, flow->echoed++);
+		pulse.echoes++;
 		pulse.gap = max_u64(pulse.gap, now - flow->waits_since);
 		flow->waits_since = flow->echoed < flow->sent ? now : 0;
 	}
@@ -89,6 +93,8 @@ static void set_mode(enum mode mode)
 		if (pulse.flows[i].waits_since)
 			pulse.flows[i].waits_since = now;
 	pulse.mode = mode;
+	pulse.began = now;
+	pulse.echoes = 0;
 	pulse.gap = 0;
 }
 
@@ -105,6 +111,9 @@ static void take_order(void)
 		if (pulse.mode == DEAF)
 			set_mode(BUSY);
 		ask();
+	} else if (!strcmp(line, "rate\n")) {
+		printf("rate %.0f bytes/s\n",
+		       1e9 * pulse.echoes * opt.size / (now_ns() - pulse.began));
 	} else if (!strcmp(line, "busy\n")) {
 		set_mode(BUSY);
 	} else if (!strcmp(line, "idle\n")) {
@@ -113,7 +122,7 @@ static void take_order(void)
 		set_mode(DEAF);
 	} else {
 		line[strcspn(line, "\n")] = '\0';
-		die_usage("'%s' is not busy, idle, deaf, gap or end", line);
+		die_usage("'%s' is not busy, idle, deaf, gap, rate or end", line);
 	}
 }
 
@@ -178,6 +187,7 @@ void pulse_flows(struct flow *flows, u32 count)
 	}
 	/* A buffer would hide orders from poll(). */
 	setvbuf(stdin, NULL, _IONBF, 0);
+	set_mode(IDLE);
 	puts("ready");
 
 	for (;;) {
