@@ -5,7 +5,7 @@
 
 # kinds_for [FABRIC]
 kinds_for() {
-	local kinds='reset resets loss delay outage address module sleep hold settings move'
+	local kinds='reset resets loss delay outage address module sleep hold settings move cut drain'
 
 	[[ $1 == tcp ]] || kinds+=' device handshakes budget'
 	[[ $1 == @(roce|iwarp) ]] || kinds+=' namespace'
@@ -110,6 +110,42 @@ fault_move() {
 		move "$node" 3 && stop_stream second &&
 		forget "$peer" "$service" && service delete 3
 }
+
+# with_paths COMMAND...: the load has a spare path meanwhile, on any of the second networks.
+with_paths() {
+	local second
+
+	pick roce1 iwarp1 tcp1 && second=$picked
+	# A plain link has no spares.
+	on_all set_fabric roce negotiate 1 && on_all set_core failback_ms 500 &&
+		load_hosts "$fabric" "$second" && fault_reset && await ready_to_move "$fabric" "$second" &&
+		"$@" && load_hosts && await is path_count active "$second" -eq 0
+}
+
+# ready_to_move FROM TO
+ready_to_move() {
+	is path_count active "$1" -gt 0 && is path_count active "$2" -eq 0 && is path_count spares "$2" -gt 0
+}
+
+# The load must flow while the cut lasts. Half of the time the second path is then cut too.
+cut_path() {
+	local fault
+
+	pick silence one-way carrier && fault=$picked
+	strike "$fault" "$node" "$fabric" && load_flows && mend "$fault" "$node" "$fabric" || return
+	((RANDOM % 2)) || return 0
+	await is path_count active "$fabric" -gt 0 &&
+		strike "$fault" "$peer" "$second" && load_flows && mend "$fault" "$peer" "$second"
+}
+
+drain_path() {
+	on "$node" rdsx-path drain "$(addr2 "$fabric" "$node")" &&
+		await is path_count active "$fabric" -eq 0 && load_flows &&
+		on "$node" rdsx-path undrain "$(addr2 "$fabric" "$node")"
+}
+
+fault_cut() { with_paths cut_path; }
+fault_drain() { with_paths drain_path; }
 
 # leave_namespace NETWORK COMMAND...: runs it as the only process of a new network
 # namespace. That has NETWORK.2, and a slow link to the veth "soak" here.
