@@ -17,7 +17,7 @@ MAKEFLAGS += --no-print-directory
 
 .PHONY: all modules tools demo test test-long test-all test-newest test-builds test-install
 .PHONY: test-adapters test-arm64
-.PHONY: soak shell bench bench-scale bench-fair bench-chart lint netlink clean help packages
+.PHONY: soak shell bench bench-scale bench-fair bench-failover bench-chart lint netlink clean help packages
 .PHONY: install install-modules install-tools uninstall deb
 
 all: tools modules
@@ -30,7 +30,7 @@ help:
 	@echo 'make install-modules, make install-tools  only the modules; only the rest'
 	@echo 'make uninstall remove them, the modules from every kernel; PREFIX=, DESTDIR='
 	@echo 'make deb       the packages rdsx-dkms and rdsx-tools, in build/deb'
-	@echo 'make demo      ping and stress between two guests, over RoCE, iWARP and TCP'
+	@echo 'make demo      ping and stress between two guests, over RoCE, iWARP and TCP; then a cut cable'
 	@echo 'make test      the functional tests on Linux 6.12; TEST=<name> for any one test'
 	@echo 'make test-long     the long tests of faults'
 	@echo 'make test-all      everything: all tests on all kernels, builds, installation and a soak'
@@ -44,6 +44,7 @@ help:
 	@echo 'make bench     instructions for each datagram, beside in-tree RDS, on RoCE and TCP'
 	@echo 'make bench-scale  memory and cost with thousands of connections; PART=, FABRIC=, COUNT='
 	@echo 'make bench-fair   a round trip beside bulk on a slow link, with and without fair queueing; FABRIC='
+	@echo 'make bench-failover  the gap after a path is cut, beside TIPC; PART=, COUNT='
 	@echo 'make bench-chart  draw Documentation/performance.svg from the last "make bench"; TSV='
 	@echo 'make lint      checkpatch, shellcheck, sparse, W=1, the layers and the generated files'
 	@echo 'make netlink   generate the C files of the netlink family from its spec'
@@ -105,7 +106,8 @@ deb:
 
 demo: packages
 	@$(MAKE) -s -C tools
-	@tools/cluster/run $(KERNEL:%=-k %) tools/cluster/demo
+	@$(MAKE) -s -C selftests/drive
+	@tools/cluster/run -N 2 $(KERNEL:%=-k %) tools/cluster/demo
 
 shell: packages
 	@$(MAKE) -s -C tools
@@ -158,6 +160,9 @@ bench-scale: packages
 
 bench-fair: packages
 	@tools/bench/fair $(FABRIC)
+
+bench-failover: packages
+	@tools/bench/failover $(COUNT:%=-n %) $(PART)
 
 bench-chart:
 	@mkdir -p build/bench
