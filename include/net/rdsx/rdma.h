@@ -34,10 +34,20 @@ struct rdsx_pinned {
 	unsigned int		charged;
 };
 
+/*
+ * An rkey means something on one device only. So the top byte of a cookie's offset has the
+ * generation of the MR's device, and a link tells that of its own. The generation is 0 for an
+ * address that is not in the hosts file, whose links have no other device.
+ */
+#define RDSX_GENERATION_SHIFT	24
+#define RDSX_GENERATION_NONE	0xff	/* the MR has no device */
+
 /**
  * struct rdsx_mr - memory that peers may access; the start of the transport's own structure
- * @memory: the pinned pages. The remote address of the first byte is its offset in its page.
+ * @memory: the pinned pages
  * @rkey: set by the transport, and never 0
+ * @listed: the address is in the hosts file, so the transport sets @generation
+ * @generation: that of the device
  * @reg_seq: numbers the socket's MRs in the order of their creation
  * @use_once: the MR is freed when the datagram of its first RDMA operation arrives
  * @ref: one for the socket, and one for each link that is registering the MR
@@ -49,6 +59,8 @@ struct rdsx_pinned {
 struct rdsx_mr {
 	struct rdsx_pinned		memory;
 	u32				rkey;
+	bool				listed;
+	u8				generation;
 	u64				reg_seq;
 	bool				use_once;
 	refcount_t			ref;
@@ -58,6 +70,13 @@ struct rdsx_mr {
 	struct rdsx_deferred		deferred;
 };
 
+/* Return: the remote address of the MR's first byte. */
+static inline u32 rdsx_mr_iova(const struct rdsx_mr *mr)
+{
+	return (u32)mr->generation << RDSX_GENERATION_SHIFT | mr->memory.sg->offset;
+}
+
+/* Transfers have these numbers on the wire. */
 enum rdsx_rdma_opcode {
 	RDSX_RDMA_READ,
 	RDSX_RDMA_WRITE,
@@ -71,7 +90,8 @@ enum rdsx_rdma_opcode {
  * struct rdsx_rdma_op - one READ, WRITE or atomic on a peer's MR
  * @opcode: the kind of operation
  * @rkey: the rkey of the peer's MR
- * @remote_addr: the offset from the start of the MR's first page
+ * @generation: that of the MR's cookie
+ * @remote_addr: the address of the first byte; see rdsx_mr_iova()
  * @memory: the local buffer. An atomic stores the old value there.
  * @compare_add: the value to add (FADD), or to compare with (CSWP)
  * @compare_add_mask: the bits that produce no carry (FADD), or that are compared (CSWP)
@@ -84,6 +104,7 @@ enum rdsx_rdma_opcode {
 struct rdsx_rdma_op {
 	enum rdsx_rdma_opcode	opcode;
 	u32			rkey;
+	u8			generation;
 	u64			remote_addr;
 	struct rdsx_pinned	memory;
 	u64			compare_add;
@@ -104,6 +125,7 @@ struct rdsx_rdma_op {
  * @nr_ops: entries of @ops in use
  * @started: the transport has started an operation, which must never be repeated
  * @finished: the transport has let the datagram follow the last operation
+ * @by_cpu: the operations were started as transfers, which the peer's CPU does
  * @status: the default status, for operations that end with no ACK and no error
  * @port: the port that the user addressed; RDS_RDMA_SILENT replaces the one in the header
  * @zc_notifier: carries the MSG_ZEROCOPY completion
@@ -126,6 +148,7 @@ struct rdsx_tx_ctx {
 	unsigned int		nr_ops;
 	bool			started;
 	bool			finished;
+	bool			by_cpu;
 	int			status;
 	u16			port;
 	struct rdsx_notifier	*zc_notifier;
@@ -147,6 +170,9 @@ struct rdsx_tx_ctx {
  * @check_atomic: returns 0 if the device of a local address supports an atomic opcode
  * @mr_open: gives an MR its rkey, on the device of a local address. A link registers the MR
  *	later, and then calls rdsx_mr_reg_done().
+ * @mr_register: has any link of the MR's device register it, because its cookie is about to
+ *	leave on another. Returns false if the caller must try again soon. NULL if an MR needs
+ *	no registration.
  * @mr_sync: does the DMA sync of an MR, for the CPU or for the device
  * @mr_revoke: invalidates the rkey, after which the pages may be unpinned. Called once.
  *
@@ -158,6 +184,7 @@ struct rdsx_mr_ops {
 
 	int (*check_atomic)(const struct in6_addr *addr, u32 scope, enum rdsx_rdma_opcode opcode);
 	int (*mr_open)(struct rdsx_mr *mr, const struct in6_addr *addr, u32 scope);
+	bool (*mr_register)(struct rdsx_mr *mr);
 	void (*mr_sync)(struct rdsx_mr *mr, bool for_cpu);
 	void (*mr_revoke)(struct rdsx_mr *mr);
 };

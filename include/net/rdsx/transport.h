@@ -5,6 +5,9 @@
  * A connection belongs to the core. It holds the send queue and the sequence numbers, and
  * outlives links and even transports. A link is one attempt to carry a connection, over a
  * QP or a TCP socket. A link that has failed is never used again.
+ *
+ * A connection may also have spares: links on other paths, which began with a JOIN. A
+ * transport runs a spare like any link, and the core gives it nothing to send.
  */
 #ifndef _NET_RDSX_TRANSPORT_H
 #define _NET_RDSX_TRANSPORT_H
@@ -12,6 +15,7 @@
 #include <linux/rds.h>
 #include <linux/rdsx_netlink.h>
 #include <linux/uidgid.h>
+#include <linux/workqueue.h>
 #include <net/rdsx/addr.h>
 #include <net/rdsx/cause.h>
 #include <net/rdsx/dgram.h>
@@ -20,12 +24,29 @@ struct net;
 struct rdsx_conn;
 struct rdsx_connect_peer;
 struct rdsx_mr_ops;
+struct rdsx_path;
 
 /* The control frames that the core wants a link to send, as bits of rdsx_link.due. */
 enum {
 	RDSX_LINK_DUE_PROBE,
 	RDSX_LINK_DUE_RNR,
 	RDSX_LINK_DUE_RETRY,
+	RDSX_LINK_DUE_TAKE,
+	RDSX_LINK_DUE_DRAIN,
+	RDSX_LINK_DUE_FLUSH,
+	RDSX_LINK_DUE_FLUSHED,
+	RDSX_LINK_DUE_TRANSFER,
+};
+
+/* A link's transfers by the CPU: see conn/transfer.c. The connection's lock protects this. */
+struct rdsx_link_transfers {
+	struct rdsx_dgram	*waiting;	/* our datagram that waits for the work item */
+	struct rdsx_dgram	*tx_request;
+	struct rdsx_dgram	*rx_result;
+	struct rdsx_dgram	*rx_request;
+	struct rdsx_dgram	*tx_result;
+	u8			ops_done;	/* of @waiting */
+	bool			asked;		/* the peer owes us a result */
 };
 
 /* A peer's silence, counted in intervals at whose end nothing had been heard. */
@@ -59,6 +80,19 @@ struct rdsx_connect_limit {
  * @trans: the link's transport
  * @net: the connection's namespace
  * @tuple: the connection's addresses
+ * @addrs: the addresses on the wire, which differ from @tuple only if @joined
+ * @path: the path of a joined link
+ * @joined: the link begins with a JOIN
+ * @urgent: that JOIN says that its sender has no link that works
+ * @connect_back: the peer's request only asks us to connect, and proves nothing
+ * @spare: the connection has not taken this joined link, which therefore delivers nothing
+ * @started: the connect limit has let a spare start
+ * @greeted: the work item has seen a spare up, and has probed it
+ * @active: the link has carried the connection
+ * @stopped: RDSX_STOP_* bits, which hold back what the core has to send
+ * @flushed: see rdsx_link_flushed()
+ * @closed: ->close() has returned in @close_work
+ * @generation: that of the peer's device; the transport sets this before rdsx_link_up()
  * @uid: the user whose send created the connection; root if the peer's request did
  * @retries: the connection's failed attempts since it was last up; one more if silence ended that
  * @was_up: the connection has been up before
@@ -76,11 +110,21 @@ struct rdsx_connect_limit {
  *	the link when this changes.
  * @reason: the first failure, after which the link only waits to be closed
  * @due: RDSX_LINK_DUE_* bits
+ * @received: the RDSX_LINK_DUE_* bits of the control frames that the work item has yet to see
+ * @take: the number of our TAKE
+ * @peer_take: the number of the peer's TAKE
+ * @peer_incarnation: what the peer has announced
+ * @probed: when the unanswered probe of a spare was due, in microseconds; or 0
+ * @rtt_us: how long the last one took
+ * @rdma_seq: the sequence number of the last datagram whose RDMA operation the transport has
+ *	begun to post, which it sets from ->service()
+ * @transfers: the RDMA operations that a CPU does
+ * @close_work: calls ->close(), where that must not hold up the connection
  * @hold: see rdsx_tx_hold()
  * @users: the calls of ->transmit() in progress, plus one until the link ends
- * @since: when the link came up, in jiffies
+ * @since: when the link was opened, came up or became active, in jiffies
  * @trans_node: on @trans->links
- * @req_node: on the connection's list of incoming connection requests
+ * @req_node: on the connection's list of incoming connection requests, or of closing links
  * @limit: see rdsx_link_limit_acquire()
  * @heartbeat: the state of rdsx_link_heartbeat()
  * @cause_lock: protects @cause and @cause_replaced; hard IRQs take it
@@ -95,6 +139,19 @@ struct rdsx_link {
 	struct rdsx_transport	*trans;
 	struct net		*net;
 	struct rdsx_tuple	tuple;
+	struct rdsx_tuple	addrs;
+	struct rdsx_path	*path;
+	bool			joined;
+	bool			urgent;
+	bool			connect_back;
+	bool			spare;
+	bool			started;
+	bool			greeted;
+	bool			active;
+	u8			stopped;
+	bool			flushed;
+	bool			closed;
+	u8			generation;
 	kuid_t			uid;
 	u16			retries;
 	bool			was_up;
@@ -110,6 +167,15 @@ struct rdsx_link {
 	u8			default_type;
 	enum rdsx_reason	reason;
 	unsigned long		due;
+	unsigned long		received;
+	u32			take;
+	u32			peer_take;
+	u64			peer_incarnation;
+	u32			probed;
+	u32			rtt_us;
+	u64			rdma_seq;
+	struct rdsx_link_transfers transfers;
+	struct work_struct	close_work;
 	size_t			hold;
 	refcount_t		users;
 	unsigned long		since;
@@ -165,10 +231,13 @@ struct rdsx_link_status {
  *	cannot, or another error if it could not find out. May sleep.
  * @listens: for such an address, stores the port to which peers connect, and returns whether
  *	they get through. May sleep.
+ * @listen_for_joins: optional; rdsx_joins_wanted() has become true in a namespace. May sleep.
  * @open: starts to connect, or to accept the peer's request if the link is passive
  * @service: does whatever is due. The core calls it after @open, on rdsx_link_wake(), and at
  *	other times. It must renew any rdsx_link_wake_at() that it still needs.
  * @superseded_by: returns whether the peer's connection request, @req, should replace a link
+ * @stop: optional; returns once a failed link can no longer send or deliver, and waits for no
+ *	device. The core may then call @close from another work item, and go on without it.
  * @close: releases all of a link's resources. For a link that was never opened, it rejects
  *	the peer's request. No call of @transmit is in progress or follows.
  * @transmit: sends whatever is waiting, on a link that has been up. Calls may be concurrent.
@@ -177,8 +246,8 @@ struct rdsx_link_status {
  * @status: fills in the status of a link that is up. The caller holds the connection's lock.
  * @links: the core's list of this transport's links
  *
- * @open, @service, @superseded_by and @close run in the connection's work item, so they are
- * serialised for each connection, and may sleep.
+ * @open, @service, @superseded_by, @stop and otherwise @close run in the connection's work item,
+ * so they are serialised for each connection, and may sleep.
  */
 struct rdsx_transport {
 	const char		*name;
@@ -198,9 +267,11 @@ struct rdsx_transport {
 			  const struct in6_addr *addr, u32 scope);
 	bool (*listens)(struct rdsx_transport *trans, struct net *net,
 			const struct in6_addr *addr, u32 scope, u16 *port);
+	void (*listen_for_joins)(struct net *net);
 	void (*open)(struct rdsx_link *link);
 	void (*service)(struct rdsx_link *link);
 	bool (*superseded_by)(struct rdsx_link *link, struct rdsx_link *req);
+	void (*stop)(struct rdsx_link *link);
 	void (*close)(struct rdsx_link *link);
 	void (*transmit)(struct rdsx_link *link);
 	void (*describe)(struct rdsx_link *link, bool ipv6, void *record);
@@ -234,7 +305,13 @@ struct rdsx_rdma_addr {
 void rdsx_rdma_addr_add(struct rdsx_rdma_addr *entry, unsigned int type);
 void rdsx_rdma_addr_del(struct rdsx_rdma_addr *entry);
 
-/* A link's life cycle. The first three functions need process context. */
+bool rdsx_joins_wanted(const struct net *net);
+
+/* A link's life cycle. The first five functions need process context. */
+struct rdsx_link *rdsx_link_incoming_join(struct rdsx_transport *trans, struct net *net,
+					  const struct rdsx_tuple *addrs,
+					  const struct rdsx_join *join);
+void rdsx_join_refuse(struct net *net, const struct rdsx_tuple *addrs, const char *why);
 struct rdsx_link *rdsx_link_incoming(struct rdsx_transport *trans, struct net *net,
 				     const struct rdsx_tuple *tuple);
 void rdsx_link_queue_req(struct rdsx_link *link);
@@ -244,7 +321,9 @@ void rdsx_link_fail_cause(struct rdsx_link *link, const struct rdsx_cause *cause
 void rdsx_link_wake(struct rdsx_link *link);
 void rdsx_link_wake_at(struct rdsx_link *link, unsigned long when);
 void rdsx_link_heartbeat(struct rdsx_link *link, unsigned long interval);
+void rdsx_link_flushed(struct rdsx_link *link);
 u64 rdsx_link_incarnation(const struct rdsx_link *link);
+void rdsx_link_build_join(const struct rdsx_link *link, void *data);
 
 /* The connect limit. A link that has called the first must call the last by its ->close(). */
 int rdsx_link_limit_acquire(struct rdsx_link *link, struct rdsx_connect_pool *pool);
@@ -281,11 +360,12 @@ size_t rdsx_tx_backlog(const struct rdsx_link *link);
 bool rdsx_tx_in_flight(const struct rdsx_link *link);
 u8 rdsx_tx_hints(const struct rdsx_link *link);
 enum rdsx_control rdsx_tx_next_control(struct rdsx_link *link, u64 *seq);
+struct rdsx_dgram *rdsx_tx_next_transfer(struct rdsx_link *link);
 bool rdsx_tx_cong_map_due(const struct rdsx_link *link);
 int rdsx_tx_cong_ports(struct rdsx_link *link, __be16 *ports, unsigned int max);
 struct rdsx_dgram *rdsx_tx_cong_map(struct rdsx_link *link);
 
-/* Return: whether rdsx_tx_next_control() has a frame. */
+/* Return: whether rdsx_tx_next_control() or rdsx_tx_next_transfer() has something. */
 static inline bool rdsx_tx_control_due(const struct rdsx_link *link)
 {
 	return unlikely(READ_ONCE(link->due));
@@ -317,6 +397,14 @@ bool rdsx_rx_force(struct rdsx_link *link, struct list_head *dgrams, size_t limi
 int rdsx_rx_cong_map(struct rdsx_link *link, const struct rdsx_dgram *cong_map);
 int rdsx_rx_cong_ports(struct rdsx_link *link, const __be16 *ports, unsigned int count);
 bool rdsx_rx_control(struct rdsx_link *link, const struct rdsx_frame *frame);
+void rdsx_rx_transfer(struct rdsx_link *link, struct rdsx_dgram *message);
 void rdsx_rx_abandon(struct rdsx_link *link);
+
+/* Return: whether a complete @dgram is for rdsx_rx_transfer(). */
+static inline bool rdsx_rx_is_transfer(const struct rdsx_link *link, const struct rdsx_dgram *dgram)
+{
+	return unlikely(dgram->hdr.flags & RDSX_FLAG_TRANSFER) &&
+	       link->features & RDSX_FEATURE_TRANSFER;
+}
 
 #endif

@@ -8,6 +8,7 @@
 
 #include <linux/align.h>
 #include <linux/bits.h>
+#include <linux/in6.h>
 #include <linux/kernel.h>
 #include <linux/types.h>
 
@@ -27,13 +28,17 @@
 #define RDSX_FEATURE_SEGMENTS	BIT(5)
 /* The high half of the sender's incarnation changes only when the sender restarts. */
 #define RDSX_FEATURE_GENERATION	BIT(6)
+#define RDSX_FEATURE_JOIN	BIT(7)
+#define RDSX_FEATURE_TRANSFER	BIT(8)
 /* The core implements these for every transport. The lower bits are those of RDMA. */
-#define RDSX_CORE_FEATURES	(RDSX_FEATURE_RNR | RDSX_FEATURE_SEGMENTS | RDSX_FEATURE_GENERATION)
+#define RDSX_CORE_FEATURES	(RDSX_FEATURE_RNR | RDSX_FEATURE_SEGMENTS | \
+				 RDSX_FEATURE_GENERATION | RDSX_FEATURE_JOIN | RDSX_FEATURE_TRANSFER)
 
 #define RDSX_FLAG_CONG_MAP	0x01
 #define RDSX_FLAG_ACK_REQUIRED	0x02
 #define RDSX_FLAG_RETRANSMITTED	0x04
-/* Only rdsx peers use these two flags, and the header's control and hints fields. */
+/* Only rdsx peers use these three flags, and the header's control and hints fields. */
+#define RDSX_FLAG_TRANSFER	0x20
 #define RDSX_FLAG_BUNDLE	0x40
 #define RDSX_FLAG_CONTROL	0x80
 
@@ -82,6 +87,34 @@ enum rdsx_control {
 	RDSX_CONTROL_TRANSPORT	= 7,	/* TCP: @credit is the sender's default transport */
 	RDSX_CONTROL_RNR	= 8,	/* datagram @seq is refused, and so is all until RETRY */
 	RDSX_CONTROL_RETRY	= 9,	/* the refused datagrams will come with new numbers */
+	RDSX_CONTROL_TAKE	= 10,	/* the sender uses only this link; @seq ranks that choice */
+	RDSX_CONTROL_DRAIN	= 11,	/* take this link once no RDMA operation is in flight */
+	RDSX_CONTROL_FLUSH	= 12,	/* answer once the QPs of earlier links accept nothing */
+	RDSX_CONTROL_FLUSHED	= 13,
+};
+
+#define RDSX_JOIN_BYTES		56
+#define RDSX_LANES_MAX		8
+
+/* A parsed JOIN, which names the connection that a link on any path is for. */
+struct rdsx_join {
+	struct in6_addr	from;
+	struct in6_addr	to;
+	u8		tos;
+	u8		type;
+	u8		lane;
+	bool		urgent;		/* the sender has no link that works */
+};
+
+/* The source port of a transfer's result. That of its request is one more than the opcode. */
+#define RDSX_TRANSFER_RESULT	255
+
+/* The payload of a request for an atomic. */
+struct rdsx_transfer_atomic {
+	__be64	compare_add;
+	__be64	compare_add_mask;
+	__be64	swap;
+	__be64	swap_mask;
 };
 
 #define RDSX_BUNDLE_ENTRIES	256U
@@ -165,5 +198,7 @@ const void *rdsx_bundle_next(const struct rdsx_frame *frame, u32 *offset,
 			     struct rdsx_dgram_hdr *hdr);
 void rdsx_extensions_parse(struct rdsx_extensions *ext, const u8 *area);
 void rdsx_extensions_build(u8 *area, const struct rdsx_extensions *ext);
+void rdsx_join_build(void *data, const struct rdsx_join *join);
+int rdsx_join_parse(struct rdsx_join *join, const void *data, size_t len);
 
 #endif

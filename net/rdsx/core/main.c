@@ -13,6 +13,8 @@ static int __net_init rdsx_net_init(struct net *net)
 
 	rn->net = net;
 	mutex_init(&rn->lock);
+	mutex_init(&rn->hosts_lock);
+	INIT_WORK(&rn->netdev_work, rdsx_netdev_work);
 	hash_init(rn->laddrs);
 	spin_lock_init(&rn->blocked_lock);
 	hash_init(rn->blocked);
@@ -36,11 +38,6 @@ free_counters:
 	return err;
 }
 
-static void rdsx_net_wake_conn(struct rdsx_conn *conn, void *unused)
-{
-	rdsx_conn_wake(conn);
-}
-
 /*
  * The namespace has no sockets left, but may have connections. Only its own work item frees
  * a connection, so wake them all. Each connection holds its local address, so all are gone
@@ -51,10 +48,12 @@ static void __net_exit rdsx_net_exit(struct net *net)
 	struct rdsx_net *rn = rdsx_net(net);
 
 	WRITE_ONCE(rn->dying, true);
-	rdsx_conn_for_each(rn, rdsx_net_wake_conn, NULL);
+	cancel_work_sync(&rn->netdev_work);
+	rdsx_conn_wake_all(rn);
 	wait_var_event(&rn->nr_laddrs, !atomic_read(&rn->nr_laddrs));
 
 	rdsx_sysctl_exit(rn);
+	rdsx_hosts_free(rn->hosts);
 	rdsx_share_put(rn->share);
 	free_percpu(rn->counters);
 }
@@ -78,6 +77,7 @@ static int __init rdsx_init(void)
 	if (err)
 		return err;
 
+	rdsx_conn_work_func = rdsx_conn_work;
 	rdsx_wq = alloc_workqueue("rdsx", WQ_UNBOUND, 0);
 	if (!rdsx_wq) {
 		err = -ENOMEM;
@@ -88,15 +88,23 @@ static int __init rdsx_init(void)
 		err = -ENOMEM;
 		goto destroy_queue;
 	}
+	rdsx_close_wq = alloc_workqueue("rdsx_close", WQ_UNBOUND, 0);
+	if (!rdsx_close_wq) {
+		err = -ENOMEM;
+		goto destroy_release_queue;
+	}
 	err = rdsx_sock_peers_init();
 	if (err)
-		goto destroy_release_queue;
+		goto destroy_close_queue;
 	err = register_pernet_subsys(&rdsx_net_ops);
 	if (err)
 		goto exit_sock_peers;
-	err = rdsx_netlink_init();
+	err = rdsx_netdev_init();
 	if (err)
 		goto unregister_pernet;
+	err = rdsx_netlink_init();
+	if (err)
+		goto exit_netdev;
 	err = rdsx_family_open();
 	if (err)
 		goto exit_netlink;
@@ -104,10 +112,14 @@ static int __init rdsx_init(void)
 
 exit_netlink:
 	rdsx_netlink_exit();
+exit_netdev:
+	rdsx_netdev_exit();
 unregister_pernet:
 	unregister_pernet_subsys(&rdsx_net_ops);
 exit_sock_peers:
 	rdsx_sock_peers_exit();
+destroy_close_queue:
+	destroy_workqueue(rdsx_close_wq);
 destroy_release_queue:
 	destroy_workqueue(rdsx_release_wq);
 destroy_queue:
@@ -121,8 +133,10 @@ static void __exit rdsx_exit(void)
 {
 	rdsx_family_release();
 	rdsx_netlink_exit();
+	rdsx_netdev_exit();
 	unregister_pernet_subsys(&rdsx_net_ops);
 	destroy_workqueue(rdsx_wq);
+	destroy_workqueue(rdsx_close_wq);
 	destroy_workqueue(rdsx_release_wq);
 	rdsx_sock_peers_exit();
 	/* Sockets and local addresses are freed by RCU callbacks. */

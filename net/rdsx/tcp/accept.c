@@ -76,6 +76,7 @@ static void rdsx_tcp_queue_req(struct rdsx_tcp_listener *listener, const struct 
 
 	if (!IS_ERR(link)) {
 		rdsx_tcp_link(link)->sock = sock;
+		link->connect_back = !sock;
 		rdsx_link_queue_req(link);
 	} else if (sock) {
 		rdsx_tcp_sock_abort(sock);
@@ -126,6 +127,33 @@ static void rdsx_tcp_dispatch(struct rdsx_tcp_listener *listener, const struct r
 	}
 }
 
+/*
+ * Consumes @sock. @err is that of reading @join. Without the test of the port, any user of a peer
+ * host could take over that host's connections on RDMA.
+ */
+static void rdsx_tcp_dispatch_join(struct rdsx_tcp_listener *listener,
+				   const struct rdsx_tuple *tuple, struct socket *sock,
+				   const struct rdsx_join *join, int err)
+{
+	struct rdsx_link *link = ERR_PTR(-EACCES);
+
+	if (err == -EPROTO)
+		rdsx_join_refuse(listener->net, tuple, "it is malformed");
+	else if (err)
+		rdsx_tcp_count(STRANGERS_DROPPED);
+	else if (ntohs(inet_sk(sock->sk)->inet_dport) >= PROT_SOCK)
+		rdsx_join_refuse(listener->net, tuple, "it comes from a port that any user can bind");
+	else
+		link = rdsx_link_incoming_join(listener->trans, listener->net, tuple, join);
+
+	if (IS_ERR(link)) {
+		rdsx_tcp_sock_abort(sock);
+		return;
+	}
+	rdsx_tcp_link(link)->sock = sock;
+	rdsx_link_queue_req(link);
+}
+
 static void rdsx_tcp_pending_link(struct rdsx_tcp_pending *pending,
 				  struct rdsx_tcp_pending_list *list)
 {
@@ -151,7 +179,9 @@ static void rdsx_tcp_validate(struct rdsx_tcp_listener *listener, struct rdsx_tc
 	struct socket *sock = pending->watch.sock;
 	bool open = inet_sk_state_load(sock->sk) == TCP_ESTABLISHED;
 	struct rdsx_tcp_hello hello;
-	int err = rdsx_tcp_sock_peek(sock, &hello);
+	struct rdsx_join join;
+	int err = listener->joins ? rdsx_tcp_sock_read_join(sock, &join) :
+				    rdsx_tcp_sock_peek(sock, &hello);
 
 	if (err == -EAGAIN && open && !last_chance)
 		return;
@@ -161,7 +191,10 @@ static void rdsx_tcp_validate(struct rdsx_tcp_listener *listener, struct rdsx_tc
 	list_del(&pending->woken_node);
 	spin_unlock_irq(&listener->lock);
 
-	rdsx_tcp_dispatch(listener, &pending->tuple, sock, err ? NULL : &hello);
+	if (listener->joins)
+		rdsx_tcp_dispatch_join(listener, &pending->tuple, sock, &join, err);
+	else
+		rdsx_tcp_dispatch(listener, &pending->tuple, sock, err ? NULL : &hello);
 	rdsx_tcp_pending_unlink(pending);
 	list_del(&pending->timeout_node);
 	kfree(pending);
@@ -222,7 +255,7 @@ static void rdsx_tcp_add_pending(struct rdsx_tcp_listener *listener,
 {
 	const struct rdsx_tuple *tuple = &pending->tuple;
 	u32 hash = jhash(tuple, offsetof(struct rdsx_tuple, tos), net_hash_mix(listener->net));
-	bool we_connect = rdsx_tcp_we_connect(tuple);
+	bool we_connect = !listener->joins && rdsx_tcp_we_connect(tuple);
 	struct rdsx_tcp_pending *older;
 
 	hash_for_each_possible(listener->tuples, older, tuple_node, hash)

@@ -12,6 +12,10 @@
 #define RDSX_TCP_KEEPALIVES	5
 #define RDSX_TCP_SILENCE	((RDSX_TCP_KEEPALIVES + 1) * RDSX_TCP_KEEPALIVE)
 
+/* A JOIN comes from a port that only root can bind. This range is also that of sunrpc. */
+#define RDSX_TCP_RESERVED_MIN	665
+#define RDSX_TCP_NR_RESERVED	(PROT_SOCK - RDSX_TCP_RESERVED_MIN)
+
 static void rdsx_tcp_data_ready(struct sock *sk)
 {
 	struct rdsx_tcp_link *tl = sk->sk_user_data;
@@ -97,24 +101,49 @@ void rdsx_tcp_sock_detach(struct rdsx_tcp_link *tl)
 	kernel_sock_shutdown(tl->sock, SHUT_RDWR);
 }
 
-/* Starts a non-blocking connect. Even on failure, @tl may have a socket that needs closing. */
-int rdsx_tcp_sock_connect(struct rdsx_tcp_link *tl)
+static int rdsx_tcp_sock_open(struct rdsx_tcp_link *tl, u16 lport, u16 fport)
 {
-	const struct rdsx_tuple *tuple = &tl->link.tuple;
+	const struct rdsx_tuple *addrs = &tl->link.addrs;
 	struct sockaddr_storage addr;
 	int len, err;
 
-	len = rdsx_addr_export(&addr, &tuple->laddr, 0, tuple->scope);
+	len = rdsx_addr_export(&addr, &addrs->laddr, lport, addrs->scope);
 	err = sock_create_kern(tl->link.net, addr.ss_family, SOCK_STREAM, IPPROTO_TCP, &tl->sock);
 	if (err)
 		return err;
 	rdsx_tcp_sock_attach(tl);
+	/* Streams to different peers share a reserved port. */
+	if (lport)
+		sock_set_reuseaddr(tl->sock->sk);
 
 	/* Bind first, because the peer finds the RDS connection by the stream's addresses. */
 	err = kernel_bind(tl->sock, (struct sockaddr_unsized *)&addr, len);
 	if (err)
 		return err;
-	len = rdsx_addr_export(&addr, &tuple->faddr, RDSX_TCP_PORT, tuple->scope);
+	len = rdsx_addr_export(&addr, &addrs->faddr, fport, addrs->scope);
 	err = kernel_connect(tl->sock, (struct sockaddr_unsized *)&addr, len, O_NONBLOCK);
+	/* The bind has found the address, so this error says that the port is taken. */
+	if (err == -EADDRNOTAVAIL && lport)
+		return -EADDRINUSE;
 	return err == -EINPROGRESS ? 0 : err;
+}
+
+/* Starts a non-blocking connect. Even on failure, @tl may have a socket that needs closing. */
+int rdsx_tcp_sock_connect(struct rdsx_tcp_link *tl)
+{
+	int err, tries = RDSX_TCP_NR_RESERVED;
+	static atomic_t turn;
+
+	if (!tl->link.joined)
+		return rdsx_tcp_sock_open(tl, 0, RDSX_TCP_PORT);
+	for (;;) {
+		u16 port = (unsigned int)atomic_inc_return(&turn) % RDSX_TCP_NR_RESERVED;
+
+		err = rdsx_tcp_sock_open(tl, RDSX_TCP_RESERVED_MIN + port, RDSX_TCP_JOIN_PORT);
+		if (err != -EADDRINUSE || !--tries)
+			return err;
+		rdsx_tcp_sock_detach(tl);
+		sock_release(tl->sock);
+		tl->sock = NULL;
+	}
 }

@@ -4,8 +4,8 @@
  * tx.lock, except for the hello.
  *
  * The rest of a partly batched datagram goes first. Then come the congestion map,
- * control frames, new datagrams, and lastly a bare ACK. Headers and small payloads are
- * copied into one page fragment; TCP sends a large payload from the datagram's own pages.
+ * transfers, control frames, new datagrams, and lastly a bare ACK. Headers and small payloads
+ * are copied into one page fragment; TCP sends a large payload from the datagram's own pages.
  */
 #include "tcp.h"
 
@@ -163,9 +163,28 @@ static u8 *rdsx_tcp_batch_unsent(struct rdsx_tcp_link *tl)
 		/* The multipath probe (port 1 to port 0) and its reply carry the path count. */
 		if (unlikely(hdr->sport + hdr->dport == RDSX_PORT_RESERVED))
 			rdsx_tcp_header_set_npaths(&header);
+		else if (unlikely(dgram->has_ctx))
+			rdsx_extensions_build(header.ext, &dgram->tx.ctx->ext);
 		flags = rdsx_tcp_batch_dgram(tx, &header, dgram);
 	}
 	return flags;
+}
+
+static void rdsx_tcp_batch_due(struct rdsx_tcp_link *tl)
+{
+	struct rdsx_dgram *message = rdsx_tx_next_transfer(&tl->link);
+	struct rdsx_header header;
+	enum rdsx_control type;
+	u64 seq;
+
+	if (!message) {
+		type = rdsx_tx_next_control(&tl->link, &seq);
+		rdsx_tcp_batch_control(tl, type, seq);
+		return;
+	}
+	rdsx_tcp_header_of(&header, &message->hdr, tl->tx.ack);
+	rdsx_tcp_batch_dgram(&tl->tx, &header, message);
+	rdsx_dgram_put(message);
 }
 
 static void rdsx_tcp_batch_data(struct rdsx_tcp_link *tl)
@@ -175,12 +194,8 @@ static void rdsx_tcp_batch_data(struct rdsx_tcp_link *tl)
 	u8 *flags;
 
 	local_bh_disable();
-	while (rdsx_tx_control_due(link) && rdsx_tcp_batch_has_room(tx)) {
-		u64 seq;
-		enum rdsx_control type = rdsx_tx_next_control(link, &seq);
-
-		rdsx_tcp_batch_control(tl, type, seq);
-	}
+	while (rdsx_tx_control_due(link) && rdsx_tcp_batch_has_room(tx))
+		rdsx_tcp_batch_due(tl);
 	rdsx_tx_lock(link);
 	flags = rdsx_tcp_batch_unsent(tl);
 	if (flags) {

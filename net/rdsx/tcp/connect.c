@@ -9,7 +9,7 @@
  *
  * The higher address cannot open a stream for data. It connects all the same, as a request
  * that the lower address connect back. The link of that request lasts until the peer's
- * stream supersedes it.
+ * stream supersedes it. A joined link has no such rule: either end takes the first way.
  */
 #include "tcp.h"
 
@@ -60,7 +60,7 @@ static void rdsx_tcp_connect(struct rdsx_tcp_link *tl)
 
 	rdsx_link_limit_resolved(&tl->link);
 	tl->opened = jiffies;
-	tl->phase = rdsx_tcp_we_connect(&tl->link.tuple) ?
+	tl->phase = tl->link.joined || rdsx_tcp_we_connect(&tl->link.tuple) ?
 		    RDSX_TCP_CONNECTING : RDSX_TCP_CONNECT_BACK;
 	err = rdsx_tcp_sock_connect(tl);
 	if (err)
@@ -120,12 +120,16 @@ static void rdsx_tcp_handle_hello(struct rdsx_tcp_link *tl)
 	}
 	if (!tl->settings.negotiate)
 		hello = (struct rdsx_tcp_hello) {};
+	if (link->joined && !hello.revision) {
+		rdsx_tcp_fail(tl, RDSX_REASON_REJECTED);
+		return;
+	}
 	tl->revision = hello.revision;
 	tl->extended = hello.extended;
 	link->peer_paused = hello.paused;
 	link->rdsx_peer = hello.revision;
 	link->features = hello.features;
-	if ((!rdsx_tcp_we_connect(&link->tuple) && !rdsx_tcp_batch_hello(tl)) ||
+	if ((!rdsx_tcp_link_connects(link) && !rdsx_tcp_batch_hello(tl)) ||
 	    (!link->rdsx_peer && !rdsx_tcp_probe_paths(link))) {
 		rdsx_tcp_fail(tl, RDSX_REASON_NO_MEMORY);
 		return;
@@ -171,6 +175,21 @@ static void rdsx_tcp_check_socket(struct rdsx_tcp_link *tl)
 	rdsx_tcp_fail(tl, reason);
 }
 
+static void rdsx_tcp_send_hello(struct rdsx_tcp_link *tl)
+{
+	u8 join[RDSX_JOIN_BYTES];
+	int err = 0;
+
+	if (tl->link.joined) {
+		rdsx_link_build_join(&tl->link, join);
+		err = rdsx_tcp_sock_send(tl->sock, join, sizeof(join));
+	}
+	if (err)
+		rdsx_tcp_fail(tl, rdsx_tcp_sock_reason(-err));
+	else if (!rdsx_tcp_batch_hello(tl))
+		rdsx_tcp_fail(tl, RDSX_REASON_NO_MEMORY);
+}
+
 /* Moves the handshake on, and fails the link if the stream has ended or the hello is overdue. */
 void rdsx_tcp_connect_advance(struct rdsx_tcp_link *tl)
 {
@@ -183,8 +202,7 @@ void rdsx_tcp_connect_advance(struct rdsx_tcp_link *tl)
 	deadline = tl->opened + RDSX_TCP_HANDSHAKE_TIMEOUT;
 	if (tl->phase == RDSX_TCP_CONNECTING && rdsx_tcp_in_state(tl, TCPF_ESTABLISHED)) {
 		tl->phase = RDSX_TCP_HELLO;
-		if (!rdsx_tcp_batch_hello(tl))
-			rdsx_tcp_fail(tl, RDSX_REASON_NO_MEMORY);
+		rdsx_tcp_send_hello(tl);
 	}
 	if (tl->phase == RDSX_TCP_HELLO && !rdsx_link_failed(&tl->link))
 		rdsx_tcp_handle_hello(tl);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The listener of a network namespace, which listen.c and accept.c share. */
+/* A listener of a network namespace, which listen.c and accept.c share. */
 #ifndef _RDSX_TCP_LISTEN_H
 #define _RDSX_TCP_LISTEN_H
 
@@ -26,6 +26,7 @@ struct rdsx_tcp_pending_list {
 struct rdsx_tcp_listener {
 	struct net			*net;
 	struct rdsx_transport		*trans;
+	bool				joins;		/* it is that of RDSX_TCP_JOIN_PORT */
 	struct rdsx_tcp_watch		watch;		/* has no socket while listening fails */
 	bool				warned;
 	struct delayed_work		work;

@@ -63,9 +63,9 @@ static void rdsx_tcp_describe(struct rdsx_link *link, bool ipv6, void *record)
 {
 	const struct rdsx_tcp_link *tl = rdsx_tcp_link(link);
 	struct rds6_info_tcp_socket info = {
-		.local_addr = link->tuple.laddr,
+		.local_addr = link->addrs.laddr,
 		.local_port = tl->lport,
-		.peer_addr = link->tuple.faddr,
+		.peer_addr = link->addrs.faddr,
 		.peer_port = tl->fport,
 		.hdr_rem = sizeof(struct rdsx_header) - READ_ONCE(tl->rx.header_len),
 		.data_rem = READ_ONCE(tl->rx.missing),
@@ -79,9 +79,9 @@ static void rdsx_tcp_describe(struct rdsx_link *link, bool ipv6, void *record)
 		return;
 	}
 	*(struct rds_info_tcp_socket *)record = (struct rds_info_tcp_socket) {
-		.local_addr = link->tuple.laddr.s6_addr32[3],
+		.local_addr = link->addrs.laddr.s6_addr32[3],
 		.local_port = info.local_port,
-		.peer_addr = link->tuple.faddr.s6_addr32[3],
+		.peer_addr = link->addrs.faddr.s6_addr32[3],
 		.peer_port = info.peer_port,
 		.hdr_rem = info.hdr_rem,
 		.data_rem = info.data_rem,
@@ -124,6 +124,7 @@ struct rdsx_transport rdsx_tcp_transport = {
 	.nr_counters	= ARRAY_SIZE(rdsx_tcp_counter_names),
 	.check_addr	= rdsx_tcp_check_addr,
 	.listens	= rdsx_tcp_listens,
+	.listen_for_joins = rdsx_tcp_listen_for_joins,
 	.open		= rdsx_tcp_open,
 	.service	= rdsx_tcp_service,
 	.superseded_by	= rdsx_tcp_superseded_by,

@@ -93,8 +93,11 @@ static void rdsx_tcp_recv_control(struct rdsx_tcp_link *tl, const struct rdsx_fr
 {
 	if (frame->kind == RDSX_FRAME_ACK)
 		rdsx_tcp_count(ACK_RECEIVED);
-	else if (frame->control == RDSX_CONTROL_TRANSPORT)
+	if (frame->kind == RDSX_FRAME_CONTROL && frame->control == RDSX_CONTROL_TRANSPORT) {
 		WRITE_ONCE(tl->rx.peer_transport, frame->credit);
+		/* Sockets may be waiting for this, to fall back or to return. */
+		tl->rx.wake = true;
+	}
 	tl->rx.ack_wanted |= frame->hdr.flags & RDSX_FLAG_ACK_REQUIRED;
 	/* These two apply to the datagrams that preceded them, so deliver those first. */
 	if (frame->hints & RDSX_HINT_ALL_ACKED || frame->control == RDSX_CONTROL_RETRY)
@@ -137,6 +140,12 @@ static void rdsx_tcp_recv_begin(struct rdsx_tcp_link *tl)
 		return;
 	}
 	rx->missing = frame.size;
+	if (unlikely(frame.ext[0]) && tl->link.features & RDSX_FEATURE_TRANSFER) {
+		struct rdsx_extensions ext;
+
+		rdsx_extensions_parse(&ext, frame.ext);
+		rdsx_dgram_set_extensions(rx->dgram, &ext);
+	}
 	/* Note when reassembly began. Only a large datagram is worth reading the clock for. */
 	if (rx->dgram->vecs)
 		rx->dgram->rx.stamp = ktime_get_real();
@@ -153,6 +162,8 @@ static void rdsx_tcp_recv_end(struct rdsx_tcp_link *tl)
 			return;
 		}
 		rdsx_dgram_put(dgram);
+	} else if (rdsx_rx_is_transfer(&tl->link, dgram)) {
+		rdsx_rx_transfer(&tl->link, dgram);
 	} else {
 		rx->ack_wanted |= tl->link.rdsx_peer && dgram->hdr.flags & RDSX_FLAG_ACK_REQUIRED;
 		list_add_tail(&dgram->node, &rx->complete);
@@ -351,7 +362,7 @@ void rdsx_tcp_recv_drain(struct rdsx_tcp_link *tl)
 	int tries = RDSX_TCP_DRAIN_TRIES;
 	struct rdsx_tcp_hello hello;
 
-	if (tl->phase < RDSX_TCP_CONNECTING || tl->link.rdsx_peer ||
+	if (tl->phase < RDSX_TCP_CONNECTING || tl->link.rdsx_peer || tl->link.joined ||
 	    (tl->rx.broken && list_empty(&tl->rx.complete)))
 		return;
 	if (!tl->link.up && (rdsx_tcp_sock_peek(tl->sock, &hello) ||

@@ -42,6 +42,17 @@ void rdsx_tcp_sock_abort(struct socket *sock)
 	sock_release(sock);
 }
 
+/* Return: whether @len bytes have arrived, and are now in @data. */
+static bool rdsx_tcp_sock_recv(struct socket *sock, void *data, size_t len, int flags)
+{
+	struct kvec vec = { data, len };
+	struct msghdr msg = {};
+
+	/* Reading an empty socket would clear sk_err, which tells why the link failed. */
+	return !skb_queue_empty_lockless(&sock->sk->sk_receive_queue) &&
+	       kernel_recvmsg(sock, &msg, &vec, 1, len, flags | MSG_DONTWAIT) == len;
+}
+
 /*
  * Parses the stream's first header, and leaves it in the socket.
  * Return: 0, -EAGAIN if the header has not arrived, or -EPROTO if it is not an RDS host's.
@@ -49,27 +60,41 @@ void rdsx_tcp_sock_abort(struct socket *sock)
 int rdsx_tcp_sock_peek(struct socket *sock, struct rdsx_tcp_hello *hello)
 {
 	struct rdsx_header header;
-	struct kvec vec = { &header, sizeof(header) };
-	struct msghdr msg = {};
 
-	/* Reading an empty socket would clear sk_err, which tells why the link failed. */
-	if (skb_queue_empty_lockless(&sock->sk->sk_receive_queue) ||
-	    kernel_recvmsg(sock, &msg, &vec, 1, vec.iov_len, MSG_PEEK | MSG_DONTWAIT) !=
-	    sizeof(header))
+	if (!rdsx_tcp_sock_recv(sock, &header, sizeof(header), MSG_PEEK))
 		return -EAGAIN;
 	return rdsx_tcp_hello_parse(hello, &header) ? -EPROTO : 0;
 }
 
-/*
- * Sends the role header on a stream that has sent nothing yet. A failure is ignored,
- * because the peer copes without the header.
- */
-void rdsx_tcp_sock_send_role(struct socket *sock, enum rdsx_tcp_role role)
+/* Takes the JOIN off a stream. Return: as rdsx_join_parse(), or -EAGAIN if it has not arrived. */
+int rdsx_tcp_sock_read_join(struct socket *sock, struct rdsx_join *join)
+{
+	u8 data[RDSX_JOIN_BYTES];
+
+	if (!rdsx_tcp_sock_recv(sock, data, sizeof(data), MSG_PEEK))
+		return -EAGAIN;
+	if (!rdsx_tcp_sock_recv(sock, data, sizeof(data), 0))
+		return -ENOMSG;
+	return rdsx_join_parse(join, data, sizeof(data));
+}
+
+/* Sends a few bytes on a stream that has sent nothing yet. Return: 0 if TCP has taken them all. */
+int rdsx_tcp_sock_send(struct socket *sock, void *data, size_t len)
 {
 	struct msghdr msg = { .msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL };
+	struct kvec vec = { data, len };
+	int sent = kernel_sendmsg(sock, &msg, &vec, 1, len);
+
+	if (sent == len)
+		return 0;
+	return sent >= 0 || sent == -EAGAIN ? -ENOMEM : sent;
+}
+
+/* A failure is ignored, because the peer copes without the role header. */
+void rdsx_tcp_sock_send_role(struct socket *sock, enum rdsx_tcp_role role)
+{
 	struct rdsx_header header;
-	struct kvec vec = { &header, sizeof(header) };
 
 	rdsx_tcp_role_build(&header, role);
-	kernel_sendmsg(sock, &msg, &vec, 1, vec.iov_len);
+	rdsx_tcp_sock_send(sock, &header, sizeof(header));
 }

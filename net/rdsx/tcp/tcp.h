@@ -17,6 +17,8 @@
 #include "header.h"
 
 #define RDSX_TCP_PORT		16385
+/* A host that knows no JOIN would take any stream to the usual port for a reconnect. */
+#define RDSX_TCP_JOIN_PORT	16386
 /* The most bio_vecs that one sock_sendmsg() call is given. */
 #define RDSX_TCP_VECS		64
 #define RDSX_TCP_UNA_MARKERS	16
@@ -162,6 +164,12 @@ static inline bool rdsx_tcp_we_connect(const struct rdsx_tuple *tuple)
 	return ipv6_addr_cmp(&tuple->laddr, &tuple->faddr) < 0;
 }
 
+/* Return: whether we open the link's stream. Either end may open a joined one. */
+static inline bool rdsx_tcp_link_connects(const struct rdsx_link *link)
+{
+	return link->joined ? !link->passive : rdsx_tcp_we_connect(&link->tuple);
+}
+
 extern u64 __percpu *rdsx_tcp_counters;
 extern const char * const rdsx_tcp_counter_names[RDSX_NR_TCP_COUNTERS];
 extern struct rdsx_transport rdsx_tcp_transport;
@@ -175,6 +183,8 @@ void rdsx_tcp_sysctl_exit(void);
 enum rdsx_reason rdsx_tcp_sock_reason(int err);
 void rdsx_tcp_sock_abort(struct socket *sock);
 int rdsx_tcp_sock_peek(struct socket *sock, struct rdsx_tcp_hello *hello);
+int rdsx_tcp_sock_read_join(struct socket *sock, struct rdsx_join *join);
+int rdsx_tcp_sock_send(struct socket *sock, void *data, size_t len);
 void rdsx_tcp_sock_send_role(struct socket *sock, enum rdsx_tcp_role role);
 
 /* zerocopy.c */
@@ -210,6 +220,7 @@ bool rdsx_tcp_superseded_by(struct rdsx_link *link, struct rdsx_link *req);
 
 /* listen.c */
 bool rdsx_tcp_listening(struct net *net);
+void rdsx_tcp_listen_for_joins(struct net *net);
 void rdsx_tcp_listen_retune(struct net *net);
 int rdsx_tcp_listen_init(struct rdsx_transport *trans);
 void rdsx_tcp_listen_exit(void);

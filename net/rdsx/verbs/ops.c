@@ -121,7 +121,7 @@ static bool rdsx_verbs_superseded_by(struct rdsx_link *link, struct rdsx_link *r
 	       ipv6_addr_cmp(&link->tuple.laddr, &link->tuple.faddr) > 0;
 }
 
-static void rdsx_verbs_close(struct rdsx_link *link)
+static void rdsx_verbs_stop(struct rdsx_link *link)
 {
 	struct rdsx_verbs_link *vl = rdsx_verbs_link(link);
 
@@ -139,7 +139,13 @@ static void rdsx_verbs_close(struct rdsx_link *link)
 	spin_lock_bh(&vl->rx.lock);
 	vl->rx.open = false;
 	spin_unlock_bh(&vl->rx.lock);
+}
 
+static void rdsx_verbs_close(struct rdsx_link *link)
+{
+	struct rdsx_verbs_link *vl = rdsx_verbs_link(link);
+
+	rdsx_verbs_stop(link);
 	rdsx_verbs_connect_end(vl);
 	rdsx_verbs_qp_destroy(vl);
 	rdsx_verbs_device_detach(vl, rdsx_verbs_siw_flushed);
@@ -213,6 +219,7 @@ static const struct rdsx_mr_ops rdsx_verbs_mr_ops = {
 	.mr_size	= sizeof(struct rdsx_verbs_mr),
 	.check_atomic	= rdsx_verbs_check_atomic_at,
 	.mr_open	= rdsx_verbs_mr_open_at,
+	.mr_register	= rdsx_verbs_mr_hand_over,
 	.mr_sync	= rdsx_verbs_mr_sync,
 	.mr_revoke	= rdsx_verbs_mr_revoke,
 };
@@ -226,6 +233,7 @@ void rdsx_verbs_fill_transport(struct rdsx_transport *trans)
 	trans->open = rdsx_verbs_open;
 	trans->service = rdsx_verbs_service;
 	trans->superseded_by = rdsx_verbs_superseded_by;
+	trans->stop = rdsx_verbs_stop;
 	trans->close = rdsx_verbs_close;
 	trans->transmit = rdsx_verbs_transmit;
 	trans->describe = rdsx_verbs_describe;

@@ -3,8 +3,6 @@
  * The generic netlink family. A dump is served from a snapshot, so it lists
  * nothing twice, and a slow reader holds no lock.
  */
-#include <net/genetlink.h>
-
 #include "admin.h"
 
 /*
@@ -21,6 +19,7 @@ struct rdsx_conn_record {
 	struct rdsx_tuple	tuple;
 	struct rdsx_conn_stats	stats;
 	struct rdsx_link_status	link;
+	struct rdsx_tuple	addrs;		/* of the link, if @off_home */
 	/* These are copies of those that @stats points to, which may be freed. */
 	struct rdsx_cause	reset_cause;
 	struct rdsx_cause	attempt_cause;
@@ -29,7 +28,11 @@ struct rdsx_conn_record {
 	u64			queued_bytes;
 	u64			unacked_bytes;
 	u32			oldest;		/* in jiffies */
-	u16			type;
+	u32			nr_fallen_back;
+	u8			type;
+	u8			link_type;
+	u8			lane;
+	bool			off_home;
 	u8			state;
 	bool			has_dgrams;
 	bool			paused;
@@ -74,6 +77,7 @@ static void rdsx_conn_record(struct rdsx_conn *conn, struct rdsx_conn_record *re
 {
 	record->tuple = conn->tuple;
 	record->type = conn->key.type;
+	record->lane = conn->key.lane;
 	record->peer_congested = READ_ONCE(conn->peer_congested);
 
 	spin_lock_bh(&conn->lock);
@@ -88,23 +92,19 @@ static void rdsx_conn_record(struct rdsx_conn *conn, struct rdsx_conn_record *re
 		record->attempt_cause = *conn->stats.attempt_cause;
 	if (conn->stats.throttled_since)
 		record->stats.throttled_ns += ktime_get_ns() - conn->stats.throttled_since;
+	if (conn->fallback)
+		record->nr_fallen_back = conn->fallback->nr_socks;
 	if (conn->state == RDSX_CONN_UP) {
+		record->addrs = conn->link->addrs;
+		record->link_type = conn->link->trans->type;
+		record->off_home = !rdsx_link_is_home(conn->link) ||
+				   record->link_type != record->type;
 		rdsx_link_get_status(conn->link, &record->link);
 		/* With RNR a refusal holds up other sockets only for a round trip. */
 		record->paused = READ_ONCE(conn->link->refusing) &&
 				 !(conn->link->features & RDSX_FEATURE_RNR);
 	}
 	spin_unlock_bh(&conn->lock);
-}
-
-static int rdsx_put_flag(struct sk_buff *skb, int attr, bool set)
-{
-	return set ? nla_put_flag(skb, attr) : 0;
-}
-
-static int rdsx_put_nonzero(struct sk_buff *skb, int attr, u32 value)
-{
-	return value ? nla_put_u32(skb, attr, value) : 0;
 }
 
 static int rdsx_put_conn_u64(struct sk_buff *skb, int attr, u64 value)
@@ -187,6 +187,14 @@ static bool rdsx_put_conn(struct sk_buff *skb, const void *data)
 	    (conn->has_dgrams &&
 	     rdsx_put_conn_u64(skb, RDSX_A_CONN_OLDEST_MS, jiffies64_to_msecs(conn->oldest))))
 		return false;
+	if ((conn->lane && nla_put_u8(skb, RDSX_A_CONN_LANE, conn->lane)) ||
+	    rdsx_put_nonzero(skb, RDSX_A_CONN_FALLBACK_SOCKETS, conn->nr_fallen_back))
+		return false;
+	if (conn->off_home &&
+	    (nla_put_in6_addr(skb, RDSX_A_CONN_PATH_LADDR, &conn->addrs.laddr) ||
+	     nla_put_in6_addr(skb, RDSX_A_CONN_PATH_FADDR, &conn->addrs.faddr) ||
+	     nla_put_u32(skb, RDSX_A_CONN_PATH_TRANSPORT, conn->link_type)))
+		return false;
 	return rdsx_put_cause(skb, RDSX_A_CONN_RESET_CAUSE, &conn->reset_cause, conn->now) &&
 	       rdsx_put_cause(skb, RDSX_A_CONN_ATTEMPT_CAUSE, &conn->attempt_cause, conn->now) &&
 	       (conn->state != RDSX_CONN_UP || rdsx_put_link(skb, &conn->link));
@@ -237,6 +245,12 @@ static int rdsx_dump_collect(struct rdsx_net *rn, int cmd, struct rdsx_info_buf 
 	if (cmd == RDSX_CMD_CONN_GET) {
 		buf->record_size = sizeof(struct rdsx_conn_record);
 		rdsx_conn_for_each(rn, rdsx_collect_conn, buf);
+	} else if (cmd == RDSX_CMD_PATH_GET) {
+		buf->record_size = sizeof(struct rdsx_path_record);
+		rdsx_conn_for_each(rn, rdsx_collect_paths, buf);
+	} else if (cmd == RDSX_CMD_HOSTS_GET) {
+		buf->record_size = sizeof(struct rdsx_host);
+		rdsx_collect_hosts(rn, buf);
 	} else {
 		buf->record_size = sizeof(struct rdsx_sock_record);
 		rdsx_sock_for_each(rn, rdsx_collect_sock, buf);
@@ -290,6 +304,16 @@ int rdsx_nl_sock_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 	return rdsx_dump_next(skb, cb, rdsx_put_sock);
 }
 
+int rdsx_nl_hosts_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return rdsx_dump_next(skb, cb, rdsx_put_host);
+}
+
+int rdsx_nl_path_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return rdsx_dump_next(skb, cb, rdsx_put_path);
+}
+
 int rdsx_nl_dump_done(struct netlink_callback *cb)
 {
 	struct rdsx_dump *dump = (void *)cb->ctx;
@@ -298,32 +322,53 @@ int rdsx_nl_dump_done(struct netlink_callback *cb)
 	return 0;
 }
 
-/* The connection's work item calls this. A listener that misses a change gets ENOBUFS. */
-static int rdsx_netlink_notify(struct notifier_block *block, unsigned long state, void *data)
+static bool rdsx_has_listeners(const struct rdsx_conn *conn, unsigned int group)
 {
-	struct rdsx_conn_record record = {};
-	struct rdsx_conn *conn = data;
-	struct net *net = conn->rn->net;
-	struct sk_buff *skb;
-	void *header;
+	return !READ_ONCE(conn->rn->dying) &&
+	       genl_has_listeners(&rdsx_genl_family, conn->rn->net, group);
+}
 
-	if (READ_ONCE(conn->rn->dying) ||
-	    !genl_has_listeners(&rdsx_genl_family, net, RDSX_NLGRP_CONN))
-		return NOTIFY_DONE;
-	rdsx_conn_record(conn, &record);
-	skb = genlmsg_new(SZ_1K + SZ_512, GFP_KERNEL);
-	header = skb ? genlmsg_put(skb, 0, 0, &rdsx_genl_family, 0, RDSX_CMD_CONN_NTF) : NULL;
-	if (!header || WARN_ON_ONCE(!rdsx_put_conn(skb, &record))) {
+/* The connection's work item calls this. A listener that misses a change gets ENOBUFS. */
+static int rdsx_notify(struct net *net, unsigned int group, u8 cmd,
+		       bool (*put)(struct sk_buff *skb, const void *record), const void *record)
+{
+	struct sk_buff *skb = genlmsg_new(SZ_1K + SZ_512, GFP_KERNEL);
+	void *header = skb ? genlmsg_put(skb, 0, 0, &rdsx_genl_family, 0, cmd) : NULL;
+
+	if (!header || WARN_ON_ONCE(!put(skb, record))) {
 		nlmsg_free(skb);
-		genl_set_err(&rdsx_genl_family, net, 0, RDSX_NLGRP_CONN, -ENOBUFS);
+		genl_set_err(&rdsx_genl_family, net, 0, group, -ENOBUFS);
 		return NOTIFY_DONE;
 	}
 	genlmsg_end(skb, header);
-	genlmsg_multicast_netns(&rdsx_genl_family, net, skb, 0, RDSX_NLGRP_CONN, GFP_KERNEL);
+	genlmsg_multicast_netns(&rdsx_genl_family, net, skb, 0, group, GFP_KERNEL);
 	return NOTIFY_OK;
 }
 
-static struct notifier_block rdsx_netlink_block = { .notifier_call = rdsx_netlink_notify };
+static int rdsx_notify_conn(struct notifier_block *block, unsigned long state, void *data)
+{
+	struct rdsx_conn_record record = {};
+	struct rdsx_conn *conn = data;
+
+	if (!rdsx_has_listeners(conn, RDSX_NLGRP_CONN))
+		return NOTIFY_DONE;
+	rdsx_conn_record(conn, &record);
+	return rdsx_notify(conn->rn->net, RDSX_NLGRP_CONN, RDSX_CMD_CONN_NTF, rdsx_put_conn, &record);
+}
+
+static int rdsx_notify_path(struct notifier_block *block, unsigned long index, void *data)
+{
+	struct rdsx_path_record record;
+	struct rdsx_conn *conn = data;
+
+	if (!rdsx_has_listeners(conn, RDSX_NLGRP_PATH))
+		return NOTIFY_DONE;
+	rdsx_path_record(conn, index, &record);
+	return rdsx_notify(conn->rn->net, RDSX_NLGRP_PATH, RDSX_CMD_PATH_NTF, rdsx_put_path, &record);
+}
+
+static struct notifier_block rdsx_conn_block = { .notifier_call = rdsx_notify_conn };
+static struct notifier_block rdsx_path_block = { .notifier_call = rdsx_notify_path };
 
 struct rdsx_reset_request {
 	struct nlattr	**attrs;
@@ -436,13 +481,16 @@ int __init rdsx_netlink_init(void)
 {
 	int err = genl_register_family(&rdsx_genl_family);
 
-	if (!err)
-		blocking_notifier_chain_register(&rdsx_conn_state_chain, &rdsx_netlink_block);
-	return err;
+	if (err)
+		return err;
+	blocking_notifier_chain_register(&rdsx_conn_state_chain, &rdsx_conn_block);
+	blocking_notifier_chain_register(&rdsx_path_state_chain, &rdsx_path_block);
+	return 0;
 }
 
 void rdsx_netlink_exit(void)
 {
-	blocking_notifier_chain_unregister(&rdsx_conn_state_chain, &rdsx_netlink_block);
+	blocking_notifier_chain_unregister(&rdsx_path_state_chain, &rdsx_path_block);
+	blocking_notifier_chain_unregister(&rdsx_conn_state_chain, &rdsx_conn_block);
 	genl_unregister_family(&rdsx_genl_family);
 }

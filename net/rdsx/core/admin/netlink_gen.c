@@ -25,8 +25,23 @@ static const struct nla_policy rdsx_addr_get_nl_policy[RDSX_A_ADDR_SCOPE + 1] = 
 	[RDSX_A_ADDR_SCOPE] = { .type = NLA_U32, },
 };
 
+/* RDSX_CMD_HOSTS_SET - do */
+static const struct nla_policy rdsx_hosts_set_nl_policy[RDSX_A_HOST_ADDRS + 1] = {
+	[RDSX_A_HOST_ADDRS] = { .type = NLA_BINARY, },
+};
+
+/* RDSX_CMD_DRAIN - do */
+static const struct nla_policy rdsx_drain_nl_policy[RDSX_A_HOST_ADDR + 1] = {
+	[RDSX_A_HOST_ADDR] = NLA_POLICY_EXACT_LEN(16),
+};
+
+/* RDSX_CMD_UNDRAIN - do */
+static const struct nla_policy rdsx_undrain_nl_policy[RDSX_A_HOST_ADDR + 1] = {
+	[RDSX_A_HOST_ADDR] = NLA_POLICY_EXACT_LEN(16),
+};
+
 /* Ops table for rdsx */
-const struct genl_split_ops rdsx_nl_ops[4] = {
+const struct genl_split_ops rdsx_nl_ops[9] = {
 	{
 		.cmd	= RDSX_CMD_CONN_GET,
 		.start	= rdsx_nl_dump_start,
@@ -55,8 +70,44 @@ const struct genl_split_ops rdsx_nl_ops[4] = {
 		.maxattr	= RDSX_A_ADDR_SCOPE,
 		.flags		= GENL_CMD_CAP_DO,
 	},
+	{
+		.cmd		= RDSX_CMD_HOSTS_SET,
+		.doit		= rdsx_nl_hosts_set_doit,
+		.policy		= rdsx_hosts_set_nl_policy,
+		.maxattr	= RDSX_A_HOST_ADDRS,
+		.flags		= GENL_UNS_ADMIN_PERM | GENL_CMD_CAP_DO,
+	},
+	{
+		.cmd	= RDSX_CMD_HOSTS_GET,
+		.start	= rdsx_nl_dump_start,
+		.dumpit	= rdsx_nl_hosts_get_dumpit,
+		.done	= rdsx_nl_dump_done,
+		.flags	= GENL_CMD_CAP_DUMP,
+	},
+	{
+		.cmd		= RDSX_CMD_DRAIN,
+		.doit		= rdsx_nl_drain_doit,
+		.policy		= rdsx_drain_nl_policy,
+		.maxattr	= RDSX_A_HOST_ADDR,
+		.flags		= GENL_UNS_ADMIN_PERM | GENL_CMD_CAP_DO,
+	},
+	{
+		.cmd		= RDSX_CMD_UNDRAIN,
+		.doit		= rdsx_nl_undrain_doit,
+		.policy		= rdsx_undrain_nl_policy,
+		.maxattr	= RDSX_A_HOST_ADDR,
+		.flags		= GENL_UNS_ADMIN_PERM | GENL_CMD_CAP_DO,
+	},
+	{
+		.cmd	= RDSX_CMD_PATH_GET,
+		.start	= rdsx_nl_dump_start,
+		.dumpit	= rdsx_nl_path_get_dumpit,
+		.done	= rdsx_nl_dump_done,
+		.flags	= GENL_CMD_CAP_DUMP,
+	},
 };
 
 static const struct genl_multicast_group rdsx_nl_mcgrps[] = {
 	[RDSX_NLGRP_CONN] = { "conn", },
+	[RDSX_NLGRP_PATH] = { "path", },
 };

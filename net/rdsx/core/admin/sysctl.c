@@ -12,14 +12,18 @@ static const struct rdsx_settings rdsx_defaults = {
 	.orphan_timeout		= 30 * HZ,
 	.idle_timeout		= 60 * HZ,
 	.unreachable_delay	= 3 * HZ,
+	.failover		= HZ * 3 / 5,
+	.failback		= 10 * HZ,
 	.max_unacked_packets	= 8,
 	.max_unacked_bytes	= SZ_16M,
 	.max_orphan_bytes	= SZ_256M,
 	.max_connections	= 65536,
 	.ping_enable		= 1,
+	.lanes			= 1,
+	.tcp_fallback		= 1,
 };
 
-static unsigned long rdsx_hour = 3600 * HZ, rdsx_int_max = INT_MAX;
+static unsigned long rdsx_hour = 3600 * HZ, rdsx_int_max = INT_MAX, rdsx_lanes_max = RDSX_LANES_MAX;
 
 /* .data is an offset in struct rdsx_settings, which rdsx_sysctl_init() turns into a pointer. */
 #define RDSX_SETTING(name, field, handler, lowest, highest) {			\
@@ -44,6 +48,8 @@ static const struct ctl_table rdsx_sysctls[] = {
 	RDSX_TIME("orphan_timeout_ms", orphan_timeout, SYSCTL_LONG_ZERO),
 	RDSX_TIME("idle_timeout_ms", idle_timeout, SYSCTL_LONG_ONE),
 	RDSX_TIME("unreachable_delay_ms", unreachable_delay, SYSCTL_LONG_ZERO),
+	RDSX_TIME("failover_ms", failover, SYSCTL_LONG_ONE),
+	RDSX_TIME("failback_ms", failback, SYSCTL_LONG_ZERO),
 	RDSX_NUMBER(max_unacked_packets, &rdsx_int_max),
 	RDSX_NUMBER(max_unacked_bytes, &rdsx_int_max),
 	RDSX_NUMBER(max_overrun_bytes, &rdsx_int_max),
@@ -52,16 +58,13 @@ static const struct ctl_table rdsx_sysctls[] = {
 	RDSX_NUMBER(max_connections, &rdsx_int_max),
 	RDSX_NUMBER(ping_enable, SYSCTL_LONG_ONE),
 	RDSX_NUMBER(fair_queueing, SYSCTL_LONG_ONE),
+	RDSX_SETTING("lanes", lanes, proc_doulongvec_minmax, SYSCTL_LONG_ONE, &rdsx_lanes_max),
+	RDSX_NUMBER(tcp_fallback, SYSCTL_LONG_ONE),
 };
 
 static void rdsx_sysctl_apply_sock(struct rdsx_sock *rs, void *unused)
 {
 	rdsx_rcvq_limits_changed(rs);
-}
-
-static void rdsx_sysctl_apply_conn(struct rdsx_conn *conn, void *unused)
-{
-	rdsx_conn_wake(conn);
 }
 
 /* A new value also applies to the sockets and connections that are waiting under the old one. */
@@ -79,8 +82,10 @@ static int rdsx_sysctl_handle(SYSCTL_CONST struct ctl_table *table, int write, v
 		return err;
 
 	rn = container_of(table->data - (size_t)template->data, struct rdsx_net, settings);
+	if (READ_ONCE(rn->settings.lanes) > 1)
+		rdsx_joins_enable(rn);
 	rdsx_sock_for_each(rn, rdsx_sysctl_apply_sock, NULL);
-	rdsx_conn_for_each(rn, rdsx_sysctl_apply_conn, NULL);
+	rdsx_conn_wake_all(rn);
 	return 0;
 }
 

@@ -23,6 +23,17 @@ static int rdsx_bind_check(unsigned int type, struct net *net, const struct rdsx
 	return 0;
 }
 
+/* Return: the type of a transport that is or can be loaded, preferably TCP; or an error. */
+static int rdsx_bind_any_transport(void)
+{
+	int type;
+
+	for (type = RDS_TRANS_TCP; type >= 0; type--)
+		if (!rdsx_transport_load(type, false))
+			return type;
+	return -EADDRNOTAVAIL;
+}
+
 /*
  * Picks the first transport that has the address. Only a transport can tell that, so each
  * is loaded in turn. A transient error ends the search: the socket would otherwise stay on
@@ -41,9 +52,15 @@ static int rdsx_bind_first_transport(struct net *net, const struct rdsx_endpoint
 		any_loaded |= !err;
 		if (err != -ENOMEM)
 			err = rdsx_bind_check(type, net, ep);
+		/* A peer that has only TCP must be able to connect to us. */
+		if (!err && READ_ONCE(rdsx_net(net)->settings.tcp_fallback))
+			rdsx_transport_load(RDS_TRANS_TCP, false);
 		if (err != -EADDRNOTAVAIL)
 			return err ?: type;
 	}
+	/* Other paths carry a listed address while it or its device is gone. */
+	if (rdsx_host_is_ours(rdsx_net(net), &ep->addr))
+		return rdsx_bind_any_transport();
 	if (!local)
 		return rdsx_bind_failed(ep, -EADDRNOTAVAIL, "not an address of this host");
 	return rdsx_bind_failed(ep, -EADDRNOTAVAIL,
@@ -68,6 +85,8 @@ static int rdsx_bind_transport(struct rdsx_sock *rs, const struct rdsx_endpoint 
 						       rdsx_bind_first_transport(net, ep);
 
 	err = rdsx_bind_check(rs->transport, net, ep);
+	if (err == -EADDRNOTAVAIL && rdsx_host_is_ours(rs->rn, &ep->addr))
+		return rs->transport;
 	if (err == -EADDRNOTAVAIL)
 		return rdsx_bind_failed(ep, -ENOPROTOOPT,
 					"the transport of SO_RDS_TRANSPORT lacks this address");
@@ -101,6 +120,7 @@ static int rdsx_bind_port(struct rdsx_sock *rs, const struct rdsx_endpoint *ep, 
 					err == -EADDRINUSE ? "port in use" : "out of memory");
 	}
 	rs->port = port;
+	rs->lane = port % READ_ONCE(rs->rn->settings.lanes);
 	WRITE_ONCE(rs->transport, transport);
 	/* Publishes rs->port and rs->transport. Pairs with the acquire in rdsx_sock_laddr(). */
 	smp_store_release(&rs->laddr, laddr);

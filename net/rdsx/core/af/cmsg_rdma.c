@@ -57,14 +57,23 @@ static int rdsx_cmsg_rdma_args(struct rdsx_sock *rs, struct rdsx_rdma_op *op,
 		args.cookie, args.remote_vec.addr, args.flags, args.user_token,
 	};
 	op->opcode = args.flags & RDS_RDMA_READWRITE ? RDSX_RDMA_WRITE : RDSX_RDMA_READ;
-	return rdsx_transport_check_rdma(rs->transport) ?: rdsx_rdma_op_pin(rs->rdma, op, &args);
+	return rdsx_rdma_op_pin(rs->rdma, op, &args);
 }
 
-static int rdsx_rdma_op_check_device(struct rdsx_sock *rs, enum rdsx_rdma_opcode opcode)
+static u8 rdsx_cookie_generation(u64 cookie)
 {
-	const struct rdsx_mr_ops *mr_ops = rdsx_transport_get_mr_ops(rs->transport);
+	return upper_32_bits(cookie) >> RDSX_GENERATION_SHIFT;
+}
+
+/* A device does an atomic only if its cookie has no generation. */
+static int rdsx_rdma_op_check_device(struct rdsx_sock *rs, enum rdsx_rdma_opcode opcode, u64 cookie)
+{
+	const struct rdsx_mr_ops *mr_ops;
 	int err;
 
+	if (rdsx_cookie_generation(cookie) || !rdsx_transport_has_rdma(rs->transport))
+		return 0;
+	mr_ops = rdsx_transport_get_mr_ops(rs->transport);
 	if (IS_ERR(mr_ops))
 		return PTR_ERR(mr_ops);
 	err = mr_ops->check_atomic(&rs->laddr->addr, rs->laddr->scope, opcode);
@@ -118,7 +127,7 @@ static int rdsx_cmsg_atomic(struct rdsx_sock *rs, struct rdsx_rdma_op *op,
 	};
 	rdsx_rdma_op_operands(op, cmsg->cmsg_type, &args);
 	result.addr = args.local_addr;
-	return rdsx_rdma_op_check_device(rs, op->opcode) ?:
+	return rdsx_rdma_op_check_device(rs, op->opcode, args.cookie) ?:
 	       rdsx_pin(rs->rdma, &op->memory, &result, 1, true);
 }
 
@@ -147,6 +156,7 @@ int rdsx_cmsg_rdma_op(struct rdsx_send_cmsgs *cmsgs, struct rdsx_sock *rs,
 	if (err)
 		return err;
 	op->rkey = lower_32_bits(target.cookie);
+	op->generation = rdsx_cookie_generation(target.cookie);
 	op->remote_addr = upper_32_bits(target.cookie) + target.offset;
 	op->notify = target.flags & RDS_RDMA_NOTIFY_ME;
 	cmsgs->silent = (ctx->nr_ops == 1 || cmsgs->silent) && target.flags & RDS_RDMA_SILENT;

@@ -4,21 +4,37 @@
 
 #include "af.h"
 
-/* Creates an MR. The socket must be bound. */
-int rdsx_get_mr(struct rdsx_sock *rs, const struct rds_get_mr_args *args, u64 *cookie)
+static int rdsx_get_device_mr(struct rdsx_sock *rs, bool listed, const struct rds_get_mr_args *args,
+			      u64 *cookie)
 {
 	const struct rdsx_mr_ops *mr_ops = rdsx_transport_get_mr_ops(rs->transport);
-	struct rdsx_laddr *laddr = rs->laddr;
-	struct rdsx_sock_rdma *rdma;
-	int err = -ENOMEM;
+	int err;
 
 	if (IS_ERR(mr_ops))
 		return PTR_ERR(mr_ops);
-	rdma = rdsx_sock_need_rdma(rs);
-	if (rdma)
-		err = rdsx_mr_create(rdma, mr_ops, &laddr->addr, laddr->scope, args, cookie);
+	err = rdsx_mr_create(rs->rdma, mr_ops, &rs->laddr->addr, rs->laddr->scope, listed, args,
+			     cookie);
 	module_put(mr_ops->owner);
 	return err;
+}
+
+/*
+ * Creates an MR. The socket must be bound. The MR has no device if the transport has none, or
+ * if that is gone and the address has other paths.
+ */
+int rdsx_get_mr(struct rdsx_sock *rs, const struct rds_get_mr_args *args, u64 *cookie)
+{
+	bool listed = rdsx_host_find(rs->rn, &rs->laddr->addr, NULL);
+	int err;
+
+	if (!rdsx_sock_need_rdma(rs))
+		return -ENOMEM;
+	if (rdsx_transport_has_rdma(rs->transport)) {
+		err = rdsx_get_device_mr(rs, listed, args, cookie);
+		if (err != -ENODEV || !listed)
+			return err;
+	}
+	return rdsx_mr_create(rs->rdma, &rdsx_cpu_mr_ops, NULL, 0, listed, args, cookie);
 }
 
 static int rdsx_set_free_mr(struct rdsx_sock *rs, const struct rds_free_mr_args *args)
@@ -32,7 +48,7 @@ static int rdsx_set_free_mr(struct rdsx_sock *rs, const struct rds_free_mr_args 
 	 * A zero cookie asks for a flush. Programs also use it to test whether RDMA is
 	 * available.
 	 */
-	if (!rdsx_sock_laddr(rs) || rdsx_transport_check_rdma(rs->transport))
+	if (!rdsx_sock_laddr(rs))
 		return -EINVAL;
 	if (rdma)
 		flush_work(&rdma->work);

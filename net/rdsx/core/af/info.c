@@ -201,7 +201,7 @@ static void rdsx_info_links(struct rdsx_net *rn, struct rdsx_transport *trans,
 
 		/* Pairs with the release in rdsx_link_up(). */
 		if (!net_eq(link->net, rn->net) || !smp_load_acquire(&link->up) ||
-		    rdsx_link_failed(link))
+		    rdsx_link_failed(link) || READ_ONCE(link->spare))
 			continue;
 		record = rdsx_info_buf_next_for(buf, &link->tuple.laddr);
 		if (record)

@@ -43,22 +43,26 @@ void rdsx_sock_flush(struct rdsx_sock *rs)
 	rdsx_sock_set_batched(rs, NULL);
 }
 
-/* MSG_BATCH says that another datagram follows at once, and may share the frame. */
-static void rdsx_send_queue(struct rdsx_send *send, struct rdsx_sock_peer *sp)
+/*
+ * MSG_BATCH says that another datagram follows at once, and may share the frame.
+ *
+ * Return: false, with nothing queued, if the socket has just moved to another connection.
+ */
+static __always_inline bool rdsx_send_queue(struct rdsx_send *send, struct rdsx_sock_peer *sp)
 {
 	struct rdsx_conn *conn = sp->conn;
 
-	if (likely(!(send->msg->msg_flags & MSG_BATCH))) {
-		rdsx_txq_send(sp, send->dgram, 0);
-		return;
-	}
-	rdsx_txq_send(sp, send->dgram, RDSX_BATCH_BYTES);
+	if (likely(!(send->msg->msg_flags & MSG_BATCH)))
+		return rdsx_txq_send(sp, send->dgram, 0);
+	if (!rdsx_txq_send(sp, send->dgram, RDSX_BATCH_BYTES))
+		return false;
 	rdsx_sock_set_batched(send->rs, conn);
 	/*
 	 * If sendmmsg() cannot read the next msghdr, it does not call us again to flush.
 	 * The work item then transmits what was held back.
 	 */
 	rdsx_conn_wake_at(conn, jiffies + 1);
+	return true;
 }
 
 /* Converts the result of a timed wait to 0 or an error, and saves the time left. */
@@ -185,18 +189,6 @@ static void rdsx_send_attach(struct rdsx_send *send)
 		dgram->hdr.dport = RDSX_PORT_RESERVED;
 }
 
-static void rdsx_send_commit(struct rdsx_send *send, struct rdsx_sock_peer *sp)
-{
-	struct rdsx_sock *rs = send->rs;
-
-	/* Ask for an ACK from half the send limit on, so that it comes before the sender blocks. */
-	send->dgram->tx.urgent = send->urgent ||
-				 !rdsx_charge_under(rs, atomic64_read(&rs->tx_charge), 1);
-	if (unlikely(send->cmsgs.ctx))
-		rdsx_send_attach(send);
-	rdsx_send_queue(send, sp);
-}
-
 /* @conn is NULL if it does not exist yet. */
 static int rdsx_send_check_orphans(struct rdsx_sock *rs, const struct rdsx_conn *conn)
 {
@@ -204,7 +196,7 @@ static int rdsx_send_check_orphans(struct rdsx_sock *rs, const struct rdsx_conn 
 		   !READ_ONCE(conn->tx.orphan_bytes)) || !rdsx_orphans_forbid_send(rs, conn))
 		return 0;
 	rdsx_count(rs->rn, SEND_REFUSED_LIMIT);
-	net_warn_ratelimited("rdsx: closed sockets hold too much; see net.rds.max_orphan_bytes\n");
+	net_warn_ratelimited("closed sockets hold too much; see net.rds.max_orphan_bytes\n");
 	return -ENOSPC;
 }
 
@@ -224,6 +216,42 @@ static struct rdsx_sock_peer *rdsx_send_get_peer(struct rdsx_sock *rs,
 	return ERR_PTR(-ENOMEM);
 }
 
+/* The socket has moved to another connection while the datagram was being prepared. */
+static noinline int rdsx_send_queue_moved(struct rdsx_send *send)
+{
+	struct rdsx_conn_key key;
+	bool queued = false;
+
+	rdsx_sock_key(send->rs, &send->to, &key);
+	while (!queued) {
+		struct rdsx_sock_peer *sp = rdsx_send_get_peer(send->rs, &key);
+
+		if (IS_ERR(sp)) {
+			/* The caller releases the tx_ctx. */
+			send->dgram->has_ctx = false;
+			return rdsx_send_undo(send, PTR_ERR(sp));
+		}
+		sp = rdsx_fallback_follow(sp, &key);
+		if (!sp)
+			continue;
+		queued = rdsx_send_queue(send, sp);
+		rdsx_conn_put(sp->conn);
+	}
+	return 0;
+}
+
+static int rdsx_send_commit(struct rdsx_send *send, struct rdsx_sock_peer *sp)
+{
+	struct rdsx_sock *rs = send->rs;
+
+	/* Ask for an ACK from half the send limit on, so that it comes before the sender blocks. */
+	send->dgram->tx.urgent = send->urgent ||
+				 !rdsx_charge_under(rs, atomic64_read(&rs->tx_charge), 1);
+	if (unlikely(send->cmsgs.ctx))
+		rdsx_send_attach(send);
+	return likely(rdsx_send_queue(send, sp)) ? 0 : rdsx_send_queue_moved(send);
+}
+
 /* The socket's first send to a peer. A connection is created last, so a failed send makes none. */
 static int rdsx_send_first(struct rdsx_send *send, const struct rdsx_conn_key *key)
 {
@@ -240,9 +268,9 @@ static int rdsx_send_first(struct rdsx_send *send, const struct rdsx_conn_key *k
 	sp = rdsx_send_get_peer(send->rs, key);
 	if (IS_ERR(sp))
 		return rdsx_send_undo(send, PTR_ERR(sp));
-	rdsx_send_commit(send, sp);
+	err = rdsx_send_commit(send, sp);
 	rdsx_conn_put(sp->conn);
-	return 0;
+	return err;
 }
 
 /*
@@ -281,6 +309,8 @@ static int rdsx_send_remote(struct rdsx_send *send, const struct rdsx_conn_key *
 	struct rdsx_sock_peer *sp = rdsx_sock_peer_find(rs, key);
 	int err;
 
+	if (unlikely(sp && READ_ONCE(sp->where) != RDSX_SOCK_HERE))
+		sp = rdsx_fallback_follow(sp, key);
 	if (unlikely(!sp)) {
 		if (!options)
 			return rdsx_send_first(send, key);
@@ -294,7 +324,7 @@ static int rdsx_send_remote(struct rdsx_send *send, const struct rdsx_conn_key *
 	else if (!err)
 		err = rdsx_send_prepare(send, rdsx_conn_peer_cong_map(sp->conn));
 	if (!err)
-		rdsx_send_commit(send, sp);
+		err = rdsx_send_commit(send, sp);
 	rdsx_conn_put(sp->conn);
 	return err;
 }

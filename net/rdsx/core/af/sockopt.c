@@ -97,6 +97,7 @@ static int rdsx_set_transport(struct rdsx_sock *rs, sockptr_t optval, unsigned i
 	err = rdsx_transport_load(type, true);
 	if (err)
 		return err;
+	rs->chose_transport = true;
 	WRITE_ONCE(rs->transport, type);
 	return 0;
 }
@@ -217,7 +218,8 @@ int rdsx_getsockopt(struct socket *sock, int level, int option, char __user *opt
 
 /*
  * The TOS can be set only once, and only before the first send: a change would reorder the
- * socket's datagrams. On a transport without TOS this succeeds, and the TOS stays 0.
+ * socket's datagrams. On TCP only a JOIN can name a TOS. Without joins this succeeds
+ * there, and the TOS stays 0.
  */
 static int rdsx_set_tos(struct rdsx_sock *rs, u8 __user *arg)
 {
@@ -232,7 +234,7 @@ static int rdsx_set_tos(struct rdsx_sock *rs, u8 __user *arg)
 		err = -ENOTTY;
 	else if (rs->tos || READ_ONCE(rs->has_sent))
 		err = -EINVAL;
-	else if (rdsx_transport_has_tos(rs->transport))
+	else if (rdsx_transport_has_tos(rs->transport) || READ_ONCE(rs->rn->joins))
 		WRITE_ONCE(rs->tos, tos);
 	release_sock(&rs->sk);
 	return err;

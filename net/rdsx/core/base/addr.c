@@ -5,6 +5,7 @@
  */
 #include <linux/inetdevice.h>
 #include <net/addrconf.h>
+#include <net/ip6_route.h>
 #include <net/l3mdev.h>
 #include <net/route.h>
 
@@ -159,4 +160,47 @@ bool rdsx_addr_in_vrf(struct net *net, const struct in6_addr *addr, int ifindex)
 		found |= l3mdev_master_ifindex_rcu(dev) && rdsx_addr_on_netdev(addr, dev);
 	rcu_read_unlock();
 	return found;
+}
+
+static struct dst_entry *rdsx_addr_route(struct net *net, const struct in6_addr *from,
+					 const struct in6_addr *to)
+{
+	struct flowi4 fl4 = { .saddr = from->s6_addr32[3], .daddr = to->s6_addr32[3] };
+	struct flowi6 fl6 = { .saddr = *from, .daddr = *to };
+	struct rtable *rt;
+
+	if (!ipv6_addr_v4mapped(from))
+		return IS_ENABLED(CONFIG_IPV6) ? ip6_route_output(net, NULL, &fl6) : NULL;
+	rt = ip_route_output_key(net, &fl4);
+	return IS_ERR(rt) ? NULL : &rt->dst;
+}
+
+/*
+ * Tests whether packets can leave from one address for another. With @direct, their route
+ * must be through the interface that has @from.
+ *
+ * Return: 0, -EADDRNOTAVAIL, -ENETUNREACH, or -ENOLINK if only the carrier is missing.
+ */
+int rdsx_addr_check_route(struct net *net, const struct in6_addr *from, const struct in6_addr *to,
+			  bool direct)
+{
+	struct net_device *dev;
+	struct dst_entry *dst;
+	int err = -ENETUNREACH;
+
+	if (!rdsx_addr_is_local(net, from, 0))
+		return -EADDRNOTAVAIL;
+	if (ipv6_addr_v4mapped(from) != ipv6_addr_v4mapped(to))
+		return err;
+	dst = rdsx_addr_route(net, from, to);
+	if (!dst)
+		return err;
+
+	rcu_read_lock();
+	dev = READ_ONCE(dst->dev);
+	if (!dst->error && (!direct || rdsx_addr_on_netdev(from, dev)))
+		err = netif_carrier_ok(dev) ? 0 : -ENOLINK;
+	rcu_read_unlock();
+	dst_release(dst);
+	return err;
 }

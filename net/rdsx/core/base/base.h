@@ -9,6 +9,7 @@
 #include <linux/hashtable.h>
 #include <linux/mutex.h>
 #include <linux/rds.h>
+#include <linux/rdsx_netlink.h>
 #include <linux/workqueue.h>
 #include <net/rdsx/addr.h>
 #include <net/rdsx/dgram.h>
@@ -50,6 +51,12 @@ enum rdsx_counter {
 	RDSX_COUNT_CONG_UPDATE_RECEIVED,
 	RDSX_COUNT_CONG_SEND_ERROR,
 	RDSX_COUNT_CONG_SEND_BLOCKED,
+	RDSX_COUNT_CONN_FAILOVER,
+	RDSX_COUNT_CONN_MOVED,
+	RDSX_COUNT_CONN_FALLBACK,
+	RDSX_COUNT_CONN_REFUSED_CLAIM,
+	RDSX_COUNT_SEND_CPU_TRANSFER,
+	RDSX_COUNT_RECV_CPU_TRANSFER,
 	RDSX_NR_COUNTERS
 };
 
@@ -64,6 +71,8 @@ struct rdsx_settings {
 	unsigned long	orphan_timeout;
 	unsigned long	idle_timeout;
 	unsigned long	unreachable_delay;
+	unsigned long	failover;
+	unsigned long	failback;
 	unsigned long	max_unacked_packets;
 	unsigned long	max_unacked_bytes;
 	unsigned long	max_overrun_bytes;
@@ -72,6 +81,8 @@ struct rdsx_settings {
 	unsigned long	max_connections;
 	unsigned long	ping_enable;
 	unsigned long	fair_queueing;
+	unsigned long	lanes;
+	unsigned long	tcp_fallback;
 };
 
 enum rdsx_resource {
@@ -92,6 +103,21 @@ struct rdsx_share {
 	struct hlist_node		node;
 };
 
+/* A line of the hosts file. */
+struct rdsx_host {
+	struct in6_addr	addrs[RDSX_HOST_ADDRS_MAX];
+	u8		count;
+	u8		drained;	/* a bit for each address */
+};
+
+/* The table of hosts. @index has all their addresses, sorted. */
+struct rdsx_hosts {
+	struct rdsx_host_addr	*index;
+	unsigned int		nr_addrs;
+	unsigned int		nr_hosts;
+	struct rdsx_host	hosts[];
+};
+
 /* The state of a network namespace. */
 struct rdsx_net {
 	struct net		*net;
@@ -100,6 +126,13 @@ struct rdsx_net {
 	struct rdsx_share	*share;
 	u32			generation;	/* see RDSX_FEATURE_GENERATION */
 	bool			dying;
+	bool			joins;		/* see rdsx_joins_wanted() */
+
+	struct mutex		hosts_lock;	/* protects @hosts; a leaf */
+	struct rdsx_hosts	*hosts;		/* NULL while it is empty */
+	atomic_t		hosts_seq;	/* counts the changes to @hosts */
+	atomic_t		netdev_seq;	/* and those to interfaces while there are hosts */
+	struct work_struct	netdev_work;
 
 	struct mutex		lock;		/* protects changes to @laddrs */
 	DECLARE_HASHTABLE(laddrs, 6);
@@ -132,6 +165,7 @@ struct rdsx_info_buf {
 extern const char * const rdsx_counter_names[RDSX_NR_COUNTERS];
 extern struct workqueue_struct *rdsx_wq;
 extern struct workqueue_struct *rdsx_release_wq;
+extern struct workqueue_struct *rdsx_close_wq;
 extern unsigned int rdsx_net_id;
 
 /* addr.c */
@@ -139,6 +173,20 @@ int rdsx_endpoint_import(struct rdsx_endpoint *ep, const void *sockaddr, int len
 bool rdsx_endpoint_unicast(const struct rdsx_endpoint *ep);
 bool rdsx_addr_on_ifindex(struct net *net, const struct in6_addr *addr, int ifindex);
 bool rdsx_addr_in_vrf(struct net *net, const struct in6_addr *addr, int ifindex);
+int rdsx_addr_check_route(struct net *net, const struct in6_addr *from, const struct in6_addr *to,
+			  bool direct);
+
+/* hosts.c */
+struct rdsx_hosts *rdsx_hosts_alloc(unsigned int nr_hosts);
+void rdsx_hosts_free(struct rdsx_hosts *hosts);
+int rdsx_hosts_check(struct rdsx_hosts *hosts, unsigned int *bad, const char **why);
+void rdsx_hosts_replace(struct rdsx_net *rn, struct rdsx_hosts *hosts);
+int rdsx_host_index(const struct rdsx_host *host, const struct in6_addr *addr);
+bool rdsx_host_find(struct rdsx_net *rn, const struct in6_addr *addr, struct rdsx_host *host);
+bool rdsx_host_is_ours(struct rdsx_net *rn, const struct in6_addr *addr);
+bool rdsx_host_may_claim(struct rdsx_net *rn, const struct in6_addr *addr,
+			 const struct in6_addr *claimed);
+int rdsx_host_drain(struct rdsx_net *rn, const struct in6_addr *addr, bool on);
 
 /* dgram.c */
 bool rdsx_dgram_add_range(struct rdsx_dgram *to, const struct rdsx_dgram *from, u32 offset,

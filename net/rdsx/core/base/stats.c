@@ -36,6 +36,12 @@ const char * const rdsx_counter_names[RDSX_NR_COUNTERS] = {
 	[RDSX_COUNT_CONG_UPDATE_RECEIVED]	= "cong_update_received",
 	[RDSX_COUNT_CONG_SEND_ERROR]		= "cong_send_error",
 	[RDSX_COUNT_CONG_SEND_BLOCKED]		= "cong_send_blocked",
+	[RDSX_COUNT_CONN_FAILOVER]		= "conn_failover",
+	[RDSX_COUNT_CONN_MOVED]			= "conn_moved",
+	[RDSX_COUNT_CONN_FALLBACK]		= "conn_fallback",
+	[RDSX_COUNT_CONN_REFUSED_CLAIM]		= "conn_refused_claim",
+	[RDSX_COUNT_SEND_CPU_TRANSFER]		= "send_cpu_transfer",
+	[RDSX_COUNT_RECV_CPU_TRANSFER]		= "recv_cpu_transfer",
 };
 
 /* Every drop goes through here, so that the counters and the trace agree. Context: any. */

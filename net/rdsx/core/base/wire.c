@@ -216,3 +216,69 @@ void rdsx_extensions_build(u8 *area, const struct rdsx_extensions *ext)
 	}
 }
 EXPORT_SYMBOL_GPL(rdsx_extensions_build);
+
+#define RDSX_JOIN_REVISION	1
+#define RDSX_JOIN_URGENT	0x01
+#define RDSX_JOIN_VERSION	0xff
+
+/*
+ * On RDMA a JOIN goes to the usual port. @version and @version6 lie where a host that knows
+ * no JOIN reads the major version of RDS, so that host rejects it and disturbs no link.
+ */
+struct rdsx_wire_join {
+	__be16		tag;
+	u8		revision;
+	u8		flags;
+	u8		tos;
+	u8		type;
+	u8		lane;
+	u8		reserved;
+	u8		version;
+	u8		reserved2[7];
+	struct in6_addr	from;
+	u8		version6;
+	u8		reserved3[7];
+	struct in6_addr	to;
+};
+
+/* Writes RDSX_JOIN_BYTES. */
+void rdsx_join_build(void *data, const struct rdsx_join *join)
+{
+	struct rdsx_wire_join wire = {
+		.tag = cpu_to_be16(RDSX_TAG),
+		.revision = RDSX_JOIN_REVISION,
+		.flags = join->urgent ? RDSX_JOIN_URGENT : 0,
+		.tos = join->tos,
+		.type = join->type,
+		.lane = join->lane,
+		.version = RDSX_JOIN_VERSION,
+		.from = join->from,
+		.version6 = RDSX_JOIN_VERSION,
+		.to = join->to,
+	};
+
+	BUILD_BUG_ON(sizeof(wire) != RDSX_JOIN_BYTES);
+	memcpy(data, &wire, sizeof(wire));
+}
+
+/* Return: 0, -ENOMSG if @data is no JOIN, or -EPROTO if it is one that we cannot use. */
+int rdsx_join_parse(struct rdsx_join *join, const void *data, size_t len)
+{
+	struct rdsx_wire_join wire;
+
+	if (len < sizeof(wire))
+		return -ENOMSG;
+	memcpy(&wire, data, sizeof(wire));
+	if (be16_to_cpu(wire.tag) != RDSX_TAG || wire.version != RDSX_JOIN_VERSION ||
+	    wire.version6 != RDSX_JOIN_VERSION)
+		return -ENOMSG;
+
+	join->from = wire.from;
+	join->to = wire.to;
+	join->tos = wire.tos;
+	join->type = wire.type;
+	join->lane = wire.lane;
+	join->urgent = wire.flags & RDSX_JOIN_URGENT;
+	return wire.revision == RDSX_JOIN_REVISION && wire.lane < RDSX_LANES_MAX ? 0 : -EPROTO;
+}
+EXPORT_SYMBOL_GPL(rdsx_join_parse);

@@ -51,7 +51,7 @@ bool rdsx_tx_probe_due(struct rdsx_link *link)
 
 	lockdep_assert_held(&link->conn->lock);
 	if (!link->rdsx_peer || tx->ack_needed <= tx->last_acked ||
-	    tx->ack_requested > tx->last_acked)
+	    tx->ack_requested > tx->last_acked || link != link->conn->link)
 		return false;
 	rdsx_txq_ack_requested(link->conn);
 	return true;
@@ -85,6 +85,9 @@ void rdsx_txq_start_ack_timer(struct rdsx_conn *conn)
 	struct rdsx_txq *tx = &conn->tx;
 
 	lockdep_assert_held(&conn->lock);
+	/* The work item must begin to watch for silence, even on a link that was idle. */
+	if (conn->paths)
+		rdsx_conn_wake_at(conn, jiffies + rdsx_failover_interval(conn));
 	if (!delay)
 		return;
 	tx->ack_timer_seq = tx->last_sent;

@@ -77,7 +77,7 @@ void rdsx_cong_map_add(struct rdsx_link *link, u16 port)
 /* Return: whether our congestion map has changed since this link last sent it. */
 bool rdsx_tx_cong_map_due(const struct rdsx_link *link)
 {
-	return atomic_read(&link->conn->cong_map_due);
+	return atomic_read(&link->conn->cong_map_due) && !(READ_ONCE(link->stopped) & RDSX_STOP_ALL);
 }
 EXPORT_SYMBOL_GPL(rdsx_tx_cong_map_due);
 
@@ -129,7 +129,8 @@ static bool rdsx_cong_map_copy(struct rdsx_dgram *dgram, const void *cong_map)
 }
 
 /*
- * Copies the whole congestion map into a datagram, and records the map as sent.
+ * Copies the whole congestion map into a datagram, and records the map as sent. The map with
+ * which a spare begins on TCP is empty, and counts for nothing.
  *
  * Return: the datagram, or NULL if memory ran out.
  */
@@ -140,7 +141,7 @@ struct rdsx_dgram *rdsx_tx_cong_map(struct rdsx_link *link)
 	struct rdsx_dgram *dgram = rdsx_dgram_alloc(&hdr, GFP_ATOMIC | __GFP_NOWARN);
 	struct rdsx_conn *conn = link->conn;
 
-	if (dgram && rdsx_cong_map_copy(dgram, rdsx_cong_map_begin(conn))) {
+	if (dgram && rdsx_cong_map_copy(dgram, link->spare ? NULL : rdsx_cong_map_begin(conn))) {
 		rdsx_count(conn->rn, CONG_UPDATE_QUEUED);
 		return dgram;
 	}
@@ -204,6 +205,8 @@ int rdsx_rx_cong_map(struct rdsx_link *link, const struct rdsx_dgram *cong_map)
 	unsigned int index;
 	__le64 words[32];
 
+	if (rdsx_link_is_spare(link))
+		return 0;
 	spin_lock(&link->conn->lock);
 	for (index = 0; index < RDSX_CONG_MAP_WORDS && !update.err; index++) {
 		if (index % ARRAY_SIZE(words) == 0)
@@ -240,8 +243,11 @@ static int rdsx_cong_map_store_ports(struct rdsx_conn *conn, const __be16 *ports
 /* Like rdsx_rx_cong_map(), for a map given as its congested ports in rising order. */
 int rdsx_rx_cong_ports(struct rdsx_link *link, const __be16 *ports, unsigned int count)
 {
-	int err = rdsx_cong_map_store_ports(link->conn, ports, count);
+	int err;
 
+	if (rdsx_link_is_spare(link))
+		return 0;
+	err = rdsx_cong_map_store_ports(link->conn, ports, count);
 	if (!err)
 		rdsx_count(link->conn->rn, CONG_UPDATE_RECEIVED);
 	return err;

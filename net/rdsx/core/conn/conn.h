@@ -17,7 +17,8 @@ struct rdsx_conn_key {
 	struct in6_addr	faddr;
 	u32		scope;
 	u16		tos;
-	u16		type;
+	u8		type;
+	u8		lane;
 };
 
 /* A queue of datagrams that takes turns with others: see fair.c. */
@@ -26,6 +27,13 @@ struct rdsx_flow {
 	struct list_head	node;		/* empty while it does not ask for a turn */
 	int			deficit;	/* the bytes that are left of its turn */
 	u32			stopped_at;	/* in rdsx_fair.clock */
+};
+
+/* Which connection has a socket's datagrams for a peer: see fallback.c. */
+enum rdsx_sock_where {
+	RDSX_SOCK_HERE,
+	RDSX_SOCK_FALLEN_BACK,	/* the one that this connection falls back to */
+	RDSX_SOCK_RETURNED,	/* the one that had fallen back to this */
 };
 
 /* A socket's state on one connection. conn->lock protects it, unless a comment says otherwise. */
@@ -40,6 +48,8 @@ struct rdsx_sock_peer {
 	struct list_head	conn_node;	/* on conn->sock_peers, or then on tx.orphans */
 	struct list_head	dgrams;		/* all that it has queued, oldest first */
 	struct rdsx_flow	flow;
+	u8			where;		/* an enum rdsx_sock_where */
+	bool			chose_transport;
 
 	u32			bytes;		/* charged against RDSX_PEER_SNDBUF */
 	bool			has_options;	/* it has sent with that or RDSX_PEER_MONITOR */
@@ -152,6 +162,87 @@ struct rdsx_conn_stats {
 	struct rdsx_cause	*attempt_cause;	/* of the last that never was */
 };
 
+/* A connection's tie to the one that it falls back to. The work item owns it. */
+struct rdsx_fallback {
+	struct rdsx_conn	*from;
+	struct rdsx_conn	*to;		/* a reference */
+	struct hlist_node	node;		/* on to->fallbacks, under to->lock */
+	u32			peer;		/* what @to last knew of the peer; under that too */
+	unsigned int		nr_socks;	/* that have fallen back; under from->lock */
+	bool			waiting;	/* @from needs @to to connect */
+	bool			used;
+	u16			retries;	/* those of @from when @retry_at was set */
+	unsigned long		retry_at;
+};
+
+/* Each pair of addresses has two paths, and the peer may join on pairs that we have not chosen. */
+#define RDSX_PATHS_MAX	(2 * RDSX_HOST_ADDRS_MAX + 4)
+
+/* A pair of addresses, on RDMA or on TCP. */
+struct rdsx_path {
+	struct in6_addr		laddr;
+	struct in6_addr		faddr;
+	bool			rdma;
+	bool			home;		/* the addresses are those of the connection */
+	bool			listed;		/* by the hosts file, or as the connection's own */
+	bool			drained;
+	bool			substitute;	/* it is TCP on an address that has RDMA */
+	bool			had_device;	/* its transport has had the local address */
+	u8			type;
+	u8			rank;		/* lower is better */
+	u8			state;		/* an enum rdsx_path_state, for netlink */
+	enum rdsx_reason	unusable;	/* RDSX_REASON_NONE if it may work */
+
+	struct rdsx_link	*link;		/* a joined one */
+	u8			nr_closing;
+	u16			retries;
+	unsigned long		connect_at;
+	unsigned long		probed_at;
+	unsigned long		good_since;
+	bool			suspect;	/* it has failed since it was last active */
+	u8			flaps;
+
+	unsigned long		changed;	/* when @state did */
+	enum rdsx_reason	reason;		/* why its last link ended */
+	u32			failures;
+	u32			rtt_us;
+};
+
+/*
+ * The paths of a connection. The work item owns them. Netlink reads them under conn->lock, under
+ * which a path is added or gets new addresses.
+ */
+struct rdsx_paths {
+	bool			listed;		/* both addresses are in the hosts file */
+	bool			wanted;		/* the connection has or needs a link */
+	int			hosts_seq;	/* those of the namespace at @scanned_at */
+	int			netdev_seq;
+	unsigned long		scanned_at;
+	struct list_head	closing;	/* links */
+
+	u32			take;		/* the highest number of a TAKE that counted */
+	bool			planned;	/* the last link ended in a planned move */
+	struct rdsx_silence	silence;
+	unsigned long		spares_probed_at;
+	bool			spare_answered;
+
+	/* A planned move. */
+	struct rdsx_link	*target;
+	unsigned long		deadline;
+	bool			drain_sent;
+
+	unsigned int		count;
+	struct rdsx_path	path[RDSX_PATHS_MAX];	/* the first is the connection's own */
+};
+
+#define rdsx_for_each_path(p, paths) \
+	for (p = (paths)->path; p < (paths)->path + (paths)->count; p++)
+
+/* Bits of rdsx_link.stopped, which only the work item changes. */
+#define RDSX_STOP_ALL		BIT(0)	/* until both ends have taken a joined link */
+#define RDSX_STOP_DGRAMS	BIT(1)	/* until FLUSHED */
+#define RDSX_STOP_RDMA		BIT(2)	/* no RDMA operation begins: a move is planned */
+
 struct rdsx_conn {
 	struct rhash_head	hash_node;
 	struct rdsx_conn_key	key;
@@ -174,6 +265,9 @@ struct rdsx_conn {
 	struct rdsx_monitor	monitor;
 	struct rdsx_conn_stats	stats;
 	unsigned long		reachable_at;	/* orphans expire counting from this time */
+	struct rdsx_paths	*paths;		/* NULL while the connection has no use for them */
+	struct rdsx_fallback	*fallback;	/* only the work item changes these two */
+	struct hlist_head	fallbacks;	/* those that lead to this connection */
 	unsigned int		nr_reqs;
 	struct list_head	reqs;		/* incoming connection requests */
 
@@ -193,6 +287,8 @@ struct rdsx_conn {
 	bool			was_up;
 	u16			retries;	/* see struct rdsx_link */
 	bool			must_reconnect;	/* see struct rdsx_link */
+	bool			must_flush;	/* see flush.c */
+	unsigned long		flush_until;
 	unsigned long		backoff;
 	unsigned long		reconnect_at;
 	u64			logged_reasons;	/* a bit for each since it was last up */
@@ -206,6 +302,8 @@ struct rdsx_conn {
 extern struct mutex rdsx_transports_lock;
 /* The work item calls this chain with the new state and the connection. */
 extern struct blocking_notifier_head rdsx_conn_state_chain;
+/* And this one with the index of a path whose state has changed. */
+extern struct blocking_notifier_head rdsx_path_state_chain;
 
 /* This never drops the last reference: only the work item frees a connection. */
 static inline void rdsx_conn_put(struct rdsx_conn *conn)
@@ -268,6 +366,54 @@ static inline void rdsx_sock_key(const struct rdsx_sock *rs, const struct rdsx_e
 	key->scope = rs->laddr->scope ?: to->scope;
 	key->tos = READ_ONCE(rs->tos);
 	key->type = rs->transport;
+	key->lane = rs->lane;
+}
+
+/* A receive context calls this before it touches the connection's receive state. */
+static inline bool rdsx_link_is_spare(const struct rdsx_link *link)
+{
+	/* Pairs with the release in rdsx_conn_take(). */
+	return unlikely(smp_load_acquire(&link->spare));
+}
+
+/* Return: whether @link is on the addresses of its connection. */
+static inline bool rdsx_link_is_home(const struct rdsx_link *link)
+{
+	return !link->path || link->path->home;
+}
+
+/* Return: whether we choose the connection's path, and keep its spares up. */
+static inline bool rdsx_conn_leads(const struct rdsx_conn *conn)
+{
+	return ipv6_addr_cmp(&conn->tuple.laddr, &conn->tuple.faddr) < 0;
+}
+
+/* Return: the path of the connection's link, or NULL if it has none. */
+static inline struct rdsx_path *rdsx_path_current(const struct rdsx_conn *conn)
+{
+	return conn->link ? conn->link->path ?: conn->paths->path : NULL;
+}
+
+/* Return: the path's link if that is a spare that is up, or NULL. */
+static inline struct rdsx_link *rdsx_path_spare(const struct rdsx_path *path)
+{
+	struct rdsx_link *link = path->link;
+
+	return link && link->spare && link->greeted && !rdsx_link_failed(link) ? link : NULL;
+}
+
+/* A link that stays silent for this many intervals is left, if a spare answers. */
+#define RDSX_FAILOVER_INTERVALS	4
+
+static inline unsigned long rdsx_failover_interval(const struct rdsx_conn *conn)
+{
+	return max(READ_ONCE(conn->rn->settings.failover) / RDSX_FAILOVER_INTERVALS, 1UL);
+}
+
+/* Return: whether the connection has no link up, or one that has left a probe unanswered. */
+static inline bool rdsx_conn_lacks_link(const struct rdsx_conn *conn)
+{
+	return !conn->link || !conn->link->up || conn->paths->silence.intervals >= 2;
 }
 
 /* event.c */
@@ -282,16 +428,22 @@ int rdsx_transport_load(unsigned int type, bool force);
 struct rdsx_transport *rdsx_transport_get_for(unsigned int type, struct net *net,
 					      const struct rdsx_endpoint *ep);
 bool rdsx_transport_has_tos(unsigned int type);
-int rdsx_transport_check_rdma(unsigned int type);
+bool rdsx_transport_has_rdma(unsigned int type);
+bool rdsx_transport_loaded(unsigned int type);
+bool rdsx_key_needs_join(const struct rdsx_conn_key *key);
+void rdsx_joins_enable(struct rdsx_net *rn);
 const struct rdsx_mr_ops *rdsx_transport_get_mr_ops(unsigned int type);
 const char *rdsx_transport_name(unsigned int type);
 void rdsx_transport_del_link(struct rdsx_link *link);
 
 /* rdma_addr.c */
+int rdsx_rdma_addr_type(const struct net *net, const struct in6_addr *addr);
 void rdsx_link_set_default_type(struct rdsx_link *link);
 
 /* link.c */
-struct rdsx_link *rdsx_link_alloc(struct rdsx_conn *conn);
+struct rdsx_link *rdsx_link_alloc(struct rdsx_conn *conn, unsigned int type);
+void rdsx_link_send(struct rdsx_link *link, unsigned int due);
+bool rdsx_link_received(struct rdsx_link *link, unsigned int due);
 void rdsx_link_free(struct rdsx_link *link);
 void rdsx_link_get_status(struct rdsx_link *link, struct rdsx_link_status *status);
 
@@ -316,6 +468,8 @@ void rdsx_fair_acked(struct rdsx_txq *tx);
 int rdsx_sock_peers_init(void);
 void rdsx_sock_peers_exit(void);
 struct rdsx_sock_peer *rdsx_sock_peer_find(struct rdsx_sock *rs, const struct rdsx_conn_key *key);
+struct rdsx_sock_peer *rdsx_sock_peer_get(struct rdsx_sock *rs, struct rdsx_conn *conn);
+struct rdsx_sock_peer *rdsx_sock_peer_lookup(struct rdsx_sock *rs, const struct rdsx_conn_key *key);
 struct rdsx_sock_peer *rdsx_sock_peer_create(struct rdsx_sock *rs, struct rdsx_conn *conn);
 void rdsx_sock_peers_visit(struct rdsx_sock *rs, void (*visit)(struct rdsx_sock_peer *sp));
 void rdsx_sock_peers_close(struct rdsx_sock *rs, void (*visit)(struct rdsx_sock_peer *sp));
@@ -327,6 +481,7 @@ void rdsx_sock_peers_free(struct rdsx_conn *conn);
 bool rdsx_peer_sndbuf_charge(struct rdsx_sock_peer *sp, const struct rdsx_dgram_hdr *hdr,
 			     bool report, bool *urgent);
 void rdsx_peer_sndbuf_uncharge(struct rdsx_sock_peer *sp, u32 len);
+void rdsx_peer_sndbuf_move(struct rdsx_sock_peer *from, struct rdsx_sock_peer *to, u32 len);
 void rdsx_peer_sndbuf_wake(struct rdsx_sock_peer *sp);
 
 /* park.c */
@@ -338,7 +493,8 @@ u64 rdsx_park_store_word(struct rdsx_conn *conn, unsigned int index, u64 word);
 /* txq.c */
 void rdsx_txq_init(struct rdsx_txq *tx);
 void rdsx_txq_add_to_flow(struct rdsx_txq *tx, struct rdsx_dgram *dgram);
-void rdsx_txq_send(struct rdsx_sock_peer *sp, struct rdsx_dgram *dgram, size_t hold);
+bool rdsx_txq_send(struct rdsx_sock_peer *sp, struct rdsx_dgram *dgram, size_t hold);
+void rdsx_txq_move(struct rdsx_conn *from, struct rdsx_conn *to, struct rdsx_dgram *dgram);
 bool rdsx_txq_pong(struct rdsx_conn *conn, struct rdsx_dgram *ping);
 void rdsx_txq_leave(struct rdsx_conn *conn, const struct rdsx_dgram *dgram);
 void rdsx_txq_remove(struct rdsx_conn *conn, struct list_head *gone);
@@ -354,6 +510,16 @@ bool rdsx_txq_request_ack(struct rdsx_conn *conn);
 void rdsx_txq_start_ack_timer(struct rdsx_conn *conn);
 void rdsx_txq_ack_timer(struct rdsx_conn *conn);
 
+/* transfer.c */
+bool rdsx_transfer_ready(struct rdsx_link *link, struct rdsx_dgram *dgram);
+void rdsx_transfer_send(struct rdsx_link *link, struct rdsx_dgram **slot,
+			struct rdsx_dgram *message);
+void rdsx_transfer_service(struct rdsx_link *link);
+void rdsx_transfers_exit(struct rdsx_link *link);
+
+/* responder.c */
+void rdsx_responder_service(struct rdsx_link *link);
+
 /* tx.c */
 void rdsx_txq_set_fair(struct rdsx_conn *conn);
 void rdsx_txq_throttle(struct rdsx_conn *conn, bool on);
@@ -365,6 +531,7 @@ bool rdsx_txq_rewind(struct rdsx_conn *conn, enum rdsx_reason reason);
 /* orphan.c */
 void rdsx_orphans_adopt(struct rdsx_sock_peer *sp);
 bool rdsx_orphans_forbid_send(struct rdsx_sock *rs, const struct rdsx_conn *conn);
+void rdsx_orphans_move(struct rdsx_sock_peer *sp, struct rdsx_conn *to);
 void rdsx_orphans_expire(struct rdsx_conn *conn);
 
 /* quiesce.c */
@@ -396,6 +563,7 @@ bool rdsx_silence_grew(struct rdsx_link *link, struct rdsx_silence *silence, uns
 		       unsigned long interval);
 
 /* monitor.c */
+bool rdsx_monitor_any(const struct rdsx_monitor *monitor);
 void rdsx_monitor_update(struct rdsx_sock_peer *sp);
 void rdsx_monitor_link_up(struct rdsx_link *link, u64 incarnation);
 void rdsx_monitor_link_down(struct rdsx_link *link);
@@ -408,6 +576,7 @@ struct rdsx_conn *rdsx_conn_find(struct rdsx_laddr *laddr, const struct rdsx_con
 int rdsx_conn_insert(struct rdsx_conn *conn);
 bool rdsx_conn_unlink(struct rdsx_conn *conn);
 void rdsx_conn_for_each(struct rdsx_net *rn, void (*visit)(struct rdsx_conn *, void *), void *arg);
+void rdsx_conn_wake_all(struct rdsx_net *rn);
 
 /* laddr.c */
 struct rdsx_laddr *rdsx_laddr_find(struct rdsx_net *rn, const struct in6_addr *addr, u32 scope);
@@ -418,10 +587,61 @@ void rdsx_laddr_put(struct rdsx_laddr *laddr);
 const char *rdsx_reason_text(enum rdsx_reason reason);
 void rdsx_link_report(struct rdsx_link *link);
 
+/* path.c */
+struct rdsx_path *rdsx_path_get(struct rdsx_conn *conn, const struct in6_addr *laddr,
+				const struct in6_addr *faddr, bool rdma);
+struct rdsx_path *rdsx_path_rdma_of(struct rdsx_paths *paths, const struct rdsx_path *path);
+unsigned long rdsx_path_failback_delay(const struct rdsx_conn *conn, const struct rdsx_path *path);
+void rdsx_path_link_ended(struct rdsx_link *link);
+bool rdsx_paths_update(struct rdsx_conn *conn, bool needed);
+void rdsx_paths_report(struct rdsx_conn *conn);
+
+/* netdev.c */
+void rdsx_netdev_work(struct work_struct *work);
+int rdsx_netdev_init(void);
+void rdsx_netdev_exit(void);
+
+/* flush.c */
+void rdsx_flush_link_up(struct rdsx_link *link);
+void rdsx_flush_service(struct rdsx_link *link);
+
+/* updown.c */
+void rdsx_conn_set_link(struct rdsx_link *link);
+void rdsx_conn_adopt(struct rdsx_link *link);
+void rdsx_conn_up(struct rdsx_link *link);
+void rdsx_conn_back_off(struct rdsx_conn *conn, bool worked);
+void rdsx_conn_close(struct rdsx_conn *conn);
+void rdsx_spare_close(struct rdsx_link *link);
+void rdsx_spares_fail(struct rdsx_conn *conn, enum rdsx_reason reason);
+void rdsx_links_reap(struct rdsx_conn *conn);
+
+/* spare.c */
+void rdsx_spare_probe(struct rdsx_link *link);
+bool rdsx_spare_accept(struct rdsx_link *req);
+void rdsx_spares_service(struct rdsx_conn *conn);
+void rdsx_spares_connect(struct rdsx_conn *conn, bool wanted);
+
+/* failover.c */
+struct rdsx_link *rdsx_spare_best(struct rdsx_paths *paths);
+void rdsx_conn_take(struct rdsx_link *link, enum rdsx_reason reason);
+void rdsx_failover_service(struct rdsx_conn *conn);
+
+/* failback.c */
+void rdsx_failback_service(struct rdsx_conn *conn);
+
+/* fallback.c */
+bool rdsx_fallback_key(struct rdsx_conn_key *key);
+struct rdsx_sock_peer *rdsx_fallback_follow(struct rdsx_sock_peer *sp,
+					    const struct rdsx_conn_key *key);
+bool rdsx_fallback_service(struct rdsx_conn *conn);
+void rdsx_fallback_announce(struct rdsx_conn *conn);
+void rdsx_fallback_end(struct rdsx_conn *conn);
+
 /* state.c */
 void rdsx_conn_work(struct work_struct *work);
 
 /* create.c */
+extern work_func_t rdsx_conn_work_func;
 struct rdsx_conn *rdsx_conn_get(struct rdsx_laddr *laddr, const struct rdsx_conn_key *key,
 				struct rdsx_share *share);
 

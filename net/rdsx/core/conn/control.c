@@ -8,7 +8,9 @@
 /* Return: the hints for a frame that is sent between two datagrams. */
 u8 rdsx_tx_hints(const struct rdsx_link *link)
 {
-	return rdsx_txq_empty(&link->conn->tx) ? RDSX_HINT_ALL_ACKED : 0;
+	/* What a spare says may arrive after data that left later, on another link. */
+	return rdsx_txq_empty(&link->conn->tx) && !(READ_ONCE(link->stopped) & RDSX_STOP_ALL) ?
+	       RDSX_HINT_ALL_ACKED : 0;
 }
 EXPORT_SYMBOL_GPL(rdsx_tx_hints);
 
@@ -33,6 +35,16 @@ enum rdsx_control rdsx_tx_next_control(struct rdsx_link *link, u64 *seq)
 		rdsx_txq_retry(link->conn);
 		return RDSX_CONTROL_RETRY;
 	}
+	if (test_and_clear_bit(RDSX_LINK_DUE_TAKE, &link->due)) {
+		*seq = link->take;
+		return RDSX_CONTROL_TAKE;
+	}
+	if (test_and_clear_bit(RDSX_LINK_DUE_DRAIN, &link->due))
+		return RDSX_CONTROL_DRAIN;
+	if (test_and_clear_bit(RDSX_LINK_DUE_FLUSH, &link->due))
+		return RDSX_CONTROL_FLUSH;
+	if (test_and_clear_bit(RDSX_LINK_DUE_FLUSHED, &link->due))
+		return RDSX_CONTROL_FLUSHED;
 	return rdsx_tx_take_probe(link) ? RDSX_CONTROL_PROBE : 0;
 }
 EXPORT_SYMBOL_GPL(rdsx_tx_next_control);
@@ -55,6 +67,43 @@ static void rdsx_rx_rnr(struct rdsx_link *link, u64 seq)
 		set_bit(RDSX_LINK_DUE_RETRY, &link->due);
 }
 
+/* Records a frame that concerns the choice of a link, for the work item. */
+static void rdsx_rx_path_control(struct rdsx_link *link, const struct rdsx_frame *frame)
+{
+	unsigned int due;
+
+	switch (frame->control) {
+	case RDSX_CONTROL_TAKE:
+		WRITE_ONCE(link->peer_take, frame->hdr.seq);
+		due = RDSX_LINK_DUE_TAKE;
+		break;
+	case RDSX_CONTROL_DRAIN:
+		due = RDSX_LINK_DUE_DRAIN;
+		break;
+	case RDSX_CONTROL_FLUSH:
+		due = RDSX_LINK_DUE_FLUSH;
+		break;
+	case RDSX_CONTROL_FLUSHED:
+		due = RDSX_LINK_DUE_FLUSHED;
+		break;
+	default:
+		return;
+	}
+	/* Publishes link->peer_take. Pairs with the acquire in rdsx_peer_has_taken(). */
+	smp_mb__before_atomic();
+	set_bit(due, &link->received);
+	rdsx_link_wake(link);
+}
+
+/* A bare ACK on a spare is the answer to its probe. */
+static void rdsx_rx_spare_control(struct rdsx_link *link, const struct rdsx_frame *frame)
+{
+	u32 probed = xchg(&link->probed, 0);
+
+	if (probed && frame->kind == RDSX_FRAME_ACK)
+		WRITE_ONCE(link->rtt_us, (u32)ktime_to_us(ktime_get()) - probed);
+}
+
 /**
  * rdsx_rx_control - act on a bare ACK or a control frame
  * @link: the link, which has passed all earlier datagrams to rdsx_rx_dgrams()
@@ -66,6 +115,12 @@ bool rdsx_rx_control(struct rdsx_link *link, const struct rdsx_frame *frame)
 {
 	bool rnr = link->features & RDSX_FEATURE_RNR;
 
+	if (frame->kind == RDSX_FRAME_CONTROL && link->features & RDSX_FEATURE_JOIN)
+		rdsx_rx_path_control(link, frame);
+	if (rdsx_link_is_spare(link)) {
+		rdsx_rx_spare_control(link, frame);
+		return false;
+	}
 	if (frame->hints & RDSX_HINT_ALL_ACKED) {
 		rdsx_seq_all_acked(&link->conn->rx);
 		rdsx_reassembly_free(&link->conn->rx);

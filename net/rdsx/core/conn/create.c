@@ -4,8 +4,8 @@
 
 #include "conn.h"
 
-/* The most connection requests queued on one connection. An honest peer has one or two. */
-#define RDSX_CONN_REQS_MAX	8
+/* The work item itself creates connections, so it lies above this file. main.c sets this. */
+work_func_t rdsx_conn_work_func __ro_after_init;
 
 static void rdsx_conn_timeout(struct timer_list *timer)
 {
@@ -33,7 +33,7 @@ static void rdsx_conn_init(struct rdsx_conn *conn, struct rdsx_laddr *laddr,
 	INIT_LIST_HEAD(&conn->monitor.unreachable);
 	conn->monitor.lost_at = jiffies;
 	INIT_LIST_HEAD(&conn->reqs);
-	INIT_WORK(&conn->work, rdsx_conn_work);
+	INIT_WORK(&conn->work, rdsx_conn_work_func);
 	timer_setup(&conn->timer, rdsx_conn_timeout, 0);
 }
 
@@ -45,7 +45,7 @@ static struct rdsx_conn *rdsx_conn_create(struct rdsx_laddr *laddr, const struct
 	lockdep_assert_held(&laddr->lock);
 	if (!rdsx_share_fits(share, RDSX_RES_CONNS, 1, 0)) {
 		rdsx_count(laddr->rn, CONN_REFUSED_LIMIT);
-		net_warn_ratelimited("rdsx: too many connections; see net.rds.max_connections\n");
+		net_warn_ratelimited("too many connections; see net.rds.max_connections\n");
 		return ERR_PTR(-ENOSPC);
 	}
 	conn = kzalloc(sizeof(*conn), GFP_KERNEL);
@@ -86,45 +86,3 @@ struct rdsx_conn *rdsx_conn_get(struct rdsx_laddr *laddr, const struct rdsx_conn
 	mutex_unlock(&laddr->lock);
 	return conn;
 }
-
-/**
- * rdsx_link_incoming - allocate a link for a peer's connection request
- * @trans: the transport that got the request
- * @net: the namespace in which the request arrived
- * @tuple: the request's addresses, which the transport has verified
- *
- * The transport fills in its part of the link, and must then call rdsx_link_queue_req().
- *
- * Return: the link, or an error if the request must be refused.
- */
-struct rdsx_link *rdsx_link_incoming(struct rdsx_transport *trans, struct net *net,
-				     const struct rdsx_tuple *tuple)
-{
-	bool scoped = ipv6_addr_type(&tuple->laddr) & IPV6_ADDR_LINKLOCAL;
-	struct rdsx_conn_key key = {
-		.faddr = tuple->faddr,
-		.scope = tuple->scope,
-		.tos = tuple->tos,
-		.type = trans->type,
-	};
-	struct rdsx_link *link = ERR_PTR(-EBUSY);
-	struct rdsx_laddr *laddr;
-	struct rdsx_conn *conn;
-
-	might_sleep();
-	laddr = rdsx_laddr_get(rdsx_net(net), &tuple->laddr, scoped ? tuple->scope : 0);
-	if (!laddr)
-		return ERR_PTR(-ENOMEM);
-	conn = rdsx_conn_get(laddr, &key, NULL);
-	rdsx_laddr_put(laddr);
-	if (IS_ERR(conn))
-		return ERR_CAST(conn);
-
-	if (READ_ONCE(conn->nr_reqs) < RDSX_CONN_REQS_MAX)
-		link = rdsx_link_alloc(conn);
-	rdsx_conn_put(conn);
-	if (!IS_ERR(link))
-		link->passive = true;
-	return link;
-}
-EXPORT_SYMBOL_GPL(rdsx_link_incoming);

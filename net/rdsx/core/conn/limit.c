@@ -112,7 +112,7 @@ static struct rdsx_connect_peer *rdsx_limit_get_peer(struct rdsx_connect_pool *p
 						     const struct rdsx_link *link)
 {
 	struct rdsx_connect_queue *queue = rdsx_limit_get_queue(pool, link);
-	const struct in6_addr *addr = &link->tuple.faddr;
+	const struct in6_addr *addr = &link->addrs.faddr;
 	u32 hash = jhash(addr, sizeof(*addr), hash32_ptr(queue));
 	struct rdsx_connect_peer *peer;
 
@@ -256,7 +256,7 @@ static void rdsx_limit_end_connect(struct rdsx_link *link)
 
 /*
  * Queues an outgoing link, which is woken when it may start. This and the functions below
- * belong to the connection's work item.
+ * belong to the work item that runs the link.
  *
  * Return: 1 if the link has to wait, 0, or -ENOMEM.
  */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Allocating and freeing a link, and reporting its incarnation and status. */
+/* Allocating and freeing a link, and what transports and the work item ask of any link. */
 #include "conn.h"
 
 static void rdsx_link_init(struct rdsx_link *link, struct rdsx_transport *trans,
@@ -12,18 +12,19 @@ static void rdsx_link_init(struct rdsx_link *link, struct rdsx_transport *trans,
 	link->trans = trans;
 	link->net = conn->rn->net;
 	link->tuple = conn->tuple;
+	link->addrs = conn->tuple;
 	rdsx_link_set_default_type(link);
 	list_add_tail(&link->trans_node, &trans->links);
 }
 
 /* Return: a zeroed link, -ENOPROTOOPT if the transport is not loaded, or -ENOMEM. */
-struct rdsx_link *rdsx_link_alloc(struct rdsx_conn *conn)
+struct rdsx_link *rdsx_link_alloc(struct rdsx_conn *conn, unsigned int type)
 {
 	struct rdsx_link *link = ERR_PTR(-ENOPROTOOPT);
 	struct rdsx_transport *trans;
 
 	mutex_lock(&rdsx_transports_lock);
-	trans = rdsx_transport_find(conn->key.type);
+	trans = rdsx_transport_find(type);
 	if (trans)
 		link = kzalloc(trans->link_size, GFP_KERNEL) ?: ERR_PTR(-ENOMEM);
 	if (!IS_ERR(link))
@@ -48,6 +49,37 @@ u64 rdsx_link_incarnation(const struct rdsx_link *link)
 	return link->conn->incarnation;
 }
 EXPORT_SYMBOL_GPL(rdsx_link_incarnation);
+
+/* Writes the RDSX_JOIN_BYTES with which a joined link that we open must begin. */
+void rdsx_link_build_join(const struct rdsx_link *link, void *data)
+{
+	const struct rdsx_conn_key *key = &link->conn->key;
+
+	rdsx_join_build(data, &(struct rdsx_join) {
+		.from = link->tuple.laddr,
+		.to = link->tuple.faddr,
+		.tos = key->tos,
+		.type = key->type,
+		.lane = key->lane,
+		.urgent = link->urgent,
+	});
+}
+EXPORT_SYMBOL_GPL(rdsx_link_build_join);
+
+/* The work item calls this to send a control frame, on a link that is up. */
+void rdsx_link_send(struct rdsx_link *link, unsigned int due)
+{
+	/* Publishes link->take. Pairs with the test in rdsx_tx_next_control(). */
+	smp_mb__before_atomic();
+	set_bit(due, &link->due);
+	link->trans->transmit(link);
+}
+
+/* Return: whether a control frame has come since the work item last asked. */
+bool rdsx_link_received(struct rdsx_link *link, unsigned int due)
+{
+	return test_bit(due, &link->received) && test_and_clear_bit(due, &link->received);
+}
 
 /* Fills in a zeroed @status, for a link that has been up. */
 void rdsx_link_get_status(struct rdsx_link *link, struct rdsx_link_status *status)

@@ -21,7 +21,7 @@ static struct list_head *rdsx_monitor_list(struct rdsx_sock_peer *sp)
 	return sp->unreachable ? &sp->conn->monitor.unreachable : &sp->conn->monitor.reachable;
 }
 
-static bool rdsx_monitor_any(const struct rdsx_monitor *monitor)
+bool rdsx_monitor_any(const struct rdsx_monitor *monitor)
 {
 	return !list_empty(&monitor->reachable) || !list_empty(&monitor->unreachable);
 }
@@ -33,7 +33,7 @@ void rdsx_monitor_update(struct rdsx_sock_peer *sp)
 
 	lockdep_assert_held(&conn->lock);
 	list_del_init(&sp->monitor_node);
-	if (!sp->has_options || !READ_ONCE(sp->rs->peer_monitor))
+	if (!sp->has_options || sp->where != RDSX_SOCK_HERE || !READ_ONCE(sp->rs->peer_monitor))
 		return;
 	sp->since = jiffies;
 	list_add_tail(&sp->monitor_node, rdsx_monitor_list(sp));

@@ -8,26 +8,13 @@
 /* A user with less than this part of max_orphan_bytes is never refused. */
 #define RDSX_ORPHANS_FLOOR_SHIFT	6
 
-/* Makes orphans of the datagrams of a closing socket, and frees @sp if it has none. */
-void rdsx_orphans_adopt(struct rdsx_sock_peer *sp)
+/* Adds @sp, which has @bytes of orphans, to its connection. */
+static void rdsx_orphans_add(struct rdsx_sock_peer *sp, size_t bytes)
 {
-	struct rdsx_share *share = sp->rs->share;
 	struct rdsx_conn *conn = sp->conn;
 	struct rdsx_txq *tx = &conn->tx;
-	struct rdsx_dgram *dgram;
-	size_t bytes = 0;
 
-	/* The socket's charges no longer matter. */
-	rdsx_sock_peer_detach(sp);
-	if (list_empty(&sp->dgrams)) {
-		rdsx_sock_peer_free(sp);
-		return;
-	}
-	list_for_each_entry(dgram, &sp->dgrams, tx.sp_node)
-		bytes += dgram->truesize;
-	sp->share = rdsx_share_get(share);
 	sp->since = jiffies;
-	rdsx_share_add(share, RDSX_RES_ORPHANS, bytes);
 	WRITE_ONCE(tx->orphan_bytes, tx->orphan_bytes + bytes);
 	list_add_tail(&sp->conn_node, &tx->orphans);
 	if (!list_is_singular(&tx->orphans))
@@ -42,6 +29,47 @@ void rdsx_orphans_adopt(struct rdsx_sock_peer *sp)
 	tx->held_net = maybe_get_net(conn->rn->net);
 	if (conn->state != RDSX_CONN_UP)
 		rdsx_conn_wake(conn);
+}
+
+/* Makes orphans of the datagrams of a closing socket, and frees @sp if it has none. */
+void rdsx_orphans_adopt(struct rdsx_sock_peer *sp)
+{
+	struct rdsx_share *share = sp->rs->share;
+	struct rdsx_dgram *dgram;
+	size_t bytes = 0;
+
+	/* The socket's charges no longer matter. */
+	rdsx_sock_peer_detach(sp);
+	if (list_empty(&sp->dgrams)) {
+		rdsx_sock_peer_free(sp);
+		return;
+	}
+	list_for_each_entry(dgram, &sp->dgrams, tx.sp_node)
+		bytes += dgram->truesize;
+	sp->share = rdsx_share_get(share);
+	rdsx_share_add(share, RDSX_RES_ORPHANS, bytes);
+	rdsx_orphans_add(sp, bytes);
+}
+
+/* Moves a closed socket's orphans from a connection that is not up. The caller holds both locks. */
+void rdsx_orphans_move(struct rdsx_sock_peer *sp, struct rdsx_conn *to)
+{
+	struct rdsx_conn *from = sp->conn;
+	struct rdsx_dgram *dgram;
+	size_t bytes = 0;
+
+	rdsx_flow_stop(&from->tx, &sp->flow);
+	list_for_each_entry(dgram, &sp->dgrams, tx.sp_node) {
+		bytes += dgram->truesize;
+		rdsx_txq_move(from, to, dgram);
+	}
+	list_del(&sp->conn_node);
+	sp->conn = to;
+	rdsx_orphans_add(sp, bytes);
+
+	WRITE_ONCE(from->tx.orphan_bytes, from->tx.orphan_bytes - bytes);
+	if (list_empty(&from->tx.orphans) && from->tx.held_net)
+		put_net(from->tx.held_net);
 }
 
 /*

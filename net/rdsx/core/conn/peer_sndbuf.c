@@ -56,3 +56,10 @@ void rdsx_peer_sndbuf_uncharge(struct rdsx_sock_peer *sp, u32 len)
 	if (was_full || sp->refused)
 		rdsx_peer_sndbuf_wake(sp);
 }
+
+/* Moves a datagram's charge. The caller holds the locks of both connections. */
+void rdsx_peer_sndbuf_move(struct rdsx_sock_peer *from, struct rdsx_sock_peer *to, u32 len)
+{
+	rdsx_peer_sndbuf_uncharge(from, len);
+	to->bytes += max(len, RDSX_PEER_CHARGE_MIN);
+}

@@ -41,22 +41,39 @@ static void rdsx_purge_cancel(struct rdsx_sock_peer *sp)
 	rdsx_purge_port(sp, RDSX_ANY_PORT);
 }
 
-/* Drops what a bound socket has queued for @to, or for every destination if @to is NULL. */
-void rdsx_sock_cancel(struct rdsx_sock *rs, const struct rdsx_endpoint *to)
+static void rdsx_purge_destination(struct rdsx_sock *rs, const struct rdsx_endpoint *to)
 {
 	struct rdsx_sock_peer *sp;
 	struct rdsx_conn_key key;
 
-	if (to) {
-		rdsx_sock_key(rs, to, &key);
+	rdsx_sock_key(rs, to, &key);
+	do {
 		sp = rdsx_sock_peer_find(rs, &key);
-		if (sp) {
-			rdsx_purge_port(sp, to->port);
-			rdsx_conn_put(sp->conn);
-		}
-	} else {
+		if (!sp)
+			return;
+		rdsx_purge_port(sp, to->port);
+		rdsx_conn_put(sp->conn);
+	} while (rdsx_fallback_key(&key));
+}
+
+/* A socket that falls back meanwhile may take datagrams to a connection that has been visited. */
+static void rdsx_purge_all(struct rdsx_sock *rs)
+{
+	unsigned int nr_moves;
+
+	do {
+		nr_moves = READ_ONCE(rs->nr_moves);
 		rdsx_sock_peers_visit(rs, rdsx_purge_cancel);
-	}
+	} while (nr_moves != READ_ONCE(rs->nr_moves));
+}
+
+/* Drops what a bound socket has queued for @to, or for every destination if @to is NULL. */
+void rdsx_sock_cancel(struct rdsx_sock *rs, const struct rdsx_endpoint *to)
+{
+	if (to)
+		rdsx_purge_destination(rs, to);
+	else
+		rdsx_purge_all(rs);
 	rdsx_quiesce_wait(rs, false);
 }
 

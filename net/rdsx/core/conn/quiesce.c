@@ -127,7 +127,7 @@ void rdsx_quiesce_wait(struct rdsx_sock *rs, bool closing)
 		cond_resched();
 
 	/* An RDMA device is done with the memory once the link has closed, so that wait ends. */
-	if (!rdsx_transport_check_rdma(rs->transport))
+	if (!READ_ONCE(rdma->on_tcp))
 		rdsx_quiesce_wait_for(count, MAX_SCHEDULE_TIMEOUT);
 	else if (!rdsx_quiesce_wait_for(count, RDSX_QUIESCE_SKB_TIMEOUT))
 		pr_warn_ratelimited("a stopped queue still has packets with a closed socket's MSG_ZEROCOPY pages\n");

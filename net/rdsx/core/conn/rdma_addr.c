@@ -2,10 +2,9 @@
 /*
  * The table of local addresses that belong to RDMA devices.
  *
- * A socket bound to such an address gets an RDMA transport by default, so its replies never
- * reach a peer that uses TCP. A TCP link warns its peer of that by sending
- * link->default_type. Asking the transports instead of keeping this table would let any TCP
- * client pin their modules.
+ * A socket bound to such an address gets an RDMA transport by default. A TCP link sends
+ * link->default_type, from which the peer learns whether it must fall back to TCP. Asking the
+ * transports instead of keeping this table would let any TCP client pin their modules.
  */
 #include "conn.h"
 
@@ -29,6 +28,20 @@ void rdsx_link_set_default_type(struct rdsx_link *link)
 		if (rdsx_rdma_addr_matches(entry, link))
 			type = min(type, entry->type);
 	WRITE_ONCE(link->default_type, type);
+}
+
+/* Return: the RDMA transport of an address that is not link-local, or -ENODEV. */
+int rdsx_rdma_addr_type(const struct net *net, const struct in6_addr *addr)
+{
+	const struct rdsx_rdma_addr *entry;
+	int type = -ENODEV;
+
+	mutex_lock(&rdsx_transports_lock);
+	hash_for_each_possible(rdsx_rdma_addrs, entry, node, ipv6_addr_hash(addr))
+		if (net_eq(net, &init_net) && ipv6_addr_equal(&entry->addr, addr))
+			type = entry->type;
+	mutex_unlock(&rdsx_transports_lock);
+	return type;
 }
 
 static void rdsx_rdma_addr_changed(const struct rdsx_rdma_addr *entry)

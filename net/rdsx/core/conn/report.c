@@ -20,6 +20,8 @@ static const char * const rdsx_reason_texts[] = {
 	[RDSX_REASON_NO_LISTENER]	= "nothing listens at the peer",
 	[RDSX_REASON_NAT]		= "addresses are translated (NAT)",
 	[RDSX_REASON_RNR]		= "reset to fetch refused datagrams",
+	[RDSX_REASON_MOVED]		= "moved to another path",
+	[RDSX_REASON_NO_CARRIER]	= "interface has no carrier",
 	[RDSX_REASON_OVERRUN]		= "peer had no receive buffer",
 	[RDSX_REASON_BAD_HANDSHAKE]	= "malformed handshake",
 	[RDSX_REASON_BAD_CHECKSUM]	= "wrong header checksum",
@@ -50,7 +52,7 @@ static struct ratelimit_state *rdsx_link_log_limit(const struct rdsx_link *link,
 	struct rdsx_conn *conn = link->conn;
 	enum rdsx_reason reason = cause->reason;
 
-	if (link->up)
+	if (link->active)
 		conn->logged_reasons = 0;
 	if (reason >= RDSX_REASON_OVERRUN)
 		return &rdsx_protocol_limit;
@@ -77,7 +79,7 @@ static void rdsx_link_log(const struct rdsx_link *link, const struct rdsx_cause 
 		return;
 	pr_warn("%s %pI6c to %pI6c, TOS %u: %s%s%s%s%s%s\n",
 		link->up || cause->reason >= RDSX_REASON_OVERRUN ? "resetting" : "cannot connect",
-		&link->tuple.laddr, &link->tuple.faddr, link->tuple.tos,
+		&link->addrs.laddr, &link->addrs.faddr, link->tuple.tos,
 		rdsx_reason_texts[cause->reason],
 		cause->reason == RDSX_REASON_NAT ? ", where RDS does not work" : "",
 		*cause->device ? ": " : "", cause->device, *cause->text ? ": " : "", cause->text);
@@ -110,9 +112,14 @@ void rdsx_link_report(struct rdsx_link *link)
 		rdsx_count(link->conn->rn, CONN_PROTOCOL_ERROR);
 	rdsx_link_log(link, &cause);
 
+	/* The connection's record is of its own links, and the path keeps a spare's reason. */
+	if (link->spare) {
+		kfree(kept);
+		return;
+	}
 	spin_lock_bh(&link->conn->lock);
 	stats->reason = cause.reason;
-	if (link->up)
+	if (link->active)
 		swap(stats->reset_cause, kept);
 	else
 		swap(stats->attempt_cause, kept);

@@ -95,7 +95,7 @@ static void rdsx_rewind_find_suspects(struct rdsx_rewind *rewind, bool any)
 	list_for_each_entry(dgram, &rewind->tx->sent, node) {
 		const struct rdsx_tx_ctx *ctx = dgram->tx.ctx;
 
-		if (!rdsx_dgram_has_rdma_ops(dgram) || !ctx->started ||
+		if (!rdsx_dgram_has_rdma_ops(dgram) || !ctx->started || ctx->by_cpu ||
 		    rdsx_rewind_suspects(rewind, ctx))
 			continue;
 		if (!any && !ctx->ops[0].error && !ctx->ops[1].error)
@@ -111,9 +111,10 @@ static void rdsx_rewind_find_suspects(struct rdsx_rewind *rewind, bool any)
  * Picks out the datagrams that the next link must not send.
  *
  * Nobody can tell how much was done of an RDMA operation that had started, so its datagram
- * must not be delivered. An orphan's operation is dropped even if it had not started, since
- * close() is waiting for its memory. Each refusal costs all sockets a reset, so the
- * operations that are queued for a suspect are flushed, as verbs flushes a QP.
+ * must not be delivered, unless the peer's CPU has reported it done. An orphan's operation is
+ * dropped even if it had not started, since close() is waiting for its memory. Each refusal
+ * costs all sockets a reset, so the operations that are queued for a suspect are flushed, as
+ * verbs flushes a QP.
  */
 static void rdsx_rewind_sort(struct rdsx_dgram *dgram, void *arg)
 {
@@ -124,8 +125,8 @@ static void rdsx_rewind_sort(struct rdsx_dgram *dgram, void *arg)
 	if (dgram->hdr.segment || dgram->hdr.sport == RDSX_PORT_RESERVED) {
 		list_move_tail(&dgram->node, &rewind->internal);
 	} else if (rdsx_dgram_has_rdma_ops(dgram) &&
-		   (ctx->started || rdsx_dgram_is_orphan(dgram) ||
-		    rdsx_rewind_suspects(rewind, ctx))) {
+		   ((ctx->started && !(ctx->by_cpu && ctx->finished)) ||
+		    rdsx_dgram_is_orphan(dgram) || rdsx_rewind_suspects(rewind, ctx))) {
 		ctx->status = RDS_RDMA_DROPPED;
 		list_move_tail(&dgram->node, &rewind->failed);
 	}
@@ -149,8 +150,11 @@ bool rdsx_txq_rewind(struct rdsx_conn *conn, enum rdsx_reason reason)
 
 	spin_lock_bh(&conn->lock);
 	rdsx_rewind_find_suspects(&rewind, false);
-	/* iWARP has no completion for a refused WRITE: the peer only closes the link. */
-	if (!rewind.nr_suspects &&
+	/*
+	 * iWARP has no completion for a refused WRITE: the peer only closes the link. A listed
+	 * peer also does that when it changes its path, which must fail nothing that is queued.
+	 */
+	if (!rewind.nr_suspects && !(conn->paths && conn->paths->listed) &&
 	    (reason == RDSX_REASON_IO_ERROR || reason == RDSX_REASON_DISCONNECTED))
 		rdsx_rewind_find_suspects(&rewind, true);
 	rdsx_txq_for_each(conn, rdsx_rewind_sort, &rewind);

@@ -230,6 +230,12 @@ u64 rdsx_rx_dgrams(struct rdsx_link *link, struct list_head *dgrams)
 {
 	u64 ack = 0;
 
+	if (rdsx_link_is_spare(link)) {
+		rdsx_link_fail(link, RDSX_REASON_BAD_FRAME);
+		rdsx_dgram_put_list(dgrams);
+		INIT_LIST_HEAD(dgrams);
+		return 0;
+	}
 	if (likely(!link->refusing) || !rdsx_rx_may_drop(link))
 		ack = rdsx_rx_consume(link, dgrams, false);
 	if (likely(!link->refusing))

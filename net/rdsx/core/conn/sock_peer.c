@@ -30,12 +30,12 @@ void rdsx_sock_peers_exit(void)
 	rhashtable_destroy(&rdsx_sock_peers);
 }
 
-static struct rdsx_sock_peer *rdsx_sock_peer_lookup(struct rdsx_sock *rs,
-						    const struct rdsx_conn_key *conn_key)
+/* The result is valid under RCU, or under the lock of the connection of @key. */
+struct rdsx_sock_peer *rdsx_sock_peer_lookup(struct rdsx_sock *rs, const struct rdsx_conn_key *key)
 {
-	struct rdsx_sock_peer_key key = { .conn = *conn_key, .rs = rs };
+	struct rdsx_sock_peer_key both = { .conn = *key, .rs = rs };
 
-	return rhashtable_lookup_fast(&rdsx_sock_peers, &key, rdsx_sock_peer_params);
+	return rhashtable_lookup_fast(&rdsx_sock_peers, &both, rdsx_sock_peer_params);
 }
 
 /* Return: the socket's state for @key, with a reference to the connection; or NULL. */
@@ -46,7 +46,8 @@ struct rdsx_sock_peer *rdsx_sock_peer_find(struct rdsx_sock *rs, const struct rd
 	rcu_read_lock();
 	last = READ_ONCE(rs->last_peer);
 	if (last && ipv6_addr_equal(&last->key.conn.faddr, &key->faddr) &&
-	    last->key.conn.scope == key->scope && last->key.conn.tos == key->tos)
+	    last->key.conn.scope == key->scope && last->key.conn.tos == key->tos &&
+	    last->key.conn.type == key->type && last->key.conn.lane == key->lane)
 		sp = last;
 	else
 		sp = rdsx_sock_peer_lookup(rs, key);
@@ -59,9 +60,10 @@ struct rdsx_sock_peer *rdsx_sock_peer_find(struct rdsx_sock *rs, const struct rd
 	return sp;
 }
 
-static struct rdsx_sock_peer *rdsx_sock_peer_alloc(struct rdsx_sock *rs, struct rdsx_conn *conn)
+static struct rdsx_sock_peer *rdsx_sock_peer_alloc(struct rdsx_sock *rs, struct rdsx_conn *conn,
+						   gfp_t gfp)
 {
-	struct rdsx_sock_peer *sp = kzalloc(sizeof(*sp), GFP_KERNEL_ACCOUNT);
+	struct rdsx_sock_peer *sp = kzalloc(sizeof(*sp), gfp);
 
 	if (!sp)
 		return NULL;
@@ -69,6 +71,7 @@ static struct rdsx_sock_peer *rdsx_sock_peer_alloc(struct rdsx_sock *rs, struct 
 	sp->key.rs = rs;
 	sp->conn = conn;
 	sp->rs = rs;
+	sp->chose_transport = rs->chose_transport;
 	INIT_LIST_HEAD(&sp->dgrams);
 	rdsx_flow_init(&sp->flow);
 	INIT_LIST_HEAD(&sp->monitor_node);
@@ -76,26 +79,44 @@ static struct rdsx_sock_peer *rdsx_sock_peer_alloc(struct rdsx_sock *rs, struct 
 	return sp;
 }
 
+/* Consumes @new. Return: @new, the equal entry that was there, or NULL. */
+static struct rdsx_sock_peer *rdsx_sock_peer_insert(struct rdsx_sock_peer *new)
+{
+	struct rdsx_sock_peer *sp;
+
+	lockdep_assert_held(&new->conn->lock);
+	sp = rhashtable_lookup_get_insert_fast(&rdsx_sock_peers, &new->hash_node,
+					       rdsx_sock_peer_params);
+	if (sp) {
+		kfree(new);
+		return IS_ERR(sp) ? NULL : sp;
+	}
+	list_add_tail(&new->conn_node, &new->conn->sock_peers);
+	spin_lock(&new->rs->rx_lock);
+	list_add_tail(&new->sock_node, &new->rs->sock_peers);
+	spin_unlock(&new->rs->rx_lock);
+	return new;
+}
+
 /* The caller holds a reference to @conn. Return: the socket's state on it, or NULL. */
 struct rdsx_sock_peer *rdsx_sock_peer_create(struct rdsx_sock *rs, struct rdsx_conn *conn)
 {
-	struct rdsx_sock_peer *sp, *new = rdsx_sock_peer_alloc(rs, conn);
+	struct rdsx_sock_peer *sp = rdsx_sock_peer_alloc(rs, conn, GFP_KERNEL_ACCOUNT);
 
-	if (!new)
+	if (!sp)
 		return NULL;
 	spin_lock_bh(&conn->lock);
-	sp = rhashtable_lookup_get_insert_fast(&rdsx_sock_peers, &new->hash_node,
-					       rdsx_sock_peer_params);
-	if (!sp) {
-		swap(sp, new);
-		list_add_tail(&sp->conn_node, &conn->sock_peers);
-		spin_lock(&rs->rx_lock);
-		list_add_tail(&sp->sock_node, &rs->sock_peers);
-		spin_unlock(&rs->rx_lock);
-	}
+	sp = rdsx_sock_peer_insert(sp);
 	spin_unlock_bh(&conn->lock);
-	kfree(new);
-	return IS_ERR(sp) ? NULL : sp;
+	return sp;
+}
+
+/* Like rdsx_sock_peer_create(), for a caller that holds conn->lock. */
+struct rdsx_sock_peer *rdsx_sock_peer_get(struct rdsx_sock *rs, struct rdsx_conn *conn)
+{
+	struct rdsx_sock_peer *sp = rdsx_sock_peer_alloc(rs, conn, GFP_ATOMIC | __GFP_NOWARN);
+
+	return sp ? rdsx_sock_peer_insert(sp) : NULL;
 }
 
 /* Calls @visit, which may sleep, for each connection that the socket has sent on. */
@@ -152,6 +173,8 @@ void rdsx_sock_peer_detach(struct rdsx_sock_peer *sp)
 	lockdep_assert_held(&sp->conn->lock);
 	rhashtable_remove_fast(&rdsx_sock_peers, &sp->hash_node, rdsx_sock_peer_params);
 	cmpxchg(&rs->last_peer, sp, NULL);
+	if (sp->where == RDSX_SOCK_FALLEN_BACK)
+		sp->conn->fallback->nr_socks--;
 	list_del_init(&sp->conn_node);
 	list_del(&sp->monitor_node);
 	spin_lock(&rs->rx_lock);

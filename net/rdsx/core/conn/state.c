@@ -8,186 +8,18 @@
  * Only the connection's work item changes the state. Everybody else records
  * what happened and wakes it; it then works out afresh what is due.
  */
-#include <linux/random.h>
-
 #include "conn.h"
 
-/*
- * A plain peer on RDMA can hold up our data without saying so. A link to it that stays up
- * this long shows that the peer is reachable, even if no ACK has come.
- */
-#define RDSX_LINK_PROVEN	(5 * HZ)
-
-BLOCKING_NOTIFIER_HEAD(rdsx_conn_state_chain);
-
-static const char * const rdsx_state_texts[] = {
-	[RDSX_CONN_DOWN]	= "down",
-	[RDSX_CONN_CONNECTING]	= "connecting",
-	[RDSX_CONN_UP]		= "up",
-};
-
-/* An attempt that loses the connect race to the peer's does not count as failed. */
-static bool rdsx_link_lost_race(const struct rdsx_link *link)
-{
-	return !link->up && link->reason == RDSX_REASON_SUPERSEDED;
-}
-
-/* @link is the link that is opening, coming up or ending. */
-static void rdsx_conn_set_state(struct rdsx_link *link, enum rdsx_conn_state state)
-{
-	struct rdsx_conn *conn = link->conn;
-	bool down = state == RDSX_CONN_DOWN;
-
-	spin_lock_bh(&conn->lock);
-	if (conn->state == RDSX_CONN_UP || state == RDSX_CONN_UP)
-		conn->changed = jiffies;
-	conn->state = state;
-	conn->link = down ? NULL : link;
-	if (down && !rdsx_link_lost_race(link)) {
-		conn->stats.resets += link->up;
-		conn->stats.failed_attempts += !link->up;
-		rdsx_txq_throttle(conn, false);
-	}
-	spin_unlock_bh(&conn->lock);
-
-	trace_rdsx_state(&link->tuple, rdsx_state_texts[state],
-			 rdsx_reason_text(down ? link->reason : RDSX_REASON_NONE));
-	blocking_notifier_call_chain(&rdsx_conn_state_chain, state, conn);
-}
-
-/**
- * rdsx_link_up - report that the handshake is complete
- * @link: the link, which may send and deliver datagrams only after this call
- * @peer_incarnation: the incarnation that the peer announced, or 0
- *
- * Context: The transport's ->open() or ->service().
- */
-void rdsx_link_up(struct rdsx_link *link, u64 peer_incarnation)
-{
-	struct rdsx_conn *conn = link->conn;
-
-	might_sleep();
-	conn->rx.incarnation = peer_incarnation;
-	rdsx_monitor_link_up(link, peer_incarnation);
-	conn->was_up = true;
-	link->since = jiffies;
-	link->heartbeat.last_probe = link->since;
-	WRITE_ONCE(link->last_ack, link->since);
-	WRITE_ONCE(link->last_rx, link->since);
-	/* Pairs with the acquire in rdsx_info_links(), which then describes the link. */
-	smp_store_release(&link->up, true);
-	rdsx_conn_set_state(link, RDSX_CONN_UP);
-	rdsx_count(conn->rn, CONN_ESTABLISHED);
-}
-EXPORT_SYMBOL_GPL(rdsx_link_up);
-
-/* The jitter keeps a cluster's hosts from reconnecting in step, and two from racing again. */
-static void rdsx_conn_back_off(struct rdsx_conn *conn, bool worked)
-{
-	const struct rdsx_settings *settings = &conn->rn->settings;
-	unsigned long ceiling = max(worked ? 0 : 2 * conn->backoff,
-				    READ_ONCE(settings->reconnect_min));
-
-	conn->backoff = min(ceiling, READ_ONCE(settings->reconnect_max));
-	conn->reconnect_at = jiffies + conn->backoff - get_random_long() % (conn->backoff / 2 + 2);
-}
-
-static void rdsx_conn_count_end(struct rdsx_conn *conn, const struct rdsx_link *link)
-{
-	static const struct rdsx_dgram_hdr unknown;
-
-	if (link->up)
-		rdsx_count(conn->rn, CONN_RESET);
-	else if (!rdsx_link_lost_race(link))
-		rdsx_count(conn->rn, CONN_ATTEMPT_FAILED);
-	if (link->reason == RDSX_REASON_BAD_CHECKSUM)
-		rdsx_count_drop(conn->rn, RDSX_COUNT_RECV_DROP_BAD_CHECKSUM, &link->tuple,
-				&unknown);
-}
-
-/*
- * Records whether an ending link has shown the peer to be reachable. A handshake alone does
- * not show that: with a wrong MTU each link comes up, and fails on its first long frame.
- */
-static void rdsx_conn_update_reachable(struct rdsx_link *link)
-{
-	struct rdsx_link_status status = {};
-	struct rdsx_conn *conn = link->conn;
-
-	if (!link->up)
-		return;
-	spin_lock_bh(&conn->lock);
-	rdsx_link_get_status(link, &status);
-	if (READ_ONCE(conn->tx.last_acked) || status.peer_paused || READ_ONCE(link->peer_resumed) ||
-	    (conn->peer_congested && list_empty(&conn->tx.sent)) ||
-	    (!link->rdsx_peer && link->trans->mr_ops &&
-	     time_after(jiffies, link->since + RDSX_LINK_PROVEN)))
-		conn->reachable_at = jiffies;
-	spin_unlock_bh(&conn->lock);
-}
-
-/*
- * Tears down the connection's link, which has failed. Every opened link ends here.
- *
- * The order matters. The connection goes down first, so that no new ->transmit() call
- * starts, and the running ones are waited for before ->close(). The send queue is rewound
- * only after ->close(), when the link can neither send nor deliver an ACK.
- */
-static void rdsx_conn_close(struct rdsx_conn *conn)
-{
-	struct rdsx_link *link = conn->link;
-	bool worked = link->up && time_after(jiffies, link->since + HZ);
-
-	if (link->up)
-		rdsx_monitor_link_down(link);
-	rdsx_conn_update_reachable(link);
-	rdsx_conn_count_end(conn, link);
-	if (!rdsx_link_lost_race(link))
-		rdsx_link_report(link);
-	rdsx_conn_set_state(link, RDSX_CONN_DOWN);
-	rdsx_link_await_senders(link);
-	link->trans->close(link);
-	/* Closing has collected the device's last completions and events, so no lock is needed. */
-	if (link->cause_replaced)
-		rdsx_link_report(link);
-	rdsx_rx_set_refusing(link, false);
-	rdsx_reassembly_free(&conn->rx);
-	/*
-	 * A plain TCP link that never comes up still delivers datagrams when it closes. If
-	 * the next link is one, it must not inherit this link's peer incarnation.
-	 */
-	conn->rx.incarnation = 0;
-	/* A peer that has fallen silent is probably dead, and must not queue with live ones. */
-	if (link->up)
-		conn->retries = link->reason == RDSX_REASON_SILENT;
-	else if (conn->retries < U16_MAX)
-		conn->retries++;
-	if (link->up || link->must_reconnect)
-		conn->must_reconnect = link->must_reconnect;
-	/* Only an administrator can end NAT, so the delay goes straight to its maximum. */
-	if (link->reason == RDSX_REASON_NAT)
-		conn->backoff = READ_ONCE(conn->rn->settings.reconnect_max);
-	/*
-	 * A link that came up only to fail at once counts as a failed attempt, unless the peer
-	 * has refused an RDMA operation: that is not repeated.
-	 */
-	worked |= conn->tx.last_acked;
-	/* A link that never came up has sent nothing. A dead peer has many, and a long queue. */
-	if (link->up)
-		worked |= rdsx_txq_rewind(conn, link->reason);
-	rdsx_conn_back_off(conn, worked);
-	/* Orphans expire only while not up, and the next link may come up before the next check. */
-	rdsx_orphans_expire(conn);
-	rdsx_link_free(link);
-}
+/* A peer that takes a joined link gives up its usual attempt, whose request may yet arrive. */
+#define RDSX_STALE_REQ_TIME	(3 * HZ)
 
 static void rdsx_conn_open(struct rdsx_link *link)
 {
 	link->uid = link->conn->share->uid;
 	link->retries = link->conn->retries;
 	link->was_up = link->conn->was_up;
-	atomic_set(&link->conn->cong_map_due, 1);
-	rdsx_conn_set_state(link, RDSX_CONN_CONNECTING);
+	link->since = jiffies;
+	rdsx_conn_set_link(link);
 	link->trans->open(link);
 }
 
@@ -205,17 +37,36 @@ static struct rdsx_link *rdsx_conn_next_req(struct rdsx_conn *conn)
 	return req;
 }
 
+/* Return: whether @req, which is no JOIN, replaces the connection's link. */
+static bool rdsx_conn_superseded_by(struct rdsx_link *link, struct rdsx_link *req)
+{
+	if (!link || rdsx_link_failed(link))
+		return true;
+	if (!link->joined)
+		return req->trans->superseded_by(link, req);
+	if (!req->connect_back)
+		return !req->rdsx_peer || time_after(jiffies, link->since + RDSX_STALE_REQ_TIME);
+	/* If the peer has restarted, the probe ends the link. */
+	rdsx_link_send(link, RDSX_LINK_DUE_PROBE);
+	return false;
+}
+
 static void rdsx_conn_handle_req(struct rdsx_conn *conn, struct rdsx_link *req)
 {
 	struct rdsx_link *link = conn->link;
 
 	if (rdsx_link_failed(req) || READ_ONCE(conn->rn->dying) ||
-	    (link && !rdsx_link_failed(link) && !req->trans->superseded_by(link, req))) {
+	    !(req->joined ? rdsx_spare_accept(req) : rdsx_conn_superseded_by(link, req))) {
 		rdsx_link_fail(req, RDSX_REASON_SUPERSEDED);
 		req->trans->close(req);
 		rdsx_link_free(req);
 		return;
 	}
+	if (req->joined)
+		return;
+	/* A peer that had a link up would not ask for this one. */
+	if (!req->connect_back)
+		rdsx_spares_fail(conn, RDSX_REASON_SUPERSEDED);
 	if (link) {
 		rdsx_link_fail(link, RDSX_REASON_SUPERSEDED);
 		rdsx_conn_close(conn);
@@ -231,7 +82,7 @@ static void rdsx_conn_connect(struct rdsx_conn *conn)
 	if (time_after(conn->reconnect_at, latest))
 		conn->reconnect_at = latest;
 	if (time_after_eq(jiffies, conn->reconnect_at)) {
-		struct rdsx_link *link = rdsx_link_alloc(conn);
+		struct rdsx_link *link = rdsx_link_alloc(conn, conn->key.type);
 
 		if (!IS_ERR(link)) {
 			rdsx_conn_open(link);
@@ -265,6 +116,7 @@ static bool rdsx_conn_try_free(struct rdsx_conn *conn)
 	kfree(conn->stats.reset_cause);
 	kfree(conn->stats.attempt_cause);
 	kfree(conn->tx.fair);
+	kfree(conn->paths);
 	kfree(conn->cong_map);
 	kfree(conn->peer_cong_map);
 	kfree_rcu(conn, rcu);
@@ -285,9 +137,9 @@ static bool rdsx_match_pong(const struct rdsx_dgram *dgram)
  * map is a reason to connect. That ends after idle_timeout: we then forget the peer's map,
  * and a peer that is still alive connects to get ours.
  *
- * Return: false if the connection has been freed.
+ * Return: false if the connection has been freed. @wanted is one more reason to connect.
  */
-static bool rdsx_conn_while_down(struct rdsx_conn *conn)
+static bool rdsx_conn_while_down(struct rdsx_conn *conn, bool wanted)
 {
 	/* A connection that was never up has no state worth keeping, and anybody can create one. */
 	unsigned long idle_at = conn->changed +
@@ -301,13 +153,18 @@ static bool rdsx_conn_while_down(struct rdsx_conn *conn)
 			rdsx_txq_drop(conn, RDSX_COUNT_SEND_DROP_IDLE, rdsx_match_pong);
 	}
 
-	if (rdsx_monitor_service(conn) || !rdsx_txq_empty(&conn->tx) ||
-	    READ_ONCE(conn->peer_congested) || conn->cong_sent ||
-	    (conn->must_reconnect && !idle)) {
-		rdsx_conn_connect(conn);
+	wanted |= rdsx_monitor_service(conn) || !rdsx_txq_empty(&conn->tx) ||
+		  READ_ONCE(conn->peer_congested) || conn->cong_sent ||
+		  (conn->must_reconnect && !idle);
+	if (conn->paths)
+		rdsx_spares_connect(conn, wanted);
+	if (wanted) {
+		if (!rdsx_key_needs_join(&conn->key))
+			rdsx_conn_connect(conn);
 	} else if (!idle) {
 		rdsx_conn_wake_at(conn, idle_at);
-	} else if (!rdsx_seq_may_repeat(&conn->rx) && !atomic_read(&conn->cong_ports)) {
+	} else if (!rdsx_seq_may_repeat(&conn->rx) && !atomic_read(&conn->cong_ports) &&
+		   !conn->fallback) {
 		/*
 		 * The connection stays as a duplicate filter while the peer may retransmit. A
 		 * congested port holds it too, and wakes it on clearing.
@@ -330,16 +187,46 @@ static void rdsx_conn_destroy(struct rdsx_conn *conn)
 		rdsx_link_fail(conn->link, RDSX_REASON_UNLOAD);
 		rdsx_conn_close(conn);
 	}
+	if (conn->paths) {
+		rdsx_spares_fail(conn, RDSX_REASON_UNLOAD);
+		rdsx_spares_service(conn);
+	}
+	rdsx_fallback_end(conn);
 	rdsx_txq_drop(conn, RDSX_COUNT_SEND_DROP_CLOSED, rdsx_match_all);
 	if (!rdsx_conn_try_free(conn))
 		rdsx_conn_wake_at(conn, jiffies + 1);
+}
+
+static void rdsx_conn_service_link(struct rdsx_link *link)
+{
+	struct rdsx_conn *conn = link->conn;
+
+	/*
+	 * The link may have failed while it was still a queued connection request.
+	 * rdsx_link_fail() wakes the work item only once, and that wake-up may be used up.
+	 */
+	if (rdsx_link_failed(link)) {
+		rdsx_conn_wake(conn);
+		return;
+	}
+	rdsx_txq_ack_timer(conn);
+	rdsx_rx_service(link);
+	if (link->active) {
+		rdsx_flush_service(link);
+		rdsx_responder_service(link);
+		rdsx_transfer_service(link);
+	}
+	link->trans->service(link);
+	rdsx_monitor_service(conn);
 }
 
 void rdsx_conn_work(struct work_struct *work)
 {
 	struct rdsx_conn *conn = container_of(work, struct rdsx_conn, work);
 	struct rdsx_link *req;
+	bool wanted;
 
+	rdsx_paths_update(conn, false);
 	if (conn->link && rdsx_link_failed(conn->link))
 		rdsx_conn_close(conn);
 	rdsx_txq_set_fair(conn);
@@ -350,22 +237,23 @@ void rdsx_conn_work(struct work_struct *work)
 		rdsx_conn_destroy(conn);
 		return;
 	}
+	if (conn->paths) {
+		rdsx_spares_service(conn);
+		rdsx_failover_service(conn);
+		rdsx_failback_service(conn);
+		rdsx_paths_report(conn);
+	}
 	rdsx_orphans_expire(conn);
-	if (!conn->link && !rdsx_conn_while_down(conn))
+	wanted = rdsx_fallback_service(conn);
+	if (!conn->link && !rdsx_conn_while_down(conn, wanted))
 		return;
 	if (!conn->link)
 		return;
 
-	/*
-	 * The link may have failed while it was still a queued connection request.
-	 * rdsx_link_fail() wakes the work item only once, and that wake-up may be used up.
-	 */
-	if (rdsx_link_failed(conn->link)) {
-		rdsx_conn_wake(conn);
-		return;
+	rdsx_conn_service_link(conn->link);
+	if (conn->paths) {
+		rdsx_spares_connect(conn, true);
+		rdsx_paths_report(conn);
 	}
-	rdsx_txq_ack_timer(conn);
-	rdsx_rx_service(conn->link);
-	conn->link->trans->service(conn->link);
-	rdsx_monitor_service(conn);
+	rdsx_fallback_announce(conn);
 }

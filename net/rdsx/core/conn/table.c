@@ -86,3 +86,13 @@ void rdsx_conn_for_each(struct rdsx_net *rn, void (*visit)(struct rdsx_conn *, v
 	}
 	mutex_unlock(&rn->lock);
 }
+
+static void rdsx_conn_wake_one(struct rdsx_conn *conn, void *unused)
+{
+	rdsx_conn_wake(conn);
+}
+
+void rdsx_conn_wake_all(struct rdsx_net *rn)
+{
+	rdsx_conn_for_each(rn, rdsx_conn_wake_one, NULL);
+}

@@ -12,7 +12,7 @@
 
 /*
  * Protects the table of transports and each transport's list of links. Of a transport's
- * operations, only ->describe() is called under this lock.
+ * operations, only ->describe() and ->listen_for_joins() are called under this lock.
  */
 DEFINE_MUTEX(rdsx_transports_lock);
 static struct rdsx_transport *rdsx_transports[RDS_TRANS_COUNT];
@@ -32,7 +32,7 @@ struct rdsx_transport *rdsx_transport_find(unsigned int type)
 	return type < RDS_TRANS_COUNT ? rdsx_transports[type] : NULL;
 }
 
-static bool rdsx_transport_loaded(unsigned int type)
+bool rdsx_transport_loaded(unsigned int type)
 {
 	bool loaded;
 
@@ -98,15 +98,42 @@ bool rdsx_transport_has_tos(unsigned int type)
 	return test_bit(type, &rdsx_tos_types);
 }
 
-int rdsx_transport_check_rdma(unsigned int type)
+/* Return: whether the usual handshake cannot name the connection of @key. */
+bool rdsx_key_needs_join(const struct rdsx_conn_key *key)
 {
-	return test_bit(type, &rdsx_rdma_types) ? 0 : -EOPNOTSUPP;
+	return key->lane ||
+	       (key->tos && key->type == RDS_TRANS_TCP && !rdsx_transport_has_tos(key->type));
+}
+
+bool rdsx_transport_has_rdma(unsigned int type)
+{
+	return test_bit(type, &rdsx_rdma_types);
+}
+
+/* Return: whether @net has had a hosts file or several lanes, and so must accept JOINs. */
+bool rdsx_joins_wanted(const struct net *net)
+{
+	return READ_ONCE(rdsx_net(net)->joins);
+}
+EXPORT_SYMBOL_GPL(rdsx_joins_wanted);
+
+/* This is never undone, since a lane can connect only by a JOIN. */
+void rdsx_joins_enable(struct rdsx_net *rn)
+{
+	unsigned int type;
+
+	WRITE_ONCE(rn->joins, true);
+	mutex_lock(&rdsx_transports_lock);
+	for (type = 0; type < RDS_TRANS_COUNT; type++)
+		if (rdsx_transports[type] && rdsx_transports[type]->listen_for_joins)
+			rdsx_transports[type]->listen_for_joins(rn->net);
+	mutex_unlock(&rdsx_transports_lock);
 }
 
 /* Return: the transport's MR operations, with a reference to their module; or an ERR_PTR(). */
 const struct rdsx_mr_ops *rdsx_transport_get_mr_ops(unsigned int type)
 {
-	const struct rdsx_mr_ops *mr_ops = ERR_PTR(rdsx_transport_check_rdma(type) ?: -ENODEV);
+	const struct rdsx_mr_ops *mr_ops = ERR_PTR(-ENODEV);
 	struct rdsx_transport *trans;
 
 	mutex_lock(&rdsx_transports_lock);
@@ -159,6 +186,14 @@ void rdsx_transport_unregister(struct rdsx_transport *trans)
 }
 EXPORT_SYMBOL_GPL(rdsx_transport_unregister);
 
+static void rdsx_link_reset(struct rdsx_link *link)
+{
+	if (READ_ONCE(link->joined))
+		rdsx_link_fail(link, RDSX_REASON_REQUESTED);
+	else
+		rdsx_conn_reset(link->conn);
+}
+
 /* Resets the transport's open links in @net, for instance to apply a changed setting. */
 void rdsx_transport_reset(struct rdsx_transport *trans, const struct net *net)
 {
@@ -168,7 +203,7 @@ void rdsx_transport_reset(struct rdsx_transport *trans, const struct net *net)
 	if (rdsx_transport_find(trans->type) == trans)
 		list_for_each_entry(link, &trans->links, trans_node)
 			if (net_eq(link->net, net))
-				rdsx_conn_reset(link->conn);
+				rdsx_link_reset(link);
 	mutex_unlock(&rdsx_transports_lock);
 }
 EXPORT_SYMBOL_GPL(rdsx_transport_reset);

@@ -48,6 +48,8 @@ static noinline struct rdsx_dgram *rdsx_tx_select(struct rdsx_link *link)
 	int budget = RDSX_PARK_BUDGET;
 	struct rdsx_dgram *dgram;
 
+	if (READ_ONCE(link->stopped) & (RDSX_STOP_ALL | RDSX_STOP_DGRAMS))
+		return NULL;
 	while ((dgram = rdsx_tx_candidate(tx))) {
 		if (!budget--) {
 			rdsx_conn_wake(conn);
@@ -60,7 +62,8 @@ static noinline struct rdsx_dgram *rdsx_tx_select(struct rdsx_link *link)
 			rdsx_conn_wake_at(conn, jiffies + RDSX_MEMORY_RETRY);
 			return NULL;
 		}
-		if (READ_ONCE(link->peer_paused))
+		if (READ_ONCE(link->peer_paused) ||
+		    (dgram->has_ctx && !rdsx_transfer_ready(link, dgram)))
 			return NULL;
 		/* The link's own empty datagram may be what fetches the ACK to open the window. */
 		if (!tx->fair || dgram->hdr.sport == RDSX_PORT_RESERVED)
@@ -81,11 +84,13 @@ static noinline struct rdsx_dgram *rdsx_tx_select(struct rdsx_link *link)
 struct rdsx_dgram *rdsx_tx_peek(struct rdsx_link *link)
 {
 	struct rdsx_conn *conn = link->conn;
+	struct rdsx_dgram *dgram = rdsx_dgram_first(&conn->tx.unsent);
 
 	lockdep_assert_held(&conn->lock);
-	if (unlikely(conn->peer_congested || conn->tx.fair || READ_ONCE(link->peer_paused)))
+	if (unlikely(conn->peer_congested || conn->tx.fair || READ_ONCE(link->peer_paused) ||
+		     (dgram && (dgram->has_ctx || READ_ONCE(link->stopped)))))
 		return rdsx_tx_select(link);
-	return rdsx_dgram_first(&conn->tx.unsent);
+	return dgram;
 }
 EXPORT_SYMBOL_GPL(rdsx_tx_peek);
 

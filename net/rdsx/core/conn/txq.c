@@ -47,23 +47,33 @@ static void rdsx_txq_add(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 /*
  * Queues @dgram, taking over the caller's reference. While the backlog is under @hold
  * bytes, the caller is responsible for making the connection transmit.
+ *
+ * Return: false, with nothing queued, if the socket has moved to another connection.
  */
-void rdsx_txq_send(struct rdsx_sock_peer *sp, struct rdsx_dgram *dgram, size_t hold)
+bool rdsx_txq_send(struct rdsx_sock_peer *sp, struct rdsx_dgram *dgram, size_t hold)
 {
 	struct rdsx_conn *conn = sp->conn;
 
 	spin_lock_bh(&conn->lock);
+	if (unlikely(sp->where != RDSX_SOCK_HERE)) {
+		if (dgram->tx.peer_charged)
+			rdsx_peer_sndbuf_uncharge(sp, dgram->hdr.len);
+		dgram->tx.peer_charged = false;
+		spin_unlock_bh(&conn->lock);
+		return false;
+	}
 	dgram->tx.sp = sp;
 	list_add_tail(&dgram->tx.sp_node, &sp->dgrams);
 	rdsx_txq_add(conn, dgram);
 	if (unlikely(conn->tx.fair))
 		rdsx_txq_add_to_flow(&conn->tx, dgram);
-	if (conn->state == RDSX_CONN_DOWN && conn->tx.count == 1)
+	if (conn->state != RDSX_CONN_UP && (conn->tx.count == 1 || conn->fallback))
 		rdsx_conn_wake(conn);
 	if (conn->link && conn->tx.backlog >= max(hold, READ_ONCE(conn->link->hold)))
 		rdsx_conn_unlock_and_transmit(conn);
 	else
 		spin_unlock_bh(&conn->lock);
+	return true;
 }
 
 /*
@@ -118,6 +128,25 @@ void rdsx_txq_leave(struct rdsx_conn *conn, const struct rdsx_dgram *dgram)
 		rdsx_park_remove(conn, dgram);
 	else
 		rdsx_txq_add_backlog(tx, -(long)rdsx_dgram_space(dgram));
+}
+
+/*
+ * Moves a datagram from a connection that is not up to the end of another's queue, where it is
+ * new. The caller holds both locks, and has set dgram->tx.sp.
+ */
+void rdsx_txq_move(struct rdsx_conn *from, struct rdsx_conn *to, struct rdsx_dgram *dgram)
+{
+	list_del(&dgram->node);
+	rdsx_txq_leave(from, dgram);
+	WRITE_ONCE(from->tx.count, from->tx.count - 1);
+
+	dgram->hdr.seq = 0;
+	dgram->hdr.flags = 0;
+	dgram->tx.returned = false;
+	dgram->tx.urgent = true;
+	rdsx_txq_add(to, dgram);
+	if (to->tx.fair)
+		rdsx_txq_add_to_flow(&to->tx, dgram);
 }
 
 static void rdsx_txq_uncharge_sock(struct rdsx_dgram *dgram)
@@ -205,7 +234,7 @@ void rdsx_rx_ack(struct rdsx_link *link, u64 ack)
 		return;
 
 	spin_lock(&conn->lock);
-	if (ack > tx->last_sent) {
+	if (ack > tx->last_sent || conn->link != link) {
 		spin_unlock(&conn->lock);
 		rdsx_link_fail(link, RDSX_REASON_BAD_ACK);
 		return;

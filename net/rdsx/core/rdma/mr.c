@@ -63,11 +63,33 @@ struct rdsx_mr *rdsx_mr_next_reg_pending(const struct rdsx_tx_ctx *ctx, u64 afte
 }
 EXPORT_SYMBOL_GPL(rdsx_mr_next_reg_pending);
 
+/*
+ * Makes the MRs that @ctx waits for valid, for a link that cannot register them itself.
+ *
+ * Return: false if the caller must try again soon.
+ */
+bool rdsx_mrs_register(const struct rdsx_tx_ctx *ctx)
+{
+	struct rdsx_mr *mr;
+	bool done = true;
+	u64 after = 0;
+
+	while ((mr = rdsx_mr_next_reg_pending(ctx, after))) {
+		if (mr->mr_ops->mr_register(mr))
+			rdsx_mr_reg_done(mr);
+		else
+			done = false;
+		after = mr->reg_seq;
+		rdsx_mr_put(mr);
+	}
+	return done;
+}
+
 /* The caller has removed @mr from rdma->mrs, or never inserted it. This drops its reference. */
 static void rdsx_mr_revoke(struct rdsx_mr *mr)
 {
 	/*
-	 * A loopback RDMA operation or rdsx_mr_sync() may have looked the MR up just before
+	 * An RDMA operation by the CPU or rdsx_mr_sync() may have found the MR just before
 	 * its removal. They take no reference, but hold access_lock from the lookup to
 	 * their last use. Taking the lock once waits for them, so the pages are not
 	 * unpinned under them.
@@ -117,7 +139,8 @@ static int rdsx_mr_insert(struct rdsx_mr *mr)
 
 	spin_lock_bh(&rdma->lock);
 	mr->reg_seq = ++rdma->last_reg_seq;
-	list_add_tail(&mr->reg_node, &rdma->reg_pending);
+	if (mr->mr_ops->mr_register)
+		list_add_tail(&mr->reg_node, &rdma->reg_pending);
 	spin_unlock_bh(&rdma->lock);
 
 	/* The rkey can collide only with that of an MR whose device has been removed. */
@@ -127,8 +150,8 @@ static int rdsx_mr_insert(struct rdsx_mr *mr)
 
 /* Makes an MR on the device of a local address, and stores its cookie for the user. */
 int rdsx_mr_create(struct rdsx_sock_rdma *rdma, const struct rdsx_mr_ops *mr_ops,
-		   const struct in6_addr *addr, u32 scope, const struct rds_get_mr_args *args,
-		   u64 *cookie)
+		   const struct in6_addr *addr, u32 scope, bool listed,
+		   const struct rds_get_mr_args *args, u64 *cookie)
 {
 	struct rdsx_mr *mr = rdsx_mr_alloc(rdma, mr_ops);
 	u32 offset = offset_in_page(args->vec.addr);
@@ -136,6 +159,7 @@ int rdsx_mr_create(struct rdsx_sock_rdma *rdma, const struct rdsx_mr_ops *mr_ops
 
 	if (!mr)
 		return -ENOMEM;
+	mr->listed = listed;
 	mr->use_once = args->flags & RDS_RDMA_USE_ONCE;
 
 	if (!args->vec.bytes || args->vec.addr + args->vec.bytes < args->vec.addr)
@@ -149,7 +173,7 @@ int rdsx_mr_create(struct rdsx_sock_rdma *rdma, const struct rdsx_mr_ops *mr_ops
 		return err;
 	}
 
-	*cookie = rdsx_cookie(mr->rkey, offset);
+	*cookie = rdsx_cookie(mr->rkey, rdsx_mr_iova(mr));
 	if (args->cookie_addr &&
 	    copy_to_user(u64_to_user_ptr(args->cookie_addr), cookie, sizeof(*cookie)))
 		err = -EFAULT;

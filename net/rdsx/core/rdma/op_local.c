@@ -1,15 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * RDMA operations over loopback. There is no link, so the CPU does the device's work, on
- * the MRs of the destination socket.
- */
+/* RDMA operations in which the CPU does the device's work: over loopback, or for a peer. */
 #include <linux/highmem.h>
 
 #include "rdma.h"
 
 static struct page *rdsx_mr_page(const struct rdsx_mr *mr, u64 remote_addr)
 {
-	return sg_page(&mr->memory.sg[remote_addr >> PAGE_SHIFT]);
+	return sg_page(&mr->memory.sg[(remote_addr % BIT(RDSX_GENERATION_SHIFT)) >> PAGE_SHIFT]);
 }
 
 static void rdsx_local_copy(const struct rdsx_rdma_op *op, const struct rdsx_mr *mr)
@@ -49,7 +46,8 @@ static u64 rdsx_atomic_result(const struct rdsx_rdma_op *op, u64 old)
 	return (old & ~op->swap_mask) | (op->swap & op->swap_mask);
 }
 
-static void rdsx_local_atomic(const struct rdsx_rdma_op *op, const struct rdsx_mr *mr)
+/* Return: the old value. */
+static u64 rdsx_local_atomic(const struct rdsx_rdma_op *op, const struct rdsx_mr *mr)
 {
 	atomic64_t *word = kmap_local_page(rdsx_mr_page(mr, op->remote_addr)) +
 			   offset_in_page(op->remote_addr);
@@ -58,29 +56,77 @@ static void rdsx_local_atomic(const struct rdsx_rdma_op *op, const struct rdsx_m
 	while (!atomic64_try_cmpxchg(word, &old, rdsx_atomic_result(op, old)))
 		;
 	kunmap_local(word);
-	sg_copy_from_buffer(op->memory.sg, 1, &old, sizeof(old));
+	return old;
 }
 
-static bool rdsx_rdma_op_local(const struct rdsx_rdma_op *op, struct rdsx_sock_rdma *rdma)
+/* Return: the MR of @op, if it allows that operation on @len bytes; or NULL. */
+static struct rdsx_mr *rdsx_rdma_op_mr(const struct rdsx_rdma_op *op, struct rdsx_sock_rdma *rdma,
+				       u32 len)
 {
 	struct rdsx_mr *mr = xa_load(&rdma->mrs, op->rkey);
 	u64 offset;
 
 	lockdep_assert_held(&rdma->access_lock);
 	if (!mr || (op->opcode != RDSX_RDMA_READ && !mr->memory.writable))
-		return false;
-	offset = op->remote_addr - mr->memory.sg->offset;
-	if (offset > mr->memory.bytes || op->memory.bytes > mr->memory.bytes - offset)
-		return false;
+		return NULL;
+	offset = op->remote_addr - rdsx_mr_iova(mr);
+	return offset > mr->memory.bytes || len > mr->memory.bytes - offset ? NULL : mr;
+}
 
-	if (rdsx_opcode_is_atomic(op->opcode))
-		rdsx_local_atomic(op, mr);
-	else
-		rdsx_local_copy(op, mr);
-	/* Flush the write, or recvmsg() could discard it when it syncs the MR for the CPU. */
+/* Flushes a write, or recvmsg() could discard it when it syncs the MR for the CPU. */
+static void rdsx_rdma_op_flush(const struct rdsx_rdma_op *op, struct rdsx_mr *mr)
+{
 	if (op->opcode != RDSX_RDMA_READ)
 		mr->mr_ops->mr_sync(mr, false);
+}
+
+static bool rdsx_rdma_op_local(const struct rdsx_rdma_op *op, struct rdsx_sock_rdma *rdma)
+{
+	struct rdsx_mr *mr = rdsx_rdma_op_mr(op, rdma, op->memory.bytes);
+	u64 old;
+
+	if (!mr)
+		return false;
+	if (rdsx_opcode_is_atomic(op->opcode)) {
+		old = rdsx_local_atomic(op, mr);
+		sg_copy_from_buffer(op->memory.sg, 1, &old, sizeof(old));
+	} else {
+		rdsx_local_copy(op, mr);
+	}
+	rdsx_rdma_op_flush(op, mr);
 	return true;
+}
+
+/**
+ * rdsx_rdma_op_for_peer - execute a peer's operation
+ * @op: the operation, which has no memory of its own
+ * @rdma: the RDMA state of a socket that may have the MR
+ * @data: the payload of a WRITE; or an unfilled one for the result of a READ or an atomic
+ *
+ * Return: 0, -EACCES if no MR of @rdma allows the operation, or -ENOMEM if it was not done.
+ */
+int rdsx_rdma_op_for_peer(const struct rdsx_rdma_op *op, struct rdsx_sock_rdma *rdma,
+			  struct rdsx_dgram *data)
+{
+	struct rdsx_mr *mr;
+	int err = 0;
+	__be64 old;
+
+	mutex_lock(&rdma->access_lock);
+	mr = rdsx_rdma_op_mr(op, rdma, data->hdr.len);
+	if (!mr) {
+		err = -EACCES;
+	} else if (rdsx_opcode_is_atomic(op->opcode)) {
+		old = cpu_to_be64(rdsx_local_atomic(op, mr));
+		rdsx_dgram_append(data, &old, sizeof(old));
+	} else {
+		err = rdsx_pinned_copy(&mr->memory, op->remote_addr - rdsx_mr_iova(mr), data,
+				       op->opcode == RDSX_RDMA_READ);
+	}
+	if (!err)
+		rdsx_rdma_op_flush(op, mr);
+	mutex_unlock(&rdma->access_lock);
+	return err;
 }
 
 /*

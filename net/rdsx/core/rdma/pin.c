@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Pinning a user's memory, within RLIMIT_MEMLOCK. */
+/* Pinning a user's memory, within RLIMIT_MEMLOCK, and copying to and from it. */
 #include <linux/mm.h>
 #include <linux/sched/mm.h>
+#include <linux/uio.h>
 
 #include "rdma.h"
 
@@ -113,4 +114,33 @@ void rdsx_unpin(struct rdsx_pinned *memory)
 	atomic64_sub(memory->charged, &memory->mm->pinned_vm);
 	mmdrop(memory->mm);
 	memset(memory, 0, sizeof(*memory));
+}
+
+/*
+ * Copies a whole payload to or from @memory, which has that many bytes after @offset.
+ *
+ * Return: 0, or -ENOMEM with @memory unchanged.
+ */
+int rdsx_pinned_copy(const struct rdsx_pinned *memory, u32 offset, struct rdsx_dgram *dgram,
+		     bool to_dgram)
+{
+	struct bio_vec *vecs = kvmalloc_array(memory->count, sizeof(*vecs), GFP_KERNEL);
+	struct iov_iter iter;
+	unsigned int i;
+	int err;
+
+	if (!vecs)
+		return -ENOMEM;
+	for (i = 0; i < memory->count; i++)
+		vecs[i] = (struct bio_vec) {
+			.bv_page = sg_page(&memory->sg[i]),
+			.bv_offset = memory->sg[i].offset,
+			.bv_len = memory->sg[i].length,
+		};
+	iov_iter_bvec(&iter, to_dgram ? ITER_SOURCE : ITER_DEST, vecs, i, memory->bytes);
+	iov_iter_advance(&iter, offset);
+	err = to_dgram ? rdsx_dgram_from_user(dgram, &iter) :
+			 rdsx_dgram_to_user(dgram, &iter, dgram->hdr.len);
+	kvfree(vecs);
+	return err;
 }

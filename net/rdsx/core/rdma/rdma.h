@@ -28,6 +28,7 @@ struct rdsx_sock_rdma {
 	struct mutex			access_lock;	/* MR use against revocation */
 	atomic_t			nr_quiescing;	/* see ../conn/quiesce.c */
 	atomic_t			nr_quiescing_ops;
+	bool				on_tcp;		/* an skb may hold a tx_ctx */
 
 	spinlock_t			lock;		/* protects all below */
 	struct sock			*sk;		/* NULL after close() */
@@ -47,10 +48,10 @@ static inline struct rdsx_sock_rdma *rdsx_sock_rdma_get(struct rdsx_sock_rdma *r
 	return rdma;
 }
 
-/* A cookie has the rkey in its low half, and the offset in the first page in its high half. */
-static inline u64 rdsx_cookie(u32 rkey, u32 offset)
+/* A cookie has the rkey in its low half, and the MR's iova in its high half. */
+static inline u64 rdsx_cookie(u32 rkey, u32 iova)
 {
-	return (u64)offset << 32 | rkey;
+	return (u64)iova << 32 | rkey;
 }
 
 /* notifier.c */
@@ -71,11 +72,17 @@ struct rdsx_sock_rdma *rdsx_sock_rdma_alloc(struct sock *sk);
 int rdsx_pin(struct rdsx_sock_rdma *rdma, struct rdsx_pinned *memory, const struct rds_iovec *vecs,
 	     unsigned int nr_vecs, bool writable);
 void rdsx_unpin(struct rdsx_pinned *memory);
+int rdsx_pinned_copy(const struct rdsx_pinned *memory, u32 offset, struct rdsx_dgram *dgram,
+		     bool to_dgram);
+
+/* mr_cpu.c */
+extern const struct rdsx_mr_ops rdsx_cpu_mr_ops;
 
 /* mr.c */
 int rdsx_mr_create(struct rdsx_sock_rdma *rdma, const struct rdsx_mr_ops *mr_ops,
-		   const struct in6_addr *addr, u32 scope, const struct rds_get_mr_args *args,
-		   u64 *cookie);
+		   const struct in6_addr *addr, u32 scope, bool listed,
+		   const struct rds_get_mr_args *args, u64 *cookie);
+bool rdsx_mrs_register(const struct rdsx_tx_ctx *ctx);
 int rdsx_mr_sync(struct rdsx_sock_rdma *rdma, u32 rkey, bool for_cpu);
 int rdsx_mr_free(struct rdsx_sock_rdma *rdma, u64 cookie);
 void rdsx_mr_unuse(struct rdsx_sock_rdma *rdma, u32 rkey);
@@ -89,6 +96,8 @@ void rdsx_tx_ctx_attach(struct rdsx_tx_ctx *ctx, struct rdsx_dgram *dgram);
 
 /* op_local.c */
 bool rdsx_rdma_ops_local(struct rdsx_tx_ctx *ctx, struct rdsx_sock_rdma *rdma);
+int rdsx_rdma_op_for_peer(const struct rdsx_rdma_op *op, struct rdsx_sock_rdma *rdma,
+			  struct rdsx_dgram *data);
 
 /* zerocopy.c */
 int rdsx_zerocopy_fill(struct rdsx_dgram *dgram, struct rdsx_tx_ctx *ctx, struct iov_iter *from);

@@ -73,7 +73,7 @@ void rdsx_loop_send(struct rdsx_laddr *from, struct rdsx_laddr *to,
 }
 
 /* Return: a reference to the RDMA state of the socket on @port, or NULL. */
-static struct rdsx_sock_rdma *rdsx_sock_rdma_find(struct rdsx_laddr *laddr, u16 port)
+struct rdsx_sock_rdma *rdsx_sock_rdma_find(struct rdsx_laddr *laddr, u16 port)
 {
 	struct rdsx_sock_rdma *rdma = NULL;
 	struct rdsx_sock *rs;

@@ -55,7 +55,9 @@ struct rdsx_sock {
 	struct rdsx_laddr	*laddr;
 	u16			port;
 	int			transport;
+	bool			chose_transport;
 	u8			tos;
+	u8			lane;
 	bool			has_sent;
 	bool			recverr;
 	bool			cong_monitor;
@@ -104,6 +106,7 @@ struct rdsx_sock {
 	unsigned long		rx_read_at;	/* in jiffies; 0 for never */
 	struct list_head	cong_watchers;
 	struct list_head	sock_peers;	/* one for each connection that it has sent on */
+	unsigned int		nr_moves;	/* of its datagrams between those */
 	struct list_head	peer_events;	/* rdsx_sock_peers with unread events */
 };
 
@@ -271,6 +274,7 @@ void rdsx_loop_drop(struct rdsx_laddr *from, const struct rdsx_endpoint *ep,
 void rdsx_loop_send(struct rdsx_laddr *from, struct rdsx_laddr *to,
 		    const struct rdsx_endpoint *ep, struct rdsx_dgram *dgram,
 		    const struct rdsx_extensions *ext);
+struct rdsx_sock_rdma *rdsx_sock_rdma_find(struct rdsx_laddr *laddr, u16 port);
 bool rdsx_loop_rdma(struct rdsx_tx_ctx *ctx, struct rdsx_laddr *to);
 
 /* Ends poll's report of @ports, because the user has sent to them again or looked for data. */

@@ -107,8 +107,10 @@ struct rdsx_device {
 	struct ib_event_handler	event_handler;
 
 	u32			mr_page_size;	/* 0 if the device has no fast registration */
-	spinlock_t		mrs_lock;	/* protects @mrs and @key_bytes */
+	spinlock_t		mrs_lock;	/* protects the two lists and @key_bytes */
 	struct list_head	mrs;
+	struct list_head	reg_waiting;	/* MRs that any link may register: see rdma/reg.c */
+	u8			generation;	/* see RDSX_GENERATION_SHIFT */
 	u8			key_bytes[SZ_2K];	/* the last low byte of an index's rkey */
 
 	/* siw's deferred page release: see rdma/siw.c. */
@@ -269,6 +271,7 @@ struct rdsx_verbs_link {
 	u8				sl;
 	u32				port;
 	struct list_head		dev_node;
+	bool				counted;	/* in dev->nr_links, under its lock */
 };
 
 extern unsigned long rdsx_recv_budget;
@@ -310,6 +313,7 @@ void rdsx_verbs_device_detach(struct rdsx_verbs_link *vl,
 			      void (*last_visit)(struct rdsx_verbs_link *vl));
 void rdsx_verbs_device_visit_links(struct rdsx_device *dev,
 				   void (*visit)(struct rdsx_verbs_link *vl));
+bool rdsx_verbs_device_wake_link(struct rdsx_device *dev);
 void rdsx_verbs_devices_remove_addr(const struct in6_addr *addr, u32 scope);
 bool rdsx_verbs_devices_any(bool (*match)(struct ib_device *ib_dev, void *arg), void *arg);
 void rdsx_verbs_device_insert(struct rdsx_device *dev);

@@ -50,6 +50,7 @@ void rdsx_verbs_device_link_up(struct rdsx_verbs_link *vl)
 {
 	mutex_lock(&rdsx_devices_lock);
 	WRITE_ONCE(vl->dev->nr_links, vl->dev->nr_links + 1);
+	vl->counted = true;
 	mutex_unlock(&rdsx_devices_lock);
 }
 
@@ -61,7 +62,7 @@ void rdsx_verbs_device_detach(struct rdsx_verbs_link *vl,
 		return;
 	mutex_lock(&rdsx_devices_lock);
 	last_visit(vl);
-	if (vl->link.up)
+	if (vl->counted)
 		WRITE_ONCE(vl->dev->nr_links, vl->dev->nr_links - 1);
 	list_del_init_careful(&vl->dev_node);
 	mutex_unlock(&rdsx_devices_lock);
@@ -79,6 +80,28 @@ void rdsx_verbs_device_visit_links(struct rdsx_device *dev,
 	mutex_unlock(&rdsx_devices_lock);
 }
 
+/* Wakes one of the links that have come up, each in its turn. Return: false if there is none. */
+bool rdsx_verbs_device_wake_link(struct rdsx_device *dev)
+{
+	struct rdsx_verbs_link *vl;
+	bool found = false;
+
+	mutex_lock(&rdsx_devices_lock);
+	list_for_each_entry(vl, &dev->links, dev_node) {
+		found = vl->counted && !rdsx_link_failed(&vl->link);
+		if (found)
+			break;
+	}
+	if (found) {
+		rdsx_link_wake(&vl->link);
+		/* The list must never look empty to rdsx_verbs_device_wait_links(). */
+		if (!list_is_last(&vl->dev_node, &dev->links))
+			list_move_tail(&vl->dev_node, &dev->links);
+	}
+	mutex_unlock(&rdsx_devices_lock);
+	return found;
+}
+
 /*
  * Fails the links of a local address that has gone or moved. Their QPs would outlive the
  * address, and only a reconnect lets another device take over.
@@ -91,8 +114,8 @@ void rdsx_verbs_devices_remove_addr(const struct in6_addr *addr, u32 scope)
 	mutex_lock(&rdsx_devices_lock);
 	list_for_each_entry(dev, &rdsx_devices, node)
 		list_for_each_entry(vl, &dev->links, dev_node)
-			if (ipv6_addr_equal(&vl->link.tuple.laddr, addr) &&
-			    (!scope || scope == vl->link.tuple.scope))
+			if (ipv6_addr_equal(&vl->link.addrs.laddr, addr) &&
+			    (!scope || scope == vl->link.addrs.scope))
 				rdsx_verbs_fail(vl, RDSX_REASON_NO_DEVICE);
 	mutex_unlock(&rdsx_devices_lock);
 }

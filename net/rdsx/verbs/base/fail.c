@@ -119,6 +119,8 @@ static const char *rdsx_verbs_reject_text(u32 reject)
 		return "the peer sees other addresses";
 	case RDSX_REJECT_RESOURCES:
 		return "the peer is out of resources";
+	case RDSX_REJECT_CLAIM:
+		return "the peer's hosts file lacks this path";
 	default:
 		return "a reason of a later rdsx";
 	}

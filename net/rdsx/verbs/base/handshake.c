@@ -53,7 +53,8 @@ struct rdsx_wire_caps {
 	__be16	max_window;
 	__be64	incarnation;
 	u8	flags;
-	u8	reserved[7];
+	u8	generation;
+	u8	reserved[6];
 };
 
 static size_t rdsx_verbs_addr_bytes(bool ipv6)
@@ -161,6 +162,20 @@ int rdsx_verbs_request_parse(struct rdsx_conn_priv *request, const void *data, s
 	return 0;
 }
 
+/* A JOIN is answered like a tagged REQ on the same addresses. */
+void rdsx_verbs_request_of_join(struct rdsx_conn_priv *request, const struct in6_addr *from,
+				const struct in6_addr *to, u8 tos)
+{
+	*request = (struct rdsx_conn_priv) {
+		.from = *from,
+		.to = *to,
+		.tos = tos,
+		.major = RDS_MAJOR,
+		.minor = RDS_MINOR,
+		.revision = RDSX_REVISION_LOWEST,
+	};
+}
+
 /* Builds the REP to a parsed REQ. The REP includes @caps if @request has a revision. */
 size_t rdsx_verbs_reply_build(void *data, const struct rdsx_conn_priv *request,
 			      const struct rdsx_caps *caps, bool ipv6)
@@ -237,6 +252,7 @@ size_t rdsx_verbs_caps_build(void *data, const struct rdsx_caps *caps)
 		.max_window = cpu_to_be16(caps->max_window),
 		.incarnation = cpu_to_be64(caps->incarnation),
 		.flags = caps->paused ? RDSX_CAPS_PAUSED : 0,
+		.generation = caps->generation,
 	};
 
 	BUILD_BUG_ON(sizeof(wire) != RDSX_CAPS_BYTES);
@@ -261,6 +277,7 @@ int rdsx_verbs_caps_parse(struct rdsx_caps *caps, const void *data, size_t len)
 	caps->max_window = be16_to_cpu(wire.max_window);
 	caps->incarnation = be64_to_cpu(wire.incarnation);
 	caps->paused = wire.flags & RDSX_CAPS_PAUSED;
+	caps->generation = wire.generation;
 
 	if (!(caps->features & RDSX_FEATURE_CREDITS) || !caps->incarnation ||
 	    caps->frame_size < sizeof(struct rdsx_header) + RDSX_FRAGMENT_BYTES ||

@@ -27,6 +27,7 @@ enum rdsx_reject_reason {
 	RDSX_REJECT_VERSION	= 2,
 	RDSX_REJECT_ADDRESS	= 3,
 	RDSX_REJECT_RESOURCES	= 4,
+	RDSX_REJECT_CLAIM	= 5,
 };
 
 /* The parsed private data of a REQ or REP. An IPv4 address is v4-mapped. */
@@ -47,6 +48,7 @@ struct rdsx_caps {
 	u16	max_window;
 	u64	incarnation;
 	bool	paused;		/* no data until a RESUME frame */
+	u8	generation;	/* of the device, for cookies; 0 from an older rdsx */
 };
 
 /* The builders write at most RDSX_PRIVATE_DATA_MAX bytes, and return how many. */
@@ -58,6 +60,8 @@ size_t rdsx_verbs_caps_build(void *data, const struct rdsx_caps *caps);
 
 int rdsx_verbs_request_parse(struct rdsx_conn_priv *request, const void *data, size_t len,
 			     bool ipv6);
+void rdsx_verbs_request_of_join(struct rdsx_conn_priv *request, const struct in6_addr *from,
+				const struct in6_addr *to, u8 tos);
 int rdsx_verbs_reply_parse(struct rdsx_conn_priv *reply, struct rdsx_caps *caps, const void *data,
 			   size_t len, bool ipv6);
 u32 rdsx_verbs_reject_parse(const void *data, size_t len);

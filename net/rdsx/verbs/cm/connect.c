@@ -35,7 +35,7 @@ static struct rdsx_connect_pool rdsx_verbs_pool = {
 
 static bool rdsx_verbs_is_ipv6(const struct rdsx_verbs_link *vl)
 {
-	return !ipv6_addr_v4mapped(&vl->link.tuple.laddr);
+	return !ipv6_addr_v4mapped(&vl->link.addrs.laddr);
 }
 
 static void rdsx_verbs_set_event(struct rdsx_verbs_link *vl, unsigned int event)
@@ -100,21 +100,30 @@ static void rdsx_verbs_reject(struct rdma_cm_id *id, enum rdsx_reject_reason rea
 	rdma_reject(id, data, rdsx_verbs_reject_build(data, reason), IB_CM_REJ_CONSUMER_DEFINED);
 }
 
-/*
- * On entry, @tuple holds the listener's scope. Return: 0 with @tuple and @request filled in,
- * or the reason to reject the REQ.
- */
-static enum rdsx_reject_reason rdsx_verbs_request_check(struct rdsx_verbs_transport *vt,
-							struct rdma_cm_id *id,
-							const struct rdma_conn_param *param,
-							struct rdsx_conn_priv *request,
-							struct rdsx_tuple *tuple)
+/* On entry, @tuple holds the listener's scope. Return: whether it now has the addresses of @id. */
+static bool rdsx_verbs_id_tuple(const struct rdma_cm_id *id, struct rdsx_tuple *tuple)
 {
 	const struct rdma_addr *addr = &id->route.addr;
 
 	if (!rdsx_addr_import(&tuple->laddr, &addr->src_addr) ||
 	    !rdsx_addr_import(&tuple->faddr, &addr->dst_addr))
-		return RDSX_REJECT_ADDRESS;
+		return false;
+	/*
+	 * On iWARP, rdma_cm reports the first interface that has the local address. A VLAN
+	 * and its parent share their link-local address, so the listener's scope takes
+	 * precedence.
+	 */
+	if (!tuple->scope && ipv6_addr_type(&tuple->faddr) & IPV6_ADDR_LINKLOCAL)
+		tuple->scope = addr->dev_addr.bound_dev_if;
+	return true;
+}
+
+/* Return: 0 with @request and the TOS of @tuple filled in, or the reason to reject the REQ. */
+static enum rdsx_reject_reason rdsx_verbs_request_check(struct rdsx_verbs_transport *vt,
+							const struct rdma_conn_param *param,
+							struct rdsx_conn_priv *request,
+							struct rdsx_tuple *tuple)
+{
 	if (rdsx_verbs_request_parse(request, param->private_data, param->private_data_len,
 				     !ipv6_addr_v4mapped(&tuple->laddr)))
 		return RDSX_REJECT_VERSION;
@@ -127,35 +136,52 @@ static enum rdsx_reject_reason rdsx_verbs_request_check(struct rdsx_verbs_transp
 		request->revision = 0;
 	if (!request->revision && vt->fabric->needs_credits)
 		return RDSX_REJECT_VERSION;
-
 	tuple->tos = request->tos;
-	/*
-	 * On iWARP, rdma_cm reports the first interface that has the local address. A VLAN
-	 * and its parent share their link-local address, so the listener's scope takes
-	 * precedence.
-	 */
-	if (!tuple->scope && ipv6_addr_type(&tuple->faddr) & IPV6_ADDR_LINKLOCAL)
-		tuple->scope = addr->dev_addr.bound_dev_if;
 	return 0;
+}
+
+/* Return: the link for a REQ, with @request filled in; or an ERR_PTR(), and then perhaps @reason. */
+static struct rdsx_link *rdsx_verbs_incoming(struct rdsx_verbs_transport *vt, u32 scope,
+					     struct rdma_cm_id *id,
+					     const struct rdma_conn_param *param,
+					     struct rdsx_conn_priv *request,
+					     enum rdsx_reject_reason *reason)
+{
+	struct rdsx_tuple tuple = { .scope = scope };
+	struct rdsx_join join;
+	int err = rdsx_join_parse(&join, param->private_data, param->private_data_len);
+
+	if (!rdsx_verbs_id_tuple(id, &tuple)) {
+		*reason = RDSX_REJECT_ADDRESS;
+	} else if (!err && READ_ONCE(vt->settings.negotiate)) {
+		rdsx_verbs_request_of_join(request, &tuple.faddr, &tuple.laddr, join.tos);
+		return rdsx_link_incoming_join(&vt->trans, &init_net, &tuple, &join);
+	} else if (err == -EPROTO) {
+		rdsx_join_refuse(&init_net, &tuple, "it is malformed");
+		return ERR_PTR(-EACCES);
+	} else {
+		*reason = rdsx_verbs_request_check(vt, param, request, &tuple);
+	}
+	if (!*reason)
+		return rdsx_link_incoming(&vt->trans, &init_net, &tuple);
+	pr_info_ratelimited("refused %pISc: %s\n", &id->route.addr.dst_addr,
+			    *reason == RDSX_REJECT_ADDRESS ? "it claims another address" :
+							     "no common protocol version");
+	return ERR_PTR(-ECONNREFUSED);
 }
 
 /* The listener's CM handler calls this. Return: 0 if we keep @id; else rdma_cm destroys it. */
 int rdsx_verbs_handle_req(struct rdsx_verbs_transport *vt, u32 scope, struct rdma_cm_id *id,
 			  const struct rdma_cm_event *event)
 {
-	struct rdsx_link *link = ERR_PTR(-ECONNREFUSED);
-	struct rdsx_tuple tuple = { .scope = scope };
+	enum rdsx_reject_reason reason = 0;
 	struct rdsx_conn_priv request;
-	enum rdsx_reject_reason reason;
 	struct rdsx_verbs_link *vl;
+	struct rdsx_link *link;
 
-	reason = rdsx_verbs_request_check(vt, id, &event->param.conn, &request, &tuple);
-	if (reason)
-		pr_info_ratelimited("refused %pISc: %s\n", &id->route.addr.dst_addr,
-				    reason == RDSX_REJECT_ADDRESS ? "it claims another address" :
-								    "no common protocol version");
-	else
-		link = rdsx_link_incoming(&vt->trans, &init_net, &tuple);
+	link = rdsx_verbs_incoming(vt, scope, id, &event->param.conn, &request, &reason);
+	if (link == ERR_PTR(-EACCES))
+		reason = RDSX_REJECT_CLAIM;
 	if (IS_ERR(link)) {
 		rdsx_verbs_transport_count(vt, CONNECT_REFUSED, 1);
 		rdsx_verbs_reject(id, reason ?: RDSX_REJECT_RESOURCES);
@@ -193,7 +219,7 @@ static int rdsx_verbs_connect_prepare(struct rdsx_verbs_link *vl)
 				      attrs->max_qp_init_rd_atom);
 	if (!fabric->tune)
 		return 0;
-	err = fabric->tune(vl->id, param, vl->link.tuple.tos, vl->link.passive, vl->link.rdsx_peer);
+	err = fabric->tune(vl->id, param, vl->link.addrs.tos, vl->link.passive, vl->link.rdsx_peer);
 	return rdsx_verbs_connect_check(vl, "tuning the CM ID", err, RDSX_REASON_IO_ERROR);
 }
 
@@ -237,7 +263,7 @@ void rdsx_verbs_connect_start(struct rdsx_verbs_link *vl)
 static void rdsx_verbs_resolve_address(struct rdsx_verbs_link *vl)
 {
 	const struct rdsx_fabric *fabric = vl->vt->fabric;
-	const struct rdsx_tuple *tuple = &vl->link.tuple;
+	const struct rdsx_tuple *tuple = &vl->link.addrs;
 	struct sockaddr_storage peer = {};
 	struct rdma_cm_id *id;
 	int err;
@@ -268,8 +294,8 @@ static void rdsx_verbs_resolve_route(struct rdsx_verbs_link *vl)
 	int err = fabric->prepare ? fabric->prepare(vl->id) : 0;
 
 	vl->phase = RDSX_PHASE_ROUTE;
-	if (vl->link.tuple.tos)
-		rdma_set_service_type(vl->id, vl->link.tuple.tos);
+	if (vl->link.addrs.tos)
+		rdma_set_service_type(vl->id, vl->link.addrs.tos);
 	err = err ?: rdma_resolve_route(vl->id, RDSX_ROUTE_MS);
 	rdsx_verbs_connect_check(vl, "rdma_resolve_route", err, RDSX_REASON_NO_ROUTE);
 }
@@ -330,14 +356,19 @@ static void rdsx_verbs_send_req(struct rdsx_verbs_link *vl)
 		return;
 
 	vl->priv = (struct rdsx_conn_priv) {
-		.from = vl->link.tuple.laddr,
-		.to = vl->link.tuple.faddr,
-		.tos = vl->link.tuple.tos,
+		.from = vl->link.addrs.laddr,
+		.to = vl->link.addrs.faddr,
+		.tos = vl->link.addrs.tos,
 		.revision = vl->settings.negotiate ? RDSX_REVISION_HIGHEST : 0,
 	};
 	vl->param.private_data = vl->request;
-	vl->param.private_data_len =
-		rdsx_verbs_request_build(vl->request, &vl->priv, rdsx_verbs_is_ipv6(vl));
+	if (vl->link.joined) {
+		rdsx_link_build_join(&vl->link, vl->request);
+		vl->param.private_data_len = RDSX_JOIN_BYTES;
+	} else {
+		vl->param.private_data_len =
+			rdsx_verbs_request_build(vl->request, &vl->priv, rdsx_verbs_is_ipv6(vl));
+	}
 	init_completion(&vl->connect_done);
 	vl->phase = RDSX_PHASE_REQUESTED;
 	vl->deadline = jiffies + RDSX_HANDSHAKE_TIMEOUT;
@@ -362,11 +393,14 @@ static void rdsx_verbs_connect_finish(struct rdsx_verbs_link *vl, const struct r
 	vl->link.peer_paused = vl->peer.paused;
 	vl->link.rdsx_peer = caps;
 	vl->link.features = vl->peer.features;
+	vl->link.generation = vl->peer.generation;
 	rdsx_credit_init(&vl->credit, vl->peer.credits);
 
 	rdma_read_gids(vl->id, &vl->gids[0], &vl->gids[1]);
 	vl->sl = vl->id->route.path_rec ? vl->id->route.path_rec->sl : 0;
 	rdsx_verbs_device_link_up(vl);
+	/* The peer may use any cookie as soon as it has our first frame. */
+	vl->tx.sq_stopped = rdsx_verbs_mrs_waiting(vl->dev);
 	vl->phase = RDSX_PHASE_RUNNING;
 	rdsx_link_up(&vl->link, vl->peer.incarnation);
 

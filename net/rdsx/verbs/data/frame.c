@@ -3,8 +3,8 @@
  * Choosing and building the next frame. Only the transmit context builds frames.
  *
  * Most control frames go first, even between fragments. Then come the rest of a datagram, the
- * congestion map, RNR and RETRY, new datagrams, and lastly a bare ACK. send.c adds the ACK's
- * sequence number and the grant when it posts the batch.
+ * congestion map, the core's other frames and transfers, new datagrams, and lastly a bare ACK.
+ * send.c adds the ACK's sequence number and the grant when it posts the batch.
  */
 #include "data.h"
 
@@ -17,6 +17,7 @@ void rdsx_verbs_local_caps(struct rdsx_verbs_link *vl, struct rdsx_caps *caps)
 		.credits = vl->rx.min_window,
 		.max_window = vl->rx.max_window,
 		.incarnation = rdsx_link_incarnation(&vl->link),
+		.generation = vl->dev->generation,
 	};
 }
 
@@ -139,6 +140,16 @@ static bool rdsx_verbs_frame_cong_map(struct rdsx_verbs_link *vl, struct rdsx_sl
 	return rdsx_verbs_frame_fragment(vl, slot);
 }
 
+static bool rdsx_verbs_frame_transfer(struct rdsx_verbs_link *vl, struct rdsx_slot *slot)
+{
+	struct rdsx_dgram *message = rdsx_tx_next_transfer(&vl->link);
+
+	if (!message)
+		return false;
+	rdsx_verbs_fragments_begin(&vl->tx, message, message->hdr.flags);
+	return rdsx_verbs_frame_fragment(vl, slot);
+}
+
 /*
  * Sends @dgram, which has been taken, outside a bundle. A datagram that first needs MRs
  * registered or RDMA operations done is left to the work item: see rdma/service.c. A tiny
@@ -218,8 +229,12 @@ static bool rdsx_verbs_frame_with_content(struct rdsx_verbs_link *vl, struct rds
 		return true;
 	if (rdsx_link_failed(&vl->link))
 		return false;
-	if (rdsx_tx_control_due(&vl->link) && rdsx_verbs_frame_core_control(vl, slot))
-		return true;
+	if (rdsx_tx_control_due(&vl->link)) {
+		if (rdsx_verbs_frame_core_control(vl, slot) || rdsx_verbs_frame_transfer(vl, slot))
+			return true;
+		if (rdsx_link_failed(&vl->link))
+			return false;
+	}
 
 	rdsx_tx_lock(&vl->link);
 	built = rdsx_verbs_frame_data(vl, slot, batch);

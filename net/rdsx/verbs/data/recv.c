@@ -178,6 +178,8 @@ static int rdsx_verbs_recv_last_fragment(struct rdsx_verbs_link *vl)
 		if (rdsx_rx_cong_map(&vl->link, dgram))
 			return RDSX_WAIT_MEMORY;
 		rdsx_dgram_put(dgram);
+	} else if (rdsx_rx_is_transfer(&vl->link, dgram)) {
+		rdsx_rx_transfer(&vl->link, dgram);
 	} else {
 		list_add(&dgram->node, &dgrams);
 		rdsx_verbs_recv_deliver(vl, &dgrams, dgram->hdr.flags & RDSX_FLAG_ACK_REQUIRED);

@@ -202,7 +202,7 @@ void rdsx_verbs_send_kick(struct rdsx_verbs_link *vl)
 		do {
 			more = !rdsx_link_failed(&vl->link) && rdsx_verbs_send_next_batch(vl);
 		} while (--budget > 0 && more);
-		/* rdsx_verbs_close() waits for tx.lock, so an unfailed link has its connection. */
+		/* rdsx_verbs_stop() waits for tx.lock, so an unfailed link has its connection. */
 		if (budget <= 0 && !rdsx_link_failed(&vl->link))
 			rdsx_link_wake(&vl->link);
 		spin_unlock_bh(&tx->lock);

@@ -55,6 +55,7 @@ static int rdsx_verbs_mr_init(struct rdsx_verbs_mr *vmr, struct rdsx_device *dev
 		err = PTR_ERR(vmr->ib_mr);
 		goto unmap;
 	}
+	vmr->mr.generation = vmr->mr.listed ? dev->generation : 0;
 	if (!rdsx_verbs_mr_set_pages(vmr, page_size)) {
 		err = -EIO;
 		goto deregister;
@@ -83,6 +84,7 @@ int rdsx_verbs_mr_open(struct rdsx_mr *mr, const struct ib_device *ib_dev)
 	int err;
 
 	mutex_init(&rdsx_verbs_mr(mr)->lock);
+	INIT_LIST_HEAD(&rdsx_verbs_mr(mr)->waiting_node);
 	down_read(&rdsx_mrs_lock);
 	dev = rdsx_verbs_device_usable(ib_dev);
 	err = dev ? rdsx_verbs_mr_init(rdsx_verbs_mr(mr), dev) : -ENODEV;
@@ -127,6 +129,7 @@ static void rdsx_verbs_mr_destroy(struct rdsx_verbs_mr *vmr)
 		kfree(vmr->siw_pages);
 	spin_lock(&dev->mrs_lock);
 	list_del(&vmr->dev_node);
+	list_del_init(&vmr->waiting_node);
 	spin_unlock(&dev->mrs_lock);
 	vmr->dev = NULL;
 }
@@ -158,7 +161,12 @@ void rdsx_verbs_mrs_add_device(struct rdsx_device *dev)
 {
 	const struct ib_device_attr *attrs = &dev->ib_dev->attrs;
 	unsigned long page_sizes = attrs->page_size_cap & GENMASK(PAGE_SHIFT, 0);
+	static atomic_t generations;
 
+	/* An MR pins this module, so no live cookie is older than the count. */
+	dev->generation = 1 + (unsigned int)atomic_inc_return(&generations) %
+			      (RDSX_GENERATION_NONE - 1);
+	INIT_LIST_HEAD(&dev->reg_waiting);
 	spin_lock_init(&dev->mrs_lock);
 	INIT_LIST_HEAD(&dev->mrs);
 	/* A cookie from before the module was loaded is then unlikely to fit. */

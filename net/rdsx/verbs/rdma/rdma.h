@@ -41,6 +41,7 @@ struct rdsx_verbs_mr {
 	struct rdsx_device	*dev;		/* NULL once @ib_mr is destroyed */
 	struct ib_mr		*ib_mr;
 	struct list_head	dev_node;	/* also under the device's mrs_lock */
+	struct list_head	waiting_node;	/* on dev->reg_waiting, under that lock alone */
 	struct rdsx_siw_pages	*siw_pages;
 	/* The link with a REG_MR posted. It writes these three without @lock when the WR ends. */
 	struct rdsx_verbs_link	*reg_link;
@@ -83,6 +84,9 @@ void rdsx_verbs_dma_unmap(struct ib_device *ib_dev, const struct rdsx_pinned *me
 /* reg.c */
 bool rdsx_verbs_mr_set_pages(struct rdsx_verbs_mr *vmr, u32 page_size);
 bool rdsx_verbs_mrs_register(struct rdsx_verbs_link *vl, const struct rdsx_tx_ctx *ctx);
+bool rdsx_verbs_mr_hand_over(struct rdsx_mr *mr);
+bool rdsx_verbs_mrs_waiting(struct rdsx_device *dev);
+bool rdsx_verbs_mrs_register_waiting(struct rdsx_verbs_link *vl);
 void rdsx_verbs_mr_reg_cancel(struct rdsx_verbs_mr *vmr);
 
 /* mr.c */

@@ -6,6 +6,9 @@
  * again. No LOCAL_INV precedes it: hns has none, and an MR that was never valid does not have
  * our rkey yet. If the first did take effect, the device may refuse the second. rxe reports that as
  * a flush too, so only their number ends the attempts.
+ *
+ * A cookie may also leave on a link of another device. Its MR then waits on its own device for
+ * any link that is up. If there is none, the next registers it before its first frame.
  */
 #include <linux/wait_bit.h>
 
@@ -80,11 +83,14 @@ static const struct rdsx_wr_chain_ops rdsx_reg_ops = {
 
 static int rdsx_verbs_mr_access(const struct rdsx_verbs_mr *vmr)
 {
+	/* The CPU does the atomics on a listed MR, and the device's would not exclude those. */
+	bool atomics = !vmr->mr.listed &&
+		       rdsx_verbs_driver_has_atomic(vmr->dev->ib_dev, RDSX_ATOMIC_FADD);
+
 	if (!vmr->mr.memory.writable)
 		return IB_ACCESS_REMOTE_READ;
 	return IB_ACCESS_REMOTE_READ | IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE |
-	       (rdsx_verbs_driver_has_atomic(vmr->dev->ib_dev, RDSX_ATOMIC_FADD) ?
-		IB_ACCESS_REMOTE_ATOMIC : 0);
+	       (atomics ? IB_ACCESS_REMOTE_ATOMIC : 0);
 }
 
 /* Gives the ib_mr the page list for its next REG_MR. */
@@ -98,7 +104,7 @@ bool rdsx_verbs_mr_set_pages(struct rdsx_verbs_mr *vmr, u32 page_size)
 	 * Remote addresses count from the first page's start, but the MR excludes the bytes
 	 * before the user's memory.
 	 */
-	vmr->ib_mr->iova = memory->sg->offset;
+	vmr->ib_mr->iova = rdsx_mr_iova(&vmr->mr);
 	return true;
 }
 
@@ -138,6 +144,15 @@ static bool rdsx_verbs_mr_give_up(const struct rdsx_verbs_mr *vmr)
 	return true;
 }
 
+/* Return: whether the rkey is valid, or never will be. */
+static bool rdsx_verbs_mr_settled(const struct rdsx_verbs_mr *vmr,
+				  const struct rdsx_verbs_link *reg_link)
+{
+	lockdep_assert_held(&vmr->lock);
+	return !vmr->dev || vmr->revoked || READ_ONCE(vmr->valid) ||
+	       (!reg_link && rdsx_verbs_mr_give_up(vmr));
+}
+
 /*
  * Return: true if this link need not wait for the MR: the rkey is valid, or its REG_MR is on
  * this SQ ahead of any later frame, or this link can never make it valid.
@@ -146,9 +161,7 @@ static bool rdsx_verbs_mr_register(struct rdsx_verbs_link *vl, struct rdsx_verbs
 {
 	struct rdsx_verbs_link *reg_link = rdsx_verbs_mr_reg_link(vmr);
 
-	lockdep_assert_held(&vmr->lock);
-	if (!vmr->dev || vmr->revoked || READ_ONCE(vmr->valid) ||
-	    (!reg_link && rdsx_verbs_mr_give_up(vmr))) {
+	if (rdsx_verbs_mr_settled(vmr, reg_link)) {
 		rdsx_mr_reg_done(&vmr->mr);
 		return true;
 	}
@@ -183,6 +196,77 @@ bool rdsx_verbs_mrs_register(struct rdsx_verbs_link *vl, const struct rdsx_tx_ct
 		rdsx_mr_put(mr);
 	}
 	return done;
+}
+
+/* This implements ->mr_register(). While the MR has its device, the device stays. */
+bool rdsx_verbs_mr_hand_over(struct rdsx_mr *mr)
+{
+	struct rdsx_verbs_mr *vmr = rdsx_verbs_mr(mr);
+	bool done;
+
+	mutex_lock(&vmr->lock);
+	done = rdsx_verbs_mr_settled(vmr, rdsx_verbs_mr_reg_link(vmr));
+	if (!done) {
+		spin_lock(&vmr->dev->mrs_lock);
+		if (list_empty(&vmr->waiting_node))
+			list_add_tail(&vmr->waiting_node, &vmr->dev->reg_waiting);
+		spin_unlock(&vmr->dev->mrs_lock);
+		/* A link that is not found here has yet to call rdsx_verbs_mrs_waiting(). */
+		done = !rdsx_verbs_device_wake_link(vmr->dev);
+	}
+	mutex_unlock(&vmr->lock);
+	return done;
+}
+
+bool rdsx_verbs_mrs_waiting(struct rdsx_device *dev)
+{
+	return !list_empty(&dev->reg_waiting);
+}
+
+/* Return: a reference to the first waiting MR that has no REG_MR posted, or NULL. */
+static struct rdsx_verbs_mr *rdsx_verbs_mr_next_waiting(struct rdsx_device *dev)
+{
+	struct rdsx_verbs_mr *vmr, *found = NULL;
+
+	spin_lock(&dev->mrs_lock);
+	list_for_each_entry(vmr, &dev->reg_waiting, waiting_node) {
+		if (!rdsx_verbs_mr_reg_link(vmr)) {
+			refcount_inc(&vmr->mr.ref);
+			found = vmr;
+			break;
+		}
+	}
+	spin_unlock(&dev->mrs_lock);
+	return found;
+}
+
+/* An MR leaves the list only once it is valid. Return: whether the list is empty. */
+bool rdsx_verbs_mrs_register_waiting(struct rdsx_verbs_link *vl)
+{
+	struct rdsx_device *dev = vl->dev;
+	struct rdsx_verbs_mr *vmr;
+	bool more = true;
+
+	if (likely(!rdsx_verbs_mrs_waiting(dev)))
+		return true;
+	while (more && (vmr = rdsx_verbs_mr_next_waiting(dev))) {
+		mutex_lock(&vmr->lock);
+		if (rdsx_verbs_mr_settled(vmr, rdsx_verbs_mr_reg_link(vmr))) {
+			spin_lock(&dev->mrs_lock);
+			list_del_init(&vmr->waiting_node);
+			spin_unlock(&dev->mrs_lock);
+		} else {
+			more = !rdsx_link_failed(&vl->link) && rdsx_verbs_mr_register(vl, vmr);
+		}
+		mutex_unlock(&vmr->lock);
+		rdsx_mr_put(&vmr->mr);
+	}
+	if (!rdsx_verbs_mrs_waiting(dev))
+		return true;
+	/* The REG_MRs that are left may be on other links. */
+	if (more)
+		rdsx_link_wake_at(&vl->link, jiffies + 1);
+	return false;
 }
 
 /* On return no REG_MR WR points to the ib_mr, and no link will post another. */

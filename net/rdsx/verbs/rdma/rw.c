@@ -91,6 +91,7 @@ static void rdsx_verbs_rw_post(struct rdsx_verbs_link *vl, struct rdsx_rw_chain 
 	if (rw->op->opcode != RDSX_RDMA_WRITE)
 		cursor->pending_reads++;
 	rw->dgram->tx.ctx->started = true;
+	vl->link.rdma_seq = rw->dgram->hdr.seq;
 	rdsx_dgram_get(rw->dgram);
 	rdsx_verbs_wr_chain_post(vl, &rw->chain, &rdsx_rw_ops, first);
 }

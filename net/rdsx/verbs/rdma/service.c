@@ -6,6 +6,17 @@
  */
 #include "rdma.h"
 
+/* The link has no datagram that waits, and helps with the MRs that wait for any link. */
+static void rdsx_verbs_rdma_idle(struct rdsx_verbs_link *vl)
+{
+	if (!rdsx_verbs_mrs_register_waiting(vl) || likely(!vl->tx.sq_stopped))
+		return;
+	vl->chains.cursor.drained = false;
+	spin_lock_bh(&vl->tx.lock);
+	vl->tx.sq_stopped = false;
+	spin_unlock_bh(&vl->tx.lock);
+}
+
 /* The work item calls this for a running link, and kicks the link afterwards. */
 void rdsx_verbs_rdma_service(struct rdsx_verbs_link *vl)
 {
@@ -26,7 +37,11 @@ void rdsx_verbs_rdma_service(struct rdsx_verbs_link *vl)
 	spin_lock_bh(&vl->tx.lock);
 	dgram = vl->tx.rdma_pending ? vl->tx.dgram : NULL;
 	spin_unlock_bh(&vl->tx.lock);
-	if (!dgram || !rdsx_verbs_mrs_register(vl, dgram->tx.ctx))
+	if (!dgram) {
+		rdsx_verbs_rdma_idle(vl);
+		return;
+	}
+	if (!rdsx_verbs_mrs_register(vl, dgram->tx.ctx))
 		return;
 	if (vl->tx.sq_stopped)
 		rdsx_verbs_siw_service(vl);

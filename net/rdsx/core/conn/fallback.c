@@ -1,0 +1,450 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Moving sockets from a connection that the peer cannot have to one that it can: from RDMA to
+ * TCP, or from a lane or TOS that needs a JOIN to the connection that needs none.
+ *
+ * The two connections have their own sequence numbers. So a socket moves with all its queue, and
+ * only if the peer can have none of it. It returns when it has nothing queued. Either step holds
+ * both locks, that of the connection that falls back first.
+ */
+#include "conn.h"
+
+/* How long an attempt may take before the other connection is tried too. */
+#define RDSX_FALLBACK_DELAY	(HZ / 2)
+/* How long the other must be up before we conclude from that alone what the peer lacks. */
+#define RDSX_FALLBACK_GRACE	HZ
+#define RDSX_RETURN_POLL	(HZ / 10)
+
+/* What a connection knows of its peer. The low byte is the transport of the peer's address. */
+#define RDSX_PEER_UP		BIT(8)
+#define RDSX_PEER_JOINS		BIT(9)
+#define RDSX_PEER_TOLD		BIT(10)	/* the low byte is valid */
+#define RDSX_PEER_OFF_TCP	BIT(11)
+
+/* Turns @key into that of the connection that it falls back to. Return: whether there is one. */
+bool rdsx_fallback_key(struct rdsx_conn_key *key)
+{
+	if (rdsx_key_needs_join(key))
+		key->lane = 0;
+	else if (key->type != RDS_TRANS_TCP)
+		key->type = RDS_TRANS_TCP;
+	else
+		return false;
+	if (key->type == RDS_TRANS_TCP)
+		key->tos = 0;
+	return true;
+}
+
+/*
+ * Finds the connection that has the socket's datagrams for @key, starting from @sp. This
+ * consumes the caller's reference to the connection of @sp.
+ *
+ * Return: as rdsx_sock_peer_find().
+ */
+struct rdsx_sock_peer *rdsx_fallback_follow(struct rdsx_sock_peer *sp,
+					    const struct rdsx_conn_key *key)
+{
+	while (sp) {
+		struct rdsx_conn_key next = sp->key.conn;
+		struct rdsx_conn *conn = sp->conn;
+		u8 where;
+
+		/* The lock waits for a move that is half done. */
+		spin_lock_bh(&conn->lock);
+		where = sp->where;
+		spin_unlock_bh(&conn->lock);
+		if (where == RDSX_SOCK_HERE)
+			break;
+		if (where == RDSX_SOCK_FALLEN_BACK)
+			rdsx_fallback_key(&next);
+		else
+			next = *key;
+		sp = rdsx_sock_peer_find(sp->key.rs, &next);
+		rdsx_conn_put(conn);
+	}
+	return sp;
+}
+
+static u32 rdsx_conn_peer(struct rdsx_conn *conn)
+{
+	struct rdsx_link_status status = {};
+
+	lockdep_assert_held(&conn->lock);
+	if (conn->state != RDSX_CONN_UP)
+		return 0;
+	rdsx_link_get_status(conn->link, &status);
+	return RDSX_PEER_UP | (status.features & RDSX_FEATURE_JOIN ? RDSX_PEER_JOINS : 0) |
+	       (status.has_peer_transport ? RDSX_PEER_TOLD | status.peer_transport : 0) |
+	       (conn->link->trans->mr_ops ? RDSX_PEER_OFF_TCP : 0);
+}
+
+/* Wakes the connections that fall back to @conn, if it has learnt something of the peer. */
+void rdsx_fallback_announce(struct rdsx_conn *conn)
+{
+	struct rdsx_fallback *fallback;
+
+	if (likely(hlist_empty(&conn->fallbacks)))
+		return;
+	spin_lock_bh(&conn->lock);
+	hlist_for_each_entry(fallback, &conn->fallbacks, node)
+		if (fallback->peer != rdsx_conn_peer(conn))
+			rdsx_conn_wake(fallback->from);
+	spin_unlock_bh(&conn->lock);
+}
+
+static bool rdsx_fallback_awaited(struct rdsx_conn *conn)
+{
+	struct rdsx_fallback *fallback;
+	bool awaited = false;
+
+	if (likely(hlist_empty(&conn->fallbacks)))
+		return false;
+	spin_lock_bh(&conn->lock);
+	hlist_for_each_entry(fallback, &conn->fallbacks, node)
+		awaited |= READ_ONCE(fallback->waiting);
+	spin_unlock_bh(&conn->lock);
+	return awaited;
+}
+
+static bool rdsx_sock_peer_may_move(const struct rdsx_sock_peer *sp)
+{
+	return sp->where == RDSX_SOCK_HERE &&
+	       (!sp->chose_transport || rdsx_key_needs_join(&sp->conn->key));
+}
+
+/* Return: whether a socket that may fall back is waiting for @conn. */
+static bool rdsx_fallback_needed(struct rdsx_conn *conn)
+{
+	struct rdsx_sock_peer *sp;
+	bool needed = false;
+
+	if (!rdsx_key_needs_join(&conn->key) &&
+	    (conn->key.type == RDS_TRANS_TCP || !READ_ONCE(conn->rn->settings.tcp_fallback)))
+		return false;
+	spin_lock_bh(&conn->lock);
+	list_for_each_entry(sp, &conn->sock_peers, conn_node)
+		needed |= rdsx_sock_peer_may_move(sp) &&
+			  !(list_empty(&sp->dgrams) && list_empty(&sp->monitor_node));
+	list_for_each_entry(sp, &conn->tx.orphans, conn_node)
+		needed |= rdsx_sock_peer_may_move(sp);
+	spin_unlock_bh(&conn->lock);
+	return needed;
+}
+
+/* Return: whether an attempt has failed, or has run for @delay. The work item is woken for that. */
+static bool rdsx_conn_has_tried(struct rdsx_conn *conn, unsigned long delay)
+{
+	const struct rdsx_link *link = conn->link;
+
+	if (conn->retries || (link && READ_ONCE(link->limit.connecting) &&
+			      time_after_eq(jiffies, link->since + delay)))
+		return true;
+	if (link && time_before(jiffies, link->since + delay))
+		rdsx_conn_wake_at(conn, link->since + delay);
+	return false;
+}
+
+/*
+ * A peer that has had RDMA is more likely down than changed, and a listed one has TCP among
+ * its paths. So those cost a second connection only after a while.
+ */
+static bool rdsx_fallback_due(struct rdsx_conn *conn)
+{
+	unsigned long when = conn->changed;
+
+	if (!rdsx_key_needs_join(&conn->key) && conn->was_up)
+		when += READ_ONCE(conn->rn->settings.idle_timeout);
+	else if (!rdsx_key_needs_join(&conn->key) && conn->paths && conn->paths->listed)
+		when += 2 * RDSX_FALLBACK_GRACE;
+	if (time_after_eq(jiffies, when))
+		return rdsx_conn_has_tried(conn, RDSX_FALLBACK_DELAY);
+	rdsx_conn_wake_at(conn, when);
+	return false;
+}
+
+/* Ties @conn to the connection that it falls back to, if that exists or is due. */
+static void rdsx_fallback_begin(struct rdsx_conn *conn)
+{
+	struct rdsx_conn_key key = conn->key;
+	struct rdsx_fallback *fallback;
+	struct rdsx_conn *to;
+
+	rdsx_fallback_key(&key);
+	to = rdsx_conn_find(conn->laddr, &key);
+	if (!to && rdsx_transport_loaded(key.type) && rdsx_fallback_due(conn))
+		to = rdsx_conn_get(conn->laddr, &key, conn->share);
+	if (!to)
+		return;
+	fallback = IS_ERR(to) ? NULL : kzalloc(sizeof(*fallback), GFP_KERNEL);
+	if (!fallback) {
+		if (!IS_ERR(to))
+			rdsx_conn_put(to);
+		rdsx_conn_wake_at(conn, jiffies + RDSX_FALLBACK_DELAY);
+		return;
+	}
+
+	fallback->from = conn;
+	fallback->to = to;
+	fallback->retry_at = jiffies;
+	spin_lock_bh(&conn->lock);
+	spin_lock_nested(&to->lock, SINGLE_DEPTH_NESTING);
+	conn->fallback = fallback;
+	hlist_add_head(&fallback->node, &to->fallbacks);
+	spin_unlock(&to->lock);
+	spin_unlock_bh(&conn->lock);
+}
+
+/* Cuts that tie, unless a socket has fallen back. */
+void rdsx_fallback_end(struct rdsx_conn *conn)
+{
+	struct rdsx_fallback *fallback = conn->fallback;
+	bool unused;
+
+	if (!fallback)
+		return;
+	spin_lock_bh(&conn->lock);
+	unused = !fallback->nr_socks;
+	if (unused)
+		conn->fallback = NULL;
+	spin_unlock_bh(&conn->lock);
+	if (!unused)
+		return;
+
+	spin_lock_bh(&fallback->to->lock);
+	hlist_del_init(&fallback->node);
+	spin_unlock_bh(&fallback->to->lock);
+	rdsx_conn_put(fallback->to);
+	kfree(fallback);
+}
+
+/* Return: whether the peer says that its address has the transport of @conn. */
+static bool rdsx_peer_has_transport(const struct rdsx_conn *conn, u32 peer)
+{
+	return !rdsx_key_needs_join(&conn->key) &&
+	       (peer & RDSX_PEER_OFF_TCP || (peer & RDSX_PEER_TOLD && (u8)peer == conn->key.type));
+}
+
+/* Return: whether the peer cannot have @conn, to judge by the connection that it falls back to. */
+static bool rdsx_peer_lacks(struct rdsx_conn *conn, u32 peer)
+{
+	unsigned long when = READ_ONCE(conn->fallback->to->changed) + RDSX_FALLBACK_GRACE;
+	bool joins = peer & RDSX_PEER_JOINS;
+
+	if (!(peer & RDSX_PEER_UP) || rdsx_peer_has_transport(conn, peer))
+		return false;
+	if (rdsx_key_needs_join(&conn->key) ? !joins :
+	    peer & RDSX_PEER_TOLD && !(joins && conn->paths && conn->paths->listed))
+		return true;
+	if (time_after_eq(jiffies, when))
+		return rdsx_conn_has_tried(conn, RDSX_FALLBACK_GRACE);
+	rdsx_conn_wake_at(conn, when);
+	return false;
+}
+
+/* A peer that has restarted has forgotten what it was sent. Both connections are locked. */
+static bool rdsx_fallback_peer_restarted(const struct rdsx_conn *from, const struct rdsx_conn *to)
+{
+	u64 old = from->peer_incarnation, now = to->link->peer_incarnation;
+
+	if (to->link->features & RDSX_FEATURE_GENERATION)
+		return upper_32_bits(old) != upper_32_bits(now);
+	return !old != !now;
+}
+
+static bool rdsx_sock_peer_has_sent(const struct rdsx_sock_peer *sp)
+{
+	const struct rdsx_dgram *dgram;
+
+	list_for_each_entry(dgram, &sp->dgrams, tx.sp_node)
+		if (dgram->hdr.seq)
+			return true;
+	return false;
+}
+
+/* Lets @to take the place of @from, whose state becomes @where. */
+static void rdsx_sock_peer_hand_over(struct rdsx_sock_peer *from, struct rdsx_sock_peer *to,
+				     enum rdsx_sock_where where)
+{
+	struct rdsx_sock *rs = from->rs;
+
+	WRITE_ONCE(from->where, where);
+	WRITE_ONCE(to->where, RDSX_SOCK_HERE);
+	WRITE_ONCE(to->has_options, from->has_options);
+	rdsx_monitor_update(from);
+
+	spin_lock(&rs->rx_lock);
+	if (!to->nr_events) {
+		to->unreachable = from->unreachable;
+		to->read_unreachable = from->unreachable;
+	}
+	WRITE_ONCE(rs->nr_moves, rs->nr_moves + 1);
+	spin_unlock(&rs->rx_lock);
+	rdsx_monitor_update(to);
+}
+
+/* Return: false if the socket must be tried again, as memory ran out or it is closing. */
+static bool rdsx_sock_peer_fall_back(struct rdsx_sock_peer *from, struct rdsx_conn *conn)
+{
+	struct rdsx_sock_peer *to;
+	struct rdsx_dgram *dgram;
+	bool closing;
+
+	/* close() works on these datagrams with the lock dropped, and then leaves orphans. */
+	spin_lock(&from->rs->rx_lock);
+	closing = list_empty(&from->sock_node);
+	spin_unlock(&from->rs->rx_lock);
+	to = closing ? NULL : rdsx_sock_peer_get(from->rs, conn);
+	if (!to)
+		return false;
+
+	rdsx_flow_stop(&from->conn->tx, &from->flow);
+	list_for_each_entry(dgram, &from->dgrams, tx.sp_node) {
+		if (dgram->tx.peer_charged)
+			rdsx_peer_sndbuf_move(from, to, dgram->hdr.len);
+		dgram->tx.sp = to;
+		rdsx_txq_move(from->conn, conn, dgram);
+	}
+	list_splice_tail_init(&from->dgrams, &to->dgrams);
+	rdsx_sock_peer_hand_over(from, to, RDSX_SOCK_FALLEN_BACK);
+	from->conn->fallback->nr_socks++;
+	return true;
+}
+
+/* Return: the number of sockets that have moved. Both connections are locked. */
+static unsigned int rdsx_fallback_move_socks(struct rdsx_conn *conn, struct rdsx_conn *to)
+{
+	bool restarted = rdsx_fallback_peer_restarted(conn, to);
+	struct rdsx_sock_peer *sp, *next;
+	unsigned int count = 0;
+
+	/* Orphans go first, since a new socket may have the port of a closed one. */
+	list_for_each_entry_safe(sp, next, &conn->tx.orphans, conn_node) {
+		if (!rdsx_sock_peer_may_move(sp) || (!restarted && rdsx_sock_peer_has_sent(sp)))
+			continue;
+		rdsx_orphans_move(sp, to);
+		count++;
+	}
+	list_for_each_entry(sp, &conn->sock_peers, conn_node) {
+		if (!rdsx_sock_peer_may_move(sp) || (!restarted && rdsx_sock_peer_has_sent(sp)))
+			continue;
+		if (rdsx_sock_peer_fall_back(sp, to))
+			count++;
+		else
+			rdsx_conn_wake_at(conn, jiffies + RDSX_MEMORY_RETRY);
+	}
+	return count;
+}
+
+static void rdsx_fallback_move(struct rdsx_conn *conn)
+{
+	struct rdsx_conn *to = conn->fallback->to;
+	unsigned int count = 0;
+
+	spin_lock_bh(&conn->lock);
+	spin_lock_nested(&to->lock, SINGLE_DEPTH_NESTING);
+	if (to->state == RDSX_CONN_UP)
+		count = rdsx_fallback_move_socks(conn, to);
+	spin_unlock(&to->lock);
+	spin_unlock_bh(&conn->lock);
+	if (!count)
+		return;
+
+	/* A sender may be waiting for a port in the map of a link that is long gone. */
+	rdsx_cong_map_forget(conn);
+	rdsx_conn_wake(to);
+	rdsx_count_add(conn->rn, CONN_FALLBACK, count);
+	if (conn->fallback->used)
+		return;
+	conn->fallback->used = true;
+	if (rdsx_key_needs_join(&conn->key))
+		pr_info_ratelimited("%pI6c takes no join from %pI6c: TOS %u, lane %u falls back to its first connection\n",
+				    &conn->tuple.faddr, &conn->tuple.laddr, conn->key.tos,
+				    conn->key.lane);
+	else
+		pr_warn_ratelimited("%pI6c has no %s for %pI6c: falling back to TCP; see net.rds.tcp_fallback\n",
+				    &conn->tuple.faddr, rdsx_transport_name(conn->key.type),
+				    &conn->tuple.laddr);
+}
+
+/* @conn is up, so the sockets that have nothing queued on the other connection return. */
+static void rdsx_fallback_return(struct rdsx_conn *conn)
+{
+	struct rdsx_fallback *fallback = conn->fallback;
+	struct rdsx_sock_peer *sp, *other;
+
+	spin_lock_bh(&conn->lock);
+	spin_lock_nested(&fallback->to->lock, SINGLE_DEPTH_NESTING);
+	list_for_each_entry(sp, &conn->sock_peers, conn_node) {
+		if (sp->where != RDSX_SOCK_FALLEN_BACK)
+			continue;
+		other = rdsx_sock_peer_lookup(sp->rs, &fallback->to->key);
+		if (!other || other->where != RDSX_SOCK_HERE || !list_empty(&other->dgrams))
+			continue;
+		rdsx_sock_peer_hand_over(other, sp, RDSX_SOCK_RETURNED);
+		fallback->nr_socks--;
+	}
+	spin_unlock(&fallback->to->lock);
+	spin_unlock_bh(&conn->lock);
+
+	rdsx_fallback_end(conn);
+	if (conn->fallback)
+		rdsx_conn_wake_at(conn, jiffies + RDSX_RETURN_POLL);
+}
+
+/* Return: whether to try @conn again, for the sake of the sockets that have fallen back. */
+static bool rdsx_fallback_retry_due(struct rdsx_conn *conn, u32 peer)
+{
+	struct rdsx_fallback *fallback = conn->fallback;
+
+	if (rdsx_peer_has_transport(conn, peer))
+		return true;
+	if (fallback->retries != conn->retries || !(peer & RDSX_PEER_UP)) {
+		fallback->retries = conn->retries;
+		fallback->retry_at = jiffies + READ_ONCE(conn->rn->settings.idle_timeout);
+	}
+	if (time_after_eq(jiffies, fallback->retry_at))
+		return true;
+	rdsx_conn_wake_at(conn, fallback->retry_at);
+	return false;
+}
+
+/* Return: as rdsx_fallback_service(), for a connection that is not up. */
+static bool rdsx_fallback_while_down(struct rdsx_conn *conn)
+{
+	bool needed = rdsx_fallback_needed(conn), waiting;
+	struct rdsx_fallback *fallback;
+	u32 peer;
+
+	if (needed && !conn->fallback)
+		rdsx_fallback_begin(conn);
+	fallback = conn->fallback;
+	if (!fallback)
+		return false;
+
+	spin_lock_bh(&fallback->to->lock);
+	peer = rdsx_conn_peer(fallback->to);
+	fallback->peer = peer;
+	spin_unlock_bh(&fallback->to->lock);
+	if (needed && rdsx_peer_lacks(conn, peer))
+		rdsx_fallback_move(conn);
+
+	waiting = needed && !peer && rdsx_fallback_due(conn);
+	if (waiting != fallback->waiting) {
+		WRITE_ONCE(fallback->waiting, waiting);
+		rdsx_conn_wake(fallback->to);
+	}
+	/* The tie lasts while the other connection is up, so that new sockets move at once. */
+	if (!needed && !(peer && fallback->used))
+		rdsx_fallback_end(conn);
+	return conn->fallback && fallback->used && rdsx_fallback_retry_due(conn, peer);
+}
+
+/* The work item calls this. Return: whether @conn should connect even with nothing to send. */
+bool rdsx_fallback_service(struct rdsx_conn *conn)
+{
+	if (conn->state != RDSX_CONN_UP)
+		return rdsx_fallback_while_down(conn) || rdsx_fallback_awaited(conn);
+	if (unlikely(conn->fallback))
+		rdsx_fallback_return(conn);
+	return false;
+}

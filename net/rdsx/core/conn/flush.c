@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Keeping a late WRITE from landing after newer data.
+ *
+ * A connection with several paths goes on before its old QP is gone, and the old path may yet
+ * deliver what it holds. So if a link ended inside an RDMA operation, the next sends FLUSH, and
+ * holds its datagrams until the peer answers that its own old QPs accept nothing.
+ */
+#include "conn.h"
+
+/* The peer's adapter may be dead. No packet stays in a network this long after our QP stopped. */
+#define RDSX_FLUSH_TIMEOUT	(2 * HZ)
+
+/* The transport reports that the QP of a closing link neither sends nor accepts anything. */
+void rdsx_link_flushed(struct rdsx_link *link)
+{
+	WRITE_ONCE(link->flushed, true);
+	rdsx_link_wake(link);
+}
+EXPORT_SYMBOL_GPL(rdsx_link_flushed);
+
+static bool rdsx_conn_flushed(const struct rdsx_conn *conn)
+{
+	const struct rdsx_link *link;
+
+	if (!conn->paths)
+		return true;
+	list_for_each_entry(link, &conn->paths->closing, req_node)
+		if (link->active && !READ_ONCE(link->flushed))
+			return false;
+	return true;
+}
+
+/* Lets @link send, as far as it may. A peer that knows no FLUSH has closed its old QP first. */
+void rdsx_flush_link_up(struct rdsx_link *link)
+{
+	struct rdsx_conn *conn = link->conn;
+
+	conn->must_flush &= !!(link->features & RDSX_FEATURE_JOIN);
+	WRITE_ONCE(link->stopped, conn->must_flush ? RDSX_STOP_DGRAMS : 0);
+	if (!conn->must_flush)
+		return;
+	conn->flush_until = jiffies + RDSX_FLUSH_TIMEOUT;
+	set_bit(RDSX_LINK_DUE_FLUSH, &link->due);
+	rdsx_conn_wake(conn);
+}
+
+/* The work item calls this for the active link, and then lets the transport send. */
+void rdsx_flush_service(struct rdsx_link *link)
+{
+	struct rdsx_conn *conn = link->conn;
+
+	if (unlikely(test_bit(RDSX_LINK_DUE_FLUSH, &link->received)) && rdsx_conn_flushed(conn)) {
+		clear_bit(RDSX_LINK_DUE_FLUSH, &link->received);
+		set_bit(RDSX_LINK_DUE_FLUSHED, &link->due);
+	}
+	if (likely(!conn->must_flush))
+		return;
+
+	if (!rdsx_conn_flushed(conn))
+		conn->flush_until = jiffies + RDSX_FLUSH_TIMEOUT;
+	if (rdsx_link_received(link, RDSX_LINK_DUE_FLUSHED) ||
+	    time_after_eq(jiffies, conn->flush_until)) {
+		conn->must_flush = false;
+		WRITE_ONCE(link->stopped, link->stopped & ~RDSX_STOP_DGRAMS);
+	} else {
+		rdsx_conn_wake_at(conn, jiffies + rdsx_failover_interval(conn));
+	}
+}
