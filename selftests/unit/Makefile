@@ -28,7 +28,7 @@ HOSTS := $(addprefix $(TOP)/tools/,path/parse.c path/parse.h lib/netlink/hosts.h
 
 UNITS := $(addprefix $(OUT)/,wire handshake stream credit escape hosts)
 SIMS := $(OUT)/credit-exhaustive $(OUT)/credit-random
-FUZZERS := $(addprefix $(OUT)/fuzz/,header extensions bundle fragments handshake stream hosts)
+FUZZERS := $(addprefix $(OUT)/fuzz/,header extensions bundle fragments handshake stream join hosts)
 
 all: $(UNITS) $(SIMS) $(FUZZERS)
 
@@ -67,7 +67,7 @@ $(SIMS): $(OUT)/credit-%: sim/%.c $(addprefix sim/,check.c poster.c receiver.c r
 	$(CC) $(KSELFTEST_CFLAGS) $(CFLAGS) $(SIM_FLAGS) -include sim/sim.h -o $@ $(filter %.c,$^)
 
 $(filter-out %/handshake %/hosts,$(FUZZERS)): $(WIRE)
-$(OUT)/fuzz/handshake: $(HANDSHAKE)
+$(OUT)/fuzz/handshake $(OUT)/fuzz/join: $(HANDSHAKE)
 $(OUT)/fuzz/stream: $(STREAM)
 $(FUZZERS): $(OUT)/fuzz/%: fuzz/%.c fuzz/fuzz.h $(HEADERS)
 	@mkdir -p $(@D)

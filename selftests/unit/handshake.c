@@ -20,11 +20,11 @@ enum { FEATURES = 4, FRAME_SIZE = 8, CREDITS = 12, INCARNATION = 16, RESERVED = 
 #define GREETING	"04 01 0003 07 00 0000 0000000000000000 00000000"
 #define TAGGED		GREETING "a73c 01 01"
 #define UNTAGGED	GREETING "00000000"
-#define TERMS		"72647378 0000007f 00008000 0008 0180 0102030405060708 0000000000000000"
+#define TERMS		"72647378 000001ff 00008000 0008 0180 0102030405060708 002a000000000000"
 
 static const struct rdsx_caps our_terms = {
 	.features = RDSX_FEATURES, .frame_size = 32768, .credits = 8, .max_window = 384,
-	.incarnation = 0x0102030405060708,
+	.incarnation = 0x0102030405060708, .generation = 42,
 };
 
 static struct rdsx_conn_priv greeting;
@@ -132,6 +132,16 @@ TEST(building_replies)
 			     B4 A4 "03 01 0003 00 000000 0000000000000000 00000000 00000000"));
 }
 
+TEST(the_reply_to_a_join)
+{
+	struct bytes from = hex(MAPPED A4), to = hex(MAPPED B4);
+	size_t len;
+
+	rdsx_verbs_request_of_join(&greeting, (void *)from.at, (void *)to.at, 7);
+	len = rdsx_verbs_reply_build(built, &greeting, &our_terms, false);
+	EXPECT_TRUE(hex_equal(built, len, B4 A4 TAGGED TERMS));
+}
+
 static int parse_reply(const struct bytes *bytes, bool ipv6)
 {
 	memset(&greeting, 0xee, sizeof(greeting));
@@ -154,8 +164,9 @@ TEST(parsing_replies)
 	struct bytes bytes = hex(B6 A6 TAGGED TERMS);
 
 	EXPECT_TRUE(!parse_reply(&bytes, true) && greeting.revision == 1);
-	EXPECT_TRUE(caps.features == 0x7f && caps.frame_size == 32768 && caps.credits == 8);
+	EXPECT_TRUE(caps.features == 0x1ff && caps.frame_size == 32768 && caps.credits == 8);
 	EXPECT_TRUE(caps.max_window == 384 && caps.incarnation == 0x0102030405060708);
+	EXPECT_TRUE(caps.generation == 42 && !caps.paused);
 	while (bytes.len--)
 		EXPECT_TRUE(bytes.len < 52 ? parse_reply(&bytes, true) == -EPROTO :
 					     !parse_reply(&bytes, true) && !greeting.revision);
@@ -210,6 +221,10 @@ TEST(feature_bits)
 	EXPECT_EQ(RDSX_FEATURE_SEGMENTS, caps.features & RDSX_CORE_FEATURES);
 	EXPECT_TRUE(reply_with(BLOCK + FEATURES, "00000041") == 1);
 	EXPECT_EQ(RDSX_FEATURE_GENERATION, caps.features & RDSX_CORE_FEATURES);
+	EXPECT_TRUE(reply_with(BLOCK + FEATURES, "00000081") == 1);
+	EXPECT_EQ(RDSX_FEATURE_JOIN, caps.features & RDSX_CORE_FEATURES);
+	EXPECT_TRUE(reply_with(BLOCK + FEATURES, "00000101") == 1);
+	EXPECT_EQ(RDSX_FEATURE_TRANSFER, caps.features & RDSX_CORE_FEATURES);
 }
 
 TEST(rejects)

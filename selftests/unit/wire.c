@@ -328,4 +328,87 @@ TEST(end_of_extensions)
 	EXPECT_TRUE(!extensions("01 ffffffff 05 ffff 03 00000002 000000").has_cookie);
 }
 
+#define JOIN_FROM	"00000000 00000000 0000ffff c0000201"
+#define JOIN_TO		"20010db8 00000000 00000000 00000002"
+#define JOIN		"a73c 01 01 28 02 07 00" "ff 00000000000000" JOIN_FROM \
+			"ff 00000000000000" JOIN_TO
+
+enum { JOIN_REVISION = 2, JOIN_FLAGS = 3, JOIN_LANE = 6, JOIN_VERSION = 8, JOIN_VERSION6 = 32 };
+
+static struct rdsx_join join;
+
+static int parse_join(const struct bytes *bytes)
+{
+	memset(&join, 0, sizeof(join));
+	return rdsx_join_parse(&join, exactly(bytes), bytes->len);
+}
+
+static int join_with(size_t offset, const char *text)
+{
+	struct bytes bytes = hex(JOIN);
+
+	hex_put(&bytes, offset, text);
+	return parse_join(&bytes);
+}
+
+TEST(join_fields)
+{
+	u8 built[RDSX_JOIN_BYTES];
+
+	ASSERT_EQ(0, join_with(0, ""));
+	EXPECT_TRUE(join.urgent && join.tos == 0x28 && join.type == 2 && join.lane == 7);
+	EXPECT_TRUE(hex_equal(&join.from, 16, JOIN_FROM) && hex_equal(&join.to, 16, JOIN_TO));
+
+	memset(built, 0xee, sizeof(built));
+	rdsx_join_build(built, &join);
+	EXPECT_TRUE(hex_equal(built, sizeof(built), JOIN));
+	join.urgent = false;
+	rdsx_join_build(built, &join);
+	EXPECT_EQ(0, built[JOIN_FLAGS]);
+}
+
+/* A fabric may pad private data. */
+TEST(join_lengths)
+{
+	struct bytes bytes = hex(JOIN "00000000");
+
+	do {
+		EXPECT_TRUE(parse_join(&bytes) == (bytes.len < 56 ? -ENOMSG : 0));
+	} while (bytes.len--);
+}
+
+/* An ordinary request may begin with the tag, since it begins with an address. */
+TEST(what_is_no_join)
+{
+	EXPECT_EQ(-ENOMSG, join_with(0, "3ca7"));
+	EXPECT_EQ(-ENOMSG, join_with(JOIN_VERSION, "04"));
+	EXPECT_EQ(-ENOMSG, join_with(JOIN_VERSION6, "04"));
+}
+
+TEST(unusable_joins)
+{
+	EXPECT_EQ(-EPROTO, join_with(JOIN_REVISION, "00"));
+	EXPECT_EQ(-EPROTO, join_with(JOIN_REVISION, "02"));
+	EXPECT_EQ(-EPROTO, join_with(JOIN_LANE, "08"));
+}
+
+TEST(a_join_has_room_to_grow)
+{
+	EXPECT_TRUE(!join_with(JOIN_FLAGS, "fe") && !join.urgent);
+	EXPECT_EQ(0, join_with(JOIN_LANE + 1, "ff ff ffffffffffffff"));
+	EXPECT_EQ(0, join_with(JOIN_VERSION6, "ff ffffffffffffff"));
+}
+
+TEST(controls_of_the_switch)
+{
+	struct bytes bytes = framed("80 00 0a", "");
+
+	hex_put(&bytes, SEQ, "0000000100000002");
+	EXPECT_TRUE(!parse(&bytes, true) && frame.kind == RDSX_FRAME_CONTROL);
+	EXPECT_TRUE(frame.control == RDSX_CONTROL_TAKE && frame.hdr.seq == 0x100000002);
+	EXPECT_TRUE(!parse_native("80 00 0b", "") && frame.control == RDSX_CONTROL_DRAIN);
+	EXPECT_TRUE(!parse_native("80 00 0c", "") && frame.control == RDSX_CONTROL_FLUSH);
+	EXPECT_TRUE(!parse_native("80 00 0d", "") && frame.control == RDSX_CONTROL_FLUSHED);
+}
+
 TEST_HARNESS_MAIN

@@ -17,6 +17,7 @@ static void check_caps(const struct rdsx_caps *caps, const u8 *data)
 	assert(caps->frame_size >= 4144 && caps->credits >= 3);
 	assert(caps->credits <= caps->max_window && caps->max_window <= 16384);
 	assert(rdsx_verbs_caps_build(built, caps) == sizeof(built) && !memcmp(built, data, 24));
+	assert(caps->generation == data[25] && built[25] == data[25]);
 }
 
 static bool same(const struct in6_addr *a, const struct in6_addr *b)

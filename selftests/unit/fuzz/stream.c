@@ -42,7 +42,7 @@ static void check_greeting(const u8 *data)
 	assert(greeting.revision == tagged);
 	assert(greeting.incarnation == (tagged ? get(data + 8, 8) : 0));
 	assert(!tagged || greeting.incarnation);
-	assert(greeting.features == (tagged ? data[7] & 0x70 : 0));
+	assert(greeting.features == (tagged ? get(data, 8) & 0x1f0 : 0));
 	assert(greeting.paused == (tagged && data[25] & 0x01));
 	assert(greeting.extended == (tagged && data[25] & 0x02));
 }

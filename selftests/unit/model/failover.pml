@@ -353,7 +353,7 @@ proctype end(bit self; byte mine) {
 		fault(); stop(l))
 	:: step(faults && state[at(self, mine)] != STOPPED && !cut[at(self, mine)],
 		fault(); cut[at(h, l)] = 1; discard(at(h, l)))
-	/* A host without a link takes any spare at once. After silence it takes one that answers. */
+	/* A host without a link takes any spare. After silence it takes one that answers. */
 	:: step(is_spare(self, mine) && !has_link(self), take())
 	:: step(quiet && good_spare(self, mine) && has_link(self) && in_need(self), timer(); take())
 	:: step(faults && is_spare(self, mine) && has_link(self), fault(); take())
@@ -385,7 +385,8 @@ proctype host(bit self) {
 	:: step((quiet -> !hopeless : faults) && dials(self) && link[self] == NONE,
 		redial(REQUEST))
 	/* The leader replaces a spare. */
-	:: step(faults && self == LEADER && has_link(self) && any_link(dead, 0), fault(); dial(JOIN))
+	:: step(faults && self == LEADER && has_link(self) && any_link(dead, 0),
+		fault(); dial(JOIN))
 #ifdef RESTART
 	:: step(self == RESTART && !incarnation[self], restart())
 #endif
