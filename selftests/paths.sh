@@ -12,13 +12,14 @@ path_addr() { "${TRAFFIC_ADDR:-addr}" "$@"; }
 
 # load_hosts [NETWORK...]: every node loads a file with a line for each node, or an empty one.
 load_hosts() {
-	local file=$RDSX_RUN/hosts node network
+	local file=$RDSX_RUN/hosts node network line
 
 	for ((node = 1; node <= NODES && $#; node++)); do
+		line=()
 		for network; do
-			printf '%s ' "$(path_addr "$network" $node)"
+			line+=("$(path_addr "$network" $node)")
 		done
-		echo
+		echo "${line[*]}"
 	done >"$file"
 	on_all rdsx-path load "$file"
 }
@@ -44,12 +45,15 @@ path_count() {
 	echo $sum
 }
 
-# await_links active|spares NETWORK [COUNT]
-await_links() {
-	wait_for "$PATIENCE" is path_count "$1" "$2" -ge "${3:-1}" >/dev/null && return
-	rdsx-path show
+# await_paths COMMAND...: as wait_for, but a failure shows the paths.
+await_paths() {
+	wait_for "$PATIENCE" "$@" >/dev/null && return
+	on_all rdsx-path show
 	return 1
 }
+
+# await_links active|spares NETWORK [COUNT]
+await_links() { await_paths is path_count "$1" "$2" -ge "${3:-1}"; }
 
 # Faults
 
@@ -164,10 +168,20 @@ no_sockets() { [[ $(rdsx-info -k --json) != *'"local_port"'* ]]; }
 
 # await_spare [COUNT]: sets $ACTIVE and $SPARE to the networks of $PAIR, once the spare is up.
 # shellcheck disable=SC2120
-await_spare() {
+await_spare() { await_paths has_spare "${1:-1}"; }
+
+has_spare() {
 	ACTIVE=${PAIR[0]} SPARE=${PAIR[1]}
-	is path_count active "$ACTIVE" -gt 0 >/dev/null || ACTIVE=${PAIR[1]} SPARE=${PAIR[0]}
-	await_links spares "$SPARE" "$@"
+	is path_count active "$ACTIVE" -ge "$1" || ACTIVE=${PAIR[1]} SPARE=${PAIR[0]}
+	is path_count spares "$SPARE" -ge "$1" && is path_count active "$ACTIVE" -ge "$1"
+}
+
+# pin_home [COUNT]: the pulse is on the first path, and from then on only a fault moves it.
+# A slow first handshake can have left it on the second.
+# shellcheck disable=SC2120
+pin_home() {
+	on_all set_core failback_ms 100 && gap && await_links active "${PAIR[0]}" "$@" &&
+		on_all set_core failback_ms 0 && await_spare "$@"
 }
 
 # fails_over FAULT NODE MILLISECONDS: strikes $ACTIVE under the pulse, and then mends it.

@@ -47,13 +47,10 @@ small_windows() {
 survives() {
 	local status=0
 
-	GAP_MS=''
-	fresh_paths "$1" "$2" failback_ms 0 || return
+	fresh_paths "$1" "$2" || return
 	[[ $4 != throttled ]] || on_all small_windows || return
-	# A slow first handshake can leave the traffic on the second path.
-	on_all set_core failback_ms 100 && start_pulse "$sender" "$1" ${LOADS[$4]} && gap &&
-		await_links active "$1" && on_all set_core failback_ms 0 && await_spare && "enter_$4" &&
-		GAP_MS='' && fails_over "$3" "$victim" $LIMIT_MS || status=1
+	start_pulse "$sender" "$1" ${LOADS[$4]} && pin_home && "enter_$4" &&
+		fails_over "$3" "$victim" $LIMIT_MS || status=1
 	on "$sender" netem "$1" && stop_pulse && return $status
 }
 

@@ -13,7 +13,7 @@ PATIENCE=$((PATIENCE / 3))
 LOAD=(-s 5K -D 4 -d 10ms)
 
 # begin PULSE-NODE FIRST SECOND
-begin() { fresh_paths "$2" "$3" failback_ms 0 && start_pulse "$1" "$2" "${LOAD[@]}" && gap; }
+begin() { fresh_paths "$2" "$3" && start_pulse "$1" "$2" "${LOAD[@]}" && pin_home; }
 
 # survives busy|idle FAULT NODE
 survives() { await_spare && pulse "$1" && gap && fails_over "$2" "$3" $LIMIT_MS; }
