@@ -37,7 +37,10 @@ test_modules() {
 	printf '#!/bin/sh\nexec %s -C /dev/null -d /run/root "$@"\n' "$(type -P modprobe)" >/run/modprobe
 	chmod +x /run/modprobe
 	echo /run/modprobe >/proc/sys/kernel/modprobe
+	# With a fallback allowed, a bind loads TCP too.
+	set_core tcp_fallback 0
 	check "modules: a transport that a bind loads is no fault" is_whole
+	set_core tcp_fallback 1
 	echo >/proc/sys/kernel/modprobe
 	check "modules: the check loaded no more than the devices need" test ! -d /sys/module/rdsx_tcp
 }
@@ -46,7 +49,8 @@ all_links_are_ok() {
 	gives 0 -- rdsx-info --check --json -W "$PATIENCE" "$ROCE" && on_host jq -se '
 		last == {type: "result", broken: null, unknown: null} and
 		[.[] | select(.status == "ok").link] == ["conflict", "modules", "devices", "addresses",
-			"route", "listener", "handshake", "ping", "transport", "queues", "sockets", "resets"]
+			"route", "listener", "handshake", "ping", "transport", "queues", "sockets", "paths",
+			"resets"]
 	' </run/stdout
 }
 
@@ -140,6 +144,29 @@ test_no_devices() {
 	rdma_add roce && rdma_add iwarp
 }
 
+# The peer has RDMA, and this host only TCP.
+test_fallback() {
+	local here warning="warning +transport +[^:]*fall back to tcp.*tcp_fallback"
+
+	here=$(addr roce)
+	check "fallback: a warning here" wait_for 10 gives 0 "$warning" -- rdsx-info --check -W "$PATIENCE" "$ROCE"
+	check "fallback: ping warns here" gives 0 "its programs fall back to tcp, unless .*tcp_fallback" -- \
+		rdsx-ping -c 1 -W "$PATIENCE" "$ROCE"
+	check "fallback: ping says so there" gives 0 "fell back to tcp.*tcp_fallback" -- \
+		on 2 rdsx-ping -c 1 -W "$PATIENCE" "$here"
+	check "fallback: and so does the check" gives 0 "$warning" \
+		"warning +paths +$here, tos 0, infiniband: 1 socket fell back to tcp" -- \
+		on 2 rdsx-info --check -W "$PATIENCE" "$here"
+
+	on 2 set_core tcp_fallback 0
+	AT=2 check "fallback: forbidden" names handshake "requests cannot arrive: .*tcp_fallback is 0" "$here"
+	check "fallback: the command is for this host" cure_is 1 "rdsx-info --check --local $here $ROCE"
+	on 2 set_core tcp_fallback 1
+	load_modules rdsx_verbs rdsx_ib
+	check "fallback: with RDMA at both ends, it is over" \
+		soon gives 0 "ok +transport +sockets use infiniband" -- rdsx-info --check -W "$PATIENCE" "$ROCE"
+}
+
 test_tcp() {
 	local peer
 
@@ -157,9 +184,7 @@ test_tcp() {
 		rdsx-info --check -W "$PATIENCE" "$ROCE"
 
 	on 2 load_modules rdsx_verbs rdsx_ib
-	check "transport: the peer has RDMA, and this host only TCP" \
-		wait_for 10 names_now transport "replies cannot arrive" "$ROCE"
-	check "transport: the cure" mends "$ROCE"
+	test_fallback
 
 	unload rdsx_tcp
 	squat "$(addr tcp)" 16385

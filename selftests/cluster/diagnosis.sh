@@ -92,6 +92,7 @@ test_silence() {
 }
 
 test_lost_device() {
+	on 2 set_core tcp_fallback 0
 	netem roce loss 100%
 	start source rdsx-drive source -W "$PATIENCE" -p 5002 "$HERE2" "$PEER"
 	soon gives 0 not_up -- rdsx-info -n >/dev/null
@@ -104,16 +105,20 @@ test_lost_device() {
 		rdsx-ping -c 1 -W "$PATIENCE" "$PEER"
 	AT=2 check "lost device: the peer's ping does not take that link for its own" \
 		soon ping_says connection_not_up "$HERE"
-	check "lost device: with no peer given" names transport "replies cannot arrive"
-	AT=2 check "lost device: from the peer" names handshake "sockets use tcp there" "$HERE"
+	check "lost device: with no peer given" gives 1 \
+		"warning +transport .*Replies cannot arrive if net.rds.tcp_fallback is 0" -- rdsx-info --check -W 0.4
+	AT=2 check "lost device: from the peer" \
+		names handshake "sockets use tcp there.*tcp_fallback is 0" "$HERE"
 	check "lost device: its command is for this host" \
 		cure_is 1 "rdsx-info --check --local $HERE $PEER"
-	check "lost device: from here" names transport "tcp on $HERE, but infiniband on $PEER" "$PEER"
+	check "lost device: from here" names queues "infiniband no longer carries $HERE2" "$PEER"
+	check "lost device: with a warning of the transports" contains "tcp on $HERE, but infiniband on $PEER"
 	check "lost device: the cure" run_cure
 	rdma dev set rxe_roce0 name rxe0
 	check "lost device: the datagrams leave" succeeds source
 	check "lost device: programs talk again" talks
 	check "lost device: all is whole" is_whole "$PEER"
+	on 2 set_core tcp_fallback 1
 }
 
 # rxe fails that QP when it cannot route a packet, such as the disconnect of a reset.

@@ -196,19 +196,14 @@ static void take_if_same(const struct attrs *attrs, void *wanted)
 /* Make @key name what stands in for it. Return false if nothing does. */
 static bool step_to_substitute(struct conn *key)
 {
-	switch (substitute_for(key)) {
-	case FALLBACK_LANE_0:
-		conn_value(key, LANE) = 0;
-		return true;
-	case FALLBACK_TOS_0:
-		conn_value(key, TOS) = 0;
-		return true;
-	case FALLBACK_TCP:
+	enum fallback fallback = substitute_for(key);
+
+	conn_value(key, LANE) = 0;
+	if (fallback == FALLBACK_TCP)
 		conn_value(key, TRANSPORT) = RDS_TRANS_TCP;
-		return true;
-	default:
-		return false;
-	}
+	if (conn_value(key, TRANSPORT) == RDS_TRANS_TCP)
+		conn_value(key, TOS) = 0;
+	return fallback != FALLBACK_NONE;
 }
 
 /* A socket that has fallen back has taken its queue along. */
