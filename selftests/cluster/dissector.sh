@@ -17,10 +17,18 @@ FRAME_SIZE=([1]=32768 [2]=20000) WINDOW=([1]=8 [2]=6)
 
 # Traffic
 
-# A fixed window and no heartbeat, so that no frame follows the last count.
+# lane_addr FABRIC NODE: lanes have addresses of their own, to tell their frames apart.
+lane_addr() { addr "$1" $((200 + $2)); }
+
+# A fixed window and no heartbeat, so that no frame follows the last count. No fallback, so that
+# a fabric's addresses carry only its own frames.
 configure() {
 	local fabric
 
+	set_core tcp_fallback 0 || return
+	for fabric in roce iwarp tcp; do
+		ip address replace "$(lane_addr $fabric "$NODE")/24" dev "$(netdev $fabric)" || return
+	done
 	for fabric in roce iwarp; do
 		set_fabric "$fabric" heartbeat_ms 0 frame_size "$1" min_recv_wr "$2" max_recv_wr "$2" ||
 			return
@@ -67,10 +75,14 @@ rnr() {
 
 refuse_and_segment() { set_core max_overrun_bytes 0 && on 2 set_core fair_queueing 1; }
 
+# transfers HERE THERE PORT
 transfers() {
-	start_ready lend on 2 rdsx-drive lend -s 5K -p 5002 "$(addr "$1" 2)" &&
-		rdsx-drive borrow -W "$PATIENCE" -s 5K -p 5002 "$(addr "$1" 1)" "$(addr "$1" 2)"
+	start_ready lend on 2 rdsx-drive lend -s 5K -p "$3" "$2" &&
+		rdsx-drive borrow -W "$PATIENCE" -s 5K -p "$3" "$1" "$2"
 }
+
+# Node 1 goes on accepting joins, but only node 2 has a second lane, for its odd ports.
+add_lane() { set_core lanes 2 lanes 1 && on 2 set_core lanes 2; }
 
 refusal() {
 	on 2 set_core max_connections 1
@@ -167,6 +179,11 @@ forgeries() {
 	forge 10 "FF${ack:2}"
 	forge 12 "$(frame 4 00070008 00 A5 CAFEF00D)"
 	forge 13 "$(frame 4 00070008 00 C0 CAFEF00D)"
+	forge 14 "$(frame 0 00000000 80 0B)" "$(frame 0 00000000 80 0C)" \
+		"$(frame 0 00000000 80 0D)" "$(frame 0 00FF0001 20 00)" \
+		"$(frame 32 00060007 20 00 "$(printf %016X 1 2 3 4)")"
+	forge 15 "$(frame 8 00010007 20 00 CAFEF00DCAFEF00D)"
+	forge 16 "$(frame 0 00070007 20 00)"
 	# Wireshark 4.0 gives up on Lua after 200 overruns in a dissector that Lua has called.
 	cut=$(CUT=60 packet 1 11 17 "C00012B7004800000400FFFF0000002000000001${ack}00000000")
 	printf "$cut%.0s" {1..250}
@@ -179,6 +196,9 @@ FIELDS=(ip.src ipv6.src rdsx.dgram.{seq,sport,dport,len} _ws.lua.error
 	rdsx.{ext.{key,paths,cookie.{key,offset}},tag.highest,reject.reason,handshake}
 	rdsx.handshake.{from,to,from6,to6,major,minor,tos} rdsx.terms.{frame_size,max_window}
 	rdsx.{rnr.seq,segment{,.first,.last,.slot},terms.features{,.rnr,.segments,.generation}}
+	rdsx.{take.number,terms.{device,features.{join,transfer}},ext.cookie.generation}
+	rdsx.join.{revision,flags.urgent,tos,transport,lane,from,to}
+	rdsx.transfer.{op,key,address,len,status,{compare_add,swap}{,_mask}}
 	rdsx.{malformed,bad_checksum,truncated} infiniband.bth.opcode iwarp_rdma.opcode)
 
 # Starting a program for each check would cost more than all the rest, so one awk fills
@@ -287,7 +307,7 @@ handshake() {
 # features SENDER WORD
 features() {
 	values "$1" terms.features "$2" terms.features.rnr 1 terms.features.segments 1 \
-		terms.features.generation 1
+		terms.features.generation 1 terms.features.join 1 terms.features.transfer 1
 }
 
 # refused HERE THERE: the RNR names the first of two last segments.
@@ -328,6 +348,26 @@ pinged() {
 # same_key BORROWER LENDER: the transfers name the key of the cookie.
 same_key() { seen "$2 ext.cookie.key" -eq 1 && values "$1" ext.key "${VALUES[$2 ext.cookie.key]}"; }
 
+# joined FABRIC: node 2 opens lane 1, both ends take it, and the cookie travels on it.
+joined() {
+	local here there
+
+	here=$(lane_addr "$1" 1) there=$(lane_addr "$1" 2)
+	values "$there" join.revision 1 join.flags.urgent 1 join.tos 0 join.lane 1 \
+		join.transport "$(transport "$1")" join.from "::ffff:$there" join.to "::ffff:$here" &&
+		seen "$there handshake 4" -ge 1 && seen "$here handshake 2" -ge 1 &&
+		seen "$there take.number 1" -ge 1 && seen "$here take.number" -ge 1 &&
+		same_key "$here" "$there"
+}
+
+# by_cpu BORROWER LENDER: a WRITE and a READ of the cookie's region, and their results.
+by_cpu() {
+	values "$1" transfer.op "2 1" transfer.len 5120 transfer.key "${VALUES[$2 ext.cookie.key]}" \
+		transfer.address "$(printf 0x%08x "${VALUES[$2 ext.cookie.offset]}")" &&
+		values "$2" transfer.op 255 transfer.status 0 ext.cookie.generation 255 &&
+		seen "$2 transfer.op" -eq 2
+}
+
 # left_alone SENDER KEY: Wireshark's own dissectors find the key, and ours finds nothing.
 left_alone() { seen "$1 $2" -gt 0 && values "$1" kind '' handshake '' && seen "$1 part.in" -eq 0; }
 
@@ -354,10 +394,13 @@ read_fabric() {
 		check "$here: frames span packets" seen "$here part.in" -gt 1
 	done
 	check "$1: the congested port" values "$here" congested 5001
-	check "$1: the features" features "$here" 0x0000007f
+	check "$1: the features" features "$here" 0x000001ff
 	check "$1: RNR and RETRY" refused "$here" "$there"
 	check "$1: a datagram's segments, twice" segmented "$there"
 	check "$1: extensions" same_key "$here" "$there"
+	check "$1: the device has a generation" test "${VALUES[$here terms.device]-0}" -gt 0
+	check "$1: an unlisted cookie has none" values "$there" ext.cookie.generation 0
+	check "$1: JOIN and TAKE" joined "$1"
 	check "$1: the refused request's TOS" values "$(addr2 "$1" 1)" handshake.tos 4
 	check "$1: rejects are as counted" counted "$1" connect_refused "${COUNT[$1 reject.reason 4]-}"
 	check "$1: frames are as counted" counted "$1" tx_frames "${COUNT[$1 kind]-}"
@@ -379,9 +422,12 @@ read_tcp() {
 	done
 	check "tcp: the other side's greeting" values "$there" handshake 2 tag.highest 1
 	check "tcp: the congested port" values "$here" congested 5001
-	check "tcp: the features" features "$here" 0x00000070
+	check "tcp: the features" features "$here" 0x000001f0
 	check "tcp: RNR and RETRY" refused "$here" "$there"
 	check "tcp: a datagram's segments, twice" segmented "$there"
+	check "tcp: extensions" same_key "$here" "$there"
+	check "tcp: transfers by the CPU" by_cpu "$here" "$there"
+	check "tcp: JOIN and TAKE" joined tcp
 	check "tcp: a plain link has no tag, and one path" \
 		values "$(addr6_2 tcp 1)" tag.highest '' ext.paths 1
 	check "tcp: frames are as counted" counted tcp tx_frames "${COUNT[tcp kind]-}"
@@ -407,6 +453,12 @@ read_forgeries() {
 	check "$1: a short last segment, and its slot" values "10.0.$2.12" segment.slot 5 \
 		segment.first 0 segment.last 1 malformed ''
 	check "$1: noted: a short first segment" noted "10.0.$2.13" malformed
+	check "$1: DRAIN, FLUSH, FLUSHED, a refusal and an atomic" values "10.0.$2.14" \
+		control "11 12 13 0" transfer.op "255 6" transfer.status 1 malformed '' other '' \
+		transfer.compare_add 0x0000000000000001 transfer.compare_add_mask 0x0000000000000002 \
+		transfer.swap 0x0000000000000003 transfer.swap_mask 0x0000000000000004
+	check "$1: noted: a long READ request" noted "10.0.$2.15" malformed
+	check "$1: noted: an unknown operation" noted "10.0.$2.16" malformed
 }
 
 check "the capture begins" begin || finish
@@ -417,14 +469,21 @@ for fabric in roce iwarp tcp; do
 		check "$here: datagrams are sent" datagrams "$here" "$($family $fabric 2)"
 	done
 	check "$fabric: a port is congested" congestion $fabric
+	check "$fabric: a region is written and read" \
+		transfers "$(addr $fabric 1)" "$(addr $fabric 2)" 5002
 	[[ $fabric != tcp ]] || continue
-	check "$fabric: a region is written and read" transfers $fabric
 	check "$fabric: a request is refused" refusal $fabric
 done
 check "sockets take no overrun, and node 2 sends segments" refuse_and_segment
 for fabric in roce iwarp tcp; do
 	check "$fabric: a datagram is refused" rnr $fabric
 done
+check "node 2 has two lanes" add_lane
+for fabric in roce iwarp tcp; do
+	check "$fabric: a lane is joined" \
+		transfers "$(lane_addr $fabric 1)" "$(lane_addr $fabric 2)" 5003
+done
+check "node 2 has one lane again" on 2 set_core lanes 1
 check "roce: a link is plain" plain roce
 check "tcp: a link is plain" plain tcp
 check "another protocol uses both fabrics" succeeds others

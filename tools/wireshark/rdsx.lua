@@ -7,26 +7,31 @@
 -- It runs on Lua 5.2 and 5.4, which share no bit operations, so it uses arithmetic.
 -- A Tvb may hold less than was sent, so a size on the wire goes along with it.
 
-local PORT, PORT_IB_IPV6, PORT_ROCE, PORT_TCP = 18634, 16385, 4791, 16385
+local PORT, PORT_IB_IPV6, PORT_ROCE, PORT_TCP, PORT_JOIN = 18634, 16385, 4791, 16385, 16386
 
-local HEADER_BYTES, ENTRY_BYTES, TERMS_BYTES = 48, 12, 32
+local HEADER_BYTES, ENTRY_BYTES, TERMS_BYTES, JOIN_BYTES = 48, 12, 32, 56
 local DGRAM_MAX, MAP_BYTES, FRAGMENT_BYTES, BUNDLE_ENTRIES = 1048576, 8192, 4096, 256
 local FLAG_MAP, FLAG_ACK_REQUIRED, FLAG_RETRANSMITTED = 0x01, 0x02, 0x04
-local FLAG_BUNDLE, FLAG_CONTROL = 0x40, 0x80
+local FLAG_TRANSFER, FLAG_BUNDLE, FLAG_CONTROL = 0x20, 0x40, 0x80
 local SEGMENT, SEGMENT_FIRST, SEGMENT_LAST, SEGMENT_SLOTS = 0x80, 0x40, 0x20, 8
-local TAG, TERMS_MAGIC = 0xa73c, 0x72647378
+local TAG, TERMS_MAGIC, JOIN_VERSION, LANES = 0xa73c, 0x72647378, 0xff, 8
 
-local DATA, ACK, MAP, BUNDLE, CONTROL = 1, 2, 3, 4, 5
-local HELLO, PORTS, RECLAIM, RNR = 1, 5, 6, 8
-local REQUEST, REPLY, REJECT = 1, 2, 3
+local DATA, ACK, MAP, BUNDLE, CONTROL, TRANSFER = 1, 2, 3, 4, 5, 6
+local HELLO, PORTS, RECLAIM, RNR, TAKE = 1, 5, 6, 8, 10
+local REQUEST, REPLY, REJECT, JOIN = 1, 2, 3, 4
+local READ, WRITE, RESULT = 1, 2, 255
 local EXT_KEY, EXT_COOKIE, EXT_PATHS = 2, 3, 5
 
-local KINDS = { "Data", "ACK", "Map", "Bundle", "Control" }
+local KINDS = { "Data", "ACK", "Map", "Bundle", "Control", "Transfer" }
 local CONTROLS = { [0] = "None", "HELLO", "PROBE", "PAUSE", "RESUME", "PORTS", "RECLAIM",
-		   "TRANSPORT", "RNR", "RETRY" }
-local STEPS = { "Request", "Reply", "Reject" }
+		   "TRANSPORT", "RNR", "RETRY", "TAKE", "DRAIN", "FLUSH", "FLUSHED" }
+local STEPS = { "Request", "Reply", "Reject", "Join" }
+local TRANSPORTS = { [0] = "InfiniBand or RoCE", "iWARP", "TCP" }
+local OPERATIONS = { "READ", "WRITE", "FADD", "CSWP", "Masked FADD", "Masked CSWP",
+		     [RESULT] = "Result" }
+local STATUSES = { [0] = "success", "remote error", "cancelled", "dropped", "other error" }
 local ROLES = { "Cue", "Refused for NAT" }
-local REASONS = { "busy", "version", "address", "resources" }
+local REASONS = { "busy", "version", "address", "resources", "claim" }
 local EXTENSIONS = { [EXT_KEY] = "Transfer's key", [EXT_COOKIE] = "Cookie", [EXT_PATHS] = "Paths" }
 -- By type. Those without a name are the kernel's RDS's, and are only stepped over.
 local EXTENSION_BYTES = { 4, 4, 8, 8, 2, 4, 4, 1, 8 }
@@ -54,6 +59,7 @@ field("uint8", "flags", "Flags", base.HEX)
 flag("flags.map", "Congestion map", 8, FLAG_MAP)
 flag("flags.ack_required", "ACK required", 8, FLAG_ACK_REQUIRED)
 flag("flags.retransmitted", "Retransmitted", 8, FLAG_RETRANSMITTED)
+flag("flags.transfer", "Transfer", 8, FLAG_TRANSFER)
 flag("flags.bundle", "Bundle", 8, FLAG_BUNDLE)
 flag("flags.control", "Control", 8, FLAG_CONTROL)
 field("uint8", "credits", "Credits granted")
@@ -70,6 +76,7 @@ field("uint8", "ext", "Extension", base.DEC, EXTENSIONS)
 field("uint32", "ext.key", "Key", base.HEX)
 field("uint32", "ext.cookie.key", "Key", base.HEX)
 field("uint32", "ext.cookie.offset", "Offset")
+field("uint8", "ext.cookie.generation", "Device's generation")
 field("uint16", "ext.paths", "Number of paths")
 field("bytes", "ext.value", "Value")
 
@@ -79,6 +86,18 @@ field("bytes", "data", "Data")
 field("uint16", "congested", "Congested port")
 field("uint16", "reclaim", "Credits to spend")
 field("uint64", "rnr.seq", "Refused number")
+field("uint64", "take.number", "Number of the switch")
+
+-- Once for each transfer, in its first fragment.
+field("uint8", "transfer.op", "Operation", base.DEC, OPERATIONS)
+field("uint32", "transfer.key", "Key", base.HEX)
+field("uint32", "transfer.address", "Remote address", base.HEX)
+field("uint32", "transfer.len", "Bytes to transfer")
+field("uint16", "transfer.status", "Status", base.DEC, STATUSES)
+field("uint64", "transfer.compare_add", "Value to compare or add", base.HEX)
+field("uint64", "transfer.compare_add_mask", "Its mask", base.HEX)
+field("uint64", "transfer.swap", "Value to swap in", base.HEX)
+field("uint64", "transfer.swap_mask", "Its mask", base.HEX)
 
 field("none", "entry", "Entry")
 field("uint32", "entry.offset", "Number, less the header's")
@@ -108,6 +127,15 @@ field("uint8", "tag.lowest", "Lowest revision")
 field("uint32", "reject.code", "Code for the kernel's RDS")
 field("uint32", "reject.reason", "Reason", base.DEC, REASONS)
 
+field("uint8", "join.revision", "Revision")
+field("uint8", "join.flags", "Flags", base.HEX)
+flag("join.flags.urgent", "No link works", 8, 0x01)
+field("uint8", "join.tos", "TOS")
+field("uint8", "join.transport", "Connection's transport", base.DEC, TRANSPORTS)
+field("uint8", "join.lane", "Lane")
+field("ipv6", "join.from", "Sender's address of the connection")
+field("ipv6", "join.to", "Recipient's address of the connection")
+
 field("none", "terms", "Terms")
 field("uint32", "terms.magic", "Magic number", base.HEX)
 field("uint32", "terms.features", "Features", base.HEX)
@@ -118,12 +146,15 @@ flag("terms.features.elastic", "Elastic window", 32, 8)
 flag("terms.features.rnr", "RNR and RETRY", 32, 16)
 flag("terms.features.segments", "Segments", 32, 32)
 flag("terms.features.generation", "Generation in the incarnation", 32, 64)
+flag("terms.features.join", "Joins", 32, 128)
+flag("terms.features.transfer", "Transfers by the CPU", 32, 256)
 field("uint32", "terms.frame_size", "Size of a receive buffer")
 field("uint16", "terms.credits", "Credits to start with")
 field("uint16", "terms.max_window", "Largest window")
 field("uint64", "terms.incarnation", "Incarnation", base.HEX)
 field("uint8", "terms.flags", "Flags", base.HEX)
 flag("terms.flags.paused", "Paused", 8, 0x01)
+field("uint8", "terms.device", "Device's generation")
 
 field("none", "part", "Part of a frame")
 field("framenum", "part.in", "Part in packet")
@@ -150,7 +181,7 @@ rdsx.experts = notes
 -- A layout lists { field, offset, size, fields of its bits... }.
 local HEADER = {
 	{ "seq", 0, 8 }, { "ack", 8, 8 }, { "len", 16, 4 }, { "sport", 20, 2 }, { "dport", 22, 2 },
-	{ "flags", 24, 1, "map", "ack_required", "retransmitted", "bundle", "control" },
+	{ "flags", 24, 1, "map", "ack_required", "retransmitted", "transfer", "bundle", "control" },
 	{ "credits", 25, 1 },
 }
 local HEADER_CONTROL = { { "control", 26, 1 } }
@@ -163,9 +194,19 @@ local ENTRY = {
 local TERMS = {
 	{ "terms.magic", 0, 4 },
 	{ "terms.features", 4, 4, "credits", "large", "bundles", "elastic", "rnr", "segments",
-	  "generation" },
+	  "generation", "join", "transfer" },
 	{ "terms.frame_size", 8, 4 }, { "terms.credits", 12, 2 }, { "terms.max_window", 14, 2 },
-	{ "terms.incarnation", 16, 8 }, { "terms.flags", 24, 1, "paused" },
+	{ "terms.incarnation", 16, 8 }, { "terms.flags", 24, 1, "paused" }, { "terms.device", 25, 1 },
+}
+local JOIN_LAYOUT = {
+	{ "tag", 0, 2 }, { "join.revision", 2, 1 }, { "join.flags", 3, 1, "urgent" },
+	{ "join.tos", 4, 1 }, { "join.transport", 5, 1 }, { "join.lane", 6, 1 },
+	{ "join.from", 16, 16 }, { "join.to", 40, 16 },
+}
+local TRANSFER_TARGET = { { "transfer.key", 0, 4 }, { "transfer.address", 4, 4 } }
+local ATOMIC = {
+	{ "transfer.compare_add", 0, 8 }, { "transfer.compare_add_mask", 8, 8 },
+	{ "transfer.swap", 16, 8 }, { "transfer.swap_mask", 24, 8 },
 }
 local ADDRESSES = {
 	[4] = { { "handshake.from", 0, 4 }, { "handshake.to", 4, 4 } },
@@ -299,13 +340,34 @@ local function is_tagged(tvb, width)
 	return uint(tvb, 2 * width + GREETING_TAG, 2) == TAG
 end
 
+local function is_join(tvb, at)
+	return uint(tvb, at, 2) == TAG and uint(tvb, at + 8, 1) == JOIN_VERSION and
+	       uint(tvb, at + 32, 1) == JOIN_VERSION
+end
+
+-- A JOIN names its connection, whose addresses need not be those of the packet.
+local function dissect_join(tvb, pinfo, root)
+	local tree = root:add(rdsx, clip(tvb, 0, JOIN_BYTES))
+	local lane = uint(tvb, 6, 1)
+
+	generate(tree, "handshake", JOIN)
+	add_layout(tree, tvb, 0, JOIN_LAYOUT)
+	if lane >= LANES then
+		malformed(tree, "There is no lane %d", lane)
+	end
+	note_truncation(tree, tvb, JOIN_BYTES)
+	summarise(pinfo, tree, string.format("Join from %s Lane=%d TOS=%d%s",
+		tostring(tvb(16, 16):ipv6()), lane, uint(tvb, 4, 1),
+		has(uint(tvb, 3, 1), 0x01) and " [No link works]" or ""))
+end
+
 -- Whether private data that came to our port is a greeting, as far as it was captured.
 local function is_greeting(tvb, size, to)
 	local width = address_width(to)
 
 	if size < 2 * width + GREETING_TAG then
 		return false
-	elseif tvb:len() < 2 * width or is_tagged(tvb, width) then
+	elseif tvb:len() < 2 * width or is_tagged(tvb, width) or is_join(tvb, 0) then
 		return true
 	end
 	return address_at(tvb, width, width) == to
@@ -313,6 +375,10 @@ end
 
 -- A request or a reply. Returns whether it rules out native mode.
 local function dissect_greeting(tvb, size, step, to, pinfo, root)
+	if step == REQUEST and size >= JOIN_BYTES and is_join(tvb, 0) then
+		dissect_join(tvb, pinfo, root)
+		return false
+	end
 	local width = address_width(to)
 	local at = 2 * width
 	local terms = at + GREETING_BYTES
@@ -397,6 +463,7 @@ local function dissect_extensions(tvb, tree)
 		elseif type == EXT_COOKIE then
 			item:add(fields["ext.cookie.key"], tvb(at + 1, 4))
 			item:add(fields["ext.cookie.offset"], tvb(at + 5, 4))
+			item:add(fields["ext.cookie.generation"], tvb(at + 5, 1))
 		elseif type == EXT_PATHS then
 			item:add(fields["ext.paths"], tvb(at + 1, 2))
 		else
@@ -439,6 +506,9 @@ local function dissect_control(frame, tree)
 	elseif type == RNR then
 		generate(tree, "rnr.seq", frame.tvb(0, 8))
 		text = text .. " Seq=" .. tostring(frame.seq)
+	elseif type == TAKE then
+		generate(tree, "take.number", frame.tvb(0, 8))
+		text = text .. " Number=" .. tostring(frame.seq)
 	else
 		add_data(tree, frame.tvb, HEADER_BYTES, frame.payload)
 	end
@@ -578,12 +648,60 @@ local function dissect_data(frame, tree)
 	return size < frame.len and text .. " Offset=" .. (offset or "?") or text
 end
 
+-- The first fragment of a request. Returns whether the payload is data.
+local function dissect_request(frame, tree)
+	add_layout(tree, frame.tvb, 0, TRANSFER_TARGET)
+	if frame.sport == WRITE then
+		generate(tree, "transfer.len", frame.tvb(16, 4))
+		return true
+	elseif frame.len ~= (frame.sport == READ and 4 or 32) then
+		malformed(tree, "A %s request of %d bytes", OPERATIONS[frame.sport], frame.len)
+		return true
+	end
+	add_layout(tree, frame.tvb, HEADER_BYTES,
+		   frame.sport == READ and { { "transfer.len", 0, 4 } } or ATOMIC)
+	return false
+end
+
+-- A transfer has no number and no ports, and uses their fields for its own.
+local function dissect_transfer(frame, tree)
+	local text = OPERATIONS[frame.sport]
+
+	if not text or frame.len > DGRAM_MAX then
+		malformed(tree, "A transfer of type %d and %d bytes", frame.sport, frame.len)
+		return "Transfer"
+	end
+	local offset, size = place_fragment(frame, tree)
+	local is_data = true
+
+	if offset == 0 then
+		generate(tree, "transfer.op", frame.tvb(21, 1))
+		if frame.sport == RESULT then
+			tree:add(fields["transfer.status"], frame.tvb(22, 2))
+		else
+			is_data = dissect_request(frame, tree)
+		end
+	end
+	if is_data then
+		add_data(tree, frame.tvb, HEADER_BYTES, size)
+	end
+	if frame.sport == RESULT then
+		text = text .. ": " .. (STATUSES[frame.dport] or "status " .. frame.dport)
+	else
+		text = string.format("%s Key=0x%s Address=0x%s", text,
+				     frame.tvb(0, 4):bytes():tohex(true),
+				     frame.tvb(4, 4):bytes():tohex(true))
+	end
+	return text .. " Len=" .. frame.len .. (size < frame.len and " Offset=" .. (offset or "?") or "")
+end
+
 local PAYLOADS = {
 	[DATA] = dissect_data,
 	[ACK] = function() return "ACK" end,
 	[MAP] = dissect_map,
 	[BUNDLE] = dissect_bundle,
 	[CONTROL] = dissect_control,
+	[TRANSFER] = dissect_transfer,
 }
 
 local function classify(frame)
@@ -593,6 +711,8 @@ local function classify(frame)
 		return BUNDLE
 	elseif frame.sport == 0 and frame.dport == 0 and frame.payload == 0 then
 		return ACK
+	elseif not frame.plain and has(frame.flags, FLAG_TRANSFER) then
+		return TRANSFER
 	end
 	return has(frame.flags, FLAG_MAP) and MAP or DATA
 end
@@ -1094,7 +1214,7 @@ local tcp = Proto("rdsx_tcp", "TCP carrying rdsx")
 
 local STREAM_TAG = 26
 local STREAM_GREETING = {
-	{ "terms.features", 4, 4, "rnr", "segments", "generation" },
+	{ "terms.features", 4, 4, "rnr", "segments", "generation", "join", "transfer" },
 	{ "terms.incarnation", 8, 8 }, { "len", 16, 4 }, { "flags", 24, 1, "map" },
 	{ "terms.flags", 25, 1, "paused" }, { "checksum", 30, 2 },
 }
@@ -1110,6 +1230,8 @@ end
 local function tcp_measure(tvb, at)
 	if at + HEADER_BYTES > tvb:len() then
 		return nil
+	elseif is_join(tvb, at) then
+		return JOIN_BYTES
 	end
 	local len = uint(tvb, at + 16, 4)
 
@@ -1120,7 +1242,7 @@ end
 
 local function tcp_greeting(tvb, size, pinfo, root)
 	local tree = root:add(rdsx, tvb())
-	local step = pinfo.dst_port == PORT_TCP and REQUEST or REPLY
+	local step = (pinfo.dst_port == PORT_TCP or pinfo.dst_port == PORT_JOIN) and REQUEST or REPLY
 
 	generate(tree, "handshake", step)
 	generate(tree, "kind", MAP)
@@ -1148,7 +1270,9 @@ function tcp.dissector(tvb, pinfo, root)
 		return 0
 	end
 	return dissect_stream(tvb, tcp_measure, function(unit, size)
-		if tcp_is_greeting(unit, 0) then
+		if is_join(unit, 0) then
+			dissect_join(unit, pinfo, root)
+		elseif tcp_is_greeting(unit, 0) then
 			tcp_greeting(unit, size, pinfo, root)
 		elseif tcp_is_role(unit, 0) then
 			tcp_role(unit, pinfo, root)
@@ -1159,3 +1283,4 @@ function tcp.dissector(tvb, pinfo, root)
 end
 
 DissectorTable.get("tcp.port"):add(PORT_TCP, tcp)
+DissectorTable.get("tcp.port"):add(PORT_JOIN, tcp)
