@@ -142,7 +142,7 @@ static void rdsx_tcp_dispatch_join(struct rdsx_tcp_listener *listener,
 	else if (err)
 		rdsx_tcp_count(STRANGERS_DROPPED);
 	else if (ntohs(inet_sk(sock->sk)->inet_dport) >= PROT_SOCK)
-		rdsx_join_refuse(listener->net, tuple, "it comes from a port that any user can bind");
+		rdsx_join_refuse(listener->net, tuple, "any user can bind its port");
 	else
 		link = rdsx_link_incoming_join(listener->trans, listener->net, tuple, join);
 

@@ -353,7 +353,8 @@ static int rdsx_notify_conn(struct notifier_block *block, unsigned long state, v
 	if (!rdsx_has_listeners(conn, RDSX_NLGRP_CONN))
 		return NOTIFY_DONE;
 	rdsx_conn_record(conn, &record);
-	return rdsx_notify(conn->rn->net, RDSX_NLGRP_CONN, RDSX_CMD_CONN_NTF, rdsx_put_conn, &record);
+	return rdsx_notify(conn->rn->net, RDSX_NLGRP_CONN, RDSX_CMD_CONN_NTF, rdsx_put_conn,
+			   &record);
 }
 
 static int rdsx_notify_path(struct notifier_block *block, unsigned long index, void *data)
@@ -364,7 +365,8 @@ static int rdsx_notify_path(struct notifier_block *block, unsigned long index, v
 	if (!rdsx_has_listeners(conn, RDSX_NLGRP_PATH))
 		return NOTIFY_DONE;
 	rdsx_path_record(conn, index, &record);
-	return rdsx_notify(conn->rn->net, RDSX_NLGRP_PATH, RDSX_CMD_PATH_NTF, rdsx_put_path, &record);
+	return rdsx_notify(conn->rn->net, RDSX_NLGRP_PATH, RDSX_CMD_PATH_NTF, rdsx_put_path,
+			   &record);
 }
 
 static struct notifier_block rdsx_conn_block = { .notifier_call = rdsx_notify_conn };

@@ -3,11 +3,11 @@
 #include "admin.h"
 #include "netlink_gen.h"
 
-/* The work item changes a path's record without a lock, and each member is of use by itself. */
 void rdsx_path_record(struct rdsx_conn *conn, unsigned int index, struct rdsx_path_record *record)
 {
 	record->tuple = conn->tuple;
 	record->key = conn->key;
+	/* The work item changes a path without a lock, and each member is of use by itself. */
 	record->path = data_race(conn->paths->path[index]);
 	record->failback_ms = jiffies_to_msecs(rdsx_path_failback_delay(conn, &record->path));
 }
@@ -28,6 +28,7 @@ void rdsx_collect_paths(struct rdsx_conn *conn, void *buf)
 	for (i = 0; conn->paths && i < conn->paths->count; i++) {
 		struct rdsx_path_record *record = NULL;
 
+		/* A path that is just changing may be shown or not. */
 		if (data_race(rdsx_path_shown(conn->paths, &conn->paths->path[i])))
 			record = rdsx_info_buf_next(buf);
 		if (record)

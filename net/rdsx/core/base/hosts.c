@@ -26,8 +26,9 @@ void rdsx_hosts_free(struct rdsx_hosts *hosts)
 /* The caller fills in the hosts, and passes the table to rdsx_hosts_check(). */
 struct rdsx_hosts *rdsx_hosts_alloc(unsigned int nr_hosts)
 {
-	struct rdsx_hosts *hosts = kvzalloc(struct_size(hosts, hosts, nr_hosts), GFP_KERNEL_ACCOUNT);
+	struct rdsx_hosts *hosts;
 
+	hosts = kvzalloc(struct_size(hosts, hosts, nr_hosts), GFP_KERNEL_ACCOUNT);
 	if (!hosts)
 		return NULL;
 	hosts->nr_hosts = nr_hosts;

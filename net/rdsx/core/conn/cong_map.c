@@ -77,7 +77,8 @@ void rdsx_cong_map_add(struct rdsx_link *link, u16 port)
 /* Return: whether our congestion map has changed since this link last sent it. */
 bool rdsx_tx_cong_map_due(const struct rdsx_link *link)
 {
-	return atomic_read(&link->conn->cong_map_due) && !(READ_ONCE(link->stopped) & RDSX_STOP_ALL);
+	return atomic_read(&link->conn->cong_map_due) &&
+	       !(READ_ONCE(link->stopped) & RDSX_STOP_ALL);
 }
 EXPORT_SYMBOL_GPL(rdsx_tx_cong_map_due);
 

@@ -109,7 +109,8 @@ void rdsx_failback_service(struct rdsx_conn *conn)
 	}
 	paths->target = target;
 
-	WRITE_ONCE(link->stopped, (link->stopped & ~RDSX_STOP_RDMA) | (target ? RDSX_STOP_RDMA : 0));
+	WRITE_ONCE(link->stopped, target ? link->stopped | RDSX_STOP_RDMA :
+					   link->stopped & ~RDSX_STOP_RDMA);
 	if (target)
 		rdsx_failback_advance(conn, asked);
 }

@@ -26,7 +26,7 @@ static bool rdsx_conn_flushed(const struct rdsx_conn *conn)
 	if (!conn->paths)
 		return true;
 	list_for_each_entry(link, &conn->paths->closing, req_node)
-		if (link->active && !READ_ONCE(link->flushed))
+		if (link->up && !link->spare && !READ_ONCE(link->flushed))
 			return false;
 	return true;
 }

@@ -121,7 +121,7 @@ static void rdsx_paths_add_pairs(struct rdsx_conn *conn, const struct rdsx_host 
 			for (j = 0; j < theirs->count; j++) {
 				int used = !!(paired & BIT(i)) + !!(reached & BIT(j));
 
-				if ((!pass && i != j) || used > (pass == 2) ||
+				if ((!pass && i != j) || used > pass / 2 ||
 				    !rdsx_addrs_routed(conn->rn->net, &ours->addrs[i],
 						       &theirs->addrs[j]))
 					continue;
@@ -378,6 +378,7 @@ void rdsx_paths_report(struct rdsx_conn *conn)
 		if (state == old || max(state, old) < RDSX_PATH_SPARE)
 			continue;
 		path->changed = jiffies;
-		blocking_notifier_call_chain(&rdsx_path_state_chain, path - conn->paths->path, conn);
+		blocking_notifier_call_chain(&rdsx_path_state_chain, path - conn->paths->path,
+					     conn);
 	}
 }

@@ -55,7 +55,9 @@ static bool rdsx_path_wanted(struct rdsx_conn *conn, const struct rdsx_path *pat
 {
 	if (path->substitute && !READ_ONCE(conn->rn->settings.tcp_fallback))
 		return false;
-	return urgent || !(path->drained || (path->substitute && rdsx_substitute_needless(conn, path)));
+	if (urgent)
+		return true;
+	return !path->drained && !(path->substitute && rdsx_substitute_needless(conn, path));
 }
 
 /* Return: whether the peer's JOIN has become a spare. Otherwise the caller rejects it. */

@@ -140,7 +140,7 @@ static enum rdsx_reject_reason rdsx_verbs_request_check(struct rdsx_verbs_transp
 	return 0;
 }
 
-/* Return: the link for a REQ, with @request filled in; or an ERR_PTR(), and then perhaps @reason. */
+/* Return: the link for a REQ, with @request filled in; or an ERR_PTR(), perhaps with @reason. */
 static struct rdsx_link *rdsx_verbs_incoming(struct rdsx_verbs_transport *vt, u32 scope,
 					     struct rdma_cm_id *id,
 					     const struct rdma_conn_param *param,
@@ -148,20 +148,20 @@ static struct rdsx_link *rdsx_verbs_incoming(struct rdsx_verbs_transport *vt, u3
 					     enum rdsx_reject_reason *reason)
 {
 	struct rdsx_tuple tuple = { .scope = scope };
+	bool known = rdsx_verbs_id_tuple(id, &tuple);
 	struct rdsx_join join;
 	int err = rdsx_join_parse(&join, param->private_data, param->private_data_len);
 
-	if (!rdsx_verbs_id_tuple(id, &tuple)) {
-		*reason = RDSX_REJECT_ADDRESS;
-	} else if (!err && READ_ONCE(vt->settings.negotiate)) {
+	if (known && !err && READ_ONCE(vt->settings.negotiate)) {
 		rdsx_verbs_request_of_join(request, &tuple.faddr, &tuple.laddr, join.tos);
 		return rdsx_link_incoming_join(&vt->trans, &init_net, &tuple, &join);
-	} else if (err == -EPROTO) {
+	}
+	if (known && err == -EPROTO) {
 		rdsx_join_refuse(&init_net, &tuple, "it is malformed");
 		return ERR_PTR(-EACCES);
-	} else {
-		*reason = rdsx_verbs_request_check(vt, param, request, &tuple);
 	}
+	*reason = known ? rdsx_verbs_request_check(vt, param, request, &tuple) :
+			  RDSX_REJECT_ADDRESS;
 	if (!*reason)
 		return rdsx_link_incoming(&vt->trans, &init_net, &tuple);
 	pr_info_ratelimited("refused %pISc: %s\n", &id->route.addr.dst_addr,

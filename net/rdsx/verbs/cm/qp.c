@@ -103,7 +103,8 @@ void rdsx_verbs_qp_drain(struct rdsx_verbs_link *vl)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 
-	if (!test_bit(RDSX_EVENT_ESTABLISHED, &vl->events) || ib_modify_qp(vl->qp, &attr, IB_QP_STATE))
+	if (!test_bit(RDSX_EVENT_ESTABLISHED, &vl->events) ||
+	    ib_modify_qp(vl->qp, &attr, IB_QP_STATE))
 		return;
 	rdsx_link_flushed(&vl->link);
 	ib_drain_qp(vl->qp);
