@@ -173,7 +173,7 @@ struct rdsx_tx_ctx {
  * @mr_register: has any link of the MR's device register it, because its cookie is about to
  *	leave on another. Returns false if the caller must try again soon. NULL if an MR needs
  *	no registration.
- * @mr_sync: does the DMA sync of an MR, for the CPU or for the device
+ * @mr_sync: does the DMA sync of a range of an MR, for the CPU or for the device
  * @mr_revoke: invalidates the rkey, after which the pages may be unpinned. Called once.
  *
  * All of these may sleep.
@@ -185,7 +185,7 @@ struct rdsx_mr_ops {
 	int (*check_atomic)(const struct in6_addr *addr, u32 scope, enum rdsx_rdma_opcode opcode);
 	int (*mr_open)(struct rdsx_mr *mr, const struct in6_addr *addr, u32 scope);
 	bool (*mr_register)(struct rdsx_mr *mr);
-	void (*mr_sync)(struct rdsx_mr *mr, bool for_cpu);
+	void (*mr_sync)(struct rdsx_mr *mr, u32 offset, u32 len, bool for_cpu);
 	void (*mr_revoke)(struct rdsx_mr *mr);
 };
 

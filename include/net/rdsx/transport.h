@@ -237,7 +237,7 @@ struct rdsx_link_status {
  *	other times. It must renew any rdsx_link_wake_at() that it still needs.
  * @superseded_by: returns whether the peer's connection request, @req, should replace a link
  * @stop: optional; returns once a failed link can no longer send or deliver, and waits for no
- *	device. The core may then call @close from another work item, and go on without it.
+ *	device. The result is a workqueue on which the core may call @close, or NULL.
  * @close: releases all of a link's resources. For a link that was never opened, it rejects
  *	the peer's request. No call of @transmit is in progress or follows.
  * @transmit: sends whatever is waiting, on a link that has been up. Calls may be concurrent.
@@ -271,7 +271,7 @@ struct rdsx_transport {
 	void (*open)(struct rdsx_link *link);
 	void (*service)(struct rdsx_link *link);
 	bool (*superseded_by)(struct rdsx_link *link, struct rdsx_link *req);
-	void (*stop)(struct rdsx_link *link);
+	struct workqueue_struct *(*stop)(struct rdsx_link *link);
 	void (*close)(struct rdsx_link *link);
 	void (*transmit)(struct rdsx_link *link);
 	void (*describe)(struct rdsx_link *link, bool ipv6, void *record);

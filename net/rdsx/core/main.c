@@ -88,14 +88,9 @@ static int __init rdsx_init(void)
 		err = -ENOMEM;
 		goto destroy_queue;
 	}
-	rdsx_close_wq = alloc_workqueue("rdsx_close", WQ_UNBOUND, 0);
-	if (!rdsx_close_wq) {
-		err = -ENOMEM;
-		goto destroy_release_queue;
-	}
 	err = rdsx_sock_peers_init();
 	if (err)
-		goto destroy_close_queue;
+		goto destroy_release_queue;
 	err = register_pernet_subsys(&rdsx_net_ops);
 	if (err)
 		goto exit_sock_peers;
@@ -118,8 +113,6 @@ unregister_pernet:
 	unregister_pernet_subsys(&rdsx_net_ops);
 exit_sock_peers:
 	rdsx_sock_peers_exit();
-destroy_close_queue:
-	destroy_workqueue(rdsx_close_wq);
 destroy_release_queue:
 	destroy_workqueue(rdsx_release_wq);
 destroy_queue:
@@ -136,7 +129,6 @@ static void __exit rdsx_exit(void)
 	rdsx_netdev_exit();
 	unregister_pernet_subsys(&rdsx_net_ops);
 	destroy_workqueue(rdsx_wq);
-	destroy_workqueue(rdsx_close_wq);
 	destroy_workqueue(rdsx_release_wq);
 	rdsx_sock_peers_exit();
 	/* Sockets and local addresses are freed by RCU callbacks. */

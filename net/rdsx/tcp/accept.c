@@ -70,13 +70,14 @@ struct socket *rdsx_tcp_watch_stop(struct rdsx_tcp_watch *watch)
 
 /* Passes a connection request to the core. Consumes @sock, which is NULL for a connect-back. */
 static void rdsx_tcp_queue_req(struct rdsx_tcp_listener *listener, const struct rdsx_tuple *tuple,
-			       struct socket *sock)
+			       struct socket *sock, bool rdsx_peer)
 {
 	struct rdsx_link *link = rdsx_link_incoming(listener->trans, listener->net, tuple);
 
 	if (!IS_ERR(link)) {
 		rdsx_tcp_link(link)->sock = sock;
 		link->connect_back = !sock;
+		link->rdsx_peer = rdsx_peer;
 		rdsx_link_queue_req(link);
 	} else if (sock) {
 		rdsx_tcp_sock_abort(sock);
@@ -119,9 +120,9 @@ static void rdsx_tcp_dispatch(struct rdsx_tcp_listener *listener, const struct r
 	} else if (we_connect) {
 		rdsx_tcp_count(CUES_RECEIVED);
 		rdsx_tcp_sock_abort(sock);
-		rdsx_tcp_queue_req(listener, tuple, NULL);
+		rdsx_tcp_queue_req(listener, tuple, NULL, false);
 	} else if (hello && hello->role == RDSX_TCP_ROLE_DATA) {
-		rdsx_tcp_queue_req(listener, tuple, sock);
+		rdsx_tcp_queue_req(listener, tuple, sock, hello->revision);
 	} else {
 		rdsx_tcp_drop_invalid(sock);
 	}

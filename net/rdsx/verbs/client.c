@@ -30,8 +30,11 @@ static int rdsx_verbs_device_add(struct ib_device *ib_dev)
 	dev = kzalloc(sizeof(*dev), GFP_KERNEL);
 	if (!dev)
 		return -ENOMEM;
-	pd = ib_alloc_pd(ib_dev, 0);
+	dev->close_wq = alloc_workqueue("rdsx_close", WQ_UNBOUND, 0);
+	pd = dev->close_wq ? ib_alloc_pd(ib_dev, 0) : ERR_PTR(-ENOMEM);
 	if (IS_ERR(pd)) {
+		if (dev->close_wq)
+			destroy_workqueue(dev->close_wq);
 		kfree(dev);
 		return PTR_ERR(pd);
 	}
@@ -63,6 +66,7 @@ static void rdsx_verbs_device_remove(struct ib_device *ib_dev, void *data)
 	ib_unregister_event_handler(&dev->event_handler);
 	rdsx_verbs_listen_remove_device(ib_dev);
 	rdsx_verbs_device_wait_links(dev);
+	destroy_workqueue(dev->close_wq);
 	rdsx_verbs_mrs_remove_device(dev);
 	rdsx_verbs_siw_exit(dev);
 	ib_dealloc_pd(dev->pd);

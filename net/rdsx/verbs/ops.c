@@ -121,7 +121,7 @@ static bool rdsx_verbs_superseded_by(struct rdsx_link *link, struct rdsx_link *r
 	       ipv6_addr_cmp(&link->tuple.laddr, &link->tuple.faddr) > 0;
 }
 
-static void rdsx_verbs_stop(struct rdsx_link *link)
+static struct workqueue_struct *rdsx_verbs_stop(struct rdsx_link *link)
 {
 	struct rdsx_verbs_link *vl = rdsx_verbs_link(link);
 
@@ -139,6 +139,9 @@ static void rdsx_verbs_stop(struct rdsx_link *link)
 	spin_lock_bh(&vl->rx.lock);
 	vl->rx.open = false;
 	spin_unlock_bh(&vl->rx.lock);
+
+	rdsx_link_limit_release(link);
+	return vl->dev ? vl->dev->close_wq : NULL;
 }
 
 static void rdsx_verbs_close(struct rdsx_link *link)

@@ -165,7 +165,6 @@ struct rdsx_info_buf {
 extern const char * const rdsx_counter_names[RDSX_NR_COUNTERS];
 extern struct workqueue_struct *rdsx_wq;
 extern struct workqueue_struct *rdsx_release_wq;
-extern struct workqueue_struct *rdsx_close_wq;
 extern unsigned int rdsx_net_id;
 
 /* addr.c */

@@ -10,8 +10,6 @@ struct workqueue_struct *rdsx_wq;
  * them, and connections can fill rdsx_wq with slow work.
  */
 struct workqueue_struct *rdsx_release_wq;
-/* A dead adapter can hold up any number of closing links, and with them all of a workqueue. */
-struct workqueue_struct *rdsx_close_wq;
 unsigned int rdsx_net_id;
 
 struct rdsx_net *rdsx_net(const struct net *net)

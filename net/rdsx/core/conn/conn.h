@@ -170,6 +170,7 @@ struct rdsx_fallback {
 	u32			peer;		/* what @to last knew of the peer; under that too */
 	unsigned int		nr_socks;	/* that have fallen back; under from->lock */
 	bool			waiting;	/* @from needs @to to connect */
+	bool			peer_lacks;	/* the peer cannot have @from */
 	bool			used;
 	u16			retries;	/* those of @from when @retry_at was set */
 	unsigned long		retry_at;
@@ -235,8 +236,10 @@ struct rdsx_paths {
 	struct rdsx_path	path[RDSX_PATHS_MAX];	/* the first is the connection's own */
 };
 
-#define rdsx_for_each_path(p, paths) \
-	for (p = (paths)->path; p < (paths)->path + (paths)->count; p++)
+static inline struct rdsx_path *rdsx_paths_end(struct rdsx_paths *paths)
+{
+	return paths->path + paths->count;
+}
 
 /* Bits of rdsx_link.stopped, which only the work item changes. */
 #define RDSX_STOP_ALL		BIT(0)	/* until both ends have taken a joined link */
@@ -260,6 +263,7 @@ struct rdsx_conn {
 	refcount_t		ref;		/* the table holds one */
 	struct rdsx_txq		tx;
 	enum rdsx_conn_state	state;
+	bool			rewinding;	/* it is down, but @tx is still the last link's */
 	struct rdsx_link	*link;		/* only the work item changes it */
 	struct list_head	sock_peers;	/* those of open sockets */
 	struct rdsx_monitor	monitor;
@@ -402,6 +406,14 @@ static inline struct rdsx_link *rdsx_path_spare(const struct rdsx_path *path)
 	return link && link->spare && link->greeted && !rdsx_link_failed(link) ? link : NULL;
 }
 
+#define RDSX_CLOSING_MAX	4
+
+/* Links on a dead adapter may never finish closing. Return: whether @path may have no more. */
+static inline bool rdsx_path_clogged(const struct rdsx_path *path, bool passive)
+{
+	return path->nr_closing >= RDSX_CLOSING_MAX << passive;
+}
+
 /* A link that stays silent for this many intervals is left, if a spare answers. */
 #define RDSX_FAILOVER_INTERVALS	4
 
@@ -471,6 +483,7 @@ struct rdsx_sock_peer *rdsx_sock_peer_find(struct rdsx_sock *rs, const struct rd
 struct rdsx_sock_peer *rdsx_sock_peer_get(struct rdsx_sock *rs, struct rdsx_conn *conn);
 struct rdsx_sock_peer *rdsx_sock_peer_lookup(struct rdsx_sock *rs, const struct rdsx_conn_key *key);
 struct rdsx_sock_peer *rdsx_sock_peer_create(struct rdsx_sock *rs, struct rdsx_conn *conn);
+bool rdsx_sock_has_sent_to(struct rdsx_sock *rs, const struct rdsx_conn_key *key);
 void rdsx_sock_peers_visit(struct rdsx_sock *rs, void (*visit)(struct rdsx_sock_peer *sp));
 void rdsx_sock_peers_close(struct rdsx_sock *rs, void (*visit)(struct rdsx_sock_peer *sp));
 void rdsx_sock_peer_detach(struct rdsx_sock_peer *sp);
@@ -629,10 +642,15 @@ void rdsx_failover_service(struct rdsx_conn *conn);
 /* failback.c */
 void rdsx_failback_service(struct rdsx_conn *conn);
 
-/* fallback.c */
+/* sock_move.c */
+bool rdsx_sock_peer_may_move(const struct rdsx_sock_peer *sp);
+unsigned int rdsx_socks_fall_back(struct rdsx_conn *conn);
+void rdsx_socks_return(struct rdsx_conn *conn);
 bool rdsx_fallback_key(struct rdsx_conn_key *key);
 struct rdsx_sock_peer *rdsx_fallback_follow(struct rdsx_sock_peer *sp,
 					    const struct rdsx_conn_key *key);
+
+/* fallback.c */
 bool rdsx_fallback_service(struct rdsx_conn *conn);
 void rdsx_fallback_announce(struct rdsx_conn *conn);
 void rdsx_fallback_end(struct rdsx_conn *conn);

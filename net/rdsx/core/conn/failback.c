@@ -64,7 +64,7 @@ static struct rdsx_link *rdsx_spare_drained_by_peer(struct rdsx_paths *paths)
 {
 	struct rdsx_path *path;
 
-	rdsx_for_each_path(path, paths)
+	for (path = paths->path; path < rdsx_paths_end(paths); path++)
 		if (rdsx_path_spare(path) && test_bit(RDSX_LINK_DUE_DRAIN, &path->link->received))
 			return path->link;
 	return NULL;

@@ -14,7 +14,7 @@ struct rdsx_link *rdsx_spare_best(struct rdsx_paths *paths)
 {
 	struct rdsx_path *path, *best = NULL;
 
-	rdsx_for_each_path(path, paths)
+	for (path = paths->path; path < rdsx_paths_end(paths); path++)
 		if (rdsx_path_spare(path) && (!best || path->rank < best->rank))
 			best = path;
 	return best ? best->link : NULL;
@@ -84,7 +84,7 @@ static struct rdsx_link *rdsx_spare_taken_by_peer(struct rdsx_conn *conn)
 	struct rdsx_paths *paths = conn->paths;
 	struct rdsx_path *path;
 
-	rdsx_for_each_path(path, paths) {
+	for (path = paths->path; path < rdsx_paths_end(paths); path++) {
 		link = rdsx_path_spare(path);
 		if (link && rdsx_peer_has_taken(link) &&
 		    (!last || READ_ONCE(link->peer_take) > READ_ONCE(last->peer_take)))
@@ -102,7 +102,7 @@ static bool rdsx_conn_waits(struct rdsx_conn *conn)
 {
 	struct rdsx_path *path;
 
-	rdsx_for_each_path(path, conn->paths)
+	for (path = conn->paths->path; path < rdsx_paths_end(conn->paths); path++)
 		if (rdsx_path_spare(path) && rdsx_peer_has_taken(path->link))
 			return true;
 	return !conn->link->active || !rdsx_txq_empty(&conn->tx) ||
@@ -114,7 +114,7 @@ static struct rdsx_link *rdsx_spare_answered(struct rdsx_paths *paths)
 {
 	struct rdsx_path *path, *best = NULL;
 
-	rdsx_for_each_path(path, paths)
+	for (path = paths->path; path < rdsx_paths_end(paths); path++)
 		if (rdsx_path_spare(path) && (!best || path->rank < best->rank) &&
 		    time_after_eq(READ_ONCE(path->link->last_rx), paths->spares_probed_at))
 			best = path;
@@ -149,7 +149,7 @@ static struct rdsx_link *rdsx_failover_check_silence(struct rdsx_link *link)
 	} else if (paths->silence.intervals == 2) {
 		paths->spares_probed_at = jiffies;
 		paths->spare_answered = false;
-		rdsx_for_each_path(path, paths)
+		for (path = paths->path; path < rdsx_paths_end(paths); path++)
 			if (rdsx_path_spare(path))
 				rdsx_spare_probe(path->link);
 	} else {

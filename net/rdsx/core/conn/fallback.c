@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Moving sockets from a connection that the peer cannot have to one that it can: from RDMA to
- * TCP, or from a lane or TOS that needs a JOIN to the connection that needs none.
- *
- * The two connections have their own sequence numbers. So a socket moves with all its queue, and
- * only if the peer can have none of it. It returns when it has nothing queued. Either step holds
- * both locks, that of the connection that falls back first.
+ * Deciding when sockets fall back, from a connection that the peer cannot have to one that it
+ * can: from RDMA to TCP, or from a lane or TOS that needs a JOIN to the connection that needs
+ * none. That one may fall back in turn. sock_move.c moves the sockets.
  */
 #include "conn.h"
 
@@ -20,50 +17,7 @@
 #define RDSX_PEER_JOINS		BIT(9)
 #define RDSX_PEER_TOLD		BIT(10)	/* the low byte is valid */
 #define RDSX_PEER_OFF_TCP	BIT(11)
-
-/* Turns @key into that of the connection that it falls back to. Return: whether there is one. */
-bool rdsx_fallback_key(struct rdsx_conn_key *key)
-{
-	if (rdsx_key_needs_join(key))
-		key->lane = 0;
-	else if (key->type != RDS_TRANS_TCP)
-		key->type = RDS_TRANS_TCP;
-	else
-		return false;
-	if (key->type == RDS_TRANS_TCP)
-		key->tos = 0;
-	return true;
-}
-
-/*
- * Finds the connection that has the socket's datagrams for @key, starting from @sp. This
- * consumes the caller's reference to the connection of @sp.
- *
- * Return: as rdsx_sock_peer_find().
- */
-struct rdsx_sock_peer *rdsx_fallback_follow(struct rdsx_sock_peer *sp,
-					    const struct rdsx_conn_key *key)
-{
-	while (sp) {
-		struct rdsx_conn_key next = sp->key.conn;
-		struct rdsx_conn *conn = sp->conn;
-		u8 where;
-
-		/* The lock waits for a move that is half done. */
-		spin_lock_bh(&conn->lock);
-		where = sp->where;
-		spin_unlock_bh(&conn->lock);
-		if (where == RDSX_SOCK_HERE)
-			break;
-		if (where == RDSX_SOCK_FALLEN_BACK)
-			rdsx_fallback_key(&next);
-		else
-			next = *key;
-		sp = rdsx_sock_peer_find(sp->key.rs, &next);
-		rdsx_conn_put(conn);
-	}
-	return sp;
-}
+#define RDSX_PEER_LACKS		BIT(12)	/* the connection is down, and falls back itself */
 
 static u32 rdsx_conn_peer(struct rdsx_conn *conn)
 {
@@ -71,7 +25,8 @@ static u32 rdsx_conn_peer(struct rdsx_conn *conn)
 
 	lockdep_assert_held(&conn->lock);
 	if (conn->state != RDSX_CONN_UP)
-		return 0;
+		return conn->fallback && READ_ONCE(conn->fallback->peer_lacks) ?
+		       RDSX_PEER_LACKS : 0;
 	rdsx_link_get_status(conn->link, &status);
 	return RDSX_PEER_UP | (status.features & RDSX_FEATURE_JOIN ? RDSX_PEER_JOINS : 0) |
 	       (status.has_peer_transport ? RDSX_PEER_TOLD | status.peer_transport : 0) |
@@ -106,21 +61,16 @@ static bool rdsx_fallback_awaited(struct rdsx_conn *conn)
 	return awaited;
 }
 
-static bool rdsx_sock_peer_may_move(const struct rdsx_sock_peer *sp)
-{
-	return sp->where == RDSX_SOCK_HERE &&
-	       (!sp->chose_transport || rdsx_key_needs_join(&sp->conn->key));
-}
-
 /* Return: whether a socket that may fall back is waiting for @conn. */
 static bool rdsx_fallback_needed(struct rdsx_conn *conn)
 {
 	struct rdsx_sock_peer *sp;
-	bool needed = false;
+	bool needed;
 
 	if (!rdsx_key_needs_join(&conn->key) &&
 	    (conn->key.type == RDS_TRANS_TCP || !READ_ONCE(conn->rn->settings.tcp_fallback)))
 		return false;
+	needed = rdsx_fallback_awaited(conn);
 	spin_lock_bh(&conn->lock);
 	list_for_each_entry(sp, &conn->sock_peers, conn_node)
 		needed |= rdsx_sock_peer_may_move(sp) &&
@@ -230,6 +180,8 @@ static bool rdsx_peer_lacks(struct rdsx_conn *conn, u32 peer)
 	unsigned long when = READ_ONCE(conn->fallback->to->changed) + RDSX_FALLBACK_GRACE;
 	bool joins = peer & RDSX_PEER_JOINS;
 
+	if (peer & RDSX_PEER_LACKS)
+		return true;
 	if (!(peer & RDSX_PEER_UP) || rdsx_peer_has_transport(conn, peer))
 		return false;
 	if (rdsx_key_needs_join(&conn->key) ? !joins :
@@ -241,111 +193,11 @@ static bool rdsx_peer_lacks(struct rdsx_conn *conn, u32 peer)
 	return false;
 }
 
-/* A peer that has restarted has forgotten what it was sent. Both connections are locked. */
-static bool rdsx_fallback_peer_restarted(const struct rdsx_conn *from, const struct rdsx_conn *to)
-{
-	u64 old = from->peer_incarnation, now = to->link->peer_incarnation;
-
-	if (to->link->features & RDSX_FEATURE_GENERATION)
-		return upper_32_bits(old) != upper_32_bits(now);
-	return !old != !now;
-}
-
-static bool rdsx_sock_peer_has_sent(const struct rdsx_sock_peer *sp)
-{
-	const struct rdsx_dgram *dgram;
-
-	list_for_each_entry(dgram, &sp->dgrams, tx.sp_node)
-		if (dgram->hdr.seq)
-			return true;
-	return false;
-}
-
-/* Lets @to take the place of @from, whose state becomes @where. */
-static void rdsx_sock_peer_hand_over(struct rdsx_sock_peer *from, struct rdsx_sock_peer *to,
-				     enum rdsx_sock_where where)
-{
-	struct rdsx_sock *rs = from->rs;
-
-	WRITE_ONCE(from->where, where);
-	WRITE_ONCE(to->where, RDSX_SOCK_HERE);
-	WRITE_ONCE(to->has_options, from->has_options);
-	rdsx_monitor_update(from);
-
-	spin_lock(&rs->rx_lock);
-	if (!to->nr_events) {
-		to->unreachable = from->unreachable;
-		to->read_unreachable = from->unreachable;
-	}
-	WRITE_ONCE(rs->nr_moves, rs->nr_moves + 1);
-	spin_unlock(&rs->rx_lock);
-	rdsx_monitor_update(to);
-}
-
-/* Return: false if the socket must be tried again, as memory ran out or it is closing. */
-static bool rdsx_sock_peer_fall_back(struct rdsx_sock_peer *from, struct rdsx_conn *conn)
-{
-	struct rdsx_sock_peer *to;
-	struct rdsx_dgram *dgram;
-	bool closing;
-
-	/* close() works on these datagrams with the lock dropped, and then leaves orphans. */
-	spin_lock(&from->rs->rx_lock);
-	closing = list_empty(&from->sock_node);
-	spin_unlock(&from->rs->rx_lock);
-	to = closing ? NULL : rdsx_sock_peer_get(from->rs, conn);
-	if (!to)
-		return false;
-
-	rdsx_flow_stop(&from->conn->tx, &from->flow);
-	list_for_each_entry(dgram, &from->dgrams, tx.sp_node) {
-		if (dgram->tx.peer_charged)
-			rdsx_peer_sndbuf_move(from, to, dgram->hdr.len);
-		dgram->tx.sp = to;
-		rdsx_txq_move(from->conn, conn, dgram);
-	}
-	list_splice_tail_init(&from->dgrams, &to->dgrams);
-	rdsx_sock_peer_hand_over(from, to, RDSX_SOCK_FALLEN_BACK);
-	from->conn->fallback->nr_socks++;
-	return true;
-}
-
-/* Return: the number of sockets that have moved. Both connections are locked. */
-static unsigned int rdsx_fallback_move_socks(struct rdsx_conn *conn, struct rdsx_conn *to)
-{
-	bool restarted = rdsx_fallback_peer_restarted(conn, to);
-	struct rdsx_sock_peer *sp, *next;
-	unsigned int count = 0;
-
-	/* Orphans go first, since a new socket may have the port of a closed one. */
-	list_for_each_entry_safe(sp, next, &conn->tx.orphans, conn_node) {
-		if (!rdsx_sock_peer_may_move(sp) || (!restarted && rdsx_sock_peer_has_sent(sp)))
-			continue;
-		rdsx_orphans_move(sp, to);
-		count++;
-	}
-	list_for_each_entry(sp, &conn->sock_peers, conn_node) {
-		if (!rdsx_sock_peer_may_move(sp) || (!restarted && rdsx_sock_peer_has_sent(sp)))
-			continue;
-		if (rdsx_sock_peer_fall_back(sp, to))
-			count++;
-		else
-			rdsx_conn_wake_at(conn, jiffies + RDSX_MEMORY_RETRY);
-	}
-	return count;
-}
-
 static void rdsx_fallback_move(struct rdsx_conn *conn)
 {
 	struct rdsx_conn *to = conn->fallback->to;
-	unsigned int count = 0;
+	unsigned int count = rdsx_socks_fall_back(conn);
 
-	spin_lock_bh(&conn->lock);
-	spin_lock_nested(&to->lock, SINGLE_DEPTH_NESTING);
-	if (to->state == RDSX_CONN_UP)
-		count = rdsx_fallback_move_socks(conn, to);
-	spin_unlock(&to->lock);
-	spin_unlock_bh(&conn->lock);
 	if (!count)
 		return;
 
@@ -366,39 +218,19 @@ static void rdsx_fallback_move(struct rdsx_conn *conn)
 				    &conn->tuple.laddr);
 }
 
-/* @conn is up, so the sockets that have nothing queued on the other connection return. */
-static void rdsx_fallback_return(struct rdsx_conn *conn)
-{
-	struct rdsx_fallback *fallback = conn->fallback;
-	struct rdsx_sock_peer *sp, *other;
-
-	spin_lock_bh(&conn->lock);
-	spin_lock_nested(&fallback->to->lock, SINGLE_DEPTH_NESTING);
-	list_for_each_entry(sp, &conn->sock_peers, conn_node) {
-		if (sp->where != RDSX_SOCK_FALLEN_BACK)
-			continue;
-		other = rdsx_sock_peer_lookup(sp->rs, &fallback->to->key);
-		if (!other || other->where != RDSX_SOCK_HERE || !list_empty(&other->dgrams))
-			continue;
-		rdsx_sock_peer_hand_over(other, sp, RDSX_SOCK_RETURNED);
-		fallback->nr_socks--;
-	}
-	spin_unlock(&fallback->to->lock);
-	spin_unlock_bh(&conn->lock);
-
-	rdsx_fallback_end(conn);
-	if (conn->fallback)
-		rdsx_conn_wake_at(conn, jiffies + RDSX_RETURN_POLL);
-}
-
 /* Return: whether to try @conn again, for the sake of the sockets that have fallen back. */
 static bool rdsx_fallback_retry_due(struct rdsx_conn *conn, u32 peer)
 {
 	struct rdsx_fallback *fallback = conn->fallback;
 
-	if (rdsx_peer_has_transport(conn, peer))
+	/* A peer that has left the other connection may be back with this one alone. */
+	if (rdsx_peer_has_transport(conn, peer) || (!peer && !rdsx_txq_empty(&fallback->to->tx)))
 		return true;
-	if (fallback->retries != conn->retries || !(peer & RDSX_PEER_UP)) {
+	if (!peer) {
+		rdsx_conn_wake_at(conn, jiffies + RDSX_FALLBACK_GRACE);
+		return false;
+	}
+	if (fallback->retries != conn->retries) {
 		fallback->retries = conn->retries;
 		fallback->retry_at = jiffies + READ_ONCE(conn->rn->settings.idle_timeout);
 	}
@@ -425,10 +257,11 @@ static bool rdsx_fallback_while_down(struct rdsx_conn *conn)
 	peer = rdsx_conn_peer(fallback->to);
 	fallback->peer = peer;
 	spin_unlock_bh(&fallback->to->lock);
-	if (needed && rdsx_peer_lacks(conn, peer))
+	WRITE_ONCE(fallback->peer_lacks, needed && rdsx_peer_lacks(conn, peer));
+	if (fallback->peer_lacks)
 		rdsx_fallback_move(conn);
 
-	waiting = needed && !peer && rdsx_fallback_due(conn);
+	waiting = needed && !(peer & RDSX_PEER_UP) && rdsx_fallback_due(conn);
 	if (waiting != fallback->waiting) {
 		WRITE_ONCE(fallback->waiting, waiting);
 		rdsx_conn_wake(fallback->to);
@@ -444,7 +277,12 @@ bool rdsx_fallback_service(struct rdsx_conn *conn)
 {
 	if (conn->state != RDSX_CONN_UP)
 		return rdsx_fallback_while_down(conn) || rdsx_fallback_awaited(conn);
-	if (unlikely(conn->fallback))
-		rdsx_fallback_return(conn);
+	if (likely(!conn->fallback))
+		return false;
+	WRITE_ONCE(conn->fallback->waiting, false);
+	rdsx_socks_return(conn);
+	rdsx_fallback_end(conn);
+	if (conn->fallback)
+		rdsx_conn_wake_at(conn, jiffies + RDSX_RETURN_POLL);
 	return false;
 }

@@ -256,7 +256,7 @@ static void rdsx_limit_end_connect(struct rdsx_link *link)
 
 /*
  * Queues an outgoing link, which is woken when it may start. This and the functions below
- * belong to the work item that runs the link.
+ * belong to the connection's work item.
  *
  * Return: 1 if the link has to wait, 0, or -ENOMEM.
  */

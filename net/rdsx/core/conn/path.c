@@ -37,7 +37,7 @@ static struct rdsx_path *rdsx_path_find(struct rdsx_paths *paths, const struct i
 {
 	struct rdsx_path *path;
 
-	rdsx_for_each_path(path, paths)
+	for (path = paths->path; path < rdsx_paths_end(paths); path++)
 		if (path->rdma == rdma && ipv6_addr_equal(&path->laddr, laddr) &&
 		    ipv6_addr_equal(&path->faddr, faddr))
 			return path;
@@ -59,7 +59,7 @@ struct rdsx_path *rdsx_path_get(struct rdsx_conn *conn, const struct in6_addr *l
 
 	if (path)
 		return path;
-	rdsx_for_each_path(path, paths)
+	for (path = paths->path; path < rdsx_paths_end(paths); path++)
 		if (!path->listed && !path->link && !path->nr_closing &&
 		    paths->count == RDSX_PATHS_MAX)
 			break;
@@ -181,11 +181,11 @@ static void rdsx_paths_rank(struct rdsx_conn *conn)
 	unsigned int count = 0;
 	int turn;
 
-	rdsx_for_each_path(path, paths)
+	for (path = paths->path; path < rdsx_paths_end(paths); path++)
 		count += rdsx_path_takes_lanes(paths, path);
 	turn = conn->key.lane % count;
 
-	rdsx_for_each_path(path, paths) {
+	for (path = paths->path; path < rdsx_paths_end(paths); path++) {
 		if (rdsx_path_takes_lanes(paths, path) && !turn--)
 			path->rank = RDSX_RANK_PREFERRED;
 		else if (path == paths->path)
@@ -218,14 +218,14 @@ static void rdsx_paths_scan(struct rdsx_conn *conn, const struct rdsx_host *ours
 	paths->listed = ours;
 	paths->scanned_at = jiffies;
 	/* A path stays listed while its route is gone, so that its record is kept. */
-	rdsx_for_each_path(path, paths)
+	for (path = paths->path; path < rdsx_paths_end(paths); path++)
 		path->listed = path == paths->path ||
 			       (path->listed && ours && rdsx_host_index(ours, &path->laddr) >= 0 &&
 				rdsx_host_index(theirs, &path->faddr) >= 0);
 	if (ours)
 		rdsx_paths_add_pairs(conn, ours, theirs);
 
-	rdsx_for_each_path(path, paths) {
+	for (path = paths->path; path < rdsx_paths_end(paths); path++) {
 		int index = ours ? rdsx_host_index(ours, &path->laddr) : -ENOENT;
 		bool was_usable = !path->unusable;
 
@@ -369,7 +369,7 @@ void rdsx_paths_report(struct rdsx_conn *conn)
 {
 	struct rdsx_path *path;
 
-	rdsx_for_each_path(path, conn->paths) {
+	for (path = conn->paths->path; path < rdsx_paths_end(conn->paths); path++) {
 		enum rdsx_path_state state = rdsx_path_state(conn, path), old = path->state;
 
 		if (path->link && READ_ONCE(path->link->rtt_us))

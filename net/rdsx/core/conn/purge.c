@@ -56,24 +56,24 @@ static void rdsx_purge_destination(struct rdsx_sock *rs, const struct rdsx_endpo
 	} while (rdsx_fallback_key(&key));
 }
 
-/* A socket that falls back meanwhile may take datagrams to a connection that has been visited. */
-static void rdsx_purge_all(struct rdsx_sock *rs)
+/* A socket that moves meanwhile may take datagrams to a connection that has been visited. */
+static void rdsx_purge(struct rdsx_sock *rs, const struct rdsx_endpoint *to)
 {
 	unsigned int nr_moves;
 
 	do {
 		nr_moves = READ_ONCE(rs->nr_moves);
-		rdsx_sock_peers_visit(rs, rdsx_purge_cancel);
+		if (to)
+			rdsx_purge_destination(rs, to);
+		else
+			rdsx_sock_peers_visit(rs, rdsx_purge_cancel);
 	} while (nr_moves != READ_ONCE(rs->nr_moves));
 }
 
 /* Drops what a bound socket has queued for @to, or for every destination if @to is NULL. */
 void rdsx_sock_cancel(struct rdsx_sock *rs, const struct rdsx_endpoint *to)
 {
-	if (to)
-		rdsx_purge_destination(rs, to);
-	else
-		rdsx_purge_all(rs);
+	rdsx_purge(rs, to);
 	rdsx_quiesce_wait(rs, false);
 }
 
@@ -191,9 +191,10 @@ void rdsx_sock_orphan_txq(struct rdsx_sock *rs)
 	bool linger = sock_flag(sk, SOCK_LINGER);
 	long timeout = min_t(unsigned long, READ_ONCE(sk->sk_lingertime), MAX_SCHEDULE_TIMEOUT);
 
-	if (!rdsx_sock_all_acked(rs))
-		rdsx_sock_peers_visit(rs, linger && !timeout ? rdsx_purge_cancel :
-							       rdsx_purge_request_ack);
+	if (linger && !timeout)
+		rdsx_purge(rs, NULL);
+	else if (!rdsx_sock_all_acked(rs))
+		rdsx_sock_peers_visit(rs, rdsx_purge_request_ack);
 	/* An exiting process does not linger, since no signal could interrupt the wait. */
 	if (linger && timeout && !(current->flags & PF_EXITING))
 		wait_event_interruptible_timeout(*sk_sleep(sk), rdsx_sock_all_acked(rs), timeout);

@@ -50,7 +50,7 @@ static bool rdsx_responder_allows(const struct rdsx_link *link, const struct rds
 		return true;
 	rcu_read_lock();
 	rs = xa_load(&conn->laddr->ports, port);
-	known = rs && rdsx_sock_peer_lookup(rs, &conn->key);
+	known = rs && rdsx_sock_has_sent_to(rs, &conn->key);
 	rcu_read_unlock();
 	return known;
 }

@@ -127,6 +127,9 @@ static void rdsx_rewind_sort(struct rdsx_dgram *dgram, void *arg)
 	} else if (rdsx_dgram_has_rdma_ops(dgram) &&
 		   ((ctx->started && !(ctx->by_cpu && ctx->finished)) ||
 		    rdsx_dgram_is_orphan(dgram) || rdsx_rewind_suspects(rewind, ctx))) {
+		/* With several paths the QP may still be there, and close() must wait for it. */
+		if (ctx->started && !ctx->by_cpu && !rdsx_dgram_is_orphan(dgram))
+			rdsx_quiesce_add(dgram->tx.sp->conn, dgram);
 		ctx->status = RDS_RDMA_DROPPED;
 		list_move_tail(&dgram->node, &rewind->failed);
 	}
@@ -166,6 +169,7 @@ bool rdsx_txq_rewind(struct rdsx_conn *conn, enum rdsx_reason reason)
 		dgram->hdr.flags |= RDSX_FLAG_RETRANSMITTED;
 	}
 	list_splice_init(&tx->sent, &tx->unsent);
+	conn->rewinding = false;
 	tx->last_sent = 0;
 	tx->last_acked = 0;
 	rdsx_txq_reset_acks(tx);

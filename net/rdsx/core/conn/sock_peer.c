@@ -119,6 +119,20 @@ struct rdsx_sock_peer *rdsx_sock_peer_get(struct rdsx_sock *rs, struct rdsx_conn
 	return sp ? rdsx_sock_peer_insert(sp) : NULL;
 }
 
+/* Return: whether the socket has sent to the peer of @key, on any lane, TOS or transport. */
+bool rdsx_sock_has_sent_to(struct rdsx_sock *rs, const struct rdsx_conn_key *key)
+{
+	struct rdsx_sock_peer *sp;
+	bool found = false;
+
+	spin_lock_bh(&rs->rx_lock);
+	list_for_each_entry(sp, &rs->sock_peers, sock_node)
+		found |= ipv6_addr_equal(&sp->key.conn.faddr, &key->faddr) &&
+			 sp->key.conn.scope == key->scope;
+	spin_unlock_bh(&rs->rx_lock);
+	return found;
+}
+
 /* Calls @visit, which may sleep, for each connection that the socket has sent on. */
 void rdsx_sock_peers_visit(struct rdsx_sock *rs, void (*visit)(struct rdsx_sock_peer *sp))
 {

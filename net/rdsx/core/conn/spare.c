@@ -7,8 +7,6 @@
  */
 #include "conn.h"
 
-/* Links on a dead adapter may never finish closing, and must not pile up. */
-#define RDSX_CLOSING_MAX	4
 /* Two attempts cross only if the first is younger than this. */
 #define RDSX_RACE_TIME		HZ
 /* A spare that we have no use for lasts this long, since the peer may be about to take it. */
@@ -70,7 +68,7 @@ bool rdsx_spare_accept(struct rdsx_link *req)
 	if (!rdsx_paths_update(conn, true))
 		return false;
 	path = rdsx_path_get(conn, &req->addrs.laddr, &req->addrs.faddr, req->trans->mr_ops);
-	if (!path || path->nr_closing >= 2 * RDSX_CLOSING_MAX ||
+	if (!path || rdsx_path_clogged(path, true) ||
 	    !rdsx_path_wanted(conn, path, req->urgent || !path->drained))
 		return false;
 
@@ -101,7 +99,7 @@ static void rdsx_spare_came_up(struct rdsx_link *link)
 		rdsx_link_fail(link, RDSX_REASON_BAD_HANDSHAKE);
 		return;
 	}
-	rdsx_for_each_path(path, conn->paths) {
+	for (path = conn->paths->path; path < rdsx_paths_end(conn->paths); path++) {
 		struct rdsx_link *other = path->link;
 
 		if (other && other->up && other->peer_incarnation != link->peer_incarnation)
@@ -173,7 +171,7 @@ void rdsx_spares_service(struct rdsx_conn *conn)
 	struct rdsx_path *path;
 
 	rdsx_links_reap(conn);
-	rdsx_for_each_path(path, conn->paths)
+	for (path = conn->paths->path; path < rdsx_paths_end(conn->paths); path++)
 		if (path->link && path->link != conn->link)
 			rdsx_spare_service(path->link);
 }
@@ -186,11 +184,11 @@ static void rdsx_spare_connect(struct rdsx_conn *conn, struct rdsx_path *path, b
 		rdsx_conn_wake_at(conn, path->connect_at);
 		return;
 	}
-	if (!path->unusable && path->nr_closing < RDSX_CLOSING_MAX)
+	if (!path->unusable && !rdsx_path_clogged(path, false))
 		link = rdsx_link_alloc(conn, path->type);
 	if (IS_ERR(link)) {
-		/* A path that has never had a device is not worth a timer. */
-		if (path->had_device)
+		/* A path that has never had a device is worth a timer only in need. */
+		if (path->had_device || urgent)
 			rdsx_conn_wake_at(conn, jiffies + HZ / 2);
 		return;
 	}
@@ -207,7 +205,7 @@ static void rdsx_spares_stagger(struct rdsx_conn *conn)
 	unsigned long delay = rdsx_failover_interval(conn);
 	struct rdsx_path *path;
 
-	rdsx_for_each_path(path, conn->paths)
+	for (path = conn->paths->path; path < rdsx_paths_end(conn->paths); path++)
 		path->connect_at = jiffies + (!path->rank ? 0 : rdsx_conn_leads(conn) ? delay :
 									   2 * delay);
 }
@@ -226,7 +224,7 @@ void rdsx_spares_connect(struct rdsx_conn *conn, bool wanted)
 		return;
 	keep_up = rdsx_conn_leads(conn) || urgent || in_use->drained || !in_use->listed;
 
-	rdsx_for_each_path(path, paths) {
+	for (path = paths->path; path < rdsx_paths_end(paths); path++) {
 		if (!path->listed || path->link || path == in_use || (!keep_up && path->retries))
 			continue;
 		/* The usual handshake has the connection's own path, and reaches any peer. */

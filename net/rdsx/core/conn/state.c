@@ -40,6 +40,8 @@ static struct rdsx_link *rdsx_conn_next_req(struct rdsx_conn *conn)
 /* Return: whether @req, which is no JOIN, replaces the connection's link. */
 static bool rdsx_conn_superseded_by(struct rdsx_link *link, struct rdsx_link *req)
 {
+	if (req->conn->paths && rdsx_path_clogged(req->conn->paths->path, true))
+		return false;
 	if (!link || rdsx_link_failed(link))
 		return true;
 	if (!link->joined)
@@ -78,6 +80,8 @@ static void rdsx_conn_connect(struct rdsx_conn *conn)
 {
 	unsigned long latest = jiffies + READ_ONCE(conn->rn->settings.reconnect_max);
 
+	if (conn->paths && rdsx_path_clogged(conn->paths->path, false))
+		return;
 	/* reconnect_max may have been lowered since the delay began. */
 	if (time_after(conn->reconnect_at, latest))
 		conn->reconnect_at = latest;
@@ -98,8 +102,8 @@ static void rdsx_conn_connect(struct rdsx_conn *conn)
  * connection again.
  *
  * Waking a connection takes a reference or laddr->lock, so after rdsx_conn_unlink() only
- * the timer can still queue the work item. The timer is therefore stopped before a pending
- * run of the work item is cancelled.
+ * the timer and the connection that this falls back to can still queue the work item. Those are
+ * therefore stopped before a pending run of the work item is cancelled.
  */
 static bool rdsx_conn_try_free(struct rdsx_conn *conn)
 {
@@ -107,6 +111,7 @@ static bool rdsx_conn_try_free(struct rdsx_conn *conn)
 
 	if (!rdsx_conn_unlink(conn))
 		return false;
+	rdsx_fallback_end(conn);
 	timer_delete_sync(&conn->timer);
 	cancel_work(&conn->work);
 
@@ -191,7 +196,6 @@ static void rdsx_conn_destroy(struct rdsx_conn *conn)
 		rdsx_spares_fail(conn, RDSX_REASON_UNLOAD);
 		rdsx_spares_service(conn);
 	}
-	rdsx_fallback_end(conn);
 	rdsx_txq_drop(conn, RDSX_COUNT_SEND_DROP_CLOSED, rdsx_match_all);
 	if (!rdsx_conn_try_free(conn))
 		rdsx_conn_wake_at(conn, jiffies + 1);
@@ -241,19 +245,18 @@ void rdsx_conn_work(struct work_struct *work)
 		rdsx_spares_service(conn);
 		rdsx_failover_service(conn);
 		rdsx_failback_service(conn);
-		rdsx_paths_report(conn);
 	}
 	rdsx_orphans_expire(conn);
 	wanted = rdsx_fallback_service(conn);
 	if (!conn->link && !rdsx_conn_while_down(conn, wanted))
 		return;
-	if (!conn->link)
-		return;
 
-	rdsx_conn_service_link(conn->link);
-	if (conn->paths) {
-		rdsx_spares_connect(conn, true);
-		rdsx_paths_report(conn);
+	if (conn->link) {
+		rdsx_conn_service_link(conn->link);
+		if (conn->paths)
+			rdsx_spares_connect(conn, true);
 	}
+	if (conn->paths)
+		rdsx_paths_report(conn);
 	rdsx_fallback_announce(conn);
 }

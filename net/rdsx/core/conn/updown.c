@@ -34,6 +34,7 @@ static void rdsx_conn_set_state(struct rdsx_link *link, enum rdsx_conn_state sta
 	if (conn->state == RDSX_CONN_UP || state == RDSX_CONN_UP)
 		conn->changed = jiffies;
 	conn->state = state;
+	conn->rewinding = down && link->active;
 	conn->link = down ? NULL : link;
 	if (down && !rdsx_link_lost_race(link)) {
 		conn->stats.resets += link->active;
@@ -81,7 +82,7 @@ void rdsx_spares_fail(struct rdsx_conn *conn, enum rdsx_reason reason)
 
 	if (!conn->paths)
 		return;
-	rdsx_for_each_path(path, conn->paths)
+	for (path = conn->paths->path; path < rdsx_paths_end(conn->paths); path++)
 		if (path->link && path->link != conn->link)
 			rdsx_link_fail(path->link, reason);
 }
@@ -173,18 +174,20 @@ static void rdsx_link_report_late(struct rdsx_link *link)
  * Stops a failed link. Closing a QP can take seconds, and on a dead adapter for ever, so a
  * connection that has other paths does not wait for it. That takes a peer that knows FLUSH.
  *
- * Return: whether ->close() has been deferred.
+ * Return: the workqueue to which ->close() is deferred, or NULL if it has returned.
  */
-static bool rdsx_link_stop(struct rdsx_link *link)
+static struct workqueue_struct *rdsx_link_stop(struct rdsx_link *link)
 {
+	struct workqueue_struct *wq = NULL;
+
 	if (link->conn->paths && link->trans->stop &&
-	    (!link->active || link->features & RDSX_FEATURE_JOIN)) {
-		link->trans->stop(link);
-		return true;
-	}
+	    (!link->active || link->features & RDSX_FEATURE_JOIN))
+		wq = link->trans->stop(link);
+	if (wq)
+		return wq;
 	link->trans->close(link);
 	rdsx_link_report_late(link);
-	return false;
+	return NULL;
 }
 
 /* The link's reference keeps the connection, since rdsx_links_reap() waits for this to return. */
@@ -198,7 +201,7 @@ static void rdsx_link_close_work(struct work_struct *work)
 }
 
 /* Frees a stopped link, or has it closed and freed later. */
-static void rdsx_link_release(struct rdsx_link *link, bool deferred)
+static void rdsx_link_release(struct rdsx_link *link, struct workqueue_struct *wq)
 {
 	struct rdsx_paths *paths = link->conn->paths;
 
@@ -206,14 +209,14 @@ static void rdsx_link_release(struct rdsx_link *link, bool deferred)
 		link->path = link->path ?: paths->path;
 		rdsx_path_link_ended(link);
 	}
-	if (!deferred) {
+	if (!wq) {
 		rdsx_link_free(link);
 		return;
 	}
 	link->path->nr_closing++;
 	list_add_tail(&link->req_node, &paths->closing);
 	INIT_WORK(&link->close_work, rdsx_link_close_work);
-	queue_work(rdsx_close_wq, &link->close_work);
+	queue_work(wq, &link->close_work);
 }
 
 /*
@@ -226,7 +229,8 @@ static void rdsx_link_release(struct rdsx_link *link, bool deferred)
 void rdsx_conn_close(struct rdsx_conn *conn)
 {
 	struct rdsx_link *link = conn->link;
-	bool deferred, worked = link->active && time_after(jiffies, link->since + HZ);
+	bool worked = link->active && time_after(jiffies, link->since + HZ);
+	struct workqueue_struct *wq;
 
 	if (link->active)
 		rdsx_monitor_link_down(link);
@@ -236,8 +240,8 @@ void rdsx_conn_close(struct rdsx_conn *conn)
 		rdsx_link_report(link);
 	rdsx_conn_set_state(link, RDSX_CONN_DOWN);
 	rdsx_link_await_senders(link);
-	deferred = rdsx_link_stop(link);
-	conn->must_flush |= conn->paths && link->rdma_seq > conn->tx.last_acked;
+	wq = rdsx_link_stop(link);
+	conn->must_flush |= link->rdma_seq > conn->tx.last_acked;
 	rdsx_transfers_exit(link);
 	rdsx_rx_set_refusing(link, false);
 	rdsx_reassembly_free(&conn->rx);
@@ -267,7 +271,7 @@ void rdsx_conn_close(struct rdsx_conn *conn)
 	rdsx_conn_back_off(conn, worked);
 	/* Orphans expire only while not up, and the next link may come up before the next check. */
 	rdsx_orphans_expire(conn);
-	rdsx_link_release(link, deferred);
+	rdsx_link_release(link, wq);
 }
 
 /* Tears down a failed link that the connection has not taken. */

@@ -192,7 +192,7 @@ int rdsx_mr_sync(struct rdsx_sock_rdma *rdma, u32 rkey, bool for_cpu)
 	mutex_lock(&rdma->access_lock);
 	mr = xa_load(&rdma->mrs, rkey);
 	if (mr)
-		mr->mr_ops->mr_sync(mr, for_cpu);
+		mr->mr_ops->mr_sync(mr, 0, mr->memory.bytes, for_cpu);
 	mutex_unlock(&rdma->access_lock);
 	return mr ? 0 : -EINVAL;
 }

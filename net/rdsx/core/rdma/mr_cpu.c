@@ -20,7 +20,7 @@ static int rdsx_cpu_mr_open(struct rdsx_mr *mr, const struct in6_addr *addr, u32
 	return err;
 }
 
-static void rdsx_cpu_mr_sync(struct rdsx_mr *mr, bool for_cpu)
+static void rdsx_cpu_mr_sync(struct rdsx_mr *mr, u32 offset, u32 len, bool for_cpu)
 {
 }
 

@@ -74,10 +74,10 @@ static struct rdsx_mr *rdsx_rdma_op_mr(const struct rdsx_rdma_op *op, struct rds
 }
 
 /* Flushes a write, or recvmsg() could discard it when it syncs the MR for the CPU. */
-static void rdsx_rdma_op_flush(const struct rdsx_rdma_op *op, struct rdsx_mr *mr)
+static void rdsx_rdma_op_flush(const struct rdsx_rdma_op *op, struct rdsx_mr *mr, u32 len)
 {
 	if (op->opcode != RDSX_RDMA_READ)
-		mr->mr_ops->mr_sync(mr, false);
+		mr->mr_ops->mr_sync(mr, op->remote_addr - rdsx_mr_iova(mr), len, false);
 }
 
 static bool rdsx_rdma_op_local(const struct rdsx_rdma_op *op, struct rdsx_sock_rdma *rdma)
@@ -93,7 +93,7 @@ static bool rdsx_rdma_op_local(const struct rdsx_rdma_op *op, struct rdsx_sock_r
 	} else {
 		rdsx_local_copy(op, mr);
 	}
-	rdsx_rdma_op_flush(op, mr);
+	rdsx_rdma_op_flush(op, mr, op->memory.bytes);
 	return true;
 }
 
@@ -114,6 +114,9 @@ int rdsx_rdma_op_for_peer(const struct rdsx_rdma_op *op, struct rdsx_sock_rdma *
 
 	mutex_lock(&rdma->access_lock);
 	mr = rdsx_rdma_op_mr(op, rdma, data->hdr.len);
+	/* The device may have written these bytes, with no datagram whose reader syncs them. */
+	if (mr && mr->memory.writable)
+		mr->mr_ops->mr_sync(mr, op->remote_addr - rdsx_mr_iova(mr), data->hdr.len, true);
 	if (!mr) {
 		err = -EACCES;
 	} else if (rdsx_opcode_is_atomic(op->opcode)) {
@@ -124,7 +127,7 @@ int rdsx_rdma_op_for_peer(const struct rdsx_rdma_op *op, struct rdsx_sock_rdma *
 				       op->opcode == RDSX_RDMA_READ);
 	}
 	if (!err)
-		rdsx_rdma_op_flush(op, mr);
+		rdsx_rdma_op_flush(op, mr, data->hdr.len);
 	mutex_unlock(&rdma->access_lock);
 	return err;
 }

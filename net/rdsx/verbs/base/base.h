@@ -110,6 +110,8 @@ struct rdsx_device {
 	spinlock_t		mrs_lock;	/* protects the two lists and @key_bytes */
 	struct list_head	mrs;
 	struct list_head	reg_waiting;	/* MRs that any link may register: see rdma/reg.c */
+	unsigned long		reg_moved;	/* when that list last began or shrank */
+	struct workqueue_struct	*close_wq;	/* a dead device fills only its own */
 	u8			generation;	/* see RDSX_GENERATION_SHIFT */
 	u8			key_bytes[SZ_2K];	/* the last low byte of an index's rkey */
 
@@ -219,6 +221,7 @@ struct rdsx_wr_chains {
 	struct list_head	posted;
 	unsigned int		nr_wrs;		/* WRs in the chains on @posted */
 	struct rdsx_rdma_cursor	cursor;
+	unsigned long		serving_since;		/* see rdsx_verbs_serve_device() */
 	bool			siw_flush_posted;	/* see rdsx_verbs_siw_service() */
 };
 

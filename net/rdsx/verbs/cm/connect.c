@@ -513,7 +513,6 @@ void rdsx_verbs_connect_advance(struct rdsx_verbs_link *vl)
 void rdsx_verbs_connect_end(struct rdsx_verbs_link *vl)
 {
 	rdsx_verbs_connect_thread_stop(vl);
-	rdsx_link_limit_release(&vl->link);
 	if (!vl->id)
 		return;
 

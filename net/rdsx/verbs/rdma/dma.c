@@ -20,7 +20,8 @@ static dma_addr_t rdsx_verbs_dma_page(const struct scatterlist *sg)
 	return sg_dma_address(sg) - sg->offset;
 }
 
-void rdsx_verbs_dma_sync(struct ib_device *ib_dev, const struct rdsx_pinned *memory, bool for_cpu)
+void rdsx_verbs_dma_sync(struct ib_device *ib_dev, const struct rdsx_pinned *memory, u32 offset,
+			 u32 len, bool for_cpu)
 {
 	enum dma_data_direction direction = rdsx_verbs_dma_direction(memory);
 	struct device *dma = ib_dev->dma_device;
@@ -30,18 +31,22 @@ void rdsx_verbs_dma_sync(struct ib_device *ib_dev, const struct rdsx_pinned *mem
 	if (ib_uses_virt_dma(ib_dev))
 		return;
 	for_each_sg(memory->sg, sg, memory->count, i) {
+		u32 skip = min(offset, sg->length), part = min(len, sg->length - skip);
+
+		offset -= skip;
+		len -= part;
 		/*
 		 * MRs that share a page which needs no sync share its DMA address too.
 		 * DMA_API_DEBUG cannot tell those mappings apart, and warns of a partial sync.
 		 */
-		if (!dma_need_sync(dma, rdsx_verbs_dma_page(sg)))
+		if (!part || !dma_need_sync(dma, rdsx_verbs_dma_page(sg)))
 			continue;
 		if (for_cpu)
-			dma_sync_single_range_for_cpu(dma, rdsx_verbs_dma_page(sg), sg->offset,
-						      sg->length, direction);
+			dma_sync_single_range_for_cpu(dma, rdsx_verbs_dma_page(sg),
+						      sg->offset + skip, part, direction);
 		else
-			dma_sync_single_range_for_device(dma, rdsx_verbs_dma_page(sg), sg->offset,
-							 sg->length, direction);
+			dma_sync_single_range_for_device(dma, rdsx_verbs_dma_page(sg),
+							 sg->offset + skip, part, direction);
 	}
 }
 
@@ -80,7 +85,7 @@ int rdsx_verbs_dma_map(struct ib_device *ib_dev, struct rdsx_pinned *memory)
 		sg_dma_address(sg) = page + sg->offset;
 		sg_dma_len(sg) = sg->length;
 	}
-	rdsx_verbs_dma_sync(ib_dev, memory, false);
+	rdsx_verbs_dma_sync(ib_dev, memory, 0, memory->bytes, false);
 	if (dma_need_sync(ib_dev->dma_device, rdsx_verbs_dma_page(memory->sg)))
 		pr_info_once("%s: DMA is bounced or not coherent, so peers see a program's stores to a region only after it sends the cookie\n",
 			     ib_dev->name);

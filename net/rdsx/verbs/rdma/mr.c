@@ -118,7 +118,7 @@ static void rdsx_verbs_mr_destroy(struct rdsx_verbs_mr *vmr)
 	err = ib_dereg_mr(vmr->ib_mr);
 	/* No peer can have written to an MR whose REG_MR was never posted. */
 	if (posted)
-		rdsx_verbs_dma_sync(dev->ib_dev, memory, true);
+		rdsx_verbs_dma_sync(dev->ib_dev, memory, 0, memory->bytes, true);
 	if (err && posted)
 		rdsx_verbs_mr_abandon(vmr, err);
 	else
@@ -147,13 +147,13 @@ void rdsx_verbs_mr_revoke(struct rdsx_mr *mr)
 	up_read(&rdsx_mrs_lock);
 }
 
-void rdsx_verbs_mr_sync(struct rdsx_mr *mr, bool for_cpu)
+void rdsx_verbs_mr_sync(struct rdsx_mr *mr, u32 offset, u32 len, bool for_cpu)
 {
 	struct rdsx_verbs_mr *vmr = rdsx_verbs_mr(mr);
 
 	mutex_lock(&vmr->lock);
 	if (vmr->dev)
-		rdsx_verbs_dma_sync(vmr->dev->ib_dev, &mr->memory, for_cpu);
+		rdsx_verbs_dma_sync(vmr->dev->ib_dev, &mr->memory, offset, len, for_cpu);
 	mutex_unlock(&vmr->lock);
 }
 

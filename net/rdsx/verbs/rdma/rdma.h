@@ -77,7 +77,8 @@ void rdsx_verbs_siw_exit(struct rdsx_device *dev);
 
 /* dma.c */
 int rdsx_verbs_dma_map(struct ib_device *ib_dev, struct rdsx_pinned *memory);
-void rdsx_verbs_dma_sync(struct ib_device *ib_dev, const struct rdsx_pinned *memory, bool for_cpu);
+void rdsx_verbs_dma_sync(struct ib_device *ib_dev, const struct rdsx_pinned *memory, u32 offset,
+			 u32 len, bool for_cpu);
 void rdsx_verbs_dma_unmap(struct ib_device *ib_dev, const struct rdsx_pinned *memory,
 			  unsigned int count);
 
@@ -92,7 +93,7 @@ void rdsx_verbs_mr_reg_cancel(struct rdsx_verbs_mr *vmr);
 /* mr.c */
 int rdsx_verbs_mr_open(struct rdsx_mr *mr, const struct ib_device *ib_dev);
 void rdsx_verbs_mr_revoke(struct rdsx_mr *mr);
-void rdsx_verbs_mr_sync(struct rdsx_mr *mr, bool for_cpu);
+void rdsx_verbs_mr_sync(struct rdsx_mr *mr, u32 offset, u32 len, bool for_cpu);
 void rdsx_verbs_mrs_add_device(struct rdsx_device *dev);
 void rdsx_verbs_mrs_remove_device(struct rdsx_device *dev);
 int rdsx_verbs_check_atomic(const struct ib_device *ib_dev, enum rdsx_rdma_opcode opcode);

@@ -16,6 +16,8 @@
 
 /* A failed REG_MR resets its link, so an MR that cannot be registered is given up eventually. */
 #define RDSX_MR_FAILURES_MAX	3
+/* A device that registers nothing for so long has hung, and serves no peer's operation either. */
+#define RDSX_REG_HUNG		(HZ * 3 / 4)
 
 struct rdsx_reg_chain {
 	struct rdsx_wr_chain	chain;
@@ -208,11 +210,14 @@ bool rdsx_verbs_mr_hand_over(struct rdsx_mr *mr)
 	done = rdsx_verbs_mr_settled(vmr, rdsx_verbs_mr_reg_link(vmr));
 	if (!done) {
 		spin_lock(&vmr->dev->mrs_lock);
+		if (list_empty(&vmr->dev->reg_waiting))
+			vmr->dev->reg_moved = jiffies;
 		if (list_empty(&vmr->waiting_node))
 			list_add_tail(&vmr->waiting_node, &vmr->dev->reg_waiting);
+		done = time_after(jiffies, vmr->dev->reg_moved + RDSX_REG_HUNG);
 		spin_unlock(&vmr->dev->mrs_lock);
 		/* A link that is not found here has yet to call rdsx_verbs_mrs_waiting(). */
-		done = !rdsx_verbs_device_wake_link(vmr->dev);
+		done |= !rdsx_verbs_device_wake_link(vmr->dev);
 	}
 	mutex_unlock(&vmr->lock);
 	return done;
@@ -254,6 +259,7 @@ bool rdsx_verbs_mrs_register_waiting(struct rdsx_verbs_link *vl)
 		if (rdsx_verbs_mr_settled(vmr, rdsx_verbs_mr_reg_link(vmr))) {
 			spin_lock(&dev->mrs_lock);
 			list_del_init(&vmr->waiting_node);
+			dev->reg_moved = jiffies;
 			spin_unlock(&dev->mrs_lock);
 		} else {
 			more = !rdsx_link_failed(&vl->link) && rdsx_verbs_mr_register(vl, vmr);

@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Moving a socket between a connection and the one that it falls back to.
+ *
+ * The two have their own sequence numbers. So a socket moves with all its queue, and only if the
+ * peer can have none of that. A move holds both locks, that of the connection that falls back
+ * first. A send that has chosen the old connection learns of the move under its lock.
+ */
+#include "conn.h"
+
+/* Turns @key into that of the connection that it falls back to. Return: whether there is one. */
+bool rdsx_fallback_key(struct rdsx_conn_key *key)
+{
+	if (rdsx_key_needs_join(key))
+		key->lane = 0;
+	else if (key->type != RDS_TRANS_TCP)
+		key->type = RDS_TRANS_TCP;
+	else
+		return false;
+	if (key->type == RDS_TRANS_TCP)
+		key->tos = 0;
+	return true;
+}
+
+/*
+ * Finds the connection that has the socket's datagrams for @key, starting from @sp. This
+ * consumes the caller's reference to the connection of @sp.
+ *
+ * Return: as rdsx_sock_peer_find().
+ */
+struct rdsx_sock_peer *rdsx_fallback_follow(struct rdsx_sock_peer *sp,
+					    const struct rdsx_conn_key *key)
+{
+	while (sp) {
+		struct rdsx_conn_key next = sp->key.conn;
+		struct rdsx_conn *conn = sp->conn;
+		u8 where;
+
+		/* The lock waits for a move that is half done. */
+		spin_lock_bh(&conn->lock);
+		where = sp->where;
+		spin_unlock_bh(&conn->lock);
+		if (where == RDSX_SOCK_HERE)
+			break;
+		if (where == RDSX_SOCK_FALLEN_BACK)
+			rdsx_fallback_key(&next);
+		else
+			next = *key;
+		sp = rdsx_sock_peer_find(sp->key.rs, &next);
+		rdsx_conn_put(conn);
+	}
+	return sp;
+}
+
+/* Return: whether @sp may fall back, as far as its socket has a say. */
+bool rdsx_sock_peer_may_move(const struct rdsx_sock_peer *sp)
+{
+	return sp->where == RDSX_SOCK_HERE &&
+	       (!sp->chose_transport || rdsx_key_needs_join(&sp->conn->key));
+}
+
+/* Return: whether the peer has restarted since @from was up, and so has nothing of its queue. */
+static bool rdsx_peer_restarted_since(const struct rdsx_conn *from, const struct rdsx_conn *to)
+{
+	u32 features = to->state == RDSX_CONN_UP ? to->link->features : RDSX_FEATURE_JOIN;
+
+	/* The peer knew JOIN when @from was up. */
+	if (rdsx_key_needs_join(&from->key) && !(features & RDSX_FEATURE_JOIN))
+		return true;
+	return features & RDSX_FEATURE_GENERATION && from->peer_incarnation &&
+	       upper_32_bits(from->peer_incarnation ^ to->link->peer_incarnation);
+}
+
+/* Return: whether the peer can have none of the datagrams of @sp, whose connection is not up. */
+static bool rdsx_sock_peer_unsent(const struct rdsx_sock_peer *sp, const struct rdsx_conn *to)
+{
+	const struct rdsx_dgram *dgram;
+
+	if (rdsx_peer_restarted_since(sp->conn, to))
+		return true;
+	list_for_each_entry(dgram, &sp->dgrams, tx.sp_node)
+		if (dgram->hdr.seq)
+			return false;
+	return true;
+}
+
+/* Lets @to take the place of @from, whose state becomes @where. The socket's rx_lock is free. */
+static void rdsx_sock_peer_hand_over(struct rdsx_sock_peer *from, struct rdsx_sock_peer *to,
+				     enum rdsx_sock_where where)
+{
+	struct rdsx_sock *rs = from->rs;
+	struct rdsx_dgram *dgram;
+
+	rdsx_flow_stop(&from->conn->tx, &from->flow);
+	list_for_each_entry(dgram, &from->dgrams, tx.sp_node) {
+		if (dgram->tx.peer_charged)
+			rdsx_peer_sndbuf_move(from, to, dgram->hdr.len);
+		dgram->tx.sp = to;
+		rdsx_txq_move(from->conn, to->conn, dgram);
+	}
+	list_splice_tail_init(&from->dgrams, &to->dgrams);
+	WRITE_ONCE(from->where, where);
+	WRITE_ONCE(to->where, RDSX_SOCK_HERE);
+	WRITE_ONCE(to->has_options, from->has_options);
+	rdsx_monitor_update(from);
+
+	spin_lock(&rs->rx_lock);
+	if (!to->nr_events) {
+		to->unreachable = from->unreachable;
+		to->read_unreachable = from->unreachable;
+	}
+	WRITE_ONCE(rs->nr_moves, rs->nr_moves + 1);
+	spin_unlock(&rs->rx_lock);
+	rdsx_monitor_update(to);
+}
+
+/* close() works on the datagrams of such an entry with the lock dropped, and then orphans them. */
+static bool rdsx_sock_peer_closing(struct rdsx_sock_peer *sp)
+{
+	bool closing;
+
+	spin_lock(&sp->rs->rx_lock);
+	closing = list_empty(&sp->sock_node);
+	spin_unlock(&sp->rs->rx_lock);
+	return closing;
+}
+
+/* Return: false if the socket must be tried again, as memory ran out or it is closing. */
+static bool rdsx_sock_peer_fall_back(struct rdsx_sock_peer *from, struct rdsx_conn *conn)
+{
+	struct rdsx_sock_peer *to;
+
+	to = rdsx_sock_peer_closing(from) ? NULL : rdsx_sock_peer_get(from->rs, conn);
+	if (!to || rdsx_sock_peer_closing(to))
+		return false;
+	rdsx_sock_peer_hand_over(from, to, RDSX_SOCK_FALLEN_BACK);
+	from->conn->fallback->nr_socks++;
+	return true;
+}
+
+/* @conn is not up. Return: the number of its sockets that have fallen back. */
+unsigned int rdsx_socks_fall_back(struct rdsx_conn *conn)
+{
+	struct rdsx_conn *to = conn->fallback->to;
+	struct rdsx_sock_peer *sp, *next;
+	unsigned int count = 0;
+
+	spin_lock_bh(&conn->lock);
+	spin_lock_nested(&to->lock, SINGLE_DEPTH_NESTING);
+	/* Orphans go first, since a new socket may have the port of a closed one. */
+	list_for_each_entry_safe(sp, next, &conn->tx.orphans, conn_node) {
+		if (!rdsx_sock_peer_may_move(sp) || !rdsx_sock_peer_unsent(sp, to))
+			continue;
+		rdsx_orphans_move(sp, to);
+		count++;
+	}
+	list_for_each_entry(sp, &conn->sock_peers, conn_node) {
+		if (!rdsx_sock_peer_may_move(sp) || !rdsx_sock_peer_unsent(sp, to))
+			continue;
+		if (rdsx_sock_peer_fall_back(sp, to))
+			count++;
+		else
+			rdsx_conn_wake_at(conn, jiffies + RDSX_MEMORY_RETRY);
+	}
+	spin_unlock(&to->lock);
+	spin_unlock_bh(&conn->lock);
+	return count;
+}
+
+/* A link that is up may be sending any datagram, and so may one that is still being closed. */
+static bool rdsx_sock_peer_may_return(struct rdsx_sock_peer *sp, const struct rdsx_conn *to)
+{
+	if (sp->where != RDSX_SOCK_HERE || rdsx_sock_peer_closing(sp))
+		return false;
+	return list_empty(&sp->dgrams) ||
+	       (sp->conn->state != RDSX_CONN_UP && !sp->conn->rewinding &&
+		rdsx_sock_peer_unsent(sp, to));
+}
+
+/* @conn is up. Its sockets return, as far as they can. */
+void rdsx_socks_return(struct rdsx_conn *conn)
+{
+	struct rdsx_fallback *fallback = conn->fallback;
+	struct rdsx_sock_peer *sp, *other;
+
+	spin_lock_bh(&conn->lock);
+	spin_lock_nested(&fallback->to->lock, SINGLE_DEPTH_NESTING);
+	list_for_each_entry(sp, &conn->sock_peers, conn_node) {
+		if (sp->where != RDSX_SOCK_FALLEN_BACK || rdsx_sock_peer_closing(sp))
+			continue;
+		other = rdsx_sock_peer_lookup(sp->rs, &fallback->to->key);
+		if (!other || !rdsx_sock_peer_may_return(other, conn))
+			continue;
+		rdsx_sock_peer_hand_over(other, sp, RDSX_SOCK_RETURNED);
+		fallback->nr_socks--;
+	}
+	spin_unlock(&fallback->to->lock);
+	spin_unlock_bh(&conn->lock);
+}
