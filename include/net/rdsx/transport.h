@@ -70,6 +70,7 @@ struct rdsx_connect_limit {
 	struct rdsx_connect_pool	*pool;
 	struct rdsx_connect_peer	*peer;		/* only the work item writes this */
 	struct list_head		node;		/* on @peer's list while the link waits */
+	unsigned long			granted_at;
 	bool				resolving;
 	bool				connecting;
 };
@@ -86,7 +87,6 @@ struct rdsx_connect_limit {
  * @urgent: that JOIN says that its sender has no link that works
  * @connect_back: the peer's request only asks us to connect, and proves nothing
  * @spare: the connection has not taken this joined link, which therefore delivers nothing
- * @started: the connect limit has let a spare start
  * @greeted: the work item has seen a spare up, and has probed it
  * @active: the link has carried the connection
  * @stopped: RDSX_STOP_* bits, which hold back what the core has to send
@@ -145,7 +145,6 @@ struct rdsx_link {
 	bool			urgent;
 	bool			connect_back;
 	bool			spare;
-	bool			started;
 	bool			greeted;
 	bool			active;
 	u8			stopped;

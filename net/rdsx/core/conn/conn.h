@@ -459,6 +459,9 @@ bool rdsx_link_received(struct rdsx_link *link, unsigned int due);
 void rdsx_link_free(struct rdsx_link *link);
 void rdsx_link_get_status(struct rdsx_link *link, struct rdsx_link_status *status);
 
+/* limit.c */
+bool rdsx_link_overdue(struct rdsx_link *link, unsigned long timeout);
+
 /* segment.c */
 bool rdsx_segment_prepare(struct rdsx_link *link, struct rdsx_dgram *dgram);
 struct rdsx_dgram *rdsx_segment_next(struct rdsx_fair *fair, const struct rdsx_dgram *dgram);

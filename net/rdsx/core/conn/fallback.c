@@ -84,14 +84,7 @@ static bool rdsx_fallback_needed(struct rdsx_conn *conn)
 /* Return: whether an attempt has failed, or has run for @delay. The work item is woken for that. */
 static bool rdsx_conn_has_tried(struct rdsx_conn *conn, unsigned long delay)
 {
-	const struct rdsx_link *link = conn->link;
-
-	if (conn->retries || (link && READ_ONCE(link->limit.connecting) &&
-			      time_after_eq(jiffies, link->since + delay)))
-		return true;
-	if (link && time_before(jiffies, link->since + delay))
-		rdsx_conn_wake_at(conn, link->since + delay);
-	return false;
+	return conn->retries || (conn->link && rdsx_link_overdue(conn->link, delay));
 }
 
 /*

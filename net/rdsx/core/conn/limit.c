@@ -136,13 +136,21 @@ static struct rdsx_connect_peer *rdsx_limit_get_peer(struct rdsx_connect_pool *p
 	return peer;
 }
 
+/* All the connections to a peer retry a dead path for as long as it is dead. One is enough. */
+static bool rdsx_limit_peer_full(const struct rdsx_connect_peer *peer)
+{
+	const struct rdsx_link *next = list_first_entry(&peer->waiting, typeof(*next), limit.node);
+	bool dead = next->joined && peer->queue->class & RDSX_CLASS_RETRY && !peer->answered;
+
+	return peer->nr_connects >= (dead ? 1 : RDSX_PEER_CONNECTS_MAX);
+}
+
 /* This must follow each change to @peer. It frees the peer and its queue once they are unused. */
 static void rdsx_limit_update_peer(struct rdsx_connect_peer *peer)
 {
 	struct rdsx_connect_queue *queue = peer->queue;
 
-	if (list_empty(&peer->waiting) || peer->resolving ||
-	    peer->nr_connects == RDSX_PEER_CONNECTS_MAX)
+	if (list_empty(&peer->waiting) || peer->resolving || rdsx_limit_peer_full(peer))
 		list_del_init(&peer->node);
 	else if (peer->answered)
 		/* A live peer's connections must not each wait for a round of dead peers. */
@@ -200,7 +208,9 @@ static bool rdsx_limit_grant(struct rdsx_connect_queue *queue)
 
 	list_del(&link->limit.node);
 	link->limit.resolving = true;
-	link->limit.connecting = true;
+	WRITE_ONCE(link->limit.granted_at, jiffies);
+	/* Publishes the time. Pairs with the acquire in rdsx_link_overdue(). */
+	smp_store_release(&link->limit.connecting, true);
 	peer->resolving = true;
 	peer->nr_connects++;
 	queue->nr_lookups++;
@@ -293,6 +303,21 @@ bool rdsx_link_limit_granted(struct rdsx_link *link)
 	return granted;
 }
 EXPORT_SYMBOL_GPL(rdsx_link_limit_granted);
+
+/* Return: whether an attempt has run for @timeout, not counting the queue. It is woken for that. */
+bool rdsx_link_overdue(struct rdsx_link *link, unsigned long timeout)
+{
+	unsigned long when;
+
+	/* Pairs with the release in rdsx_limit_grant(). */
+	if (!smp_load_acquire(&link->limit.connecting))
+		return false;
+	when = READ_ONCE(link->limit.granted_at) + timeout;
+	if (time_after_eq(jiffies, when))
+		return true;
+	rdsx_link_wake_at(link, when);
+	return false;
+}
 
 /* Ends the link's look-up. The link still counts as an attempt. */
 void rdsx_link_limit_resolved(struct rdsx_link *link)

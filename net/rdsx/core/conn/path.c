@@ -336,7 +336,7 @@ void rdsx_path_link_ended(struct rdsx_link *link)
 
 	path->reason = reason;
 	if (link->up && time_after(jiffies, link->since + HZ))
-		path->retries = 0;
+		path->retries = reason == RDSX_REASON_SILENT || reason == RDSX_REASON_DISCONNECTED;
 	else if (reason != RDSX_REASON_SUPERSEDED && path->retries < U16_MAX)
 		path->retries++;
 	rdsx_path_back_off(link->conn, path);

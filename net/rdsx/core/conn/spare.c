@@ -39,16 +39,26 @@ static void rdsx_spare_open(struct rdsx_link *link, struct rdsx_path *path)
 	rdsx_conn_wake(conn);
 }
 
-/* Return: whether the RDMA path that @path stands in for is doing its job, or is about to. */
+/* Return: whether the RDMA path that @path stands in for has a link that works. */
 static bool rdsx_substitute_needless(struct rdsx_conn *conn, const struct rdsx_path *path)
 {
 	const struct rdsx_path *rdma = rdsx_path_rdma_of(conn->paths, path);
 
-	return rdma && !rdma->unusable &&
-	       (rdma == rdsx_path_current(conn) || rdsx_path_spare(rdma) || !rdma->retries);
+	return rdma && (rdma == rdsx_path_current(conn) ? !rdsx_conn_lacks_link(conn) :
+							  !!rdsx_path_spare(rdma));
 }
 
-/* Return: whether @path should have a link. Any path is better than none that works. */
+/* Return: whether that RDMA path has had its chance. */
+static bool rdsx_substitute_due(struct rdsx_conn *conn, const struct rdsx_path *path)
+{
+	const struct rdsx_path *rdma = rdsx_path_rdma_of(conn->paths, path);
+
+	return !rdma || rdma->unusable || rdma->retries ||
+	       (rdma == rdsx_path_current(conn) &&
+		(conn->link->up || rdsx_link_overdue(conn->link, RDSX_JOIN_TIMEOUT_MIN)));
+}
+
+/* Return: whether @path may have a link. Any path is better than none that works. */
 static bool rdsx_path_wanted(struct rdsx_conn *conn, const struct rdsx_path *path, bool urgent)
 {
 	if (path->substitute && !READ_ONCE(conn->rn->settings.tcp_fallback))
@@ -114,22 +124,13 @@ static void rdsx_spare_came_up(struct rdsx_link *link)
 	rdsx_spare_probe(link);
 }
 
-/* The time that an attempt spends in the connect limit does not count. */
 static void rdsx_spare_check_timeout(struct rdsx_link *link)
 {
 	unsigned long timeout = min(RDSX_JOIN_TIMEOUT_MIN + link->retries * HZ / 8,
 				    RDSX_JOIN_TIMEOUT_MAX);
 
-	if (link->passive || !READ_ONCE(link->limit.connecting))
-		return;
-	if (!link->started) {
-		link->started = true;
-		link->since = jiffies;
-	}
-	if (time_after_eq(jiffies, link->since + timeout))
+	if (rdsx_link_overdue(link, timeout))
 		rdsx_link_fail(link, RDSX_REASON_TIMEOUT);
-	else
-		rdsx_link_wake_at(link, link->since + timeout);
 }
 
 static void rdsx_spare_check_use(struct rdsx_link *link)
@@ -230,7 +231,8 @@ void rdsx_spares_connect(struct rdsx_conn *conn, bool wanted)
 		/* The usual handshake has the connection's own path, and reaches any peer. */
 		if (path == paths->path && !in_use && !rdsx_key_needs_join(&conn->key))
 			continue;
-		if (rdsx_path_wanted(conn, path, urgent))
+		if (rdsx_path_wanted(conn, path, urgent) &&
+		    (!path->substitute || rdsx_substitute_due(conn, path)))
 			rdsx_spare_connect(conn, path, urgent);
 	}
 }

@@ -18,7 +18,9 @@
 #define RDSX_ADDRESS_MS			200
 #define RDSX_ROUTE_MS			3000
 #define RDSX_HANDSHAKE_TIMEOUT		(10 * HZ)
-#define RDSX_CONNECT_THREAD_GRACE	(2 * HZ)
+#define RDSX_CONNECT_THREAD_GRACE	(2UL * HZ)
+/* Up to this age, TCP may repeat a SYN at each whole second. */
+#define RDSX_SYN_LINEAR			(8 * HZ)
 /* More READs in flight gain nothing, and iWARP devices may refuse them. */
 #define RDSX_READ_DEPTH			16
 
@@ -332,16 +334,18 @@ static void rdsx_verbs_connect_thread_start(struct rdsx_verbs_link *vl)
  * The connect thread gets time to finish, so that only a wait for a silent peer is
  * interrupted. With a live peer, kthread_stop() could close a TCP connection that the peer's
  * siw has yet to accept, and siw then destroys its listener. The time counts from the thread's
- * start, so that attempts that have timed out hold no worker of the core's work queue.
+ * start, so that attempts that have timed out hold no worker of the core's work queue. It ends
+ * halfway between two SYNs, since a path that has healed answers the next one.
  */
 static void rdsx_verbs_connect_thread_stop(struct rdsx_verbs_link *vl)
 {
 	unsigned long age = jiffies - vl->connect_started;
+	unsigned long end = roundup(max(age, RDSX_CONNECT_THREAD_GRACE) + HZ / 2, HZ) - HZ / 2;
 
 	if (!vl->connect_thread)
 		return;
-	if (age < RDSX_CONNECT_THREAD_GRACE)
-		wait_for_completion_timeout(&vl->connect_done, RDSX_CONNECT_THREAD_GRACE - age);
+	if (age < RDSX_SYN_LINEAR)
+		wait_for_completion_timeout(&vl->connect_done, end - age);
 	kthread_stop(vl->connect_thread);
 	put_task_struct(vl->connect_thread);
 	vl->connect_thread = NULL;
