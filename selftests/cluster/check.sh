@@ -158,6 +158,19 @@ test_fallback() {
 		"warning +paths +$here, tos 0, infiniband: 1 socket fell back to tcp" -- \
 		on 2 rdsx-info --check -W "$PATIENCE" "$here"
 
+	# A ping that gets no answer keeps its socket, with nothing queued.
+	set_core ping_enable 0
+	start ping on 2 rdsx-ping -c 1 -W "$PATIENCE" "$here"
+	check "fallback: the connection is down, and no stall" soon gives 0 \
+		"infiniband +down( +[0-9]+){2}( +-){3} +1"$'\n' "fallback: +1 socket fell back to tcp.*tcp_fallback" -- \
+		on 2 rdsx-info -nd
+	check "fallback: as JSON" gives 0 '"fallback":"tcp"[^}]*"stall":null[^}]*"fallback_sockets":1' -- \
+		on 2 rdsx-info -d --json
+	check "fallback: as a metric" gives 0 '_fallback_sockets\{[^}]*"infiniband"\} 1' -- on 2 rdsx-info --prometheus
+	kill "${JOBS[ping]}"
+	wait "${JOBS[ping]}"
+	set_core ping_enable 1
+
 	on 2 set_core tcp_fallback 0
 	AT=2 check "fallback: forbidden" names handshake "requests cannot arrive: .*tcp_fallback is 0" "$here"
 	check "fallback: the command is for this host" cure_is 1 "rdsx-info --check --local $here $ROCE"

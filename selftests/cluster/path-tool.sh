@@ -71,6 +71,10 @@ test_drain() {
 	check "info: the metrics" gives 0 '_off_home\{[^}]*\} 1' 'path_transport="tcp"' -- rdsx-info --prometheus
 	check "info: the check" gives 0 "warning +paths +[^:]*: runs off its home path, on $HERE_TCP" -- \
 		rdsx-info --check -W 0.5
+	on 2 set_core ping_enable 0
+	check "info: also when an earlier link is broken" gives 1 "runs off its home path.*broken " -- \
+		rdsx-info --check -W 0.3 "$PEER"
+	on 2 set_core ping_enable 1
 	check "an undrain" rdsx-path undrain "$HERE"
 	check "lets it return" soon has_row "$HERE +$PEER +infiniband +active +1 +0 "
 

@@ -107,7 +107,7 @@ static bool cure_reason(const struct conn *conn, const struct transport *transpo
 	case RDSX_REASON_NO_LISTENER:
 		return cure(ON_PEER, transport->rdma ?
 			    "Load the transport. If it is loaded, run --check there." :
-			    "If the peer uses RDMA, this host needs it too. If not, load TCP.",
+			    "Load TCP. If the peer uses RDMA, its sockets then need tcp_fallback.",
 			    "modprobe %s", transport->module);
 	case RDSX_REASON_REJECTED:
 		return cure(ON_PEER,
