@@ -493,7 +493,9 @@ attribute-sets:
         doc: How often the path has failed while it was active.
       - name: reason
         type: u32
-        doc: Why the path's last link ended, as an enum rdsx_reason.
+        doc: >-
+          Why the path's last link ended, as an enum rdsx_reason. Once the path
+          has had a failure, attempts that never came up do not count.
       - name: reason-text
         type: string
         doc: The same reason, in words for people.

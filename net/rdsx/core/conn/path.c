@@ -303,13 +303,14 @@ unsigned long rdsx_path_failback_delay(const struct rdsx_conn *conn, const struc
 	return max(min_t(u64, delay << path->flaps, RDSX_FAILBACK_MAX), delay);
 }
 
-static void rdsx_path_back_off(const struct rdsx_conn *conn, struct rdsx_path *path)
+static void rdsx_path_back_off(const struct rdsx_conn *conn, struct rdsx_path *path,
+			       enum rdsx_reason reason)
 {
 	unsigned long delay = min_t(unsigned long,
 				    RDSX_CONNECT_DELAY_MIN << min_t(u16, path->retries, 10),
 				    READ_ONCE(conn->rn->settings.reconnect_max));
 
-	if (path->reason == RDSX_REASON_REJECTED && conn->state == RDSX_CONN_UP)
+	if (reason == RDSX_REASON_REJECTED && conn->state == RDSX_CONN_UP)
 		delay *= RDSX_REJECTED_FACTOR;
 	/* The other end leaves the first attempt to the leader, so that the two do not cross. */
 	if (!rdsx_conn_leads(conn))
@@ -334,12 +335,14 @@ void rdsx_path_link_ended(struct rdsx_link *link)
 	if (path->link == link)
 		path->link = NULL;
 
-	path->reason = reason;
+	/* The attempts that follow a failure must not hide it. */
+	if (link->up || !path->failures)
+		path->reason = reason;
 	if (link->up && time_after(jiffies, link->since + HZ))
 		path->retries = reason == RDSX_REASON_SILENT || reason == RDSX_REASON_DISCONNECTED;
 	else if (reason != RDSX_REASON_SUPERSEDED && path->retries < U16_MAX)
 		path->retries++;
-	rdsx_path_back_off(link->conn, path);
+	rdsx_path_back_off(link->conn, path, reason);
 
 	if (reason == RDSX_REASON_MOVED || reason == RDSX_REASON_SUPERSEDED ||
 	    reason == RDSX_REASON_REJECTED)
