@@ -83,15 +83,20 @@ misses_write() {
 		detects "RDMA WRITE 2 is corrupt" -m write -a 0 "$@"
 }
 
-# swaps ARGUMENT...: each end makes 6 atomics.
+# swaps FABRIC ARGUMENT...: each end makes 6 atomics.
 swaps() {
-	ends_with 0 -m atomic -c 6 "$@" "$(addr roce 1)" "$(addr roce 2)" &&
+	ends_with 0 -m atomic -c 6 "${@:2}" "$(addr "$1" 1)" "$(addr "$1" 2)" &&
 		has "$output" '"result":"ok"' '"rdma_atomics":12,'
 }
 
 # misses_atomic COMPLAINT ROLE-OF-NODE-1 ROLE-OF-NODE-2
 misses_atomic() {
 	ends_with 1 -m atomic -d 1 -c 3 "$(addr roce 1)/$2" "$(addr roce 2)/$3" && has "$output" "$1"
+}
+
+on_loopback() {
+	output=$(rdsx-stress --json -m mixed -D 1-32K -c 10 127.0.0.1) &&
+		has "$output" '"result":"ok"' '"rdma_reads":10,' '"rdma_writes":10,'
 }
 
 lacks_atomics() {
@@ -133,9 +138,10 @@ capitalizes() {
 		LC_ALL=C tr '[:lower:]' '[:upper:]' </run/text | cmp - /run/answer
 }
 
+with_tcp
 check "the modules load" fresh_rdsx || finish
 
-for fabric in roce iwarp; do
+for fabric in roce iwarp tcp; do
 	pair=("$(addr $fabric 1)" "$(addr $fabric 2)")
 	check "$fabric: READs both ways, from use-once regions" \
 		moves 40 0 -m read -D 1-32K -c 20 "${pair[@]}"
@@ -146,8 +152,11 @@ for fabric in roce iwarp; do
 	check "$fabric: the echo example" serves echo-server echoes $fabric
 	check "$fabric: the RDMA example" serves rdma-server capitalizes $fabric
 done
-check "atomics, on use-once regions" swaps
-check "atomics, on lasting regions" swaps --regions reuse
+for fabric in roce tcp; do
+	check "$fabric: atomics, on use-once regions" swaps $fabric
+	check "$fabric: atomics, on lasting regions" swaps $fabric --regions reuse
+done
+check "mixed transactions on a loopback address" on_loopback
 check "siw is said to have no atomics" lacks_atomics
 check "a sweep of unaligned transfers" sweeps_unaligned
 # With larger pages, 1 MiB is far from the limit of siw.
@@ -160,6 +169,9 @@ OWN="--spoil 2" check "a wrong last byte of a READ is detected" \
 OWN="--spoil 2" check "a wrong last byte of a WRITE is detected" \
 	detects "RDMA WRITE 2 is corrupt from byte 9999 of 10000" \
 	-m mixed "$(addr iwarp 1)/recv" "$(addr iwarp 2)/send"
+OWN="--spoil 2" check "and so it is on TCP" \
+	detects "RDMA WRITE 2 is corrupt from byte 9999 of 10000" \
+	-m write "$(addr tcp 1)/recv" "$(addr tcp 2)/send"
 OWN="--spoil 2" check "a wrong old value of an atomic is detected" \
 	misses_atomic "atomic 2, a compare-and-swap, fetched" send recv
 OWN="--spoil 0" check "a wrong new value of an atomic is detected" \

@@ -128,7 +128,7 @@ check "and the lower connected" is streams d -eq 1
 check "no other stream is left" wait_for 10 is streams s -eq 0
 check "small datagrams share socket calls" batches
 check "IPv6, 1 MiB both ways" stress -c 3 -s 1M "$(addr6 tcp 1)" "$(addr6 tcp 2)"
-check "the tools refuse a TOS" fails rdsx-ping -c 1 -Q 4 "$(addr tcp 2)"
+check "with no hosts file and one lane, the tools refuse a TOS" fails rdsx-ping -c 1 -Q 4 "$(addr tcp 2)"
 check "a reload of either transport loses nothing" reload_under_load
 
 check "a buffer under TCP's minimum is refused" fails set_fabric tcp rds_tcp_sndbuf 100

@@ -29,7 +29,7 @@ endif
 $(OUTPUT)/socket-test: $(OBJECTS)
 	$(CC) -static -pthread $(LDFLAGS) -o $@ $^
 
-$(RDMA_CASES:%=$(OUTPUT)/%.o): override CPPFLAGS += -DFABRICS=RDMA_ONLY
+$(RDMA_CASES:%=$(OUTPUT)/%.o): override CPPFLAGS += -DFABRICS=WITH_TRANSFERS
 $(OUTPUT)/tcp.o $(OUTPUT)/generic.o: override CPPFLAGS += -DFABRICS=TCP_ONLY
 
 MANUAL := ../../Documentation/udp.md

@@ -107,6 +107,11 @@ RDSX_CASE(nothing_outside_the_region_on_one_address)
 	expect_bounded(open_pair_on(config.addr, config.addr));
 }
 
+RDSX_CASE(nothing_outside_the_region_on_loopback)
+{
+	expect_bounded(open_loopback_pair());
+}
+
 CASE(writable_without_the_flag)
 {
 	char *memory = new_memory(PAGE), *local = new_payload(1, PAGE);
@@ -141,7 +146,7 @@ RDSX_CASE(refusal_spares_other_connections)
 	EXPECT_OK(try_transfer(&pair, transfer_args(0x550000, 0, new_memory(1), 1, WRITE_FLAGS)));
 	expect_delivery(&other, 100);
 	expect_refusal(&pair);
-	/* Both ends of the one connection are on this host. */
-	EXPECT_EQ(read_counter("conn_reset"), resets + 2);
+	/* Both ends of the one connection are on this host. A CPU's refusal resets nothing. */
+	EXPECT_EQ(read_counter("conn_reset"), resets + (testing_tcp() ? 0 : 2));
 	WAIT_UNTIL(!pinned_kib());
 }

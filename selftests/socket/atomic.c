@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Atomics. On a device that has the plain ones, the masked ones work or are refused at once. */
+/*
+ * Atomics. The CPU does them all. On a device that has the plain ones, the masked ones work
+ * or are refused at once.
+ */
 #include "message.h"
 
 struct counter {
@@ -31,6 +34,7 @@ static void expect_atomic(struct counter *counter, int type, __u64 before, __u64
 {
 	bool masked = type >= RDS_CMSG_MASKED_ATOMIC_FADD;
 	struct pair *pair = &counter->pair;
+	bool has_device = get_int(pair->tx.fd, SOL_RDS, SO_RDS_TRANSPORT) < RDS_TRANS_TCP;
 	ssize_t sent;
 
 	*counter->word = before;
@@ -38,7 +42,7 @@ static void expect_atomic(struct counter *counter, int type, __u64 before, __u64
 	EXPECT_EQ(try_pass_cookie(pair, counter->args.cookie), 1);
 	expect_cookie(pair);
 	sent = try_atomic(counter, type, sizeof(counter->args));
-	if (!config.has_atomics || (masked && sent < 0)) {
+	if (has_device && (!config.has_atomics || (masked && sent < 0))) {
 		EXPECT_ERRNO(sent, EOPNOTSUPP);
 		expect_delivery(pair, 100);
 		EXPECT(*counter->word == before);
@@ -73,9 +77,14 @@ RDSX_CASE(plain_on_one_address)
 	expect_plain(open_pair_on(config.addr, config.addr));
 }
 
-RDSX_CASE(masked)
+RDSX_CASE(plain_on_loopback)
 {
-	struct counter counter = open_counter(open_pair());
+	expect_plain(open_loopback_pair());
+}
+
+static void expect_masked(struct pair pair)
+{
+	struct counter counter = open_counter(pair);
 
 	counter.args.m_fadd.add = 0x101;
 	counter.args.m_fadd.nocarry_mask = 0x80;
@@ -87,17 +96,27 @@ RDSX_CASE(masked)
 	expect_atomic(&counter, RDS_CMSG_MASKED_ATOMIC_CSWP, 0x563412, 0x567712);
 }
 
+RDSX_CASE(masked)
+{
+	expect_masked(open_pair());
+}
+
+RDSX_CASE(masked_on_loopback)
+{
+	expect_masked(open_loopback_pair());
+}
+
 CASE(invalid)
 {
-	union address localhost = address_of("127.0.0.1", 0);
 	struct counter counter = open_counter(open_connected_pair());
 
 	EXPECT_ERRNO(try_atomic(&counter, RDS_CMSG_ATOMIC_FADD, 71), EINVAL);
 	counter.args.local_addr += 4;
 	EXPECT_ERRNO(try_atomic(&counter, RDS_CMSG_ATOMIC_FADD, 72), EFAULT);
 	counter.args.local_addr -= 4;
-	counter.pair = open_pair_on(localhost, localhost);
-	EXPECT_ERRNO(try_atomic(&counter, RDS_CMSG_ATOMIC_FADD, 72), EOPNOTSUPP);
+	counter.pair = open_loopback_pair();
+	if (testing_intree())
+		EXPECT_ERRNO(try_atomic(&counter, RDS_CMSG_ATOMIC_FADD, 72), EOPNOTSUPP);
 }
 
 RDSX_CASE(misaligned_remote_word)

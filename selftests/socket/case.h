@@ -13,9 +13,10 @@ enum fabrics {
 	ANY_FABRIC,
 	RDMA_ONLY,
 	TCP_ONLY,
+	WITH_TRANSFERS,		/* all but TCP on the kernel's RDS */
 };
 
-/* The Makefile sets it for a file whose every case needs the one or the other. */
+/* The Makefile sets it for a file whose every case needs the same. */
 #ifndef FABRICS
 #define FABRICS ANY_FABRIC
 #endif

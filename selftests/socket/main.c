@@ -70,6 +70,8 @@ static bool is_wanted(const struct test_case *test, char **names)
 		return false;
 	if (test->fabrics == (testing_tcp() ? RDMA_ONLY : TCP_ONLY))
 		return false;
+	if (test->fabrics == WITH_TRANSFERS && testing_tcp() && testing_intree())
+		return false;
 	if (!*names)
 		return true;
 	while (*names && !has_name(test, *names))

@@ -49,6 +49,7 @@ long pinned_kib(void);
 void limit_locked_memory(size_t bytes);
 
 struct pair open_connected_pair(void);
+struct pair open_loopback_pair(void);
 ssize_t try_map(struct pair *pair, void *memory, size_t length, __u64 flags, __u64 *cookie);
 int try_get_region(int fd, void *memory, size_t length, __u64 flags, __u64 *cookie);
 int try_free_region(int fd, __u64 cookie, __u64 flags);

@@ -112,6 +112,7 @@ void enter_private_network(void)
 		.addr6_2 = address_of("2001:db8:19::2", 0),
 		.dead = address_of("198.19.0.250", 0),
 		.transport = RDS_TRANS_TCP,
+		.max_region = MAX_DATAGRAM,
 	};
 	add_private_address(config.addr);
 	add_private_address(config.addr2);

@@ -2,6 +2,8 @@
 /* Making, passing on and freeing regions. */
 #include "message.h"
 
+#define NO_DEVICE 255
+
 CASE(argument_sizes)
 {
 	static const struct { int option, size; } options[] = {
@@ -79,7 +81,8 @@ CASE(get_invalid)
 	__u64 cookie;
 
 	EXPECT_ERRNO(try_get_region(new_socket(), memory, PAGE, 0, &cookie), ENOTCONN);
-	EXPECT_ERRNO(try_get_region(loopback, memory, PAGE, 0, &cookie), EOPNOTSUPP);
+	if (testing_intree())
+		EXPECT_ERRNO(try_get_region(loopback, memory, PAGE, 0, &cookie), EOPNOTSUPP);
 	EXPECT_ERRNO(try_get_region(fd, memory, 0, 0, &cookie), EINVAL);
 	EXPECT_ERRNO(try_get_region(fd, inaccessible_page(), PAGE, 0, &cookie), EFAULT);
 	EXPECT_ERRNO(try_get_region(fd, memory, 2 * MAX_DATAGRAM, 0, &cookie), EMSGSIZE);
@@ -100,11 +103,14 @@ CASE(largest)
 	}
 }
 
+/* The top byte is the generation of the region's device. */
 CASE(cookie_has_offset_in_page)
 {
 	struct pair pair = open_connected_pair();
+	__u64 cookie = share(&pair, new_memory(3 * PAGE) + PAGE + 123, PAGE, 0);
 
-	EXPECT_EQ(share(&pair, new_memory(3 * PAGE) + PAGE + 123, PAGE, 0) >> 32, 123);
+	EXPECT_EQ(cookie >> 32 & 0xffffff, 123);
+	EXPECT_EQ(cookie >> 56, testing_tcp() ? NO_DEVICE : 0);
 }
 
 RDSX_CASE(map_before_any_connection)
@@ -175,6 +181,12 @@ CASE(free)
 	EXPECT_ERRNO(try_free_region(pair.rx.fd, cookie, 0), EINVAL);
 	cookie = share(&pair, new_memory(PAGE), PAGE, 0);
 	EXPECT_OK(try_free_region(pair.rx.fd, cookie, RDS_RDMA_INVALIDATE));
+}
+
+/* Programs take the success of a flush to mean that there is RDMA. */
+RDSX_CASE(flush_on_loopback)
+{
+	EXPECT_OK(try_free_region(open_loopback_pair().rx.fd, 0, 0));
 }
 
 CASE(flush)

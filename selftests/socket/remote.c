@@ -56,6 +56,11 @@ struct pair open_connected_pair(void)
 	return pair;
 }
 
+struct pair open_loopback_pair(void)
+{
+	return open_pair_on(address_of("127.0.0.1", 0), address_of("127.0.0.1", 0));
+}
+
 static struct rds_get_mr_args region_args(void *memory, size_t length, __u64 flags, __u64 *cookie)
 {
 	return (struct rds_get_mr_args){
@@ -162,14 +167,14 @@ void transfer(struct pair *pair, struct rds_rdma_args args)
 }
 
 /*
- * The transfer fails, its message is not delivered, and the next one is. A refusal
- * also ends the connection, which the sender may learn first. Return: the status.
+ * The transfer fails, its message is not delivered, and the next one is. A device's
+ * refusal also ends the connection, which the sender may learn first. Return: the status.
  */
 int expect_refusal(struct pair *pair)
 {
 	int status = next_status(pair->tx.fd, TOKEN);
 
-	if (status != RDS_RDMA_DROPPED)
+	if (status != RDS_RDMA_DROPPED || testing_tcp())
 		EXPECT_EQ(status, RDS_RDMA_REMOTE_ERROR);
 	expect_delivery(pair, 100);
 	return status;

@@ -123,7 +123,7 @@ RDSX_CASE(sigio_for_peer_state)
 	expect_sigio(fd, POLLIN);
 }
 
-DEFINE_CASE(sigio_for_status, true, RDMA_ONLY)
+RDSX_CASE(sigio_for_status)
 {
 	struct pair pair = open_connected_pair();
 	__u64 cookie = share(&pair, new_memory(PAGE), PAGE, RDS_RDMA_READWRITE);

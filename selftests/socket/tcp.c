@@ -1,39 +1,40 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What is particular to TCP: it has no RDMA and no types of service, and has lists of its own. */
+/* What is particular to TCP: transfers by the CPU, the type of service, and lists of its own. */
 #include "message.h"
 
 #define TCP_PORT 16385
 #define HEADER_BYTES 48
 
-RDSX_CASE(no_regions)
+RDSX_CASE(cpu_does_transfers)
 {
+	long sent = read_counter("send_cpu_transfer"), served = read_counter("recv_cpu_transfer");
 	struct pair pair = open_pair();
-	__u64 cookie;
+	__u64 cookie = share(&pair, new_memory(PAGE), PAGE, 0);
 
-	EXPECT_ERRNO(try_get_region(pair.rx.fd, new_memory(PAGE), PAGE, 0, &cookie), EOPNOTSUPP);
-	EXPECT_ERRNO(try_map(&pair, new_memory(PAGE), PAGE, 0, &cookie), EOPNOTSUPP);
-	/* Programs take the success of a flush to mean that there is RDMA. */
-	EXPECT_ERRNO(try_free_region(pair.rx.fd, 0, 0), EINVAL);
-	EXPECT_EQ(pinned_kib(), 0);
-	expect_delivery(&pair, 100);
-	expect_empty(pair.tx.fd);
+	transfer(&pair, transfer_args(cookie, 0, new_memory(PAGE), PAGE, WRITE_FLAGS));
+	transfer(&pair, transfer_args(cookie, 0, new_memory(PAGE), PAGE, READ_FLAGS));
+	EXPECT_EQ(read_counter("send_cpu_transfer"), sent + 2);
+	EXPECT_EQ(read_counter("recv_cpu_transfer"), served + 2);
 }
 
-RDSX_CASE(no_transfers)
+/* As on a device, a key is good whichever port of the address the datagram is for. */
+RDSX_CASE(region_of_another_socket)
 {
-	struct rds_atomic_args add = { .cookie = 1, .local_addr = USER_ADDRESS(new_memory(PAGE)) };
-	struct pair pair = open_pair();
+	char *memory = new_payload(1, PAGE), *copy = new_memory(PAGE);
+	struct pair pair = open_pair(), other = { pair.tx, open_endpoint(config.addr2) };
 
-	EXPECT_ERRNO(try_transfer(&pair, transfer_args(1, 0, new_memory(PAGE), PAGE, READ_FLAGS)),
-		     EOPNOTSUPP);
-	EXPECT_ERRNO(try_transfer(&pair, transfer_args(1, 0, new_memory(PAGE), PAGE, WRITE_FLAGS)),
-		     EOPNOTSUPP);
-	EXPECT_ERRNO(try_send_control(pair.tx.fd, pair.rx.name, "x", 1, 0,
-				      ONE_CONTROL(RDS_CMSG_ATOMIC_FADD, &add, sizeof(add))),
-		     EOPNOTSUPP);
-	EXPECT_EQ(pinned_kib(), 0);
-	expect_delivery(&pair, 100);
-	expect_empty(pair.rx.fd);
+	transfer(&other, transfer_args(share(&pair, memory, PAGE, 0), 0, copy, PAGE, READ_FLAGS));
+	EXPECT(!memcmp(copy, memory, PAGE));
+}
+
+RDSX_CASE(region_of_another_address)
+{
+	char *memory = new_payload(1, PAGE), *copy = new_memory(PAGE);
+	struct pair pair = open_pair(), other = open_pair6();
+
+	expect_refused(&other,
+		       transfer_args(share(&pair, memory, PAGE, 0), 0, copy, PAGE, READ_FLAGS));
+	EXPECT(is_zero(copy, PAGE));
 }
 
 CASE(tos_stays_zero)

@@ -45,6 +45,11 @@ RDSX_CASE(write_and_read_on_one_address)
 	expect_both_ways(open_pair_on(config.addr, config.addr));
 }
 
+RDSX_CASE(write_and_read_on_loopback)
+{
+	expect_both_ways(open_loopback_pair());
+}
+
 CASE(in_place_when_the_message_arrives)
 {
 	struct pair pair = open_connected_pair();
@@ -215,8 +220,7 @@ CASE(invalid)
 
 CASE(too_large_or_unusable)
 {
-	union address localhost = address_of("127.0.0.1", 0);
-	struct pair pair = open_connected_pair(), loopback = open_pair_on(localhost, localhost);
+	struct pair pair = open_connected_pair(), loopback = open_loopback_pair();
 	static struct rds_iovec vecs[MAX_VECTORS + 1];
 	char *local = new_memory(2 * MAX_DATAGRAM);
 	struct rds_rdma_args args;
@@ -229,7 +233,8 @@ CASE(too_large_or_unusable)
 	args.nr_local = ARRAY_SIZE(vecs);
 	EXPECT_ERRNO(try_transfer(&pair, args), EMSGSIZE);
 	EXPECT_ERRNO(try_transfer(&pair, transfer_args(1, 0, inaccessible_page(), 1, 0)), EFAULT);
-	EXPECT_ERRNO(try_transfer(&loopback, transfer_args(1, 0, local, 1, 0)), EOPNOTSUPP);
+	if (testing_intree())
+		EXPECT_ERRNO(try_transfer(&loopback, transfer_args(1, 0, local, 1, 0)), EOPNOTSUPP);
 }
 
 CASE(use_once)

@@ -37,7 +37,7 @@ static inline struct address resolve(const char *host, const char *port, int fam
 	return address;
 }
 
-/* A client binds too. The address picks the device, so it cannot be a wildcard. */
+/* A client binds too. The address picks the transport, so it cannot be a wildcard. */
 static inline int open_bound(const struct address *local)
 {
 	int fd = socket(AF_RDS, SOCK_SEQPACKET, 0);

@@ -70,13 +70,12 @@ static enum outcome try_alone(const struct step *step, struct text *output)
 		return PASSED;
 	if (step->kind == STEP_RESETS && !may_reset())
 		return NOT_PERMITTED;
-	if (step->rdma && device.transport && !device.transport->rdma)
-		return NOT_SUPPORTED;
 
 	snprintf(rest, sizeof(rest), "--json -c 1 %s", addr_str(own_addr));
 	start_stress(&child, step, dash ? dash + 1 : size, rest);
 	status = child_finish(&child, now_ns() + run_limit(), output);
-	if (status == STATUS_SETUP && strstr(output->chars, "\"reason\":\"not_supported\""))
+	if (status == STATUS_SETUP && (strstr(output->chars, "\"reason\":\"not_supported\"") ||
+				       strstr(output->chars, "\"reason\":\"no_rdma_device\"")))
 		return NOT_SUPPORTED;
 	if (status == STATUS_SETUP && strstr(output->chars, "\"reason\":\"buffer_limit\""))
 		return NOT_PERMITTED;
