@@ -7,7 +7,8 @@ PROGRAMS := bad-peer witness
 
 all: $(PROGRAMS)
 
-bad-peer: main.c ask.c qp.c handshake.c send.c receive.c good.c malformed.c refused.c greedy.c
+bad-peer: main.c ask.c qp.c handshake.c send.c receive.c good.c malformed.c refused.c greedy.c \
+	  stream.c join.c transfer.c
 bad-peer: LDLIBS += -lrdmacm -libverbs
 witness: witness.c
 

@@ -60,9 +60,9 @@ void witness_reset(uint8_t tos)
 	ask((struct question) { .verb = ASK_REOPEN, .first = tos });
 }
 
-static int64_t prefixed_counter(const char *prefix, const char *name)
+static int64_t ask_by_name(enum verb verb, const char *prefix, const char *name)
 {
-	struct question question = { .verb = ASK_COUNTER };
+	struct question question = { .verb = verb };
 
 	snprintf(question.name, sizeof(question.name), "%s%s", prefix, name);
 	return ask(question);
@@ -70,12 +70,17 @@ static int64_t prefixed_counter(const char *prefix, const char *name)
 
 int64_t counter(const char *name)
 {
-	return prefixed_counter("", name);
+	return ask_by_name(ASK_COUNTER, "", name);
 }
 
 int64_t fabric_counter(const char *name)
 {
-	return prefixed_counter(setup.iwarp ? "iw_" : "ib_", name);
+	return ask_by_name(ASK_COUNTER, setup.tcp ? "tcp_" : setup.iwarp ? "iw_" : "ib_", name);
+}
+
+int64_t logged(const char *text)
+{
+	return ask_by_name(ASK_LOGGED, "", text);
 }
 
 /* Gives the counter time to rise that far: the device may hang up before the modules count. */

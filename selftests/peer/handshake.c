@@ -27,7 +27,14 @@ void link_init(struct link *link, uint8_t tos)
 			.incarnation = htobe64(now_ms()),
 		},
 		.next_seq = 1,
+		.fd = -1,
 	};
+}
+
+/* Handles what the host has sent. Returns false at the deadline. */
+bool link_poll(struct link *link, int64_t deadline)
+{
+	return setup.tcp ? stream_poll(link, deadline) : qp_poll(link, deadline);
 }
 
 static void check_terms(const struct terms *terms)
@@ -36,7 +43,8 @@ static void check_terms(const struct terms *terms)
 	expect_equal("features", be32toh(terms->features), HOST_FEATURES);
 	expect_equal("frame size", be32toh(terms->frame_size), FRAME_BYTES);
 	expect_range("credits", be16toh(terms->credits), 3, be16toh(terms->max_window));
-	EXPECT(terms->incarnation && !terms->reserved);
+	EXPECT(terms->incarnation && !terms->flags);
+	EXPECT(!memcmp(terms->reserved, (__u8[6]) {}, sizeof(terms->reserved)));
 }
 
 /* Up to the host's reply, which must accept. */
@@ -80,6 +88,8 @@ void nudge(struct link *link)
 /* The whole handshake. The host's map comes first on every link. */
 void link_open(struct link *link)
 {
+	if (setup.tcp)
+		return stream_open(link);
 	link_connect(link);
 	if (link->rdsx_peer)
 		send_control(link, HELLO, &link->terms, sizeof(link->terms));
@@ -93,6 +103,6 @@ void expect_hang_up(struct link *link)
 	int64_t deadline = now_ms() + PATIENCE_MS;
 
 	while (link->state == UP)
-		if (!qp_poll(link, deadline))
+		if (!link_poll(link, deadline))
 			fail("the host keeps the connection");
 }

@@ -151,7 +151,8 @@ static void ack_ahead(struct link *link)
 	send_sealed(link, header, NULL, 0);
 }
 
-static void offend(struct link *link, const char *counted_as)
+/* Opens a link, on which the current case then commits its offence. */
+void expect_fatal(struct link *link, const char *counted_as)
 {
 	int64_t before;
 
@@ -167,13 +168,13 @@ static void offend(struct link *link, const char *counted_as)
 
 static void fatal(struct link *link)
 {
-	offend(link, "conn_protocol_error");
+	expect_fatal(link, "conn_protocol_error");
 }
 
 /* The device ends the connection by itself, and need not tell the modules why. */
 static void fatal_to_device(struct link *link)
 {
-	offend(link, "conn_reset");
+	expect_fatal(link, "conn_reset");
 }
 
 const struct test malformed_tests[] = {

@@ -25,6 +25,7 @@
 
 struct setup {
 	bool			iwarp;
+	bool			tcp;
 	struct sockaddr_in	local;
 	struct sockaddr_in	host;
 	struct in_addr		bystander;	/* has a connection to the host, at TOS 0 */
@@ -39,6 +40,7 @@ struct seen {
 	unsigned int	bundles;
 	unsigned int	maps;
 	unsigned int	pongs;
+	unsigned int	refusals;	/* results of transfers, which can only be that */
 	unsigned int	numbered;
 	unsigned int	numbered_bytes;
 	unsigned int	most_credits;
@@ -51,6 +53,8 @@ struct link {
 	/* A case may change these before it connects. */
 	struct greeting		request;
 	struct terms		terms;
+	struct join		join;		/* replaces the request, if @joins */
+	bool			joins;
 
 	enum link_state		state;
 	union answer		answer;
@@ -71,6 +75,8 @@ struct link {
 	struct ibv_mr		*mr;
 	unsigned int		sends_posted;
 	unsigned int		sends_done;
+
+	int			fd;		/* on TCP, in place of all those; else -1 */
 };
 
 struct test {
@@ -97,10 +103,25 @@ static inline void expect_equal(const char *what, int64_t value, int64_t wanted)
 
 /* Each list ends with an empty member. */
 extern const struct test good_tests[], malformed_tests[], refused_tests[], greedy_tests[];
-extern const struct test silent_tests[];
+extern const struct test silent_tests[], join_tests[], stream_tests[], transfer_tests[];
+extern const struct test credit_transfer_tests[];
 
 /* good.c */
 void expect_plain_mode(struct link *link);
+
+/* malformed.c */
+void expect_fatal(struct link *link, const char *counted_as);
+
+/* join.c */
+void join_init(struct link *link);
+
+/* stream.c */
+void stream_connect(struct link *link, bool low_port);
+void stream_close(struct link *link);
+void stream_write(struct link *link, const void *data, size_t len);
+bool stream_poll(struct link *link, int64_t deadline);
+void stream_greet(struct link *link);
+void stream_open(struct link *link);
 
 /* ask.c */
 void witness_connect(const struct sockaddr_in *control);
@@ -110,6 +131,7 @@ int64_t ask_end(void);
 int64_t ask(struct question question);
 int64_t counter(const char *name);
 int64_t fabric_counter(const char *name);
+int64_t logged(const char *text);
 void expect_counter(const char *name, int64_t wanted);
 
 /* qp.c */
@@ -120,6 +142,7 @@ bool qp_poll(struct link *link, int64_t deadline);
 
 /* handshake.c */
 void link_init(struct link *link, uint8_t tos);
+bool link_poll(struct link *link, int64_t deadline);
 void link_connect(struct link *link);
 void nudge(struct link *link);
 void link_open(struct link *link);
@@ -142,6 +165,7 @@ void ping(struct link *link);
 void synchronize(struct link *link);
 
 /* receive.c */
+void take_result(struct link *link, const struct header *header);
 void receive_frame(struct link *link, const void *frame, uint32_t size);
 
 #endif

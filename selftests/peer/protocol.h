@@ -9,6 +9,9 @@
 #include <linux/types.h>
 
 #define CM_PORT		18634
+#define JOIN_PORT	16386	/* on TCP */
+#define JOIN_SPORT_MIN	665
+#define JOIN_SPORT_MAX	1023
 #define TAG		0xa73c
 #define TERMS_MAGIC	0x72647378
 
@@ -18,12 +21,24 @@
 #define DATAGRAM_MAX	(1 << 20)
 #define MAP_BYTES	8192
 #define BUNDLE_ENTRIES	256
+#define LANES		8
+#define ATOMIC_BYTES	32
 
-enum { FLAG_MAP = 0x01, FLAG_ACK_REQUIRED = 0x02, FLAG_BUNDLE = 0x40, FLAG_CONTROL = 0x80 };
+enum {
+	FLAG_MAP = 0x01, FLAG_ACK_REQUIRED = 0x02, FLAG_TRANSFER = 0x20, FLAG_BUNDLE = 0x40,
+	FLAG_CONTROL = 0x80,
+};
+
 enum { HINT_STARVED = 0x01 };
-enum { HELLO = 1, PROBE, PAUSE, RESUME, PORTS, RECLAIM };
-/* This peer has the features of the first release. The host also offers RNR and two more. */
-enum { CREDITS = 1, LARGE = 2, BUNDLES = 4, ELASTIC = 8, ALL_FEATURES = 15, HOST_FEATURES = 127 };
+enum { HELLO = 1, PROBE, PAUSE, RESUME, PORTS, RECLAIM, TAKE = 10 };
+/* This peer has the features of the first release. The host also offers later ones. */
+enum { CREDITS = 1, LARGE = 2, BUNDLES = 4, ELASTIC = 8, ALL_FEATURES = 15, HOST_FEATURES = 511 };
+enum { JOINS = 0x80, TRANSFERS = 0x100 };
+enum { JOIN_NO_LINK = 0x01 };
+/* The source port of a transfer, and the status that is the destination port of a result. */
+enum { READ = 1, WRITE, FADD, CSWP, MASKED_FADD, MASKED_CSWP, RESULT = 255 };
+enum { REMOTE_ERROR = 1 };
+enum { TRANSPORT_IB, TRANSPORT_IWARP, TRANSPORT_TCP };
 enum { REFUSE_VERSION = 2, REFUSE_ADDRESS = 3 };
 
 struct header {
@@ -77,7 +92,27 @@ struct terms {
 	__be16	credits;
 	__be16	max_window;
 	__be64	incarnation;
-	__be64	reserved;
+	__u8	flags;
+	__u8	generation;
+	__u8	reserved[6];
+};
+
+/* It takes a greeting's place in a request, and begins a stream to JOIN_PORT. */
+struct join {
+	__be16		tag;
+	__u8		revision;
+	__u8		flags;
+	__u8		tos;
+	__u8		transport;
+	__u8		lane;
+	__u8		zero;
+	/* Each address is v4-mapped, and follows a byte 0xff and seven zeroes. */
+	struct {
+		__u8	no_version;
+		__u8	zero[17];
+		__be16	mapped;
+		__be32	addr;
+	} from, to;
 };
 
 union answer {
@@ -93,6 +128,7 @@ union answer {
 };
 
 _Static_assert(sizeof(struct header) == HEADER_BYTES && sizeof(struct entry) == 12 &&
-	       sizeof(struct greeting) == 32 && sizeof(struct terms) == 32, "padding");
+	       sizeof(struct greeting) == 32 && sizeof(struct terms) == 32 &&
+	       sizeof(struct join) == 56, "padding");
 
 #endif

@@ -106,8 +106,8 @@ static void create(struct link *link)
 void qp_connect(struct link *link)
 {
 	struct rdma_conn_param param = {
-		.private_data = &link->request,
-		.private_data_len = sizeof(link->request),
+		.private_data = link->joins ? (void *)&link->join : &link->request,
+		.private_data_len = link->joins ? sizeof(link->join) : sizeof(link->request),
 		.responder_resources = 1,
 		.initiator_depth = 1,
 		.retry_count = RETRIES,

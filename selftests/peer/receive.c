@@ -91,6 +91,15 @@ static void take_control(struct link *link, uint8_t type, const __be16 *words, u
 	}
 }
 
+/* No case has a region on the host, so every transfer is refused. */
+void take_result(struct link *link, const struct header *header)
+{
+	expect_equal("a result's opcode", be16toh(header->sport), RESULT);
+	expect_equal("a result's status", be16toh(header->dport), REMOTE_ERROR);
+	expect_equal("a refusal's length", be32toh(header->len), 0);
+	link->seen.refusals++;
+}
+
 static void take_header(struct link *link, const struct header *header, uint32_t size)
 {
 	struct seen *seen = &link->seen;
@@ -124,6 +133,8 @@ void receive_frame(struct link *link, const void *frame, uint32_t size)
 	}
 	if (header->flags & FLAG_CONTROL)
 		take_control(link, header->control, (const __be16 *)(header + 1), size);
+	else if (header->flags & FLAG_TRANSFER)
+		take_result(link, header);
 	else if (header->flags & FLAG_BUNDLE)
 		take_bundle(link, be64toh(header->seq), (const uint8_t *)(header + 1), size);
 	else if (size || header->sport || header->dport)

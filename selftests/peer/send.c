@@ -15,10 +15,10 @@ uint16_t checksum(const struct header *header)
 	return ~sum;
 }
 
-/* The last credit is for a frame that grants some. */
+/* The last credit is for a frame that grants some. TCP has no credits. */
 bool may_send(const struct link *link)
 {
-	return !link->rdsx_peer || link->credits > !link->posted;
+	return setup.tcp || !link->rdsx_peer || link->credits > !link->posted;
 }
 
 static void poll_open(struct link *link, int64_t deadline, const char *what)
@@ -36,7 +36,7 @@ void stamp(struct link *link, struct header *header)
 
 	while (!may_send(link))
 		poll_open(link, deadline, "a credit");
-	if (link->rdsx_peer) {
+	if (link->rdsx_peer && !setup.tcp) {
 		link->credits--;
 		header->credit = link->posted;
 	}
@@ -48,7 +48,10 @@ void stamp(struct link *link, struct header *header)
 void send_sealed(struct link *link, struct header header, const void *payload, size_t len)
 {
 	header.checksum = htobe16(checksum(&header));
-	qp_post(link, &header, sizeof(header), payload, len);
+	if (!setup.tcp)
+		return qp_post(link, &header, sizeof(header), payload, len);
+	stream_write(link, &header, sizeof(header));
+	stream_write(link, payload, len);
 }
 
 void send_frame(struct link *link, struct header header, const void *payload, size_t len)
@@ -67,7 +70,7 @@ bool serve(struct link *link, int64_t deadline)
 		send_frame(link, (struct header) {}, NULL, 0);
 		return true;
 	}
-	active = qp_poll(link, deadline);
+	active = link_poll(link, deadline);
 	if (link->state != UP)
 		fail("the host hung up");
 	return active;

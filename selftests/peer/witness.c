@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/klog.h>
 #include <unistd.h>
 
 #include <linux/rds.h>
@@ -18,7 +19,8 @@
 
 #include "witness.h"
 
-#define PATIENCE_S	20
+#define PATIENCE_S		20
+#define SYSLOG_ACTION_READ_ALL	3
 
 static struct sockaddr_in here, peer;
 static int reader = -1;
@@ -61,6 +63,20 @@ static int64_t counter(const char *name)
 		if (!strncmp((const char *)record->name, name, sizeof(record->name)))
 			return record->value;
 	return -ENOENT;
+}
+
+static int64_t logged(const char *text)
+{
+	static char log[1 << 20];
+	int len = klogctl(SYSLOG_ACTION_READ_ALL, log, sizeof(log) - 1);
+	int64_t found = 0;
+
+	if (len < 0)
+		return -errno;
+	log[len] = '\0';
+	for (char *line = strtok(log, "\n"); line; line = strtok(NULL, "\n"))
+		found += !!strstr(line, text);
+	return found;
 }
 
 /* Counts the datagrams of a list that are from or for the peer; at any TOS if @tos is -1. */
@@ -114,6 +130,8 @@ static int64_t answer(const struct question *q)
 	switch (q->verb) {
 	case ASK_COUNTER:
 		return counter(q->name);
+	case ASK_LOGGED:
+		return logged(strndupa(q->name, sizeof(q->name)));
 	case ASK_REOPEN:
 		return reopen() ?: ioctl(reader, SIOCRDSSETTOS, &tos) ? -errno : 0;
 	case ASK_UNREAD:

@@ -15,6 +15,7 @@
 
 enum verb {
 	ASK_COUNTER,	/* the value of the counter @name */
+	ASK_LOGGED,	/* how many lines of the kernel's log have the text @name */
 	ASK_REOPEN,	/* replace the socket on READER_PORT by one with the TOS @first */
 	ASK_UNREAD,	/* how many datagrams wait in that socket */
 	ASK_UNACKED,	/* how many the host holds for the peer, at the TOS @first */
