@@ -2,12 +2,13 @@
 # SPDX-License-Identifier: GPL-2.0
 # Makes every call of an allocator in the modules fail, one call site after
 # another, on node 1. The sites come from the modules' own machine code.
+# RDSX_SITES is a pattern that picks some of their functions.
 # kernels: debug
 # cpus: 1
 # timeout: 400
 # suite: long
-# shellcheck source=selftests/faults.sh disable=SC2317
-. "$(dirname "$0")/../faults.sh"
+# shellcheck source=selftests/paths.sh disable=SC2317
+. "$(dirname "$0")/../paths.sh"
 
 FAULTS=/sys/kernel/debug
 
@@ -66,6 +67,32 @@ segments() {
 	on_all set_core fair_queueing 0 && rdsx-drive reset "$(addr roce 1)" && return "$1"
 }
 
+# Only a connection that has never been up falls back at once, so each call takes a new TOS.
+falls_back() {
+	local before
+
+	before=$(counter conn_fallback) && on 2 lose_module roce &&
+		rdsx-ping -q -c 1 -W "$PATIENCE" -Q $((++serial)) "$(addr roce 2)" &&
+		is counter conn_fallback -gt "$before"
+	set -- $?
+	on 2 regain_module && on 2 settings && return "$1"
+}
+
+gets_spare() {
+	load_hosts roce tcp && rdsx-ping -q -c 1 -W "$PATIENCE" -Q $((++serial)) "$(addr roce 2)" &&
+		await_links spares tcp
+	set -- $?
+	load_hosts && return "$1"
+}
+
+# copies_again MODULE OFFSET FACILITY: a READ and a WRITE make four copies on this node. Every
+# second call fails, so each copy but perhaps the first has to be made again.
+copies_again() {
+	echo 2 >"$FAULTS/$3/interval" && arm "$@" 3 && socket_cases tcp transfer.vectors && fired "$3"
+	set -- $? "$3"
+	echo 1 >"$FAULTS/$2/interval" && return "$1"
+}
+
 # provoke FUNCTION: something that reaches a site outside the data path. It may
 # fail, but must work when it is done again.
 provoke() {
@@ -85,6 +112,9 @@ provoke() {
 		;;
 	rdsx_info*) rdsx-info -c && rdsx-info -d ;;
 	rdsx_laddr*) rdsx-ping -q -c 1 -I "127.0.0.$((++serial))" 127.0.0.1 ;;
+	rdsx_hosts*) load_hosts roce tcp && load_hosts ;;
+	rdsx_paths*) gets_spare ;;
+	rdsx_fallback*) falls_back ;;
 	rdsx_conn_*) rdsx-ping -q -c 1 -W "$PATIENCE" -Q $((++serial)) "$(addr roce 2)" ;;
 	rdsx_share_net_init) unshare -n true ;;
 	rdsx_share*) rdsx-ping -q -c 1 127.0.0.1 ;;
@@ -104,6 +134,10 @@ provoke() {
 survives() {
 	local fabric
 
+	if [[ $2 == rdsx_pinned_copy ]]; then
+		copies_again "$1" "$3" "$4"
+		return
+	fi
 	# A connection allocates each congestion map once, and earlier traffic may have done so.
 	if [[ $2 == rdsx_cong_map* ]]; then
 		fresh_rdsx && on_all settings || return
@@ -154,6 +188,8 @@ mapfile -t all < <(sites)
 check "the sites are found" test ${#all[@]} -ge 20
 for site in "${all[@]}"; do
 	read -r module function offset facility <<<"$site"
+	# shellcheck disable=SC2053
+	[[ $function == ${RDSX_SITES:-*} ]] || continue
 	check "$function, at ${offset%:}" survives "$module" "$function" "$offset" "$facility"
 	disarm "$facility"
 done
