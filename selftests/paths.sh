@@ -10,9 +10,9 @@
 # path_addr NETWORK [NODE]
 path_addr() { "${TRAFFIC_ADDR:-addr}" "$@"; }
 
-# load_hosts [NETWORK...]: every node loads a file with a line for each node, or an empty one.
-load_hosts() {
-	local file=$RDSX_RUN/hosts node network line
+# host_lines NETWORK...: a line for each node.
+host_lines() {
+	local node network line
 
 	for ((node = 1; node <= NODES && $#; node++)); do
 		line=()
@@ -20,9 +20,14 @@ load_hosts() {
 			line+=("$(path_addr "$network" $node)")
 		done
 		echo "${line[*]}"
-	done >"$file"
-	on_all rdsx-path load "$file"
+	done
 }
+
+# load_lines TEXT: on every node.
+load_lines() { printf %s "$1${1:+$'\n'}" >"$RDSX_RUN/hosts" && on_all rdsx-path load "$RDSX_RUN/hosts"; }
+
+# load_hosts [NETWORK...]: with no network, the file is empty.
+load_hosts() { load_lines "$(host_lines "$@")"; }
 
 # fresh_paths FIRST SECOND [NAME VALUE...]: new modules with those settings, and a file of
 # the two networks. Traffic is then between the addresses on the first.
@@ -94,13 +99,17 @@ mend() {
 
 # Traffic
 
+# The number of the pulse that these functions work on.
+PULSE=0
+PULSE_IN=() PULSE_OUT=() PULSE_PID=()
+
 # open_pulse NODE ARGUMENT...: runs rdsx-drive there, and waits until it takes orders.
 open_pulse() {
-	local fifo=/run/pulse.$BASHPID
+	local fifo=/run/pulse.$BASHPID in out
 
-	mkfifo "$fifo" && exec {PULSE_IN}<>"$fifo" && rm "$fifo" || return
-	exec {PULSE_OUT}< <(exec "$RDSX_AGENT" call -i "203.0.113.$1" rdsx-drive "${@:2}" <&"$PULSE_IN" 2>&1)
-	PULSE_PID=$!
+	mkfifo "$fifo" && exec {in}<>"$fifo" && rm "$fifo" || return
+	exec {out}< <(exec "$RDSX_AGENT" call -i "203.0.113.$1" rdsx-drive "${@:2}" <&"$in" 2>&1)
+	PULSE_PID[PULSE]=$! PULSE_IN[PULSE]=$in PULSE_OUT[PULSE]=$out
 	pulse_says ready
 }
 
@@ -108,7 +117,7 @@ open_pulse() {
 pulse_says() {
 	local line
 
-	read -r -u "$PULSE_OUT" line
+	read -r -u "${PULSE_OUT[PULSE]}" line
 	read -r _ SAID _ <<<"$line"
 	[[ ${line%% *} == "$1" ]] && return
 	echo "${line:-the pulse has ended}"
@@ -120,12 +129,12 @@ start_pulse() {
 	local options=(-W "$PATIENCE" "${@:3}") there
 
 	there=$(path_addr "$2" $((3 - $1))) &&
-		start_ready echo on $((3 - $1)) rdsx-drive echo "${options[@]}" "$there" &&
+		start_ready "echo.$PULSE" on $((3 - $1)) rdsx-drive echo "${options[@]}" "$there" &&
 		open_pulse "$1" pulse "${options[@]}" "$(path_addr "$2" "$1")" "$there"
 }
 
 # pulse busy|idle|deaf
-pulse() { echo "$1" >&"$PULSE_IN"; }
+pulse() { echo "$1" >&"${PULSE_IN[PULSE]}"; }
 
 # gap: waits for a new echo on each socket. Sets $GAP_US and $GAP_MS to the longest wait
 # since the last order.
@@ -144,22 +153,20 @@ gap_within() {
 # Fails unless every datagram came back once, in order and intact. Sets $ECHOED to their count.
 # shellcheck disable=SC2034
 stop_pulse() {
-	local status=0
+	local status=0 in=${PULSE_IN[PULSE]-} out=${PULSE_OUT[PULSE]-}
 
-	if [[ ${PULSE_PID-} ]]; then
-		pulse end
-		pulse_says echoed && ECHOED=$SAID || status=1
-		kill "$PULSE_PID" 2>/dev/null
-		exec {PULSE_IN}>&- {PULSE_OUT}<&-
-		PULSE_PID=''
-	else
-		status=1
+	[[ $in ]] && pulse end && pulse_says echoed && ECHOED=$SAID || status=1
+	if [[ $in ]]; then
+		kill "${PULSE_PID[PULSE]}" 2>/dev/null
+		exec {in}>&- {out}<&-
+		unset 'PULSE_IN[PULSE]'
 	fi
-	running echo || { succeeds echo; return 1; }
-	kill "${JOBS[echo]}"
-	wait "${JOBS[echo]}"
+	running "echo.$PULSE" || { succeeds "echo.$PULSE"; return 1; }
+	kill "${JOBS[echo.$PULSE]}"
+	wait "${JOBS[echo.$PULSE]}"
 	# The modules cannot go while a socket is open.
-	on_all wait_for 10 no_sockets && return $status
+	((${#PULSE_IN[@]})) || on_all wait_for 10 no_sockets || status=1
+	return $status
 }
 
 no_sockets() { [[ $(rdsx-info -k --json) != *'"local_port"'* ]]; }
