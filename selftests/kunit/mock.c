@@ -6,11 +6,6 @@
 
 #include "mock.h"
 
-static struct mock *mock_from(struct rdsx_transport *trans)
-{
-	return container_of(trans, struct mock, trans);
-}
-
 static int mock_check_addr(struct rdsx_transport *trans, struct net *net,
 			   const struct in6_addr *addr, u32 scope)
 {

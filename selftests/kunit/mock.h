@@ -7,6 +7,7 @@
 #define _RDSX_MOCK_H
 
 #include <kunit/test.h>
+#include <linux/completion.h>
 #include <linux/delay.h>
 #include <linux/net.h>
 #include <linux/semaphore.h>
@@ -22,6 +23,34 @@
 #define MOCK_PLAIN	0
 #define MOCK_RDSX	0x1111
 #define MOCK_RESTARTED	0x2222
+
+/* The kind of a request. */
+#define MOCK_ORDINARY	false
+#define MOCK_JOIN	true
+
+#define MOCK_REQS_MAX	16
+
+/**
+ * struct mock_req - a request of the peer, and what became of its link: see request.c
+ * @link: valid from acceptance until mock_let_close(), even after it has failed
+ * @answered: the core has accepted or rejected the request
+ * @accepted: it has opened the link
+ * @stopped: it has called ->stop(), so ->close() waits for @may_close
+ * @may_close: see mock_let_close()
+ * @services: calls of ->service()
+ * @sent: a bit for each type of control frame that the link has sent
+ * @take: the number of its TAKE
+ */
+struct mock_req {
+	struct rdsx_link	*link;
+	struct completion	answered;
+	bool			accepted;
+	bool			stopped;
+	struct completion	may_close;
+	atomic_t		services;
+	unsigned long		sent;
+	u64			take;
+};
 
 /**
  * struct mock - the state of one case
@@ -42,6 +71,9 @@
  * @sock: bound to MOCK_PORT
  * @bytes: random; a payload is the start of them, so its length tells it apart
  * @scratch: for copies of payloads
+ * @reqs: those of request.c, which must last as long as @trans
+ * @nr_reqs: how many of them are used
+ * @connects: our own attempts to connect, which only request.c counts
  */
 struct mock {
 	struct rdsx_transport	trans;
@@ -60,6 +92,9 @@ struct mock {
 	struct socket		*sock;
 	u8			*bytes;
 	u8			*scratch;
+	struct mock_req		reqs[MOCK_REQS_MAX];
+	unsigned int		nr_reqs;
+	atomic_t		connects;
 };
 
 static inline struct mock *mock_of(struct kunit *test)
@@ -70,6 +105,11 @@ static inline struct mock *mock_of(struct kunit *test)
 static inline struct socket *mock_sock(struct kunit *test)
 {
 	return mock_of(test)->sock;
+}
+
+static inline struct mock *mock_from(struct rdsx_transport *trans)
+{
+	return container_of(trans, struct mock, trans);
 }
 
 /* Ends the case unless @condition comes true. It may have side effects. */
@@ -99,6 +139,7 @@ struct rdsx_dgram *mock_try_take(struct kunit *test);
 struct rdsx_dgram *mock_take(struct kunit *test, u32 len);
 enum rdsx_control mock_next_control(struct kunit *test, u64 *seq);
 void mock_congest(struct kunit *test, u16 port);
+void mock_tell(struct kunit *test, enum rdsx_control control, u64 seq);
 void mock_rnr(struct kunit *test, u64 seq);
 bool mock_ack_required(struct kunit *test);
 bool mock_probe_due(struct kunit *test);
@@ -115,6 +156,18 @@ static inline bool queued(const struct rdsx_dgram *dgram)
 {
 	return refcount_read(&dgram->ref) > 1;
 }
+
+/* request.c */
+int mock_init_requests(struct kunit *test);
+struct rdsx_join mock_own_join(struct kunit *test);
+struct mock_req *mock_request(struct kunit *test, bool join, u64 incarnation);
+struct mock_req *mock_accepted(struct kunit *test, bool join);
+struct mock_req *mock_switch(struct kunit *test);
+void mock_use(struct kunit *test, struct mock_req *req);
+void mock_settle(struct kunit *test, struct mock_req *req);
+bool mock_has_sent(struct kunit *test, struct mock_req *req, enum rdsx_control control);
+enum rdsx_reason mock_await_stop(struct kunit *test, struct mock_req *req);
+void mock_let_close(struct mock_req *req);
 
 /* setting.c */
 void mock_set(struct kunit *test, const char *name, unsigned long value);

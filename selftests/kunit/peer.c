@@ -101,13 +101,19 @@ bool mock_control(struct kunit *test, enum rdsx_frame_kind kind, u8 control, u8 
 	return mock_frame(test, &frame);
 }
 
-void mock_rnr(struct kunit *test, u64 seq)
+/* A control frame arrives whose header has @seq. */
+void mock_tell(struct kunit *test, enum rdsx_control control, u64 seq)
 {
 	struct rdsx_frame frame = {
-		.kind = RDSX_FRAME_CONTROL, .control = RDSX_CONTROL_RNR, .hdr.seq = seq,
+		.kind = RDSX_FRAME_CONTROL, .control = control, .hdr.seq = seq,
 	};
 
 	mock_frame(test, &frame);
+}
+
+void mock_rnr(struct kunit *test, u64 seq)
+{
+	mock_tell(test, RDSX_CONTROL_RNR, seq);
 }
 
 /* A map arrives that has only @port, or nothing if that is 0. */
