@@ -5,6 +5,8 @@
  * No later WR may take effect, but moving a QP to the error state can sleep. So the driver
  * gets none of them until a work item has done that, and then gets stand-ins to flush.
  */
+#include <linux/delay.h>
+
 #include "strict.h"
 
 #define STRICT_VENDOR_ERR	0x51
@@ -35,6 +37,11 @@ enum ib_wc_status strict_fault_inject(struct strict_qp *qp, struct ib_send_wr *w
 	if (wr->opcode == IB_WR_SEND && (qp->signal_all || wr->send_flags & IB_SEND_SIGNALED) &&
 	    strict_fault_due(fabric, STRICT_FAULT_FAIL_SEND))
 		return IB_WC_LOC_PROT_ERR;
+	/* The QP does not fail by itself, so this READ stays in flight until a flush. */
+	if (wr->opcode == IB_WR_RDMA_READ && strict_fault_due(fabric, STRICT_FAULT_LOSE_READ)) {
+		strict_count(fabric, STRICT_LOST_READS);
+		strict_hold(qp, qp->sq.head);
+	}
 	if (wr->opcode != IB_WR_REG_MR)
 		return IB_WC_SUCCESS;
 	if (strict_fault_due(fabric, STRICT_FAULT_STALL_REG_MR)) {
@@ -58,6 +65,18 @@ void strict_fault_complete(struct strict_qp *qp, const struct strict_wqe *wqe, s
 	}
 	if (qp->holding && wc->status != IB_WC_SUCCESS)
 		schedule_work(&qp->fail_work);
+}
+
+/* A command to dead firmware does not return. This fault lasts until its count is set to 0. */
+void strict_fault_hang(struct strict_qp *qp, enum ib_qp_state state)
+{
+	const atomic_t *hang = &qp->fabric->faults[STRICT_FAULT_HANG_ERR];
+
+	if (!qp->is_rc || state != IB_QPS_ERR || !atomic_read(hang))
+		return;
+	strict_count(qp->fabric, STRICT_HUNG_CALLS);
+	while (atomic_read(hang))
+		msleep(50);
 }
 
 /* c4iw_modify_qp() refuses the error state while the QP terminates. */

@@ -26,6 +26,8 @@ static const char * const strict_counter_names[STRICT_NR_COUNTERS] = {
 	[STRICT_SHORT_CQS]		= "short_cqs",
 	[STRICT_DEREG_FAILURES]		= "dereg_failures",
 	[STRICT_FAILED_QPS]		= "failed_qps",
+	[STRICT_LOST_READS]		= "lost_reads",
+	[STRICT_HUNG_CALLS]		= "hung_calls",
 	[STRICT_SQ_OVERRUNS]		= "sq_overruns",
 	[STRICT_RQ_OVERRUNS]		= "rq_overruns",
 	[STRICT_CQ_OVERRUNS]		= "cq_overruns",
@@ -50,6 +52,8 @@ static const char * const strict_fault_names[STRICT_NR_FAULTS] = {
 	[STRICT_FAULT_REFUSE_ERR]	= "refuse_err",
 	[STRICT_FAULT_REFUSE_RECV]	= "refuse_recv",
 	[STRICT_FAULT_DEVICE_FATAL]	= "device_fatal",
+	[STRICT_FAULT_LOSE_READ]	= "lose_read",
+	[STRICT_FAULT_HANG_ERR]		= "hang_err",
 };
 
 static struct strict_fabric strict_roce = { .name = "roce", .profiles = strict_roce_profiles };

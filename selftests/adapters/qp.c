@@ -181,6 +181,7 @@ int strict_modify_qp(struct ib_qp *ib_qp, struct ib_qp_attr *attr, int mask,
 	    (mask & IB_QP_MAX_DEST_RD_ATOMIC && attr->max_dest_rd_atomic > limits->max_qp_rd_atom))
 		return -EINVAL;
 	if (qp && mask & IB_QP_STATE) {
+		strict_fault_hang(qp, attr->qp_state);
 		if (attr->qp_state == IB_QPS_RESET)
 			strict_qp_reset(qp);
 		else if (strict_fault_refuse_state(qp, attr->qp_state))

@@ -72,6 +72,8 @@ enum strict_counter {
 	STRICT_SHORT_CQS,
 	STRICT_DEREG_FAILURES,
 	STRICT_FAILED_QPS,
+	STRICT_LOST_READS,
+	STRICT_HUNG_CALLS,
 	/* Rules that were broken */
 	STRICT_SQ_OVERRUNS,
 	STRICT_RQ_OVERRUNS,
@@ -98,6 +100,8 @@ enum strict_fault {
 	STRICT_FAULT_REFUSE_ERR,
 	STRICT_FAULT_REFUSE_RECV,
 	STRICT_FAULT_DEVICE_FATAL,
+	STRICT_FAULT_LOSE_READ,
+	STRICT_FAULT_HANG_ERR,
 	STRICT_NR_FAULTS
 };
 
@@ -233,6 +237,7 @@ int strict_post_recv(struct ib_qp *ib_qp, const struct ib_recv_wr *wr,
 void strict_hold(struct strict_qp *qp, u64 first);
 enum ib_wc_status strict_fault_inject(struct strict_qp *qp, struct ib_send_wr *wr);
 void strict_fault_complete(struct strict_qp *qp, const struct strict_wqe *wqe, struct ib_wc *wc);
+void strict_fault_hang(struct strict_qp *qp, enum ib_qp_state state);
 bool strict_fault_refuse_state(struct strict_qp *qp, enum ib_qp_state state);
 void strict_fail_work(struct work_struct *work);
 

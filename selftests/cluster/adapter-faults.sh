@@ -8,10 +8,12 @@
 # before: selftests/adapters/build
 # timeout: 400
 # suite: long
-# shellcheck source=selftests/faults.sh disable=SC2317
-. "$(dirname "$0")/../faults.sh"
+# shellcheck source=selftests/paths.sh disable=SC2317
+. "$(dirname "$0")/../paths.sh"
 # shellcheck source=selftests/adapters/lib.sh
 . "$RDSX_TOP/selftests/adapters/lib.sh"
+
+PATH+=:$RDSX_TOP/build/selftests/transfers
 
 # device FABRIC PROFILE QUIRK...: on node 1, whose peer keeps the stock drivers.
 device() { unload_rdsx && adapter "$@" && load_rdsx; }
@@ -146,6 +148,41 @@ refuse_err() {
 		is adapter_count iwarp early_cq_frees -eq 0
 }
 
+# The job "user" has a READ in flight on node 1's adapter.
+lose_read() {
+	local cookie ends=("$(addr roce 1)" "$(addr roce 2)") options=(-s 4096 -W "$PATIENCE")
+
+	start_ready owner on 2 rdsx-transfers own -s 4096 -g /run/gate "${ends[1]}" &&
+		cookie=$(rdsx-transfers borrow "${options[@]}" "${ends[@]}") && await_home &&
+		adapter_set roce lose_read 1 || return
+	start user rdsx-transfers use "${options[@]}" -c "$cookie" "${ends[@]}"
+	wait_for "$PATIENCE" is adapter_count roce lost_reads -eq 1
+}
+
+# A slow first handshake can have left the connection on TCP.
+await_home() { await_links active roce && await_links spares tcp; }
+
+# close() gives up on anything but an adapter after 2 s, so it must still wait after 3.
+goes_on_while_hung() {
+	local closed
+
+	adapter_set roce hang_err 1 && strike silence 1 roce && await_links active tcp &&
+		wait_for "$PATIENCE" is adapter_count roce hung_calls -gt 0 && kill "${JOBS[user]}" &&
+		closed=$SECONDS && between roce -m write -D 4K -c 3 || return
+	((SECONDS > closed + 3)) || nap $((closed + 4 - SECONDS))
+	running user || { echo "close() has returned while the QP had the socket's READ" && return 1; }
+}
+
+hung_teardown() {
+	local status=0
+
+	on 2 rm -f /run/gate && unload_rdsx && adapter roce mlx5 none &&
+		fresh_paths roce tcp failover_ms 2000 failback_ms 100 && lose_read &&
+		goes_on_while_hung || status=1
+	adapter_set roce hang_err 0 && mend silence 1 roce && on 2 touch /run/gate &&
+		wait_for "$PATIENCE" fails running user && succeeds owner && return $status
+}
+
 # fault FUNCTION DESCRIPTION
 fault() { [[ " ${RDSX_QUIRKS:-$1} " != *" $1 "* ]] || check "$2" "$1"; }
 
@@ -173,5 +210,6 @@ fault given_up "a region that cannot be registered is logged, and holds up nothi
 fault no_early_flush "qedr: a refused connect is tried again"
 fault refuse_rts "qedr: a QP that fails after RTR is not polled as it goes, at either end"
 fault refuse_err "cxgb4: a QP that refuses the error state is not drained, and its CQ outlasts the softirq"
+fault hung_teardown "while a QP's teardown hangs, traffic and new regions move, and close() waits for its READ"
 unload_rdsx && stock_adapters
 finish
