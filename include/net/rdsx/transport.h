@@ -147,7 +147,6 @@ struct rdsx_link {
 	bool			spare;
 	bool			greeted;
 	bool			active;
-	u8			stopped;
 	bool			flushed;
 	bool			closed;
 	u8			generation;
@@ -165,6 +164,7 @@ struct rdsx_link {
 	bool			peer_resumed;
 	u8			default_type;
 	enum rdsx_reason	reason;
+	unsigned long		stopped;
 	unsigned long		due;
 	unsigned long		received;
 	u32			take;

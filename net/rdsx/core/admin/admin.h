@@ -7,6 +7,14 @@
 
 #include "../conn/conn.h"
 
+/*
+ * The generator writes the ops in their split form, which Linux 6.1 lacks. Each entry is also
+ * a struct genl_ops, provided that no command has both a "do" and a "dump";
+ * genl_register_family() would refuse the two entries of such a command.
+ */
+#define genl_split_ops genl_ops
+#include "netlink_gen.h"
+
 struct rdsx_path_record {
 	struct rdsx_tuple	tuple;
 	struct rdsx_conn_key	key;

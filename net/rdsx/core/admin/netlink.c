@@ -5,15 +5,8 @@
  */
 #include "admin.h"
 
-/*
- * The generated tables are included, since the generator makes the groups static.
- * It writes the ops in their split form, which Linux 6.1 lacks. Each entry is also
- * a struct genl_ops, provided that no command has both a "do" and a "dump";
- * genl_register_family() would refuse the two entries of such a command.
- */
-#define genl_split_ops genl_ops
+/* The generated tables are included, since the generator makes the groups static. */
 #include "netlink_gen.c"
-#undef genl_split_ops
 
 struct rdsx_conn_record {
 	struct rdsx_tuple	tuple;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The netlink commands and records for hosts and paths. */
 #include "admin.h"
-#include "netlink_gen.h"
 
 void rdsx_path_record(struct rdsx_conn *conn, unsigned int index, struct rdsx_path_record *record)
 {

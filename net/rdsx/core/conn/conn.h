@@ -174,6 +174,7 @@ struct rdsx_fallback {
 	bool			used;
 	u16			retries;	/* those of @from when @retry_at was set */
 	unsigned long		retry_at;
+	unsigned long		return_at;
 };
 
 /* Each pair of addresses has two paths, and the peer may join on pairs that we have not chosen. */
@@ -241,10 +242,11 @@ static inline struct rdsx_path *rdsx_paths_end(struct rdsx_paths *paths)
 	return paths->path + paths->count;
 }
 
-/* Bits of rdsx_link.stopped, which only the work item changes. */
+/* Bits of rdsx_link.stopped. */
 #define RDSX_STOP_ALL		BIT(0)	/* until both ends have taken a joined link */
 #define RDSX_STOP_DGRAMS	BIT(1)	/* until FLUSHED */
 #define RDSX_STOP_RDMA		BIT(2)	/* no RDMA operation begins: a move is planned */
+#define RDSX_STOP_RETURN	BIT(3)	/* sockets are about to leave: see sock_move.c */
 
 struct rdsx_conn {
 	struct rhash_head	hash_node;
@@ -373,6 +375,11 @@ static inline void rdsx_sock_key(const struct rdsx_sock *rs, const struct rdsx_e
 	key->lane = rs->lane;
 }
 
+static inline void rdsx_link_set_stopped(struct rdsx_link *link, unsigned long bit, bool on)
+{
+	set_mask_bits(&link->stopped, bit, on ? bit : 0);
+}
+
 /* A receive context calls this before it touches the connection's receive state. */
 static inline bool rdsx_link_is_spare(const struct rdsx_link *link)
 {
@@ -420,6 +427,14 @@ static inline bool rdsx_path_clogged(const struct rdsx_path *path, bool passive)
 static inline unsigned long rdsx_failover_interval(const struct rdsx_conn *conn)
 {
 	return max(READ_ONCE(conn->rn->settings.failover) / RDSX_FAILOVER_INTERVALS, 1UL);
+}
+
+/* Return: whether @link has just been heard, so that a request to replace it is an old one. */
+static inline bool rdsx_link_is_heard(const struct rdsx_link *link)
+{
+	return link->up && !rdsx_link_failed(link) &&
+	       time_before(jiffies,
+			   READ_ONCE(link->last_rx) + 2 * rdsx_failover_interval(link->conn));
 }
 
 /* Return: whether the connection has no link up, or one that has left a probe unanswered. */

@@ -109,8 +109,7 @@ void rdsx_failback_service(struct rdsx_conn *conn)
 	}
 	paths->target = target;
 
-	WRITE_ONCE(link->stopped, target ? link->stopped | RDSX_STOP_RDMA :
-					   link->stopped & ~RDSX_STOP_RDMA);
+	rdsx_link_set_stopped(link, RDSX_STOP_RDMA, target);
 	if (target)
 		rdsx_failback_advance(conn, asked);
 }

@@ -10,7 +10,7 @@
 #define RDSX_FALLBACK_DELAY	(HZ / 2)
 /* How long the other must be up before we conclude from that alone what the peer lacks. */
 #define RDSX_FALLBACK_GRACE	HZ
-#define RDSX_RETURN_POLL	(HZ / 10)
+#define RDSX_RETURN_INTERVAL	HZ
 
 /* What a connection knows of its peer. The low byte is the transport of the peer's address. */
 #define RDSX_PEER_UP		BIT(8)
@@ -250,6 +250,7 @@ static bool rdsx_fallback_while_down(struct rdsx_conn *conn)
 	peer = rdsx_conn_peer(fallback->to);
 	fallback->peer = peer;
 	spin_unlock_bh(&fallback->to->lock);
+	fallback->return_at = jiffies;
 	WRITE_ONCE(fallback->peer_lacks, needed && rdsx_peer_lacks(conn, peer));
 	if (fallback->peer_lacks)
 		rdsx_fallback_move(conn);
@@ -273,9 +274,12 @@ bool rdsx_fallback_service(struct rdsx_conn *conn)
 	if (likely(!conn->fallback))
 		return false;
 	WRITE_ONCE(conn->fallback->waiting, false);
-	rdsx_socks_return(conn);
+	if (time_after_eq(jiffies, conn->fallback->return_at)) {
+		rdsx_socks_return(conn);
+		conn->fallback->return_at = jiffies + RDSX_RETURN_INTERVAL;
+	}
 	rdsx_fallback_end(conn);
 	if (conn->fallback)
-		rdsx_conn_wake_at(conn, jiffies + RDSX_RETURN_POLL);
+		rdsx_conn_wake_at(conn, conn->fallback->return_at);
 	return false;
 }

@@ -62,7 +62,7 @@ void rdsx_flush_service(struct rdsx_link *link)
 	if (rdsx_link_received(link, RDSX_LINK_DUE_FLUSHED) ||
 	    time_after_eq(jiffies, conn->flush_until)) {
 		conn->must_flush = false;
-		WRITE_ONCE(link->stopped, link->stopped & ~RDSX_STOP_DGRAMS);
+		rdsx_link_set_stopped(link, RDSX_STOP_DGRAMS, false);
 	} else {
 		rdsx_conn_wake_at(conn, jiffies + rdsx_failover_interval(conn));
 	}

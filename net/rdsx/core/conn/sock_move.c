@@ -6,7 +6,12 @@
  * peer can have none of that. A move holds both locks, that of the connection that falls back
  * first. A send that has chosen the old connection learns of the move under its lock.
  */
+#include <linux/delay.h>
+
 #include "conn.h"
+
+/* How long a connection stops sending, at most, so that busy sockets can leave it. */
+#define RDSX_RETURN_PAUSE_MS	50
 
 /* Turns @key into that of the connection that it falls back to. Return: whether there is one. */
 bool rdsx_fallback_key(struct rdsx_conn_key *key)
@@ -71,15 +76,19 @@ static bool rdsx_peer_restarted_since(const struct rdsx_conn *from, const struct
 	       upper_32_bits(from->peer_incarnation ^ to->link->peer_incarnation);
 }
 
-/* Return: whether the peer can have none of the datagrams of @sp, whose connection is not up. */
+/* Return: whether the peer can have none of the datagrams of @sp, nor a link any of it. */
 static bool rdsx_sock_peer_unsent(const struct rdsx_sock_peer *sp, const struct rdsx_conn *to)
 {
+	const struct rdsx_conn *from = sp->conn;
 	const struct rdsx_dgram *dgram;
 
-	if (rdsx_peer_restarted_since(sp->conn, to))
+	if (from->rewinding)
+		return list_empty(&sp->dgrams);
+	if (from->state != RDSX_CONN_UP && rdsx_peer_restarted_since(from, to))
 		return true;
 	list_for_each_entry(dgram, &sp->dgrams, tx.sp_node)
-		if (dgram->hdr.seq)
+		if (dgram->hdr.seq || dgram->tx.slot ||
+		    (from->link && from->link->transfers.waiting == dgram))
 			return false;
 	return true;
 }
@@ -167,21 +176,12 @@ unsigned int rdsx_socks_fall_back(struct rdsx_conn *conn)
 	return count;
 }
 
-/* A link that is up may be sending any datagram, and so may one that is still being closed. */
-static bool rdsx_sock_peer_may_return(struct rdsx_sock_peer *sp, const struct rdsx_conn *to)
-{
-	if (sp->where != RDSX_SOCK_HERE || rdsx_sock_peer_closing(sp))
-		return false;
-	return list_empty(&sp->dgrams) ||
-	       (sp->conn->state != RDSX_CONN_UP && !sp->conn->rewinding &&
-		rdsx_sock_peer_unsent(sp, to));
-}
-
-/* @conn is up. Its sockets return, as far as they can. */
-void rdsx_socks_return(struct rdsx_conn *conn)
+/* Return: whether a socket has stayed that only waits for an ACK or a result. */
+static bool rdsx_socks_try_return(struct rdsx_conn *conn)
 {
 	struct rdsx_fallback *fallback = conn->fallback;
 	struct rdsx_sock_peer *sp, *other;
+	bool busy = false;
 
 	spin_lock_bh(&conn->lock);
 	spin_lock_nested(&fallback->to->lock, SINGLE_DEPTH_NESTING);
@@ -189,11 +189,41 @@ void rdsx_socks_return(struct rdsx_conn *conn)
 		if (sp->where != RDSX_SOCK_FALLEN_BACK || rdsx_sock_peer_closing(sp))
 			continue;
 		other = rdsx_sock_peer_lookup(sp->rs, &fallback->to->key);
-		if (!other || !rdsx_sock_peer_may_return(other, conn))
+		if (!other || other->where != RDSX_SOCK_HERE || rdsx_sock_peer_closing(other))
 			continue;
+		if (!rdsx_sock_peer_unsent(other, conn)) {
+			busy = fallback->to->state == RDSX_CONN_UP;
+			continue;
+		}
 		rdsx_sock_peer_hand_over(other, sp, RDSX_SOCK_RETURNED);
 		fallback->nr_socks--;
 	}
 	spin_unlock(&fallback->to->lock);
 	spin_unlock_bh(&conn->lock);
+	return busy;
+}
+
+static void rdsx_conn_pause(struct rdsx_conn *conn, bool on)
+{
+	spin_lock_bh(&conn->lock);
+	if (conn->state == RDSX_CONN_UP) {
+		rdsx_txq_request_ack(conn);
+		rdsx_link_set_stopped(conn->link, RDSX_STOP_RETURN, on);
+	}
+	spin_unlock_bh(&conn->lock);
+	rdsx_conn_wake(conn);
+}
+
+/* @conn is up. A busy socket always has something in flight, unless the other connection pauses. */
+void rdsx_socks_return(struct rdsx_conn *conn)
+{
+	unsigned long end = jiffies + msecs_to_jiffies(RDSX_RETURN_PAUSE_MS);
+
+	if (!rdsx_socks_try_return(conn))
+		return;
+	rdsx_conn_pause(conn->fallback->to, true);
+	do {
+		fsleep(2 * USEC_PER_MSEC);
+	} while (rdsx_socks_try_return(conn) && time_before(jiffies, end));
+	rdsx_conn_pause(conn->fallback->to, false);
 }

@@ -82,8 +82,11 @@ bool rdsx_spare_accept(struct rdsx_link *req)
 	    !rdsx_path_wanted(conn, path, req->urgent || !path->drained))
 		return false;
 
-	/* If both ends have joined the path at once, the leader's link stays. */
+	/* An attempt that the peer has given up on a silent path may arrive when that heals. */
 	old = path->link;
+	if (old && rdsx_link_is_heard(old))
+		return false;
+	/* If both ends have joined the path at once, the leader's link stays. */
 	if (old && !old->passive && rdsx_conn_leads(conn) && !rdsx_link_failed(old) &&
 	    time_before(jiffies, old->since + RDSX_RACE_TIME))
 		return false;

@@ -47,7 +47,8 @@ static bool rdsx_conn_superseded_by(struct rdsx_link *link, struct rdsx_link *re
 	if (!link->joined)
 		return req->trans->superseded_by(link, req);
 	if (!req->connect_back)
-		return !req->rdsx_peer || time_after(jiffies, link->since + RDSX_STALE_REQ_TIME);
+		return !req->rdsx_peer || (!rdsx_link_is_heard(link) &&
+					   time_after(jiffies, link->since + RDSX_STALE_REQ_TIME));
 	/* If the peer has restarted, the probe ends the link. */
 	rdsx_link_send(link, RDSX_LINK_DUE_PROBE);
 	return false;

@@ -48,7 +48,7 @@ static noinline struct rdsx_dgram *rdsx_tx_select(struct rdsx_link *link)
 	int budget = RDSX_PARK_BUDGET;
 	struct rdsx_dgram *dgram;
 
-	if (READ_ONCE(link->stopped) & (RDSX_STOP_ALL | RDSX_STOP_DGRAMS))
+	if (READ_ONCE(link->stopped) & ~RDSX_STOP_RDMA)
 		return NULL;
 	while ((dgram = rdsx_tx_candidate(tx))) {
 		if (!budget--) {

@@ -131,7 +131,7 @@ void rdsx_txq_leave(struct rdsx_conn *conn, const struct rdsx_dgram *dgram)
 }
 
 /*
- * Moves a datagram from a connection that is not up to the end of another's queue, where it is
+ * Moves a datagram that no link holds to the end of another connection's queue, where it is
  * new. The caller holds both locks, and has set dgram->tx.sp.
  */
 void rdsx_txq_move(struct rdsx_conn *from, struct rdsx_conn *to, struct rdsx_dgram *dgram)

@@ -73,6 +73,9 @@ void rdsx_conn_up(struct rdsx_link *link)
 	rdsx_flush_link_up(link);
 	rdsx_conn_set_state(link, RDSX_CONN_UP);
 	rdsx_count(link->conn->rn, CONN_ESTABLISHED);
+	/* Sockets that have fallen back can return now. */
+	if (link->conn->fallback)
+		rdsx_link_wake(link);
 }
 
 /* Fails all links but the connection's own. */
