@@ -93,8 +93,12 @@ static bool rdsx_conn_has_tried(struct rdsx_conn *conn, unsigned long delay)
  */
 static bool rdsx_fallback_due(struct rdsx_conn *conn)
 {
+	const struct rdsx_cause *cause = conn->stats.attempt_cause;
 	unsigned long when = conn->changed;
 
+	/* An rdsx peer that rejects us has RDMA, and may be short of connections already. */
+	if (!rdsx_key_needs_join(&conn->key) && cause && cause->reject)
+		return false;
 	if (!rdsx_key_needs_join(&conn->key) && conn->was_up)
 		when += READ_ONCE(conn->rn->settings.idle_timeout);
 	else if (!rdsx_key_needs_join(&conn->key) && conn->paths && conn->paths->listed)
