@@ -40,6 +40,7 @@ struct seen {
 	unsigned int	bundles;
 	unsigned int	maps;
 	unsigned int	pongs;
+	unsigned int	takes;
 	unsigned int	refusals;	/* results of transfers, which can only be that */
 	unsigned int	numbered;
 	unsigned int	numbered_bytes;

@@ -70,7 +70,9 @@ static void take_frame(struct link *link, const struct header *header)
 		seen->maps++;
 	} else if (header->flags & FLAG_TRANSFER) {
 		take_result(link, header);
-	} else if (!(header->flags & FLAG_CONTROL) && be16toh(header->dport) == PING_PORT) {
+	} else if (header->flags & FLAG_CONTROL) {
+		seen->takes += header->control == TAKE;
+	} else if (be16toh(header->dport) == PING_PORT) {
 		seen->seq = be64toh(header->seq);
 		seen->pongs++;
 	}
@@ -117,4 +119,5 @@ void stream_open(struct link *link)
 	await(link, &link->seen.maps, 1, "congestion maps");
 	link->rdsx_peer = true;
 	send_frame(link, take, NULL, 0);
+	await(link, &link->seen.takes, 1, "TAKEs");
 }
