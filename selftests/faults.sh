@@ -84,6 +84,12 @@ kernel_kib() {
 	     END { print pages * 4 }' /proc/zoneinfo
 }
 
+pinned_pages() {
+	# Each CPU keeps its latest counts to itself until asked.
+	cat /proc/sys/vm/stat_refresh &>/dev/null
+	awk '/_pin_acquired/ { n += $2 } /_pin_released/ { n -= $2 } END { print n }' /proc/vmstat
+}
+
 # credits_add_up [FABRIC]: on every RDMA link between rdsx nodes, each buffer of a window
 # is either a send credit of the other end or a posted credit. That holds only while no frame
 # is on its way, so it waits for rest. It fails if there is no such link, except on TCP.

@@ -108,11 +108,6 @@ only_new_regions_by_adapter() {
 	borrow && done_by adapter && cookies=("${old[@]}") && done_by cpu
 }
 
-pinned_pages() {
-	echo 1 >/proc/sys/vm/stat_refresh &&
-		awk '/_pin_acquired/ { n += $2 } /_pin_released/ { n -= $2 } END { print n }' /proc/vmstat
-}
-
 owner_ends() { on 2 touch /run/gate && succeeds owner; }
 
 # scenario HOME OTHER

@@ -93,7 +93,7 @@ start_chosen() {
 		start steady rdsx-drive steady -T "$(transport roce)" -g /run/gate "$(addr roce 1)" "$(addr roce 2)"
 }
 
-chosen_stays() { start_chosen && start_traffic roce -d 1 && flows 50 && nap 0.5 && fails printed collect begin; }
+chosen_stays() { start_chosen && start_traffic roce -d 16 && flows 50 && nap 0.5 && fails printed collect begin; }
 
 all_return() {
 	local before
@@ -106,6 +106,26 @@ all_return() {
 
 chosen_arrives() {
 	end_jobs steady && on 2 touch /run/gate && succeeds collect && printed collect begin
+}
+
+# The socket has a ping in flight on TCP, which the restarted peer cannot have.
+outlives_tcp() {
+	local here there
+
+	here=$(addr iwarp 1) there=$(addr iwarp 2)
+	start ping rdsx-ping -i 0.1 -W "$PATIENCE" -I "$here" "$there"
+	wait_for "$PATIENCE" is fallen_sockets "$there" -gt 0 && on 2 unload_rdsx && nap 0.3 &&
+		on 2 load_modules rdsx rdsx_verbs rdsx_iw &&
+		wait_for "$PATIENCE" is fallen_sockets "$there" -eq 0 && flows 3
+	set -- $?
+	end_jobs ping
+	return "$1"
+}
+
+lanes_fall_back() {
+	set_core lanes 4 && falls_back stress -S 4 -c 5 "$(addr2 iwarp 1)/send" "$(addr2 iwarp 2)/recv"
+	set -- $?
+	set_core lanes 1 && return "$1"
 }
 
 links_to() { rdsx-info -d --json "$1" | grep -o '"state":"up"' | wc -l; }
@@ -173,6 +193,9 @@ check "they lost nothing" stop_traffic roce
 check "nor did the one that stayed" chosen_arrives
 check "no rule was broken" is total counter conn_protocol_error -eq 0
 
+check "the peer has only TCP again" mixed load_modules rdsx rdsx_tcp || finish
+check "a socket returns when the peer comes back with RDMA alone" outlives_tcp
+
 check "release $RELEASE: the modules load" mixed load_release rdsx rdsx_tcp || finish
 whoever_speaks_first "release $RELEASE"
 check "release $RELEASE: an RDMA operation ends with status 4" lacks_transfers
@@ -184,6 +207,7 @@ keeps_one_link "release $RELEASE" roce tcp
 check "the kernel's RDS: it loads with TCP" mixed modprobe rds_tcp || finish
 whoever_speaks_first "the kernel's RDS"
 check "the kernel's RDS: an RDMA operation ends with status 4" lacks_transfers
+check "the kernel's RDS: sockets of all lanes reach it" lanes_fall_back
 keeps_one_link "the kernel's RDS" tcp
 check "the kernel's RDS: it loads with RDMA" mixed modprobe rds_rdma || finish
 keeps_one_link "the kernel's RDS" roce

@@ -62,12 +62,6 @@ keys_through_loss() {
 	((!status)) && is counter conn_reset -eq "$resets"
 }
 
-pinned_pages() {
-	# Each CPU keeps its latest counts to itself until asked.
-	cat /proc/sys/vm/stat_refresh &>/dev/null
-	awk '/_pin_acquired/ { n += $2 } /_pin_released/ { n -= $2 } END { print n }' /proc/vmstat
-}
-
 regions() {
 	rdma resource show |
 		awk '{ for (i = 1; i < NF; i++) if ($i == "mr") n += $(i + 1) } END { print n + 0 }'

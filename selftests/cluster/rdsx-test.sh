@@ -86,9 +86,9 @@ iwarp_lacks_atomics() {
 			"$(row atomics 'not supported' "on $(addr iwarp 1) and $(addr iwarp 2)")"
 }
 
-tcp_lacks_rdma() {
+tcp_has_rdma() {
 	pair 0 --no-resets --steps '*-streamed,*read*,*write*,mixed*,atomics,resets' "${TCP[@]}" &&
-		reports_have "1 passed, 13 not supported, 10 left out" "${TCP[0]} uses TCP" \
+		reports_have "14 passed, 10 left out" "${TCP[0]} uses TCP" \
 			"$(row resets 'left out')"
 }
 
@@ -190,7 +190,7 @@ check "all passes on RoCE" passes_on_roce
 check "each report describes both hosts" describes_both
 check "that connection alone was reset" reset_one_connection
 check "iWARP has no atomics" iwarp_lacks_atomics
-check "TCP has no RDMA" tcp_lacks_rdma
+check "TCP has RDMA operations too" tcp_has_rdma
 check "one host has no atomics" one_lacks_atomics
 check "one host lacks CAP_NET_ADMIN" one_lacks_privilege
 check "a spoilt datagram and a spoilt WRITE are reported, and the next step runs" reports_faults
