@@ -118,7 +118,8 @@ outlives_tcp() {
 		on 2 load_modules rdsx rdsx_verbs rdsx_iw &&
 		wait_for "$PATIENCE" is fallen_sockets "$there" -eq 0 && flows 3
 	set -- $?
-	end_jobs ping
+	kill "${JOBS[ping]}"
+	wait "${JOBS[ping]}"
 	return "$1"
 }
 

@@ -87,6 +87,8 @@ struct rdsx_connect_limit {
  * @urgent: that JOIN says that its sender has no link that works
  * @connect_back: the peer's request only asks us to connect, and proves nothing
  * @spare: the connection has not taken this joined link, which therefore delivers nothing
+ * @unconfirmed: the link is up, but the peer's end may not be. The transport clears this and
+ *	wakes the link when the first frame comes.
  * @greeted: the work item has seen a spare up, and has probed it
  * @active: the link has carried the connection
  * @stopped: RDSX_STOP_* bits, which hold back what the core has to send
@@ -120,6 +122,7 @@ struct rdsx_connect_limit {
  *	begun to post, which it sets from ->service()
  * @transfers: the RDMA operations that a CPU does
  * @close_work: calls ->close(), where that must not hold up the connection
+ * @close_wq: where that runs
  * @hold: see rdsx_tx_hold()
  * @users: the calls of ->transmit() in progress, plus one until the link ends
  * @since: when the link was opened, came up or became active, in jiffies
@@ -145,6 +148,7 @@ struct rdsx_link {
 	bool			urgent;
 	bool			connect_back;
 	bool			spare;
+	bool			unconfirmed;
 	bool			greeted;
 	bool			active;
 	bool			flushed;
@@ -174,7 +178,8 @@ struct rdsx_link {
 	u32			rtt_us;
 	u64			rdma_seq;
 	struct rdsx_link_transfers transfers;
-	struct work_struct	close_work;
+	struct delayed_work	close_work;
+	struct workqueue_struct	*close_wq;
 	size_t			hold;
 	refcount_t		users;
 	unsigned long		since;

@@ -429,6 +429,18 @@ static inline unsigned long rdsx_failover_interval(const struct rdsx_conn *conn)
 	return max(READ_ONCE(conn->rn->settings.failover) / RDSX_FAILOVER_INTERVALS, 1UL);
 }
 
+/*
+ * When a network fails, all its connections move at once. Closing their QPs and connecting anew
+ * cost far more than that, and so wait until it is over.
+ */
+static inline unsigned long rdsx_link_end_delay(const struct rdsx_link *link)
+{
+	bool lost = link->reason == RDSX_REASON_SILENT || link->reason == RDSX_REASON_NO_CARRIER ||
+		    link->reason == RDSX_REASON_DISCONNECTED;
+
+	return link->active && lost && link->conn->paths->listed ? HZ / 2 : 0;
+}
+
 /* Return: whether @link has just been heard, so that a request to replace it is an old one. */
 static inline bool rdsx_link_is_heard(const struct rdsx_link *link)
 {
@@ -622,6 +634,7 @@ void rdsx_link_report(struct rdsx_link *link);
 struct rdsx_path *rdsx_path_get(struct rdsx_conn *conn, const struct in6_addr *laddr,
 				const struct in6_addr *faddr, bool rdma);
 struct rdsx_path *rdsx_path_rdma_of(struct rdsx_paths *paths, const struct rdsx_path *path);
+struct rdsx_link *rdsx_spare_best(struct rdsx_paths *paths);
 unsigned long rdsx_path_failback_delay(const struct rdsx_conn *conn, const struct rdsx_path *path);
 void rdsx_path_link_ended(struct rdsx_link *link);
 bool rdsx_paths_update(struct rdsx_conn *conn, bool needed);
@@ -653,7 +666,6 @@ void rdsx_spares_service(struct rdsx_conn *conn);
 void rdsx_spares_connect(struct rdsx_conn *conn, bool wanted);
 
 /* failover.c */
-struct rdsx_link *rdsx_spare_best(struct rdsx_paths *paths);
 void rdsx_conn_take(struct rdsx_link *link, enum rdsx_reason reason);
 void rdsx_failover_service(struct rdsx_conn *conn);
 

@@ -9,17 +9,6 @@
  */
 #include "conn.h"
 
-/* Return: the best of the spares that are up, or NULL. */
-struct rdsx_link *rdsx_spare_best(struct rdsx_paths *paths)
-{
-	struct rdsx_path *path, *best = NULL;
-
-	for (path = paths->path; path < rdsx_paths_end(paths); path++)
-		if (rdsx_path_spare(path) && (!best || path->rank < best->rank))
-			best = path;
-	return best ? best->link : NULL;
-}
-
 static bool rdsx_peer_has_taken(const struct rdsx_link *link)
 {
 	/* Pairs with the barrier in rdsx_rx_path_control(). */

@@ -19,16 +19,23 @@ void rdsx_link_flushed(struct rdsx_link *link)
 }
 EXPORT_SYMBOL_GPL(rdsx_link_flushed);
 
-static bool rdsx_conn_flushed(const struct rdsx_conn *conn)
+/* Starts to close the links that were put off. Return: whether none can take an operation. */
+static bool rdsx_conn_flush(const struct rdsx_conn *conn)
 {
-	const struct rdsx_link *link;
+	struct rdsx_link *link;
+	bool flushed = true;
 
 	if (!conn->paths)
 		return true;
-	list_for_each_entry(link, &conn->paths->closing, req_node)
-		if (link->up && !link->spare && !READ_ONCE(link->flushed))
-			return false;
-	return true;
+	list_for_each_entry(link, &conn->paths->closing, req_node) {
+		if (!link->up || link->spare || READ_ONCE(link->flushed))
+			continue;
+		/* A work item that was pending has not run, so its device still has the queue. */
+		if (cancel_delayed_work(&link->close_work))
+			queue_delayed_work(link->close_wq, &link->close_work, 0);
+		flushed = false;
+	}
+	return flushed;
 }
 
 /* Lets @link send, as far as it may. A peer that knows no FLUSH has closed its old QP first. */
@@ -50,14 +57,14 @@ void rdsx_flush_service(struct rdsx_link *link)
 {
 	struct rdsx_conn *conn = link->conn;
 
-	if (unlikely(test_bit(RDSX_LINK_DUE_FLUSH, &link->received)) && rdsx_conn_flushed(conn)) {
+	if (unlikely(test_bit(RDSX_LINK_DUE_FLUSH, &link->received)) && rdsx_conn_flush(conn)) {
 		clear_bit(RDSX_LINK_DUE_FLUSH, &link->received);
 		set_bit(RDSX_LINK_DUE_FLUSHED, &link->due);
 	}
 	if (likely(!conn->must_flush))
 		return;
 
-	if (!rdsx_conn_flushed(conn))
+	if (!rdsx_conn_flush(conn))
 		conn->flush_until = jiffies + RDSX_FLUSH_TIMEOUT;
 	if (rdsx_link_received(link, RDSX_LINK_DUE_FLUSHED) ||
 	    time_after_eq(jiffies, conn->flush_until)) {

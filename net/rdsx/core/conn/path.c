@@ -295,6 +295,17 @@ bool rdsx_paths_update(struct rdsx_conn *conn, bool needed)
 	return true;
 }
 
+/* Return: the best of the spares that are up, or NULL. */
+struct rdsx_link *rdsx_spare_best(struct rdsx_paths *paths)
+{
+	struct rdsx_path *path, *best = NULL;
+
+	for (path = paths->path; path < rdsx_paths_end(paths); path++)
+		if (rdsx_path_spare(path) && (!best || path->rank < best->rank))
+			best = path;
+	return best ? best->link : NULL;
+}
+
 /* Return: how long @path must be good before traffic returns to it. */
 unsigned long rdsx_path_failback_delay(const struct rdsx_conn *conn, const struct rdsx_path *path)
 {
@@ -343,6 +354,8 @@ void rdsx_path_link_ended(struct rdsx_link *link)
 	else if (reason != RDSX_REASON_SUPERSEDED && path->retries < U16_MAX)
 		path->retries++;
 	rdsx_path_back_off(link->conn, path, reason);
+	if (rdsx_spare_best(paths))
+		path->connect_at += rdsx_link_end_delay(link);
 
 	if (reason == RDSX_REASON_MOVED || reason == RDSX_REASON_SUPERSEDED ||
 	    reason == RDSX_REASON_REJECTED)

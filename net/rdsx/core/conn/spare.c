@@ -161,7 +161,7 @@ static void rdsx_spare_service(struct rdsx_link *link)
 		link->trans->service(link);
 	if (rdsx_link_failed(link))
 		rdsx_spare_close(link);
-	else if (!link->up)
+	else if (!link->up || READ_ONCE(link->unconfirmed))
 		rdsx_spare_check_timeout(link);
 	else if (!link->greeted)
 		rdsx_spare_came_up(link);

@@ -196,7 +196,7 @@ static struct workqueue_struct *rdsx_link_stop(struct rdsx_link *link)
 /* The link's reference keeps the connection, since rdsx_links_reap() waits for this to return. */
 static void rdsx_link_close_work(struct work_struct *work)
 {
-	struct rdsx_link *link = container_of(work, struct rdsx_link, close_work);
+	struct rdsx_link *link = container_of(work, struct rdsx_link, close_work.work);
 
 	link->trans->close(link);
 	WRITE_ONCE(link->closed, true);
@@ -218,8 +218,10 @@ static void rdsx_link_release(struct rdsx_link *link, struct workqueue_struct *w
 	}
 	link->path->nr_closing++;
 	list_add_tail(&link->req_node, &paths->closing);
-	INIT_WORK(&link->close_work, rdsx_link_close_work);
-	queue_work(wq, &link->close_work);
+	link->close_wq = wq;
+	INIT_DELAYED_WORK(&link->close_work, rdsx_link_close_work);
+	queue_delayed_work(wq, &link->close_work,
+			   link->conn->must_flush ? 0 : rdsx_link_end_delay(link));
 }
 
 /*
@@ -298,7 +300,7 @@ void rdsx_links_reap(struct rdsx_conn *conn)
 	list_for_each_entry_safe(link, next, &conn->paths->closing, req_node) {
 		if (!READ_ONCE(link->closed))
 			continue;
-		flush_work(&link->close_work);
+		flush_work(&link->close_work.work);
 		rdsx_link_report_late(link);
 		link->path->nr_closing--;
 		list_del(&link->req_node);

@@ -431,6 +431,10 @@ static void rdsx_verbs_handle_reply(struct rdsx_verbs_link *vl)
 		return;
 	}
 	vl->priv.revision = reply.revision;
+	/* If our RTU is lost, the acceptor is deaf for seconds, and a spare of no use. */
+	spin_lock_bh(&vl->rx.lock);
+	WRITE_ONCE(vl->link.unconfirmed, !vl->rx.received_any);
+	spin_unlock_bh(&vl->rx.lock);
 	if (reply.revision)
 		set_bit(RDSX_DUE_HELLO, &vl->tx.due);
 	rdsx_verbs_connect_finish(vl, reply.revision ? &caps : NULL);

@@ -285,6 +285,7 @@ void rdsx_verbs_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 	ib_dma_sync_single_for_cpu(vl->dev->ib_dev, buffer->dma, buffer->size, DMA_FROM_DEVICE);
 	if (unlikely(!rx->received_any)) {
 		WRITE_ONCE(rx->received_any, true);
+		WRITE_ONCE(vl->link.unconfirmed, false);
 		rdsx_link_wake(&vl->link);
 	}
 	WRITE_ONCE(vl->link.last_rx, jiffies);
