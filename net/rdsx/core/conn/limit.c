@@ -54,6 +54,7 @@ struct rdsx_connect_peer {
 	struct list_head		waiting;	/* links */
 	struct rdsx_connect_queue	*queue;
 	struct in6_addr			addr;
+	struct in6_addr			from;		/* 0 unless the links are joined */
 	unsigned int			nr_connects;
 	bool				resolving;
 	bool				answered;	/* the last attempt to end succeeded */
@@ -113,13 +114,16 @@ static struct rdsx_connect_peer *rdsx_limit_get_peer(struct rdsx_connect_pool *p
 {
 	struct rdsx_connect_queue *queue = rdsx_limit_get_queue(pool, link);
 	const struct in6_addr *addr = &link->addrs.faddr;
+	/* Two paths to one address can fail apart. */
+	struct in6_addr from = link->joined ? link->addrs.laddr : (struct in6_addr) {};
 	u32 hash = jhash(addr, sizeof(*addr), hash32_ptr(queue));
 	struct rdsx_connect_peer *peer;
 
 	if (!queue)
 		return NULL;
 	hash_for_each_possible(rdsx_limit_peers, peer, hash_node, hash)
-		if (peer->queue == queue && ipv6_addr_equal(&peer->addr, addr))
+		if (peer->queue == queue && ipv6_addr_equal(&peer->addr, addr) &&
+		    ipv6_addr_equal(&peer->from, &from))
 			return peer;
 
 	peer = kzalloc(sizeof(*peer), GFP_KERNEL);
@@ -131,6 +135,7 @@ static struct rdsx_connect_peer *rdsx_limit_get_peer(struct rdsx_connect_pool *p
 	INIT_LIST_HEAD(&peer->waiting);
 	peer->queue = queue;
 	peer->addr = *addr;
+	peer->from = from;
 	hash_add(rdsx_limit_peers, &peer->hash_node, hash);
 	queue->nr_peers++;
 	return peer;

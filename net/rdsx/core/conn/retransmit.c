@@ -128,8 +128,11 @@ static void rdsx_rewind_sort(struct rdsx_dgram *dgram, void *arg)
 		   ((ctx->started && !(ctx->by_cpu && ctx->finished)) ||
 		    rdsx_dgram_is_orphan(dgram) || rdsx_rewind_suspects(rewind, ctx))) {
 		/* With several paths the QP may still be there, and close() must wait for it. */
-		if (ctx->started && !ctx->by_cpu && !rdsx_dgram_is_orphan(dgram))
+		if (ctx->started && !ctx->by_cpu && !rdsx_dgram_is_orphan(dgram)) {
 			rdsx_quiesce_add(dgram->tx.sp->conn, dgram);
+			/* The next link may come up within this jiffy, and must be spared. */
+			ctx->quiesce_since--;
+		}
 		ctx->status = RDS_RDMA_DROPPED;
 		list_move_tail(&dgram->node, &rewind->failed);
 	}

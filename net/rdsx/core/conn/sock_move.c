@@ -76,6 +76,15 @@ static bool rdsx_peer_restarted_since(const struct rdsx_conn *from, const struct
 	       upper_32_bits(from->peer_incarnation ^ to->link->peer_incarnation);
 }
 
+/* An RNR takes a datagram's number away, while its WRITE may still be in flight. */
+static bool rdsx_link_holds_rdma(const struct rdsx_link *link, const struct rdsx_dgram *dgram)
+{
+	if (!link || !dgram->has_ctx)
+		return false;
+	return link->transfers.waiting == dgram ||
+	       (dgram->tx.ctx->started && !dgram->tx.ctx->by_cpu);
+}
+
 /* Return: whether the peer can have none of the datagrams of @sp, nor a link any of it. */
 static bool rdsx_sock_peer_unsent(const struct rdsx_sock_peer *sp, const struct rdsx_conn *to)
 {
@@ -87,8 +96,7 @@ static bool rdsx_sock_peer_unsent(const struct rdsx_sock_peer *sp, const struct 
 	if (from->state != RDSX_CONN_UP && rdsx_peer_restarted_since(from, to))
 		return true;
 	list_for_each_entry(dgram, &sp->dgrams, tx.sp_node)
-		if (dgram->hdr.seq || dgram->tx.slot ||
-		    (from->link && from->link->transfers.waiting == dgram))
+		if (dgram->hdr.seq || dgram->tx.slot || rdsx_link_holds_rdma(from->link, dgram))
 			return false;
 	return true;
 }

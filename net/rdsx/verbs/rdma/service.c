@@ -18,7 +18,9 @@ static bool rdsx_verbs_serve_device(struct rdsx_verbs_link *vl)
 		*since = 0;
 		return true;
 	}
-	if (!*since || vl->chains.cursor.drained || time_after(heard, *since))
+	/* The time counts only while our own SQ drains, whose end wakes the work item. */
+	if (!*since || !data_race(vl->tx.sq_stopped && vl->tx.sq_draining) ||
+	    time_after(heard, *since))
 		*since = jiffies | 1;
 	if (time_after_eq(jiffies, *since + RDSX_REG_WAITING_TIMEOUT))
 		rdsx_verbs_fail(vl, RDSX_REASON_SILENT);
