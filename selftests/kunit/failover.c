@@ -239,6 +239,15 @@ static void stale_request_does_not_replace_a_link_just_taken(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, mock_await_stop(test, req), RDSX_REASON_SUPERSEDED);
 }
 
+static void late_request_does_not_replace_a_link_that_is_heard(struct kunit *test)
+{
+	struct mock_req *req = mock_switch(test);
+
+	mock_of(test)->heard = true;
+	KUNIT_ASSERT_FALSE(test, mock_request(test, MOCK_JOIN, MOCK_RDSX)->accepted);
+	KUNIT_EXPECT_FALSE(test, replaces_at_age(test, req, 4 * HZ, MOCK_RDSX));
+}
+
 /* A plain peer has made no JOIN, so its request cannot be older than one. */
 static void plain_request_replaces_a_link_just_taken(struct kunit *test)
 {
@@ -287,6 +296,7 @@ static struct kunit_case failover_cases[] = {
 	KUNIT_CASE(closing_links_bound_joins),
 	KUNIT_CASE(closing_links_bound_ordinary_links),
 	KUNIT_CASE(stale_request_does_not_replace_a_link_just_taken),
+	KUNIT_CASE(late_request_does_not_replace_a_link_that_is_heard),
 	KUNIT_CASE(plain_request_replaces_a_link_just_taken),
 	KUNIT_CASE(false_claim_is_refused),
 	{}

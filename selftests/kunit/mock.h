@@ -60,6 +60,7 @@ struct mock_req {
  * @incarnation: what the peer announces to the next link
  * @features: those of the next link, if its peer is rdsx
  * @answers: the peer accepts our connects; otherwise they stay in their handshake
+ * @heard: a request finds @link just heard, however late it comes; otherwise silent for a second
  * @link: the link that is up, or NULL
  * @running: the case holds this except while it waits, and ->close() takes it. So @link
  *	outlasts a call that fails it. A mutex will not do, as another thread ends the case.
@@ -82,6 +83,7 @@ struct mock {
 	u64			incarnation;
 	u32			features;
 	bool			answers;
+	bool			heard;
 	struct rdsx_link	*link;
 	struct semaphore	running;
 	atomic_t		ups;

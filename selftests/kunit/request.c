@@ -138,6 +138,8 @@ struct mock_req *mock_request(struct kunit *test, bool join, u64 incarnation)
 		      rdsx_link_incoming(&mock->trans, &init_net, &mock->tuple);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, link);
 
+	if (mock->link)
+		WRITE_ONCE(mock->link->last_rx, jiffies - (mock->heard ? -60 * HZ : HZ));
 	req = &mock->reqs[mock->nr_reqs++];
 	req->link = link;
 	init_completion(&req->answered);
