@@ -95,13 +95,20 @@ start_chosen() {
 
 chosen_stays() { start_chosen && start_traffic roce -d 16 && flows 50 && nap 0.5 && fails printed collect begin; }
 
+# sent_on TRANSPORT: the datagrams that the connection of the RoCE addresses has numbered.
+sent_on() {
+	[[ $(rdsx-info -n) =~ $(addr roce 1)\ +$(addr roce 2)\ +0\ +$1\ +up\ +([0-9]+) ]] &&
+		echo "${BASH_REMATCH[1]}"
+}
+
+# Node 2's sockets stay on TCP, so what node 1 receives says nothing about its own.
 all_return() {
-	local before
+	local rdma tcp
 
 	is fallen_sockets "$(addr roce 2)" -gt 0 && on 2 rdma_add roce && on 2 load_rdsx &&
 		wait_for "$PATIENCE" is fallen_sockets "$(addr roce 2)" -eq 0 &&
-		before=$(fabric_counter roce tx_frames) && flows 50 &&
-		is fabric_counter roce tx_frames -ge $((before + 20))
+		rdma=$(sent_on infiniband) && tcp=$(sent_on tcp) &&
+		wait_for "$PATIENCE" is sent_on infiniband -ge $((rdma + 100)) && is sent_on tcp -eq "$tcp"
 }
 
 chosen_arrives() {
