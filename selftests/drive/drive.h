@@ -73,8 +73,8 @@ static inline bool may_be_cancelled(u64 number)
 	return opt.cancel && number % 4 != 3;
 }
 
-const struct command *find_command(const struct command *commands, size_t count, int argc,
-				   char **argv);
+int run_command_line(int argc, char **argv, const char *shorts, void (*take_option)(int option),
+		     const struct command *commands, size_t count);
 
 union addr host_at(const struct hosts *hosts, u32 index, u16 port);
 int open_bound(const union addr *addr, u8 tos);

@@ -2,7 +2,6 @@
 /* The command line. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "drive.h"
 
@@ -88,17 +87,6 @@ static const struct command commands[] = {
 	{ "tipc-echo", 0, run_tipc_echo },
 };
 
-static struct hosts parse_hosts(char *text)
-{
-	char *plus = strchr(text, '+');
-	struct hosts hosts = { .count = plus ? arg_uint("range", plus + 1, 1, 65536) : 1 };
-
-	if (plus)
-		*plus = '\0';
-	hosts.first = addr_resolve("address", text, AF_INET);
-	return hosts;
-}
-
 static void take_option(int option)
 {
 	switch (option) {
@@ -179,22 +167,7 @@ static void take_option(int option)
 
 int main(int argc, char **argv)
 {
-	static const struct option longs[] = { { "help", no_argument, NULL, 'h' }, {} };
 	static const char shorts[] = "n:f:s:t:q:p:b:W:g:rad:D:o:ecmwkP:F:T:i:h";
-	const struct command *command;
-	int option;
 
-	while ((option = arg_next(argc, argv, shorts, longs)) != -1)
-		take_option(option);
-	argv += optind;
-	argc -= optind;
-	setlinebuf(stdout);
-
-	command = find_command(commands, ARRAY_SIZE(commands), argc, argv);
-	if (argc > 1)
-		opt.here = parse_hosts(argv[1]);
-	if (argc > 2)
-		opt.there = parse_hosts(argv[2]);
-	command->run();
-	return flush_output(STATUS_OK);
+	return run_command_line(argc, argv, shorts, take_option, commands, ARRAY_SIZE(commands));
 }

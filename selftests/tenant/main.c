@@ -72,20 +72,6 @@ static void take_option(int option)
 
 int main(int argc, char **argv)
 {
-	static const struct option longs[] = { { "help", no_argument, NULL, 'h' }, {} };
-	const struct command *command;
-	int option;
-
-	while ((option = arg_next(argc, argv, "n:s:P:p:W:g:k:h", longs)) != -1)
-		take_option(option);
-	argv += optind;
-	argc -= optind;
-	setlinebuf(stdout);
-
-	command = find_command(commands, ARRAY_SIZE(commands), argc, argv);
-	opt.here.first = addr_resolve("address", argv[1], AF_INET);
-	if (argc > 2)
-		opt.there.first = addr_resolve("address", argv[2], AF_INET);
-	command->run();
-	return flush_output(STATUS_OK);
+	return run_command_line(argc, argv, "n:s:P:p:W:g:k:h", take_option, commands,
+				ARRAY_SIZE(commands));
 }
