@@ -5,7 +5,7 @@
 
 #include <net/genetlink.h>
 
-#include "../conn/conn.h"
+#include "../conn/path.h"
 
 /*
  * The generator writes the ops in their split form, which Linux 6.1 lacks. Each entry is also

@@ -113,7 +113,8 @@ void rdsx_hosts_replace(struct rdsx_net *rn, struct rdsx_hosts *hosts)
 			if (old->hosts[i].drained & BIT(j))
 				rdsx_hosts_set_drained(hosts, &old->hosts[i].addrs[j], true);
 	WRITE_ONCE(rn->hosts, hosts);
-	atomic_inc(&rn->hosts_seq);
+	/* rdsx_host_find() tests @hosts without the lock. Pairs with rdsx_paths_refresh(). */
+	atomic_inc_return_release(&rn->hosts_seq);
 	mutex_unlock(&rn->hosts_lock);
 	rdsx_hosts_free(old);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* When a connection asks its peer for an ACK: on a datagram, or with a probe. */
-#include "conn.h"
+#include "path.h"
 
 static void rdsx_txq_ack_requested(struct rdsx_conn *conn)
 {

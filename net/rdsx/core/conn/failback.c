@@ -5,7 +5,7 @@
  * A move must break off no RDMA operation. So an end begins no more of them, waits for those in
  * flight, and sends DRAIN on the spare. The peer does the same, and then takes that spare.
  */
-#include "conn.h"
+#include "path.h"
 
 /* How long each end waits for its operations. */
 #define RDSX_DRAIN_TIMEOUT	HZ
@@ -49,7 +49,7 @@ static bool rdsx_path_recovered(struct rdsx_conn *conn, struct rdsx_path *path)
 /* Return: the spare to move to, or NULL. */
 static struct rdsx_link *rdsx_failback_choose(struct rdsx_conn *conn)
 {
-	struct rdsx_link *best = rdsx_spare_best(conn->paths);
+	struct rdsx_link *best = rdsx_spare_best(conn->paths, false);
 	const struct rdsx_path *in_use = rdsx_path_current(conn);
 
 	if (!best || best->path->rank >= in_use->rank)

@@ -7,7 +7,7 @@
  * duplicate filter relies on. If the two choose differently, the higher number wins, and
  * between equal numbers the leader's choice. selftests/unit/model/failover.pml checks this.
  */
-#include "conn.h"
+#include "path.h"
 
 static bool rdsx_peer_has_taken(const struct rdsx_link *link)
 {
@@ -98,18 +98,6 @@ static bool rdsx_conn_waits(struct rdsx_conn *conn)
 	       READ_ONCE(conn->peer_congested) || rdsx_monitor_any(&conn->monitor);
 }
 
-/* Return: the best spare that has been heard since the spares were probed, or NULL. */
-static struct rdsx_link *rdsx_spare_answered(struct rdsx_paths *paths)
-{
-	struct rdsx_path *path, *best = NULL;
-
-	for (path = paths->path; path < rdsx_paths_end(paths); path++)
-		if (rdsx_path_spare(path) && (!best || path->rank < best->rank) &&
-		    time_after_eq(READ_ONCE(path->link->last_rx), paths->spares_probed_at))
-			best = path;
-	return best ? best->link : NULL;
-}
-
 /*
  * After one interval of silence we probe the link, and after two the spares. A host that has
  * stalled answers on all of them at once. So the link is left only if it stays silent for a
@@ -119,7 +107,6 @@ static struct rdsx_link *rdsx_spare_answered(struct rdsx_paths *paths)
  */
 static struct rdsx_link *rdsx_failover_check_silence(struct rdsx_link *link)
 {
-	unsigned long rx = READ_ONCE(link->last_rx), ack = READ_ONCE(link->last_ack);
 	struct rdsx_paths *paths = link->conn->paths;
 	struct rdsx_link *spare;
 	struct rdsx_path *path;
@@ -129,7 +116,7 @@ static struct rdsx_link *rdsx_failover_check_silence(struct rdsx_link *link)
 		paths->silence.intervals = 0;
 		return NULL;
 	}
-	if (!rdsx_silence_grew(link, &paths->silence, time_after(ack, rx) ? ack : rx,
+	if (!rdsx_silence_grew(link, &paths->silence, rdsx_link_last_heard(link),
 			       rdsx_failover_interval(link->conn)))
 		return NULL;
 
@@ -142,7 +129,7 @@ static struct rdsx_link *rdsx_failover_check_silence(struct rdsx_link *link)
 			if (rdsx_path_spare(path))
 				rdsx_spare_probe(path->link);
 	} else {
-		spare = rdsx_spare_answered(paths);
+		spare = rdsx_spare_best(paths, true);
 		if (paths->spare_answered && spare)
 			return spare;
 		paths->spare_answered = spare;
@@ -177,7 +164,7 @@ void rdsx_failover_service(struct rdsx_conn *conn)
 	reason = rdsx_conn_link_lost(conn);
 	if (reason) {
 		spare = paths->target ? rdsx_path_spare(paths->target->path) : NULL;
-		spare = spare ?: rdsx_spare_best(paths);
+		spare = spare ?: rdsx_spare_best(paths, false);
 	}
 	if (!spare && link && link->up) {
 		spare = rdsx_failover_check_silence(link);

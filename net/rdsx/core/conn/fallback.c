@@ -4,7 +4,7 @@
  * can: from RDMA to TCP, or from a lane or TOS that needs a JOIN to the connection that needs
  * none. That one may fall back in turn. sock_move.c moves the sockets.
  */
-#include "conn.h"
+#include "path.h"
 
 /* How long an attempt may take before the other connection is tried too. */
 #define RDSX_FALLBACK_DELAY	(HZ / 2)

@@ -6,7 +6,7 @@
  * deliver what it holds. So if a link ended inside an RDMA operation, the next sends FLUSH, and
  * holds its datagrams until the peer answers that its own old QPs accept nothing.
  */
-#include "conn.h"
+#include "path.h"
 
 /* The peer's adapter may be dead. No packet stays in a network this long after our QP stopped. */
 #define RDSX_FLUSH_TIMEOUT	(2 * HZ)

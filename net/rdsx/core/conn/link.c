@@ -33,6 +33,16 @@ struct rdsx_link *rdsx_link_alloc(struct rdsx_conn *conn, unsigned int type)
 	return link;
 }
 
+/* Has the transport connect or accept @link, after @retries attempts that have failed. */
+void rdsx_link_open(struct rdsx_link *link, u16 retries)
+{
+	link->uid = link->conn->share->uid;
+	link->retries = retries;
+	link->was_up = link->conn->was_up;
+	link->since = jiffies;
+	link->trans->open(link);
+}
+
 void rdsx_link_free(struct rdsx_link *link)
 {
 	rdsx_transport_del_link(link);

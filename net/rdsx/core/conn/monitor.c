@@ -117,7 +117,6 @@ void rdsx_monitor_link_up(struct rdsx_link *link, u64 incarnation)
 
 static unsigned long rdsx_monitor_last_heard(struct rdsx_link *link)
 {
-	unsigned long rx = READ_ONCE(link->last_rx), ack = READ_ONCE(link->last_ack);
 	struct rdsx_link_status status = {};
 
 	/* No probe gets through a plain peer's closed TCP window. */
@@ -126,7 +125,7 @@ static unsigned long rdsx_monitor_last_heard(struct rdsx_link *link)
 		if (status.peer_paused)
 			return jiffies;
 	}
-	return time_after(ack, rx) ? ack : rx;
+	return rdsx_link_last_heard(link);
 }
 
 /* @link was up, and is ending. The time for which it was silent counts towards the delay. */

@@ -3,7 +3,7 @@
 #include <linux/inetdevice.h>
 #include <net/addrconf.h>
 
-#include "conn.h"
+#include "path.h"
 
 void rdsx_netdev_work(struct work_struct *work)
 {

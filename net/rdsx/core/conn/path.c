@@ -8,7 +8,7 @@
  */
 #include <linux/random.h>
 
-#include "conn.h"
+#include "path.h"
 
 /* Routes and RDMA devices change without a word to us, so a scan is good only for so long. */
 #define RDSX_SCAN_INTERVAL	HZ
@@ -258,19 +258,21 @@ static bool rdsx_paths_create(struct rdsx_conn *conn)
 }
 
 /* This is apart from its caller, which runs often, because of the size of its frame. */
-static noinline bool rdsx_paths_refresh(struct rdsx_conn *conn, bool needed)
+static noinline void rdsx_paths_refresh(struct rdsx_conn *conn, bool needed)
 {
-	int hosts_seq = atomic_read(&conn->rn->hosts_seq);
+	/* Pairs with the release in rdsx_hosts_replace(). */
+	int hosts_seq = atomic_read_acquire(&conn->rn->hosts_seq);
 	struct rdsx_host ours, theirs;
 	bool listed = rdsx_conn_hosts(conn, &ours, &theirs);
 
-	if (!conn->paths && (!(listed || needed) || !rdsx_paths_create(conn)))
-		return false;
-	conn->paths->netdev_seq = atomic_read(&conn->rn->netdev_seq);
-	rdsx_paths_scan(conn, listed ? &ours : NULL, listed ? &theirs : NULL,
-			conn->paths->hosts_seq != hosts_seq);
-	conn->paths->hosts_seq = hosts_seq;
-	return true;
+	if (!conn->paths && (listed || needed) && !rdsx_paths_create(conn))
+		return;
+	if (conn->paths) {
+		conn->paths->netdev_seq = atomic_read(&conn->rn->netdev_seq);
+		rdsx_paths_scan(conn, listed ? &ours : NULL, listed ? &theirs : NULL,
+				conn->hosts_seq != hosts_seq);
+	}
+	conn->hosts_seq = hosts_seq;
 }
 
 /*
@@ -283,25 +285,27 @@ bool rdsx_paths_update(struct rdsx_conn *conn, bool needed)
 {
 	const struct rdsx_paths *paths = conn->paths;
 	struct rdsx_net *rn = conn->rn;
+	bool due;
 
-	if (likely(!paths)) {
-		needed |= rdsx_key_needs_join(&conn->key);
-		return (needed || READ_ONCE(rn->hosts)) && rdsx_paths_refresh(conn, needed);
-	}
-	if (paths->hosts_seq != atomic_read(&rn->hosts_seq) ||
-	    paths->netdev_seq != atomic_read(&rn->netdev_seq) ||
-	    time_after_eq(jiffies, paths->scanned_at + RDSX_SCAN_INTERVAL))
-		rdsx_paths_refresh(conn, true);
-	return true;
+	if (likely(!paths))
+		due = needed || rdsx_key_needs_join(&conn->key);
+	else
+		due = paths->netdev_seq != atomic_read(&rn->netdev_seq) ||
+		      time_after_eq(jiffies, paths->scanned_at + RDSX_SCAN_INTERVAL);
+	if (due || conn->hosts_seq != atomic_read(&rn->hosts_seq))
+		rdsx_paths_refresh(conn, due);
+	return conn->paths;
 }
 
-/* Return: the best of the spares that are up, or NULL. */
-struct rdsx_link *rdsx_spare_best(struct rdsx_paths *paths)
+/* Return: the best spare that is up, or NULL. With @answered, it has been heard since the probe. */
+struct rdsx_link *rdsx_spare_best(struct rdsx_paths *paths, bool answered)
 {
 	struct rdsx_path *path, *best = NULL;
 
 	for (path = paths->path; path < rdsx_paths_end(paths); path++)
-		if (rdsx_path_spare(path) && (!best || path->rank < best->rank))
+		if (rdsx_path_spare(path) && (!best || path->rank < best->rank) &&
+		    (!answered ||
+		     time_after_eq(READ_ONCE(path->link->last_rx), paths->spares_probed_at)))
 			best = path;
 	return best ? best->link : NULL;
 }
@@ -354,7 +358,7 @@ void rdsx_path_link_ended(struct rdsx_link *link)
 	else if (reason != RDSX_REASON_SUPERSEDED && path->retries < U16_MAX)
 		path->retries++;
 	rdsx_path_back_off(link->conn, path, reason);
-	if (rdsx_spare_best(paths))
+	if (rdsx_spare_best(paths, false))
 		path->connect_at += rdsx_link_end_delay(link);
 
 	if (reason == RDSX_REASON_MOVED || reason == RDSX_REASON_SUPERSEDED ||

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The owner's part in a transfer: the work item does the peer's operation, and answers. */
-#include "conn.h"
+#include "path.h"
 
 /* Return: the length of the result's payload, or -EPROTO. */
 static int rdsx_request_parse(struct rdsx_rdma_op *op, const struct rdsx_dgram *request)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Queueing what is in flight for sending again, after an RNR or the end of a link. */
-#include "conn.h"
+#include "path.h"
 
 /* The most destinations that one reset can blame for a refused RDMA operation. */
 #define RDSX_SUSPECTS_MAX	8

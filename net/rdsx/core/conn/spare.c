@@ -5,7 +5,7 @@
  * The leader, which has the lower address, keeps the spares up. The other end tries a path once
  * when it has become possible, and otherwise only while it needs a better link than it has.
  */
-#include "conn.h"
+#include "path.h"
 
 /* Two attempts cross only if the first is younger than this. */
 #define RDSX_RACE_TIME		HZ
@@ -24,19 +24,13 @@ void rdsx_spare_probe(struct rdsx_link *link)
 
 static void rdsx_spare_open(struct rdsx_link *link, struct rdsx_path *path)
 {
-	struct rdsx_conn *conn = link->conn;
-
 	path->link = link;
 	link->path = path;
 	link->stopped = RDSX_STOP_ALL;
 	WRITE_ONCE(link->spare, true);
-	link->uid = conn->share->uid;
-	link->retries = path->retries;
-	link->was_up = conn->was_up;
-	link->since = jiffies;
-	link->trans->open(link);
+	rdsx_link_open(link, path->retries);
 	/* The link may have failed as a request, or have come up already. */
-	rdsx_conn_wake(conn);
+	rdsx_conn_wake(link->conn);
 }
 
 /* Return: whether the RDMA path that @path stands in for has a link that works. */

@@ -8,19 +8,15 @@
  * Only the connection's work item changes the state. Everybody else records
  * what happened and wakes it; it then works out afresh what is due.
  */
-#include "conn.h"
+#include "path.h"
 
 /* A peer that takes a joined link gives up its usual attempt, whose request may yet arrive. */
 #define RDSX_STALE_REQ_TIME	(3 * HZ)
 
 static void rdsx_conn_open(struct rdsx_link *link)
 {
-	link->uid = link->conn->share->uid;
-	link->retries = link->conn->retries;
-	link->was_up = link->conn->was_up;
-	link->since = jiffies;
 	rdsx_conn_set_link(link);
-	link->trans->open(link);
+	rdsx_link_open(link, link->conn->retries);
 }
 
 static struct rdsx_link *rdsx_conn_next_req(struct rdsx_conn *conn)

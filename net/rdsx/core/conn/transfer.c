@@ -7,7 +7,7 @@
  * datagrams, so two ends cannot wait for each other. They end with their link, so no operation
  * is repeated. responder.c has the owner's part.
  */
-#include "conn.h"
+#include "path.h"
 
 /* Return: whether the device of @link is the one that has the MRs of both ends. */
 static bool rdsx_link_has_mrs(const struct rdsx_link *link)

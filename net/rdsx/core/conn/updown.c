@@ -2,7 +2,7 @@
 /* What a connection does when a link comes up, and when one ends. */
 #include <linux/random.h>
 
-#include "conn.h"
+#include "path.h"
 
 /*
  * A plain peer on RDMA can hold up our data without saying so. A link to it that stays up
