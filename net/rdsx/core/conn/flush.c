@@ -30,8 +30,12 @@ static bool rdsx_conn_flush(const struct rdsx_conn *conn)
 	list_for_each_entry(link, &conn->paths->closing, req_node) {
 		if (!link->up || link->spare || READ_ONCE(link->flushed))
 			continue;
-		/* A work item that was pending has not run, so its device still has the queue. */
-		if (cancel_delayed_work(&link->close_work))
+		/*
+		 * A work item that is queued keeps its place. One that was pending has not run,
+		 * so its device still has the queue.
+		 */
+		if (timer_pending(&link->close_work.timer) &&
+		    cancel_delayed_work(&link->close_work))
 			queue_delayed_work(link->close_wq, &link->close_work, 0);
 		flushed = false;
 	}
