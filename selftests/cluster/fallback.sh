@@ -69,7 +69,7 @@ lacks_transfers() {
 }
 
 hears_of_silence() {
-	set_core unreachable_delay_ms 500 && on 2 netem roce loss 100% && told "$PATIENCE" unreachable monitor
+	on 2 netem roce loss 100% && set_core unreachable_delay_ms 500 && told "$PATIENCE" unreachable monitor
 	set -- $?
 	set_core unreachable_delay_ms 3000 && on 2 netem roce && end_jobs monitor && return "$1"
 }
@@ -115,16 +115,30 @@ chosen_arrives() {
 	end_jobs steady && on 2 touch /run/gate && succeeds collect && printed collect begin
 }
 
-# The socket has a ping in flight on TCP, which the restarted peer cannot have.
+# On so slow a link the socket is always inside a datagram, which has been cut into segments.
+segmented_returns() {
+	local status=0
+
+	set_core fair_queueing 1 && netem iwarp rate 2mbps && start_traffic iwarp -s 512K -d 4 &&
+		wait_for "$PATIENCE" is counter send_segments -ge 50 &&
+		is fallen_sockets "$(addr iwarp 2)" -gt 0 && on 2 load_rdsx &&
+		wait_for 20 is fallen_sockets "$(addr iwarp 2)" -eq 0 || status=1
+	netem iwarp && stop_traffic iwarp && return $status
+}
+
+# Each ping has a socket that lasts until its reply. The loss keeps some in flight on TCP, which
+# the restarted peer cannot have.
 outlives_tcp() {
 	local here there
 
 	here=$(addr iwarp 1) there=$(addr iwarp 2)
 	start ping rdsx-ping -i 0.1 -W "$PATIENCE" -I "$here" "$there"
-	wait_for "$PATIENCE" is fallen_sockets "$there" -gt 0 && on 2 unload_rdsx && nap 0.3 &&
-		on 2 load_modules rdsx rdsx_verbs rdsx_iw &&
+	wait_for "$PATIENCE" is counter recv_delivered -gt 0 && netem iwarp loss 100% &&
+		wait_for "$PATIENCE" is fallen_sockets "$there" -gt 0 && on 2 unload_rdsx &&
+		netem iwarp && on 2 load_modules rdsx rdsx_verbs rdsx_iw &&
 		wait_for "$PATIENCE" is fallen_sockets "$there" -eq 0 && flows 3
 	set -- $?
+	netem iwarp
 	kill "${JOBS[ping]}"
 	wait "${JOBS[ping]}"
 	return "$1"
@@ -156,10 +170,11 @@ one_link() {
 		is links_to "$there" -eq 1
 }
 
-# keeps_one_link PEER FABRIC...
+# keeps_one_link PEER FABRIC...: without fallback, which after a slow handshake leaves a TCP link.
 keeps_one_link() {
 	local fabric node
 
+	set_core tcp_fallback 0
 	for node in 1 2; do
 		echo "$(addr roce $node) $(addr tcp $node)"
 	done >/run/hosts
@@ -202,6 +217,8 @@ check "nor did the one that stayed" chosen_arrives
 check "no rule was broken" is total counter conn_protocol_error -eq 0
 
 check "the peer has only TCP again" mixed load_modules rdsx rdsx_tcp || finish
+check "with fair queueing, a socket returns from inside a long datagram" segmented_returns
+check "the peer has only TCP once more" mixed load_modules rdsx rdsx_tcp || finish
 check "a socket returns when the peer comes back with RDMA alone" outlives_tcp
 
 check "release $RELEASE: the modules load" mixed load_release rdsx rdsx_tcp || finish

@@ -85,7 +85,11 @@ static bool rdsx_link_holds_rdma(const struct rdsx_link *link, const struct rdsx
 	       (dgram->tx.ctx->started && !dgram->tx.ctx->by_cpu);
 }
 
-/* Return: whether the peer can have none of the datagrams of @sp, nor a link any of it. */
+/*
+ * A datagram in segments gets its number with the last, and the peer delivers nothing before that.
+ *
+ * Return: whether the peer can have none of the datagrams of @sp, nor a link any of it.
+ */
 static bool rdsx_sock_peer_unsent(const struct rdsx_sock_peer *sp, const struct rdsx_conn *to)
 {
 	const struct rdsx_conn *from = sp->conn;
@@ -96,7 +100,7 @@ static bool rdsx_sock_peer_unsent(const struct rdsx_sock_peer *sp, const struct 
 	if (from->state != RDSX_CONN_UP && rdsx_peer_restarted_since(from, to))
 		return true;
 	list_for_each_entry(dgram, &sp->dgrams, tx.sp_node)
-		if (dgram->hdr.seq || dgram->tx.slot || rdsx_link_holds_rdma(from->link, dgram))
+		if (dgram->hdr.seq || rdsx_link_holds_rdma(from->link, dgram))
 			return false;
 	return true;
 }

@@ -138,6 +138,7 @@ void rdsx_txq_move(struct rdsx_conn *from, struct rdsx_conn *to, struct rdsx_dgr
 {
 	list_del(&dgram->node);
 	rdsx_txq_leave(from, dgram);
+	rdsx_segment_release(&from->tx, dgram);
 	WRITE_ONCE(from->tx.count, from->tx.count - 1);
 
 	dgram->hdr.seq = 0;
