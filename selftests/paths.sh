@@ -50,6 +50,9 @@ path_count() {
 	echo $sum
 }
 
+# unused NETWORK: this node has no link there.
+unused() { is path_count active "$1" -eq 0 && is path_count spares "$1" -eq 0; }
+
 # await_paths COMMAND...: as wait_for, but a failure shows the paths.
 await_paths() {
 	wait_for "$PATIENCE" "$@" >/dev/null && return
@@ -195,7 +198,8 @@ pin_home() {
 fails_over() {
 	local status=0
 
-	strike "$1" "$2" "$ACTIVE" && gap_within "$3" && is path_count active "$ACTIVE" -eq 0 || status=1
+	strike "$1" "$2" "$ACTIVE" && gap_within "$3" &&
+		wait_for 5 is path_count active "$ACTIVE" -eq 0 || status=1
 	((!status)) || on_all rdsx-path show
 	mend "$1" "$2" "$ACTIVE" && return $status
 }

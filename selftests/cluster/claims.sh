@@ -53,11 +53,12 @@ disturbances() { on 2 rdsx-info -c | grep -E '^conn_(reset|failover|moved) '; }
 check "the modules load" prepare || finish
 check "streams start, and get their spare links" start_streams || finish
 before=$(disturbances)
+check "there are counters of resets and moves" is wc -l -eq 3 <<<"$before"
 for fabric in "${FABRICS[@]}"; do
 	"$PROGRAMS/witness" $CONTROL $WITNESS_PORT "$(addr "$fabric" 1)" "$(addr2 "$fabric" 2)" &
 	subtests "$fabric" on 2 "$PROGRAMS/bad-peer" -p "$fabric" "$(addr2 "$fabric" 2)" \
 		"$(addr "$fabric" 1)" "$(addr "$fabric" 2)" $CONTROL $WITNESS_PORT
 done
-check "the streams' connections were neither reset nor moved" diff <(echo "${before:?}") <(disturbances)
+check "the streams' connections were neither reset nor moved" diff <(echo "$before") <(disturbances)
 check "the streams lost nothing" stop_streams
 finish

@@ -9,13 +9,14 @@
 
 LIMIT_MS=$((PATIENCE * 1000 / 6))
 PATIENCE=$((PATIENCE / 3))
-FAILBACK_MS=300
+# This is well above what a handshake takes, so that a return without the wait shows.
+FAILBACK_MS=1500
 
 at_home() { await_links active "${PAIR[0]}" && await_spare && gap_within $LIMIT_MS; }
 
-# begin FIRST SECOND
+# begin FIRST SECOND FAILBACK-MS
 begin() {
-	fresh_paths "$1" "$2" failback_ms $FAILBACK_MS && start_pulse 1 "$1" -s 5K -D 4 -d 10ms &&
+	fresh_paths "$1" "$2" failback_ms "$3" && start_pulse 1 "$1" -s 5K -D 4 -d 10ms &&
 		pulse busy && at_home
 }
 
@@ -47,8 +48,7 @@ drains() {
 	local failures
 
 	failures=$(total counter conn_failover) && on "$1" rdsx-path drain "$(addr tcp "$1")" &&
-		await_links active roce1 && gap_within $LIMIT_MS && nap 1 &&
-		is path_count active tcp -eq 0 && is path_count spares tcp -eq 0 &&
+		await_links active roce1 && gap_within $LIMIT_MS && nap 1 && await_paths unused tcp &&
 		is total counter conn_failover -eq "$failures"
 }
 
@@ -58,7 +58,7 @@ last_resort() {
 	local status=0
 
 	strike carrier 1 roce1 && gap_within $LIMIT_MS && await_links active tcp || status=1
-	mend carrier 1 roce1 && return $status
+	mend carrier 1 roce1 && await_links active roce1 && return $status
 }
 
 # The setting leaves room for a busy host, which may run one guest's CPUs long before the others.
@@ -82,7 +82,7 @@ lossy() {
 	on_all netem "$1" && return $status
 }
 
-check "roce, iwarp: traffic starts" begin roce iwarp || finish
+check "roce, iwarp: traffic starts" begin roce iwarp $FAILBACK_MS || finish
 check "it returns once the first path has been good for a while" returns $FAILBACK_MS
 check "the return is counted" is total counter conn_moved -gt 0
 check "a path that fails again must be good for twice as long" backs_off
@@ -90,7 +90,7 @@ check "a peer that stalls moves nothing" stalls
 check "the traffic goes on through 2% loss" lossy roce
 check "roce, iwarp: nothing was lost, repeated or reordered" stop_pulse
 
-check "tcp, roce: traffic starts" begin tcp roce1 || finish
+check "tcp, roce: traffic starts" begin tcp roce1 300 || finish
 for node in 2 1; do
 	check "an address that node $node drains has no traffic and no spare" drains $node
 	((node == 2)) || check "it still serves when nothing else does" last_resort

@@ -8,18 +8,19 @@
 . "$(dirname "$0")/../paths.sh"
 
 PATH+=:$RDSX_TOP/build/selftests/transfers
-FAILOVER_MS=600
-[[ $RDSX_KERNEL != debug ]] || FAILOVER_MS=2000
+# The test measures no gap, and a busy host must not move a connection.
+FAILOVER_MS=2000
 
 # transfers COMMAND OPTION...
 transfers() { rdsx-transfers "$@" -W "$PATIENCE" "$(addr "$home" 1)" "$(addr "$home" 2)"; }
 
-# No connection returns until the test lets it.
+# Once the connection is at home, it does not return until the test lets it.
 begin() {
 	home=$1 other=$2 cookies=()
-	fresh_paths "$home" "$other" failover_ms $FAILOVER_MS failback_ms 0 && on 2 rm -f /run/gate &&
+	fresh_paths "$home" "$other" failover_ms $FAILOVER_MS failback_ms 100 && on 2 rm -f /run/gate &&
 		start_ready owner on 2 rdsx-transfers own -g /run/gate "$(addr "$home" 2)" &&
-		borrow && await_links active "$home" && await_links spares "$other"
+		borrow && await_links active "$home" && on_all set_core failback_ms 0 &&
+		await_links spares "$other"
 }
 
 # The newest cookie comes first.

@@ -23,19 +23,19 @@ meets() {
 	local status=0
 
 	fresh_paths "$3" "$4" && strike "$1" "$2" "$3" && start_pulse 1 "$3" "${LOAD[@]}" &&
-		gap_within $LIMIT_MS && is path_count active "$3" -eq 0 || status=1
+		gap_within $LIMIT_MS && await_paths is path_count active "$3" -eq 0 || status=1
 	mend "$1" "$2" "$3" && stop_pulse && return $status
 }
 
 begin_without_file() { PAIR=(roce roce1) && fresh_rdsx && start_pulse 1 roce "${LOAD[@]}" && pulse busy && gap; }
-unused() { is path_count active "$1" -eq 0 && is path_count spares "$1" -eq 0; }
 file_comes() { load_hosts roce roce1 && gap_within $LIMIT_MS && await_spare; }
 file_goes() { load_hosts && gap_within $LIMIT_MS && wait_for "$PATIENCE" unused roce1; }
 
 check "roce, iwarp: traffic starts" begin 1 roce iwarp || finish
+moves=$(total counter conn_failover)
 check "roce, iwarp: silence, while busy" survives busy silence 1
 check "roce, iwarp: the device goes, while busy" survives busy device 2
-check "roce, iwarp: the moves are counted" is total counter conn_failover -ge 2
+check "roce, iwarp: each end counts both moves" wait_for 5 is total counter conn_failover -ge $((moves + 4))
 check "roce, iwarp: nothing was lost, repeated or reordered" stop_pulse
 
 check "tcp, roce: traffic starts" begin 2 tcp roce1 || finish

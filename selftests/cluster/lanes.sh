@@ -9,6 +9,8 @@
 PATIENCE=$((PATIENCE / 3))
 # The links are so slow that a busy host still fills them.
 LINK_BYTES_PER_S=1000000
+# A slow handshake must leave no TCP link beside those on RDMA, and fold no lane for long.
+SETTINGS=(tcp_fallback 0 idle_timeout_ms 2000)
 
 # reaches BYTES-PER-SECOND: sets $RATE. A busy host can only lower it, so the best try counts.
 reaches() {
@@ -23,14 +25,15 @@ fills() {
 	for network in "${@:2}"; do
 		((status)) || await_links active "$network" || status=1
 	done
-	((status)) || wait_for "$PATIENCE" reaches "$1" || status=1
+	((status)) || wait_for $((3 * PATIENCE)) reaches "$1" || status=1
 	stop_pulse && return $status
 }
 
 limit() { netem "$1" "${@:2}" && netem "${1}1" "${@:2}"; }
 
 one_lane() {
-	fresh_paths "$1" "${1}1" failback_ms 200 && limit "$1" rate ${LINK_BYTES_PER_S}bps &&
+	fresh_paths "$1" "${1}1" failback_ms 200 "${SETTINGS[@]}" &&
+		limit "$1" rate ${LINK_BYTES_PER_S}bps &&
 		fills $((LINK_BYTES_PER_S * 85 / 100)) "$1" && one=$RATE
 }
 
@@ -55,9 +58,9 @@ uses() {
 }
 
 # with_lanes OURS THEIRS
-with_lanes() { fresh_rdsx && set_core lanes "$1" && on 2 set_core lanes "$2"; }
+with_lanes() { fresh_rdsx && on_all set_core "${SETTINGS[@]}" && set_core lanes "$1" && on 2 set_core lanes "$2"; }
 
-own_streams() { fresh_rdsx && load_hosts tcp && uses tcp 3 -q 3; }
+own_streams() { with_lanes 1 1 && load_hosts tcp && uses tcp 3 -q 3; }
 
 for fabric in roce tcp; do
 	check "$fabric: one lane fills one link" one_lane $fabric &&

@@ -62,7 +62,8 @@ test_drain() {
 	check "no drain of an unlisted address" gives 1 "not in the loaded" -- rdsx-path drain "$UNLISTED"
 	check "nor of the peer's" gives 1 "another host" -- rdsx-path drain "$PEER"
 	check "a drain" rdsx-path drain -W "$PATIENCE" "$HERE"
-	check "has moved the connection when it ends" shows ".hosts[0].drained == [\"$HERE\"] and
+	check "has left the address when it ends" shows "[.paths[] | select(.local == \"$HERE\").active] == [0]"
+	check "for the other path" soon shows ".hosts[0].drained == [\"$HERE\"] and
 		(.paths | map({key: .local, value: [.remote, .transport, .active, .drained]}) | from_entries) ==
 		{\"$HERE\": [\"$PEER\", \"infiniband\", 0, true], \"$HERE_TCP\": [\"$PEER_TCP\", \"tcp\", 1, false]}"
 	check "info: the list and the details" gives 0 "infiniband +up .* $HERE_TCP +$PEER_TCP +tcp" \
@@ -98,7 +99,7 @@ series_are_unique() {
 }
 
 test_lanes() {
-	on_all set_core lanes 2
+	on_all set_core lanes 2 idle_timeout_ms 2000
 	check "lanes: a row sums them up" soon both_lanes_run
 	check "lanes: info tells them apart" gives 0 -- rdsx-info -nd --json
 	check "lanes: in both lists" holds 'all(.connections, .connection_details;
