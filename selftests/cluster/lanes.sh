@@ -9,6 +9,7 @@
 PATIENCE=$((PATIENCE / 3))
 # The links are so slow that a busy host still fills them.
 LINK_BYTES_PER_S=1000000
+[[ $RDSX_KERNEL != debug ]] || LINK_BYTES_PER_S=250000
 # A slow handshake must leave no TCP link beside those on RDMA, and fold no lane for long.
 SETTINGS=(tcp_fallback 0 idle_timeout_ms 2000)
 
