@@ -43,6 +43,8 @@ backs_off() {
 	before=$(hold_off roce) && returns $((2 * before)) && is hold_off roce -eq $((2 * before))
 }
 
+forgets_flaps() { load_hosts roce iwarp && wait_for "$PATIENCE" is hold_off roce -eq $FAILBACK_MS; }
+
 # drains NODE: by plan, so no path counts as failed.
 drains() {
 	local failures
@@ -86,6 +88,7 @@ check "roce, iwarp: traffic starts" begin roce iwarp $FAILBACK_MS || finish
 check "it returns once the first path has been good for a while" returns $FAILBACK_MS
 check "the return is counted" is total counter conn_moved -gt 0
 check "a path that fails again must be good for twice as long" backs_off
+check "until the file is loaded again" forgets_flaps
 check "a peer that stalls moves nothing" stalls
 check "the traffic goes on through 2% loss" lossy roce
 check "roce, iwarp: nothing was lost, repeated or reordered" stop_pulse

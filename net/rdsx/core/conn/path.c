@@ -231,6 +231,9 @@ static void rdsx_paths_scan(struct rdsx_conn *conn, const struct rdsx_host *ours
 
 		path->drained = index >= 0 && ours->drained & BIT(index);
 		rdsx_path_check(conn, path);
+		/* An administrator who has mended a flapping path need not wait for its delay. */
+		if (hosts_changed)
+			path->flaps = 0;
 		if (hosts_changed || (!was_usable && !path->unusable)) {
 			path->retries = 0;
 			path->connect_at = jiffies;
