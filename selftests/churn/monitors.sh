@@ -9,9 +9,13 @@ OUTAGES='outage address device module hold move resets handshakes'
 
 alarms() { cat /run/job.monitor.[12] | grep -c ' unreachable'; }
 restarts() { cat /run/job.monitor.[12] | grep -c restarted || :; }
-link_mode() { rdsx-info -d --json --tos 0 "$(addr2 "$fabric" 2)" | grep -oP '"peer":"\K[a-z]+'; }
 rxe_replaced() { echo "${TOTALS[$fabric rxe devices replaced]:-0}"; }
 reachable() { [[ $(tail -n 1 "/run/job.monitor.$1") != *unreachable ]]; }
+
+link_mode() {
+	rdsx-info -d --json --tos 0 --local "$(addr2 "$fabric" 1)" "$(addr2 "$fabric" 2)" |
+		grep -oP '"peer":"\K[a-z]+'
+}
 
 # They run at normal priority, so that an alarm is printed before the next fault begins.
 start_monitors() {
