@@ -131,7 +131,13 @@ load_modules() {
 
 # Only on request does it load TCP, which would hide the loss of an RDMA device from a bind.
 with_tcp() { export RDSX_WITH_TCP=1; }
-load_rdsx() { load_modules rdsx rdsx_verbs rdsx_ib rdsx_iw ${RDSX_WITH_TCP:+rdsx_tcp}; }
+# This is for tests that count connections, since a slow handshake on RDMA also opens one on TCP.
+without_fallback() { export RDSX_WITHOUT_FALLBACK=1; }
+
+load_rdsx() {
+	load_modules rdsx rdsx_verbs rdsx_ib rdsx_iw ${RDSX_WITH_TCP:+rdsx_tcp} || return
+	[[ ! ${RDSX_WITHOUT_FALLBACK-} ]] || echo 0 >/proc/sys/net/rds/tcp_fallback
+}
 
 # load_from DIR: all of our modules, from another build.
 load_from() {

@@ -101,6 +101,7 @@ always_rejected() {
 }
 
 with_tcp
+without_fallback
 check "the modules load" fresh_rdsx || finish
 on_all modprobe -a 8021q vrf sch_ingress cls_u32 act_nat
 

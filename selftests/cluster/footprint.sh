@@ -35,6 +35,7 @@ buffers_fit() {
 }
 
 with_tcp
+without_fallback
 check "the modules load" fresh_rdsx || finish
 check "the windows are fixed" fix_windows
 

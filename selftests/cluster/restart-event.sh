@@ -93,6 +93,7 @@ peer() {
 
 export RELEASE_DIR
 with_tcp
+without_fallback
 peer today roce iwarp tcp
 check "the peer reloads with no socket watching" eval 'on 2 reload today && ping_all'
 check "that is counted and logged too" restarts 6

@@ -106,6 +106,7 @@ share_orphans() {
 }
 
 with_tcp
+without_fallback
 check "the modules load" fresh_rdsx || finish
 ip -batch - <<<"link add silent up type dummy
 	route add 10.9.0.0/16 dev silent"

@@ -132,6 +132,7 @@ route_slow_peers() {
 }
 
 with_tcp
+without_fallback
 check "the modules load" fresh_rdsx || finish
 check "traffic starts" start_traffic tcp -d 1 -s 0-2K || finish
 

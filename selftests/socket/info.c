@@ -176,7 +176,6 @@ CASE(sockets_ipv6)
 
 CASE(connections)
 {
-	static const char * const names[] = { "infiniband", "iwarp", "tcp" };
 	struct rds_info_connection *conn;
 	struct pair pair = open_pair();
 	__u64 first;
@@ -194,7 +193,6 @@ CASE(connections)
 		   conn->flags == RDS_INFO_CONNECTION_FLAG_CONNECTED);
 	EXPECT_EQ(conn->next_tx_seq, first + 3);
 	EXPECT_EQ(conn->transport[TRANSNAMSIZ - 1], 0);
-	EXPECT(!strcmp((char *)conn->transport, names[config.transport]));
 }
 
 CASE(connections_ipv6)
@@ -209,6 +207,7 @@ CASE(connections_ipv6)
 	for (conn = list.records; list.count--; conn++)
 		found += !memcmp(&conn->laddr, &config.addr6.v6.sin6_addr, sizeof(conn->laddr)) &&
 			 !memcmp(&conn->faddr, &config.addr6_2.v6.sin6_addr, sizeof(conn->faddr)) &&
+			 is_our_transport(conn->transport) &&
 			 conn->flags & RDS_INFO_CONNECTION_FLAG_CONNECTED;
 	EXPECT_EQ(found, 1);
 }

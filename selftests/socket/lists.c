@@ -66,6 +66,14 @@ struct rds_info_message *find_queued(int which, union address from, union addres
 	return NULL;
 }
 
+/* A slow handshake on RDMA also opens a connection on TCP, which this tells apart. */
+bool is_our_transport(const __u8 name[TRANSNAMSIZ])
+{
+	static const char * const names[] = { "infiniband", "iwarp", "tcp" };
+
+	return !strncmp((const char *)name, names[config.transport], TRANSNAMSIZ);
+}
+
 /* The connection from the first IPv4 address to the second, or NULL. */
 struct rds_info_connection *find_connection(int tos)
 {
@@ -74,7 +82,8 @@ struct rds_info_connection *find_connection(int tos)
 
 	for (int i = 0; i < list.count; i++)
 		if (conn[i].laddr == config.addr.v4.sin_addr.s_addr &&
-		    conn[i].faddr == config.addr2.v4.sin_addr.s_addr && conn[i].tos == tos)
+		    conn[i].faddr == config.addr2.v4.sin_addr.s_addr && conn[i].tos == tos &&
+		    is_our_transport(conn[i].transport))
 			return &conn[i];
 	return NULL;
 }

@@ -137,6 +137,7 @@ struct list read_list(int which);
 long read_counter(const char *name);
 int count_queued(int which, union address from, union address to);
 struct rds_info_message *find_queued(int which, union address from, union address to);
+bool is_our_transport(const __u8 name[TRANSNAMSIZ]);
 struct rds_info_connection *find_connection(int tos);
 int unused_tos(void);
 
