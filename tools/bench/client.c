@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The driving side: starts a worker for each pair, and times their rounds. */
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -32,6 +35,9 @@ static void start_driver(struct client *client, const struct plan *plan)
 		return;
 	}
 	datagram_setup(&link);
+	link_wait_setup(&link);
+	if (plan->transfer)
+		transfer_setup_client(&link);
 	while (read(channel, &byte, 1) == 1) {
 		drive(&link, &board->stop, &board->tally[index], client->opts->latency);
 		if (write(channel, &byte, 1) != 1)
@@ -44,7 +50,8 @@ static void start_drivers(struct client *client)
 {
 	const struct options *opts = client->opts;
 	struct plan bulk = {
-		.size = opts->bulk_size, .buffer = opts->plan.buffer, .tcp = opts->plan.tcp,
+		.size = opts->bulk_size, .buffer = opts->plan.buffer,
+		.protocol = opts->plan.protocol,
 	};
 
 	control_put(&client->control, opts->pairs + !!bulk.size);
@@ -109,6 +116,37 @@ static void run_round(struct client *client, u64 time)
 	await_workers(client);
 }
 
+static int open_fifo(const char *dir, const char *name)
+{
+	char path[PATH_MAX];
+	int fd;
+
+	snprintf(path, sizeof(path), "%s/%s", dir, name);
+	fd = open(path, O_RDWR);
+	if (fd < 0)
+		die_errno(path);
+	return fd;
+}
+
+/* This is the protocol of perf's option --control. */
+static void tell_perf(const struct options *opts, const char *command)
+{
+	struct pollfd ack = { .events = POLLIN };
+	char answer[8];
+	int control;
+
+	if (!opts->perf_control)
+		return;
+	control = open_fifo(opts->perf_control, "control");
+	ack.fd = open_fifo(opts->perf_control, "ack");
+	if (write(control, command, strlen(command)) < 0 ||
+	    !poll_until(&ack, 1, now_ns() + opts->timeout) ||
+	    read(ack.fd, answer, sizeof(answer)) <= 0)
+		die_setup("system", "perf does not answer in %s", opts->perf_control);
+	close(control);
+	close(ack.fd);
+}
+
 static void measure(struct client *client)
 {
 	const struct options *opts = client->opts;
@@ -119,9 +157,11 @@ static void measure(struct client *client)
 	run_round(client, opts->warm_up);
 	memset(client->board->tally, 0, client->count * sizeof(struct tally));
 
+	tell_perf(opts, "enable\n");
 	before = take_snapshot(opts->counters);
 	run_round(client, opts->time);
 	after = take_snapshot(opts->counters);
+	tell_perf(opts, "disable\n");
 	report(opts, client->board, &before, &after);
 }
 

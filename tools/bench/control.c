@@ -15,7 +15,7 @@
 
 #include "load.h"
 
-#define DIGEST	0x524c4432	/* "RLD2", the name and revision of this protocol */
+#define DIGEST	0x524c4433	/* "RLD3", the name and revision of this protocol */
 
 int connect_to(const struct options *opts, u16 port)
 {
@@ -83,7 +83,10 @@ u64 control_get(struct channel *control)
 
 void control_put_plan(struct channel *control, const struct plan *plan)
 {
-	u64 words[] = { plan->size, plan->depth, plan->batch, plan->buffer, plan->tcp };
+	u64 words[] = {
+		plan->size, plan->depth, plan->batch, plan->buffer, plan->protocol,
+		plan->transfer, plan->huge, plan->busy_poll, plan->epoll,
+	};
 
 	put_words(control, words, ARRAY_SIZE(words));
 }
@@ -91,7 +94,10 @@ void control_put_plan(struct channel *control, const struct plan *plan)
 struct plan control_get_plan(struct channel *control)
 {
 	const u64 *words = get_words(control, sizeof(struct plan) / sizeof(u32));
-	struct plan plan = { words[0], words[1], words[2], words[3], words[4] };
+	struct plan plan = {
+		words[0], words[1], words[2], words[3], words[4],
+		words[5], words[6], words[7], words[8],
+	};
 
 	if (plan_fault(&plan))
 		die(STATUS_PEER, "the other side asks for an impossible load");

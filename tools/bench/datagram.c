@@ -30,7 +30,7 @@ void datagram_setup(struct link *link)
 	}
 }
 
-static void stamp(struct link *link, char *data, u32 size, bool last)
+void datagram_stamp(struct link *link, char *data, u32 size, bool last)
 {
 	u64 number = htobe64(link->sent++ | (last ? LAST : 0));
 
@@ -39,7 +39,7 @@ static void stamp(struct link *link, char *data, u32 size, bool last)
 }
 
 /* Return whether the datagram is the last of its stream. */
-static bool check(struct link *link, const char *data, size_t got, u32 size)
+bool datagram_check(struct link *link, const char *data, size_t got, u32 size)
 {
 	u64 head, tail;
 
@@ -60,11 +60,12 @@ void datagram_send(struct link *link, u32 size, bool last)
 {
 	ssize_t sent;
 
-	stamp(link, link->data, size, last);
-	sent = sendto(link->fd, link->data, size, 0, &link->peer.sa, addr_len(&link->peer));
+	datagram_stamp(link, link->data, size, last);
+	sent = sendto(link->fd, link->data, size, 0, link->peer_len ? &link->peer.sa : NULL,
+		      link->peer_len);
 	if (sent != size)
 		fail("sendto: %s", sent < 0 ? strerror(errno) : "cut short");
-	if (last && link->plan.tcp) {
+	if (last && link->plan.protocol == PROTOCOL_TCP) {
 		/* Push out what Nagle's algorithm holds back. */
 		tcp_set_nodelay(link->fd, 1);
 		tcp_set_nodelay(link->fd, 0);
@@ -73,11 +74,14 @@ void datagram_send(struct link *link, u32 size, bool last)
 
 bool datagram_receive(struct link *link, u32 size)
 {
-	ssize_t got = recv(link->fd, link->data, size, link->plan.tcp ? MSG_WAITALL : MSG_TRUNC);
+	int flags = link->plan.protocol == PROTOCOL_TCP ? MSG_WAITALL : MSG_TRUNC;
+	ssize_t got;
 
+	link_wait(link);
+	got = recv(link->fd, link->data, size, flags);
 	if (got < 0)
 		fail("recv: %m");
-	return check(link, link->data, got, size);
+	return datagram_check(link, link->data, got, size);
 }
 
 void datagram_send_batch(struct link *link)
@@ -86,9 +90,9 @@ void datagram_send_batch(struct link *link)
 	int sent;
 
 	for (u32 i = 0; i < count; i++) {
-		stamp(link, slot(link, i), link->plan.size, false);
+		datagram_stamp(link, slot(link, i), link->plan.size, false);
 		link->batch[i].msg_hdr.msg_name = &link->peer;
-		link->batch[i].msg_hdr.msg_namelen = addr_len(&link->peer);
+		link->batch[i].msg_hdr.msg_namelen = link->peer_len;
 	}
 	for (u32 done = 0; done < count; done += sent) {
 		sent = sendmmsg(link->fd, link->batch + done, count - done, 0);
@@ -99,13 +103,14 @@ void datagram_send_batch(struct link *link)
 
 bool datagram_receive_batch(struct link *link)
 {
-	int got = recvmmsg(link->fd, link->batch, link->plan.batch, MSG_WAITFORONE | MSG_TRUNC,
-			   NULL);
 	bool last = false;
+	int got;
 
+	link_wait(link);
+	got = recvmmsg(link->fd, link->batch, link->plan.batch, MSG_WAITFORONE | MSG_TRUNC, NULL);
 	if (got < 0)
 		fail("recvmmsg: %m");
 	for (int i = 0; i < got; i++)
-		last = check(link, slot(link, i), link->batch[i].msg_len, link->plan.size);
+		last = datagram_check(link, slot(link, i), link->batch[i].msg_len, link->plan.size);
 	return last;
 }

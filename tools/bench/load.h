@@ -19,13 +19,20 @@
 #define BATCH_MAX	256
 #define BUFFER_MAX	(1U << 29)
 
+enum protocol { PROTOCOL_RDS, PROTOCOL_TCP, PROTOCOL_TIPC };
+enum transfer { TRANSFER_NONE, TRANSFER_READ, TRANSFER_WRITE, TRANSFER_REGION };
+
 /* What one pair does. */
 struct plan {
 	u32 size;
 	u32 depth;	/* requests outstanding; 0 for a one-way stream */
 	u32 batch;	/* datagrams for each sendmmsg and recvmmsg; 0 for plain calls */
 	u32 buffer;
-	u32 tcp;
+	u32 protocol;
+	u32 transfer;	/* with one, @size and @depth are those of the transfers */
+	u32 huge;
+	u32 busy_poll;	/* microseconds */
+	u32 epoll;
 };
 
 struct options {
@@ -34,6 +41,7 @@ struct options {
 	u32 pairs;
 	u32 bulk_size;
 	u16 port;
+	const char *perf_control;
 	u64 warm_up, time, timeout;
 	bool serve, both, latency, counters;
 };
@@ -41,11 +49,17 @@ struct options {
 /* One end of a pair. */
 struct link {
 	struct plan plan;
-	int fd;
+	int fd, epoll;
 	union addr peer;
+	socklen_t peer_len;	/* 0 if the socket is connected */
 	u64 sent, received;
 	char *data;
 	struct mmsghdr *batch;
+
+	u64 *memory;		/* a slot for each transfer that is outstanding */
+	u64 cookie;
+	u64 checked;
+	u32 slot_of[DEPTH_MAX];	/* by the number of the request */
 };
 
 /* Written by a driver and read by its parent. Drivers share no cache line. */
@@ -80,12 +94,31 @@ struct link link_connect(struct channel *control, const struct plan *plan,
 			 const struct options *opts);
 struct link link_answer(struct channel *control, const union addr *local);
 
+/* wait.c */
+void link_wait_setup(struct link *link);
+void link_wait_epoll(const struct link *link);
+
+/* Call before each receiving call. */
+static inline void link_wait(const struct link *link)
+{
+	if (link->plan.epoll)
+		link_wait_epoll(link);
+}
+
 /* datagram.c */
 void datagram_setup(struct link *link);
+void datagram_stamp(struct link *link, char *data, u32 size, bool last);
+bool datagram_check(struct link *link, const char *data, size_t got, u32 size);
 void datagram_send(struct link *link, u32 size, bool last);
 bool datagram_receive(struct link *link, u32 size);
 void datagram_send_batch(struct link *link);
 bool datagram_receive_batch(struct link *link);
+
+/* transfer.c */
+void transfer_setup_client(struct link *link);
+void transfer_start(struct link *link, u32 index);
+u32 transfer_await(struct link *link, u32 *slots, u32 most);
+_Noreturn void transfer_answer(struct link *link);
 
 /* traffic.c */
 void drive(struct link *link, const atomic_bool *stop, struct tally *tally, bool timed);

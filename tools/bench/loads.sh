@@ -12,6 +12,12 @@ declare -A LOAD_OPTIONS=(
 	[1m]="--size 1m"
 	[rpc]="--size 256 --depth 8 --pairs 32"
 	[mixed]="--size 64 --depth 1 --bulk 64k"
+	[read8k]="--transfer read --size 8k --depth 16"
+	[write8k]="--transfer write --size 8k --depth 16"
+	[region8k]="--transfer region --size 8k --depth 16"
+	[read1m]="--transfer read --size 1m --depth 4"
+	[write1m]="--transfer write --size 1m --depth 4"
+	[region1m]="--transfer region --size 1m --depth 4"
 )
 
 # The same for rdsx_bare: the size of a datagram, and the requests outstanding.
@@ -28,6 +34,9 @@ declare -A BARE_LOADS=(
 PACKED_LOADS=(64 1k 8k)
 PACKED_BYTES=32768
 
+DATAGRAM_LOADS=(rtt 64 mmsg 1k 8k 64k 1m rpc)
+TRANSFER_LOADS=({read,write,region}8k {read,write,region}1m)
+
 # An instruction count cannot be split between the two parts of "mixed".
-COUNTED_LOADS=(rtt 64 mmsg 1k 8k 64k 1m rpc)
+COUNTED_LOADS=("${DATAGRAM_LOADS[@]}" "${TRANSFER_LOADS[@]}")
 TIMED_LOADS=("${COUNTED_LOADS[@]}" mixed)

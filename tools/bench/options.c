@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The command line. */
+#include <linux/tipc.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "lib/args.h"
 #include "load.h"
+
+#define BUSY_POLL_MAX	1000000
 
 static const char usage[] =
 "usage: rdsx-load --serve [-P PORT] LOCAL\n"
@@ -20,17 +23,27 @@ static const char usage[] =
 "  -b, --batch N        stream with sendmmsg and recvmmsg, N at a time\n"
 "  -k, --bulk BYTES     run a stream of such datagrams beside the load\n"
 "  -B, --buffer BYTES   socket buffers; default 1m\n"
+"  -x, --transfer KIND  keep --depth RDMA transfers of --size outstanding: read\n"
+"                       or write, on one region of the server; or region, where\n"
+"                       each request brings a region for the server to write\n"
+"  -H, --huge           ask for transparent huge pages for the transfers\n"
 "  -T, --tcp            use TCP sockets instead of RDS\n"
+"  -I, --tipc           use TIPC's SOCK_SEQPACKET, up to 66000 bytes\n"
+"  -u, --busy-poll US   busy poll for so many microseconds before sleeping\n"
+"  -e, --epoll          wait in epoll_wait before each receiving call\n"
 "  -t, --time TIME      to send for; default 5s\n"
 "  -w, --warm-up TIME   to send for before measuring; default 1s\n"
 "  -W, --timeout TIME   to wait without progress; default 30s\n"
 "  -l, --latency        time each request\n"
 "  -c, --counters       print how far this host's RDS counters moved\n"
+"  -C, --perf-control DIR  enable perf only while measuring; give perf\n"
+"                       -D -1 --control fifo:DIR/control,DIR/ack\n"
 "  -2, --both           PEER is on this host: be the server too\n"
 "  -P, --port PORT      the server's TCP port for set-up; default 18640\n"
 "\n"
 "Prints a name and a value on each line. Requests and replies both count as\n"
-"datagrams, and the time runs until the last has arrived.\n"
+"datagrams, but a transfer with its datagrams counts as one. The time runs until\n"
+"the last has arrived.\n"
 "\n"
 "Exit status: 0 done, 1 a datagram was lost or wrong, 2 bad usage, 3 cannot set\n"
 "up, 4 stalled, 5 the other side failed.\n";
@@ -44,6 +57,12 @@ static const struct option longs[] = {
 	{ "bulk", required_argument, NULL, 'k' },
 	{ "buffer", required_argument, NULL, 'B' },
 	{ "tcp", no_argument, NULL, 'T' },
+	{ "tipc", no_argument, NULL, 'I' },
+	{ "transfer", required_argument, NULL, 'x' },
+	{ "huge", no_argument, NULL, 'H' },
+	{ "busy-poll", required_argument, NULL, 'u' },
+	{ "epoll", no_argument, NULL, 'e' },
+	{ "perf-control", required_argument, NULL, 'C' },
 	{ "time", required_argument, NULL, 't' },
 	{ "warm-up", required_argument, NULL, 'w' },
 	{ "timeout", required_argument, NULL, 'W' },
@@ -54,6 +73,8 @@ static const struct option longs[] = {
 	{ "help", no_argument, NULL, 'h' },
 	{}
 };
+
+static const char * const transfers[] = { "read", "write", "region" };
 
 static const struct options defaults = {
 	.plan = { .size = 64, .buffer = 1 << 20 },
@@ -68,12 +89,20 @@ static const struct options defaults = {
 const char *plan_fault(const struct plan *plan)
 {
 	if (plan->size < SIZE_MIN || plan->size > RDS_DATAGRAM_MAX || plan->depth > DEPTH_MAX ||
-	    plan->batch > BATCH_MAX || plan->buffer > BUFFER_MAX)
+	    plan->batch > BATCH_MAX || plan->buffer > BUFFER_MAX ||
+	    plan->protocol > PROTOCOL_TIPC || plan->transfer > TRANSFER_REGION ||
+	    plan->busy_poll > BUSY_POLL_MAX)
 		return "a value is out of range";
-	if (plan->batch && (plan->depth || plan->tcp))
-		return "--batch goes with neither --depth nor --tcp";
+	if (plan->batch && (plan->depth || plan->protocol != PROTOCOL_RDS))
+		return "--batch goes with none of --depth, --tcp and --tipc";
+	if (plan->protocol == PROTOCOL_TIPC && plan->size > TIPC_MAX_USER_MSG_SIZE)
+		return "--size is too large for --tipc";
+	if (plan->transfer && (!plan->depth || plan->protocol != PROTOCOL_RDS || plan->size % 8))
+		return "--transfer needs RDS, --depth, and a --size that is a multiple of 8";
+	if (plan->huge && !plan->transfer)
+		return "--huge needs --transfer";
 	/* Otherwise both ends could block in sending, with nobody reading. */
-	if ((u64)plan->size * (plan->depth ?: 1) > plan->buffer)
+	if ((u64)(plan->transfer ? SIZE_MIN : plan->size) * (plan->depth ?: 1) > plan->buffer)
 		return "--buffer must hold one datagram, or --depth of them";
 	return NULL;
 }
@@ -100,7 +129,23 @@ static void set_load_option(struct options *opts, int opt)
 		opts->plan.buffer = arg_size("--buffer", optarg, SIZE_MIN, BUFFER_MAX);
 		break;
 	case 'T':
-		opts->plan.tcp = true;
+		opts->plan.protocol = PROTOCOL_TCP;
+		break;
+	case 'I':
+		opts->plan.protocol = PROTOCOL_TIPC;
+		break;
+	case 'x':
+		opts->plan.transfer = TRANSFER_READ + arg_choice("--transfer", optarg, transfers,
+								 ARRAY_SIZE(transfers));
+		break;
+	case 'H':
+		opts->plan.huge = true;
+		break;
+	case 'u':
+		opts->plan.busy_poll = arg_uint("--busy-poll", optarg, 0, BUSY_POLL_MAX);
+		break;
+	case 'e':
+		opts->plan.epoll = true;
 		break;
 	}
 }
@@ -126,6 +171,9 @@ static void set_option(struct options *opts, int opt)
 	case 'c':
 		opts->counters = true;
 		break;
+	case 'C':
+		opts->perf_control = optarg;
+		break;
 	case '2':
 		opts->both = true;
 		break;
@@ -150,8 +198,8 @@ static void check_options(const struct options *opts)
 		die_usage("--buffer must hold one datagram of --bulk");
 	if (opts->latency && !opts->plan.depth)
 		die_usage("--latency needs --depth");
-	if (opts->counters && opts->plan.tcp)
-		die_usage("--counters does not go with --tcp");
+	if (opts->counters && opts->plan.protocol != PROTOCOL_RDS)
+		die_usage("--counters goes with neither --tcp nor --tipc");
 }
 
 void parse_options(int argc, char **argv, struct options *opts)
@@ -159,7 +207,7 @@ void parse_options(int argc, char **argv, struct options *opts)
 	int opt;
 
 	*opts = defaults;
-	while ((opt = arg_next(argc, argv, "s:d:p:b:k:B:Tt:w:W:lc2P:h", longs)) != -1)
+	while ((opt = arg_next(argc, argv, "s:d:p:b:k:B:TIx:Hu:et:w:W:lcC:2P:h", longs)) != -1)
 		set_option(opts, opt);
 	check_options(opts);
 

@@ -94,11 +94,11 @@ function print_idle(    s, l, idle) {
 END {
 	if (mode == "wall") {
 		print_table("Datagrams a second", "datagrams_per_s", ".")
-		print_table("Round trip in microseconds, 50th percentile", "p50_us", "rtt|rpc|mixed")
-		print_table("Round trip in microseconds, 99th percentile", "p99_us", "rtt|rpc|mixed")
+		print_table("Round trip in microseconds, 50th percentile", "p50_us", ".")
+		print_table("Round trip in microseconds, 99th percentile", "p99_us", ".")
 		print_table("MB/s of the bulk stream", "bulk_megabytes_per_s", "mixed")
 	} else {
-		print_table("Instructions for each datagram or round trip", "ns_per_datagram", ".")
+		print_table("Instructions for each datagram, round trip or transfer", "ns_per_datagram", ".")
 		print_idle()
 		if ("rdsx" in has_subject)
 			print_counters()

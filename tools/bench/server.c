@@ -10,6 +10,7 @@ static pid_t start_answerer(struct link link, int *channel)
 
 	if (!pid) {
 		datagram_setup(&link);
+		link_wait_setup(&link);
 		answer(&link);
 	}
 	close(link.fd);

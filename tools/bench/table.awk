@@ -11,7 +11,14 @@ BEGIN {
 	label["1m"] = "1 MiB stream"
 	label["rpc"] = "32 x 8 RPCs of 256 B"
 	label["mixed"] = "64 B ping beside bulk"
-	load_count = split("rtt 64 mmsg 1k 8k 64k 1m rpc mixed", loads, " ")
+	label["read8k"] = "8 KiB READs"
+	label["write8k"] = "8 KiB WRITEs"
+	label["region8k"] = "8 KiB, a region each"
+	label["read1m"] = "1 MiB READs"
+	label["write1m"] = "1 MiB WRITEs"
+	label["region1m"] = "1 MiB, a region each"
+	load_count = split("rtt 64 mmsg 1k 8k 64k 1m rpc mixed " \
+			   "read8k write8k region8k read1m write1m region1m", loads, " ")
 }
 
 NR == 1 {

@@ -55,10 +55,44 @@ static void drive_requests(struct link *link, const atomic_bool *stop, struct ta
 	}
 }
 
+static void drive_transfers(struct link *link, const atomic_bool *stop, struct tally *tally,
+			    bool timed)
+{
+	u32 depth = link->plan.depth, idle = depth, slots[DEPTH_MAX];
+	u64 first = link->sent, sent_at[DEPTH_MAX];
+
+	for (u32 i = 0; i < depth; i++)
+		slots[i] = i;
+	for (;;) {
+		u32 ended;
+
+		while (idle && (link->sent == first || !stopped(stop))) {
+			idle--;
+			if (timed)
+				sent_at[slots[idle]] = now_ns();
+			transfer_start(link, slots[idle]);
+		}
+		if (idle == depth)
+			break;
+		ended = transfer_await(link, slots + idle, depth - idle);
+		for (; ended; ended--, idle++)
+			if (timed)
+				count_latency(tally, sent_at[slots[idle]]);
+		publish(tally, link->sent - first - (depth - idle));
+	}
+	if (link->plan.transfer != TRANSFER_REGION) {
+		/* The receipt says that the owner has checked all. */
+		datagram_send(link, SIZE_MIN, true);
+		datagram_receive(link, SIZE_MIN);
+	}
+}
+
 /* Sends until @stop, one datagram at least, and returns when all have arrived. */
 void drive(struct link *link, const atomic_bool *stop, struct tally *tally, bool timed)
 {
-	if (link->plan.depth)
+	if (link->plan.transfer)
+		drive_transfers(link, stop, tally, timed);
+	else if (link->plan.depth)
 		drive_requests(link, stop, tally, timed);
 	else
 		drive_stream(link, stop, tally);
@@ -67,6 +101,8 @@ void drive(struct link *link, const atomic_bool *stop, struct tally *tally, bool
 
 void answer(struct link *link)
 {
+	if (link->plan.transfer)
+		transfer_answer(link);
 	for (;;) {
 		bool last = link->plan.batch ? datagram_receive_batch(link) :
 					       datagram_receive(link, link->plan.size);
