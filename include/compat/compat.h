@@ -38,6 +38,17 @@
 #define SOCK_CUSTOM_SOCKOPT 31
 #endif
 
+/* free_netdev() of Linux 6.1 takes only a device whose state is still "uninitialized". */
+#ifndef HAVE_ALLOC_NETDEV_DUMMY
+#include <linux/netdevice.h>
+
+static inline void dummy_netdev_setup(struct net_device *dev)
+{
+}
+
+#define alloc_netdev_dummy(size) alloc_netdev(size, "dummy#", NET_NAME_UNKNOWN, dummy_netdev_setup)
+#endif
+
 #ifdef HAVE_UBUF_INFO_OPS
 #define ubuf_info_set_ops(ubuf, table) ((ubuf)->ops = (table))
 #else

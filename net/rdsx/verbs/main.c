@@ -8,6 +8,7 @@ static const char * const rdsx_verbs_counter_names[RDSX_NR_VERBS_COUNTERS] = {
 	[RDSX_COUNT_CONNECT_RACED]		= "connect_raced",
 	[RDSX_COUNT_CONNECT_REFUSED]		= "connect_refused",
 	[RDSX_COUNT_CONNECT_WAITED]		= "connect_waited",
+	[RDSX_COUNT_CQ_INTERRUPTS]		= "cq_interrupts",
 	[RDSX_COUNT_TX_DOORBELLS]		= "tx_doorbells",
 	[RDSX_COUNT_TX_FRAMES]			= "tx_frames",
 	[RDSX_COUNT_TX_INLINE]			= "tx_inline",
@@ -70,9 +71,12 @@ struct rdsx_verbs_transport *rdsx_fabric_register(const struct rdsx_fabric *fabr
 	vt->counters = __alloc_percpu(RDSX_NR_VERBS_COUNTERS * sizeof(u64), sizeof(u64));
 	if (!vt->counters)
 		goto free_transport;
+	vt->napi_dev = alloc_netdev_dummy(0);
+	if (!vt->napi_dev)
+		goto free_counters;
 	err = rdsx_verbs_sysctl_init(vt);
 	if (err)
-		goto free_counters;
+		goto free_napi_dev;
 
 	rdsx_verbs_transport_init(vt);
 	err = rdsx_transport_register(&vt->trans);
@@ -83,6 +87,8 @@ struct rdsx_verbs_transport *rdsx_fabric_register(const struct rdsx_fabric *fabr
 
 remove_sysctls:
 	rdsx_verbs_sysctl_exit(vt);
+free_napi_dev:
+	free_netdev(vt->napi_dev);
 free_counters:
 	free_percpu(vt->counters);
 free_transport:
@@ -96,6 +102,7 @@ void rdsx_fabric_unregister(struct rdsx_verbs_transport *vt)
 	rdsx_verbs_listen_remove_transport(vt);
 	rdsx_transport_unregister(&vt->trans);
 	rdsx_verbs_sysctl_exit(vt);
+	free_netdev(vt->napi_dev);
 	free_percpu(vt->counters);
 	kfree(vt);
 }

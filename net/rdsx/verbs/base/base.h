@@ -8,6 +8,8 @@
 #define _RDSX_VERBS_BASE_H
 
 #include <linux/bvec.h>
+#include <linux/irq_work.h>
+#include <linux/netdevice.h>
 #include <net/rdsx/credit.h>
 #include <net/rdsx/fabric.h>
 #include <net/rdsx/rdma.h>
@@ -30,6 +32,7 @@ enum rdsx_verbs_counter {
 	RDSX_COUNT_CONNECT_RACED,
 	RDSX_COUNT_CONNECT_REFUSED,
 	RDSX_COUNT_CONNECT_WAITED,
+	RDSX_COUNT_CQ_INTERRUPTS,
 	RDSX_COUNT_TX_DOORBELLS,
 	RDSX_COUNT_TX_FRAMES,
 	RDSX_COUNT_TX_INLINE,
@@ -92,6 +95,7 @@ struct rdsx_verbs_transport {
 	const struct rdsx_fabric	*fabric;
 	struct rdsx_verbs_settings	settings;
 	u64 __percpu			*counters;
+	struct net_device		*napi_dev;	/* a dummy, for the links' NAPI */
 	char				counter_prefix[8];
 	struct ctl_table		*sysctl_table;
 	struct ctl_table_header		*sysctl;
@@ -174,15 +178,17 @@ struct rdsx_buffer {
 };
 
 /*
- * The receive side of a link. Each buffer of @ring is posted, completed and then handled, in
- * ring order, and a counter tracks each step. The window is @posted - @handled.
+ * The receive side of a link. Each buffer of @ring is added, posted, polled, completed and then
+ * handled, in ring order, and a counter tracks each step. The window is @added - @handled.
  */
 struct rdsx_receiver {
-	spinlock_t		lock;		/* protects all members */
+	spinlock_t		lock;		/* protects all members but @polled */
 	struct ib_cqe		cqe;
 	struct rdsx_buffer	*ring;
 	u32			mask;
+	u32			added;
 	u32			posted;
+	u32			polled;		/* NAPI owns it */
 	u32			completed;
 	u32			handled;
 	bool			open;		/* frames may be handled */
@@ -257,6 +263,8 @@ struct rdsx_verbs_link {
 	struct rdsx_receiver		rx ____cacheline_aligned_in_smp;
 
 	struct ib_cq			*cq ____cacheline_aligned_in_smp;
+	struct napi_struct		napi;
+	struct irq_work			irq_work;	/* schedules @napi */
 	struct rdma_cm_id		*id;
 	enum rdsx_phase			phase;
 	unsigned long			events;		/* RDSX_EVENT_* bits, atomic */

@@ -72,8 +72,7 @@ static int rdsx_verbs_create_ib_qp(struct rdsx_verbs_link *vl)
 /* rdsx_verbs_qp_drain() and rdsx_verbs_qp_destroy() clean up, even after a failure here. */
 int rdsx_verbs_qp_create(struct rdsx_verbs_link *vl)
 {
-	struct ib_cq *cq;
-	int entries;
+	int entries, err;
 
 	rdsx_verbs_qp_size(vl);
 	/*
@@ -82,12 +81,11 @@ int rdsx_verbs_qp_create(struct rdsx_verbs_link *vl)
 	 */
 	entries = vl->tx.size + RDSX_RDMA_WRS + vl->rx.max_window + RDSX_DRAIN_WRS;
 	/* hns grants one entry too few if it is asked for a power of two. */
-	cq = ib_alloc_cq_any(vl->dev->ib_dev, vl, entries + 1, IB_POLL_SOFTIRQ);
-	if (IS_ERR(cq))
-		return PTR_ERR(cq);
-	vl->cq = cq;
+	err = rdsx_verbs_cq_create(vl, entries + 1);
+	if (err)
+		return err;
 	vl->rx.cqe.done = rdsx_verbs_recv_done;
-	if (WARN_ON_ONCE(cq->cqe < entries))
+	if (WARN_ON_ONCE(vl->cq->cqe < entries))
 		return -EOVERFLOW;
 
 	return rdsx_verbs_create_ib_qp(vl) ?: rdsx_verbs_send_init(vl) ?:
@@ -111,46 +109,30 @@ void rdsx_verbs_qp_drain(struct rdsx_verbs_link *vl)
 }
 
 /*
- * Several drivers use the QP as they poll, and one that was not drained has completions left.
- * So polling ends for good before the QP is destroyed. A last poll takes the completions whose
- * interrupt came too late, since one of them may tell why the link failed.
+ * The grace period is the one that rdsx_verbs_cq_stop() asks for. It also waits for rxe, which
+ * goes on using a QP after it has queued a packet on it, without holding a reference; in the
+ * RESET state the QP accepts no more packets. A packet that arrives during that reset is never
+ * handled, and would hold the QP for ever, so a second reset drops it.
  */
-static void rdsx_verbs_cq_stop(struct ib_cq *cq)
-{
-	irq_poll_disable(&cq->iop);
-	set_bit(IRQ_POLL_F_DISABLE, &cq->iop.state);
-	local_bh_disable();
-	ib_process_cq_direct(cq, cq->cqe);
-	local_bh_enable();
-}
-
-/* ib_free_cq() calls irq_poll_disable() too, which does not nest. */
-static void rdsx_verbs_cq_free(struct ib_cq *cq)
-{
-	irq_poll_enable(&cq->iop);
-	ib_free_cq(cq);
-}
-
-/*
- * The grace period waits for two softirqs. ib_poll_handler() arms the CQ after it has let
- * irq_poll_disable() return. And rxe goes on using a QP after it has queued a packet on it,
- * without holding a reference; in the RESET state the QP accepts no more packets. A packet that
- * arrives during that reset is never handled, and would hold the QP for ever, so a second reset
- * drops it.
- */
-static void rdsx_verbs_destroy_ib_qp(struct ib_qp *qp)
+static void rdsx_verbs_destroy_queues(struct rdsx_verbs_link *vl)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_RESET };
-	bool reset = qp->device->ops.driver_id == RDMA_DRIVER_RXE &&
+	struct ib_qp *qp = vl->qp;
+	bool reset = qp && qp->device->ops.driver_id == RDMA_DRIVER_RXE &&
 		     !ib_modify_qp(qp, &attr, IB_QP_STATE);
 
 	synchronize_rcu_expedited();
 	if (reset)
 		ib_modify_qp(qp, &attr, IB_QP_STATE);
-	ib_destroy_qp(qp);
+	if (qp)
+		ib_destroy_qp(qp);
+	rdsx_verbs_cq_destroy(vl);
 }
 
 /*
+ * Several drivers use the QP as they poll, and one that was not drained has completions left.
+ * So polling ends before the QP is destroyed.
+ *
  * The WR chains are finished before the QP is destroyed, because rdma_rw_ctx_destroy() needs
  * the QP. So a QP that has refused the error state loses their mappings early, but their pages
  * stay pinned. Chains, slots and buffers are freed after it, when the device cannot touch them.
@@ -158,12 +140,10 @@ static void rdsx_verbs_destroy_ib_qp(struct ib_qp *qp)
 void rdsx_verbs_qp_destroy(struct rdsx_verbs_link *vl)
 {
 	if (vl->cq)
-		rdsx_verbs_cq_stop(vl->cq);
+		rdsx_verbs_cq_stop(vl);
 	rdsx_verbs_wr_chains_flush(vl);
-	if (vl->qp)
-		rdsx_verbs_destroy_ib_qp(vl->qp);
 	if (vl->cq)
-		rdsx_verbs_cq_free(vl->cq);
+		rdsx_verbs_destroy_queues(vl);
 	rdsx_verbs_wr_chains_exit(vl);
 	rdsx_verbs_send_exit(vl);
 	rdsx_verbs_window_exit(vl);

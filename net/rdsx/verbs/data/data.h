@@ -50,7 +50,7 @@ static inline void rdsx_verbs_post_send(struct rdsx_verbs_link *vl, const struct
 
 static inline u32 rdsx_verbs_window(const struct rdsx_receiver *rx)
 {
-	return rx->posted - rx->handled;
+	return rx->added - rx->handled;
 }
 
 static inline struct rdsx_buffer *rdsx_verbs_oldest_buffer(struct rdsx_receiver *rx)
@@ -85,6 +85,7 @@ int rdsx_verbs_send_init(struct rdsx_verbs_link *vl);
 void rdsx_verbs_send_exit(struct rdsx_verbs_link *vl);
 
 /* window.c */
+void rdsx_verbs_window_post(struct rdsx_verbs_link *vl);
 void rdsx_verbs_window_advance(struct rdsx_verbs_link *vl);
 bool rdsx_verbs_window_page_flip(struct rdsx_verbs_link *vl, struct rdsx_dgram *dgram,
 				 const void *data, u32 len);
@@ -95,7 +96,13 @@ void rdsx_verbs_window_exit(struct rdsx_verbs_link *vl);
 
 /* recv.c */
 void rdsx_verbs_recv_done(struct ib_cq *cq, struct ib_wc *wc);
+bool rdsx_verbs_recv_polled(struct rdsx_verbs_link *vl);
 void rdsx_verbs_recv_resume(struct rdsx_verbs_link *vl);
 int rdsx_verbs_recv_hello(struct rdsx_verbs_link *vl, struct rdsx_caps *caps);
+
+/* cq.c */
+int rdsx_verbs_cq_create(struct rdsx_verbs_link *vl, unsigned int entries);
+void rdsx_verbs_cq_stop(struct rdsx_verbs_link *vl);
+void rdsx_verbs_cq_destroy(struct rdsx_verbs_link *vl);
 
 #endif

@@ -240,6 +240,7 @@ static int rdsx_verbs_recv_frame(struct rdsx_verbs_link *vl, const struct rdsx_b
 static void rdsx_verbs_recv_frames(struct rdsx_verbs_link *vl)
 {
 	struct rdsx_receiver *rx = &vl->rx;
+	u32 first = rx->handled;
 
 	lockdep_assert_held(&rx->lock);
 	while (rx->handled != rx->completed && !rdsx_link_failed(&vl->link) &&
@@ -252,12 +253,14 @@ static void rdsx_verbs_recv_frames(struct rdsx_verbs_link *vl)
 			rdsx_link_wake_at(&vl->link, jiffies + RDSX_MEMORY_RETRY);
 		}
 		if (unlikely(err))
-			return;
+			break;
 		rx->header_done = false;
 		rx->offset = 0;
 		rdsx_verbs_window_advance(vl);
 		rdsx_verbs_hook_reset(vl);
 	}
+	if (rx->handled != first)
+		rdsx_verbs_window_post(vl);
 }
 
 /* Receive WRs complete in the order of their posting, so one ib_cqe serves them all. */
@@ -266,7 +269,6 @@ void rdsx_verbs_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 	struct rdsx_verbs_link *vl = cq->cq_context;
 	struct rdsx_receiver *rx = &vl->rx;
 	struct rdsx_buffer *buffer;
-	bool open;
 
 	if (unlikely(wc->status != IB_WC_SUCCESS)) {
 		rdsx_verbs_wc_error(vl, wc);
@@ -279,23 +281,34 @@ void rdsx_verbs_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 	}
 	rdsx_verbs_count(vl, RX_CQ_EVENT);
 
-	spin_lock(&rx->lock);
-	buffer = &rx->ring[rx->completed++ & rx->mask];
+	buffer = &rx->ring[rx->polled++ & rx->mask];
 	buffer->received = min(wc->byte_len, buffer->size);
-	ib_dma_sync_single_for_cpu(vl->dev->ib_dev, buffer->dma, buffer->size, DMA_FROM_DEVICE);
-	if (unlikely(!rx->received_any)) {
-		WRITE_ONCE(rx->received_any, true);
-		WRITE_ONCE(vl->link.unconfirmed, false);
-		rdsx_link_wake(&vl->link);
-	}
-	WRITE_ONCE(vl->link.last_rx, jiffies);
-	open = rx->open;
-	if (likely(open))
-		rdsx_verbs_recv_frames(vl);
-	spin_unlock(&rx->lock);
+	if (likely(buffer->received))
+		ib_dma_sync_single_for_cpu(vl->dev->ib_dev, buffer->dma, buffer->received,
+					   DMA_FROM_DEVICE);
+}
 
-	if (likely(open))
-		rdsx_verbs_send_kick(vl);
+/* Handles the frames that a poll has found. Return: whether the link may be kicked. */
+bool rdsx_verbs_recv_polled(struct rdsx_verbs_link *vl)
+{
+	struct rdsx_receiver *rx = &vl->rx;
+	bool open;
+
+	spin_lock(&rx->lock);
+	open = rx->open;
+	if (rx->completed != rx->polled) {
+		rx->completed = rx->polled;
+		if (unlikely(!rx->received_any)) {
+			WRITE_ONCE(rx->received_any, true);
+			WRITE_ONCE(vl->link.unconfirmed, false);
+			rdsx_link_wake(&vl->link);
+		}
+		WRITE_ONCE(vl->link.last_rx, jiffies);
+		if (likely(open))
+			rdsx_verbs_recv_frames(vl);
+	}
+	spin_unlock(&rx->lock);
+	return open;
 }
 
 /* Handles the frames that had to wait. The caller kicks the link afterwards. */

@@ -43,7 +43,6 @@ static void rdsx_verbs_send_done(struct ib_cq *cq, struct ib_wc *wc)
 	 * released.
 	 */
 	smp_store_release(&vl->tx.tail, tail);
-	rdsx_verbs_send_kick(vl);
 }
 
 /* Takes the credits for a batch, and returns the ACK and the grant that it must carry. */

@@ -14,6 +14,7 @@
 #include "data.h"
 
 #define RDSX_REVIEW_INTERVAL	HZ
+#define RDSX_POST_BATCH		16
 
 /* The memory of all links' buffers beyond their minimum windows; see rdsx_recv_budget. */
 static atomic_long_t rdsx_recv_bytes;
@@ -36,13 +37,15 @@ static bool rdsx_verbs_buffer_alloc(struct rdsx_verbs_link *vl, struct rdsx_buff
 	u32 offset = 0;
 
 	buffer->size = vl->rx.buffer_size;
+	buffer->received = 0;
 	if (RDSX_LARGE_PAGES && frag->page) {
 		buffer->page = frag->page;
 		offset = frag->offset;
 		frag->page = NULL;
 	} else {
-		buffer->page = alloc_pages(gfp | __GFP_COMP | __GFP_NOWARN,
-					   get_order(buffer->size));
+		buffer->page = alloc_pages_node(ibdev_to_node(vl->dev->ib_dev),
+						gfp | __GFP_COMP | __GFP_NOWARN,
+						get_order(buffer->size));
 		if (!buffer->page)
 			return false;
 	}
@@ -73,35 +76,59 @@ static void rdsx_verbs_buffer_free(struct rdsx_verbs_link *vl, const struct rdsx
 	put_page(buffer->page);
 }
 
-/* The ring owns the buffer afterwards, even if the link fails. */
-static void rdsx_verbs_buffer_post(struct rdsx_verbs_link *vl, const struct rdsx_buffer *buffer)
+/* The ring owns the buffer afterwards. rdsx_verbs_window_post() passes it to the QP. */
+static void rdsx_verbs_buffer_add(struct rdsx_receiver *rx, const struct rdsx_buffer *buffer)
 {
-	struct rdsx_receiver *rx = &vl->rx;
-	struct ib_sge sge = {
-		.addr = buffer->dma, .length = buffer->size, .lkey = vl->dev->pd->local_dma_lkey,
-	};
-	struct ib_recv_wr wr = { .wr_cqe = &rx->cqe, .sg_list = &sge, .num_sge = 1 };
-	int err;
-
-	lockdep_assert_held(&rx->lock);
-	rx->ring[rx->posted++ & rx->mask] = *buffer;
-	/* The size of the CQ relies on this bound. */
-	if (WARN_ON_ONCE(rdsx_verbs_window(rx) > rx->max_window)) {
-		rdsx_verbs_fail(vl, RDSX_REASON_INTERNAL);
-		return;
-	}
-	err = ib_post_recv(vl->qp, &wr, NULL);
-	if (unlikely(err))
-		rdsx_verbs_fail_call(vl, RDSX_REASON_IO_ERROR, "ib_post_recv", err);
+	rx->ring[rx->added++ & rx->mask] = *buffer;
 }
 
-/* The caller must post a buffer before it is counted here as a credit (C8). */
-static void rdsx_verbs_window_changed(struct rdsx_verbs_link *vl, unsigned int posted)
+/* Posts the buffers that were added to the ring, with one doorbell for each batch. */
+static void rdsx_verbs_buffers_post(struct rdsx_verbs_link *vl)
 {
-	if (!vl->link.rdsx_peer)
+	struct rdsx_receiver *rx = &vl->rx;
+
+	lockdep_assert_held(&rx->lock);
+	/* The size of the CQ relies on this bound. */
+	if (WARN_ON_ONCE(rdsx_verbs_window(rx) > rx->max_window))
+		rdsx_verbs_fail(vl, RDSX_REASON_INTERNAL);
+
+	while (rx->posted != rx->added && !rdsx_link_failed(&vl->link)) {
+		u32 i, count = min_t(u32, rx->added - rx->posted, RDSX_POST_BATCH);
+		struct ib_recv_wr wrs[RDSX_POST_BATCH] __uninitialized;
+		struct ib_sge sges[RDSX_POST_BATCH] __uninitialized;
+		int err;
+
+		for (i = 0; i < count; i++) {
+			const struct rdsx_buffer *buffer = &rx->ring[rx->posted++ & rx->mask];
+
+			sges[i] = (struct ib_sge) {
+				.addr = buffer->dma,
+				.length = buffer->size,
+				.lkey = vl->dev->pd->local_dma_lkey,
+			};
+			wrs[i] = (struct ib_recv_wr) {
+				.next = i + 1 < count ? &wrs[i + 1] : NULL,
+				.wr_cqe = &rx->cqe,
+				.sg_list = &sges[i],
+				.num_sge = 1,
+			};
+		}
+		err = ib_post_recv(vl->qp, wrs, NULL);
+		if (unlikely(err))
+			rdsx_verbs_fail_call(vl, RDSX_REASON_IO_ERROR, "ib_post_recv", err);
+	}
+}
+
+/* Follows each change of the window. A buffer is posted before it counts as a credit (C8). */
+void rdsx_verbs_window_post(struct rdsx_verbs_link *vl)
+{
+	u32 count = vl->rx.added - vl->rx.posted;
+
+	rdsx_verbs_buffers_post(vl);
+	if (!vl->link.rdsx_peer || rdsx_link_failed(&vl->link))
 		return;
-	rdsx_credit_add_posted(&vl->credit, posted, rdsx_verbs_window(&vl->rx));
-	rdsx_verbs_trace_credit(vl, post, posted);
+	rdsx_credit_add_posted(&vl->credit, count, rdsx_verbs_window(&vl->rx));
+	rdsx_verbs_trace_credit(vl, post, count);
 }
 
 static void rdsx_verbs_window_charge(struct rdsx_receiver *rx, long bytes)
@@ -110,7 +137,7 @@ static void rdsx_verbs_window_charge(struct rdsx_receiver *rx, long bytes)
 	atomic_long_add(bytes, &rdsx_recv_bytes);
 }
 
-/* The oldest frame has been handled: reposts its buffer, or lets the window shrink. */
+/* The oldest frame has been handled: puts its buffer back, or lets the window shrink. */
 void rdsx_verbs_window_advance(struct rdsx_verbs_link *vl)
 {
 	struct rdsx_receiver *rx = &vl->rx;
@@ -126,12 +153,12 @@ void rdsx_verbs_window_advance(struct rdsx_verbs_link *vl)
 		rdsx_verbs_buffer_free(vl, &buffer);
 		rdsx_verbs_window_charge(rx, -rdsx_verbs_buffer_truesize(rx));
 		rdsx_verbs_count(vl, RX_WINDOW_SHRUNK);
-		rdsx_verbs_window_changed(vl, 0);
 		return;
 	}
-	ib_dma_sync_single_for_device(vl->dev->ib_dev, buffer.dma, buffer.size, DMA_FROM_DEVICE);
-	rdsx_verbs_buffer_post(vl, &buffer);
-	rdsx_verbs_window_changed(vl, 1);
+	if (buffer.received)
+		ib_dma_sync_single_for_device(vl->dev->ib_dev, buffer.dma, buffer.received,
+					      DMA_FROM_DEVICE);
+	rdsx_verbs_buffer_add(rx, &buffer);
 }
 
 /*
@@ -214,8 +241,8 @@ static void rdsx_verbs_window_grow(struct rdsx_verbs_link *vl)
 			rx->target = rdsx_verbs_window(rx);
 			break;
 		}
-		rdsx_verbs_buffer_post(vl, &buffer);
-		rdsx_verbs_window_changed(vl, 1);
+		rdsx_verbs_buffer_add(rx, &buffer);
+		rdsx_verbs_window_post(vl);
 		rdsx_verbs_count(vl, RX_WINDOW_GROWN);
 	}
 	rdsx_verbs_frag_put(&frag);
@@ -262,22 +289,21 @@ int rdsx_verbs_window_init(struct rdsx_verbs_link *vl)
 	rx->buffer_size = plain ? RDSX_PLAIN_FRAME : vl->settings.frame_size;
 	rx->target = rx->min_window;
 	rx->mask = count - 1;
-	rx->ring = kvcalloc(count, sizeof(*rx->ring), GFP_KERNEL);
+	rx->ring = kvzalloc_node(count * sizeof(*rx->ring), GFP_KERNEL,
+				 ibdev_to_node(vl->dev->ib_dev));
 	if (!rx->ring)
 		return -ENOMEM;
 
-	while (rx->posted < rx->min_window) {
-		struct rdsx_buffer buffer;
-
-		if (!rdsx_verbs_buffer_alloc(vl, &buffer, &frag, GFP_KERNEL))
-			break;
-		spin_lock_bh(&rx->lock);
-		rdsx_verbs_buffer_post(vl, &buffer);
-		spin_unlock_bh(&rx->lock);
-	}
+	while (rx->added < rx->min_window &&
+	       rdsx_verbs_buffer_alloc(vl, &rx->ring[rx->added], &frag, GFP_KERNEL))
+		rx->added++;
 	rdsx_verbs_frag_put(&frag);
-	if (rx->posted < rx->min_window)
+	if (rx->added < rx->min_window)
 		return -ENOMEM;
+
+	spin_lock_bh(&rx->lock);
+	rdsx_verbs_buffers_post(vl);
+	spin_unlock_bh(&rx->lock);
 	return rdsx_link_failed(&vl->link) ? -EIO : 0;
 }
 
@@ -285,7 +311,7 @@ void rdsx_verbs_window_exit(struct rdsx_verbs_link *vl)
 {
 	struct rdsx_receiver *rx = &vl->rx;
 
-	for (; rx->handled != rx->posted; rx->handled++)
+	for (; rx->handled != rx->added; rx->handled++)
 		rdsx_verbs_buffer_free(vl, rdsx_verbs_oldest_buffer(rx));
 	if (rx->spare.page)
 		rdsx_verbs_buffer_free(vl, &rx->spare);
