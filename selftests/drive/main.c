@@ -36,6 +36,8 @@ static const char help[] =
 	"  stale   take an offer's cookies, queue 32 transfers, and expect each to fail\n"
 	"  beside  time round trips from each address of HERE to THERE, which is local too,\n"
 	"          beside a flood from the first; with -s 0 there is no flood\n"
+	"  recv, poll, epoll  ping, wait in that call, and print how often the thread slept\n"
+	"  prefer  as recv, with SO_PREFER_BUSY_POLL\n"
 	"  reset   reset the connections of HERE\n"
 	"  spread  time round trips between sockets on HERE and on THERE, which is local too;\n"
 	"          print the figures and \"done\", and keep the sockets until the input ends\n"
@@ -84,7 +86,8 @@ static const struct command commands[] = {
 	{ "steady", 2, run_steady }, { "burst", 2, run_burst }, { "zerocopy", 2, run_zerocopy },
 	{ "flood", 2, run_flood }, { "beside", 2, run_beside }, { "offer", 2, run_offer },
 	{ "stale", 1, run_stale }, { "pulse", 2, run_pulse }, { "tipc-pulse", 0, run_tipc_pulse },
-	{ "tipc-echo", 0, run_tipc_echo },
+	{ "tipc-echo", 0, run_tipc_echo }, { "recv", 2, run_recv }, { "prefer", 2, run_prefer },
+	{ "poll", 2, run_poll }, { "epoll", 2, run_epoll },
 };
 
 static void take_option(int option)

@@ -101,6 +101,7 @@ struct rdsx_connect_limit {
  * @passive: the peer requested the link
  * @rdsx_peer: the peer runs rdsx; the transport sets this before rdsx_link_up()
  * @features: the RDSX_FEATURE_* bits in force; the transport sets these too
+ * @napi_id: the NAPI instance that delivers the link's datagrams, or 0; the transport sets it
  * @must_reconnect: the peer may have data but cannot connect to us. After this link ends, the
  *	connection therefore reconnects even with nothing to send, until it is idle.
  * @up: rdsx_link_up() was called
@@ -160,6 +161,7 @@ struct rdsx_link {
 	bool			passive;
 	bool			rdsx_peer;
 	u32			features;
+	unsigned int		napi_id;
 	bool			must_reconnect;
 	bool			up;
 	bool			pinged;

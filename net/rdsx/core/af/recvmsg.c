@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* recvmsg(): notifications first, then datagrams. */
+#include <net/busy_poll.h>
+
 #include "af.h"
 
 static bool rdsx_sock_ports_cleared(struct rdsx_sock *rs)
@@ -113,11 +115,30 @@ static int rdsx_recv_wait(struct rdsx_sock *rs, long *timeout)
 	return rdsx_in_recvmmsg() ? -EAGAIN : -ETIMEDOUT;
 }
 
+static bool __maybe_unused rdsx_recv_busy_loop_end(void *sk, unsigned long start_time)
+{
+	return rdsx_recv_ready(rdsx_sk(sk)) || signal_pending(current) ||
+	       sk_busy_loop_timeout(sk, start_time);
+}
+
+/* sk_busy_loop() would wait for an skb on sk_receive_queue. */
+static void rdsx_recv_busy_loop(struct sock *sk, bool nonblock)
+{
+#ifdef CONFIG_NET_RX_BUSY_POLL
+	unsigned int napi_id = READ_ONCE(sk->sk_napi_id);
+
+	if (napi_id >= MIN_NAPI_ID)
+		napi_busy_loop(napi_id, nonblock ? NULL : rdsx_recv_busy_loop_end, sk,
+			       READ_ONCE(sk->sk_prefer_busy_poll),
+			       READ_ONCE(sk->sk_busy_poll_budget) ?: BUSY_POLL_BUDGET);
+#endif
+}
+
 /* Return: a datagram, NULL if a notification was put in @msg instead, or an ERR_PTR(). */
 static struct rdsx_dgram *rdsx_recv_next(struct rdsx_sock *rs, struct msghdr *msg, int flags)
 {
 	long timeout = sock_rcvtimeo(&rs->sk, flags & MSG_DONTWAIT);
-	bool peek = flags & MSG_PEEK, waited = false;
+	bool peek = flags & MSG_PEEK, waited = false, polled = false;
 	struct rdsx_dgram *dgram = NULL;
 
 	for (;;) {
@@ -137,6 +158,11 @@ static struct rdsx_dgram *rdsx_recv_next(struct rdsx_sock *rs, struct msghdr *ms
 			break;
 		rdsx_rcvq_ask(rs);
 		rdsx_cong_retried(rs, U64_MAX);
+		if (!polled && sk_can_busy_loop(&rs->sk)) {
+			rdsx_recv_busy_loop(&rs->sk, !timeout);
+			polled = true;
+			continue;
+		}
 		if (!timeout)
 			return rdsx_recv_zc_cookies(rs, msg, peek) ? NULL : ERR_PTR(-EAGAIN);
 		err = rdsx_recv_wait(rs, &timeout);

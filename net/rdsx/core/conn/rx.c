@@ -125,7 +125,7 @@ static __always_inline u64 rdsx_rx_deliver(struct rdsx_link *link, struct list_h
 					   bool force, bool *refused)
 {
 	struct rdsx_dgram *dgram = list_first_entry(dgrams, struct rdsx_dgram, node);
-	struct rdsx_rx_batch batch = { .force = force };
+	struct rdsx_rx_batch batch = { .napi_id = link->napi_id, .force = force };
 	struct rdsx_conn *conn = link->conn;
 	u16 port = dgram->hdr.dport;
 	u64 seq = dgram->hdr.seq;

@@ -121,6 +121,11 @@ static int rdsx_rcvq_add(struct rdsx_sock *rs, struct rdsx_rx_batch *batch)
 
 	if (unlikely(rdsx_sock_wants_tstamp(rs)))
 		rdsx_tstamp_arrivals(&batch->dgrams);
+#ifdef CONFIG_NET_RX_BUSY_POLL
+	/* A socket busy polls the link of its last datagram. sk_mark_napi_id() needs an skb. */
+	if (unlikely(READ_ONCE(rs->sk.sk_napi_id) != batch->napi_id))
+		WRITE_ONCE(rs->sk.sk_napi_id, batch->napi_id);
+#endif
 
 	spin_lock(&rs->rx_lock);
 	if (rs->rx_closed) {

@@ -123,6 +123,7 @@ struct rdsx_rx_batch {
 	size_t			count;
 	size_t			bytes;
 	size_t			truesize;
+	unsigned int		napi_id;
 	bool			has_rkeys;
 	bool			force;	/* the socket may not refuse them */
 };

@@ -22,6 +22,7 @@ static unsigned int rdsx_ring_max = RDSX_WINDOW_MAX;
 static unsigned int rdsx_inline_max = RDSX_SLOT_BYTES;
 static unsigned int rdsx_frame_min = RDSX_PLAIN_FRAME, rdsx_frame_max = SZ_64K;
 static unsigned int rdsx_hour_ms = 3600 * MSEC_PER_SEC;
+static unsigned long rdsx_flush_timeout_max = 4UL * NSEC_PER_SEC;
 
 /* .data holds an offset in the settings, which rdsx_verbs_sysctl_init() turns into a pointer. */
 #define RDSX_SETTING(field, lowest, highest) {					\
@@ -53,7 +54,9 @@ int rdsx_verbs_sysctl_init(struct rdsx_verbs_transport *vt)
 	char path[32];
 
 	vt->settings = rdsx_verbs_defaults;
-	table = kcalloc(count + 2, sizeof(*table), GFP_KERNEL);
+	vt->napi_dev->napi_defer_hard_irqs = 1;
+	vt->napi_dev->gro_flush_timeout = 200 * NSEC_PER_USEC;
+	table = kcalloc(count + 3, sizeof(*table), GFP_KERNEL);
 	if (!table)
 		return -ENOMEM;
 	for (i = 0; i < count; i++) {
@@ -66,6 +69,15 @@ int rdsx_verbs_sysctl_init(struct rdsx_verbs_transport *vt)
 		.maxlen		= sizeof(rdsx_recv_budget),
 		.mode		= 0644,
 		.proc_handler	= proc_doulongvec_minmax,
+	};
+	/* A dummy netdev has no directory in sysfs, where a NIC has this setting. */
+	table[count++] = (struct ctl_table) {
+		.procname	= "gro_flush_timeout",
+		.data		= &vt->napi_dev->gro_flush_timeout,
+		.maxlen		= sizeof(vt->napi_dev->gro_flush_timeout),
+		.mode		= 0644,
+		.proc_handler	= proc_doulongvec_minmax,
+		.extra2		= &rdsx_flush_timeout_max,
 	};
 
 	snprintf(path, sizeof(path), "net/rds/%s", vt->fabric->short_name);

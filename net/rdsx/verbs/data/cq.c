@@ -40,7 +40,11 @@ static int rdsx_verbs_cq_poll(struct napi_struct *napi, int budget)
 	struct rdsx_verbs_link *vl = container_of(napi, struct rdsx_verbs_link, napi);
 	int done = rdsx_verbs_cq_process(vl, budget);
 
-	if (done < budget && napi_complete_done(napi, done) &&
+	/*
+	 * NAPI defers the interrupt after a poll that reports work, and for SO_PREFER_BUSY_POLL.
+	 * Only the latter is wanted, since deferring delays the link's other sockets.
+	 */
+	if (done < budget && napi_complete_done(napi, 0) &&
 	    ib_req_notify_cq(vl->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) > 0)
 		napi_schedule(napi);
 	return done;
@@ -104,6 +108,7 @@ int rdsx_verbs_cq_create(struct rdsx_verbs_link *vl, unsigned int entries)
 	netif_napi_add(vl->vt->napi_dev, &vl->napi, rdsx_verbs_cq_poll);
 	mutex_unlock(&rdsx_napi_lock);
 	napi_enable(&vl->napi);
+	vl->link.napi_id = vl->napi.napi_id;
 	return ib_req_notify_cq(cq, IB_CQ_NEXT_COMP);
 }
 
