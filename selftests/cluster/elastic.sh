@@ -8,7 +8,7 @@
 . "$(dirname "$0")/../faults.sh"
 
 window() { rdsx-info -I --json | sed -n 's/.*"cache_allocs":\([0-9]*\).*/\1/p'; }
-bulk() { stream "$1" 2 1 -n 12 -s 512K -b 2M; }
+bulk() { stream "$1" 2 1 -n 24 -s 512K -b 2M; }
 
 for fabric in roce iwarp; do
 	check "$fabric: the modules load" fresh_rdsx || finish
@@ -19,7 +19,8 @@ for fabric in roce iwarp; do
 
 	check "$fabric: bulk" bulk $fabric
 	check "$fabric: the window grew" is fabric_counter $fabric rx_window_grown -ge "$least"
-	check "$fabric: it shrinks when the peer is idle" wait_for 20 is window -eq "$least"
+	check "$fabric: flipped pages came back" is fabric_counter $fabric rx_recycled -gt 0
+	check "$fabric: the window shrinks when the peer is idle" wait_for 20 is window -eq "$least"
 	check "$fabric: then the wire falls silent" wait_for 5 quiet $fabric 1.2
 
 	check "$fabric: traffic starts" start_traffic $fabric -s 512K -a 64

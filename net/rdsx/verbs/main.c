@@ -26,6 +26,7 @@ static const char * const rdsx_verbs_counter_names[RDSX_NR_VERBS_COUNTERS] = {
 	[RDSX_COUNT_RX_CREDITS_RECEIVED]	= "rx_credits_received",
 	[RDSX_COUNT_RX_COPIED]			= "rx_copied",
 	[RDSX_COUNT_RX_HANDED_ON]		= "rx_handed_on",
+	[RDSX_COUNT_RX_RECYCLED]		= "rx_recycled",
 	[RDSX_COUNT_RX_NO_MEMORY]		= "rx_no_memory",
 	[RDSX_COUNT_RX_WITHHELD]		= "rx_withheld",
 	[RDSX_COUNT_RX_ALLOC_LIMIT]		= "rx_alloc_limit",

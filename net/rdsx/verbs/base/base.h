@@ -50,6 +50,7 @@ enum rdsx_verbs_counter {
 	RDSX_COUNT_RX_CREDITS_RECEIVED,
 	RDSX_COUNT_RX_COPIED,
 	RDSX_COUNT_RX_HANDED_ON,
+	RDSX_COUNT_RX_RECYCLED,
 	RDSX_COUNT_RX_NO_MEMORY,
 	RDSX_COUNT_RX_WITHHELD,
 	RDSX_COUNT_RX_ALLOC_LIMIT,
@@ -177,6 +178,15 @@ struct rdsx_buffer {
 	u32		received;
 };
 
+/* A FIFO of mapped buffers whose pages went to datagrams. It has as many entries as the ring. */
+struct rdsx_buffer_cache {
+	struct rdsx_buffer	*buffers;	/* NULL on an idle link */
+	u32			head;
+	u32			tail;
+	u32			reviewed_tail;
+	unsigned long		review_at;
+};
+
 /*
  * The receive side of a link. Each buffer of @ring is added, posted, polled, completed and then
  * handled, in ring order, and a counter tracks each step. The window is @added - @handled.
@@ -199,6 +209,7 @@ struct rdsx_receiver {
 	u32			offset;		/* of the next bundle entry */
 	struct rdsx_buffer	spare;		/* replaces the buffer after a page flip */
 	struct page_frag	spare_frag;	/* what is left of the page of @spare */
+	struct rdsx_buffer_cache cache;
 
 	/* The datagram or congestion map that is partly received. */
 	struct rdsx_dgram	*dgram;

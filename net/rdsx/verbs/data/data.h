@@ -84,6 +84,21 @@ void rdsx_verbs_send_kick(struct rdsx_verbs_link *vl);
 int rdsx_verbs_send_init(struct rdsx_verbs_link *vl);
 void rdsx_verbs_send_exit(struct rdsx_verbs_link *vl);
 
+/* buffer.c */
+#define RDSX_REVIEW_INTERVAL	HZ
+
+unsigned long rdsx_verbs_recv_pages(void);
+bool rdsx_verbs_memory_short(void);
+void rdsx_verbs_buffers_charge(struct rdsx_receiver *rx, long count);
+bool rdsx_verbs_buffer_alloc(struct rdsx_verbs_link *vl, struct rdsx_buffer *buffer, u32 size,
+			     struct page_frag *frag, gfp_t gfp);
+void rdsx_verbs_frag_put(struct page_frag *frag);
+void rdsx_verbs_buffer_free(struct rdsx_verbs_link *vl, const struct rdsx_buffer *buffer);
+bool rdsx_verbs_spare_get(struct rdsx_verbs_link *vl);
+void rdsx_verbs_buffer_recycle(struct rdsx_verbs_link *vl, const struct rdsx_buffer *buffer);
+void rdsx_verbs_cache_review(struct rdsx_verbs_link *vl);
+void rdsx_verbs_buffers_exit(struct rdsx_verbs_link *vl);
+
 /* window.c */
 void rdsx_verbs_window_post(struct rdsx_verbs_link *vl);
 void rdsx_verbs_window_advance(struct rdsx_verbs_link *vl);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Receive buffers, and how many of them a link keeps.
+ * The window: posting receive buffers, and how many of them a link keeps.
  *
  * A buffer leaves the ring only when its replacement is in hand or the window
  * is meant to shrink, so a lack of memory never costs a credit.
@@ -13,68 +13,7 @@
 
 #include "data.h"
 
-#define RDSX_REVIEW_INTERVAL	HZ
 #define RDSX_POST_BATCH		16
-
-/* The memory of all links' buffers beyond their minimum windows; see rdsx_recv_budget. */
-static atomic_long_t rdsx_recv_bytes;
-
-static unsigned long rdsx_recv_pages(void)
-{
-	return atomic_long_read(&rdsx_recv_bytes) >> PAGE_SHIFT;
-}
-
-/* A power of two also keeps the buffers of one page on separate cache lines, as DMA needs. */
-static long rdsx_verbs_buffer_truesize(const struct rdsx_receiver *rx)
-{
-	return roundup_pow_of_two(rx->buffer_size);
-}
-
-/* Leaves in @frag what the buffer does not use of its page, for the next call. */
-static bool rdsx_verbs_buffer_alloc(struct rdsx_verbs_link *vl, struct rdsx_buffer *buffer,
-				    struct page_frag *frag, gfp_t gfp)
-{
-	u32 offset = 0;
-
-	buffer->size = vl->rx.buffer_size;
-	buffer->received = 0;
-	if (RDSX_LARGE_PAGES && frag->page) {
-		buffer->page = frag->page;
-		offset = frag->offset;
-		frag->page = NULL;
-	} else {
-		buffer->page = alloc_pages_node(ibdev_to_node(vl->dev->ib_dev),
-						gfp | __GFP_COMP | __GFP_NOWARN,
-						get_order(buffer->size));
-		if (!buffer->page)
-			return false;
-	}
-	if (RDSX_LARGE_PAGES && offset + roundup_pow_of_two(buffer->size) < PAGE_SIZE) {
-		get_page(buffer->page);
-		frag->page = buffer->page;
-		frag->offset = offset + roundup_pow_of_two(buffer->size);
-	}
-	buffer->data = page_address(buffer->page) + offset;
-	buffer->dma = ib_dma_map_page(vl->dev->ib_dev, buffer->page, offset, buffer->size,
-				      DMA_FROM_DEVICE);
-	if (!ib_dma_mapping_error(vl->dev->ib_dev, buffer->dma))
-		return true;
-	put_page(buffer->page);
-	buffer->page = NULL;
-	return false;
-}
-
-static void rdsx_verbs_frag_put(struct page_frag *frag)
-{
-	if (frag->page)
-		put_page(frag->page);
-}
-
-static void rdsx_verbs_buffer_free(struct rdsx_verbs_link *vl, const struct rdsx_buffer *buffer)
-{
-	ib_dma_unmap_page(vl->dev->ib_dev, buffer->dma, buffer->size, DMA_FROM_DEVICE);
-	put_page(buffer->page);
-}
 
 /* The ring owns the buffer afterwards. rdsx_verbs_window_post() passes it to the QP. */
 static void rdsx_verbs_buffer_add(struct rdsx_receiver *rx, const struct rdsx_buffer *buffer)
@@ -131,12 +70,6 @@ void rdsx_verbs_window_post(struct rdsx_verbs_link *vl)
 	rdsx_verbs_trace_credit(vl, post, count);
 }
 
-static void rdsx_verbs_window_charge(struct rdsx_receiver *rx, long bytes)
-{
-	rx->charged += bytes;
-	atomic_long_add(bytes, &rdsx_recv_bytes);
-}
-
 /* The oldest frame has been handled: puts its buffer back, or lets the window shrink. */
 void rdsx_verbs_window_advance(struct rdsx_verbs_link *vl)
 {
@@ -144,14 +77,14 @@ void rdsx_verbs_window_advance(struct rdsx_verbs_link *vl)
 	struct rdsx_buffer buffer = *rdsx_verbs_oldest_buffer(rx);
 
 	if (rx->spare.page) {
-		rdsx_verbs_buffer_free(vl, &buffer);
+		rdsx_verbs_buffer_recycle(vl, &buffer);
 		buffer = rx->spare;
 		rx->spare.page = NULL;
 	}
 	rx->handled++;
 	if (unlikely(rdsx_verbs_window(rx) >= rx->target)) {
 		rdsx_verbs_buffer_free(vl, &buffer);
-		rdsx_verbs_window_charge(rx, -rdsx_verbs_buffer_truesize(rx));
+		rdsx_verbs_buffers_charge(rx, -1);
 		rdsx_verbs_count(vl, RX_WINDOW_SHRUNK);
 		return;
 	}
@@ -176,11 +109,7 @@ bool rdsx_verbs_window_page_flip(struct rdsx_verbs_link *vl, struct rdsx_dgram *
 
 	if (len < page_size(page) / RDSX_DGRAM_OVERHEAD ||
 	    buffer->received < roundup_pow_of_two(buffer->size) / 2 ||
-	    !rdsx_dgram_may_keep(dgram, page, len))
-		return false;
-	if (!rx->spare.page &&
-	    !rdsx_verbs_buffer_alloc(vl, &rx->spare, &rx->spare_frag,
-				     GFP_ATOMIC | __GFP_NOMEMALLOC))
+	    !rdsx_dgram_may_keep(dgram, page, len) || !rdsx_verbs_spare_get(vl))
 		return false;
 	return !rdsx_dgram_add_page(dgram, page, data - page_address(page), len);
 }
@@ -195,7 +124,7 @@ void rdsx_verbs_window_starved(struct rdsx_verbs_link *vl)
 	if (window < rx->target || rx->target == rx->max_window || vl->link.refusing ||
 	    !rdsx_verbs_has_feature(vl, RDSX_FEATURE_ELASTIC))
 		return;
-	if (rdsx_recv_pages() >= READ_ONCE(rdsx_recv_budget)) {
+	if (rdsx_verbs_recv_pages() >= READ_ONCE(rdsx_recv_budget)) {
 		rdsx_verbs_count(vl, RX_ALLOC_LIMIT);
 		return;
 	}
@@ -207,13 +136,6 @@ void rdsx_verbs_window_starved(struct rdsx_verbs_link *vl)
 	rdsx_link_wake(&vl->link);
 }
 
-/* Return: whether the host is short of memory, or more pages are in use than the budget allows. */
-static bool rdsx_verbs_memory_short(void)
-{
-	return rdsx_recv_pages() > READ_ONCE(rdsx_recv_budget) ||
-	       si_mem_available() < totalram_pages() / 32;
-}
-
 /*
  * rx.lock is dropped for each allocation. Only the work item enlarges the window, so the ring
  * still has room for the buffer afterwards.
@@ -222,21 +144,21 @@ static void rdsx_verbs_window_grow(struct rdsx_verbs_link *vl)
 	__must_hold(&vl->rx.lock)
 {
 	struct rdsx_receiver *rx = &vl->rx;
-	long bytes = rdsx_verbs_buffer_truesize(rx);
 	struct page_frag frag = {};
 
 	while (rdsx_verbs_window(rx) < rx->target && !rdsx_link_failed(&vl->link)) {
 		struct rdsx_buffer buffer;
 		bool got;
 
-		rdsx_verbs_window_charge(rx, bytes);
+		rdsx_verbs_buffers_charge(rx, 1);
 		spin_unlock_bh(&rx->lock);
 		got = !rdsx_verbs_memory_short() &&
-		      rdsx_verbs_buffer_alloc(vl, &buffer, &frag, GFP_KERNEL | __GFP_NORETRY);
+		      rdsx_verbs_buffer_alloc(vl, &buffer, rx->buffer_size, &frag,
+					      GFP_KERNEL | __GFP_NORETRY);
 		spin_lock_bh(&rx->lock);
 
 		if (!got) {
-			rdsx_verbs_window_charge(rx, -bytes);
+			rdsx_verbs_buffers_charge(rx, -1);
 			rdsx_verbs_count(vl, RX_ALLOC_LIMIT);
 			rx->target = rdsx_verbs_window(rx);
 			break;
@@ -275,6 +197,7 @@ void rdsx_verbs_window_service(struct rdsx_verbs_link *vl)
 	spin_lock_bh(&vl->rx.lock);
 	rdsx_verbs_window_grow(vl);
 	rdsx_verbs_window_review(vl);
+	rdsx_verbs_cache_review(vl);
 	spin_unlock_bh(&vl->rx.lock);
 }
 
@@ -295,7 +218,8 @@ int rdsx_verbs_window_init(struct rdsx_verbs_link *vl)
 		return -ENOMEM;
 
 	while (rx->added < rx->min_window &&
-	       rdsx_verbs_buffer_alloc(vl, &rx->ring[rx->added], &frag, GFP_KERNEL))
+	       rdsx_verbs_buffer_alloc(vl, &rx->ring[rx->added], rx->buffer_size, &frag,
+				       GFP_KERNEL))
 		rx->added++;
 	rdsx_verbs_frag_put(&frag);
 	if (rx->added < rx->min_window)
@@ -313,11 +237,8 @@ void rdsx_verbs_window_exit(struct rdsx_verbs_link *vl)
 
 	for (; rx->handled != rx->added; rx->handled++)
 		rdsx_verbs_buffer_free(vl, rdsx_verbs_oldest_buffer(rx));
-	if (rx->spare.page)
-		rdsx_verbs_buffer_free(vl, &rx->spare);
-	rdsx_verbs_frag_put(&rx->spare_frag);
 	kvfree(rx->ring);
-	rdsx_verbs_window_charge(rx, -rx->charged);
+	rdsx_verbs_buffers_exit(vl);
 	if (rx->dgram)
 		rdsx_dgram_put(rx->dgram);
 }
