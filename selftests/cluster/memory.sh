@@ -123,7 +123,7 @@ provoke() {
 	rdsx_txq_set_fair | rdsx_reassembly*) segments ;;
 	rdsx_sock_peer*) socket_cases roce peer.dead_peer_blocks_no_other ;;
 	rdsx_sock_rdma* | rdsx_pin* | rdsx_mr* | rdsx_notifier* | rdsx_tx_ctx* | rdsx_verbs_wr_chain* | \
-		rdsx_verbs_siw*)
+		rdsx_verbs_siw* | rdsx_verbs_pool*)
 		socket_cases iwarp transfer.vectors
 		;;
 	*) return 100 ;;

@@ -8,6 +8,7 @@
 #ifndef _NET_RDSX_RDMA_H
 #define _NET_RDSX_RDMA_H
 
+#include <linux/completion.h>
 #include <linux/rds.h>
 #include <linux/scatterlist.h>
 #include <linux/skbuff.h>
@@ -17,6 +18,9 @@ struct rdsx_conn;
 struct rdsx_mr_ops;
 struct rdsx_notifier;
 struct rdsx_sock_rdma;
+
+/* An MR can hold the longest datagram, at any alignment. */
+#define RDSX_MR_MAX_BYTES	(RDSX_DGRAM_MAX + PAGE_SIZE)
 
 /* An object that rdsx_defer_free() has queued for release in process context. */
 struct rdsx_deferred {
@@ -48,12 +52,14 @@ struct rdsx_pinned {
  * @rkey: set by the transport, and never 0
  * @listed: the address is in the hosts file, so the transport sets @generation
  * @generation: that of the device
- * @reg_seq: numbers the socket's MRs in the order of their creation
  * @use_once: the MR is freed when the datagram of its first RDMA operation arrives
- * @ref: one for the socket, and one for each link that is registering the MR
+ * @ref: keeps this structure, and the pages of an MR that failed to open
+ * @users: one for the socket, and one for each access by the CPU. The last invalidates the rkey.
  * @mr_ops: the transport's MR operations
  * @rdma: the socket's RDMA state
- * @reg_node: on @rdma->reg_pending until rdsx_mr_reg_done()
+ * @invalidated: for the task that frees the MR
+ * @dgram: the node of the datagram that has freed a @use_once MR; only ever compared
+ * @node: on @rdma->invalidating while that datagram may not be read
  * @deferred: for revoking a @use_once MR in process context
  */
 struct rdsx_mr {
@@ -61,12 +67,14 @@ struct rdsx_mr {
 	u32				rkey;
 	bool				listed;
 	u8				generation;
-	u64				reg_seq;
 	bool				use_once;
 	refcount_t			ref;
+	refcount_t			users;
 	const struct rdsx_mr_ops	*mr_ops;
 	struct rdsx_sock_rdma		*rdma;
-	struct list_head		reg_node;
+	struct completion		invalidated;
+	const struct list_head		*dgram;
+	struct list_head		node;
 	struct rdsx_deferred		deferred;
 };
 
@@ -119,7 +127,6 @@ struct rdsx_rdma_op {
 /**
  * struct rdsx_tx_ctx - the RDMA and zero-copy state of an outgoing datagram
  * @ext: the header's extensions
- * @reg_seq: the socket's MRs up to this reg_seq must be registered before the datagram is sent
  * @ops: the RDMA operations, executed in order before the datagram is sent: at most one READ
  *	or WRITE, and one atomic
  * @nr_ops: entries of @ops in use
@@ -143,7 +150,6 @@ struct rdsx_rdma_op {
  */
 struct rdsx_tx_ctx {
 	struct rdsx_extensions	ext;
-	u64			reg_seq;
 	struct rdsx_rdma_op	ops[2];
 	unsigned int		nr_ops;
 	bool			started;
@@ -168,15 +174,13 @@ struct rdsx_tx_ctx {
  * @owner: the module with this code. Each MR pins it, because an MR may outlive the transport.
  * @mr_size: the size of the transport's MR structure, which the core allocates and frees
  * @check_atomic: returns 0 if the device of a local address supports an atomic opcode
- * @mr_open: gives an MR its rkey, on the device of a local address. A link registers the MR
- *	later, and then calls rdsx_mr_reg_done().
- * @mr_register: has any link of the MR's device register it, because its cookie is about to
- *	leave on another. Returns false if the caller must try again soon. NULL if an MR needs
- *	no registration.
+ * @mr_open: gives an MR a valid rkey, on the device of a local address
  * @mr_sync: does the DMA sync of a range of an MR, for the CPU or for the device
- * @mr_revoke: invalidates the rkey, after which the pages may be unpinned. Called once.
+ * @mr_invalidate: begins to invalidate the rkey and to sync the MR for the CPU, and calls
+ *	rdsx_mr_invalidated() at the end. Returns false if it leaves all that to @mr_revoke.
+ * @mr_revoke: follows that, and does what it has left undone. The pages may then be unpinned.
  *
- * All of these may sleep.
+ * All of these but @mr_invalidate may sleep.
  */
 struct rdsx_mr_ops {
 	struct module	*owner;
@@ -184,14 +188,13 @@ struct rdsx_mr_ops {
 
 	int (*check_atomic)(const struct in6_addr *addr, u32 scope, enum rdsx_rdma_opcode opcode);
 	int (*mr_open)(struct rdsx_mr *mr, const struct in6_addr *addr, u32 scope);
-	bool (*mr_register)(struct rdsx_mr *mr);
 	void (*mr_sync)(struct rdsx_mr *mr, u32 offset, u32 len, bool for_cpu);
+	bool (*mr_invalidate)(struct rdsx_mr *mr);
 	void (*mr_revoke)(struct rdsx_mr *mr);
 };
 
-/* These may sleep. */
-struct rdsx_mr *rdsx_mr_next_reg_pending(const struct rdsx_tx_ctx *ctx, u64 after);
-void rdsx_mr_reg_done(struct rdsx_mr *mr);
+void rdsx_mr_invalidated(struct rdsx_mr *mr, bool success);
+/* This may sleep. */
 void rdsx_mr_put(struct rdsx_mr *mr);
 
 /* @dgram must be outgoing. */

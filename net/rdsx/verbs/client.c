@@ -30,11 +30,14 @@ static int rdsx_verbs_device_add(struct ib_device *ib_dev)
 	dev = kzalloc(sizeof(*dev), GFP_KERNEL);
 	if (!dev)
 		return -ENOMEM;
-	dev->close_wq = alloc_workqueue("rdsx_close", WQ_UNBOUND, 0);
+	dev->mrs = kzalloc(sizeof(*dev->mrs), GFP_KERNEL);
+	if (dev->mrs)
+		dev->close_wq = alloc_workqueue("rdsx_close", WQ_UNBOUND, 0);
 	pd = dev->close_wq ? ib_alloc_pd(ib_dev, 0) : ERR_PTR(-ENOMEM);
 	if (IS_ERR(pd)) {
 		if (dev->close_wq)
 			destroy_workqueue(dev->close_wq);
+		kfree(dev->mrs);
 		kfree(dev);
 		return PTR_ERR(pd);
 	}
@@ -54,9 +57,8 @@ static int rdsx_verbs_device_add(struct ib_device *ib_dev)
 
 /*
  * The device is unlinked first, so that no link, listener or MR can start to use it during
- * the teardown. The links end before the MRs are destroyed, because a posted REG_MR WR points
- * to its MR. Destroying an MR may defer the release of its pages, so rdsx_verbs_siw_exit()
- * follows that.
+ * the teardown. Revoking an MR may defer its return to the pool, so rdsx_verbs_siw_exit() comes
+ * between those two.
  */
 static void rdsx_verbs_device_remove(struct ib_device *ib_dev, void *data)
 {
@@ -69,7 +71,9 @@ static void rdsx_verbs_device_remove(struct ib_device *ib_dev, void *data)
 	destroy_workqueue(dev->close_wq);
 	rdsx_verbs_mrs_remove_device(dev);
 	rdsx_verbs_siw_exit(dev);
+	rdsx_verbs_pool_exit(&dev->mrs->pool);
 	ib_dealloc_pd(dev->pd);
+	kfree_rcu(dev->mrs, rcu);
 	kfree(dev);
 }
 

@@ -206,27 +206,6 @@ static void rdsx_verbs_status(struct rdsx_link *link, struct rdsx_link_status *s
 	status->max_window = vl->rx.max_window;
 }
 
-static int rdsx_verbs_check_atomic_at(const struct in6_addr *addr, u32 scope,
-				      enum rdsx_rdma_opcode opcode)
-{
-	return rdsx_verbs_check_atomic(rdsx_verbs_listen_device(addr, scope), opcode);
-}
-
-static int rdsx_verbs_mr_open_at(struct rdsx_mr *mr, const struct in6_addr *addr, u32 scope)
-{
-	return rdsx_verbs_mr_open(mr, rdsx_verbs_listen_device(addr, scope));
-}
-
-static const struct rdsx_mr_ops rdsx_verbs_mr_ops = {
-	.owner		= THIS_MODULE,
-	.mr_size	= sizeof(struct rdsx_verbs_mr),
-	.check_atomic	= rdsx_verbs_check_atomic_at,
-	.mr_open	= rdsx_verbs_mr_open_at,
-	.mr_register	= rdsx_verbs_mr_hand_over,
-	.mr_sync	= rdsx_verbs_mr_sync,
-	.mr_revoke	= rdsx_verbs_mr_revoke,
-};
-
 void rdsx_verbs_fill_transport(struct rdsx_transport *trans)
 {
 	trans->mr_ops = &rdsx_verbs_mr_ops;

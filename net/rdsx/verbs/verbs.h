@@ -9,6 +9,9 @@
 int rdsx_verbs_client_init(void);
 void rdsx_verbs_client_exit(void);
 
+/* mr_ops.c */
+extern const struct rdsx_mr_ops rdsx_verbs_mr_ops;
+
 /* ops.c */
 void rdsx_verbs_fill_transport(struct rdsx_transport *trans);
 

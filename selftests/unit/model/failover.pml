@@ -3,7 +3,7 @@
  * The switch of one connection from link to link. Host 0 is the leader. Any link may be cut,
  * in one direction or both, and a new one can always be dialled: that stands for any number of
  * paths, of which one stays good. A host may never learn that its peer has stopped a link,
- * since a teardown may never end. transfer.pml and key.pml add RDMA operations.
+ * since a teardown may never end. transfer.pml adds RDMA operations.
  *
  * A timer is slow beside a frame, so it fires only when no frame is on its way. Each exception
  * is one of the FAULTS. So are a cut, a link error, a false alarm and a planned move, and the

@@ -95,7 +95,7 @@ int rdsx_cmsgs_parse(struct rdsx_send_cmsgs *cmsgs, struct rdsx_sock *rs, struct
 	struct rdsx_tx_ctx *ctx;
 	struct cmsghdr *cmsg;
 
-	if (types < 0 || (!types && !rdsx_sock_has_reg_pending(rs)))
+	if (types <= 0)
 		return types;
 	rdma = rdsx_sock_need_rdma(rs);
 	ctx = rdma ? rdsx_tx_ctx_alloc(rdma) : NULL;
@@ -110,10 +110,6 @@ int rdsx_cmsgs_parse(struct rdsx_send_cmsgs *cmsgs, struct rdsx_sock *rs, struct
 	}
 	/* RDS_RDMA_SILENT is ignored if a payload or a cookie has to reach the peer's socket. */
 	cmsgs->silent &= !msg_data_left(msg) && !ctx->ext.has_cookie;
-
-	spin_lock_bh(&rdma->lock);
-	ctx->reg_seq = list_empty(&rdma->reg_pending) ? 0 : rdma->last_reg_seq;
-	spin_unlock_bh(&rdma->lock);
 	return 0;
 }
 

@@ -19,16 +19,33 @@ static int rdsx_get_device_mr(struct rdsx_sock *rs, bool listed, const struct rd
 }
 
 /*
+ * Return: whether the hosts file has the socket's address. The lookup takes a lock of the
+ * namespace, so the answer is kept, in the lowest bit beside the number of the file's changes.
+ */
+static bool rdsx_sock_listed(struct rdsx_sock *rs)
+{
+	unsigned int seq = (unsigned int)atomic_read_acquire(&rs->rn->hosts_seq) << 1;
+	unsigned int listed = READ_ONCE(rs->rdma->listed);
+
+	if ((listed & ~1) != seq) {
+		listed = seq | rdsx_host_find(rs->rn, &rs->laddr->addr, NULL);
+		WRITE_ONCE(rs->rdma->listed, listed);
+	}
+	return listed & 1;
+}
+
+/*
  * Creates an MR. The socket must be bound. The MR has no device if the transport has none, or
- * if that is gone and the address has other paths.
+ * if that is gone or hung and the address has other paths.
  */
 int rdsx_get_mr(struct rdsx_sock *rs, const struct rds_get_mr_args *args, u64 *cookie)
 {
-	bool listed = rdsx_host_find(rs->rn, &rs->laddr->addr, NULL);
+	bool listed;
 	int err;
 
 	if (!rdsx_sock_need_rdma(rs))
 		return -ENOMEM;
+	listed = rdsx_sock_listed(rs);
 	if (rdsx_transport_has_rdma(rs->transport)) {
 		err = rdsx_get_device_mr(rs, listed, args, cookie);
 		if (err != -ENODEV || !listed)

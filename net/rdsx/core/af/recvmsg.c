@@ -14,7 +14,8 @@ static bool rdsx_recv_ready(struct rdsx_sock *rs)
 {
 	struct rdsx_sock_rdma *rdma = rdsx_sock_rdma(rs);
 
-	return READ_ONCE(rs->rx_count) || READ_ONCE(rs->rx_starved) ||
+	return (READ_ONCE(rs->rx_count) && !rdsx_mr_holds_back(rdma, &rs->rx_queue)) ||
+	       READ_ONCE(rs->rx_starved) ||
 	       rdsx_sock_ports_cleared(rs) || !list_empty(&rs->peer_events) ||
 	       (rdma && READ_ONCE(rdma->statuses_new));
 }
@@ -75,14 +76,8 @@ static int rdsx_recv_dgram(struct rdsx_sock *rs, const struct rdsx_dgram *dgram,
 	if (unlikely(rdsx_sock_wants_tstamp(rs)))
 		rdsx_tstamp_put(rs, dgram, msg);
 	rdsx_recv_zc_cookies(rs, msg, flags & MSG_PEEK);
-	/*
-	 * If the MR was RDS_RDMA_USE_ONCE, rdsx_mr_unuse() has removed it, so the sync
-	 * fails, and has left revoking it to a work item. Wait for that: the rkey must be
-	 * invalid before the user learns that the RDMA operation is done.
-	 */
-	if (unlikely(dgram->rx.has_rkey) && rdsx_sock_rdma(rs) &&
-	    rdsx_mr_sync(rs->rdma, dgram->rx.rkey, true))
-		flush_work(&rs->rdma->work);
+	if (unlikely(dgram->rx.has_rkey) && rdsx_sock_rdma(rs))
+		rdsx_mr_sync(rs->rdma, dgram->rx.rkey, true);
 	return flags & MSG_TRUNC ? dgram->hdr.len : len;
 }
 

@@ -429,8 +429,7 @@ static int rdsx_send_check(struct rdsx_send *send, size_t len)
 	send->hdr.sport = send->rs->port;
 	send->hdr.dport = send->to.port;
 
-	if (likely(!send->msg->msg_controllen && !(send->msg->msg_flags & MSG_ZEROCOPY) &&
-		   !rdsx_sock_has_reg_pending(send->rs)))
+	if (likely(!send->msg->msg_controllen && !(send->msg->msg_flags & MSG_ZEROCOPY)))
 		return 0;
 	err = rdsx_cmsgs_parse(&send->cmsgs, send->rs, send->msg);
 	if (send->cmsgs.ctx)

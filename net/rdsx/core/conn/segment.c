@@ -20,7 +20,7 @@ static bool rdsx_segment_possible(const struct rdsx_link *link, const struct rds
 
 	if (!(link->features & RDSX_FEATURE_SEGMENTS))
 		return false;
-	return !ctx || !(ctx->nr_ops || ctx->reg_seq || ctx->ext.has_cookie || ctx->ext.has_rkey);
+	return !ctx || !(ctx->nr_ops || ctx->ext.has_cookie || ctx->ext.has_rkey);
 }
 
 /* Gives @dgram a slot if it needs one. Return: false if it must wait for one. */

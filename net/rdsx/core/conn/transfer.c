@@ -50,7 +50,7 @@ bool rdsx_transfer_ready(struct rdsx_link *link, struct rdsx_dgram *dgram)
 		WRITE_ONCE(ctx->rdma->on_tcp, true);
 	if (ctx->nr_ops && !ctx->started && READ_ONCE(link->stopped) & RDSX_STOP_RDMA)
 		return false;
-	if (!rdsx_ctx_needs_transfer(link, ctx) && (!ctx->reg_seq || rdsx_link_has_mrs(link)))
+	if (!rdsx_ctx_needs_transfer(link, ctx))
 		return true;
 	if (!link->transfers.waiting) {
 		link->transfers.waiting = rdsx_dgram_get(dgram);
@@ -161,7 +161,6 @@ static void rdsx_transfer_end(struct rdsx_link *link, bool failed)
 		list_move(&dgram->node, &gone);
 		rdsx_txq_remove(conn, &gone);
 	} else if (!failed) {
-		dgram->tx.ctx->reg_seq = 0;
 		dgram->tx.ctx->finished |= link->transfers.ops_done;
 	}
 	link->transfers.waiting = NULL;
@@ -271,10 +270,6 @@ void rdsx_transfer_service(struct rdsx_link *link)
 	if (likely(!dgram))
 		return;
 	ctx = dgram->tx.ctx;
-	if (ctx->reg_seq && !rdsx_mrs_register(ctx)) {
-		rdsx_link_wake_at(link, jiffies + 1);
-		return;
-	}
 	if (rdsx_ctx_needs_transfer(link, ctx))
 		err = rdsx_transfer_advance(link, ctx);
 

@@ -16,6 +16,8 @@
  */
 DEFINE_MUTEX(rdsx_transports_lock);
 static struct rdsx_transport *rdsx_transports[RDS_TRANS_COUNT];
+/* For RCU readers. A module's memory outlasts its transport by a grace period. */
+static const struct rdsx_mr_ops *rdsx_transport_mr_ops[RDS_TRANS_COUNT];
 /* RDS_INFO_CONNECTIONS shows these names even after a transport is unloaded. */
 static char rdsx_transport_names[RDS_TRANS_COUNT][TRANSNAMSIZ];
 /*
@@ -133,14 +135,13 @@ void rdsx_joins_enable(struct rdsx_net *rn)
 /* Return: the transport's MR operations, with a reference to their module; or an ERR_PTR(). */
 const struct rdsx_mr_ops *rdsx_transport_get_mr_ops(unsigned int type)
 {
-	const struct rdsx_mr_ops *mr_ops = ERR_PTR(-ENODEV);
-	struct rdsx_transport *trans;
+	const struct rdsx_mr_ops *mr_ops;
 
-	mutex_lock(&rdsx_transports_lock);
-	trans = rdsx_transport_find(type);
-	if (trans && trans->mr_ops && try_module_get(trans->mr_ops->owner))
-		mr_ops = trans->mr_ops;
-	mutex_unlock(&rdsx_transports_lock);
+	rcu_read_lock();
+	mr_ops = READ_ONCE(rdsx_transport_mr_ops[type]);
+	if (!mr_ops || !try_module_get(mr_ops->owner))
+		mr_ops = ERR_PTR(-ENODEV);
+	rcu_read_unlock();
 	return mr_ops;
 }
 
@@ -162,6 +163,7 @@ int rdsx_transport_register(struct rdsx_transport *trans)
 		err = -EEXIST;
 	} else {
 		rdsx_transports[trans->type] = trans;
+		WRITE_ONCE(rdsx_transport_mr_ops[trans->type], trans->mr_ops);
 		strscpy(rdsx_transport_names[trans->type], trans->name, TRANSNAMSIZ);
 		assign_bit(trans->type, &rdsx_rdma_types, trans->mr_ops);
 		assign_bit(trans->type, &rdsx_tos_types, trans->has_tos);
@@ -178,6 +180,7 @@ void rdsx_transport_unregister(struct rdsx_transport *trans)
 
 	mutex_lock(&rdsx_transports_lock);
 	rdsx_transports[trans->type] = NULL;
+	WRITE_ONCE(rdsx_transport_mr_ops[trans->type], NULL);
 	list_for_each_entry(link, &trans->links, trans_node)
 		rdsx_link_fail(link, RDSX_REASON_UNLOAD);
 	mutex_unlock(&rdsx_transports_lock);

@@ -24,6 +24,12 @@ static void rdsx_cpu_mr_sync(struct rdsx_mr *mr, u32 offset, u32 len, bool for_c
 {
 }
 
+static bool rdsx_cpu_mr_invalidate(struct rdsx_mr *mr)
+{
+	rdsx_mr_invalidated(mr, true);
+	return true;
+}
+
 static void rdsx_cpu_mr_revoke(struct rdsx_mr *mr)
 {
 	xa_erase(&rdsx_cpu_rkeys, mr->rkey);
@@ -34,5 +40,6 @@ const struct rdsx_mr_ops rdsx_cpu_mr_ops = {
 	.mr_size	= sizeof(struct rdsx_mr),
 	.mr_open	= rdsx_cpu_mr_open,
 	.mr_sync	= rdsx_cpu_mr_sync,
+	.mr_invalidate	= rdsx_cpu_mr_invalidate,
 	.mr_revoke	= rdsx_cpu_mr_revoke,
 };

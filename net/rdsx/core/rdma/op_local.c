@@ -59,18 +59,22 @@ static u64 rdsx_local_atomic(const struct rdsx_rdma_op *op, const struct rdsx_mr
 	return old;
 }
 
-/* Return: the MR of @op, if it allows that operation on @len bytes; or NULL. */
+/* Return: the MR of @op, entered, if it allows that operation on @len bytes; or NULL. */
 static struct rdsx_mr *rdsx_rdma_op_mr(const struct rdsx_rdma_op *op, struct rdsx_sock_rdma *rdma,
 				       u32 len)
 {
-	struct rdsx_mr *mr = xa_load(&rdma->mrs, op->rkey);
+	struct rdsx_mr *mr = rdsx_mr_enter(rdma, op->rkey);
 	u64 offset;
 
 	lockdep_assert_held(&rdma->access_lock);
-	if (!mr || (op->opcode != RDSX_RDMA_READ && !mr->memory.writable))
+	if (!mr)
 		return NULL;
 	offset = op->remote_addr - rdsx_mr_iova(mr);
-	return offset > mr->memory.bytes || len > mr->memory.bytes - offset ? NULL : mr;
+	if ((op->opcode == RDSX_RDMA_READ || mr->memory.writable) && offset <= mr->memory.bytes &&
+	    len <= mr->memory.bytes - offset)
+		return mr;
+	rdsx_mr_leave(mr);
+	return NULL;
 }
 
 /* Flushes a write, or recvmsg() could discard it when it syncs the MR for the CPU. */
@@ -94,6 +98,7 @@ static bool rdsx_rdma_op_local(const struct rdsx_rdma_op *op, struct rdsx_sock_r
 		rdsx_local_copy(op, mr);
 	}
 	rdsx_rdma_op_flush(op, mr, op->memory.bytes);
+	rdsx_mr_leave(mr);
 	return true;
 }
 
@@ -128,6 +133,8 @@ int rdsx_rdma_op_for_peer(const struct rdsx_rdma_op *op, struct rdsx_sock_rdma *
 	}
 	if (!err)
 		rdsx_rdma_op_flush(op, mr, data->hdr.len);
+	if (mr)
+		rdsx_mr_leave(mr);
 	mutex_unlock(&rdma->access_lock);
 	return err;
 }

@@ -25,16 +25,17 @@ struct rdsx_notifier_queue {
 struct rdsx_sock_rdma {
 	refcount_t			ref;
 	struct work_struct		work;		/* frees @deferred; holds a ref */
-	struct mutex			access_lock;	/* MR use against revocation */
+	struct mutex			access_lock;	/* the CPU's operations against syncs */
 	atomic_t			nr_quiescing;	/* see ../conn/quiesce.c */
 	atomic_t			nr_quiescing_ops;
 	bool				on_tcp;		/* an skb may hold a tx_ctx */
+	unsigned int			listed;		/* see rdsx_sock_listed() */
+	wait_queue_head_t		close_wait;
 
 	spinlock_t			lock;		/* protects all below */
 	struct sock			*sk;		/* NULL after close() */
 	struct xarray			mrs;		/* by rkey; has its own lock too */
-	struct list_head		reg_pending;	/* unregistered MRs, by reg_seq */
-	u64				last_reg_seq;
+	struct list_head		invalidating;	/* use-once MRs: see revoke.c */
 	struct list_head		quiescing;	/* tx_ctxs, those with ops first */
 	struct list_head		deferred;	/* objects for @work to release */
 	struct rdsx_notifier_queue	statuses;
@@ -64,6 +65,8 @@ bool rdsx_notifier_put_zc_cookies(struct rdsx_sock_rdma *rdma, struct msghdr *ms
 
 /* sock_rdma.c */
 void rdsx_sock_rdma_put(struct rdsx_sock_rdma *rdma);
+void rdsx_defer_free_locked(struct rdsx_sock_rdma *rdma, struct rdsx_deferred *deferred,
+			    void (*release)(struct rdsx_deferred *deferred));
 void rdsx_defer_free(struct rdsx_sock_rdma *rdma, struct rdsx_deferred *deferred,
 		     void (*release)(struct rdsx_deferred *deferred));
 struct rdsx_sock_rdma *rdsx_sock_rdma_alloc(struct sock *sk);
@@ -75,6 +78,22 @@ void rdsx_unpin(struct rdsx_pinned *memory);
 int rdsx_pinned_copy(const struct rdsx_pinned *memory, u32 offset, struct rdsx_dgram *dgram,
 		     bool to_dgram);
 
+/* revoke.c */
+struct rdsx_mr *rdsx_mr_enter(struct rdsx_sock_rdma *rdma, u32 rkey);
+void rdsx_mr_leave(struct rdsx_mr *mr);
+void rdsx_mr_revoke(struct rdsx_mr *mr);
+int rdsx_mr_free(struct rdsx_sock_rdma *rdma, u64 cookie);
+void rdsx_mr_unuse(struct rdsx_sock_rdma *rdma, const struct rdsx_dgram *dgram);
+bool __rdsx_mr_holds_back(struct rdsx_sock_rdma *rdma, const struct list_head *rx_queue);
+void rdsx_sock_rdma_close(struct rdsx_sock_rdma *rdma);
+
+/* Return: whether the first datagram of @rx_queue waits for an rkey to become invalid. */
+static inline bool rdsx_mr_holds_back(struct rdsx_sock_rdma *rdma, const struct list_head *rx_queue)
+{
+	return unlikely(rdma) && !list_empty_careful(&rdma->invalidating) &&
+	       __rdsx_mr_holds_back(rdma, rx_queue);
+}
+
 /* mr_cpu.c */
 extern const struct rdsx_mr_ops rdsx_cpu_mr_ops;
 
@@ -82,11 +101,7 @@ extern const struct rdsx_mr_ops rdsx_cpu_mr_ops;
 int rdsx_mr_create(struct rdsx_sock_rdma *rdma, const struct rdsx_mr_ops *mr_ops,
 		   const struct in6_addr *addr, u32 scope, bool listed,
 		   const struct rds_get_mr_args *args, u64 *cookie);
-bool rdsx_mrs_register(const struct rdsx_tx_ctx *ctx);
 int rdsx_mr_sync(struct rdsx_sock_rdma *rdma, u32 rkey, bool for_cpu);
-int rdsx_mr_free(struct rdsx_sock_rdma *rdma, u64 cookie);
-void rdsx_mr_unuse(struct rdsx_sock_rdma *rdma, u32 rkey);
-void rdsx_sock_rdma_close(struct rdsx_sock_rdma *rdma);
 
 /* tx_ctx.c */
 struct rdsx_tx_ctx *rdsx_tx_ctx_alloc(struct rdsx_sock_rdma *rdma);

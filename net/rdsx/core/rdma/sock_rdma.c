@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The lifetime of a socket's RDMA state, and its deferred frees. Datagrams and use-once MRs
- * are released in softirq context, which can neither unpin pages nor revoke rkeys, so a
+ * are released in softirq context, which can neither unpin pages nor destroy an MR, so a
  * work item does that.
  */
 #include "rdma.h"
@@ -32,12 +32,11 @@ static void rdsx_sock_rdma_work(struct work_struct *work)
 	rdsx_sock_rdma_put(rdma);
 }
 
-/* Makes the work item call @release, which may sleep. The caller may have softirqs off. */
-void rdsx_defer_free(struct rdsx_sock_rdma *rdma, struct rdsx_deferred *deferred,
-		     void (*release)(struct rdsx_deferred *deferred))
+void rdsx_defer_free_locked(struct rdsx_sock_rdma *rdma, struct rdsx_deferred *deferred,
+			    void (*release)(struct rdsx_deferred *deferred))
 {
+	lockdep_assert_held(&rdma->lock);
 	deferred->release = release;
-	spin_lock_bh(&rdma->lock);
 	list_add_tail(&deferred->node, &rdma->deferred);
 	/*
 	 * The work item may start before its reference is taken here. It takes rdma->lock
@@ -45,6 +44,14 @@ void rdsx_defer_free(struct rdsx_sock_rdma *rdma, struct rdsx_deferred *deferred
 	 */
 	if (queue_work(rdsx_release_wq, &rdma->work))
 		rdsx_sock_rdma_get(rdma);
+}
+
+/* Makes the work item call @release, which may sleep. The caller may have softirqs off. */
+void rdsx_defer_free(struct rdsx_sock_rdma *rdma, struct rdsx_deferred *deferred,
+		     void (*release)(struct rdsx_deferred *deferred))
+{
+	spin_lock_bh(&rdma->lock);
+	rdsx_defer_free_locked(rdma, deferred, release);
 	spin_unlock_bh(&rdma->lock);
 }
 
@@ -57,10 +64,11 @@ struct rdsx_sock_rdma *rdsx_sock_rdma_alloc(struct sock *sk)
 	refcount_set(&rdma->ref, 1);
 	INIT_WORK(&rdma->work, rdsx_sock_rdma_work);
 	mutex_init(&rdma->access_lock);
+	init_waitqueue_head(&rdma->close_wait);
 	spin_lock_init(&rdma->lock);
 	rdma->sk = sk;
 	xa_init_flags(&rdma->mrs, XA_FLAGS_LOCK_BH | XA_FLAGS_ACCOUNT);
-	INIT_LIST_HEAD(&rdma->reg_pending);
+	INIT_LIST_HEAD(&rdma->invalidating);
 	INIT_LIST_HEAD(&rdma->quiescing);
 	INIT_LIST_HEAD(&rdma->deferred);
 	INIT_LIST_HEAD(&rdma->statuses.list);

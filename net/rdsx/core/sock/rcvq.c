@@ -104,7 +104,7 @@ static size_t rdsx_rcvq_add_each(struct rdsx_sock *rs, struct rdsx_rx_batch *bat
 				break;
 		}
 		if (rdma && dgram->rx.has_rkey)
-			rdsx_mr_unuse(rdma, dgram->rx.rkey);
+			rdsx_mr_unuse(rdma, dgram);
 		list_move_tail(&dgram->node, &rs->rx_queue);
 		rdsx_rcvq_count(rs, 1, dgram->hdr.len, dgram->truesize);
 		rdsx_rcvq_check_limit(rs);
@@ -143,7 +143,8 @@ static int rdsx_rcvq_add(struct rdsx_sock *rs, struct rdsx_rx_batch *batch)
 	spin_unlock(&rs->rx_lock);
 
 	rdsx_count_add(rs->rn, RECV_QUEUED, count);
-	if (likely(count) || READ_ONCE(rs->rx_starved))
+	if ((likely(count) && !rdsx_mr_holds_back(rdsx_sock_rdma(rs), &rs->rx_queue)) ||
+	    READ_ONCE(rs->rx_starved))
 		rs->sk.sk_data_ready(&rs->sk);
 	return congested;
 }
@@ -188,6 +189,13 @@ bool rdsx_deliver(struct rdsx_laddr *laddr, u16 port, struct rdsx_rx_batch *batc
 	return false;
 }
 
+static struct rdsx_dgram *rdsx_rcvq_first(struct rdsx_sock *rs)
+{
+	if (rdsx_mr_holds_back(rdsx_sock_rdma(rs), &rs->rx_queue))
+		return NULL;
+	return list_first_entry_or_null(&rs->rx_queue, struct rdsx_dgram, node);
+}
+
 /* Return: a reference to the first datagram, which is dequeued unless @peek; or NULL. */
 struct rdsx_dgram *rdsx_rcvq_take(struct rdsx_sock *rs, bool peek)
 {
@@ -195,7 +203,7 @@ struct rdsx_dgram *rdsx_rcvq_take(struct rdsx_sock *rs, bool peek)
 	struct rdsx_dgram *dgram;
 
 	spin_lock_bh(&rs->rx_lock);
-	dgram = list_first_entry_or_null(&rs->rx_queue, struct rdsx_dgram, node);
+	dgram = rdsx_rcvq_first(rs);
 	if (dgram && peek) {
 		rdsx_dgram_get(dgram);
 	} else if (dgram) {
@@ -246,7 +254,7 @@ u32 rdsx_rcvq_next_len(struct rdsx_sock *rs)
 
 	rdsx_rcvq_ask(rs);
 	spin_lock_bh(&rs->rx_lock);
-	dgram = list_first_entry_or_null(&rs->rx_queue, struct rdsx_dgram, node);
+	dgram = rdsx_rcvq_first(rs);
 	len = dgram ? dgram->hdr.len : 0;
 	spin_unlock_bh(&rs->rx_lock);
 	return len;

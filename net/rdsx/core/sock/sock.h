@@ -155,13 +155,6 @@ static inline struct rdsx_sock_rdma *rdsx_sock_rdma(const struct rdsx_sock *rs)
 	return smp_load_acquire(&rs->rdma);
 }
 
-static inline bool rdsx_sock_has_reg_pending(const struct rdsx_sock *rs)
-{
-	const struct rdsx_sock_rdma *rdma = rdsx_sock_rdma(rs);
-
-	return rdma && !list_empty(&rdma->reg_pending);
-}
-
 /* The kernel doubles SO_SNDBUF and SO_RCVBUF to allow for overhead, but RDS counts only payload. */
 static inline u32 rdsx_send_limit(const struct rdsx_sock *rs)
 {

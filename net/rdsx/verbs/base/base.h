@@ -112,15 +112,11 @@ struct rdsx_device {
 	struct ib_event_handler	event_handler;
 
 	u32			mr_page_size;	/* 0 if the device has no fast registration */
-	spinlock_t		mrs_lock;	/* protects the two lists and @key_bytes */
-	struct list_head	mrs;
-	struct list_head	reg_waiting;	/* MRs that any link may register: see rdma/reg.c */
-	unsigned long		reg_moved;	/* when that list last began or shrank */
+	struct rdsx_device_mrs	*mrs;
 	struct workqueue_struct	*close_wq;	/* a dead device fills only its own */
 	u8			generation;	/* see RDSX_GENERATION_SHIFT */
-	u8			key_bytes[SZ_2K];	/* the last low byte of an index's rkey */
 
-	/* siw's deferred page release: see rdma/siw.c. */
+	/* The software drivers' deferred page release: see rdma/siw.c. */
 	struct llist_head	siw_waiting;	/* pages for the next round */
 	struct llist_node	*siw_flushing;	/* pages of this round; @siw_work owns them */
 	atomic_t		siw_links;	/* links that this round still waits for */
@@ -156,14 +152,11 @@ struct rdsx_sender {
 	u32			max_sge;
 	u32			max_unsignalled;
 	bool			throttled;
-	bool			sq_stopped;	/* see rdsx_verbs_sq_drain() */
-	bool			sq_draining;	/* the work item waits for the last frame */
-	bool			signal_batches;
 
 	/* The datagram or congestion map that is partly sent. */
 	struct rdsx_dgram	*dgram;
 	u8			dgram_flags;
-	bool			rdma_pending;	/* @dgram waits for its MRs or RDMA operations */
+	bool			rdma_pending;	/* @dgram waits for its RDMA operations */
 	const struct bio_vec	*vecs;
 	struct bio_vec		only_vec;
 	struct bvec_iter	iter;
@@ -226,8 +219,6 @@ struct rdsx_receiver {
 
 /* The progress of the WR chains of the datagram that waits for its RDMA (tx.rdma_pending). */
 struct rdsx_rdma_cursor {
-	u64		reg_seq;	/* of the last MR that needs no more waiting */
-	bool		drained;	/* the stopped SQ has run empty */
 	unsigned int	ops_done;	/* RDMA operations that need no more waiting */
 	unsigned int	nents;		/* scatterlist entries posted of the current operation */
 	u32		bytes;		/* bytes in those entries */
@@ -238,7 +229,6 @@ struct rdsx_wr_chains {
 	struct list_head	posted;
 	unsigned int		nr_wrs;		/* WRs in the chains on @posted */
 	struct rdsx_rdma_cursor	cursor;
-	unsigned long		serving_since;		/* see rdsx_verbs_serve_device() */
 	bool			siw_flush_posted;	/* see rdsx_verbs_siw_service() */
 };
 
@@ -325,6 +315,8 @@ void rdsx_verbs_sysctl_exit(struct rdsx_verbs_transport *vt);
 /* driver.c */
 unsigned int rdsx_verbs_driver_max_inline(const struct ib_device *ib_dev);
 bool rdsx_verbs_driver_keeps_reject_data(const struct ib_device *ib_dev);
+bool rdsx_verbs_driver_has_local_inv(const struct ib_device *ib_dev);
+bool rdsx_verbs_driver_lingers(const struct ib_device *ib_dev);
 bool rdsx_verbs_driver_has_atomic(const struct ib_device *ib_dev, enum rdsx_rdma_opcode opcode);
 
 /* device.c */
@@ -335,7 +327,6 @@ void rdsx_verbs_device_detach(struct rdsx_verbs_link *vl,
 			      void (*last_visit)(struct rdsx_verbs_link *vl));
 void rdsx_verbs_device_visit_links(struct rdsx_device *dev,
 				   void (*visit)(struct rdsx_verbs_link *vl));
-bool rdsx_verbs_device_wake_link(struct rdsx_device *dev);
 void rdsx_verbs_devices_remove_addr(const struct in6_addr *addr, u32 scope);
 bool rdsx_verbs_devices_any(bool (*match)(struct ib_device *ib_dev, void *arg), void *arg);
 void rdsx_verbs_device_insert(struct rdsx_device *dev);

@@ -80,28 +80,6 @@ void rdsx_verbs_device_visit_links(struct rdsx_device *dev,
 	mutex_unlock(&rdsx_devices_lock);
 }
 
-/* Wakes one of the links that have come up, each in its turn. Return: false if there is none. */
-bool rdsx_verbs_device_wake_link(struct rdsx_device *dev)
-{
-	struct rdsx_verbs_link *vl;
-	bool found = false;
-
-	mutex_lock(&rdsx_devices_lock);
-	list_for_each_entry(vl, &dev->links, dev_node) {
-		found = vl->counted && !rdsx_link_failed(&vl->link);
-		if (found)
-			break;
-	}
-	if (found) {
-		rdsx_link_wake(&vl->link);
-		/* The list must never look empty to rdsx_verbs_device_wait_links(). */
-		if (!list_is_last(&vl->dev_node, &dev->links))
-			list_move_tail(&vl->dev_node, &dev->links);
-	}
-	mutex_unlock(&rdsx_devices_lock);
-	return found;
-}
-
 /*
  * Fails the links of a local address that has gone or moved. Their QPs would outlive the
  * address, and only a reconnect lets another device take over.

@@ -38,6 +38,19 @@ bool rdsx_verbs_driver_keeps_reject_data(const struct ib_device *ib_dev)
 	return id != RDMA_DRIVER_SIW && id != RDMA_DRIVER_ERDMA;
 }
 
+bool rdsx_verbs_driver_has_local_inv(const struct ib_device *ib_dev)
+{
+	return rdsx_verbs_driver_id(ib_dev) != RDMA_DRIVER_HNS;
+}
+
+/* Return: whether a peer's access that has begun may go on after a LOCAL_INV has completed. */
+bool rdsx_verbs_driver_lingers(const struct ib_device *ib_dev)
+{
+	enum rdma_driver_id id = rdsx_verbs_driver_id(ib_dev);
+
+	return id == RDMA_DRIVER_RXE || id == RDMA_DRIVER_SIW;
+}
+
 /* Two drivers advertise atomics that their ib_post_send() refuses. */
 bool rdsx_verbs_driver_has_atomic(const struct ib_device *ib_dev, enum rdsx_rdma_opcode opcode)
 {

@@ -3,6 +3,7 @@
 #ifndef _RDSX_VERBS_CM_H
 #define _RDSX_VERBS_CM_H
 
+#include "../rdma/mr.h"
 #include "../rdma/rdma.h"
 
 static inline u16 rdsx_verbs_fabric_port(const struct rdsx_fabric *fabric, bool ipv6)
@@ -39,7 +40,9 @@ void rdsx_verbs_netdevs_exit(void);
 /* listen.c */
 void rdsx_verbs_listen_add_transport(struct rdsx_verbs_transport *vt);
 void rdsx_verbs_listen_remove_transport(struct rdsx_verbs_transport *vt);
-const struct ib_device *rdsx_verbs_listen_device(const struct in6_addr *addr, u32 scope);
+struct rdsx_device_mrs *rdsx_verbs_listen_mrs(const struct in6_addr *addr, u32 scope);
+void rdsx_verbs_listen_count_region(const struct in6_addr *addr, u32 scope);
+bool rdsx_verbs_listen_device(const struct in6_addr *addr, u32 scope);
 void rdsx_verbs_listen_device_changed(void);
 void rdsx_verbs_listen_remove_device(const struct ib_device *ib_dev);
 int rdsx_verbs_listen_init(void);

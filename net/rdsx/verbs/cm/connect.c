@@ -403,8 +403,6 @@ static void rdsx_verbs_connect_finish(struct rdsx_verbs_link *vl, const struct r
 	rdma_read_gids(vl->id, &vl->gids[0], &vl->gids[1]);
 	vl->sl = vl->id->route.path_rec ? vl->id->route.path_rec->sl : 0;
 	rdsx_verbs_device_link_up(vl);
-	/* The peer may use any cookie as soon as it has our first frame. */
-	vl->tx.sq_stopped = rdsx_verbs_mrs_waiting(vl->dev);
 	vl->phase = RDSX_PHASE_RUNNING;
 	rdsx_link_up(&vl->link, vl->peer.incarnation);
 

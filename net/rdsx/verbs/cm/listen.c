@@ -29,7 +29,7 @@ struct rdsx_listener {
 	unsigned int			tries;
 	struct rdsx_verbs_transport	*vt;
 	struct rdma_cm_id		*id;		/* NULL while not listening */
-	const struct ib_device		*ib_dev;	/* that of @id, for RCU readers */
+	struct rdsx_device_mrs __rcu	*mrs;		/* of the device of @id */
 	struct rcu_head			rcu;
 };
 
@@ -68,12 +68,12 @@ static int rdsx_verbs_listen_event(struct rdma_cm_id *id, struct rdma_cm_event *
 
 static void rdsx_verbs_listener_stop(struct rdsx_listener *listener)
 {
-	WRITE_ONCE(listener->ib_dev, NULL);
+	RCU_INIT_POINTER(listener->mrs, NULL);
 	if (listener->id)
 		rdma_destroy_id(listener->id);
 	rdsx_rdma_addr_del(&listener->local);
 	listener->id = NULL;
-	listener->vt = NULL;
+	WRITE_ONCE(listener->vt, NULL);
 	listener->stale = false;
 	listener->tries = 0;
 }
@@ -82,10 +82,11 @@ static int rdsx_verbs_listener_start(struct rdsx_listener *listener,
 				     struct rdsx_verbs_transport *vt)
 {
 	u16 port = rdsx_verbs_fabric_port(vt->fabric, !ipv6_addr_v4mapped(&listener->local.addr));
+	struct rdsx_device *dev;
 	struct rdma_cm_id *id;
 	int err;
 
-	listener->vt = vt;
+	WRITE_ONCE(listener->vt, vt);
 	id = rdsx_verbs_id_bind(vt->fabric, &listener->local.addr, listener->local.scope, port,
 				rdsx_verbs_listen_event, listener);
 	if (IS_ERR(id))
@@ -96,7 +97,9 @@ static int rdsx_verbs_listener_start(struct rdsx_listener *listener,
 		return err;
 	}
 	listener->id = id;
-	WRITE_ONCE(listener->ib_dev, id->device);
+	/* The device's removal waits for rdsx_listen_lock. */
+	dev = rdsx_verbs_device_usable(id->device);
+	rcu_assign_pointer(listener->mrs, dev ? dev->mrs : NULL);
 	return 0;
 }
 
@@ -257,7 +260,7 @@ void rdsx_verbs_listen_add_transport(struct rdsx_verbs_transport *vt)
 	mutex_unlock(&rdsx_listen_lock);
 }
 
-/* On return, no CM handler is processing a REQ for @vt. */
+/* On return, no CM handler is processing a REQ for @vt, and no RCU reader has it. */
 void rdsx_verbs_listen_remove_transport(struct rdsx_verbs_transport *vt)
 {
 	struct rdsx_listener *listener;
@@ -270,37 +273,52 @@ void rdsx_verbs_listen_remove_transport(struct rdsx_verbs_transport *vt)
 			rdsx_verbs_listener_stop(listener);
 	rdsx_verbs_listen_update(false);
 	mutex_unlock(&rdsx_listen_lock);
+	synchronize_rcu_expedited();
 }
 
-static const struct ib_device *rdsx_verbs_listener_device(const struct in6_addr *addr, u32 scope)
+/* The caller holds the RCU read lock. Return: the MRs of a local address's device, or NULL. */
+struct rdsx_device_mrs *rdsx_verbs_listen_mrs(const struct in6_addr *addr, u32 scope)
 {
+	struct rdsx_listener *listener = rdsx_verbs_listener_find(addr, scope);
+
+	return listener ? rcu_dereference(listener->mrs) : NULL;
+}
+
+/* Counts a new MR for the transport of a local address. */
+void rdsx_verbs_listen_count_region(const struct in6_addr *addr, u32 scope)
+{
+	struct rdsx_verbs_transport *vt;
 	struct rdsx_listener *listener;
-	const struct ib_device *ib_dev;
 
 	rcu_read_lock();
 	listener = rdsx_verbs_listener_find(addr, scope);
-	ib_dev = listener ? READ_ONCE(listener->ib_dev) : NULL;
+	vt = listener ? READ_ONCE(listener->vt) : NULL;
+	if (vt)
+		rdsx_verbs_transport_count(vt, REGIONS_REGISTERED, 1);
 	rcu_read_unlock();
-	return ib_dev;
 }
 
-/*
- * Return: the device of a local address, or NULL. The pointer holds no reference, so the
- * caller must pass it to rdsx_verbs_device_usable() before any other use.
- */
-const struct ib_device *rdsx_verbs_listen_device(const struct in6_addr *addr, u32 scope)
+static bool rdsx_verbs_listening(const struct in6_addr *addr, u32 scope)
 {
-	const struct ib_device *ib_dev = rdsx_verbs_listener_device(addr, scope);
+	bool listening;
 
-	if (likely(ib_dev))
-		return ib_dev;
+	rcu_read_lock();
+	listening = rdsx_verbs_listen_mrs(addr, scope);
+	rcu_read_unlock();
+	return listening;
+}
+
+/* Return: whether a local address has a device, and a listener on it. */
+bool rdsx_verbs_listen_device(const struct in6_addr *addr, u32 scope)
+{
+	if (likely(rdsx_verbs_listening(addr, scope)))
+		return true;
 	/* A socket can bind to a new address before the next try is due. */
 	mutex_lock(&rdsx_listen_lock);
-	if (!rdsx_verbs_listener_device(addr, scope))
+	if (!rdsx_verbs_listening(addr, scope))
 		rdsx_verbs_listen_update(true);
-	ib_dev = rdsx_verbs_listener_device(addr, scope);
 	mutex_unlock(&rdsx_listen_lock);
-	return ib_dev;
+	return rdsx_verbs_listening(addr, scope);
 }
 
 /* A device is new, or its GID table has changed. */

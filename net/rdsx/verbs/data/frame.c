@@ -151,8 +151,8 @@ static bool rdsx_verbs_frame_transfer(struct rdsx_verbs_link *vl, struct rdsx_sl
 }
 
 /*
- * Sends @dgram, which has been taken, outside a bundle. A datagram that first needs MRs
- * registered or RDMA operations done is left to the work item: see rdma/service.c. A tiny
+ * Sends @dgram, which has been taken, outside a bundle. A datagram that first needs
+ * RDMA operations done is left to the work item: see rdma/service.c. A tiny
  * datagram is copied, so that its slot holds no reference and needs no completion.
  */
 static bool rdsx_verbs_frame_single(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
@@ -160,7 +160,7 @@ static bool rdsx_verbs_frame_single(struct rdsx_verbs_link *vl, struct rdsx_slot
 {
 	u8 flags = dgram->hdr.flags | rdsx_verbs_ack_flag(vl);
 
-	if (unlikely(dgram->has_ctx) && (dgram->tx.ctx->reg_seq || dgram->tx.ctx->nr_ops)) {
+	if (unlikely(dgram->has_ctx) && dgram->tx.ctx->nr_ops) {
 		rdsx_verbs_fragments_begin(&vl->tx, rdsx_dgram_get(dgram), flags);
 		vl->tx.rdma_pending = true;
 		rdsx_link_wake(&vl->link);
@@ -255,9 +255,7 @@ bool rdsx_verbs_frame_build(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
 		return false;
 	if (built)
 		return true;
-	/* A stopped SQ needs one more frame, whose completion shows that the SQ is empty. */
-	if (!reclaim_owed &&
-	    (batch->count || !(rdsx_credit_ack_due(&vl->credit) || vl->tx.sq_stopped)))
+	if (!reclaim_owed && (batch->count || !rdsx_credit_ack_due(&vl->credit)))
 		return false;
 	rdsx_verbs_slot_begin(vl, slot);
 	rdsx_verbs_count(vl, ACK_SENT);

@@ -89,7 +89,7 @@ static void rdsx_verbs_send_post(struct rdsx_verbs_link *vl, const struct rdsx_s
 {
 	struct rdsx_sender *tx = &vl->tx;
 	struct rdsx_slot *first = rdsx_verbs_slot_at(tx, tx->head), *slot;
-	bool signal = batch->signal || tx->signal_batches;
+	bool signal = batch->signal;
 	bool signal_large = vl->vt->fabric->reads_after_completion;
 	u32 index = tx->head, end = index + batch->count;
 	unsigned int grant;
@@ -146,13 +146,6 @@ static bool rdsx_verbs_send_next_batch(struct rdsx_verbs_link *vl)
 	u32 slots = tx->size - (tx->head - tail), room = min_t(u32, slots, RDSX_BATCH_MAX);
 
 	lockdep_assert_held(&tx->lock);
-	if (unlikely(tx->sq_stopped) && tx->head == tx->signalled) {
-		if (tx->sq_draining && tx->head == tail) {
-			tx->sq_draining = false;
-			rdsx_link_wake(&vl->link);
-		}
-		return false;
-	}
 	if (vl->link.rdsx_peer)
 		room = min(room, rdsx_credit_usable(&vl->credit));
 	if (!room) {

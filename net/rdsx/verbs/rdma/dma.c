@@ -8,7 +8,7 @@
  */
 #include <linux/dma-mapping.h>
 
-#include "rdma.h"
+#include "mr.h"
 
 static enum dma_data_direction rdsx_verbs_dma_direction(const struct rdsx_pinned *memory)
 {

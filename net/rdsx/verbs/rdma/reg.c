@@ -1,287 +1,223 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Making an MR's rkey valid, with a REG_MR WR on the link of a datagram that waits for it.
- *
- * A REG_MR that was flushed has almost certainly had no effect, so the next link posts it
- * again. No LOCAL_INV precedes it: hns has none, and an MR that was never valid does not have
- * our rkey yet. If the first did take effect, the device may refuse the second. rxe reports that as
- * a flush too, so only their number ends the attempts.
- *
- * A cookie may also leave on a link of another device. Its MR then waits on its own device for
- * any link that is up. If there is none, the next registers it before its first frame.
+ * A device's queue of REG_MR and LOCAL_INV WRs. Its loopback QP is connected when the first MR is
+ * made, and again after a failure. Only the work item calls verbs that can hang.
  */
-#include <linux/wait_bit.h>
+#include "mr.h"
 
-#include "rdma.h"
-
-/* A failed REG_MR resets its link, so an MR that cannot be registered is given up eventually. */
-#define RDSX_MR_FAILURES_MAX	3
-/* A device that registers nothing for so long has hung, and serves no peer's operation either. */
-#define RDSX_REG_HUNG		(HZ * 3 / 4)
-
-struct rdsx_reg_chain {
-	struct rdsx_wr_chain	chain;
-	struct rdsx_verbs_mr	*vmr;
-};
-
-static struct rdsx_verbs_mr *rdsx_verbs_reg_chain_mr(struct rdsx_wr_chain *chain)
+static void rdsx_verbs_reg_post_waiting(struct rdsx_reg_queue *queue)
 {
-	return container_of(chain, struct rdsx_reg_chain, chain)->vmr;
-}
+	struct rdsx_loopback *loopback = &queue->loopback;
+	struct rdsx_reg_wr *wr;
 
-static struct rdsx_verbs_link *rdsx_verbs_mr_reg_link(const struct rdsx_verbs_mr *vmr)
-{
-	/* Pairs with the release in rdsx_verbs_mr_clear_reg_link(). */
-	return smp_load_acquire(&vmr->reg_link);
-}
-
-static void rdsx_verbs_mr_clear_reg_link(struct rdsx_verbs_mr *vmr)
-{
-	/*
-	 * The caller has updated @valid or @failures without vmr->lock, while another link
-	 * may be in rdsx_verbs_mr_register(). If that link saw no @reg_link but the old
-	 * values, it would register a valid rkey again. This release pairs with the acquire
-	 * in rdsx_verbs_mr_reg_link() to prevent that.
-	 */
-	smp_store_release(&vmr->reg_link, NULL);
-	/* wake_up_var() needs a full barrier between the store and its test for waiters. */
-	smp_mb();
-	wake_up_var(vmr);
-}
-
-static void rdsx_verbs_reg_completed(struct rdsx_wr_chain *chain, enum ib_wc_status status)
-{
-	struct rdsx_verbs_mr *vmr = rdsx_verbs_reg_chain_mr(chain);
-
-	if (status != IB_WC_SUCCESS)
-		return;
-	WRITE_ONCE(vmr->valid, true);
-	rdsx_verbs_mr_clear_reg_link(vmr);
-}
-
-static void rdsx_verbs_reg_finish(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *chain,
-				  bool success)
-{
-	if (READ_ONCE(rdsx_verbs_reg_chain_mr(chain)->valid))
-		rdsx_mr_reg_done(&rdsx_verbs_reg_chain_mr(chain)->mr);
-}
-
-static void rdsx_verbs_reg_release(struct rdsx_wr_chain *chain)
-{
-	struct rdsx_verbs_mr *vmr = rdsx_verbs_reg_chain_mr(chain);
-
-	if (!READ_ONCE(vmr->valid)) {
-		vmr->failures++;
-		rdsx_verbs_mr_clear_reg_link(vmr);
+	lockdep_assert_held(&queue->lock);
+	while (queue->up && !READ_ONCE(loopback->failed) && queue->nr_posted < RDSX_REG_WRS &&
+	       !list_empty(&queue->waiting)) {
+		if (!queue->nr_posted++) {
+			queue->moved = jiffies;
+			queue_delayed_work(system_dfl_wq, &queue->work, RDSX_REG_TIMEOUT);
+		}
+		wr = list_first_entry(&queue->waiting, struct rdsx_reg_wr, node);
+		list_move_tail(&wr->node, &queue->posted);
+		wr->posted = true;
+		if (ib_post_send(loopback->qps[0], &wr->reg.wr, NULL))
+			rdsx_verbs_loopback_fail(loopback);
 	}
-	rdsx_mr_put(&vmr->mr);
 }
 
-static const struct rdsx_wr_chain_ops rdsx_reg_ops = {
-	.completed	= rdsx_verbs_reg_completed,
-	.finish		= rdsx_verbs_reg_finish,
-	.release	= rdsx_verbs_reg_release,
-};
-
-static int rdsx_verbs_mr_access(const struct rdsx_verbs_mr *vmr)
+static void rdsx_verbs_reg_completed(struct ib_cq *cq, struct ib_wc *wc)
 {
-	/* The CPU does the atomics on a listed MR, and the device's would not exclude those. */
-	bool atomics = !vmr->mr.listed &&
-		       rdsx_verbs_driver_has_atomic(vmr->dev->ib_dev, RDSX_ATOMIC_FADD);
+	struct rdsx_reg_queue *queue = container_of(cq->cq_context, typeof(*queue), loopback);
+	struct rdsx_reg_wr *wr = container_of(wc->wr_cqe, struct rdsx_reg_wr, cqe);
+	bool done;
 
-	if (!vmr->mr.memory.writable)
-		return IB_ACCESS_REMOTE_READ;
-	return IB_ACCESS_REMOTE_READ | IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE |
-	       (atomics ? IB_ACCESS_REMOTE_ATOMIC : 0);
-}
-
-/* Gives the ib_mr the page list for its next REG_MR. */
-bool rdsx_verbs_mr_set_pages(struct rdsx_verbs_mr *vmr, u32 page_size)
-{
-	const struct rdsx_pinned *memory = &vmr->mr.memory;
-
-	if (ib_map_mr_sg(vmr->ib_mr, memory->sg, memory->count, NULL, page_size) != memory->count)
-		return false;
-	/*
-	 * Remote addresses count from the first page's start, but the MR excludes the bytes
-	 * before the user's memory.
-	 */
-	vmr->ib_mr->iova = rdsx_mr_iova(&vmr->mr);
-	return true;
-}
-
-static bool rdsx_verbs_mr_post(struct rdsx_verbs_link *vl, struct rdsx_verbs_mr *vmr)
-{
-	struct rdsx_reg_chain *rc = rdsx_verbs_wr_chain_alloc(vl, sizeof(*rc), 1);
-	struct ib_reg_wr reg = {
-		.wr.opcode = IB_WR_REG_MR,
-		.mr = vmr->ib_mr,
-		.key = vmr->mr.rkey,
-		.access = rdsx_verbs_mr_access(vmr),
-	};
-
-	if (!rc)
-		return false;
-	/* A page list serves only once: cxgb4 swaps its bytes in place as it posts the WR. */
-	if (vmr->failures && !rdsx_verbs_mr_set_pages(vmr, vmr->dev->mr_page_size)) {
-		kfree(rc);
-		vmr->failures++;
-		rdsx_link_wake_at(&vl->link, jiffies + RDSX_MEMORY_RETRY);
-		return false;
+	spin_lock(&queue->lock);
+	if (wc->status != IB_WC_SUCCESS)
+		rdsx_verbs_loopback_fail(&queue->loopback);
+	/* The work item ends all WRs of a failed QP. */
+	done = !READ_ONCE(queue->loopback.failed);
+	if (done) {
+		list_del_init(&wr->node);
+		queue->nr_posted--;
+		queue->moved = jiffies;
+		rdsx_verbs_reg_post_waiting(queue);
 	}
-	refcount_inc(&vmr->mr.ref);
-	rc->vmr = vmr;
-	WRITE_ONCE(vmr->reg_link, vl);
-	rdsx_verbs_count(vl, REGIONS_REGISTERED);
-	rdsx_verbs_wr_chain_post(vl, &rc->chain, &rdsx_reg_ops, &reg.wr);
-	return true;
+	spin_unlock(&queue->lock);
+	if (done)
+		wr->done(wr, 0);
 }
 
-static bool rdsx_verbs_mr_give_up(const struct rdsx_verbs_mr *vmr)
+/**
+ * rdsx_verbs_reg_post - post a WR, as soon as the QP can take it
+ * @queue: the device's queue
+ * @wr: has its WR and @done filled in
+ * @addr: an address of the device on which to connect the QP; or NULL to wait for no connect
+ * @scope: that of @addr
+ *
+ * Return: whether the WR was taken. This function does not sleep.
+ */
+bool rdsx_verbs_reg_post(struct rdsx_reg_queue *queue, struct rdsx_reg_wr *wr,
+			 const struct in6_addr *addr, u32 scope)
 {
-	if (vmr->failures < RDSX_MR_FAILURES_MAX)
-		return false;
-	pr_warn_ratelimited("%s: REG_MR failed %d times; peers may be refused access to the region\n",
-			    vmr->dev->ib_dev->name, RDSX_MR_FAILURES_MAX);
-	return true;
+	bool usable, taken;
+
+	wr->cqe.done = rdsx_verbs_reg_completed;
+	wr->reg.wr.wr_cqe = &wr->cqe;
+	wr->reg.wr.send_flags = IB_SEND_SIGNALED;
+	wr->posted = false;
+
+	spin_lock_bh(&queue->lock);
+	usable = queue->up && !READ_ONCE(queue->loopback.failed);
+	if (unlikely(!usable) && addr && !queue->stopped) {
+		rdsx_addr_export(&queue->addr, addr, 0, scope);
+		queue->wanted = true;
+		mod_delayed_work(system_dfl_wq, &queue->work, 0);
+	}
+	taken = usable || (addr && !queue->hung && !queue->stopped);
+	if (taken) {
+		list_add_tail(&wr->node, &queue->waiting);
+		rdsx_verbs_reg_post_waiting(queue);
+	}
+	spin_unlock_bh(&queue->lock);
+	return taken;
 }
 
-/* Return: whether the rkey is valid, or never will be. */
-static bool rdsx_verbs_mr_settled(const struct rdsx_verbs_mr *vmr,
-				  const struct rdsx_verbs_link *reg_link)
+static void rdsx_verbs_reg_hung(struct rdsx_reg_queue *queue)
 {
-	lockdep_assert_held(&vmr->lock);
-	return !vmr->dev || vmr->revoked || READ_ONCE(vmr->valid) ||
-	       (!reg_link && rdsx_verbs_mr_give_up(vmr));
+	lockdep_assert_held(&queue->lock);
+	if (!queue->hung)
+		pr_warn_ratelimited("%s: the device registers no MR; new regions fail until it does\n",
+				    queue->loopback.pd->device->name);
+	queue->hung = true;
+	if (queue->up) {
+		queue->wanted = true;
+		rdsx_verbs_loopback_fail(&queue->loopback);
+	}
 }
 
 /*
- * Return: true if this link need not wait for the MR: the rkey is valid, or its REG_MR is on
- * this SQ ahead of any later frame, or this link can never make it valid.
+ * The caller has waited RDSX_REG_TIMEOUT for @wr.
+ *
+ * Return: 0 if the WR has just ended after all; -ETIMEDOUT if it was never posted and is now
+ * withdrawn; or -EINPROGRESS if it will fail, with @done as its callback.
  */
-static bool rdsx_verbs_mr_register(struct rdsx_verbs_link *vl, struct rdsx_verbs_mr *vmr)
+int rdsx_verbs_reg_give_up(struct rdsx_reg_queue *queue, struct rdsx_reg_wr *wr,
+			   void (*done)(struct rdsx_reg_wr *wr, int err))
 {
-	struct rdsx_verbs_link *reg_link = rdsx_verbs_mr_reg_link(vmr);
+	int err = 0;
 
-	if (rdsx_verbs_mr_settled(vmr, reg_link)) {
-		rdsx_mr_reg_done(&vmr->mr);
-		return true;
+	spin_lock_bh(&queue->lock);
+	if (!list_empty(&wr->node)) {
+		rdsx_verbs_reg_hung(queue);
+		err = wr->posted ? -EINPROGRESS : -ETIMEDOUT;
+		if (wr->posted)
+			wr->done = done;
+		else
+			list_del_init(&wr->node);
 	}
-	if (vmr->dev != vl->dev || reg_link == vl)
-		return true;
-	/*
-	 * Drain the SQ before REG_MR. Behind other WRs, the REG_MR would depend on this
-	 * link's peer, and hold up other links that wait for the same MR. rxe would also
-	 * repeat the REG_MR when it retransmits those WRs, and then fail.
-	 */
-	if (!reg_link)
-		return rdsx_verbs_sq_drain(vl) && rdsx_verbs_mr_post(vl, vmr);
-	/* Another link is registering the MR. That is rare and soon over, so poll. */
-	rdsx_link_wake_at(&vl->link, jiffies + 1);
-	return false;
+	spin_unlock_bh(&queue->lock);
+	return err;
 }
 
-/* Registers the MRs that the datagram of @ctx waits for. Return: false if it must wait longer. */
-bool rdsx_verbs_mrs_register(struct rdsx_verbs_link *vl, const struct rdsx_tx_ctx *ctx)
+static void rdsx_verbs_reg_fail_all(struct rdsx_reg_queue *queue, struct list_head *list, int err)
 {
-	u64 *reg_seq = &vl->chains.cursor.reg_seq;
-	struct rdsx_mr *mr;
-	bool done = true;
+	struct rdsx_reg_wr *wr;
 
-	while (done && (mr = rdsx_mr_next_reg_pending(ctx, *reg_seq))) {
-		mutex_lock(&rdsx_verbs_mr(mr)->lock);
-		done = !rdsx_link_failed(&vl->link) &&
-		       rdsx_verbs_mr_register(vl, rdsx_verbs_mr(mr));
-		mutex_unlock(&rdsx_verbs_mr(mr)->lock);
-		if (done)
-			*reg_seq = mr->reg_seq;
-		rdsx_mr_put(mr);
+	spin_lock_bh(&queue->lock);
+	while ((wr = list_first_entry_or_null(list, struct rdsx_reg_wr, node))) {
+		list_del_init(&wr->node);
+		spin_unlock_bh(&queue->lock);
+		wr->done(wr, err);
+		spin_lock_bh(&queue->lock);
 	}
-	return done;
+	spin_unlock_bh(&queue->lock);
 }
 
-/* This implements ->mr_register(). While the MR has its device, the device stays. */
-bool rdsx_verbs_mr_hand_over(struct rdsx_mr *mr)
+/* WRs that wait for a new connect stay queued, unless @all. */
+static void rdsx_verbs_reg_disconnect(struct rdsx_reg_queue *queue, int err, bool all)
 {
-	struct rdsx_verbs_mr *vmr = rdsx_verbs_mr(mr);
-	bool done;
+	LIST_HEAD(waiting);
 
-	mutex_lock(&vmr->lock);
-	done = rdsx_verbs_mr_settled(vmr, rdsx_verbs_mr_reg_link(vmr));
-	if (!done) {
-		spin_lock(&vmr->dev->mrs_lock);
-		if (list_empty(&vmr->dev->reg_waiting))
-			vmr->dev->reg_moved = jiffies;
-		if (list_empty(&vmr->waiting_node))
-			list_add_tail(&vmr->waiting_node, &vmr->dev->reg_waiting);
-		done = time_after(jiffies, vmr->dev->reg_moved + RDSX_REG_HUNG);
-		spin_unlock(&vmr->dev->mrs_lock);
-		/* A link that is not found here has yet to call rdsx_verbs_mrs_waiting(). */
-		done |= !rdsx_verbs_device_wake_link(vmr->dev);
+	spin_lock_bh(&queue->lock);
+	queue->up = false;
+	queue->nr_posted = 0;
+	if (all || !queue->wanted || queue->stopped)
+		list_splice_init(&queue->waiting, &waiting);
+	spin_unlock_bh(&queue->lock);
+
+	rdsx_verbs_reg_fail_all(queue, &waiting, err);
+	rdsx_verbs_loopback_destroy(&queue->loopback);
+	WRITE_ONCE(queue->loopback.failed, false);
+	rdsx_verbs_reg_fail_all(queue, &queue->posted, err);
+}
+
+static void rdsx_verbs_reg_connect(struct rdsx_reg_queue *queue)
+{
+	struct sockaddr_storage addr;
+	bool wanted;
+	int err;
+
+	spin_lock_bh(&queue->lock);
+	wanted = queue->wanted && !queue->up && !queue->stopped;
+	if (wanted) {
+		addr = queue->addr;
+		queue->wanted = false;
 	}
-	mutex_unlock(&vmr->lock);
-	return done;
-}
+	spin_unlock_bh(&queue->lock);
+	if (!wanted)
+		return;
 
-bool rdsx_verbs_mrs_waiting(struct rdsx_device *dev)
-{
-	return !list_empty(&dev->reg_waiting);
-}
-
-/* Return: a reference to the first waiting MR that has no REG_MR posted, or NULL. */
-static struct rdsx_verbs_mr *rdsx_verbs_mr_next_waiting(struct rdsx_device *dev)
-{
-	struct rdsx_verbs_mr *vmr, *found = NULL;
-
-	spin_lock(&dev->mrs_lock);
-	list_for_each_entry(vmr, &dev->reg_waiting, waiting_node) {
-		if (!rdsx_verbs_mr_reg_link(vmr)) {
-			refcount_inc(&vmr->mr.ref);
-			found = vmr;
-			break;
-		}
+	err = rdsx_verbs_loopback_connect(&queue->loopback, &addr);
+	if (err) {
+		pr_warn_ratelimited("%s: connecting the QP for regions to %pISc failed with %pe\n",
+				    queue->loopback.pd->device->name, &addr, ERR_PTR(err));
+		rdsx_verbs_reg_disconnect(queue, err, true);
+		return;
 	}
-	spin_unlock(&dev->mrs_lock);
-	return found;
+	spin_lock_bh(&queue->lock);
+	queue->up = true;
+	queue->hung = false;
+	rdsx_verbs_reg_post_waiting(queue);
+	spin_unlock_bh(&queue->lock);
 }
 
-/* An MR leaves the list only once it is valid. Return: whether the list is empty. */
-bool rdsx_verbs_mrs_register_waiting(struct rdsx_verbs_link *vl)
+static void rdsx_verbs_reg_work(struct work_struct *work)
 {
-	struct rdsx_device *dev = vl->dev;
-	struct rdsx_verbs_mr *vmr;
-	bool more = true;
+	struct rdsx_reg_queue *queue = container_of(work, struct rdsx_reg_queue, work.work);
+	unsigned long age;
 
-	if (likely(!rdsx_verbs_mrs_waiting(dev)))
-		return true;
-	while (more && (vmr = rdsx_verbs_mr_next_waiting(dev))) {
-		mutex_lock(&vmr->lock);
-		if (rdsx_verbs_mr_settled(vmr, rdsx_verbs_mr_reg_link(vmr))) {
-			spin_lock(&dev->mrs_lock);
-			list_del_init(&vmr->waiting_node);
-			dev->reg_moved = jiffies;
-			spin_unlock(&dev->mrs_lock);
-		} else {
-			more = !rdsx_link_failed(&vl->link) && rdsx_verbs_mr_register(vl, vmr);
-		}
-		mutex_unlock(&vmr->lock);
-		rdsx_mr_put(&vmr->mr);
-	}
-	if (!rdsx_verbs_mrs_waiting(dev))
-		return true;
-	/* The REG_MRs that are left may be on other links. */
-	if (more)
-		rdsx_link_wake_at(&vl->link, jiffies + 1);
-	return false;
+	spin_lock_bh(&queue->lock);
+	age = jiffies - queue->moved;
+	if (queue->nr_posted && age >= RDSX_REG_TIMEOUT)
+		rdsx_verbs_reg_hung(queue);
+	else if (queue->nr_posted)
+		queue_delayed_work(system_dfl_wq, &queue->work, RDSX_REG_TIMEOUT - age);
+	spin_unlock_bh(&queue->lock);
+
+	if (READ_ONCE(queue->loopback.failed))
+		rdsx_verbs_reg_disconnect(queue, -EIO, false);
+	rdsx_verbs_reg_connect(queue);
 }
 
-/* On return no REG_MR WR points to the ib_mr, and no link will post another. */
-void rdsx_verbs_mr_reg_cancel(struct rdsx_verbs_mr *vmr)
+void rdsx_verbs_reg_init(struct rdsx_reg_queue *queue, struct ib_pd *pd)
 {
-	/* Links test @revoked and post under vmr->lock. */
-	mutex_lock(&vmr->lock);
-	vmr->revoked = true;
-	mutex_unlock(&vmr->lock);
-	/* A link clears @reg_link when its WR succeeds, or else once its QP is destroyed. */
-	wait_var_event(vmr, !rdsx_verbs_mr_reg_link(vmr));
+	INIT_DELAYED_WORK(&queue->work, rdsx_verbs_reg_work);
+	queue->loopback.pd = pd;
+	queue->loopback.owner = &queue->work;
+	spin_lock_init(&queue->lock);
+	INIT_LIST_HEAD(&queue->waiting);
+	INIT_LIST_HEAD(&queue->posted);
+}
+
+/* On return every WR has ended, and no other is taken. */
+void rdsx_verbs_reg_exit(struct rdsx_reg_queue *queue)
+{
+	spin_lock_bh(&queue->lock);
+	queue->stopped = true;
+	spin_unlock_bh(&queue->lock);
+	/* A connect may be under way. After it, the work item destroys whatever QP there is. */
+	flush_delayed_work(&queue->work);
+	rdsx_verbs_loopback_fail(&queue->loopback);
+	flush_delayed_work(&queue->work);
+	cancel_delayed_work_sync(&queue->work);
 }

@@ -1,16 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Deferred release of the pages of revoked MRs, on siw.
+ * Deferred release of revoked MRs and their pages, on siw and rxe.
  *
  * siw goes on reading an MR for a READ that it has begun to answer, even after the MR is
  * destroyed, and holds no reference to the pages. But a siw QP sends one message at a time.
  * So we hold the pages until each link of the device has completed a WR that was posted after
- * the MR's destruction. That happens in rounds: in each, every link whose QP has run posts a
+ * the MR was revoked. That happens in rounds: in each, every link whose QP has run posts a
  * zero-length WRITE.
+ *
+ * Both drivers also copy a packet whose rkey they have checked, whatever a LOCAL_INV does
+ * meanwhile. Neither sleeps between the check and the copy, so a round also waits for a grace
+ * period of RCU Tasks. The ib_mr stays out of the pool until then, or that access could reach
+ * its next region.
  */
 #include <linux/mm.h>
 #include <linux/wait_bit.h>
 
+#include "mr.h"
 #include "rdma.h"
 
 /* The delay between two rounds, which grows by as much again for each ten links. */
@@ -18,26 +24,39 @@
 
 struct rdsx_siw_pages {
 	struct llist_node	node;
+	struct rdsx_pool_mr	*pool_mr;
+	unsigned int		nr_pages;
 	unsigned int		count;
 	struct page		*pages[];
 };
 
-/* Deferred pages count against no user's limit, so new MRs wait while there are many. */
+static bool rdsx_verbs_is_siw(const struct rdsx_device *dev)
+{
+	return dev->ib_dev->ops.driver_id == RDMA_DRIVER_SIW;
+}
+
+/* Deferred pages count against no user's limit, so there must not be too many. */
 static bool rdsx_verbs_siw_has_room(struct rdsx_device *dev)
 {
 	return atomic_long_read(&dev->siw_nr_pages) < totalram_pages() / 8;
 }
 
-/* Return: memory for rdsx_verbs_siw_defer_put(), NULL if the device needs none, or an ERR_PTR(). */
+/*
+ * Return: memory for rdsx_verbs_siw_defer_put(), NULL, or an ERR_PTR(). rxe can do without, since
+ * its ib_dereg_mr() waits for every access.
+ */
 struct rdsx_siw_pages *rdsx_verbs_siw_reserve(struct rdsx_device *dev,
 					      const struct rdsx_pinned *memory)
 {
 	struct rdsx_siw_pages *siw_pages;
 
-	if (dev->ib_dev->ops.driver_id != RDMA_DRIVER_SIW)
+	if (rdsx_verbs_is_siw(dev)) {
+		if (wait_var_event_killable(&dev->siw_nr_pages, rdsx_verbs_siw_has_room(dev)))
+			return ERR_PTR(-EINTR);
+	} else if (!rdsx_verbs_driver_lingers(dev->ib_dev) || !rdsx_verbs_siw_has_room(dev) ||
+		   (IS_ENABLED(CONFIG_PREEMPTION) && !IS_ENABLED(CONFIG_TASKS_RCU))) {
 		return NULL;
-	if (wait_var_event_killable(&dev->siw_nr_pages, rdsx_verbs_siw_has_room(dev)))
-		return ERR_PTR(-EINTR);
+	}
 	siw_pages = kmalloc(struct_size(siw_pages, pages, memory->count), GFP_KERNEL_ACCOUNT);
 	return siw_pages ?: ERR_PTR(-ENOMEM);
 }
@@ -49,17 +68,19 @@ static void rdsx_verbs_siw_schedule(struct rdsx_device *dev)
 	queue_delayed_work(system_dfl_wq, &dev->siw_work, msecs_to_jiffies(ms));
 }
 
-/* The caller has destroyed the ib_mr. This function takes over @siw_pages. */
+/* The caller has revoked the rkey. This takes over @siw_pages, and @pool_mr if there is one. */
 void rdsx_verbs_siw_defer_put(struct rdsx_device *dev, struct rdsx_siw_pages *siw_pages,
-			      const struct rdsx_pinned *memory)
+			      const struct rdsx_pinned *memory, struct rdsx_pool_mr *pool_mr)
 {
 	if (!siw_pages)
 		return;
+	siw_pages->pool_mr = pool_mr;
+	siw_pages->nr_pages = memory->charged;
 	for (siw_pages->count = 0; siw_pages->count < memory->count; siw_pages->count++) {
 		siw_pages->pages[siw_pages->count] = sg_page(&memory->sg[siw_pages->count]);
 		get_page(siw_pages->pages[siw_pages->count]);
 	}
-	atomic_long_add(siw_pages->count, &dev->siw_nr_pages);
+	atomic_long_add(siw_pages->nr_pages, &dev->siw_nr_pages);
 	llist_add(&siw_pages->node, &dev->siw_waiting);
 	rdsx_verbs_siw_schedule(dev);
 }
@@ -69,7 +90,9 @@ static void rdsx_verbs_siw_put_pages(struct rdsx_device *dev, struct llist_node 
 	struct rdsx_siw_pages *siw_pages, *next;
 
 	llist_for_each_entry_safe(siw_pages, next, first, node) {
-		atomic_long_sub(siw_pages->count, &dev->siw_nr_pages);
+		atomic_long_sub(siw_pages->nr_pages, &dev->siw_nr_pages);
+		if (siw_pages->pool_mr)
+			rdsx_verbs_pool_put(&dev->mrs->pool, siw_pages->pool_mr);
 		while (siw_pages->count)
 			put_page(siw_pages->pages[--siw_pages->count]);
 		kfree(siw_pages);
@@ -115,7 +138,9 @@ static void rdsx_verbs_siw_work(struct work_struct *work)
 	if (!dev->siw_flushing)
 		return;
 	atomic_set(&dev->siw_links, 1);
-	rdsx_verbs_device_visit_links(dev, rdsx_verbs_siw_request_flush);
+	if (rdsx_verbs_is_siw(dev))
+		rdsx_verbs_device_visit_links(dev, rdsx_verbs_siw_request_flush);
+	synchronize_rcu_tasks();
 	rdsx_verbs_siw_count_down(dev);
 }
 

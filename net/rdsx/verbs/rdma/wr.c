@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Posting chains of WRs that are not frames, reaping their completions, and draining the SQ. */
+/* Posting chains of WRs that are not frames, and reaping their completions. */
 #include "rdma.h"
 
 static void rdsx_verbs_wr_chain_completed(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *chain,
@@ -79,30 +79,6 @@ void rdsx_verbs_wr_chain_post(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *
 		rdsx_verbs_fail(vl, RDSX_REASON_INTERNAL);
 	else
 		rdsx_verbs_post_send(vl, first);
-}
-
-/*
- * Stops the SQ and drains it. The transmit context ends the SQ with a signalled frame, and
- * posts no other until rdsx_verbs_rdma_service() has dealt with the MRs of the datagram that
- * waits for its RDMA. The caller kicks the link afterwards.
- *
- * Return: true once the SQ has run empty. After false, the work item is woken again.
- */
-bool rdsx_verbs_sq_drain(struct rdsx_verbs_link *vl)
-{
-	struct rdsx_rdma_cursor *cursor = &vl->chains.cursor;
-	struct rdsx_sender *tx = &vl->tx;
-
-	if (cursor->drained)
-		return true;
-	spin_lock_bh(&tx->lock);
-	tx->sq_stopped = true;
-	/* This stays set, so that a later drain may find the SQ empty and save a round trip. */
-	tx->signal_batches = true;
-	tx->sq_draining = tx->head != READ_ONCE(tx->tail);
-	cursor->drained = !tx->sq_draining && list_empty(&vl->chains.posted);
-	spin_unlock_bh(&tx->lock);
-	return cursor->drained;
 }
 
 static void rdsx_verbs_wr_chain_free(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *chain)
