@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Filling a datagram and reading it back. */
 #include <linux/mm.h>
+#include <net/sock.h>
 
 #include "mock.h"
 
@@ -165,6 +166,95 @@ static void dgram_keeps_within_its_bound(struct kunit *test)
 	expect_payload(test, dgram);
 }
 
+/* A NIC's frames lie apart in one page, and TCP splits a compound page into single ones. */
+static void dgram_counts_a_page_once(struct kunit *test)
+{
+	struct rdsx_dgram *dgram = make(test, 2 * PAGE_SIZE);
+	struct page *page = make_page(test, 2);
+	u32 empty = dgram->truesize, part = PAGE_SIZE / 4, offset;
+
+	for (offset = 0; dgram->filled < dgram->hdr.len; offset += part + 64) {
+		KUNIT_ASSERT_TRUE(test, rdsx_dgram_may_keep(dgram, page, part));
+		KUNIT_ASSERT_EQ(test, adopt(test, dgram, page, offset, part), 0);
+	}
+	KUNIT_EXPECT_EQ(test, dgram->truesize - empty, page_size(page));
+	expect_payload(test, dgram);
+}
+
+/* Sends a datagram of one page, and acknowledges it. Return: the page, held as an skb would. */
+static struct page *send_page(struct kunit *test)
+{
+	struct rdsx_link *link = mock_link(test);
+	struct page *page = NULL;
+	struct rdsx_dgram *dgram;
+	u64 seq = 0;
+
+	mock_queue(test, PAGE_SIZE);
+	local_bh_disable();
+	rdsx_tx_lock(link);
+	dgram = rdsx_tx_peek(link);
+	if (dgram) {
+		seq = rdsx_tx_take(link, dgram)->hdr.seq;
+		page = dgram->vecs[0].bv_page;
+		get_page(page);
+	}
+	rdsx_tx_unlock(link);
+	local_bh_enable();
+	KUNIT_ASSERT_NOT_NULL(test, page);
+	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, drop_page, page), 0);
+	mock_ack(test, seq);
+	return page;
+}
+
+/* The socket may give its pages back at any time, so one try can fail. */
+static bool sends_from_one_page(struct kunit *test)
+{
+	struct page *first = send_page(test), *second;
+	bool kept = page_ref_count(first) == 2;
+
+	kunit_release_action(test, drop_page, first);
+	second = send_page(test);
+	kunit_release_action(test, drop_page, second);
+	return kept && first == second;
+}
+
+static void dgram_socket_reuses_a_free_page(struct kunit *test)
+{
+	mock_connect(test, MOCK_RDSX);
+	MOCK_AWAIT(test, sends_from_one_page(test));
+}
+
+static void dgram_socket_spares_held_pages(struct kunit *test)
+{
+	unsigned int i, j, kept = 0;
+	struct page *pages[12];
+
+	mock_connect(test, MOCK_RDSX);
+	mock_limit(test, mock_sock(test), SO_SNDBUFFORCE, 2 * PAGE_SIZE);
+	for (i = 0; i < ARRAY_SIZE(pages); i++) {
+		pages[i] = send_page(test);
+		for (j = 0; j < i; j++)
+			KUNIT_EXPECT_PTR_NE(test, pages[i], pages[j]);
+	}
+	for (i = 0; i < ARRAY_SIZE(pages); i++)
+		kept += page_ref_count(pages[i]) - 1;
+	/* The kernel doubles the option's value. */
+	KUNIT_EXPECT_LE(test, kept, 4);
+
+	mock_close(test, mock_sock(test));
+	for (i = 0; i < ARRAY_SIZE(pages); i++)
+		KUNIT_EXPECT_EQ(test, page_ref_count(pages[i]), 1);
+}
+
+static void dgram_idle_socket_holds_no_page(struct kunit *test)
+{
+	struct page *page;
+
+	mock_connect(test, MOCK_RDSX);
+	page = send_page(test);
+	MOCK_AWAIT(test, page_ref_count(page) == 1);
+}
+
 static struct kunit_case dgram_cases[] = {
 	KUNIT_CASE(dgram_small_is_inline),
 	KUNIT_CASE(dgram_sizes_around_the_inline_limit),
@@ -173,6 +263,10 @@ static struct kunit_case dgram_cases[] = {
 	KUNIT_CASE(dgram_last_reference_frees_the_pages),
 	KUNIT_CASE(dgram_vector_grows),
 	KUNIT_CASE(dgram_keeps_within_its_bound),
+	KUNIT_CASE(dgram_counts_a_page_once),
+	KUNIT_CASE(dgram_socket_reuses_a_free_page),
+	KUNIT_CASE(dgram_socket_spares_held_pages),
+	KUNIT_CASE(dgram_idle_socket_holds_no_page),
 	{}
 };
 

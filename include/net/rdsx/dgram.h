@@ -72,7 +72,7 @@ enum rdsx_tx_state {
  * @rx.assembly: nanoseconds from the first fragment to @rx.stamp
  * @rx.stamp: when the datagram reached a socket that wants timestamps; otherwise when the
  *	first of several fragments arrived, or 0
- * @data: an inline payload
+ * @data: an inline payload, or the first @vecs
  *
  * The payload never changes once it is complete.
  */
@@ -140,14 +140,33 @@ u32 rdsx_dgram_append(struct rdsx_dgram *dgram, const void *data, u32 len);
 int rdsx_dgram_add_page(struct rdsx_dgram *dgram, struct page *page, u32 offset, u32 len);
 void rdsx_dgram_read(const struct rdsx_dgram *dgram, u32 offset, void *to, u32 len);
 
+/* Return: the last chunk of @dgram if that is in @page, or NULL. */
+static inline struct bio_vec *rdsx_dgram_last_in(const struct rdsx_dgram *dgram,
+						 const struct page *page)
+{
+	struct bio_vec *last = dgram->nr_vecs ? &dgram->vecs[dgram->nr_vecs - 1] : NULL;
+
+	return last && last->bv_page == page ? last : NULL;
+}
+
+static inline bool rdsx_dgram_ends_at(const struct rdsx_dgram *dgram, const struct page *page,
+				      u32 offset)
+{
+	const struct bio_vec *last = rdsx_dgram_last_in(dgram, page);
+
+	return last && last->bv_offset + last->bv_len == offset;
+}
+
 /*
  * Return: whether @dgram should take its next @len bytes by keeping @page. It stays within
  * RDSX_DGRAM_OVERHEAD even if all later bytes must then be copied to new pages.
  */
 static inline bool rdsx_dgram_may_keep(const struct rdsx_dgram *dgram, struct page *page, u32 len)
 {
-	size_t pages = page_size(page) + PAGE_ALIGN(dgram->hdr.len - dgram->filled - len);
+	size_t pages = PAGE_ALIGN(dgram->hdr.len - dgram->filled - len);
 
+	if (!rdsx_dgram_last_in(dgram, page))
+		pages += page_size(page);
 	return dgram->vecs && dgram->truesize + pages <=
 	       RDSX_DGRAM_OVERHEAD * dgram->hdr.len + roundup_pow_of_two(sizeof(*dgram));
 }

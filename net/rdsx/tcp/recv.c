@@ -10,8 +10,8 @@
 
 /* What a plain peer's closing streams may force on full sockets: a whole receive buffer. */
 #define RDSX_TCP_FORCE_BYTES	SZ_8M
-/* Less data is copied, as is data that fills little of the compound page that it would pin. */
-#define RDSX_TCP_PAGE_FLIP_MIN	SZ_2K
+/* Smaller pieces are copied, which bounds a datagram's vector. A full Ethernet frame has more. */
+#define RDSX_TCP_PAGE_FLIP_MIN	SZ_1K
 /* How many times a closing link waits RDSX_MEMORY_RETRY for memory. */
 #define RDSX_TCP_DRAIN_TRIES	300
 
@@ -190,8 +190,10 @@ static u32 rdsx_tcp_recv_payload(struct rdsx_tcp_link *tl, const void *data, u32
 	struct rdsx_dgram *dgram = tl->rx.dgram;
 	u32 done;
 
-	if (page && len >= RDSX_TCP_PAGE_FLIP_MIN &&
-	    len >= page_size(page) / RDSX_DGRAM_OVERHEAD && rdsx_dgram_may_keep(dgram, page, len) &&
+	/* A datagram's first and last pieces may have any size. */
+	if (page && (len >= RDSX_TCP_PAGE_FLIP_MIN || !dgram->filled || len == tl->rx.missing ||
+		     rdsx_dgram_ends_at(dgram, page, data - page_address(page))) &&
+	    rdsx_dgram_may_keep(dgram, page, len) &&
 	    !rdsx_dgram_add_page(dgram, page, data - page_address(page), len)) {
 		rdsx_tcp_count(RX_HANDED_ON);
 		return len;

@@ -101,6 +101,7 @@ static int rdsx_release(struct socket *sock)
 			rdsx_sock_rdma_close(rs->rdma);
 		rdsx_unbind(rs);
 	}
+	rdsx_chunk_cache_exit(&rs->chunks);
 	rdsx_rcvbuf_exit(rs);
 	sock_orphan(sk);
 	sock->sk = NULL;
@@ -163,6 +164,7 @@ static int rdsx_create(struct net *net, struct socket *sock, int protocol, int k
 
 	rs->transport = RDSX_TRANS_UNSET;
 	seqlock_init(&rs->peer_lock);
+	rdsx_chunk_cache_init(&rs->chunks, &sk->sk_sndbuf);
 	INIT_LIST_HEAD(&rs->cong_waiters);
 	init_waitqueue_head(&rs->rx_wait);
 	spin_lock_init(&rs->rx_lock);

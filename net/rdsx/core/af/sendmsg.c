@@ -170,7 +170,7 @@ static int rdsx_send_prepare(struct rdsx_send *send, const __le64 *cong_map)
 		 send->dgram->vecs)
 		err = rdsx_zerocopy_fill(send->dgram, send->cmsgs.ctx, from);
 	else
-		err = rdsx_dgram_from_user(send->dgram, from);
+		err = rdsx_dgram_fill(send->dgram, from, &send->rs->chunks);
 	return err ? rdsx_send_undo(send, err) : 0;
 }
 

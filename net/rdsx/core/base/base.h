@@ -15,6 +15,7 @@
 #include <net/rdsx/dgram.h>
 #include <trace/events/rdsx.h>
 
+#include "chunk.h"
 #include "cmsg.h"
 
 enum rdsx_counter {
@@ -192,9 +193,15 @@ bool rdsx_dgram_add_range(struct rdsx_dgram *to, const struct rdsx_dgram *from, 
 			  u32 len, bool copy);
 int rdsx_dgram_add_chunk(struct rdsx_dgram *dgram, struct page *page, u32 offset, u32 len,
 			 gfp_t gfp);
-int rdsx_dgram_from_user(struct rdsx_dgram *dgram, struct iov_iter *from);
+int rdsx_dgram_fill(struct rdsx_dgram *dgram, struct iov_iter *from,
+		    struct rdsx_chunk_cache *cache);
 int rdsx_dgram_to_user(const struct rdsx_dgram *dgram, struct iov_iter *to, u32 len);
 void rdsx_dgram_make_pong(struct rdsx_dgram *dgram);
+
+static inline int rdsx_dgram_from_user(struct rdsx_dgram *dgram, struct iov_iter *from)
+{
+	return rdsx_dgram_fill(dgram, from, NULL);
+}
 
 /* netns.c */
 struct rdsx_net *rdsx_net(const struct net *net);

@@ -10,7 +10,6 @@
 
 #include "base.h"
 
-#define RDSX_CHUNK_MAX		SZ_32K
 /* The expected size of a chunk, for sizing the vector. A wrong guess costs a reallocation. */
 #define RDSX_CHUNK_GUESS	SZ_16K
 
@@ -76,35 +75,36 @@ static u32 rdsx_dgram_inline_space(u32 len)
 	return RDSX_LARGE_PAGES ? ALIGN(len, 4) : len;
 }
 
-/* The payload is left for the caller to fill. */
+/* The payload is left for the caller to fill. Until it grows, the vector is in the data member. */
 struct rdsx_dgram *rdsx_dgram_alloc(const struct rdsx_dgram_hdr *hdr, gfp_t gfp)
 {
-	bool paged = hdr->len > RDSX_DGRAM_INLINE;
+	u32 max_vecs = hdr->len > RDSX_DGRAM_INLINE ? hdr->len / RDSX_CHUNK_GUESS + 4 : 0;
 	struct rdsx_dgram *dgram;
-	size_t size = sizeof(*dgram) + (paged ? 0 : rdsx_dgram_inline_space(hdr->len));
+	size_t size = sizeof(*dgram) + (max_vecs ? 0 : rdsx_dgram_inline_space(hdr->len));
 
-	dgram = kmalloc(size, gfp);
+	dgram = kmalloc(size + max_vecs * sizeof(*dgram->vecs), gfp);
 	if (!dgram)
 		return NULL;
 	rdsx_dgram_init(dgram, hdr, roundup_pow_of_two(size));
-	if (!paged)
-		return dgram;
-
-	dgram->max_vecs = hdr->len / RDSX_CHUNK_GUESS + 4;
-	dgram->vecs = kmalloc_array(dgram->max_vecs, sizeof(*dgram->vecs), gfp);
-	if (!dgram->vecs) {
-		kfree(dgram);
-		return NULL;
+	if (max_vecs) {
+		dgram->max_vecs = max_vecs;
+		dgram->vecs = (struct bio_vec *)dgram->data;
 	}
 	return dgram;
 }
 EXPORT_SYMBOL_GPL(rdsx_dgram_alloc);
 
+static void rdsx_dgram_free_vecs(struct rdsx_dgram *dgram)
+{
+	if (dgram->vecs != (struct bio_vec *)dgram->data)
+		kfree(dgram->vecs);
+}
+
 static void rdsx_dgram_free_pages(struct rdsx_dgram *dgram)
 {
 	while (dgram->nr_vecs)
 		put_page(dgram->vecs[--dgram->nr_vecs].bv_page);
-	kfree(dgram->vecs);
+	rdsx_dgram_free_vecs(dgram);
 	dgram->vecs = NULL;
 }
 
@@ -148,26 +148,39 @@ void rdsx_dgram_put_list(struct list_head *dgrams)
 }
 EXPORT_SYMBOL_GPL(rdsx_dgram_put_list);
 
+static noinline int rdsx_dgram_grow_vecs(struct rdsx_dgram *dgram, gfp_t gfp)
+{
+	u32 max_vecs = roundup_pow_of_two(dgram->max_vecs + 1);
+	struct bio_vec *vecs = kmalloc_array(max_vecs, sizeof(*vecs), gfp);
+
+	if (!vecs)
+		return -ENOMEM;
+	memcpy(vecs, dgram->vecs, dgram->nr_vecs * sizeof(*vecs));
+	rdsx_dgram_free_vecs(dgram);
+	dgram->vecs = vecs;
+	dgram->max_vecs = max_vecs;
+	return 0;
+}
+
+/* A zero-copy page may be part of a huge page, so the size that is counted is capped. */
+static u32 rdsx_chunk_truesize(struct page *page)
+{
+	return PageHead(page) ? min_t(size_t, page_size(page), SZ_64K) : PAGE_SIZE;
+}
+
 /* On success, the datagram takes over the caller's reference to @page. */
 int rdsx_dgram_add_chunk(struct rdsx_dgram *dgram, struct page *page, u32 offset, u32 len,
 			 gfp_t gfp)
 {
-	struct bio_vec *vecs = dgram->vecs;
-
-	if (dgram->nr_vecs == dgram->max_vecs) {
-		vecs = krealloc_array(vecs, 2 * dgram->max_vecs, sizeof(*vecs), gfp);
-		if (!vecs)
-			return -ENOMEM;
-		dgram->vecs = vecs;
-		dgram->max_vecs *= 2;
-	}
-	vecs[dgram->nr_vecs++] = (struct bio_vec) {
+	if (dgram->nr_vecs == dgram->max_vecs && rdsx_dgram_grow_vecs(dgram, gfp))
+		return -ENOMEM;
+	if (!rdsx_dgram_last_in(dgram, page))
+		dgram->truesize += rdsx_chunk_truesize(page);
+	dgram->vecs[dgram->nr_vecs++] = (struct bio_vec) {
 		.bv_page = page, .bv_offset = offset, .bv_len = len,
 	};
 	dgram->filled += len;
 	dgram->tail_room = 0;
-	/* A zero-copy page may be part of a huge page, so the size that is counted is capped. */
-	dgram->truesize += PageHead(page) ? min_t(size_t, page_size(page), SZ_64K) : PAGE_SIZE;
 	return 0;
 }
 
@@ -207,8 +220,7 @@ int rdsx_dgram_add_page(struct rdsx_dgram *dgram, struct page *page, u32 offset,
 
 	if (!dgram->vecs)
 		return -EINVAL;
-	if (dgram->nr_vecs && dgram->vecs[dgram->nr_vecs - 1].bv_page == page &&
-	    rdsx_dgram_end(dgram) == page_address(page) + offset) {
+	if (rdsx_dgram_ends_at(dgram, page, offset)) {
 		rdsx_dgram_grow_chunk(dgram, len);
 		return 0;
 	}
@@ -315,22 +327,14 @@ void rdsx_dgram_read(const struct rdsx_dgram *dgram, u32 offset, void *to, u32 l
 }
 EXPORT_SYMBOL_GPL(rdsx_dgram_read);
 
-/* Allocates a compound page for up to @len bytes if that needs no reclaim, else a single page. */
-static struct page *rdsx_chunk_alloc(u32 len)
-{
-	unsigned int order = get_order(min_t(u32, len, RDSX_CHUNK_MAX));
-	const gfp_t quick = (GFP_KERNEL_ACCOUNT & ~__GFP_DIRECT_RECLAIM) | __GFP_NOWARN;
-	struct page *page = order ? alloc_pages(quick | __GFP_COMP, order) : NULL;
-
-	return page ?: alloc_page(GFP_KERNEL_ACCOUNT);
-}
-
 /*
  * Copies the whole payload from @from. The pages are not shared with other datagrams, so
  * the datagram pins no more memory than it is charged for, and any 4096 bytes span at most
  * two chunks. The payload is zero-padded to a multiple of four bytes, as in a bundle.
+ * @cache may be NULL.
  */
-int rdsx_dgram_from_user(struct rdsx_dgram *dgram, struct iov_iter *from)
+int rdsx_dgram_fill(struct rdsx_dgram *dgram, struct iov_iter *from,
+		    struct rdsx_chunk_cache *cache)
 {
 	u32 len = dgram->hdr.len;
 
@@ -340,7 +344,7 @@ int rdsx_dgram_from_user(struct rdsx_dgram *dgram, struct iov_iter *from)
 		return copy_from_iter_full(dgram->data, len, from) ? 0 : -EFAULT;
 	}
 	while (dgram->filled < len) {
-		struct page *page = rdsx_chunk_alloc(len - dgram->filled);
+		struct page *page = rdsx_chunk_get(cache, len - dgram->filled);
 		u32 part;
 
 		if (!page)

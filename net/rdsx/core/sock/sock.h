@@ -80,6 +80,7 @@ struct rdsx_sock {
 	struct rdsx_sock_peer	*last_peer;
 	/* A reference to the connection that sendmmsg() has yet to kick. Changed by xchg(). */
 	struct rdsx_conn	*batched;
+	struct rdsx_chunk_cache	chunks;
 
 	/* rn->blocked_lock protects these. */
 	struct list_head	cong_waiters;	/* one for each congested port that it awaits */
