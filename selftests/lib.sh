@@ -125,7 +125,10 @@ load_modules() {
 	local module
 
 	for module; do
-		[[ -d /sys/module/$module ]] || busybox insmod "$RDSX_RUN/modules/$module.ko" || return
+		[[ ! -d /sys/module/$module ]] || continue
+		busybox insmod "$RDSX_RUN/modules/$module.ko" || return
+		# The tests exercise TCP between two addresses of one node.
+		[[ $module != rdsx ]] || echo 0 >/proc/sys/net/rds/tcp_loopback || return
 	done
 }
 
@@ -146,6 +149,7 @@ load_from() {
 	for module in rdsx rdsx_verbs rdsx_ib rdsx_iw rdsx_tcp; do
 		busybox insmod "$1/$module.ko" || return
 	done
+	[[ ! -e /proc/sys/net/rds/tcp_loopback ]] || echo 0 >/proc/sys/net/rds/tcp_loopback
 }
 
 # unload MODULE...: those that are loaded, in this order.

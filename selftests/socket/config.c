@@ -144,4 +144,6 @@ void load_config(void)
 	check_usable("RDSX_ADDR2", config.addr2);
 	check_usable("RDSX_ADDR6", config.addr6);
 	check_usable("RDSX_ADDR6_2", config.addr6_2);
+	if (testing_tcp() && !access(TCP_LOOPBACK, F_OK) && read_sysctl(TCP_LOOPBACK))
+		bail_out("Set net.rds.tcp_loopback to 0, or the cases would not use TCP");
 }

@@ -77,20 +77,30 @@ static int try_bring_up(const char *name, const char *kind)
 	return try_request(&request);
 }
 
-void add_private_address(union address address)
+static void change_private_address(int type, union address address)
 {
 	bool v4 = address.any.sa_family == AF_INET;
 	struct ifaddrmsg body = {
 		.ifa_family = address.any.sa_family, .ifa_prefixlen = v4 ? 24 : 64,
 		.ifa_flags = IFA_F_NODAD, .ifa_index = if_nametoindex(PRIVATE_NETDEV),
 	};
-	struct request request = new_request(RTM_NEWADDR, &body, sizeof(body));
+	struct request request = new_request(type, &body, sizeof(body));
 
 	if (v4)
 		append_attribute(&request, IFA_LOCAL, &address.v4.sin_addr, 4);
 	else
 		append_attribute(&request, IFA_LOCAL, &address.v6.sin6_addr, 16);
 	EXPECT_OK(try_request(&request));
+}
+
+void add_private_address(union address address)
+{
+	change_private_address(RTM_NEWADDR, address);
+}
+
+void delete_private_address(union address address)
+{
+	change_private_address(RTM_DELADDR, address);
 }
 
 void enter_new_namespace(void)
@@ -118,6 +128,9 @@ void enter_private_network(void)
 	add_private_address(config.addr2);
 	add_private_address(config.addr6);
 	add_private_address(config.addr6_2);
+	/* The cases exercise TCP between these addresses. */
+	if (!access(TCP_LOOPBACK, F_OK))
+		set_sysctl(TCP_LOOPBACK, 0);
 }
 
 int read_sysctl(const char *path)

@@ -60,11 +60,13 @@ bool can_refuse_generic_options(void);
 /* network.c */
 #define PRIVATE_NETDEV "rdsx0"
 #define MAX_OVERRUN "/proc/sys/net/rds/max_overrun_bytes"
+#define TCP_LOOPBACK "/proc/sys/net/rds/tcp_loopback"
 #define UNREACHABLE_DELAY "/proc/sys/net/rds/unreachable_delay_ms"
 
 void enter_new_namespace(void);
 void enter_private_network(void);
 void add_private_address(union address address);
+void delete_private_address(union address address);
 int read_sysctl(const char *path);
 void set_sysctl(const char *path, int value);
 

@@ -21,6 +21,7 @@ static const struct rdsx_settings rdsx_defaults = {
 	.ping_enable		= 1,
 	.lanes			= 1,
 	.tcp_fallback		= 1,
+	.tcp_loopback		= 1,
 };
 
 static unsigned long rdsx_hour = 3600 * HZ, rdsx_int_max = INT_MAX, rdsx_lanes_max = RDSX_LANES_MAX;
@@ -60,6 +61,7 @@ static const struct ctl_table rdsx_sysctls[] = {
 	RDSX_NUMBER(fair_queueing, SYSCTL_LONG_ONE),
 	RDSX_SETTING("lanes", lanes, proc_doulongvec_minmax, SYSCTL_LONG_ONE, &rdsx_lanes_max),
 	RDSX_NUMBER(tcp_fallback, SYSCTL_LONG_ONE),
+	RDSX_NUMBER(tcp_loopback, SYSCTL_LONG_ONE),
 };
 
 static void rdsx_sysctl_apply_sock(struct rdsx_sock *rs, void *unused)

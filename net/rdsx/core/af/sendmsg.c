@@ -302,11 +302,12 @@ static int rdsx_send_prepare_with_options(struct rdsx_send *send, struct rdsx_so
 	return err;
 }
 
-static int rdsx_send_remote(struct rdsx_send *send, const struct rdsx_conn_key *key)
+/* Consumes the reference that rdsx_sock_peer_find() has returned with @sp, which may be NULL. */
+static int rdsx_send_remote(struct rdsx_send *send, const struct rdsx_conn_key *key,
+			    struct rdsx_sock_peer *sp)
 {
 	struct rdsx_sock *rs = send->rs;
 	bool options = READ_ONCE(rs->peer_sndbuf) || READ_ONCE(rs->peer_monitor);
-	struct rdsx_sock_peer *sp = rdsx_sock_peer_find(rs, key);
 	int err;
 
 	if (unlikely(sp && READ_ONCE(sp->where) != RDSX_SOCK_HERE))
@@ -350,8 +351,10 @@ static int rdsx_send_loopback(struct rdsx_send *send)
 {
 	struct rdsx_sock *rs = send->rs;
 	struct rdsx_laddr *to = rdsx_laddr_find(rs->rn, &send->to.addr, send->to.scope);
-	int err = rdsx_send_prepare(send, to ? to->cong_map : NULL);
+	int err;
 
+	send->loopback = true;
+	err = rdsx_send_prepare(send, to ? to->cong_map : NULL);
 	if (!err) {
 		if (unlikely(send->cmsgs.ctx))
 			rdsx_send_loopback_ctx(send, to);
@@ -364,19 +367,33 @@ static int rdsx_send_loopback(struct rdsx_send *send)
 	return err;
 }
 
+/* Over a connection, an RDMA operation reaches more MRs than those of the addressed socket. */
+static bool rdsx_send_prefers_loopback(const struct rdsx_send *send)
+{
+	return !(send->cmsgs.ctx && send->cmsgs.ctx->nr_ops) &&
+	       rdsx_loop_preferred(send->rs, &send->to);
+}
+
 static int rdsx_send_dispatch(struct rdsx_send *send)
 {
 	struct rdsx_sock *rs = send->rs;
+	struct rdsx_sock_peer *sp;
 	struct rdsx_conn_key key;
 
 	if (unlikely(!READ_ONCE(rs->has_sent)))
 		WRITE_ONCE(rs->has_sent, true);
 	rdsx_cong_retried(rs, RDS_CONG_MONITOR_MASK(send->to.port));
-	send->loopback = rdsx_loop_reaches(rs->laddr, &send->to);
-	if (send->loopback)
+	if (rdsx_loop_reaches(rs->laddr, &send->to))
 		return rdsx_send_loopback(send);
 	rdsx_sock_key(rs, &send->to, &key);
-	return rdsx_send_remote(send, &key);
+	sp = rdsx_sock_peer_find(rs, &key);
+	/*
+	 * A socket stays on a connection that it has used, even if the peer's address has come
+	 * here. Loopback would overtake what is queued there.
+	 */
+	if (unlikely(!sp) && rdsx_send_prefers_loopback(send))
+		return rdsx_send_loopback(send);
+	return rdsx_send_remote(send, &key, sp);
 }
 
 static int rdsx_send_destination(struct rdsx_send *send)

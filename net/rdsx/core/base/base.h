@@ -84,6 +84,7 @@ struct rdsx_settings {
 	unsigned long	fair_queueing;
 	unsigned long	lanes;
 	unsigned long	tcp_fallback;
+	unsigned long	tcp_loopback;
 };
 
 enum rdsx_resource {

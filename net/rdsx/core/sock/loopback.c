@@ -5,11 +5,28 @@
  */
 #include "sock.h"
 
-/* Return: whether to use loopback. Two different non-loopback addresses use their transport. */
+/* Return: whether loopback is the only way from @laddr to @to. */
 bool rdsx_loop_reaches(const struct rdsx_laddr *laddr, const struct rdsx_endpoint *to)
 {
 	return rdsx_addr_loopback(&laddr->addr) || rdsx_addr_loopback(&to->addr) ||
 	       (ipv6_addr_equal(&laddr->addr, &to->addr) && laddr->scope == to->scope);
+}
+
+/*
+ * As in the kernel's RDS, loopback replaces TCP between two addresses of one namespace, but
+ * not RDMA. A socket that monitors its peers needs a connection, to report when the address
+ * has left.
+ *
+ * Return: whether @rs should use loopback rather than make a connection to @to.
+ */
+bool rdsx_loop_preferred(const struct rdsx_sock *rs, const struct rdsx_endpoint *to)
+{
+	const struct rdsx_laddr *laddr = rs->laddr;
+	struct rdsx_net *rn = rs->rn;
+
+	return rs->transport == RDS_TRANS_TCP && READ_ONCE(rn->settings.tcp_loopback) &&
+	       !READ_ONCE(rs->peer_monitor) && rdsx_addr_is_local(rn->net, &to->addr, to->scope) &&
+	       rdsx_addr_is_local(rn->net, &laddr->addr, laddr->scope);
 }
 
 static void rdsx_loop_deliver(struct rdsx_laddr *to, struct rdsx_dgram *dgram,

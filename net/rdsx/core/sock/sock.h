@@ -264,6 +264,7 @@ void rdsx_rcvq_close(struct rdsx_sock *rs);
 
 /* loopback.c */
 bool rdsx_loop_reaches(const struct rdsx_laddr *laddr, const struct rdsx_endpoint *to);
+bool rdsx_loop_preferred(const struct rdsx_sock *rs, const struct rdsx_endpoint *to);
 void rdsx_loop_drop(struct rdsx_laddr *from, const struct rdsx_endpoint *ep,
 		    struct rdsx_dgram *dgram, enum rdsx_counter counter);
 void rdsx_loop_send(struct rdsx_laddr *from, struct rdsx_laddr *to,
