@@ -2,6 +2,7 @@
 /* Filling a datagram and reading it back. */
 #include <linux/mm.h>
 #include <net/sock.h>
+#include <page_pool_ref.h>
 
 #include "mock.h"
 
@@ -181,6 +182,33 @@ static void dgram_counts_a_page_once(struct kunit *test)
 	expect_payload(test, dgram);
 }
 
+KUNIT_DEFINE_ACTION_WRAPPER(destroy_pool, page_pool_destroy, struct page_pool *);
+
+/* The skb goes before the datagram is read. */
+static void dgram_returns_a_page_to_its_pool(struct kunit *test)
+{
+	struct page_pool_params params = { .nid = NUMA_NO_NODE };
+	struct page_pool *pool = page_pool_create(&params);
+	struct rdsx_dgram_hdr hdr = { .len = PAGE_SIZE };
+	struct rdsx_dgram *dgram;
+	struct page *page;
+
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, pool);
+	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, destroy_pool, pool), 0);
+	page = page_pool_alloc_pages(pool, GFP_KERNEL);
+	KUNIT_ASSERT_NOT_NULL(test, page);
+	dgram = rdsx_dgram_alloc(&hdr, GFP_KERNEL);
+	KUNIT_ASSERT_NOT_NULL(test, dgram);
+	dgram->pp_recycle = true;
+	KUNIT_ASSERT_EQ(test, adopt(test, dgram, page, 0, PAGE_SIZE), 0);
+
+	page_pool_put_full_page(pool, page, false);
+	KUNIT_EXPECT_TRUE(test, ptr_ring_empty_bh(&pool->ring));
+	expect_payload(test, dgram);
+	rdsx_dgram_put(dgram);
+	KUNIT_EXPECT_FALSE(test, ptr_ring_empty_bh(&pool->ring));
+}
+
 /* Sends a datagram of one page, and acknowledges it. Return: the page, held as an skb would. */
 static struct page *send_page(struct kunit *test)
 {
@@ -264,6 +292,7 @@ static struct kunit_case dgram_cases[] = {
 	KUNIT_CASE(dgram_vector_grows),
 	KUNIT_CASE(dgram_keeps_within_its_bound),
 	KUNIT_CASE(dgram_counts_a_page_once),
+	KUNIT_CASE(dgram_returns_a_page_to_its_pool),
 	KUNIT_CASE(dgram_socket_reuses_a_free_page),
 	KUNIT_CASE(dgram_socket_spares_held_pages),
 	KUNIT_CASE(dgram_idle_socket_holds_no_page),

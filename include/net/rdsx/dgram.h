@@ -47,6 +47,8 @@ enum rdsx_tx_state {
  * @max_vecs: entries of @vecs allocated
  * @tail_room: bytes after the last of @vecs that rdsx_dgram_append() may fill
  * @has_ctx: the datagram is outgoing, and @tx.ctx is valid
+ * @pp_recycle: as in an skb, references to the pages of a page pool are the pool's own, so
+ *	that the pages return to it. Whoever adds such a page must hold that kind too.
  * @vecs: the payload's pages, or NULL if the payload is in @data
  * @tx: the state of an outgoing datagram
  * @tx.sp: the sender; NULL for the kernel's own datagrams, or once the datagram is dequeued
@@ -87,6 +89,7 @@ struct rdsx_dgram {
 	u16			max_vecs;
 	u16			tail_room;
 	bool			has_ctx;
+	bool			pp_recycle;
 	struct bio_vec		*vecs;
 	union {
 		struct {

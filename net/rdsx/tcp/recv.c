@@ -5,6 +5,7 @@
  * work item later continues where parsing stopped.
  */
 #include <linux/highmem.h>
+#include <page_pool_ref.h>
 
 #include "hooks.h"
 
@@ -139,6 +140,7 @@ static void rdsx_tcp_recv_begin(struct rdsx_tcp_link *tl)
 		rdsx_tcp_await_memory(tl);
 		return;
 	}
+	rx->dgram->pp_recycle = true;
 	rx->missing = frame.size;
 	if (unlikely(frame.ext[0]) && tl->link.features & RDSX_FEATURE_TRANSFER) {
 		struct rdsx_extensions ext;
@@ -244,6 +246,9 @@ static struct page *rdsx_tcp_page_to_keep(const struct sk_buff *skb, struct page
 	struct folio *folio = page_folio(page);
 
 	if (skb_has_shared_frag(skb) || PageHighMem(page) || folio_mapped(folio))
+		return NULL;
+	/* A plain reference does not keep a page in its pool. */
+	if (!skb->pp_recycle && page_pool_page_is_pp(&folio->page))
 		return NULL;
 	return &folio->page;
 }

@@ -7,6 +7,7 @@
 #include <linux/mm.h>
 #include <linux/slab.h>
 #include <linux/uio.h>
+#include <page_pool_ref.h>
 
 #include "base.h"
 
@@ -25,6 +26,7 @@ static void rdsx_dgram_init(struct rdsx_dgram *dgram, const struct rdsx_dgram_hd
 	dgram->nr_vecs = 0;
 	dgram->tail_room = 0;
 	dgram->has_ctx = false;
+	dgram->pp_recycle = false;
 	dgram->vecs = NULL;
 	memset(&dgram->rx, 0, sizeof(dgram->rx));
 	BUILD_BUG_ON(sizeof(dgram->tx) > sizeof(dgram->rx));
@@ -102,8 +104,11 @@ static void rdsx_dgram_free_vecs(struct rdsx_dgram *dgram)
 
 static void rdsx_dgram_free_pages(struct rdsx_dgram *dgram)
 {
-	while (dgram->nr_vecs)
-		put_page(dgram->vecs[--dgram->nr_vecs].bv_page);
+	while (dgram->nr_vecs) {
+		struct page *page = dgram->vecs[--dgram->nr_vecs].bv_page;
+
+		skb_page_unref(page_to_netmem(page), dgram->pp_recycle);
+	}
 	rdsx_dgram_free_vecs(dgram);
 	dgram->vecs = NULL;
 }
@@ -225,9 +230,13 @@ int rdsx_dgram_add_page(struct rdsx_dgram *dgram, struct page *page, u32 offset,
 		return 0;
 	}
 	err = rdsx_dgram_add_chunk(dgram, page, offset, len, GFP_ATOMIC | __GFP_NOWARN);
-	if (!err)
+	if (err)
+		return err;
+	if (dgram->pp_recycle && page_pool_page_is_pp(page))
+		page_pool_ref_page(page);
+	else
 		get_page(page);
-	return err;
+	return 0;
 }
 EXPORT_SYMBOL_GPL(rdsx_dgram_add_page);
 
