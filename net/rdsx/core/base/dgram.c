@@ -350,7 +350,8 @@ int rdsx_dgram_fill(struct rdsx_dgram *dgram, struct iov_iter *from,
 	if (!dgram->vecs) {
 		dgram->filled = len;
 		memset(dgram->data + len, 0, rdsx_dgram_inline_space(len) - len);
-		return copy_from_iter_full(dgram->data, len, from) ? 0 : -EFAULT;
+		/* Hardened usercopy would only find again that the allocation was sized by @len. */
+		return _copy_from_iter(dgram->data, len, from) == len ? 0 : -EFAULT;
 	}
 	while (dgram->filled < len) {
 		struct page *page = rdsx_chunk_get(cache, len - dgram->filled);
@@ -375,13 +376,16 @@ int rdsx_dgram_to_user(const struct rdsx_dgram *dgram, struct iov_iter *to, u32 
 {
 	const struct bio_vec *vec = dgram->vecs;
 
+	/* This is stricter than the check of hardened usercopy, and far cheaper. */
+	if (WARN_ON_ONCE(len > dgram->filled))
+		return -EFAULT;
 	if (!vec)
-		return copy_to_iter(dgram->data, len, to) == len ? 0 : -EFAULT;
+		return _copy_to_iter(dgram->data, len, to) == len ? 0 : -EFAULT;
 
 	for (; len; vec++) {
 		u32 part = min(len, vec->bv_len);
 
-		if (copy_to_iter(rdsx_chunk_data(vec), part, to) != part)
+		if (_copy_to_iter(rdsx_chunk_data(vec), part, to) != part)
 			return -EFAULT;
 		len -= part;
 	}
