@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What is particular to TCP: transfers by the CPU, the type of service, and lists of its own. */
+#include <linux/sockios.h>
+
 #include "message.h"
+#include "waiter.h"
 
 #define TCP_PORT 16385
 #define HEADER_BYTES 48
+#define IDLE_TIMEOUT "/proc/sys/net/rds/idle_timeout_ms"
 
 RDSX_CASE(cpu_does_transfers)
 {
@@ -35,6 +39,40 @@ RDSX_CASE(region_of_another_address)
 	expect_refused(&other,
 		       transfer_args(share(&pair, memory, PAGE, 0), 0, copy, PAGE, READ_FLAGS));
 	EXPECT(is_zero(copy, PAGE));
+}
+
+static bool all_acked(int fd)
+{
+	int bytes;
+
+	EXPECT_OK(ioctl(fd, SIOCOUTQ, &bytes));
+	return !bytes;
+}
+
+/* The connection is down, empty and idle while a send to it waits for room. */
+RDSX_CASE(waiting_sender_keeps_connection)
+{
+	struct waiter *sender;
+	struct pair pair;
+
+	enter_private_network();
+	set_sysctl(IDLE_TIMEOUT, SHORT_TIMEOUT_MS / 10);
+	pair = open_pair();
+	set_send_limit(pair.tx.fd, LIMIT);
+	expect_delivery(&pair, LIMIT);
+	WAIT_UNTIL(all_acked(pair.tx.fd));
+	send_datagram(pair.tx.fd, with_port(config.dead, 7000), 0, LIMIT);
+	sender = start_waiter(call_send, pair.tx.fd, &pair.rx.name);
+	EXPECT(!has_returned(sender));
+	use_new_connection(pair.tx.fd);
+	usleep(SHORT_TIMEOUT_MS * 1000);
+	EXPECT(find_connection(0));
+
+	cancel_stuck(pair.tx.fd);
+	EXPECT_EQ(await_result(sender), 1);
+	WAIT_UNTIL(all_acked(pair.tx.fd));
+	use_new_connection(pair.tx.fd);
+	WAIT_UNTIL(!find_connection(0));
 }
 
 CASE(tos_stays_zero)

@@ -302,30 +302,39 @@ static int rdsx_send_prepare_with_options(struct rdsx_send *send, struct rdsx_so
 	return err;
 }
 
-/* Consumes the reference that rdsx_sock_peer_find() has returned with @sp, which may be NULL. */
-static int rdsx_send_remote(struct rdsx_send *send, const struct rdsx_conn_key *key,
-			    struct rdsx_sock_peer *sp)
+static bool rdsx_sock_has_peer_options(const struct rdsx_sock *rs)
+{
+	return READ_ONCE(rs->peer_sndbuf) || READ_ONCE(rs->peer_monitor);
+}
+
+static int rdsx_send_to_peer(struct rdsx_send *send, struct rdsx_sock_peer *sp)
+{
+	int err = rdsx_send_check_orphans(send->rs, sp->conn);
+
+	if (!err && unlikely(rdsx_sock_has_peer_options(send->rs)))
+		err = rdsx_send_prepare_with_options(send, sp);
+	else if (!err)
+		err = rdsx_send_prepare(send, rdsx_conn_peer_cong_map(sp->conn));
+	return err ?: rdsx_send_commit(send, sp);
+}
+
+/* The socket is new to the connection of @key, or has left it for another. */
+static noinline int rdsx_send_find_peer(struct rdsx_send *send, const struct rdsx_conn_key *key)
 {
 	struct rdsx_sock *rs = send->rs;
-	bool options = READ_ONCE(rs->peer_sndbuf) || READ_ONCE(rs->peer_monitor);
+	struct rdsx_sock_peer *sp = rdsx_sock_peer_find(rs, key);
 	int err;
 
-	if (unlikely(sp && READ_ONCE(sp->where) != RDSX_SOCK_HERE))
+	if (sp && READ_ONCE(sp->where) != RDSX_SOCK_HERE)
 		sp = rdsx_fallback_follow(sp, key);
-	if (unlikely(!sp)) {
-		if (!options)
+	if (!sp) {
+		if (!rdsx_sock_has_peer_options(rs))
 			return rdsx_send_first(send, key);
 		sp = rdsx_send_get_peer(rs, key);
 		if (IS_ERR(sp))
 			return PTR_ERR(sp);
 	}
-	err = rdsx_send_check_orphans(rs, sp->conn);
-	if (!err && unlikely(options))
-		err = rdsx_send_prepare_with_options(send, sp);
-	else if (!err)
-		err = rdsx_send_prepare(send, rdsx_conn_peer_cong_map(sp->conn));
-	if (!err)
-		err = rdsx_send_commit(send, sp);
+	err = rdsx_send_to_peer(send, sp);
 	rdsx_conn_put(sp->conn);
 	return err;
 }
@@ -368,10 +377,12 @@ static int rdsx_send_loopback(struct rdsx_send *send)
 }
 
 /* Over a connection, an RDMA operation reaches more MRs than those of the addressed socket. */
-static bool rdsx_send_prefers_loopback(const struct rdsx_send *send)
+static bool rdsx_send_loops_back(const struct rdsx_send *send)
 {
-	return !(send->cmsgs.ctx && send->cmsgs.ctx->nr_ops) &&
-	       rdsx_loop_preferred(send->rs, &send->to);
+	const struct rdsx_tx_ctx *ctx = send->cmsgs.ctx;
+
+	return rdsx_loop_reaches(send->rs->laddr, &send->to) ||
+	       (!(ctx && ctx->nr_ops) && rdsx_loop_preferred(send->rs, &send->to));
 }
 
 static int rdsx_send_dispatch(struct rdsx_send *send)
@@ -379,21 +390,26 @@ static int rdsx_send_dispatch(struct rdsx_send *send)
 	struct rdsx_sock *rs = send->rs;
 	struct rdsx_sock_peer *sp;
 	struct rdsx_conn_key key;
+	int err;
 
 	if (unlikely(!READ_ONCE(rs->has_sent)))
 		WRITE_ONCE(rs->has_sent, true);
 	rdsx_cong_retried(rs, RDS_CONG_MONITOR_MASK(send->to.port));
-	if (rdsx_loop_reaches(rs->laddr, &send->to))
-		return rdsx_send_loopback(send);
 	rdsx_sock_key(rs, &send->to, &key);
-	sp = rdsx_sock_peer_find(rs, &key);
+	sp = rdsx_sock_peer_use(rs, &key);
 	/*
 	 * A socket stays on a connection that it has used, even if the peer's address has come
 	 * here. Loopback would overtake what is queued there.
 	 */
-	if (unlikely(!sp) && rdsx_send_prefers_loopback(send))
-		return rdsx_send_loopback(send);
-	return rdsx_send_remote(send, &key, sp);
+	if (unlikely(!sp))
+		return rdsx_send_loops_back(send) ? rdsx_send_loopback(send) :
+						    rdsx_send_find_peer(send, &key);
+	if (likely(READ_ONCE(sp->where) == RDSX_SOCK_HERE))
+		err = rdsx_send_to_peer(send, sp);
+	else
+		err = rdsx_send_find_peer(send, &key);
+	rdsx_sock_peer_unuse(sp);
+	return err;
 }
 
 static int rdsx_send_destination(struct rdsx_send *send)

@@ -50,6 +50,7 @@ struct rdsx_sock_peer {
 	struct rdsx_flow	flow;
 	u8			where;		/* an enum rdsx_sock_where */
 	bool			chose_transport;
+	refcount_t		users;		/* one more than the calls that are using it */
 
 	u32			bytes;		/* charged against RDSX_PEER_SNDBUF */
 	bool			has_options;	/* it has sent with that or RDSX_PEER_MONITOR */
@@ -253,7 +254,12 @@ static inline void rdsx_conn_put(struct rdsx_conn *conn)
 	refcount_dec(&conn->ref);
 }
 
-/* The caller of these two holds a reference to @conn, or conn->laddr->lock. */
+static inline void rdsx_sock_peer_unuse(struct rdsx_sock_peer *sp)
+{
+	refcount_dec(&sp->users);
+}
+
+/* The caller of these two holds a reference to @conn or conn->laddr->lock, or is a sender. */
 static inline void rdsx_conn_wake(struct rdsx_conn *conn)
 {
 	queue_work(rdsx_wq, &conn->work);
@@ -386,6 +392,7 @@ void rdsx_fair_acked(struct rdsx_txq *tx);
 /* sock_peer.c */
 int rdsx_sock_peers_init(void);
 void rdsx_sock_peers_exit(void);
+struct rdsx_sock_peer *rdsx_sock_peer_use(struct rdsx_sock *rs, const struct rdsx_conn_key *key);
 struct rdsx_sock_peer *rdsx_sock_peer_find(struct rdsx_sock *rs, const struct rdsx_conn_key *key);
 struct rdsx_sock_peer *rdsx_sock_peer_get(struct rdsx_sock *rs, struct rdsx_conn *conn);
 struct rdsx_sock_peer *rdsx_sock_peer_lookup(struct rdsx_sock *rs, const struct rdsx_conn_key *key);
@@ -395,7 +402,7 @@ void rdsx_sock_peers_visit(struct rdsx_sock *rs, void (*visit)(struct rdsx_sock_
 void rdsx_sock_peers_close(struct rdsx_sock *rs, void (*visit)(struct rdsx_sock_peer *sp));
 void rdsx_sock_peer_detach(struct rdsx_sock_peer *sp);
 void rdsx_sock_peer_free(struct rdsx_sock_peer *sp);
-void rdsx_sock_peers_free(struct rdsx_conn *conn);
+bool rdsx_sock_peers_try_free(struct rdsx_conn *conn);
 
 /* peer_sndbuf.c */
 bool rdsx_peer_sndbuf_charge(struct rdsx_sock_peer *sp, const struct rdsx_dgram_hdr *hdr,

@@ -4,7 +4,8 @@
  * on. Through it, close and cancel find the socket's own datagrams and visit no others.
  *
  * It lasts until its connection is freed, or until its socket has closed and its datagrams
- * are gone. So a user of the socket keeps it valid by a reference to the connection.
+ * are gone. So a user of the socket keeps it valid by a reference to the connection. Most
+ * sends count themselves in sp->users instead, which shares no cache line with other sockets.
  */
 #include <linux/rhashtable.h>
 
@@ -38,8 +39,8 @@ struct rdsx_sock_peer *rdsx_sock_peer_lookup(struct rdsx_sock *rs, const struct 
 	return rhashtable_lookup_fast(&rdsx_sock_peers, &both, rdsx_sock_peer_params);
 }
 
-/* Return: the socket's state for @key, with a reference to the connection; or NULL. */
-struct rdsx_sock_peer *rdsx_sock_peer_find(struct rdsx_sock *rs, const struct rdsx_conn_key *key)
+/* Return: the socket's state for @key, valid until rdsx_sock_peer_unuse(); or NULL. */
+struct rdsx_sock_peer *rdsx_sock_peer_use(struct rdsx_sock *rs, const struct rdsx_conn_key *key)
 {
 	struct rdsx_sock_peer *sp, *last;
 
@@ -51,12 +52,24 @@ struct rdsx_sock_peer *rdsx_sock_peer_find(struct rdsx_sock *rs, const struct rd
 		sp = last;
 	else
 		sp = rdsx_sock_peer_lookup(rs, key);
-	if (sp && !refcount_inc_not_zero(&sp->conn->ref))
+	if (sp && !refcount_inc_not_zero(&sp->users))
 		sp = NULL;
 	rcu_read_unlock();
 	if (sp != last)
-		/* Publishes @sp. The reference keeps rdsx_sock_peer_detach() until afterwards. */
+		/* Publishes @sp. The count keeps rdsx_sock_peer_detach() until afterwards. */
 		smp_store_release(&rs->last_peer, sp);
+	return sp;
+}
+
+/* Return: the socket's state for @key, with a reference to the connection; or NULL. */
+struct rdsx_sock_peer *rdsx_sock_peer_find(struct rdsx_sock *rs, const struct rdsx_conn_key *key)
+{
+	struct rdsx_sock_peer *sp = rdsx_sock_peer_use(rs, key);
+
+	if (sp) {
+		refcount_inc(&sp->conn->ref);
+		rdsx_sock_peer_unuse(sp);
+	}
 	return sp;
 }
 
@@ -71,6 +84,7 @@ static struct rdsx_sock_peer *rdsx_sock_peer_alloc(struct rdsx_sock *rs, struct 
 	sp->key.rs = rs;
 	sp->conn = conn;
 	sp->rs = rs;
+	refcount_set(&sp->users, 1);
 	sp->chose_transport = rs->chose_transport;
 	INIT_LIST_HEAD(&sp->dgrams);
 	rdsx_flow_init(&sp->flow);
@@ -155,7 +169,7 @@ void rdsx_sock_peers_visit(struct rdsx_sock *rs, void (*visit)(struct rdsx_sock_
 /*
  * Like rdsx_sock_peers_visit() for close(), whose @visit must detach @sp and may free it.
  *
- * A connection without references is in rdsx_sock_peers_free(), which detaches @sp by
+ * A connection without references is in rdsx_sock_peers_try_free(), which detaches @sp by
  * itself. It has had softirqs off since before its count reached zero, so RCU keeps the
  * socket for it.
  */
@@ -208,13 +222,30 @@ void rdsx_sock_peer_free(struct rdsx_sock_peer *sp)
 	kfree_rcu(sp, rcu);
 }
 
-/* The connection has no references and no datagrams, and is about to be freed. */
-void rdsx_sock_peers_free(struct rdsx_conn *conn)
+/*
+ * Drops the last reference of a connection without datagrams, and frees its rdsx_sock_peers.
+ * A send that meets a count of zero goes on like a first send, and waits for conn->lock.
+ *
+ * Return: false, with nothing changed, if the connection or one of those is in use.
+ */
+bool rdsx_sock_peers_try_free(struct rdsx_conn *conn)
 {
 	struct rdsx_sock_peer *sp, *next;
 
+	lockdep_assert_held(&conn->lock);
+	list_for_each_entry(sp, &conn->sock_peers, conn_node)
+		if (!refcount_dec_if_one(&sp->users))
+			goto in_use;
+	if (!refcount_dec_if_one(&conn->ref))
+		goto in_use;
 	list_for_each_entry_safe(sp, next, &conn->sock_peers, conn_node) {
 		rdsx_sock_peer_detach(sp);
 		rdsx_sock_peer_free(sp);
 	}
+	return true;
+
+in_use:
+	list_for_each_entry_continue_reverse(sp, &conn->sock_peers, conn_node)
+		refcount_set(&sp->users, 1);
+	return false;
 }

@@ -56,9 +56,7 @@ bool rdsx_conn_unlink(struct rdsx_conn *conn)
 
 	mutex_lock(&laddr->lock);
 	spin_lock_bh(&conn->lock);
-	unused = rdsx_txq_empty(&conn->tx) && refcount_dec_if_one(&conn->ref);
-	if (unused)
-		rdsx_sock_peers_free(conn);
+	unused = rdsx_txq_empty(&conn->tx) && rdsx_sock_peers_try_free(conn);
 	spin_unlock_bh(&conn->lock);
 	if (unused) {
 		rhashtable_remove_fast(&laddr->conns, &conn->hash_node, rdsx_conn_params);
