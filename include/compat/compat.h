@@ -49,6 +49,18 @@ static inline void dummy_netdev_setup(struct net_device *dev)
 #define alloc_netdev_dummy(size) alloc_netdev(size, "dummy#", NET_NAME_UNKNOWN, dummy_netdev_setup)
 #endif
 
+#ifndef HAVE_HRTIMER_SETUP
+#include <linux/hrtimer.h>
+
+static inline void hrtimer_setup(struct hrtimer *timer,
+				 enum hrtimer_restart (*function)(struct hrtimer *),
+				 clockid_t clock, enum hrtimer_mode mode)
+{
+	hrtimer_init(timer, clock, mode);
+	timer->function = function;
+}
+#endif
+
 #ifdef HAVE_UBUF_INFO_OPS
 #define ubuf_info_set_ops(ubuf, table) ((ubuf)->ops = (table))
 #else

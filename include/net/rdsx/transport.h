@@ -351,12 +351,37 @@ static inline enum rdsx_reason rdsx_frame_reason(int err)
 	return err == -EBADMSG ? RDSX_REASON_BAD_CHECKSUM : RDSX_REASON_BAD_FRAME;
 }
 
+/**
+ * struct rdsx_tx_run - which datagrams may join a bundle
+ * @min_len: the shortest payload
+ * @max_len: the longest payload
+ * @max_vecs: the most chunks of a payload
+ * @left: how many more datagrams the bundle takes
+ * @room: how many more bytes it takes
+ */
+struct rdsx_tx_run {
+	u32	min_len;
+	u32	max_len;
+	u32	max_vecs;
+	u32	left;
+	u32	room;
+};
+
+static inline bool rdsx_tx_run_fits(const struct rdsx_tx_run *run, const struct rdsx_dgram *dgram)
+{
+	return dgram->hdr.len >= run->min_len && dgram->hdr.len <= run->max_len &&
+	       rdsx_bundle_space(dgram->hdr.len) <= run->room && dgram->nr_vecs <= run->max_vecs &&
+	       !dgram->has_ctx && !dgram->tx.slot;
+}
+
 /* Sending. A transport calls these from one context at a time, with softirqs off. */
 void rdsx_tx_lock(struct rdsx_link *link);
 void rdsx_tx_unlock(struct rdsx_link *link);
 /* The caller of these holds rdsx_tx_lock(). */
 struct rdsx_dgram *rdsx_tx_peek(struct rdsx_link *link);
 struct rdsx_dgram *rdsx_tx_take(struct rdsx_link *link, struct rdsx_dgram *dgram);
+unsigned int rdsx_tx_take_run(struct rdsx_link *link, struct rdsx_tx_run *run,
+			      struct rdsx_dgram **dgrams, unsigned int max);
 bool rdsx_tx_ack_required(struct rdsx_link *link);
 bool rdsx_tx_probe_due(struct rdsx_link *link);
 bool rdsx_tx_add_empty(struct rdsx_link *link, u16 dport);

@@ -140,6 +140,7 @@ static struct workqueue_struct *rdsx_verbs_stop(struct rdsx_link *link)
 	vl->rx.open = false;
 	spin_unlock_bh(&vl->rx.lock);
 
+	rdsx_verbs_coalesce_stop(vl);
 	rdsx_link_limit_release(link);
 	return vl->dev ? vl->dev->close_wq : NULL;
 }
@@ -156,7 +157,10 @@ static void rdsx_verbs_close(struct rdsx_link *link)
 
 static void rdsx_verbs_transmit(struct rdsx_link *link)
 {
-	rdsx_verbs_send_kick(rdsx_verbs_link(link));
+	struct rdsx_verbs_link *vl = rdsx_verbs_link(link);
+
+	if (!rdsx_verbs_coalesce(vl))
+		rdsx_verbs_send_kick(vl);
 }
 
 static void rdsx_verbs_describe(struct rdsx_link *link, bool ipv6, void *record)

@@ -75,6 +75,15 @@ static noinline struct rdsx_dgram *rdsx_tx_select(struct rdsx_link *link)
 	return NULL;
 }
 
+/* Return: whether datagrams without a tx_ctx simply leave in the order of tx->unsent. */
+static bool rdsx_tx_in_order(const struct rdsx_link *link)
+{
+	const struct rdsx_conn *conn = link->conn;
+
+	return likely(!conn->peer_congested && !conn->tx.fair && !READ_ONCE(link->peer_paused) &&
+		      !READ_ONCE(link->stopped));
+}
+
 /*
  * If this returns NULL although there is a backlog, an ACK, a control frame or the work
  * item makes the link look again.
@@ -87,8 +96,7 @@ struct rdsx_dgram *rdsx_tx_peek(struct rdsx_link *link)
 	struct rdsx_dgram *dgram = rdsx_dgram_first(&conn->tx.unsent);
 
 	lockdep_assert_held(&conn->lock);
-	if (unlikely(conn->peer_congested || conn->tx.fair || READ_ONCE(link->peer_paused) ||
-		     (dgram && (dgram->has_ctx || READ_ONCE(link->stopped)))))
+	if (!rdsx_tx_in_order(link) || unlikely(dgram && dgram->has_ctx))
 		return rdsx_tx_select(link);
 	return dgram;
 }
@@ -182,6 +190,60 @@ struct rdsx_dgram *rdsx_tx_take(struct rdsx_link *link, struct rdsx_dgram *dgram
 	return dgram;
 }
 EXPORT_SYMBOL_GPL(rdsx_tx_take);
+
+static struct rdsx_dgram *rdsx_tx_run_add(struct rdsx_tx_run *run, struct rdsx_dgram *dgram)
+{
+	run->room -= rdsx_dgram_space(dgram);
+	return rdsx_dgram_get(dgram);
+}
+
+/* The datagrams move to tx->sent in one step. */
+static unsigned int rdsx_tx_take_in_order(struct rdsx_conn *conn, struct rdsx_tx_run *run,
+					  struct rdsx_dgram **dgrams, unsigned int max)
+{
+	struct rdsx_txq *tx = &conn->tx;
+	struct rdsx_dgram *dgram;
+	unsigned int count = 0;
+	u32 room = run->room;
+
+	list_for_each_entry(dgram, &tx->unsent, node) {
+		if (count == max || !rdsx_tx_run_fits(run, dgram))
+			break;
+		rdsx_tx_sent(conn, dgram);
+		dgrams[count++] = rdsx_tx_run_add(run, dgram);
+	}
+	if (count)
+		list_bulk_move_tail(&tx->sent, tx->unsent.next, dgram->node.prev);
+	rdsx_txq_add_backlog(tx, -(long)(room - run->room));
+	return count;
+}
+
+/**
+ * rdsx_tx_take_run - take the next datagrams for as long as they fit a bundle
+ * @link: the link
+ * @run: what fits; the datagrams are taken out of its room
+ * @dgrams: gets a reference to each
+ * @max: the size of @dgrams
+ *
+ * Return: how many were taken.
+ */
+unsigned int rdsx_tx_take_run(struct rdsx_link *link, struct rdsx_tx_run *run,
+			      struct rdsx_dgram **dgrams, unsigned int max)
+{
+	struct rdsx_dgram *dgram;
+	unsigned int count = 0;
+
+	lockdep_assert_held(&link->conn->lock);
+	max = min(max, run->left);
+	if (rdsx_tx_in_order(link))
+		count = rdsx_tx_take_in_order(link->conn, run, dgrams, max);
+	else
+		while (count < max && (dgram = rdsx_tx_peek(link)) && rdsx_tx_run_fits(run, dgram))
+			dgrams[count++] = rdsx_tx_run_add(run, rdsx_tx_take(link, dgram));
+	run->left -= count;
+	return count;
+}
+EXPORT_SYMBOL_GPL(rdsx_tx_take_run);
 
 static void rdsx_txq_begin_fair(struct rdsx_conn *conn, struct rdsx_fair *fair)
 {

@@ -177,10 +177,11 @@ static void rdsx_txq_uncharge_orphan(struct rdsx_sock_peer *sp, const struct rds
 }
 
 /*
- * Dequeues and uncharges the datagrams that the caller has moved to @gone, and will free.
  * Consecutive datagrams of one socket cost one wake-up.
+ *
+ * Return: the last socket, which the caller must uncharge by @owed; or NULL.
  */
-void rdsx_txq_remove(struct rdsx_conn *conn, struct list_head *gone)
+static struct rdsx_sock *rdsx_txq_dequeue(struct rdsx_conn *conn, struct list_head *gone, u64 *owed)
 {
 	struct rdsx_txq *tx = &conn->tx;
 	struct rdsx_sock *rs = NULL;
@@ -217,9 +218,19 @@ void rdsx_txq_remove(struct rdsx_conn *conn, struct list_head *gone)
 		}
 		dgram->tx.sp = NULL;
 	}
+	WRITE_ONCE(tx->count, tx->count - count);
+	*owed = charge;
+	return rs;
+}
+
+/* Dequeues and uncharges the datagrams that the caller has moved to @gone, and will free. */
+void rdsx_txq_remove(struct rdsx_conn *conn, struct list_head *gone)
+{
+	u64 charge;
+	struct rdsx_sock *rs = rdsx_txq_dequeue(conn, gone, &charge);
+
 	if (rs)
 		rdsx_sock_uncharge(rs, charge);
-	WRITE_ONCE(tx->count, tx->count - count);
 }
 
 /* Frees the datagrams up to sequence number @ack. ACKs may arrive out of order. */
@@ -228,7 +239,9 @@ void rdsx_rx_ack(struct rdsx_link *link, u64 ack)
 	struct rdsx_conn *conn = link->conn;
 	struct rdsx_txq *tx = &conn->tx;
 	struct rdsx_dgram *dgram;
+	struct rdsx_sock *rs;
 	LIST_HEAD(gone);
+	u64 charge;
 
 	lockdep_assert_in_softirq();
 	if (ack <= tx->last_acked)
@@ -252,11 +265,14 @@ void rdsx_rx_ack(struct rdsx_link *link, u64 ack)
 		}
 	}
 	list_cut_before(&gone, &tx->sent, &dgram->node);
-	rdsx_txq_remove(conn, &gone);
+	rs = rdsx_txq_dequeue(conn, &gone, &charge);
 	if (unlikely(tx->fair))
 		rdsx_fair_acked(tx);
 	spin_unlock(&conn->lock);
 
+	/* The sender that wakes wants the lock next. With softirqs off, RCU keeps its socket. */
+	if (rs)
+		rdsx_sock_uncharge(rs, charge);
 	rdsx_dgram_put_list(&gone);
 }
 EXPORT_SYMBOL_GPL(rdsx_rx_ack);

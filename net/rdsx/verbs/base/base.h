@@ -8,6 +8,7 @@
 #define _RDSX_VERBS_BASE_H
 
 #include <linux/bvec.h>
+#include <linux/hrtimer.h>
 #include <linux/irq_work.h>
 #include <linux/netdevice.h>
 #include <net/rdsx/credit.h>
@@ -162,6 +163,15 @@ struct rdsx_sender {
 	struct bvec_iter	iter;
 };
 
+/* See data/coalesce.c. */
+struct rdsx_coalesce {
+	struct hrtimer	timer;
+	size_t		backlog;	/* when @timer was started */
+	unsigned long	sent_at;
+	u32		sends;
+	u32		received;	/* rx.data_frames at the last of them */
+};
+
 /* Buffers that are smaller than a page share one, and each holds a reference to it. */
 struct rdsx_buffer {
 	struct page	*page;
@@ -261,6 +271,7 @@ struct rdsx_verbs_link {
 
 	struct rdsx_credit		credit ____cacheline_aligned_in_smp;
 	struct rdsx_sender		tx ____cacheline_aligned_in_smp;
+	struct rdsx_coalesce		coalesce;
 	struct rdsx_receiver		rx ____cacheline_aligned_in_smp;
 
 	struct ib_cq			*cq ____cacheline_aligned_in_smp;

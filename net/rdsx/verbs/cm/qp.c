@@ -15,6 +15,7 @@ void rdsx_verbs_link_init(struct rdsx_verbs_link *vl)
 	vl->settings = data_race(vl->vt->settings);
 	spin_lock_init(&vl->tx.lock);
 	spin_lock_init(&vl->rx.lock);
+	rdsx_verbs_coalesce_init(vl);
 	INIT_LIST_HEAD(&vl->chains.posted);
 }
 

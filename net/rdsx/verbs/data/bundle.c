@@ -7,11 +7,8 @@
 #include "data.h"
 
 #define RDSX_BUNDLE_COPY_MAX	SZ_4K
-
-static bool rdsx_verbs_bundle_copies(const struct rdsx_dgram *dgram)
-{
-	return dgram->hdr.len <= RDSX_BUNDLE_COPY_MAX;
-}
+/* The most datagrams that are taken under one rdsx_tx_lock(). */
+#define RDSX_BUNDLE_RUN		32
 
 /* Only with large pages is a payload inline and yet too long to copy. */
 static bool rdsx_verbs_bundle_is_inline(const struct rdsx_dgram *dgram)
@@ -19,38 +16,33 @@ static bool rdsx_verbs_bundle_is_inline(const struct rdsx_dgram *dgram)
 	return RDSX_LARGE_PAGES && !dgram->vecs;
 }
 
-static bool rdsx_verbs_bundle_attaches(const struct rdsx_dgram *dgram)
-{
-	return dgram->nr_vecs == 1 || rdsx_verbs_bundle_is_inline(dgram);
-}
-
-/* Return: whether @dgram could share a frame with another datagram of its size. */
-bool rdsx_verbs_can_bundle(const struct rdsx_verbs_link *vl, const struct rdsx_dgram *dgram)
-{
-	if (!rdsx_verbs_has_feature(vl, RDSX_FEATURE_BUNDLES) ||
-	    unlikely(dgram->has_ctx || dgram->tx.slot))
-		return false;
-	if (rdsx_verbs_bundle_copies(dgram))
-		return true;
-	return rdsx_verbs_bundle_attaches(dgram) &&
-	       2 * rdsx_bundle_space(dgram->hdr.len) <= vl->tx.max_payload;
-}
-
 /*
- * A bundle's datagrams are either all copied or all attached, as @copy says.
+ * A bundle's datagrams are either all copied or all attached. This sets @run to those that may
+ * follow @first, which the caller has taken under rdsx_tx_lock() and still holds that.
  *
- * Return: the next datagram to send if it can join the bundle within @room bytes, else NULL.
+ * Return: whether the next datagram is one of them.
  */
-static struct rdsx_dgram *rdsx_verbs_bundle_peek(struct rdsx_verbs_link *vl, bool copy, u32 room)
+bool rdsx_verbs_bundle_plan(struct rdsx_verbs_link *vl, const struct rdsx_dgram *first,
+			    struct rdsx_tx_run *run)
 {
-	struct rdsx_dgram *dgram = rdsx_tx_peek(&vl->link);
+	u32 backlog = min_t(size_t, rdsx_tx_backlog(&vl->link), U32_MAX);
+	u32 space = rdsx_bundle_space(first->hdr.len);
+	bool copy = first->hdr.len <= RDSX_BUNDLE_COPY_MAX;
+	struct rdsx_dgram *next;
 
-	if (!dgram || unlikely(dgram->has_ctx || dgram->tx.slot) ||
-	    rdsx_verbs_bundle_copies(dgram) != copy ||
-	    (!copy && !rdsx_verbs_bundle_attaches(dgram)) ||
-	    rdsx_bundle_space(dgram->hdr.len) > room)
-		return NULL;
-	return dgram;
+	if (!backlog || !rdsx_verbs_has_feature(vl, RDSX_FEATURE_BUNDLES) || first->hdr.segment)
+		return false;
+	run->min_len = copy ? 0 : RDSX_BUNDLE_COPY_MAX + 1;
+	run->max_len = copy ? RDSX_BUNDLE_COPY_MAX : U16_MAX;
+	run->max_vecs = copy ? U16_MAX : 1;
+	run->left = copy ? RDSX_BUNDLE_ENTRIES : vl->tx.max_sge / 2;
+	run->room = vl->tx.max_payload;
+	if (run->left < 2 || !rdsx_tx_run_fits(run, first))
+		return false;
+	run->left--;
+	run->room = min(run->room - space, backlog);
+	next = rdsx_tx_peek(&vl->link);
+	return next && rdsx_tx_run_fits(run, next);
 }
 
 static void rdsx_verbs_bundle_entry(struct rdsx_bundle_entry *entry,
@@ -86,8 +78,7 @@ static void rdsx_verbs_bundle_copy(void *to, const struct rdsx_dgram *dgram, u64
 	rdsx_dgram_read(dgram, 0, entry + 1, dgram->hdr.len);
 }
 
-/* Return: false if the link has failed. */
-static bool rdsx_verbs_bundle_attach(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
+static void rdsx_verbs_bundle_attach(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
 				     struct rdsx_dgram *dgram, u64 first)
 {
 	struct rdsx_bundle_entry *entry = (void *)(slot->header + 1);
@@ -98,54 +89,64 @@ static bool rdsx_verbs_bundle_attach(struct rdsx_verbs_link *vl, struct rdsx_slo
 	rdsx_verbs_slot_hold(slot, dgram);
 	/* An outgoing datagram already holds the padding. */
 	if (rdsx_verbs_bundle_is_inline(dgram))
-		return rdsx_verbs_slot_attach(vl, slot, virt_to_page(dgram->data),
-					      offset_in_page(dgram->data),
-					      ALIGN(dgram->hdr.len, 4));
-	return rdsx_verbs_slot_attach(vl, slot, dgram->vecs->bv_page, dgram->vecs->bv_offset,
-				      ALIGN(dgram->hdr.len, 4));
+		rdsx_verbs_slot_attach(vl, slot, virt_to_page(dgram->data),
+				       offset_in_page(dgram->data), ALIGN(dgram->hdr.len, 4));
+	else
+		rdsx_verbs_slot_attach(vl, slot, dgram->vecs->bv_page, dgram->vecs->bv_offset,
+				       ALIGN(dgram->hdr.len, 4));
+}
+
+/* Adds @dgram to the bundle that has @hdr, and consumes a reference. @to is NULL to attach it. */
+static void rdsx_verbs_bundle_add(struct rdsx_verbs_link *vl, struct rdsx_slot *slot, void *to,
+				  struct rdsx_dgram_hdr *hdr, struct rdsx_dgram *dgram)
+{
+	if (to)
+		rdsx_verbs_bundle_copy(to + hdr->len, dgram, hdr->seq);
+	else
+		rdsx_verbs_bundle_attach(vl, slot, dgram, hdr->seq);
+	hdr->len += rdsx_bundle_space(dgram->hdr.len);
+	rdsx_dgram_put(dgram);
 }
 
 /*
- * The caller holds rdsx_tx_lock(), and has taken @first, of which rdsx_verbs_can_bundle() is
- * true.
+ * Builds the bundle that rdsx_verbs_bundle_plan() has found, and consumes a reference to @first.
  *
- * Return: false, with no other datagram taken, if @first must be sent by itself.
+ * Return: false, with nothing taken or consumed, if memory ran out.
  */
 bool rdsx_verbs_bundle_build(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
-			     struct rdsx_dgram *first)
+			     struct rdsx_dgram *first, struct rdsx_tx_run *run)
 {
+	u32 size = run->min_len ? 0 : rdsx_bundle_space(first->hdr.len) + run->room;
 	struct rdsx_dgram_hdr hdr = { .seq = first->hdr.seq };
-	u32 space = rdsx_bundle_space(first->hdr.len), count = 0;
-	u32 size = min_t(size_t, space + rdsx_tx_backlog(&vl->link), vl->tx.max_payload);
-	bool copy = rdsx_verbs_bundle_copies(first);
-	u32 most = copy ? RDSX_BUNDLE_ENTRIES : vl->tx.max_sge / 2;
-	struct rdsx_dgram *dgram = first;
-	void *to;
+	void *to = rdsx_verbs_bundle_begin(vl, slot, size);
+	struct rdsx_dgram *dgrams[RDSX_BUNDLE_RUN];
+	unsigned int i, count, total = 1;
+	u8 flags = RDSX_FLAG_BUNDLE;
 
-	if (size <= space || most < 2 || !rdsx_verbs_bundle_peek(vl, copy, size - space))
-		return false;
-	to = rdsx_verbs_bundle_begin(vl, slot, copy ? size : 0);
 	if (!to)
 		return false;
-	for (;;) {
-		if (copy)
-			rdsx_verbs_bundle_copy(to + hdr.len, dgram, hdr.seq);
-		else if (!rdsx_verbs_bundle_attach(vl, slot, dgram, hdr.seq))
-			return true;
-		hdr.len += rdsx_bundle_space(dgram->hdr.len);
-		dgram = ++count < most ? rdsx_verbs_bundle_peek(vl, copy, size - hdr.len) : NULL;
-		if (!dgram)
-			break;
-		rdsx_tx_take(&vl->link, dgram);
-	}
+	if (!size)
+		to = NULL;
+	rdsx_verbs_bundle_add(vl, slot, to, &hdr, first);
+	do {
+		rdsx_tx_lock(&vl->link);
+		count = rdsx_tx_take_run(&vl->link, run, dgrams, RDSX_BUNDLE_RUN);
+		if (count < RDSX_BUNDLE_RUN)
+			flags |= rdsx_verbs_ack_flag(vl);
+		rdsx_tx_unlock(&vl->link);
+
+		for (i = 0; i < count; i++)
+			rdsx_verbs_bundle_add(vl, slot, to, &hdr, dgrams[i]);
+		total += count;
+	} while (count == RDSX_BUNDLE_RUN);
+
 	if (slot->bundle)
 		rdsx_verbs_slot_attach(vl, slot, virt_to_page(slot->bundle),
 				       offset_in_page(slot->bundle), hdr.len);
-	else if (copy)
+	else if (to)
 		rdsx_verbs_slot_extend(slot, to, hdr.len);
-
-	rdsx_verbs_slot_set_hdr(slot, &hdr, RDSX_FLAG_BUNDLE | rdsx_verbs_ack_flag(vl));
+	rdsx_verbs_slot_set_hdr(slot, &hdr, flags);
 	rdsx_verbs_count(vl, TX_BUNDLES);
-	rdsx_verbs_count_add(vl, TX_BUNDLED, count);
+	rdsx_verbs_count_add(vl, TX_BUNDLED, total);
 	return true;
 }

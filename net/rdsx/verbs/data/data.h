@@ -22,13 +22,6 @@ struct rdsx_slot {
 	void			*bundle;
 };
 
-/* The state of a batch: the frames that the transmit context posts with one doorbell. */
-struct rdsx_send_batch {
-	u32	count;
-	bool	may_coalesce;	/* a signalled WR is outstanding */
-	bool	signal;		/* signal the batch, so that later datagrams coalesce */
-};
-
 static inline void rdsx_verbs_slot_hold(struct rdsx_slot *slot, struct rdsx_dgram *dgram)
 {
 	slot->dgrams[slot->nr_dgrams++] = rdsx_dgram_get(dgram);
@@ -70,19 +63,24 @@ void rdsx_verbs_slot_finish(struct rdsx_verbs_link *vl, struct rdsx_slot *slot, 
 void rdsx_verbs_slot_release(struct rdsx_verbs_link *vl, struct rdsx_slot *slot);
 
 /* bundle.c */
-bool rdsx_verbs_can_bundle(const struct rdsx_verbs_link *vl, const struct rdsx_dgram *dgram);
+bool rdsx_verbs_bundle_plan(struct rdsx_verbs_link *vl, const struct rdsx_dgram *first,
+			    struct rdsx_tx_run *run);
 bool rdsx_verbs_bundle_build(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
-			     struct rdsx_dgram *first);
+			     struct rdsx_dgram *first, struct rdsx_tx_run *run);
 
 /* frame.c */
 void rdsx_verbs_local_caps(struct rdsx_verbs_link *vl, struct rdsx_caps *caps);
-bool rdsx_verbs_frame_build(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
-			    struct rdsx_send_batch *batch);
+bool rdsx_verbs_frame_build(struct rdsx_verbs_link *vl, struct rdsx_slot *slot, bool first);
 
 /* send.c */
 void rdsx_verbs_send_kick(struct rdsx_verbs_link *vl);
 int rdsx_verbs_send_init(struct rdsx_verbs_link *vl);
 void rdsx_verbs_send_exit(struct rdsx_verbs_link *vl);
+
+/* coalesce.c */
+bool rdsx_verbs_coalesce(struct rdsx_verbs_link *vl);
+void rdsx_verbs_coalesce_init(struct rdsx_verbs_link *vl);
+void rdsx_verbs_coalesce_stop(struct rdsx_verbs_link *vl);
 
 /* buffer.c */
 #define RDSX_REVIEW_INTERVAL	HZ

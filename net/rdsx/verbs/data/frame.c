@@ -151,23 +151,21 @@ static bool rdsx_verbs_frame_transfer(struct rdsx_verbs_link *vl, struct rdsx_sl
 }
 
 /*
- * Sends @dgram, which has been taken, outside a bundle. A datagram that first needs
- * RDMA operations done is left to the work item: see rdma/service.c. A tiny
+ * Sends @dgram, which has been taken, outside a bundle, and consumes a reference to it. A tiny
  * datagram is copied, so that its slot holds no reference and needs no completion.
  */
 static bool rdsx_verbs_frame_single(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
-				    struct rdsx_dgram *dgram)
+				    struct rdsx_dgram *dgram, u8 flags)
 {
-	u8 flags = dgram->hdr.flags | rdsx_verbs_ack_flag(vl);
-
+	flags |= dgram->hdr.flags;
 	if (unlikely(dgram->has_ctx) && dgram->tx.ctx->nr_ops) {
-		rdsx_verbs_fragments_begin(&vl->tx, rdsx_dgram_get(dgram), flags);
+		rdsx_verbs_fragments_begin(&vl->tx, dgram, flags);
 		vl->tx.rdma_pending = true;
 		rdsx_link_wake(&vl->link);
 		return false;
 	}
 	if (dgram->hdr.len > RDSX_SLOT_PAYLOAD) {
-		rdsx_verbs_fragments_begin(&vl->tx, rdsx_dgram_get(dgram), flags);
+		rdsx_verbs_fragments_begin(&vl->tx, dgram, flags);
 		return rdsx_verbs_frame_fragment(vl, slot);
 	}
 	rdsx_dgram_read(dgram, 0, rdsx_verbs_slot_begin(vl, slot), dgram->hdr.len);
@@ -175,49 +173,45 @@ static bool rdsx_verbs_frame_single(struct rdsx_verbs_link *vl, struct rdsx_slot
 	rdsx_verbs_slot_set_hdr(slot, &dgram->hdr, flags);
 	if (unlikely(dgram->has_ctx))
 		rdsx_extensions_build(slot->header->ext, &dgram->tx.ctx->ext);
+	rdsx_dgram_put(dgram);
 	return true;
 }
 
-/*
- * While a signalled WR is outstanding, small datagrams wait for its completion and then leave
- * as a bundle. They do not wait if they fill a frame already, or if an ACK must leave anyway.
- */
-static bool rdsx_verbs_frame_coalesces(struct rdsx_verbs_link *vl,
-				       const struct rdsx_send_batch *batch)
+/* All senders to the peer wait for rdsx_tx_lock(), so datagrams are only taken under it. */
+static bool rdsx_verbs_frame_data(struct rdsx_verbs_link *vl, struct rdsx_slot *slot)
 {
-	if (!batch->may_coalesce || rdsx_tx_backlog(&vl->link) >= vl->tx.max_payload ||
-	    (!batch->count && rdsx_credit_ack_due(&vl->credit)))
-		return false;
-	rdsx_tx_hold(&vl->link, vl->tx.max_payload);
-	return true;
-}
+	bool probe = false, bundle = false;
+	struct rdsx_dgram *dgram;
+	struct rdsx_tx_run run;
+	u8 flags = 0;
 
-/* The caller holds rdsx_tx_lock(). */
-static bool rdsx_verbs_frame_data(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
-				  struct rdsx_send_batch *batch)
-{
-	struct rdsx_dgram *dgram = rdsx_tx_peek(&vl->link);
+	rdsx_tx_lock(&vl->link);
+	dgram = rdsx_tx_peek(&vl->link);
+	if (dgram)
+		dgram = rdsx_tx_take(&vl->link, dgram);
+	else
+		probe = rdsx_tx_probe_due(&vl->link);
+	if (dgram) {
+		rdsx_dgram_get(dgram);
+		bundle = rdsx_verbs_bundle_plan(vl, dgram, &run);
+		flags = bundle ? 0 : rdsx_verbs_ack_flag(vl);
+	}
+	rdsx_tx_unlock(&vl->link);
 
 	if (!dgram)
-		return rdsx_tx_probe_due(&vl->link) && rdsx_verbs_frame_probe(vl, slot);
-	if (!rdsx_verbs_can_bundle(vl, dgram)) {
-		dgram = rdsx_tx_take(&vl->link, dgram);
-		return dgram && rdsx_verbs_frame_single(vl, slot, dgram);
+		return probe && rdsx_verbs_frame_probe(vl, slot);
+	if (bundle) {
+		if (rdsx_verbs_bundle_build(vl, slot, dgram, &run))
+			return true;
+		rdsx_tx_lock(&vl->link);
+		flags = rdsx_verbs_ack_flag(vl);
+		rdsx_tx_unlock(&vl->link);
 	}
-	if (rdsx_verbs_frame_coalesces(vl, batch))
-		return false;
-
-	/* Ping-pong traffic finds nothing in flight here, and so costs no send completion. */
-	batch->signal |= rdsx_tx_in_flight(&vl->link);
-	rdsx_tx_take(&vl->link, dgram);
-	return rdsx_verbs_bundle_build(vl, slot, dgram) || rdsx_verbs_frame_single(vl, slot, dgram);
+	return rdsx_verbs_frame_single(vl, slot, dgram, flags);
 }
 
-static bool rdsx_verbs_frame_with_content(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
-					  struct rdsx_send_batch *batch)
+static bool rdsx_verbs_frame_with_content(struct rdsx_verbs_link *vl, struct rdsx_slot *slot)
 {
-	bool built;
-
 	if (vl->link.rdsx_peer && rdsx_verbs_frame_control(vl, slot))
 		return true;
 	/* Keep the credits for rdsx_verbs_hello_retry() until the acceptor has answered HELLO. */
@@ -235,18 +229,13 @@ static bool rdsx_verbs_frame_with_content(struct rdsx_verbs_link *vl, struct rds
 		if (rdsx_link_failed(&vl->link))
 			return false;
 	}
-
-	rdsx_tx_lock(&vl->link);
-	built = rdsx_verbs_frame_data(vl, slot, batch);
-	rdsx_tx_unlock(&vl->link);
-	return built;
+	return rdsx_verbs_frame_data(vl, slot);
 }
 
-/* Fills a free slot with the batch's next frame. Return: false if there is none to send. */
-bool rdsx_verbs_frame_build(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
-			    struct rdsx_send_batch *batch)
+/* Fills a free slot with a batch's @first or next frame. Return: false if there is none to send. */
+bool rdsx_verbs_frame_build(struct rdsx_verbs_link *vl, struct rdsx_slot *slot, bool first)
 {
-	bool built = rdsx_verbs_frame_with_content(vl, slot, batch);
+	bool built = rdsx_verbs_frame_with_content(vl, slot);
 	/* Any frame counts towards the credits that the peer's RECLAIM asked us to spend. */
 	bool reclaim_owed = unlikely(atomic_read(&vl->tx.reclaim_owed)) &&
 			    atomic_add_unless(&vl->tx.reclaim_owed, -1, 0);
@@ -255,7 +244,7 @@ bool rdsx_verbs_frame_build(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
 		return false;
 	if (built)
 		return true;
-	if (!reclaim_owed && (batch->count || !rdsx_credit_ack_due(&vl->credit)))
+	if (!reclaim_owed && (!first || !rdsx_credit_ack_due(&vl->credit)))
 		return false;
 	rdsx_verbs_slot_begin(vl, slot);
 	rdsx_verbs_count(vl, ACK_SENT);

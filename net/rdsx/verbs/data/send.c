@@ -83,20 +83,20 @@ static u8 rdsx_verbs_send_hints(struct rdsx_verbs_link *vl)
 
 /*
  * Posts a batch. A completion costs an interrupt, so a WR is signalled only to learn
- * something: that slots are free, that memory can be released, or that a bundle may leave.
+ * something: that slots are free, or that memory can be released.
  */
-static void rdsx_verbs_send_post(struct rdsx_verbs_link *vl, const struct rdsx_send_batch *batch)
+static void rdsx_verbs_send_post(struct rdsx_verbs_link *vl, u32 count)
 {
 	struct rdsx_sender *tx = &vl->tx;
 	struct rdsx_slot *first = rdsx_verbs_slot_at(tx, tx->head), *slot;
-	bool signal = batch->signal;
+	bool signal = false;
 	bool signal_large = vl->vt->fabric->reads_after_completion;
-	u32 index = tx->head, end = index + batch->count;
+	u32 index = tx->head, end = index + count;
 	unsigned int grant;
 	u64 ack;
 
 	tx->head = end;
-	if (!rdsx_verbs_send_take_credits(vl, batch->count, &ack, &grant)) {
+	if (!rdsx_verbs_send_take_credits(vl, count, &ack, &grant)) {
 		rdsx_verbs_fail(vl, RDSX_REASON_INTERNAL);
 		return;
 	}
@@ -118,7 +118,7 @@ static void rdsx_verbs_send_post(struct rdsx_verbs_link *vl, const struct rdsx_s
 	}
 
 	rdsx_verbs_count(vl, TX_DOORBELLS);
-	rdsx_verbs_count_add(vl, TX_FRAMES, batch->count);
+	rdsx_verbs_count_add(vl, TX_FRAMES, count);
 	rdsx_verbs_post_send(vl, &first->wr);
 }
 
@@ -142,8 +142,8 @@ static bool rdsx_verbs_send_next_batch(struct rdsx_verbs_link *vl)
 	struct rdsx_sender *tx = &vl->tx;
 	/* Pairs with the release in rdsx_verbs_send_done(). */
 	u32 tail = smp_load_acquire(&tx->tail);
-	struct rdsx_send_batch batch = { .may_coalesce = tx->signalled != tail };
 	u32 slots = tx->size - (tx->head - tail), room = min_t(u32, slots, RDSX_BATCH_MAX);
+	u32 count = 0;
 
 	lockdep_assert_held(&tx->lock);
 	if (vl->link.rdsx_peer)
@@ -157,12 +157,12 @@ static bool rdsx_verbs_send_next_batch(struct rdsx_verbs_link *vl)
 		rdsx_tx_throttle(&vl->link, false);
 	}
 
-	while (batch.count < room &&
-	       rdsx_verbs_frame_build(vl, rdsx_verbs_slot_at(tx, tx->head + batch.count), &batch))
-		batch.count++;
-	if (batch.count)
-		rdsx_verbs_send_post(vl, &batch);
-	return batch.count == room || rdsx_credit_ack_due(&vl->credit);
+	while (count < room &&
+	       rdsx_verbs_frame_build(vl, rdsx_verbs_slot_at(tx, tx->head + count), !count))
+		count++;
+	if (count)
+		rdsx_verbs_send_post(vl, count);
+	return count == room || rdsx_credit_ack_due(&vl->credit);
 }
 
 /*
