@@ -137,6 +137,7 @@ enum rdsx_reason mock_await_close(struct kunit *test);
 
 /* peer.c */
 struct rdsx_dgram *mock_keep(struct kunit *test, struct rdsx_dgram *dgram);
+void mock_let_go(struct kunit *test, struct rdsx_dgram *dgram);
 struct rdsx_dgram *mock_try_take(struct kunit *test);
 struct rdsx_dgram *mock_take(struct kunit *test, u32 len);
 enum rdsx_control mock_next_control(struct kunit *test, u64 *seq);
@@ -178,6 +179,8 @@ void mock_set(struct kunit *test, const char *name, unsigned long value);
 struct socket *mock_bind(struct kunit *test, u16 port);
 void mock_close(struct kunit *test, struct socket *sock);
 void mock_limit(struct kunit *test, struct socket *sock, int option, int bytes);
+int mock_sendmsg(struct kunit *test, struct socket *sock, u16 port, u32 len, void *control,
+		 size_t control_len);
 int mock_send(struct kunit *test, struct socket *sock, u16 port, u32 len);
 void mock_queue(struct kunit *test, u32 len);
 void mock_cancel(struct kunit *test, struct socket *sock, u16 port);

@@ -12,6 +12,12 @@ struct rdsx_dgram *mock_keep(struct kunit *test, struct rdsx_dgram *dgram)
 	return dgram;
 }
 
+/* Drops the reference of mock_keep() now. */
+void mock_let_go(struct kunit *test, struct rdsx_dgram *dgram)
+{
+	kunit_release_action(test, mock_put, dgram);
+}
+
 /* Sends the next datagram or segment. Return: that, or NULL if the core has none to send. */
 struct rdsx_dgram *mock_try_take(struct kunit *test)
 {

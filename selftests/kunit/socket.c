@@ -53,15 +53,22 @@ void mock_close(struct kunit *test, struct socket *sock)
 }
 
 /* Sends to @port of the peer. Return: @len, or an error. */
-int mock_send(struct kunit *test, struct socket *sock, u16 port, u32 len)
+int mock_sendmsg(struct kunit *test, struct socket *sock, u16 port, u32 len, void *control,
+		 size_t control_len)
 {
 	struct sockaddr_in6 name = mock_name(&mock_of(test)->tuple.faddr, port);
 	struct kvec vec = { .iov_base = mock_of(test)->bytes, .iov_len = len };
 	struct msghdr msg = {
 		.msg_name = &name, .msg_namelen = sizeof(name), .msg_flags = MSG_DONTWAIT,
+		.msg_control = control, .msg_controllen = control_len,
 	};
 
 	return kernel_sendmsg(sock, &msg, &vec, 1, len);
+}
+
+int mock_send(struct kunit *test, struct socket *sock, u16 port, u32 len)
+{
+	return mock_sendmsg(test, sock, port, len, NULL, 0);
 }
 
 /* A send from MOCK_PORT to MOCK_PEER_PORT that must succeed. */

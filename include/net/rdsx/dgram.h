@@ -31,6 +31,7 @@ enum rdsx_tx_state {
 	RDSX_TX_UNSENT,
 	RDSX_TX_FLOW,	/* that of its socket, with fair queueing */
 	RDSX_TX_PARKED,	/* that of its destination port, which was congested */
+	RDSX_TX_FENCED,	/* one of its socket's, behind RDMA operations */
 	RDSX_TX_SENT,
 };
 

@@ -130,8 +130,10 @@ struct rdsx_rdma_op {
  * @ops: the RDMA operations, executed in order before the datagram is sent: at most one READ
  *	or WRITE, and one atomic
  * @nr_ops: entries of @ops in use
- * @started: the transport has started an operation, which must never be repeated
- * @finished: the transport has let the datagram follow the last operation
+ * @dgram: the datagram, once it is queued
+ * @ops_node: on a queue of the connection while the operations are due to begin
+ * @started: a link has started an operation, which must never be repeated
+ * @finished: the datagram may follow the last operation
  * @by_cpu: the operations were started as transfers, which the peer's CPU does
  * @status: the default status, for operations that end with no ACK and no error
  * @port: the port that the user addressed; RDS_RDMA_SILENT replaces the one in the header
@@ -152,6 +154,8 @@ struct rdsx_tx_ctx {
 	struct rdsx_extensions	ext;
 	struct rdsx_rdma_op	ops[2];
 	unsigned int		nr_ops;
+	struct rdsx_dgram	*dgram;
+	struct list_head	ops_node;
 	bool			started;
 	bool			finished;
 	bool			by_cpu;

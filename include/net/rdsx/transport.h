@@ -40,7 +40,7 @@ enum {
 
 /* A link's transfers by the CPU: see conn/transfer.c. The connection's lock protects this. */
 struct rdsx_link_transfers {
-	struct rdsx_dgram	*waiting;	/* our datagram that waits for the work item */
+	struct rdsx_dgram	*waiting;	/* our datagram whose operations are being done */
 	struct rdsx_dgram	*tx_request;
 	struct rdsx_dgram	*rx_result;
 	struct rdsx_dgram	*rx_request;
@@ -119,8 +119,8 @@ struct rdsx_connect_limit {
  * @peer_incarnation: what the peer has announced
  * @probed: when the unanswered probe of a spare was due, in microseconds; or 0
  * @rtt_us: how long the last one took
- * @rdma_seq: the sequence number of the last datagram whose RDMA operation the transport has
- *	begun to post, which it sets from ->service()
+ * @nr_rdma: datagrams between rdsx_tx_next_rdma() and rdsx_tx_rdma_done()
+ * @rdma_seq: the ACK that shows the operations before those to have ended at the peer
  * @transfers: the RDMA operations that a CPU does
  * @close_work: calls ->close(), where that must not hold up the connection
  * @close_wq: where that runs
@@ -178,6 +178,7 @@ struct rdsx_link {
 	u64			peer_incarnation;
 	u32			probed;
 	u32			rtt_us;
+	unsigned int		nr_rdma;
 	u64			rdma_seq;
 	struct rdsx_link_transfers transfers;
 	struct delayed_work	close_work;
@@ -392,6 +393,9 @@ bool rdsx_tx_in_flight(const struct rdsx_link *link);
 u8 rdsx_tx_hints(const struct rdsx_link *link);
 enum rdsx_control rdsx_tx_next_control(struct rdsx_link *link, u64 *seq);
 struct rdsx_dgram *rdsx_tx_next_transfer(struct rdsx_link *link);
+bool rdsx_tx_rdma_due(const struct rdsx_link *link);
+struct rdsx_dgram *rdsx_tx_next_rdma(struct rdsx_link *link);
+void rdsx_tx_rdma_done(struct rdsx_link *link, struct rdsx_dgram *dgram);
 bool rdsx_tx_cong_map_due(const struct rdsx_link *link);
 int rdsx_tx_cong_ports(struct rdsx_link *link, __be16 *ports, unsigned int max);
 struct rdsx_dgram *rdsx_tx_cong_map(struct rdsx_link *link);

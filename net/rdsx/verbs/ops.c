@@ -88,7 +88,7 @@ static void rdsx_verbs_service(struct rdsx_link *link)
 		if (link->rdsx_peer)
 			rdsx_verbs_heartbeat(vl);
 	}
-	rdsx_verbs_rdma_service(vl);
+	rdsx_verbs_sinks_service(vl);
 	/*
 	 * Wait for a transmit context that is handing over to this work item. When
 	 * rdsx_verbs_send_kick() has used up its budget, it wakes the work item while it
@@ -99,6 +99,7 @@ static void rdsx_verbs_service(struct rdsx_link *link)
 	 * the work item again.
 	 */
 	spin_lock_bh(&vl->tx.lock);
+	rdsx_verbs_siw_service(vl);
 	spin_unlock_bh(&vl->tx.lock);
 	rdsx_verbs_send_kick(vl);
 }

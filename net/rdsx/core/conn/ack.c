@@ -79,20 +79,13 @@ bool rdsx_txq_request_ack(struct rdsx_conn *conn)
 	return true;
 }
 
-/* A send wakes the work item only by starting the ACK timer, so that stands in for silence too. */
-static void rdsx_txq_watch_silence(struct rdsx_conn *conn)
-{
-	if (conn->paths)
-		rdsx_conn_wake_at(conn, jiffies + rdsx_failover_interval(conn));
-}
-
 void rdsx_txq_start_ack_timer(struct rdsx_conn *conn)
 {
 	unsigned long delay = READ_ONCE(conn->rn->settings.ack_delay);
 	struct rdsx_txq *tx = &conn->tx;
 
 	lockdep_assert_held(&conn->lock);
-	rdsx_txq_watch_silence(conn);
+	rdsx_conn_watch_silence(conn);
 	if (!delay)
 		return;
 	tx->ack_timer_seq = tx->last_sent;
@@ -108,7 +101,7 @@ void rdsx_txq_ack_timer(struct rdsx_conn *conn)
 	spin_lock_bh(&conn->lock);
 	if (tx->ack_timer_seq && time_before(jiffies, tx->ack_timer_expires)) {
 		rdsx_conn_wake_at(conn, tx->ack_timer_expires);
-		rdsx_txq_watch_silence(conn);
+		rdsx_conn_watch_silence(conn);
 	} else if (tx->ack_timer_seq) {
 		bool overdue = tx->last_acked < tx->ack_timer_seq;
 

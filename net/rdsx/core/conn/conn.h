@@ -29,6 +29,13 @@ struct rdsx_flow {
 	u32			stopped_at;	/* in rdsx_fair.clock */
 };
 
+/* A socket's datagrams that wait for RDMA operations: see fence.c. */
+struct rdsx_fence {
+	struct rdsx_flow	flow;		/* those whose operations may begin */
+	struct list_head	blocked;	/* the later ones */
+	struct list_head	node;		/* on tx.fences, unless both are empty */
+};
+
 /* Which connection has a socket's datagrams for a peer: see fallback.c. */
 enum rdsx_sock_where {
 	RDSX_SOCK_HERE,
@@ -48,6 +55,7 @@ struct rdsx_sock_peer {
 	struct list_head	conn_node;	/* on conn->sock_peers, or then on tx.orphans */
 	struct list_head	dgrams;		/* all that it has queued, oldest first */
 	struct rdsx_flow	flow;
+	struct rdsx_fence	fence;
 	u8			where;		/* an enum rdsx_sock_where */
 	bool			chose_transport;
 	refcount_t		users;		/* one more than the calls that are using it */
@@ -90,6 +98,9 @@ struct rdsx_txq {
 	struct list_head	unsent;		/* those that have a sequence number come first */
 	struct list_head	sent;		/* sent, at least in part; awaiting an ACK */
 	struct list_head	flows;		/* those that ask for a turn */
+	struct list_head	fences;
+	struct list_head	device_ops;	/* rdsx_tx_ctxs whose operations are due */
+	struct list_head	cpu_ops;	/* the same, for transfer.c */
 	struct xarray		parked;		/* see park.c */
 	struct rdsx_fair	*fair;		/* NULL without fair queueing */
 	size_t			count;		/* of all datagrams */
@@ -302,6 +313,18 @@ static inline u16 rdsx_dgram_port(const struct rdsx_dgram *dgram)
 	return dgram->has_ctx ? dgram->tx.ctx->port : dgram->hdr.dport;
 }
 
+static inline bool rdsx_dgram_awaits_rdma(const struct rdsx_dgram *dgram)
+{
+	return rdsx_dgram_has_rdma_ops(dgram) && !dgram->tx.ctx->finished;
+}
+
+/* Return: whether a link has begun the RDMA operations of @dgram, or sent it after them. */
+static inline bool rdsx_dgram_rdma_in_flight(const struct rdsx_dgram *dgram)
+{
+	return rdsx_dgram_has_rdma_ops(dgram) && dgram->tx.ctx->started &&
+	       (dgram->tx.state == RDSX_TX_SENT || dgram->tx.state == RDSX_TX_FENCED);
+}
+
 static inline bool rdsx_dgram_is_orphan(const struct rdsx_dgram *dgram)
 {
 	return dgram->tx.sp && !dgram->tx.sp->rs;
@@ -413,9 +436,16 @@ void rdsx_peer_sndbuf_wake(struct rdsx_sock_peer *sp);
 
 /* park.c */
 bool rdsx_park(struct rdsx_conn *conn, struct rdsx_dgram *dgram);
-bool rdsx_park_first(struct rdsx_conn *conn, struct rdsx_dgram *dgram);
+void rdsx_park_return(struct rdsx_conn *conn, struct rdsx_dgram *dgram);
 void rdsx_park_remove(struct rdsx_conn *conn, const struct rdsx_dgram *dgram);
 u64 rdsx_park_store_word(struct rdsx_conn *conn, unsigned int index, u64 word);
+
+/* fence.c */
+void rdsx_fence_add(struct rdsx_conn *conn, struct rdsx_dgram *dgram);
+void rdsx_fence_remove(struct rdsx_conn *conn, const struct rdsx_dgram *dgram);
+void rdsx_fence_undo(struct rdsx_conn *conn, struct rdsx_fence *fence);
+struct rdsx_dgram *rdsx_fence_next_ops(struct rdsx_link *link, struct list_head *queue);
+void rdsx_fence_ops_done(struct rdsx_conn *conn, struct rdsx_dgram *dgram);
 
 /* txq.c */
 void rdsx_txq_init(struct rdsx_txq *tx);
@@ -438,7 +468,6 @@ void rdsx_txq_start_ack_timer(struct rdsx_conn *conn);
 void rdsx_txq_ack_timer(struct rdsx_conn *conn);
 
 /* transfer.c */
-bool rdsx_transfer_ready(struct rdsx_link *link, struct rdsx_dgram *dgram);
 void rdsx_transfer_send(struct rdsx_link *link, struct rdsx_dgram **slot,
 			struct rdsx_dgram *message);
 void rdsx_transfer_service(struct rdsx_link *link);

@@ -11,16 +11,19 @@
 #define RDSX_DRAIN_TIMEOUT	HZ
 #define RDSX_DRAIN_POLL		DIV_ROUND_UP(HZ, 100)
 
+static void rdsx_find_rdma_in_flight(struct rdsx_dgram *dgram, void *found)
+{
+	*(bool *)found |= rdsx_dgram_rdma_in_flight(dgram);
+}
+
 static bool rdsx_link_has_rdma_in_flight(struct rdsx_link *link)
 {
 	struct rdsx_conn *conn = link->conn;
-	struct rdsx_dgram *dgram;
 	bool found;
 
 	spin_lock_bh(&conn->lock);
-	found = link->transfers.waiting;
-	list_for_each_entry(dgram, &conn->tx.sent, node)
-		found |= rdsx_dgram_has_rdma_ops(dgram);
+	found = link->transfers.waiting || link->nr_rdma;
+	rdsx_txq_for_each(conn, rdsx_find_rdma_in_flight, &found);
 	spin_unlock_bh(&conn->lock);
 	return found;
 }

@@ -105,18 +105,20 @@ bool rdsx_park(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 	return true;
 }
 
-/* Parks an unsent datagram ahead of its port's others. Return: false if there are none. */
-bool rdsx_park_first(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
+/* Puts an unsent datagram back ahead of its port's others, whether those are parked or not. */
+void rdsx_park_return(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 {
 	struct rdsx_port_queue *queue = xa_load(&conn->tx.parked, rdsx_dgram_port(dgram));
 
-	if (!queue)
-		return false;
+	dgram->tx.returned = true;
+	if (!queue) {
+		list_move(&dgram->node, &conn->tx.unsent);
+		return;
+	}
 	/* Only the first datagram of a flow may hold a slot, or slots could run out for good. */
 	rdsx_segment_release(&conn->tx, rdsx_dgram_first(&queue->flow.dgrams));
 	list_move(&dgram->node, &queue->flow.dgrams);
 	rdsx_park_count(conn, queue, dgram);
-	return true;
 }
 
 /* Accounts for a datagram that the caller has taken off its port's queue. */

@@ -111,6 +111,13 @@ static inline unsigned long rdsx_failover_interval(const struct rdsx_conn *conn)
 	return max(READ_ONCE(conn->rn->settings.failover) / RDSX_FAILOVER_INTERVALS, 1UL);
 }
 
+/* The work item must look for silence after a send, which would not wake it otherwise. */
+static inline void rdsx_conn_watch_silence(struct rdsx_conn *conn)
+{
+	if (conn->paths)
+		rdsx_conn_wake_at(conn, jiffies + rdsx_failover_interval(conn));
+}
+
 /*
  * When a network fails, all its connections move at once. Closing their QPs and connecting anew
  * cost far more than that, and so wait until it is over.

@@ -12,8 +12,9 @@ static void rdsx_purge_finish(struct rdsx_conn *conn, struct list_head *gone,
 			      enum rdsx_counter counter)
 	__releases(&conn->lock)
 {
-	/* The window of fair queueing may have opened, or a slot become free. */
-	if (conn->tx.fair && !list_empty(gone) && conn->state == RDSX_CONN_UP)
+	/* A fence or the window of fair queueing may have opened, or a slot become free. */
+	if ((conn->tx.fair || !list_empty(&conn->tx.fences)) && !list_empty(gone) &&
+	    conn->state == RDSX_CONN_UP)
 		rdsx_conn_wake(conn);
 	spin_unlock_bh(&conn->lock);
 	rdsx_txq_free_dropped(conn, counter, gone);
@@ -175,7 +176,7 @@ static void rdsx_purge_orphan(struct rdsx_sock_peer *sp)
 	list_for_each_entry(dgram, &sp->dgrams, tx.sp_node) {
 		rdsx_quiesce_add(conn, dgram);
 		drop |= rdsx_zerocopy_needs_copy(dgram) ||
-			(rdsx_dgram_has_rdma_ops(dgram) && dgram->tx.state != RDSX_TX_SENT);
+			(rdsx_dgram_has_rdma_ops(dgram) && !rdsx_dgram_rdma_in_flight(dgram));
 		if (drop)
 			list_move_tail(&dgram->node, &gone);
 	}

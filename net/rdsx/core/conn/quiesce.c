@@ -51,8 +51,7 @@ void rdsx_quiesce_add(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 	struct rdsx_sock_rdma *rdma;
 
 	lockdep_assert_held(&conn->lock);
-	if (!rdsx_dgram_is_zerocopy(dgram) &&
-	    !(rdsx_dgram_has_rdma_ops(dgram) && (dgram->tx.state == RDSX_TX_SENT || ctx->started)))
+	if (!rdsx_dgram_is_zerocopy(dgram) && !(rdsx_dgram_has_rdma_ops(dgram) && ctx->started))
 		return;
 	rdma = ctx->rdma;
 	refcount_inc(&conn->ref);

@@ -6,7 +6,7 @@
 #define RDSX_SUSPECTS_MAX	8
 
 struct rdsx_rewind {
-	struct rdsx_txq		*tx;
+	bool			suspect_any;
 	struct list_head	internal;
 	struct list_head	failed;
 	unsigned int		nr_suspects;
@@ -23,6 +23,14 @@ static void rdsx_txq_reset_acks(struct rdsx_txq *tx)
 	tx->ack_timer_seq = 0;
 	if (tx->fair)
 		tx->fair->rtt_seq = 0;
+}
+
+static void rdsx_txq_undo_fences(struct rdsx_conn *conn)
+{
+	struct rdsx_fence *fence, *next;
+
+	list_for_each_entry_safe(fence, next, &conn->tx.fences, node)
+		rdsx_fence_undo(conn, fence);
 }
 
 /* Accounts for a sent datagram as unsent. The caller moves it. */
@@ -55,6 +63,7 @@ void rdsx_txq_retry(struct rdsx_conn *conn)
 			break;
 	list_cut_before(&numbered, &tx->unsent, &dgram->node);
 	list_splice_init(&tx->sent, &numbered);
+	rdsx_txq_undo_fences(conn);
 
 	list_for_each_entry_safe_reverse(dgram, prev, &numbered, node) {
 		if (dgram->hdr.segment) {
@@ -66,9 +75,7 @@ void rdsx_txq_retry(struct rdsx_conn *conn)
 			rdsx_txq_unsend(conn, dgram);
 		dgram->hdr.seq = 0;
 		dgram->hdr.flags = 0;
-		dgram->tx.returned = true;
-		if (!rdsx_park_first(conn, dgram))
-			list_move(&dgram->node, &tx->unsent);
+		rdsx_park_return(conn, dgram);
 	}
 	rdsx_txq_remove(conn, &segments);
 	rdsx_txq_reset_acks(tx);
@@ -87,24 +94,19 @@ static bool rdsx_rewind_suspects(const struct rdsx_rewind *rewind, const struct 
 	return false;
 }
 
-/* Notes the RDMA operations in flight that the peer has refused, or with @any, may have. */
-static void rdsx_rewind_find_suspects(struct rdsx_rewind *rewind, bool any)
+/* Notes an RDMA operation that the peer has refused, or with @suspect_any, may have. */
+static void rdsx_rewind_find_suspect(struct rdsx_dgram *dgram, void *arg)
 {
-	struct rdsx_dgram *dgram;
+	const struct rdsx_tx_ctx *ctx = dgram->tx.ctx;
+	struct rdsx_rewind *rewind = arg;
 
-	list_for_each_entry(dgram, &rewind->tx->sent, node) {
-		const struct rdsx_tx_ctx *ctx = dgram->tx.ctx;
-
-		if (!rdsx_dgram_has_rdma_ops(dgram) || !ctx->started || ctx->by_cpu ||
-		    rdsx_rewind_suspects(rewind, ctx))
-			continue;
-		if (!any && !ctx->ops[0].error && !ctx->ops[1].error)
-			continue;
-		rewind->suspects[rewind->nr_suspects].port = ctx->port;
-		rewind->suspects[rewind->nr_suspects].rkey = ctx->ops->rkey;
-		if (++rewind->nr_suspects == RDSX_SUSPECTS_MAX)
-			break;
-	}
+	if (!rdsx_dgram_has_rdma_ops(dgram) || !ctx->started || ctx->by_cpu ||
+	    rewind->nr_suspects == RDSX_SUSPECTS_MAX || rdsx_rewind_suspects(rewind, ctx))
+		return;
+	if (!rewind->suspect_any && !ctx->ops[0].error && !ctx->ops[1].error)
+		return;
+	rewind->suspects[rewind->nr_suspects].port = ctx->port;
+	rewind->suspects[rewind->nr_suspects++].rkey = ctx->ops->rkey;
 }
 
 /*
@@ -148,21 +150,23 @@ bool rdsx_txq_rewind(struct rdsx_conn *conn, enum rdsx_reason reason)
 {
 	struct rdsx_txq *tx = &conn->tx;
 	struct rdsx_rewind rewind = {
-		.tx = tx,
 		.internal = LIST_HEAD_INIT(rewind.internal),
 		.failed = LIST_HEAD_INIT(rewind.failed),
 	};
 	struct rdsx_dgram *dgram;
 
 	spin_lock_bh(&conn->lock);
-	rdsx_rewind_find_suspects(&rewind, false);
+	rdsx_txq_undo_fences(conn);
+	rdsx_txq_for_each(conn, rdsx_rewind_find_suspect, &rewind);
 	/*
 	 * iWARP has no completion for a refused WRITE: the peer only closes the link. A listed
 	 * peer also does that when it changes its path, which must fail nothing that is queued.
 	 */
 	if (!rewind.nr_suspects && !(conn->paths && conn->paths->listed) &&
-	    (reason == RDSX_REASON_IO_ERROR || reason == RDSX_REASON_DISCONNECTED))
-		rdsx_rewind_find_suspects(&rewind, true);
+	    (reason == RDSX_REASON_IO_ERROR || reason == RDSX_REASON_DISCONNECTED)) {
+		rewind.suspect_any = true;
+		rdsx_txq_for_each(conn, rdsx_rewind_find_suspect, &rewind);
+	}
 	rdsx_txq_for_each(conn, rdsx_rewind_sort, &rewind);
 	rdsx_txq_remove(conn, &rewind.internal);
 	rdsx_txq_remove(conn, &rewind.failed);

@@ -76,7 +76,7 @@ static bool rdsx_peer_restarted_since(const struct rdsx_conn *from, const struct
 	       upper_32_bits(from->peer_incarnation ^ to->link->peer_incarnation);
 }
 
-/* An RNR takes a datagram's number away, while its WRITE may still be in flight. */
+/* A datagram has no number while its operations are in flight. */
 static bool rdsx_link_holds_rdma(const struct rdsx_link *link, const struct rdsx_dgram *dgram)
 {
 	if (!link || !dgram->has_ctx)
@@ -112,6 +112,7 @@ static void rdsx_sock_peer_hand_over(struct rdsx_sock_peer *from, struct rdsx_so
 	struct rdsx_sock *rs = from->rs;
 	struct rdsx_dgram *dgram;
 
+	rdsx_fence_undo(from->conn, &from->fence);
 	rdsx_flow_stop(&from->conn->tx, &from->flow);
 	list_for_each_entry(dgram, &from->dgrams, tx.sp_node) {
 		if (dgram->tx.peer_charged)

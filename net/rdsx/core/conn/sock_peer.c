@@ -88,6 +88,9 @@ static struct rdsx_sock_peer *rdsx_sock_peer_alloc(struct rdsx_sock *rs, struct 
 	sp->chose_transport = rs->chose_transport;
 	INIT_LIST_HEAD(&sp->dgrams);
 	rdsx_flow_init(&sp->flow);
+	rdsx_flow_init(&sp->fence.flow);
+	INIT_LIST_HEAD(&sp->fence.blocked);
+	INIT_LIST_HEAD(&sp->fence.node);
 	INIT_LIST_HEAD(&sp->monitor_node);
 	INIT_LIST_HEAD(&sp->event_node);
 	return sp;

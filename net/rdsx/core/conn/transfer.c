@@ -2,62 +2,12 @@
 /*
  * Transfers: the RDMA operations that a link's device cannot do, and the owner's CPU does.
  *
- * The datagram waits at the head of its queue while the work item sends a request for each
- * operation and takes the result. Those messages have no sequence number, and pass all queued
- * datagrams, so two ends cannot wait for each other. They end with their link, so no operation
- * is repeated. responder.c has the owner's part.
+ * The datagram waits in its fence while the work item sends a request for each operation and
+ * takes the result. Those messages have no sequence number, and pass all queued datagrams, so
+ * two ends cannot wait for each other. They end with their link, so no operation is repeated.
+ * responder.c has the owner's part.
  */
-#include "path.h"
-
-/* Return: whether the device of @link is the one that has the MRs of both ends. */
-static bool rdsx_link_has_mrs(const struct rdsx_link *link)
-{
-	return link->trans->mr_ops && rdsx_link_is_home(link);
-}
-
-/* An atomic of a device does not exclude one of the CPU, so a listed MR takes only the latter. */
-static bool rdsx_ops_need_cpu(const struct rdsx_link *link, const struct rdsx_tx_ctx *ctx)
-{
-	const struct rdsx_rdma_op *op;
-
-	if (!rdsx_link_has_mrs(link))
-		return true;
-	if (!(link->features & RDSX_FEATURE_TRANSFER))
-		return false;
-	for (op = ctx->ops; op < ctx->ops + ctx->nr_ops; op++)
-		if (op->generation &&
-		    (op->generation != link->generation || rdsx_opcode_is_atomic(op->opcode)))
-			return true;
-	return false;
-}
-
-static bool rdsx_ctx_needs_transfer(const struct rdsx_link *link, const struct rdsx_tx_ctx *ctx)
-{
-	return ctx->nr_ops && !ctx->finished && rdsx_ops_need_cpu(link, ctx);
-}
-
-/*
- * The transmit context calls this when the turn has come for a datagram with a tx_ctx.
- *
- * Return: whether the link may take it. Otherwise the work item makes the link look again.
- */
-bool rdsx_transfer_ready(struct rdsx_link *link, struct rdsx_dgram *dgram)
-{
-	struct rdsx_tx_ctx *ctx = dgram->tx.ctx;
-
-	lockdep_assert_held(&link->conn->lock);
-	if (!link->trans->mr_ops)
-		WRITE_ONCE(ctx->rdma->on_tcp, true);
-	if (ctx->nr_ops && !ctx->started && READ_ONCE(link->stopped) & RDSX_STOP_RDMA)
-		return false;
-	if (!rdsx_ctx_needs_transfer(link, ctx))
-		return true;
-	if (!link->transfers.waiting) {
-		link->transfers.waiting = rdsx_dgram_get(dgram);
-		rdsx_link_wake(link);
-	}
-	return false;
-}
+#include "conn.h"
 
 /* Queues @message in @slot, which is the link's tx_request or tx_result. */
 void rdsx_transfer_send(struct rdsx_link *link, struct rdsx_dgram **slot,
@@ -161,7 +111,7 @@ static void rdsx_transfer_end(struct rdsx_link *link, bool failed)
 		list_move(&dgram->node, &gone);
 		rdsx_txq_remove(conn, &gone);
 	} else if (!failed) {
-		dgram->tx.ctx->finished |= link->transfers.ops_done;
+		rdsx_fence_ops_done(conn, dgram);
 	}
 	link->transfers.waiting = NULL;
 	link->transfers.ops_done = 0;
@@ -260,25 +210,36 @@ static int rdsx_transfer_advance(struct rdsx_link *link, struct rdsx_tx_ctx *ctx
 	return rdsx_transfer_ask(link, &ctx->ops[transfers->ops_done]) ?: -EINPROGRESS;
 }
 
+/* Return: the datagram whose operations are being done, or else the next that has some. */
+static struct rdsx_dgram *rdsx_transfer_current(struct rdsx_link *link)
+{
+	struct rdsx_conn *conn = link->conn;
+
+	if (!link->transfers.waiting && unlikely(!list_empty(&conn->tx.cpu_ops))) {
+		spin_lock_bh(&conn->lock);
+		link->transfers.waiting = rdsx_fence_next_ops(link, &conn->tx.cpu_ops);
+		spin_unlock_bh(&conn->lock);
+	}
+	return link->transfers.waiting;
+}
+
 /* The work item calls this for the active link, and then lets the transport send. */
 void rdsx_transfer_service(struct rdsx_link *link)
 {
-	struct rdsx_dgram *dgram = READ_ONCE(link->transfers.waiting);
-	struct rdsx_tx_ctx *ctx;
-	int err = 0;
+	struct rdsx_dgram *dgram;
 
-	if (likely(!dgram))
-		return;
-	ctx = dgram->tx.ctx;
-	if (rdsx_ctx_needs_transfer(link, ctx))
-		err = rdsx_transfer_advance(link, ctx);
+	while ((dgram = rdsx_transfer_current(link))) {
+		int err = rdsx_transfer_advance(link, dgram->tx.ctx);
 
-	if (err == -ENOMEM)
-		rdsx_link_wake_at(link, jiffies + RDSX_MEMORY_RETRY);
-	else if (err == -EPROTO)
-		rdsx_link_fail(link, RDSX_REASON_BAD_FRAME);
-	else if (err != -EINPROGRESS)
+		if (err == -ENOMEM)
+			rdsx_link_wake_at(link, jiffies + RDSX_MEMORY_RETRY);
+		else if (err == -EPROTO)
+			rdsx_link_fail(link, RDSX_REASON_BAD_FRAME);
+		if (err == -ENOMEM || err == -EPROTO || err == -EINPROGRESS)
+			return;
 		rdsx_transfer_end(link, err);
+		cond_resched();
+	}
 }
 
 /* The link has stopped. The rewind drops a datagram whose operations have not all ended. */

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Handing datagrams to a link. They go in the order of their queueing, unless their port is
- * congested or fair queueing is on. A datagram gets its sequence number only now, so the
- * wire shows rising numbers whatever passes what.
+ * congested, their socket waits for RDMA operations, or fair queueing is on. A datagram gets
+ * its sequence number only now, so the wire shows rising numbers whatever passes what.
  */
 #include "conn.h"
 
-/* The most datagrams that one call parks before it leaves the rest to the work item. */
+/* The most datagrams that one call parks or fences. It leaves the rest to the work item. */
 #define RDSX_PARK_BUDGET	1024
 
 void rdsx_tx_lock(struct rdsx_link *link)
@@ -27,7 +27,7 @@ EXPORT_SYMBOL_GPL(rdsx_tx_unlock);
 
 /*
  * What has been sent before goes first, to keep the numbers rising and the order. Without
- * fair queueing the flows are those of ports that have cleared, whose datagrams are older than
+ * fair queueing the flows are fences and ports that have cleared, whose datagrams are older than
  * the rest of tx->unsent. With it, that rest has only the kernel's own datagrams.
  */
 static struct rdsx_dgram *rdsx_tx_candidate(struct rdsx_txq *tx)
@@ -39,6 +39,19 @@ static struct rdsx_dgram *rdsx_tx_candidate(struct rdsx_txq *tx)
 		return dgram;
 	flow = rdsx_flow_next(tx);
 	return flow ? rdsx_dgram_first(&flow->dgrams) : dgram;
+}
+
+static bool rdsx_tx_must_park(const struct rdsx_conn *conn, const struct rdsx_dgram *dgram)
+{
+	return !dgram->hdr.seq && dgram->tx.state != RDSX_TX_PARKED &&
+	       dgram->tx.state != RDSX_TX_FENCED &&
+	       rdsx_cong_map_test(conn->peer_cong_map, rdsx_dgram_port(dgram));
+}
+
+static bool rdsx_tx_must_fence(const struct rdsx_dgram *dgram)
+{
+	return dgram->tx.sp && dgram->tx.state != RDSX_TX_FENCED &&
+	       (rdsx_dgram_awaits_rdma(dgram) || !list_empty(&dgram->tx.sp->fence.node));
 }
 
 static noinline struct rdsx_dgram *rdsx_tx_select(struct rdsx_link *link)
@@ -55,16 +68,22 @@ static noinline struct rdsx_dgram *rdsx_tx_select(struct rdsx_link *link)
 			rdsx_conn_wake(conn);
 			return NULL;
 		}
-		if (!dgram->hdr.seq && dgram->tx.state != RDSX_TX_PARKED &&
-		    rdsx_cong_map_test(conn->peer_cong_map, rdsx_dgram_port(dgram))) {
+		if (rdsx_tx_must_park(conn, dgram)) {
 			if (rdsx_park(conn, dgram))
 				continue;
 			rdsx_conn_wake_at(conn, jiffies + RDSX_MEMORY_RETRY);
 			return NULL;
 		}
-		if (READ_ONCE(link->peer_paused) ||
-		    (dgram->has_ctx && !rdsx_transfer_ready(link, dgram)))
+		if (READ_ONCE(link->peer_paused))
 			return NULL;
+		if (rdsx_tx_must_fence(dgram)) {
+			list_del(&dgram->node);
+			rdsx_txq_leave(conn, dgram);
+			rdsx_fence_add(conn, dgram);
+			continue;
+		}
+		if (dgram->has_ctx && !link->trans->mr_ops)
+			WRITE_ONCE(dgram->tx.ctx->rdma->on_tcp, true);
 		/* The link's own empty datagram may be what fetches the ACK to open the window. */
 		if (!tx->fair || dgram->hdr.sport == RDSX_PORT_RESERVED)
 			return dgram;
@@ -80,13 +99,13 @@ static bool rdsx_tx_in_order(const struct rdsx_link *link)
 {
 	const struct rdsx_conn *conn = link->conn;
 
-	return likely(!conn->peer_congested && !conn->tx.fair && !READ_ONCE(link->peer_paused) &&
-		      !READ_ONCE(link->stopped));
+	return likely(!conn->peer_congested && !conn->tx.fair && list_empty(&conn->tx.fences) &&
+		      !READ_ONCE(link->peer_paused) && !READ_ONCE(link->stopped));
 }
 
 /*
  * If this returns NULL although there is a backlog, an ACK, a control frame or the work
- * item makes the link look again.
+ * item makes the link look again; or the link does so itself after rdsx_tx_rdma_done().
  *
  * Return: the datagram to send next, valid until rdsx_tx_take() or rdsx_tx_unlock(); or NULL.
  */

@@ -13,6 +13,9 @@ void rdsx_txq_init(struct rdsx_txq *tx)
 	INIT_LIST_HEAD(&tx->unsent);
 	INIT_LIST_HEAD(&tx->sent);
 	INIT_LIST_HEAD(&tx->flows);
+	INIT_LIST_HEAD(&tx->fences);
+	INIT_LIST_HEAD(&tx->device_ops);
+	INIT_LIST_HEAD(&tx->cpu_ops);
 	INIT_LIST_HEAD(&tx->orphans);
 	xa_init_flags(&tx->parked, XA_FLAGS_LOCK_BH);
 	/*
@@ -126,6 +129,8 @@ void rdsx_txq_leave(struct rdsx_conn *conn, const struct rdsx_dgram *dgram)
 		tx->in_flight -= dgram->tx.segmented ? 0 : rdsx_dgram_space(dgram);
 	else if (dgram->tx.state == RDSX_TX_PARKED)
 		rdsx_park_remove(conn, dgram);
+	else if (dgram->tx.state == RDSX_TX_FENCED)
+		rdsx_fence_remove(conn, dgram);
 	else
 		rdsx_txq_add_backlog(tx, -(long)rdsx_dgram_space(dgram));
 }
@@ -259,10 +264,8 @@ void rdsx_rx_ack(struct rdsx_link *link, u64 ack)
 	list_for_each_entry(dgram, &tx->sent, node) {
 		if (dgram->hdr.seq > ack)
 			break;
-		if (unlikely(dgram->has_ctx) && !rdsx_tx_ctx_acked(dgram->tx.ctx)) {
-			rdsx_link_fail(link, RDSX_REASON_BAD_ACK);
-			break;
-		}
+		if (unlikely(dgram->has_ctx))
+			rdsx_tx_ctx_acked(dgram->tx.ctx);
 	}
 	list_cut_before(&gone, &tx->sent, &dgram->node);
 	rs = rdsx_txq_dequeue(conn, &gone, &charge);
@@ -301,6 +304,7 @@ void rdsx_txq_for_each(struct rdsx_conn *conn, void (*visit)(struct rdsx_dgram *
 {
 	struct rdsx_txq *tx = &conn->tx;
 	struct rdsx_port_queue *queue;
+	struct rdsx_fence *fence;
 	unsigned long port;
 
 	lockdep_assert_held(&conn->lock);
@@ -311,6 +315,11 @@ void rdsx_txq_for_each(struct rdsx_conn *conn, void (*visit)(struct rdsx_dgram *
 	rdsx_txq_visit_flows(&tx->flows, visit, arg);
 	if (tx->fair)
 		rdsx_txq_visit_flows(&tx->fair->waiting, visit, arg);
+	list_for_each_entry(fence, &tx->fences, node) {
+		if (list_empty(&fence->flow.node))
+			rdsx_txq_visit_list(&fence->flow.dgrams, visit, arg);
+		rdsx_txq_visit_list(&fence->blocked, visit, arg);
+	}
 	rdsx_txq_visit_list(&tx->unsent, visit, arg);
 }
 

@@ -246,7 +246,7 @@ void rdsx_conn_close(struct rdsx_conn *conn)
 	rdsx_conn_set_state(link, RDSX_CONN_DOWN);
 	rdsx_link_await_senders(link);
 	wq = rdsx_link_stop(link);
-	conn->must_flush |= link->rdma_seq > conn->tx.last_acked;
+	conn->must_flush |= link->nr_rdma || link->rdma_seq > conn->tx.last_acked;
 	rdsx_transfers_exit(link);
 	rdsx_rx_set_refusing(link, false);
 	rdsx_reassembly_free(&conn->rx);

@@ -105,7 +105,7 @@ int rdsx_mr_sync(struct rdsx_sock_rdma *rdma, u32 rkey, bool for_cpu);
 
 /* tx_ctx.c */
 struct rdsx_tx_ctx *rdsx_tx_ctx_alloc(struct rdsx_sock_rdma *rdma);
-bool rdsx_tx_ctx_acked(struct rdsx_tx_ctx *ctx);
+void rdsx_tx_ctx_acked(struct rdsx_tx_ctx *ctx);
 void rdsx_tx_ctx_release(struct rdsx_tx_ctx *ctx);
 void rdsx_tx_ctx_attach(struct rdsx_tx_ctx *ctx, struct rdsx_dgram *dgram);
 

@@ -10,6 +10,7 @@ struct rdsx_tx_ctx *rdsx_tx_ctx_alloc(struct rdsx_sock_rdma *rdma)
 		return NULL;
 	ctx->rdma = rdsx_sock_rdma_get(rdma);
 	ctx->status = RDS_RDMA_CANCELED;
+	INIT_LIST_HEAD(&ctx->ops_node);
 	return ctx;
 }
 
@@ -30,19 +31,13 @@ static void rdsx_rdma_op_complete(struct rdsx_sock_rdma *rdma, struct rdsx_rdma_
  * rdsx_rx_ack() calls this, with softirqs off, when the peer acknowledges the datagram of
  * @ctx. The statuses are queued here and not by the deferred release, so that the user
  * reads them before any reply from the peer.
- *
- * Return: false if the ACK is bogus, because the datagram still waits for its RDMA
- * operations.
  */
-bool rdsx_tx_ctx_acked(struct rdsx_tx_ctx *ctx)
+void rdsx_tx_ctx_acked(struct rdsx_tx_ctx *ctx)
 {
 	unsigned int i;
 
-	if (ctx->nr_ops && !READ_ONCE(ctx->finished))
-		return false;
 	for (i = 0; i < ctx->nr_ops; i++)
 		rdsx_rdma_op_complete(ctx->rdma, &ctx->ops[i], RDS_RDMA_SUCCESS);
-	return true;
 }
 
 void rdsx_tx_ctx_release(struct rdsx_tx_ctx *ctx)
@@ -78,6 +73,7 @@ static void rdsx_tx_ctx_destructor(struct rdsx_dgram *dgram)
 /* The datagram owns @ctx afterwards, and releases it with its last reference. */
 void rdsx_tx_ctx_attach(struct rdsx_tx_ctx *ctx, struct rdsx_dgram *dgram)
 {
+	ctx->dgram = dgram;
 	dgram->has_ctx = true;
 	dgram->tx.ctx = ctx;
 	dgram->tx.destructor = rdsx_tx_ctx_destructor;

@@ -26,8 +26,8 @@
 /* A WR needs one SGE for the header, and two for a plain fragment that straddles two bio_vecs. */
 #define RDSX_SGE_MIN		3
 #define RDSX_SGE_MAX		8
-/* SQ entries that are reserved for the WRs that are not frames: see rdma/rdma.h. */
-#define RDSX_RDMA_WRS		32U
+/* SQ entries for the WRs that are not frames: 16 READs with their sinks, and siw's flush. */
+#define RDSX_RDMA_WRS		(2 * 16U + 1)
 
 enum rdsx_verbs_counter {
 	RDSX_COUNT_CONNECT_RACED,
@@ -157,7 +157,6 @@ struct rdsx_sender {
 	/* The datagram or congestion map that is partly sent. */
 	struct rdsx_dgram	*dgram;
 	u8			dgram_flags;
-	bool			rdma_pending;	/* @dgram waits for its RDMA operations */
 	const struct bio_vec	*vecs;
 	struct bio_vec		only_vec;
 	struct bvec_iter	iter;
@@ -227,19 +226,26 @@ struct rdsx_receiver {
 	long			charged;	/* bytes charged to rdsx_recv_budget */
 };
 
-/* The progress of the WR chains of the datagram that waits for its RDMA (tx.rdma_pending). */
-struct rdsx_rdma_cursor {
-	unsigned int	ops_done;	/* RDMA operations that need no more waiting */
-	unsigned int	nents;		/* scatterlist entries posted of the current operation */
-	u32		bytes;		/* bytes in those entries */
-	unsigned int	pending_reads;	/* READ and atomic chains that have not completed */
-};
-
+/* The WRs that are not frames: see data/wr.c. tx.lock protects this. */
 struct rdsx_wr_chains {
 	struct list_head	posted;
-	unsigned int		nr_wrs;		/* WRs in the chains on @posted */
-	struct rdsx_rdma_cursor	cursor;
+	unsigned int		nr_wrs;			/* in the chains on @posted */
 	bool			siw_flush_posted;	/* see rdsx_verbs_siw_service() */
+};
+
+/* A link's RDMA operations: see data/rw.c. tx.lock protects this. */
+struct rdsx_rw {
+	/* The operation that is partly posted. It is mapped while @nents is not 0. */
+	struct rdsx_dgram	*dgram;
+	struct rdsx_rdma_op	*op;
+	struct scatterlist	*sg;		/* the next entry to post */
+	unsigned int		nents;		/* entries that are left */
+	u32			offset;		/* in @sg */
+	u64			remote_addr;
+
+	unsigned int		nr_reads;	/* READ and atomic WRs that are outstanding */
+	struct list_head	sinks;		/* the free ones */
+	bool			sink_wanted;	/* the work item must allocate one */
 };
 
 enum rdsx_phase {
@@ -272,6 +278,8 @@ struct rdsx_verbs_link {
 	struct rdsx_credit		credit ____cacheline_aligned_in_smp;
 	struct rdsx_sender		tx ____cacheline_aligned_in_smp;
 	struct rdsx_coalesce		coalesce;
+	struct rdsx_wr_chains		chains;
+	struct rdsx_rw			rw;
 	struct rdsx_receiver		rx ____cacheline_aligned_in_smp;
 
 	struct ib_cq			*cq ____cacheline_aligned_in_smp;
@@ -281,7 +289,6 @@ struct rdsx_verbs_link {
 	enum rdsx_phase			phase;
 	unsigned long			events;		/* RDSX_EVENT_* bits, atomic */
 	unsigned long			deadline;	/* of the handshake */
-	struct rdsx_wr_chains		chains;
 	struct task_struct		*connect_thread;
 	struct completion		connect_done;
 	unsigned long			connect_started;

@@ -17,6 +17,7 @@ void rdsx_verbs_link_init(struct rdsx_verbs_link *vl)
 	spin_lock_init(&vl->rx.lock);
 	rdsx_verbs_coalesce_init(vl);
 	INIT_LIST_HEAD(&vl->chains.posted);
+	INIT_LIST_HEAD(&vl->rw.sinks);
 }
 
 static void rdsx_verbs_qp_event(struct ib_event *event, void *context)
@@ -50,7 +51,6 @@ static int rdsx_verbs_create_ib_qp(struct rdsx_verbs_link *vl)
 			.send_cq = vl->cq,
 			.recv_cq = vl->cq,
 			.cap.max_send_wr = vl->tx.size + RDSX_RDMA_WRS + 1,
-			.cap.max_rdma_ctxs = 1,
 			.cap.max_recv_wr = vl->rx.max_window + 1,
 			.cap.max_send_sge = vl->tx.max_sge,
 			.cap.max_recv_sge = 1,
@@ -132,20 +132,16 @@ static void rdsx_verbs_destroy_queues(struct rdsx_verbs_link *vl)
 
 /*
  * Several drivers use the QP as they poll, and one that was not drained has completions left.
- * So polling ends before the QP is destroyed.
- *
- * The WR chains are finished before the QP is destroyed, because rdma_rw_ctx_destroy() needs
- * the QP. So a QP that has refused the error state loses their mappings early, but their pages
- * stay pinned. Chains, slots and buffers are freed after it, when the device cannot touch them.
+ * So polling ends before the QP is destroyed. Chains, slots and buffers are freed after it, when
+ * the device cannot touch them.
  */
 void rdsx_verbs_qp_destroy(struct rdsx_verbs_link *vl)
 {
-	if (vl->cq)
+	if (vl->cq) {
 		rdsx_verbs_cq_stop(vl);
-	rdsx_verbs_wr_chains_flush(vl);
-	if (vl->cq)
 		rdsx_verbs_destroy_queues(vl);
-	rdsx_verbs_wr_chains_exit(vl);
+	}
+	rdsx_verbs_rw_exit(vl);
 	rdsx_verbs_send_exit(vl);
 	rdsx_verbs_window_exit(vl);
 }

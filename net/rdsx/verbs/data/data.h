@@ -22,6 +22,32 @@ struct rdsx_slot {
 	void			*bundle;
 };
 
+struct rdsx_wr_chain;
+
+/**
+ * struct rdsx_wr_chain_ops - the callbacks of one kind of WR chain, neither of which may sleep
+ * @error: optional; one of the chain's WRs has failed
+ * @finish: the device is done with the chain. If @success is false, the link has failed first,
+ *	and its QP is gone.
+ */
+struct rdsx_wr_chain_ops {
+	void (*error)(struct rdsx_wr_chain *chain, enum ib_wc_status status);
+	void (*finish)(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *chain, bool success);
+};
+
+/*
+ * WRs that are posted together. This must be the first member of its container, which is
+ * kfree()d through it after ->finish().
+ */
+struct rdsx_wr_chain {
+	const struct rdsx_wr_chain_ops	*ops;
+	struct list_head		node;
+	struct ib_cqe			last_cqe;
+	struct ib_cqe			other_cqe;
+	unsigned int			nr_wrs;
+	bool				done;
+};
+
 static inline void rdsx_verbs_slot_hold(struct rdsx_slot *slot, struct rdsx_dgram *dgram)
 {
 	slot->dgrams[slot->nr_dgrams++] = rdsx_dgram_get(dgram);
@@ -71,6 +97,24 @@ bool rdsx_verbs_bundle_build(struct rdsx_verbs_link *vl, struct rdsx_slot *slot,
 /* frame.c */
 void rdsx_verbs_local_caps(struct rdsx_verbs_link *vl, struct rdsx_caps *caps);
 bool rdsx_verbs_frame_build(struct rdsx_verbs_link *vl, struct rdsx_slot *slot, bool first);
+
+/* wr.c */
+void *rdsx_verbs_wr_chain_alloc(struct rdsx_verbs_link *vl, size_t size, unsigned int nr_wrs);
+void rdsx_verbs_wr_chain_post(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *chain,
+			      const struct rdsx_wr_chain_ops *ops, struct ib_send_wr *first);
+void rdsx_verbs_wr_chains_reap(struct rdsx_verbs_link *vl);
+void rdsx_verbs_wr_chains_exit(struct rdsx_verbs_link *vl);
+
+/* sink.c */
+struct ib_mr *rdsx_verbs_sink_peek(struct rdsx_verbs_link *vl);
+int rdsx_verbs_sink_map(const struct rdsx_device *dev, struct ib_mr *sink, struct scatterlist *sg,
+			unsigned int nents, u32 offset);
+void rdsx_verbs_sinks_service(struct rdsx_verbs_link *vl);
+void rdsx_verbs_sinks_exit(struct rdsx_verbs_link *vl);
+
+/* rw.c */
+void rdsx_verbs_rw_run(struct rdsx_verbs_link *vl);
+void rdsx_verbs_rw_exit(struct rdsx_verbs_link *vl);
 
 /* send.c */
 void rdsx_verbs_send_kick(struct rdsx_verbs_link *vl);

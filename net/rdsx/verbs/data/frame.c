@@ -158,12 +158,6 @@ static bool rdsx_verbs_frame_single(struct rdsx_verbs_link *vl, struct rdsx_slot
 				    struct rdsx_dgram *dgram, u8 flags)
 {
 	flags |= dgram->hdr.flags;
-	if (unlikely(dgram->has_ctx) && dgram->tx.ctx->nr_ops) {
-		rdsx_verbs_fragments_begin(&vl->tx, dgram, flags);
-		vl->tx.rdma_pending = true;
-		rdsx_link_wake(&vl->link);
-		return false;
-	}
 	if (dgram->hdr.len > RDSX_SLOT_PAYLOAD) {
 		rdsx_verbs_fragments_begin(&vl->tx, dgram, flags);
 		return rdsx_verbs_frame_fragment(vl, slot);
@@ -218,7 +212,7 @@ static bool rdsx_verbs_frame_with_content(struct rdsx_verbs_link *vl, struct rds
 	if (vl->link.rdsx_peer && unlikely(!READ_ONCE(vl->rx.received_any)))
 		return false;
 	if (vl->tx.dgram)
-		return !vl->tx.rdma_pending && rdsx_verbs_frame_fragment(vl, slot);
+		return rdsx_verbs_frame_fragment(vl, slot);
 	if (unlikely(rdsx_tx_cong_map_due(&vl->link)) && rdsx_verbs_frame_cong_map(vl, slot))
 		return true;
 	if (rdsx_link_failed(&vl->link))

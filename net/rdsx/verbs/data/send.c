@@ -146,6 +146,7 @@ static bool rdsx_verbs_send_next_batch(struct rdsx_verbs_link *vl)
 	u32 count = 0;
 
 	lockdep_assert_held(&tx->lock);
+	rdsx_verbs_rw_run(vl);
 	if (vl->link.rdsx_peer)
 		room = min(room, rdsx_credit_usable(&vl->credit));
 	if (!room) {
@@ -162,7 +163,8 @@ static bool rdsx_verbs_send_next_batch(struct rdsx_verbs_link *vl)
 		count++;
 	if (count)
 		rdsx_verbs_send_post(vl, count);
-	return count == room || rdsx_credit_ack_due(&vl->credit);
+	return count == room || rdsx_credit_ack_due(&vl->credit) ||
+	       (!vl->rw.dgram && rdsx_tx_rdma_due(&vl->link));
 }
 
 /*

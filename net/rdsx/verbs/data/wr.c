@@ -1,16 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Posting chains of WRs that are not frames, and reaping their completions. */
-#include "rdma.h"
+/*
+ * Chains of WRs that are not frames. They need no credit, and have RDSX_RDMA_WRS entries of the
+ * SQ to themselves. The holder of tx.lock posts and reaps them.
+ *
+ * They are not in the ring of send slots, since siw completes a SEND before an earlier READ.
+ */
+#include "data.h"
 
 static void rdsx_verbs_wr_chain_completed(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *chain,
 					  const struct ib_wc *wc)
 {
-	if (chain->ops->completed)
-		chain->ops->completed(chain, wc->status);
+	if (likely(wc->status == IB_WC_SUCCESS))
+		return;
+	if (chain->ops->error)
+		chain->ops->error(chain, wc->status);
 	/* A user's bad rkey can cause this status, so it is not a protocol error. */
 	if (wc->status == IB_WC_REM_INV_REQ_ERR)
 		rdsx_verbs_fail_wc(vl, RDSX_REASON_IO_ERROR, wc);
-	else if (wc->status != IB_WC_SUCCESS)
+	else
 		rdsx_verbs_wc_error(vl, wc);
 }
 
@@ -32,25 +39,24 @@ static void rdsx_verbs_wr_chain_last_done(struct ib_cq *cq, struct ib_wc *wc)
 	if (rdsx_link_failed(&vl->link))
 		return;
 	/*
-	 * The work item may free the chain as soon as it sees @done, so this store is the
-	 * last access to the chain. It pairs with the acquire in rdsx_verbs_wr_chains_reap(),
-	 * so that ->finish() and ->release() see what ->completed() wrote.
+	 * The transmit context may free the chain as soon as it sees @done, so this store is the
+	 * last access to the chain. It pairs with the acquire in rdsx_verbs_wr_chains_reap().
 	 */
 	smp_store_release(&chain->done, true);
-	rdsx_link_wake(&vl->link);
 }
 
 /*
  * Return: zeroed memory, or NULL if the SQ has no room for @nr_wrs or memory ran out. After
- * NULL, a completion or a timer wakes the work item to try again.
+ * NULL, a completion kicks the link, or a timer wakes it.
  */
 void *rdsx_verbs_wr_chain_alloc(struct rdsx_verbs_link *vl, size_t size, unsigned int nr_wrs)
 {
 	void *chain;
 
+	lockdep_assert_held(&vl->tx.lock);
 	if (vl->chains.nr_wrs + nr_wrs > RDSX_RDMA_WRS)
 		return NULL;
-	chain = kzalloc(size, GFP_KERNEL | __GFP_NOWARN);
+	chain = kzalloc(size, GFP_ATOMIC | __GFP_NOWARN);
 	if (!chain)
 		rdsx_link_wake_at(&vl->link, jiffies + RDSX_MEMORY_RETRY);
 	return chain;
@@ -81,10 +87,10 @@ void rdsx_verbs_wr_chain_post(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *
 		rdsx_verbs_post_send(vl, first);
 }
 
-static void rdsx_verbs_wr_chain_free(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *chain)
+static void rdsx_verbs_wr_chain_finish(struct rdsx_verbs_link *vl, struct rdsx_wr_chain *chain,
+				       bool success)
 {
-	if (chain->ops->release)
-		chain->ops->release(chain);
+	chain->ops->finish(vl, chain, success);
 	vl->chains.nr_wrs -= chain->nr_wrs;
 	list_del(&chain->node);
 	kfree(chain);
@@ -94,24 +100,13 @@ void rdsx_verbs_wr_chains_reap(struct rdsx_verbs_link *vl)
 {
 	struct rdsx_wr_chain *chain, *next;
 
+	lockdep_assert_held(&vl->tx.lock);
 	list_for_each_entry_safe(chain, next, &vl->chains.posted, node) {
 		/* Pairs with the release in rdsx_verbs_wr_chain_last_done(). */
 		if (!smp_load_acquire(&chain->done))
 			break;
-		if (chain->ops->finish)
-			chain->ops->finish(vl, chain, true);
-		rdsx_verbs_wr_chain_free(vl, chain);
+		rdsx_verbs_wr_chain_finish(vl, chain, true);
 	}
-}
-
-/* The caller has drained the QP if it could, and polls no more. The QP is not yet destroyed. */
-void rdsx_verbs_wr_chains_flush(struct rdsx_verbs_link *vl)
-{
-	struct rdsx_wr_chain *chain;
-
-	list_for_each_entry(chain, &vl->chains.posted, node)
-		if (chain->ops->finish)
-			chain->ops->finish(vl, chain, chain->done);
 }
 
 /* The caller has destroyed the QP and its CQ. */
@@ -120,5 +115,5 @@ void rdsx_verbs_wr_chains_exit(struct rdsx_verbs_link *vl)
 	struct rdsx_wr_chain *chain, *next;
 
 	list_for_each_entry_safe(chain, next, &vl->chains.posted, node)
-		rdsx_verbs_wr_chain_free(vl, chain);
+		rdsx_verbs_wr_chain_finish(vl, chain, false);
 }

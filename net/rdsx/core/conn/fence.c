@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Datagrams that wait for RDMA operations. Callers hold conn->lock, unless a function takes it.
+ *
+ * When the turn comes for a datagram whose operations are not done, it moves to the fence of its
+ * socket, and so do the socket's later datagrams. Those of other sockets pass. The operations
+ * are handed to the device or to transfer.c, and the fence takes turns like any flow while its
+ * first datagram is ready.
+ *
+ * READs overlap. A WRITE or an atomic could change what an earlier READ returns, and the reverse,
+ * so it begins only once the socket's earlier datagrams have left.
+ */
+#include "path.h"
+
+static bool rdsx_dgram_only_reads(const struct rdsx_dgram *dgram)
+{
+	return dgram->tx.ctx->nr_ops == 1 && dgram->tx.ctx->ops->opcode == RDSX_RDMA_READ;
+}
+
+/* Only the first datagram of the flow can have any operation but a READ. */
+static bool rdsx_fence_admits(struct rdsx_fence *fence, const struct rdsx_dgram *dgram)
+{
+	const struct rdsx_dgram *first = rdsx_dgram_first(&fence->flow.dgrams);
+
+	if (!first || !rdsx_dgram_awaits_rdma(dgram))
+		return true;
+	return rdsx_dgram_only_reads(dgram) &&
+	       (!rdsx_dgram_awaits_rdma(first) || rdsx_dgram_only_reads(first));
+}
+
+/* An atomic of a device does not exclude one of the CPU, so a listed MR takes only the latter. */
+static bool rdsx_ops_need_cpu(const struct rdsx_link *link, const struct rdsx_tx_ctx *ctx)
+{
+	const struct rdsx_rdma_op *op;
+
+	if (!link->trans->mr_ops || !rdsx_link_is_home(link))
+		return true;
+	if (!(link->features & RDSX_FEATURE_TRANSFER))
+		return false;
+	for (op = ctx->ops; op < ctx->ops + ctx->nr_ops; op++)
+		if (op->generation &&
+		    (op->generation != link->generation || rdsx_opcode_is_atomic(op->opcode)))
+			return true;
+	return false;
+}
+
+static void rdsx_fence_queue_ops(struct rdsx_conn *conn, struct rdsx_tx_ctx *ctx)
+{
+	if (!rdsx_ops_need_cpu(conn->link, ctx)) {
+		list_add_tail(&ctx->ops_node, &conn->tx.device_ops);
+		return;
+	}
+	list_add_tail(&ctx->ops_node, &conn->tx.cpu_ops);
+	rdsx_conn_wake(conn);
+}
+
+/* A connection that has no link is about to undo its fences. */
+static void rdsx_fence_advance(struct rdsx_conn *conn, struct rdsx_fence *fence)
+{
+	struct rdsx_dgram *dgram;
+
+	while (conn->link && (dgram = rdsx_dgram_first(&fence->blocked)) &&
+	       rdsx_fence_admits(fence, dgram)) {
+		list_move_tail(&dgram->node, &fence->flow.dgrams);
+		if (rdsx_dgram_awaits_rdma(dgram) && !dgram->tx.ctx->started)
+			rdsx_fence_queue_ops(conn, dgram->tx.ctx);
+	}
+
+	dgram = rdsx_dgram_first(&fence->flow.dgrams);
+	if (dgram && !rdsx_dgram_awaits_rdma(dgram))
+		rdsx_flow_start(&conn->tx, &fence->flow);
+	else
+		rdsx_flow_stop(&conn->tx, &fence->flow);
+	if (!dgram && list_empty(&fence->blocked))
+		list_del_init(&fence->node);
+}
+
+/* Adds a datagram that the caller has taken off its list, and out of that list's accounts. */
+void rdsx_fence_add(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
+{
+	struct rdsx_fence *fence = &dgram->tx.sp->fence;
+
+	rdsx_segment_release(&conn->tx, dgram);
+	dgram->tx.state = RDSX_TX_FENCED;
+	rdsx_txq_add_backlog(&conn->tx, rdsx_dgram_space(dgram));
+	list_add_tail(&dgram->node, &fence->blocked);
+	if (list_empty(&fence->node))
+		list_add_tail(&fence->node, &conn->tx.fences);
+	rdsx_fence_advance(conn, fence);
+}
+
+/* Accounts for a datagram that the caller has taken off its fence. */
+void rdsx_fence_remove(struct rdsx_conn *conn, const struct rdsx_dgram *dgram)
+{
+	rdsx_txq_add_backlog(&conn->tx, -(long)rdsx_dgram_space(dgram));
+	if (dgram->has_ctx)
+		list_del_init(&dgram->tx.ctx->ops_node);
+	rdsx_fence_advance(conn, &dgram->tx.sp->fence);
+}
+
+/* Returns the datagrams to the head of the queue. Operations that have begun go on. */
+void rdsx_fence_undo(struct rdsx_conn *conn, struct rdsx_fence *fence)
+{
+	struct rdsx_dgram *dgram, *prev;
+
+	list_splice_init(&fence->flow.dgrams, &fence->blocked);
+	list_for_each_entry_safe_reverse(dgram, prev, &fence->blocked, node) {
+		if (dgram->has_ctx)
+			list_del_init(&dgram->tx.ctx->ops_node);
+		dgram->tx.state = RDSX_TX_UNSENT;
+		rdsx_park_return(conn, dgram);
+	}
+	rdsx_flow_stop(&conn->tx, &fence->flow);
+	list_del_init(&fence->node);
+}
+
+/* Return: a reference to the datagram whose operations are the first on @queue, or NULL. */
+struct rdsx_dgram *rdsx_fence_next_ops(struct rdsx_link *link, struct list_head *queue)
+{
+	struct rdsx_tx_ctx *ctx = list_first_entry_or_null(queue, struct rdsx_tx_ctx, ops_node);
+
+	lockdep_assert_held(&link->conn->lock);
+	if (!ctx || READ_ONCE(link->stopped) || link != link->conn->link)
+		return NULL;
+	list_del_init(&ctx->ops_node);
+	return rdsx_dgram_get(ctx->dgram);
+}
+
+/* Lets @dgram follow its operations. It may have been cancelled, or returned by an RNR. */
+void rdsx_fence_ops_done(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
+{
+	lockdep_assert_held(&conn->lock);
+	dgram->tx.ctx->finished = true;
+	list_del_init(&dgram->tx.ctx->ops_node);
+	if (dgram->tx.state == RDSX_TX_FENCED)
+		rdsx_fence_advance(conn, &dgram->tx.sp->fence);
+}
+
+/* Return: whether rdsx_tx_next_rdma() is likely to have something. This takes no lock. */
+bool rdsx_tx_rdma_due(const struct rdsx_link *link)
+{
+	return unlikely(!list_empty(&link->conn->tx.device_ops)) && !READ_ONCE(link->stopped);
+}
+EXPORT_SYMBOL_GPL(rdsx_tx_rdma_due);
+
+/**
+ * rdsx_tx_next_rdma - take the next RDMA operations that the device must do
+ * @link: the link, which must then call rdsx_tx_rdma_done() or fail
+ *
+ * rdsx_tx_peek() and rdsx_tx_take() make operations due. The transport must post them in the
+ * order in which it gets them.
+ *
+ * Return: a reference to the datagram that has the operations, or NULL.
+ */
+struct rdsx_dgram *rdsx_tx_next_rdma(struct rdsx_link *link)
+{
+	struct rdsx_conn *conn = link->conn;
+	struct rdsx_dgram *dgram;
+
+	lockdep_assert_in_softirq();
+	spin_lock(&conn->lock);
+	dgram = rdsx_fence_next_ops(link, &conn->tx.device_ops);
+	if (dgram) {
+		dgram->tx.ctx->started = true;
+		link->nr_rdma++;
+		rdsx_conn_watch_silence(conn);
+	}
+	spin_unlock(&conn->lock);
+	return dgram;
+}
+EXPORT_SYMBOL_GPL(rdsx_tx_next_rdma);
+
+/**
+ * rdsx_tx_rdma_done - let a datagram follow its RDMA operations
+ * @link: the link
+ * @dgram: a result of rdsx_tx_next_rdma(). Its READ and its atomic have completed, and its
+ *	WRITE is ahead of any frame that the link sends from now on.
+ */
+void rdsx_tx_rdma_done(struct rdsx_link *link, struct rdsx_dgram *dgram)
+{
+	struct rdsx_conn *conn = link->conn;
+
+	lockdep_assert_in_softirq();
+	spin_lock(&conn->lock);
+	link->nr_rdma--;
+	link->rdma_seq = conn->tx.next_seq;
+	rdsx_fence_ops_done(conn, dgram);
+	spin_unlock(&conn->lock);
+}
+EXPORT_SYMBOL_GPL(rdsx_tx_rdma_done);

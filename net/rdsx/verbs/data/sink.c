@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Sinks. On iWARP the peer writes the response to a READ into an MR, which is registered for
+ * that READ and invalidated by it. A link keeps as many as it has had READs outstanding.
+ */
+#include "data.h"
+
+static u32 rdsx_verbs_sink_pages(const struct rdsx_device *dev)
+{
+	return min_t(u32, RDSX_DGRAM_MAX / dev->mr_page_size + 1,
+		     dev->ib_dev->attrs.max_fast_reg_page_list_len);
+}
+
+/* Return: a sink that stays free until the caller unlinks it; or NULL until the work item runs. */
+struct ib_mr *rdsx_verbs_sink_peek(struct rdsx_verbs_link *vl)
+{
+	struct ib_mr *sink = list_first_entry_or_null(&vl->rw.sinks, struct ib_mr, qp_entry);
+
+	lockdep_assert_held(&vl->tx.lock);
+	if (!sink && !vl->rw.sink_wanted) {
+		WRITE_ONCE(vl->rw.sink_wanted, true);
+		rdsx_link_wake(&vl->link);
+	}
+	return sink;
+}
+
+/* Return: how many whole entries fit one sink, whose pages must have no gap between them. */
+static unsigned int rdsx_verbs_sink_nents(const struct rdsx_device *dev, struct scatterlist *sg,
+					  unsigned int nents)
+{
+	u32 mask = dev->mr_page_size - 1, pages = 0;
+	dma_addr_t end = 0;
+	unsigned int i;
+
+	for (i = 0; i < nents; i++) {
+		dma_addr_t start = sg_dma_address(&sg[i]);
+
+		pages += DIV_ROUND_UP((u32)(start & mask) + sg_dma_len(&sg[i]), dev->mr_page_size);
+		if (pages > rdsx_verbs_sink_pages(dev) || (i && (start | end) & mask))
+			break;
+		end = start + sg_dma_len(&sg[i]);
+	}
+	return i;
+}
+
+/*
+ * Points @sink at as much as it can hold of a mapped scatterlist, from @offset in its first entry.
+ * siw ignores the offset that ib_map_mr_sg() takes, so a part of an entry gets one of its own.
+ */
+int rdsx_verbs_sink_map(const struct rdsx_device *dev, struct ib_mr *sink, struct scatterlist *sg,
+			unsigned int nents, u32 offset)
+{
+	struct scatterlist part;
+
+	nents = offset ? 0 : rdsx_verbs_sink_nents(dev, sg, nents);
+	if (!nents) {
+		dma_addr_t start = sg_dma_address(sg) + offset;
+		u32 room = rdsx_verbs_sink_pages(dev) * dev->mr_page_size -
+			   (start & (dev->mr_page_size - 1));
+
+		sg_init_table(&part, 1);
+		sg_dma_address(&part) = start;
+		sg_dma_len(&part) = min(sg_dma_len(sg) - offset, room);
+		sg = &part;
+		nents = 1;
+	}
+	ib_update_fast_reg_key(sink, ib_inc_rkey(sink->rkey));
+	return ib_map_mr_sg(sink, sg, nents, NULL, dev->mr_page_size) == nents ? 0 : -EIO;
+}
+
+/* The work item calls this, and then kicks the link. */
+void rdsx_verbs_sinks_service(struct rdsx_verbs_link *vl)
+{
+	struct ib_mr *sink;
+
+	if (likely(!READ_ONCE(vl->rw.sink_wanted)))
+		return;
+	sink = ib_alloc_mr(vl->dev->pd, IB_MR_TYPE_MEM_REG, rdsx_verbs_sink_pages(vl->dev));
+	if (IS_ERR(sink)) {
+		rdsx_link_wake_at(&vl->link, jiffies + RDSX_MEMORY_RETRY);
+		return;
+	}
+	spin_lock_bh(&vl->tx.lock);
+	list_add(&sink->qp_entry, &vl->rw.sinks);
+	WRITE_ONCE(vl->rw.sink_wanted, false);
+	spin_unlock_bh(&vl->tx.lock);
+}
+
+/* The QP is gone, and its chains have given their sinks back. */
+void rdsx_verbs_sinks_exit(struct rdsx_verbs_link *vl)
+{
+	struct ib_mr *sink, *next;
+
+	list_for_each_entry_safe(sink, next, &vl->rw.sinks, qp_entry)
+		ib_dereg_mr(sink);
+}

@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Datagrams that wait for RDMA operations, and those that pass them. The case plays the device. */
+#include <linux/mman.h>
+#include <net/rdsx/rdma.h>
+#include <net/sock.h>
+
+#include "mock.h"
+
+#define OTHER_PORT	(MOCK_PEER_PORT + 1)
+
+static int init(struct kunit *test)
+{
+	/* The cases make no MR and no atomic, so the core calls none of these. */
+	static const struct rdsx_mr_ops mr_ops;
+	int err = mock_init(test);
+
+	if (err)
+		return err;
+	mock_of(test)->trans.mr_ops = &mr_ops;
+	return 0;
+}
+
+/* Queues a datagram of @len bytes with a READ, or with RDS_RDMA_READWRITE a WRITE. */
+static void queue_op(struct kunit *test, u16 port, u32 len, u64 flags)
+{
+	unsigned long user = kunit_vm_mmap(test, NULL, 0, PAGE_SIZE, PROT_READ | PROT_WRITE,
+					   MAP_ANONYMOUS | MAP_PRIVATE, 0);
+	struct rds_iovec vec = { .addr = user, .bytes = 8 };
+	struct {
+		struct cmsghdr		header;
+		struct rds_rdma_args	args;
+	} control = {
+		.header = { CMSG_LEN(sizeof(control.args)), SOL_RDS, RDS_CMSG_RDMA_ARGS },
+		.args = {
+			.cookie = 1, .remote_vec.bytes = 8, .local_vec_addr = user, .nr_local = 1,
+			.flags = flags,
+		},
+	};
+
+	KUNIT_ASSERT_EQ(test, copy_to_user((void __user *)user, &vec, sizeof(vec)), 0);
+	KUNIT_ASSERT_EQ(test, mock_sendmsg(test, mock_sock(test), port, len, &control,
+					   sizeof(control)), (int)len);
+}
+
+static void queue_read(struct kunit *test, u32 len)
+{
+	queue_op(test, MOCK_PEER_PORT, len, 0);
+}
+
+static void queue_write(struct kunit *test, u32 len)
+{
+	queue_op(test, MOCK_PEER_PORT, len, RDS_RDMA_READWRITE);
+}
+
+/* Return: a reference to the next datagram whose operations are due. It must have @len bytes. */
+static struct rdsx_dgram *begin(struct kunit *test, u32 len)
+{
+	struct rdsx_link *link = mock_link(test);
+	struct rdsx_dgram *dgram;
+
+	KUNIT_ASSERT_TRUE(test, rdsx_tx_rdma_due(link));
+	local_bh_disable();
+	dgram = rdsx_tx_next_rdma(link);
+	local_bh_enable();
+	KUNIT_ASSERT_NOT_NULL(test, dgram);
+	KUNIT_EXPECT_EQ(test, dgram->hdr.len, len);
+	return dgram;
+}
+
+static void end(struct kunit *test, struct rdsx_dgram *dgram)
+{
+	struct rdsx_link *link = mock_link(test);
+
+	local_bh_disable();
+	rdsx_tx_rdma_done(link, dgram);
+	local_bh_enable();
+	rdsx_dgram_put(dgram);
+}
+
+static void expect_no_dgram(struct kunit *test)
+{
+	KUNIT_EXPECT_NULL(test, mock_try_take(test));
+}
+
+static void expect_idle(struct kunit *test)
+{
+	expect_no_dgram(test);
+	KUNIT_EXPECT_FALSE(test, rdsx_tx_rdma_due(mock_link(test)));
+}
+
+/* Sends the next datagram, which must be the one of @len bytes. Return: its sequence number. */
+static u64 take(struct kunit *test, u32 len)
+{
+	struct rdsx_dgram *dgram = mock_take(test, len);
+	u64 seq = dgram->hdr.seq;
+
+	/* The socket's close would wait for this reference. */
+	mock_let_go(test, dgram);
+	return seq;
+}
+
+static void expect_last(struct kunit *test, u32 len)
+{
+	mock_ack(test, take(test, len));
+	expect_idle(test);
+	KUNIT_EXPECT_EQ(test, rdsx_tx_backlog(mock_link(test)), 0);
+	KUNIT_EXPECT_TRUE(test, mock_all_acked(test));
+}
+
+static void reads_overlap_and_others_pass(struct kunit *test)
+{
+	struct socket *other = mock_bind(test, MOCK_PORT + 1);
+	struct rdsx_dgram *first, *second;
+
+	mock_connect(test, MOCK_RDSX);
+	queue_read(test, 1);
+	mock_queue(test, 2);
+	queue_read(test, 3);
+	KUNIT_ASSERT_EQ(test, mock_send(test, other, MOCK_PEER_PORT, 4), 4);
+	take(test, 4);
+	expect_no_dgram(test);
+	first = begin(test, 1);
+	second = begin(test, 3);
+	mock_queue(test, 5);
+	expect_idle(test);
+
+	end(test, second);
+	expect_idle(test);
+	end(test, first);
+	take(test, 1);
+	take(test, 2);
+	take(test, 3);
+	expect_last(test, 5);
+}
+
+static void reads_overlap_with_fair_queueing(struct kunit *test)
+{
+	mock_set(test, "fair_queueing", 1);
+	reads_overlap_and_others_pass(test);
+}
+
+static void a_write_overlaps_no_read(struct kunit *test)
+{
+	struct rdsx_dgram *dgram;
+
+	mock_connect(test, MOCK_RDSX);
+	queue_read(test, 1);
+	queue_write(test, 2);
+	queue_read(test, 3);
+	expect_no_dgram(test);
+	dgram = begin(test, 1);
+	expect_idle(test);
+	end(test, dgram);
+	take(test, 1);
+
+	dgram = begin(test, 2);
+	expect_idle(test);
+	end(test, dgram);
+	take(test, 2);
+	end(test, begin(test, 3));
+	expect_last(test, 3);
+}
+
+static void nothing_begins_for_a_congested_port(struct kunit *test)
+{
+	mock_connect(test, MOCK_RDSX);
+	queue_read(test, 1);
+	mock_queue(test, 2);
+	KUNIT_ASSERT_EQ(test, mock_send(test, mock_sock(test), OTHER_PORT, 3), 3);
+	mock_congest(test, MOCK_PEER_PORT);
+	take(test, 3);
+	expect_idle(test);
+
+	mock_congest(test, 0);
+	expect_no_dgram(test);
+	end(test, begin(test, 1));
+	take(test, 1);
+	expect_last(test, 2);
+}
+
+static void an_rnr_keeps_the_order_and_repeats_no_operation(struct kunit *test)
+{
+	struct rdsx_dgram *dgram;
+	u64 seq;
+
+	mock_connect(test, MOCK_RDSX);
+	mock_queue(test, 1);
+	queue_read(test, 2);
+	mock_queue(test, 3);
+	seq = take(test, 1);
+	expect_no_dgram(test);
+	dgram = begin(test, 2);
+
+	mock_congest(test, MOCK_PEER_PORT);
+	mock_rnr(test, seq);
+	KUNIT_EXPECT_EQ(test, mock_next_control(test, &seq), RDSX_CONTROL_RETRY);
+	expect_idle(test);
+	mock_congest(test, 0);
+	take(test, 1);
+	expect_idle(test);
+	end(test, dgram);
+	take(test, 2);
+	expect_last(test, 3);
+}
+
+static void a_reset_drops_only_what_has_begun(struct kunit *test)
+{
+	mock_connect(test, MOCK_RDSX);
+	queue_read(test, 1);
+	mock_queue(test, 2);
+	queue_read(test, 3);
+	expect_no_dgram(test);
+	rdsx_dgram_put(begin(test, 1));
+
+	rdsx_link_fail(mock_link(test), RDSX_REASON_REQUESTED);
+	mock_await_link(test, 2);
+	take(test, 2);
+	expect_no_dgram(test);
+	end(test, begin(test, 3));
+	expect_last(test, 3);
+}
+
+static void a_cancel_lets_the_rest_go(struct kunit *test)
+{
+	mock_connect(test, MOCK_RDSX);
+	queue_op(test, OTHER_PORT, 1, 0);
+	mock_queue(test, 2);
+	queue_write(test, 3);
+	expect_no_dgram(test);
+
+	mock_cancel(test, mock_sock(test), OTHER_PORT);
+	KUNIT_EXPECT_FALSE(test, rdsx_tx_rdma_due(mock_link(test)));
+	take(test, 2);
+	end(test, begin(test, 3));
+	expect_last(test, 3);
+}
+
+static struct kunit_case fence_cases[] = {
+	KUNIT_CASE(reads_overlap_and_others_pass),
+	KUNIT_CASE(reads_overlap_with_fair_queueing),
+	KUNIT_CASE(a_write_overlaps_no_read),
+	KUNIT_CASE(nothing_begins_for_a_congested_port),
+	KUNIT_CASE(an_rnr_keeps_the_order_and_repeats_no_operation),
+	KUNIT_CASE(a_reset_drops_only_what_has_begun),
+	KUNIT_CASE(a_cancel_lets_the_rest_go),
+	{}
+};
+
+static struct kunit_suite fence_suite = {
+	.name		= "rdsx_fence",
+	.init		= init,
+	.test_cases	= fence_cases,
+};
+
+kunit_test_suite(fence_suite);
