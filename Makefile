@@ -17,7 +17,8 @@ MAKEFLAGS += --no-print-directory
 
 .PHONY: all modules tools demo test test-long test-all test-newest test-builds test-install
 .PHONY: test-adapters test-arm64
-.PHONY: soak shell bench bench-scale bench-fair bench-failover bench-chart lint netlink clean help packages
+.PHONY: soak shell bench bench-scale bench-fair bench-overlap bench-failover bench-chart
+.PHONY: lint netlink clean help packages
 .PHONY: install install-modules install-tools uninstall deb
 
 all: tools modules
@@ -41,9 +42,10 @@ help:
 	@echo 'make test-install  install, use and remove rdsx in a clean Debian root'
 	@echo 'make soak      mixed faults under checked traffic; FABRIC=, MINUTES=, SEED='
 	@echo 'make shell     a shell in the test cluster; NODES=<count>'
-	@echo 'make bench     instructions for each datagram, beside in-tree RDS, on RoCE and TCP'
+	@echo 'make bench     instructions for each datagram and transfer, beside in-tree RDS, on RoCE and TCP'
 	@echo 'make bench-scale  memory and cost with thousands of connections; PART=, FABRIC=, COUNT='
 	@echo 'make bench-fair   a round trip beside bulk on a slow link, with and without fair queueing; FABRIC='
+	@echo 'make bench-overlap   what waits for a round trip on a long link: READs and bursts; FABRIC='
 	@echo 'make bench-failover  the gap after a path is cut, beside TIPC; PART=, COUNT='
 	@echo 'make bench-chart  draw Documentation/performance.svg from the last "make bench"; TSV='
 	@echo 'make lint      checkpatch, shellcheck, sparse, W=1, the layers and the generated files'
@@ -160,6 +162,9 @@ bench-scale: packages
 
 bench-fair: packages
 	@tools/bench/fair $(FABRIC)
+
+bench-overlap: packages
+	@tools/bench/overlap $(FABRIC)
 
 bench-failover: packages
 	@tools/bench/failover $(COUNT:%=-n %) $(PART)

@@ -1,12 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
 CFLAGS ?= -O2 -g
-SOURCES := $(wildcard *.c ../lib/*.c)
+PROGRAMS := rdsx-load rdsx-delay
 
-rdsx-load: $(SOURCES) $(wildcard *.h ../lib/*.h) Makefile
+all: $(PROGRAMS)
+
+rdsx-load: $(wildcard *.[ch])
+rdsx-delay: $(wildcard delay/*.[ch])
+
+$(PROGRAMS): $(wildcard ../lib/*.[ch]) Makefile
 	$(CC) -D_GNU_SOURCE -std=gnu11 -Wall -Wextra -Wmissing-prototypes -I.. \
-		$(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(SOURCES) -lm
+		$(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) -lm
 
 clean:
-	$(RM) rdsx-load
+	$(RM) $(PROGRAMS)
 
-.PHONY: clean
+.PHONY: all clean

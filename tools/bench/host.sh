@@ -18,3 +18,33 @@ make_out() {
 	out=$(mktemp -d "$TOP/build/bench/run-XXXXXX")
 	trap 'rm -rf "$out"' EXIT
 }
+
+# unpack REVISION: prints the folder that has its sources.
+unpack() (
+	commit=$(git -C "$TOP" rev-parse -q --verify --end-of-options "$1^{commit}") ||
+		die "-r takes a git revision, not '$1'"
+	tree=$TOP/build/bench/tree-$commit
+	lock "$tree.lock"
+	if [[ ! -d $tree ]]; then
+		mkdir -p "$tree.new" && git -C "$TOP" archive "$commit" | tar -x -C "$tree.new" &&
+			mv "$tree.new" "$tree" || exit
+	fi
+	echo "$tree"
+)
+
+# build_modules KERNEL REVISION [locks]: for the guests to load in place of the usual ones.
+# An empty REVISION is the checkout. With "locks", they report to rdsx_locks.
+build_modules() {
+	local tree=$TOP options=() arguments=()
+
+	[[ ! $2 ]] || tree=$(unpack "$2")
+	if [[ ${3-} ]]; then
+		"$BENCH/build-module" locks "$1" "$out"
+		options=(-d "$1-locks")
+		arguments=("CFLAGS_MODULE=-g0 -include $BENCH/locks/wrap.h"
+			"KBUILD_EXTRA_SYMBOLS=$out/Module.symvers")
+	fi
+	"$tree/tools/cluster/modules" "${options[@]}" -o "$out/modules" "$1" "${arguments[@]}" ||
+		die "the modules did not build"
+	export RDSX_MODULES=no RDSX_BENCH_BUILT=$out
+}

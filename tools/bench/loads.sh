@@ -20,7 +20,7 @@ declare -A LOAD_OPTIONS=(
 	[region1m]="--transfer region --size 1m --depth 4"
 )
 
-# The same for rdsx_bare: the size of a datagram, and the requests outstanding.
+# The same for rdsx_bare: the size of a datagram, the requests outstanding, and the transfer.
 declare -A BARE_LOADS=(
 	[rtt]="64 1"
 	[64]="64 0"
@@ -29,10 +29,22 @@ declare -A BARE_LOADS=(
 	[64k]="65536 0"
 	[1m]="1048576 0"
 	[rpc]="256 256"
+	[read8k]="8192 16 read"
+	[write8k]="8192 16 write"
+	[region8k]="8192 16 region"
+	[read1m]="1048576 4 read"
+	[write1m]="1048576 4 write"
+	[region1m]="1048576 4 region"
 )
 # The streams whose datagrams can share a SEND, and its size.
 PACKED_LOADS=(64 1k 8k)
 PACKED_BYTES=32768
+# TIPC's largest message has 66,000 bytes.
+TIPC_LOADS=(rtt 64 1k 8k 64k rpc mixed)
+
+# The locks that senders, receivers and completions on other CPUs wait for, as
+# spin_lock_init() names them.
+SHARED_LOCKS='conn->lock,rs->rx_lock'
 
 DATAGRAM_LOADS=(rtt 64 mmsg 1k 8k 64k 1m rpc)
 TRANSFER_LOADS=({read,write,region}8k {read,write,region}1m)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# Reads the TSV of tools/bench/run, for report.awk and chart.awk.
+# Reads the TSV of tools/bench/run, for the scripts that print or draw it.
 
 BEGIN {
 	label["rtt"] = "64 B round trip"

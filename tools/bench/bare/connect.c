@@ -130,14 +130,21 @@ static int bare_end_open(struct bare_end *end)
 
 static int bare_request(struct bare_end *near)
 {
-	struct rdma_conn_param param = { .retry_count = BARE_RETRIES };
+	struct rdma_conn_param param = {
+		.responder_resources = BARE_READ_DEPTH,
+		.initiator_depth = BARE_READ_DEPTH,
+		.retry_count = BARE_RETRIES,
+	};
 
 	return bare_end_open(near) ?: rdma_connect(near->id, &param);
 }
 
 static int bare_accept(struct bare_end *far)
 {
-	struct rdma_conn_param param = {};
+	struct rdma_conn_param param = {
+		.responder_resources = BARE_READ_DEPTH,
+		.initiator_depth = BARE_READ_DEPTH,
+	};
 	int err = bare_await(far, RDMA_CM_EVENT_CONNECT_REQUEST);
 
 	if (err)
@@ -154,7 +161,7 @@ int bare_connect(struct bare_pair *pair)
 	return bare_listen(pair) ?: bare_resolve(pair) ?: bare_device_open(pair) ?:
 	       bare_request(&pair->near) ?: bare_accept(&pair->far) ?:
 	       bare_await(&pair->near, RDMA_CM_EVENT_ESTABLISHED) ?:
-	       bare_await(&pair->far, RDMA_CM_EVENT_ESTABLISHED);
+	       bare_await(&pair->far, RDMA_CM_EVENT_ESTABLISHED) ?: bare_transfer_init(pair);
 }
 
 static void bare_end_close(struct bare_end *end)
@@ -177,6 +184,7 @@ void bare_disconnect(struct bare_pair *pair)
 		rdma_destroy_id(pair->listener);
 	bare_end_close(&pair->near);
 	bare_end_close(&pair->far);
+	bare_transfer_free(pair);
 	if (pair->cq)
 		ib_free_cq(pair->cq);
 	if (pair->pd)

@@ -16,17 +16,20 @@ static void bare_finish(struct bare_pair *pair, int err)
 static void bare_send_up_to(struct bare_end *end, u64 limit)
 {
 	struct bare_pair *pair = end->pair;
-	struct ib_send_wr *last = &end->chain[pair->chain - 1];
+	struct ib_send_wr *last = &end->chain[pair->chain - 1].wr;
 
-	limit = min(limit, end->completed + bare_send_queue(pair));
+	limit = min(limit, end->completed + bare_uncompleted_max(pair));
 	while (end->sent + pair->chain <= limit) {
 		int err;
 
 		end->sent += pair->chain;
 		last->send_flags &= ~IB_SEND_SIGNALED;
-		if (!(end->sent & (BARE_SIGNAL_EVERY - 1)))
+		if (!(end->sent & (pair->signal_every - 1)))
 			last->send_flags |= IB_SEND_SIGNALED;
-		err = ib_post_send(end->id->qp, end->chain, NULL);
+		if (pair->load == BARE_REGION)
+			err = bare_post_region(end);
+		else
+			err = ib_post_send(end->id->qp, &end->chain->wr, NULL);
 		if (err) {
 			bare_finish(pair, err);
 			return;
@@ -39,6 +42,8 @@ static void bare_pump(struct bare_pair *pair)
 	u64 done = pair->replies ? pair->near.received : pair->far.received;
 
 	lockdep_assert_held(&pair->lock);
+	if (bare_one_sided(pair))
+		done = pair->near.completed;
 	if (!pair->running)
 		return;
 	if (pair->replies)
@@ -64,7 +69,7 @@ static void bare_send_done(struct ib_cq *cq, struct ib_wc *wc)
 	spin_lock(&pair->lock);
 	if (wc->status != IB_WC_SUCCESS)
 		bare_finish(pair, -EIO);
-	end->completed += BARE_SIGNAL_EVERY;
+	end->completed += pair->signal_every;
 	bare_pump(pair);
 	spin_unlock(&pair->lock);
 }
@@ -75,7 +80,7 @@ static void bare_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 	struct bare_pair *pair = end->pair;
 
 	spin_lock(&pair->lock);
-	if (pair->err || wc->status != IB_WC_SUCCESS || wc->byte_len != pair->size ||
+	if (pair->err || wc->status != IB_WC_SUCCESS || wc->byte_len != pair->send_size ||
 	    bare_post_recv(end))
 		bare_finish(pair, -EIO);
 	end->received++;
@@ -87,17 +92,19 @@ static void bare_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 int bare_traffic_init(struct bare_end *end)
 {
 	struct bare_pair *pair = end->pair;
-	bool send_inline = pair->size <= BARE_INLINE_MAX && ib_uses_virt_dma(pair->pd->device);
+	bool send_inline = pair->send_size <= BARE_INLINE_MAX && ib_uses_virt_dma(pair->pd->device);
 	int err = 0;
 	u32 i;
 
 	end->send_cqe.done = bare_send_done;
 	end->recv_cqe.done = bare_recv_done;
+	end->send_sge = end->out.sge;
+	end->send_sge.length = pair->send_size;
 	for (i = 0; i < pair->chain; i++)
-		end->chain[i] = (struct ib_send_wr) {
-			.next = i + 1 < pair->chain ? &end->chain[i + 1] : NULL,
+		end->chain[i].wr = (struct ib_send_wr) {
+			.next = i + 1 < pair->chain ? &end->chain[i + 1].wr : NULL,
 			.wr_cqe = &end->send_cqe,
-			.sg_list = &end->out.sge,
+			.sg_list = &end->send_sge,
 			.num_sge = 1,
 			.opcode = IB_WR_SEND,
 			.send_flags = send_inline ? IB_SEND_INLINE : 0,
