@@ -394,7 +394,7 @@ read_fabric() {
 		check "$here: frames span packets" seen "$here part.in" -gt 1
 	done
 	check "$1: the congested port" values "$here" congested 5001
-	check "$1: the features" features "$here" 0x000001ff
+	check "$1: the features" features "$here" 0x000003ff
 	check "$1: RNR and RETRY" refused "$here" "$there"
 	check "$1: a datagram's segments, twice" segmented "$there"
 	check "$1: extensions" same_key "$here" "$there"

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # A window grows under load, shrinks when that ends, and keeps to the host's budget.
+# An idle link changes to small buffers, and back.
 # kernels: 6.12 debug
 # timeout: 200
 # suite: long
@@ -9,6 +10,35 @@
 
 window() { rdsx-info -I --json | sed -n 's/.*"cache_allocs":\([0-9]*\).*/\1/p'; }
 bulk() { stream "$1" 2 1 -n 24 -s 512K -b 2M; }
+
+# pieces FABRIC: how many pieces a datagram of 7000 bytes reaches node 1 in.
+pieces() {
+	local before
+
+	before=$(fabric_counter "$1" rx_copied) && stream "$1" 2 1 -n 1 -s 7000 >&2 || return
+	echo $(($(fabric_counter "$1" rx_copied) - before))
+}
+
+# goes_idle FABRIC: RECLAIM has made the peer spend a window of credits.
+goes_idle() {
+	local before
+
+	before=$(fabric_counter "$1" ack_received) &&
+		wait_for 20 is fabric_counter "$1" ack_received -ge $((before + least))
+}
+
+small_after_idle() { goes_idle "$1" && is pieces "$1" -ge 4; }
+
+small_buffers() {
+	check "$1: the modules load again" fresh_rdsx || finish
+	set_fabric "$1" heartbeat_ms 2000
+	check "$1: connected again" pings "$1" 1 2
+	check "$1: an idle link gets small frames" wait_for 60 small_after_idle "$1"
+	check "$1: bulk ends that" wait_for 60 eval "bulk $1 && is pieces $1 -eq 1"
+	check "$1: and it begins again" wait_for 60 small_after_idle "$1"
+	check "$1: no frame was too long for its buffer" is total counter conn_protocol_error -eq 0
+	check "$1: the credits still add up" credits_add_up "$1"
+}
 
 for fabric in roce iwarp; do
 	check "$fabric: the modules load" fresh_rdsx || finish
@@ -32,5 +62,6 @@ for fabric in roce iwarp; do
 	check "$fabric: nothing was lost" stop_traffic $fabric
 	check "$fabric: no reset" is total counter conn_reset -eq 0
 	check "$fabric: the credits add up" credits_add_up $fabric
+	small_buffers $fabric
 done
 finish

@@ -32,7 +32,7 @@ enum {
 enum { HINT_STARVED = 0x01 };
 enum { HELLO = 1, PROBE, PAUSE, RESUME, PORTS, RECLAIM, TAKE = 10 };
 /* This peer has the features of the first release. The host also offers later ones. */
-enum { CREDITS = 1, LARGE = 2, BUNDLES = 4, ELASTIC = 8, ALL_FEATURES = 15, HOST_FEATURES = 511 };
+enum { CREDITS = 1, LARGE = 2, BUNDLES = 4, ELASTIC = 8, ALL_FEATURES = 15, HOST_FEATURES = 1023 };
 enum { JOINS = 0x80, TRANSFERS = 0x100 };
 enum { JOIN_NO_LINK = 0x01 };
 /* The source port of a transfer, and the status that is the destination port of a result. */

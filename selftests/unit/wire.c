@@ -266,6 +266,8 @@ TEST(fragment_sizes)
 	EXPECT_TRUE(fragment(0, 4096, false) == 4096);
 	EXPECT_TRUE(fragment(0, 4095, false) == -EPROTO);
 	EXPECT_TRUE(fragment(0, 4095, true) == -EPROTO);
+	EXPECT_TRUE(fragment(0, 2000, true) == 2000);
+	EXPECT_TRUE(fragment(0, 2000, false) == -EPROTO);
 	EXPECT_TRUE(fragment(0, 10000, true) == 10000);
 	EXPECT_TRUE(fragment(8192, 1808, false) == 1808);
 	EXPECT_TRUE(fragment(8192, 1807, false) == -EPROTO);

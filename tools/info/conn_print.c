@@ -62,6 +62,7 @@ static const struct feature {
 	{ RDSX_CONN_F_GENERATION, "generation" },
 	{ RDSX_CONN_F_JOIN,	"join" },
 	{ RDSX_CONN_F_TRANSFER,	"transfer" },
+	{ RDSX_CONN_F_SMALL,	"small" },
 	{}
 };
 

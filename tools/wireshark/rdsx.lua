@@ -11,6 +11,7 @@ local PORT, PORT_IB_IPV6, PORT_ROCE, PORT_TCP, PORT_JOIN = 18634, 16385, 4791, 1
 
 local HEADER_BYTES, ENTRY_BYTES, TERMS_BYTES, JOIN_BYTES = 48, 12, 32, 56
 local DGRAM_MAX, MAP_BYTES, FRAGMENT_BYTES, BUNDLE_ENTRIES = 1048576, 8192, 4096, 256
+local SMALL_PAYLOAD = 2000
 local FLAG_MAP, FLAG_ACK_REQUIRED, FLAG_RETRANSMITTED = 0x01, 0x02, 0x04
 local FLAG_TRANSFER, FLAG_BUNDLE, FLAG_CONTROL = 0x20, 0x40, 0x80
 local SEGMENT, SEGMENT_FIRST, SEGMENT_LAST, SEGMENT_SLOTS = 0x80, 0x40, 0x20, 8
@@ -71,6 +72,7 @@ field("uint8", "segment.slot", "Slot", base.DEC, nil, SEGMENT_SLOTS - 1)
 field("uint8", "hints", "Hints", base.HEX)
 flag("hints.starved", "Out of credits", 8, 0x01)
 flag("hints.settled", "Nothing unacknowledged", 8, 0x02)
+flag("hints.small", "Small receive buffers", 8, 0x04)
 field("uint16", "checksum", "Checksum", base.HEX)
 field("uint8", "ext", "Extension", base.DEC, EXTENSIONS)
 field("uint32", "ext.key", "Key", base.HEX)
@@ -148,6 +150,7 @@ flag("terms.features.segments", "Segments", 32, 32)
 flag("terms.features.generation", "Generation in the incarnation", 32, 64)
 flag("terms.features.join", "Joins", 32, 128)
 flag("terms.features.transfer", "Transfers by the CPU", 32, 256)
+flag("terms.features.small", "Small buffers when idle", 32, 512)
 field("uint32", "terms.frame_size", "Size of a receive buffer")
 field("uint16", "terms.credits", "Credits to start with")
 field("uint16", "terms.max_window", "Largest window")
@@ -186,7 +189,7 @@ local HEADER = {
 }
 local HEADER_CONTROL = { { "control", 26, 1 } }
 local HEADER_SEGMENT = { { "segment", 26, 1, "first", "last", "slot" } }
-local HEADER_REST = { { "hints", 27, 1, "starved", "settled" }, { "checksum", 30, 2 } }
+local HEADER_REST = { { "hints", 27, 1, "starved", "settled", "small" }, { "checksum", 30, 2 } }
 local ENTRY = {
 	{ "entry.offset", 0, 4 }, { "dgram.sport", 4, 2 }, { "dgram.dport", 6, 2 },
 	{ "dgram.len", 8, 2 }, { "entry.flags", 10, 1, "retransmitted" },
@@ -194,7 +197,7 @@ local ENTRY = {
 local TERMS = {
 	{ "terms.magic", 0, 4 },
 	{ "terms.features", 4, 4, "credits", "large", "bundles", "elastic", "rnr", "segments",
-	  "generation", "join", "transfer" },
+	  "generation", "join", "transfer", "small" },
 	{ "terms.frame_size", 8, 4 }, { "terms.credits", 12, 2 }, { "terms.max_window", 14, 2 },
 	{ "terms.incarnation", 16, 8 }, { "terms.flags", 24, 1, "paused" }, { "terms.device", 25, 1 },
 }
@@ -584,7 +587,8 @@ local function place_fragment(frame, tree)
 	generate(tree, "fragment.len", frame.payload)
 	if frame.payload > left and not frame.plain then
 		malformed(tree, "A fragment of %d bytes, where %d are left", frame.payload, left)
-	elseif offset and frame.payload < math.min(left, FRAGMENT_BYTES) then
+	elseif offset and frame.payload < math.min(left, FRAGMENT_BYTES) and
+	       (frame.plain or frame.payload ~= SMALL_PAYLOAD) then
 		malformed(tree, "A fragment of only %d bytes, where %d are left (or one was missed)",
 			  frame.payload, left)
 	end

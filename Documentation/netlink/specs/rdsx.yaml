@@ -166,6 +166,11 @@ definitions:
     type: const
     value: 0x100
     doc: The peer's CPU does the RDMA operations that its device cannot.
+  -
+    name: conn-f-small
+    type: const
+    value: 0x200
+    doc: An idle link has small receive buffers.
 
 attribute-sets:
   -

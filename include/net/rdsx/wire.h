@@ -16,6 +16,8 @@
 #define RDSX_CONG_MAP_BYTES	8192U
 /* The payload of each fragment but the last: exactly this in plain mode, else at least this. */
 #define RDSX_FRAGMENT_BYTES	4096U
+/* In rdsx mode it may also be exactly this, which fills a small buffer. */
+#define RDSX_SMALL_PAYLOAD	2000U
 
 #define RDSX_PORT_PING		0
 #define RDSX_PORT_RESERVED	1
@@ -47,6 +49,8 @@
 #define RDSX_HINT_STARVED	0x01
 /* The sender has no datagram that waits for an ACK. */
 #define RDSX_HINT_ALL_ACKED	0x02
+/* On a grant: some of the sender's receive buffers hold only RDSX_SMALL_PAYLOAD. */
+#define RDSX_HINT_SMALL		0x04
 
 /*
  * A long datagram can travel as segments, each of which the link treats as a datagram of its

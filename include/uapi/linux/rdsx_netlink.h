@@ -113,6 +113,7 @@ enum rdsx_path_state {
 #define RDSX_CONN_F_GENERATION	64
 #define RDSX_CONN_F_JOIN	128
 #define RDSX_CONN_F_TRANSFER	256
+#define RDSX_CONN_F_SMALL	512
 
 enum {
 	RDSX_A_CONN_UNSPEC,

@@ -5,8 +5,6 @@
 
 #include "verbs.h"
 
-/* Each link of a device adds this to the shortest heartbeat interval, to bound the probe rate. */
-#define RDSX_HEARTBEAT_PER_LINK_MS	10
 #define RDSX_HELLO_RETRY_DELAY		(HZ / 4)
 
 static int rdsx_verbs_check_addr(struct rdsx_transport *trans, struct net *net,
@@ -54,15 +52,6 @@ static void rdsx_verbs_hello_retry(struct rdsx_verbs_link *vl)
 	}
 }
 
-static void rdsx_verbs_heartbeat(struct rdsx_verbs_link *vl)
-{
-	unsigned int least = READ_ONCE(vl->dev->nr_links) * RDSX_HEARTBEAT_PER_LINK_MS;
-	unsigned int ms = vl->settings.heartbeat_ms;
-
-	if (ms)
-		rdsx_link_heartbeat(&vl->link, msecs_to_jiffies(max(ms, least)));
-}
-
 static void rdsx_verbs_service(struct rdsx_link *link)
 {
 	struct rdsx_verbs_link *vl = rdsx_verbs_link(link);
@@ -85,8 +74,8 @@ static void rdsx_verbs_service(struct rdsx_link *link)
 		 * out.
 		 */
 		rdsx_link_limit_release(link);
-		if (link->rdsx_peer)
-			rdsx_verbs_heartbeat(vl);
+		if (link->rdsx_peer && vl->settings.heartbeat_ms)
+			rdsx_link_heartbeat(link, rdsx_verbs_heartbeat_interval(vl));
 	}
 	rdsx_verbs_sinks_service(vl);
 	/*
@@ -202,7 +191,7 @@ static void rdsx_verbs_status(struct rdsx_link *link, struct rdsx_link_status *s
 
 	strscpy(status->device, vl->dev->ib_dev->name, sizeof(status->device));
 	status->revision = vl->priv.revision;
-	status->frame_size = vl->tx.max_payload + sizeof(struct rdsx_header);
+	status->frame_size = vl->tx.frame_size;
 	status->has_credits = link->rdsx_peer;
 	status->send_credits = rdsx_credit_send(&vl->credit);
 	status->posted_credits = rdsx_credit_posted(&vl->credit);

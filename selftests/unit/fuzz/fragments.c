@@ -27,7 +27,7 @@ static bool is_sound(const struct assembly *so_far, u32 size)
 
 	if (size > left)
 		return !so_far->rdsx_peer;
-	return size == left || size >= 4096;
+	return size == left || size >= 4096 || (so_far->rdsx_peer && size == 2000);
 }
 
 static void req(struct assembly *so_far, u32 size, unsigned int offset, u8 damage)

@@ -138,7 +138,8 @@ int rdsx_fragment_check(const struct rdsx_frame *frame, const struct rdsx_dgram_
 	if (hdr->seq != first->seq || hdr->len != first->len ||
 	    hdr->sport != first->sport || hdr->dport != first->dport)
 		return -EPROTO;
-	if (frame->size < min(left, RDSX_FRAGMENT_BYTES))
+	if (frame->size < min(left, RDSX_FRAGMENT_BYTES) &&
+	    !(rdsx_peer && frame->size == RDSX_SMALL_PAYLOAD))
 		return -EPROTO;
 	/* The kernel's RDS ignores excess bytes, so stacks derived from it may send some. */
 	if (rdsx_peer && frame->size > left)

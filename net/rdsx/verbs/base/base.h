@@ -20,6 +20,7 @@
 #include "handshake.h"
 
 #define RDSX_PLAIN_FRAME	(sizeof(struct rdsx_header) + RDSX_FRAGMENT_BYTES)
+#define RDSX_SMALL_FRAME	((u32)sizeof(struct rdsx_header) + RDSX_SMALL_PAYLOAD)
 /* The size of a send slot's own buffer, which holds the header and a small payload. */
 #define RDSX_SLOT_BYTES		256U
 #define RDSX_SLOT_PAYLOAD	((u32)(RDSX_SLOT_BYTES - sizeof(struct rdsx_header)))
@@ -148,7 +149,9 @@ struct rdsx_sender {
 	u32			signalled;	/* one past the last signalled slot */
 	u32			tail;		/* oldest slot in use; send completions move it */
 
-	u32			max_payload;
+	u32			frame_size;
+	bool			small;		/* from the last grant; set without @lock */
+	u32			max_payload;	/* of the frames of this batch */
 	u32			max_inline;
 	u32			max_sge;
 	u32			max_unsignalled;
@@ -218,6 +221,9 @@ struct rdsx_receiver {
 	u32			dgram_received;	/* bytes in its earlier fragments */
 
 	u32			buffer_size;
+	bool			idle;		/* new buffers are small */
+	u32			nr_small;	/* in @ring; also read without @lock */
+	unsigned long		last_busy;
 	u32			min_window;
 	u32			max_window;
 	u32			target;		/* the size that the window moves towards */
@@ -324,6 +330,18 @@ static inline void rdsx_verbs_fail(struct rdsx_verbs_link *vl, enum rdsx_reason 
 static inline bool rdsx_verbs_has_feature(const struct rdsx_verbs_link *vl, u32 feature)
 {
 	return vl->peer.features & feature;
+}
+
+/* Each link of a device adds this to the shortest heartbeat interval, to bound the probe rate. */
+#define RDSX_HEARTBEAT_PER_LINK_MS	10
+
+/* Return: jiffies, or 0 if the link has no heartbeat. */
+static inline unsigned long rdsx_verbs_heartbeat_interval(const struct rdsx_verbs_link *vl)
+{
+	unsigned int least = READ_ONCE(vl->dev->nr_links) * RDSX_HEARTBEAT_PER_LINK_MS;
+	unsigned int ms = vl->settings.heartbeat_ms;
+
+	return ms ? msecs_to_jiffies(max(ms, least)) : 0;
 }
 
 /* sysctl.c */

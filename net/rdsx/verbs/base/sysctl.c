@@ -9,7 +9,8 @@ unsigned long rdsx_recv_budget;
 
 static const struct rdsx_verbs_settings rdsx_verbs_defaults = {
 	.max_send_wr		= 64,
-	.max_recv_wr		= 128,
+	/* With the WR of the drain, and the entry that a ring leaves free, the RQ has 128. */
+	.max_recv_wr		= 126,
 	.min_recv_wr		= 8,
 	.max_unsignaled_wr	= 16,
 	.max_inline_data	= RDSX_SLOT_BYTES,

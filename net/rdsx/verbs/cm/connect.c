@@ -393,7 +393,7 @@ static void rdsx_verbs_connect_finish(struct rdsx_verbs_link *vl, const struct r
 	}
 	if (rdsx_verbs_has_feature(vl, RDSX_FEATURE_LARGE))
 		frame_size = min(vl->peer.frame_size, vl->settings.frame_size);
-	vl->tx.max_payload = frame_size - sizeof(struct rdsx_header);
+	vl->tx.frame_size = frame_size;
 	vl->link.peer_paused = vl->peer.paused;
 	vl->link.rdsx_peer = caps;
 	vl->link.features = vl->peer.features;

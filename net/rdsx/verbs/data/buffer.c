@@ -109,13 +109,13 @@ bool rdsx_verbs_spare_get(struct rdsx_verbs_link *vl)
 	if (rx->spare.page)
 		return true;
 	/* A reader's put_page() is fully ordered, so it has finished with the bytes. */
-	if (rx->cache.tail != rx->cache.head &&
+	if (!rx->idle && rx->cache.tail != rx->cache.head &&
 	    page_ref_count(rdsx_verbs_cache_oldest(rx)->page) == 1) {
 		rx->spare = *rdsx_verbs_cache_take(rx);
 		rdsx_verbs_count(vl, RX_RECYCLED);
 		return true;
 	}
-	return rdsx_verbs_buffer_alloc(vl, &rx->spare, rx->buffer_size, &rx->spare_frag,
+	return rdsx_verbs_buffer_alloc(vl, &rx->spare, rdsx_verbs_buffer_size(rx), &rx->spare_frag,
 				       GFP_ATOMIC | __GFP_NOMEMALLOC);
 }
 
@@ -143,7 +143,7 @@ void rdsx_verbs_buffer_recycle(struct rdsx_verbs_link *vl, const struct rdsx_buf
 	struct rdsx_receiver *rx = &vl->rx;
 	struct rdsx_buffer_cache *cache = &rx->cache;
 
-	if (buffer->size != rx->buffer_size || buffer->size <= PAGE_SIZE / 2 ||
+	if (rx->idle || buffer->size != rx->buffer_size || buffer->size <= PAGE_SIZE / 2 ||
 	    rdsx_verbs_recv_pages() >= READ_ONCE(rdsx_recv_budget) / 2 ||
 	    (!cache->buffers && !rdsx_verbs_cache_create(vl))) {
 		rdsx_verbs_buffer_free(vl, buffer);

@@ -72,6 +72,27 @@ static inline u32 rdsx_verbs_window(const struct rdsx_receiver *rx)
 	return rx->added - rx->handled;
 }
 
+/* Return: the size of the buffers that replace those in the ring. */
+static inline u32 rdsx_verbs_buffer_size(const struct rdsx_receiver *rx)
+{
+	return rx->idle ? RDSX_SMALL_FRAME : rx->buffer_size;
+}
+
+/* Return: the hint for a frame with a grant, which the caller has taken already. */
+static inline u8 rdsx_verbs_grant_hint(const struct rdsx_verbs_link *vl)
+{
+	return READ_ONCE(vl->rx.nr_small) ? RDSX_HINT_SMALL : 0;
+}
+
+/* Return: the most payload for the frames whose credits the caller has just counted. */
+static inline u32 rdsx_verbs_frame_room(const struct rdsx_verbs_link *vl)
+{
+	/* Pairs with the barrier in rdsx_verbs_recv_header(). */
+	smp_rmb();
+	return (READ_ONCE(vl->tx.small) ? RDSX_SMALL_FRAME : vl->tx.frame_size) -
+	       sizeof(struct rdsx_header);
+}
+
 static inline struct rdsx_buffer *rdsx_verbs_oldest_buffer(struct rdsx_receiver *rx)
 {
 	return &rx->ring[rx->handled & rx->mask];
@@ -146,7 +167,7 @@ void rdsx_verbs_window_post(struct rdsx_verbs_link *vl);
 void rdsx_verbs_window_advance(struct rdsx_verbs_link *vl);
 bool rdsx_verbs_window_page_flip(struct rdsx_verbs_link *vl, struct rdsx_dgram *dgram,
 				 const void *data, u32 len);
-void rdsx_verbs_window_starved(struct rdsx_verbs_link *vl);
+void rdsx_verbs_window_data_frame(struct rdsx_verbs_link *vl, const struct rdsx_frame *frame);
 void rdsx_verbs_window_service(struct rdsx_verbs_link *vl);
 int rdsx_verbs_window_init(struct rdsx_verbs_link *vl);
 void rdsx_verbs_window_exit(struct rdsx_verbs_link *vl);

@@ -27,6 +27,10 @@ static bool rdsx_verbs_frame_has_data(const struct rdsx_frame *frame)
 static int rdsx_verbs_recv_header(struct rdsx_verbs_link *vl, const struct rdsx_frame *frame)
 {
 	if (frame->credit) {
+		WRITE_ONCE(vl->tx.small, frame->hints & RDSX_HINT_SMALL &&
+			   rdsx_verbs_has_feature(vl, RDSX_FEATURE_SMALL));
+		/* Orders that before the credits. Pairs with rdsx_verbs_frame_room(). */
+		smp_wmb();
 		if (!rdsx_credit_add_send(&vl->credit, frame->credit, vl->peer.max_window))
 			return rdsx_verbs_recv_fail(vl, RDSX_REASON_BAD_CREDIT);
 		rdsx_verbs_count_add(vl, RX_CREDITS_RECEIVED, frame->credit);
@@ -34,11 +38,8 @@ static int rdsx_verbs_recv_header(struct rdsx_verbs_link *vl, const struct rdsx_
 	}
 	rdsx_rx_ack(&vl->link, frame->ack);
 
-	if (rdsx_verbs_frame_has_data(frame)) {
-		vl->rx.data_frames++;
-		if (frame->hints & RDSX_HINT_STARVED)
-			rdsx_verbs_window_starved(vl);
-	}
+	if (rdsx_verbs_frame_has_data(frame))
+		rdsx_verbs_window_data_frame(vl, frame);
 	return rdsx_link_failed(&vl->link) ? RDSX_FAILED : 0;
 }
 

@@ -103,7 +103,7 @@ static void rdsx_verbs_send_post(struct rdsx_verbs_link *vl, u32 count)
 	/* The grant goes on the last frame, which may have taken the last credit (C3). */
 	slot = rdsx_verbs_slot_at(tx, end - 1);
 	slot->header->credit = grant;
-	slot->header->hints = rdsx_verbs_send_hints(vl);
+	slot->header->hints = rdsx_verbs_send_hints(vl) | rdsx_verbs_grant_hint(vl);
 
 	while (index != end) {
 		slot = rdsx_verbs_slot_at(tx, index++);
@@ -153,6 +153,7 @@ static bool rdsx_verbs_send_next_batch(struct rdsx_verbs_link *vl)
 		rdsx_verbs_send_blocked(vl, !slots);
 		return false;
 	}
+	tx->max_payload = rdsx_verbs_frame_room(vl);
 	if (unlikely(tx->throttled)) {
 		tx->throttled = false;
 		rdsx_tx_throttle(&vl->link, false);

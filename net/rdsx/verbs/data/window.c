@@ -8,6 +8,10 @@
  * The window starts at its minimum and doubles when the peer runs out of
  * credits. A posted buffer cannot be taken back; to shrink, we ask the peer to
  * spend credits on empty frames, and do not repost the buffers of those (C10).
+ *
+ * A link that has had no long frame for a heartbeat interval replaces its buffers with small
+ * ones in the same way, and changes back as frames use those up. While any buffer is small,
+ * each grant says so, and the peer sends only frames that fit one.
  */
 #include <linux/mm.h>
 
@@ -19,6 +23,8 @@
 static void rdsx_verbs_buffer_add(struct rdsx_receiver *rx, const struct rdsx_buffer *buffer)
 {
 	rx->ring[rx->added++ & rx->mask] = *buffer;
+	if (buffer->size == RDSX_SMALL_FRAME)
+		WRITE_ONCE(rx->nr_small, rx->nr_small + 1);
 }
 
 /* Posts the buffers that were added to the ring, with one doorbell for each batch. */
@@ -76,6 +82,11 @@ void rdsx_verbs_window_advance(struct rdsx_verbs_link *vl)
 	struct rdsx_receiver *rx = &vl->rx;
 	struct rdsx_buffer buffer = *rdsx_verbs_oldest_buffer(rx);
 
+	if (buffer.size == RDSX_SMALL_FRAME)
+		WRITE_ONCE(rx->nr_small, rx->nr_small - 1);
+	/* If there is no memory for a buffer of the right size, this one serves once more. */
+	if (unlikely(buffer.size != rdsx_verbs_buffer_size(rx)))
+		rdsx_verbs_spare_get(vl);
 	if (rx->spare.page) {
 		rdsx_verbs_buffer_recycle(vl, &buffer);
 		buffer = rx->spare;
@@ -107,7 +118,7 @@ bool rdsx_verbs_window_page_flip(struct rdsx_verbs_link *vl, struct rdsx_dgram *
 	const struct rdsx_buffer *buffer = rdsx_verbs_oldest_buffer(rx);
 	struct page *page = buffer->page;
 
-	if (len < page_size(page) / RDSX_DGRAM_OVERHEAD ||
+	if (len < page_size(page) / RDSX_DGRAM_OVERHEAD || buffer->size == RDSX_SMALL_FRAME ||
 	    buffer->received < roundup_pow_of_two(buffer->size) / 2 ||
 	    !rdsx_dgram_may_keep(dgram, page, len) || !rdsx_verbs_spare_get(vl))
 		return false;
@@ -115,7 +126,7 @@ bool rdsx_verbs_window_page_flip(struct rdsx_verbs_link *vl, struct rdsx_dgram *
 }
 
 /* The peer has run out of credits, so the window should double. */
-void rdsx_verbs_window_starved(struct rdsx_verbs_link *vl)
+static void rdsx_verbs_window_starved(struct rdsx_verbs_link *vl)
 {
 	struct rdsx_receiver *rx = &vl->rx;
 	u32 window = rdsx_verbs_window(rx);
@@ -134,6 +145,24 @@ void rdsx_verbs_window_starved(struct rdsx_verbs_link *vl)
 	}
 	rx->target = min(2 * window, rx->max_window);
 	rdsx_link_wake(&vl->link);
+}
+
+/* Lets the window and the size of its buffers follow the traffic. */
+void rdsx_verbs_window_data_frame(struct rdsx_verbs_link *vl, const struct rdsx_frame *frame)
+{
+	struct rdsx_receiver *rx = &vl->rx;
+	bool starved = frame->hints & RDSX_HINT_STARVED;
+
+	rx->data_frames++;
+	if (!starved && frame->size < RDSX_SMALL_PAYLOAD / 2)
+		return;
+	rx->last_busy = jiffies;
+	if (unlikely(rx->idle)) {
+		rx->idle = false;
+		rdsx_link_wake(&vl->link);
+	}
+	if (starved)
+		rdsx_verbs_window_starved(vl);
 }
 
 /*
@@ -191,12 +220,31 @@ static void rdsx_verbs_window_review(struct rdsx_verbs_link *vl)
 	rdsx_link_wake_at(&vl->link, rx->review_at);
 }
 
+/* A link that may send no heartbeat must stay silent, and so keeps its buffers. */
+static void rdsx_verbs_window_review_idle(struct rdsx_verbs_link *vl)
+{
+	unsigned long interval = rdsx_verbs_heartbeat_interval(vl);
+	struct rdsx_receiver *rx = &vl->rx;
+	u32 window = rdsx_verbs_window(rx);
+
+	if (!interval || !rdsx_verbs_has_feature(vl, RDSX_FEATURE_SMALL) ||
+	    max(window, rx->target) > rx->min_window || (rx->idle && rx->nr_small == window))
+		return;
+	if (time_after_eq(jiffies, rx->last_busy + interval)) {
+		rx->idle = true;
+		rx->last_busy = jiffies;
+		atomic_set(&vl->tx.reclaim, window);
+	}
+	rdsx_link_wake_at(&vl->link, rx->last_busy + interval);
+}
+
 /* The work item calls this, and then kicks the link to send any grant or RECLAIM. */
 void rdsx_verbs_window_service(struct rdsx_verbs_link *vl)
 {
 	spin_lock_bh(&vl->rx.lock);
 	rdsx_verbs_window_grow(vl);
 	rdsx_verbs_window_review(vl);
+	rdsx_verbs_window_review_idle(vl);
 	rdsx_verbs_cache_review(vl);
 	spin_unlock_bh(&vl->rx.lock);
 }
@@ -211,6 +259,7 @@ int rdsx_verbs_window_init(struct rdsx_verbs_link *vl)
 
 	rx->buffer_size = plain ? RDSX_PLAIN_FRAME : vl->settings.frame_size;
 	rx->target = rx->min_window;
+	rx->last_busy = jiffies;
 	rx->mask = count - 1;
 	rx->ring = kvzalloc_node(count * sizeof(*rx->ring), GFP_KERNEL,
 				 ibdev_to_node(vl->dev->ib_dev));
