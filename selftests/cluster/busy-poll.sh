@@ -8,7 +8,7 @@
 
 WORKER_CPUS=/sys/devices/virtual/workqueue/cpumask
 PINGS=60
-# Without the feature, each ping counts. poll() stops spinning whenever another task wants the CPU.
+# Without the feature, each ping counts.
 FEW=$((PINGS / 3))
 
 # sleeps FABRIC COMMAND: how often a reader sleeps that awaits the answers to its pings.
@@ -55,7 +55,8 @@ for fabric in roce iwarp; do
 	check "$fabric: a reader sleeps" is sleeps $fabric recv -gt $FEW
 	check "$fabric: the answers raise interrupts" is interrupts $fabric recv -gt $FEW
 	busy_poll 2000000
-	for call in recv poll epoll; do
+	# poll() stops spinning whenever another task wants the CPU, as siw's send thread does.
+	for call in recv epoll $(by_fabric $fabric poll ''); do
 		check "$fabric: with busy polling, $call does not sleep" is sleeps $fabric $call -le $FEW
 	done
 	check "$fabric: the link can be reset while it is polled" reset_while_polled $fabric
