@@ -109,6 +109,7 @@ in_namespace() {
 	start_ready inside "${@:3}" sh -ec "
 		ip link set lo up
 		ip address add 10.9.0.1/24 dev lo
+		[ $1 = $2 ] || echo 0 >/proc/sys/net/rds/tcp_loopback
 		rdsx-tenant unread $shape -g /run/gate $2 | {
 			read -r _ && rdsx-tenant fill $shape $1 $2 && grep ^received
 		}" || return

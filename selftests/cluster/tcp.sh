@@ -36,6 +36,15 @@ batches() {
 	stream tcp 1 2 -n 5000 -s 64 -b 1M && is fabric_counter tcp tx_calls -lt $((calls + 2500))
 }
 
+# within_node TCP-LOOPBACK: prints how many frames a ping between two of its addresses takes.
+within_node() {
+	local frames
+
+	frames=$(fabric_counter tcp tx_frames) && set_core tcp_loopback "$1" &&
+		rdsx-ping -q -c 1 -W "$PATIENCE" -I "$(addr tcp)" "$(addr2 tcp)" >&2 &&
+		echo $(($(fabric_counter tcp tx_frames) - frames))
+}
+
 reload_under_load() {
 	local node
 
@@ -120,6 +129,12 @@ done
 with_tcp
 check "it loads without RDMA" eval 'on_all unload_any && on_all load_modules rdsx rdsx_tcp' || finish
 check "and then carries an address that has RDMA" carried_by addr iwarp tcp
+
+check "the modules load" fresh_rdsx || finish
+check "two addresses of a node use loopback" is within_node 1 -eq 0
+check "and the check knows that" \
+	eval "rdsx-info --check --local $(addr tcp) $(addr2 tcp) | grep 'none is needed'"
+check "unless tcp_loopback is 0" is within_node 0 -ge 2
 
 check "the modules load" fresh_rdsx || finish
 check "the higher address reaches the lower" pings tcp 2 1

@@ -205,6 +205,8 @@ bool check_transport(struct check *check)
 	if (conn_has(&conn, PATH_TRANSPORT))
 		return whole("the connection has other paths, and is up on one of them");
 	if (!source->carrier->rdma && !conn_peer_transport(&conn)) {
+		if (addr_is_local(opts.peer))
+			return whole("none is needed within one network namespace");
 		check->transport_unknown = true;
 		warning("%s does not say which transport its sockets use", addr_shown(opts.peer));
 		return true;
