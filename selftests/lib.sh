@@ -127,8 +127,9 @@ load_modules() {
 	for module; do
 		[[ ! -d /sys/module/$module ]] || continue
 		busybox insmod "$RDSX_RUN/modules/$module.ko" || return
-		# The tests exercise TCP between two addresses of one node.
-		[[ $module != rdsx ]] || echo 0 >/proc/sys/net/rds/tcp_loopback || return
+		# The tests exercise TCP between two addresses of one node, as older revisions always do.
+		[[ $module != rdsx || ! -e /proc/sys/net/rds/tcp_loopback ]] ||
+			echo 0 >/proc/sys/net/rds/tcp_loopback || return
 	done
 }
 

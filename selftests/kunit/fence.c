@@ -212,8 +212,7 @@ static void a_reset_drops_only_what_has_begun(struct kunit *test)
 	expect_no_dgram(test);
 	rdsx_dgram_put(begin(test, 1));
 
-	rdsx_link_fail(mock_link(test), RDSX_REASON_REQUESTED);
-	mock_await_link(test, 2);
+	mock_connect(test, MOCK_RDSX);
 	take(test, 2);
 	expect_no_dgram(test);
 	end(test, begin(test, 3));

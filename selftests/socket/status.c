@@ -8,6 +8,13 @@ static struct rds_rdma_args small_write(struct pair *pair, __u64 flags)
 			     RDS_RDMA_READWRITE | flags);
 }
 
+/* A status is queued before its datagram leaves the send queue. */
+static void settle_transfers(struct pair *pair)
+{
+	WAIT_UNTIL(testing_intree() || all_acked(pair->tx.fd));
+	settle(pair);
+}
+
 static struct pair open_with_status(void)
 {
 	struct pair pair = open_connected_pair();
@@ -40,7 +47,7 @@ CASE(several_in_one_call)
 
 	for (args.user_token = 0; args.user_token < 5; args.user_token++)
 		EXPECT_EQ(try_transfer(&pair, args), 10);
-	settle(&pair);
+	settle_transfers(&pair);
 	EXPECT_EQ(receive(pair.tx.fd, &got), 0);
 	EXPECT_EQ(count_controls(&got), 5);
 	for (int i = 0; i < 5; i++) {
@@ -68,7 +75,7 @@ CASE(before_congestion_update_and_data)
 	relieve(&jam);
 	wait_until_clear(&jam);
 	EXPECT_EQ(try_transfer(&pair, args), 10);
-	settle(&pair);
+	settle_transfers(&pair);
 
 	EXPECT_EQ(next_status(pair.tx.fd, TOKEN), RDS_RDMA_SUCCESS);
 	EXPECT_EQ(receive(pair.tx.fd, &got), 0);
@@ -120,7 +127,7 @@ CASE(recverr_is_silent_on_success)
 
 	EXPECT_OK(try_set_int(pair.tx.fd, SOL_RDS, RDS_RECVERR, 1));
 	transfer(&pair, small_write(&pair, 0));
-	settle(&pair);
+	settle_transfers(&pair);
 	expect_empty(pair.tx.fd);
 }
 

@@ -114,6 +114,7 @@ void queue_datagram(struct pair *pair, unsigned int seed, size_t length);
 void expect_empty(int fd);
 void expect_timeout(long start, long ms);
 void use_new_connection(int fd);
+bool all_acked(int fd);
 void settle(struct pair *pair);
 struct endpoint open_stuck_sender(void);
 struct pair open_with_full_share(void);

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What is particular to TCP: transfers by the CPU, the type of service, and lists of its own. */
-#include <linux/sockios.h>
-
 #include "message.h"
 #include "waiter.h"
 
@@ -39,14 +37,6 @@ RDSX_CASE(region_of_another_address)
 	expect_refused(&other,
 		       transfer_args(share(&pair, memory, PAGE, 0), 0, copy, PAGE, READ_FLAGS));
 	EXPECT(is_zero(copy, PAGE));
-}
-
-static bool all_acked(int fd)
-{
-	int bytes;
-
-	EXPECT_OK(ioctl(fd, SIOCOUTQ, &bytes));
-	return !bytes;
 }
 
 /* The connection is down, empty and idle while a send to it waits for room. */

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Checked datagrams, and bringing sockets into a known state with them. */
 #include <linux/rdsx.h>
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
 
 #include "support.h"
 
@@ -72,9 +74,18 @@ void expect_timeout(long start, long ms)
 	EXPECT(elapsed < ms + PATIENCE_MS / 2);
 }
 
+bool all_acked(int fd)
+{
+	int bytes;
+
+	EXPECT_OK(ioctl(fd, SIOCOUTQ, &bytes));
+	return !bytes;
+}
+
 /*
  * A connection keeps order, so the answer to a ping proves that all sent
  * before it has arrived. This replaces sleeping to see that nothing happens.
+ * The ping may pass datagrams that wait for an RDMA operation.
  */
 void settle(struct pair *pair)
 {
