@@ -42,5 +42,6 @@ function print_table(name, heading, count, first, second,    format, k, field, t
 
 END {
 	print_table("reads", "16 READs at once", "sockets", "all READs", "another's ping")
+	print_table("fenced", "The same with RDS_RDMA_FENCE", "sockets", "all READs", "another's ping")
 	print_table("burst", "One way for the datagrams of a burst", "datagrams", "the first", "slowest other")
 }

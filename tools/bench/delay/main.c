@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * usage: rdsx-delay NEAR FAR
+ * usage: rdsx-delay NEAR FAR [fenced]
  *
  * For tools/bench/overlap. Both addresses are this host's, with a long link between them. One
  * process has all sockets, so one clock times both ends. Prints a line for each trial: the case,
- * two numbers that describe it, and two times in nanoseconds.
+ * two numbers that describe it, and two times in nanoseconds. With "fenced", all READs have
+ * RDS_RDMA_FENCE.
  */
 #include <errno.h>
 #include <stdio.h>
@@ -28,7 +29,7 @@ struct end {
 
 static struct end pinger, echoer, owner, readers[READS];
 static char region[READS][BLOCK], copies[READS][BLOCK];
-static u64 cookie;
+static u64 cookie, read_flags;
 
 static struct end open_end(const union addr *addr)
 {
@@ -160,7 +161,7 @@ static void start_read(const struct end *reader, u32 block)
 		.remote_vec = { block * BLOCK, BLOCK },
 		.local_vec_addr = (unsigned long)&local,
 		.nr_local = 1,
-		.flags = RDS_RDMA_NOTIFY_ME | RDS_RDMA_FENCE,
+		.flags = RDS_RDMA_NOTIFY_ME | read_flags,
 		.user_token = block,
 	};
 
@@ -230,13 +231,20 @@ static void measure(const char *name, void (*try)(u32, u32, u64 *), u32 count, u
 	}
 }
 
+static void measure_reads(const char *name, u64 flags)
+{
+	read_flags = flags;
+	measure(name, try_reads, 1, BLOCK);
+	measure(name, try_reads, READS, BLOCK);
+}
+
 int main(int argc, char **argv)
 {
 	static const u32 sizes[] = { PING_SIZE, 1024, BLOCK };
 	union addr near, far;
 
-	if (argc != 3)
-		die_usage("give NEAR and FAR");
+	if (argc != 3 && (argc != 4 || strcmp(argv[3], "fenced")))
+		die(STATUS_USAGE, "usage: rdsx-delay NEAR FAR [fenced]");
 	near = addr_resolve("NEAR", argv[1], AF_UNSPEC);
 	far = addr_resolve("FAR", argv[2], near.sa.sa_family);
 	pinger = open_end(&near);
@@ -250,7 +258,8 @@ int main(int argc, char **argv)
 		for (u32 count = 2; count <= BURST_MAX; count *= 2)
 			measure("burst", try_burst, count, sizes[i]);
 	share_region();
-	measure("reads", try_reads, 1, BLOCK);
-	measure("reads", try_reads, READS, BLOCK);
+	measure_reads("fenced", RDS_RDMA_FENCE);
+	if (argc == 3)
+		measure_reads("reads", 0);
 	return flush_output(STATUS_OK);
 }
