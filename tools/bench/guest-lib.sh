@@ -9,8 +9,13 @@ row() {
 }
 
 # Loads the modules that build_modules made on the host, or else the checkout's.
+# Unlike load_rdsx, it leaves the settings at their defaults.
 load_ours() {
-	RDSX_RUN=${RDSX_BENCH_BUILT:-$RDSX_RUN} load_rdsx || return
+	local module
+
+	for module in rdsx rdsx_verbs rdsx_ib rdsx_iw ${RDSX_WITH_TCP:+rdsx_tcp}; do
+		busybox insmod "${RDSX_BENCH_BUILT:-$RDSX_RUN}/modules/$module.ko" || return
+	done
 	# shellcheck disable=SC2086
 	[[ ! $RDSX_BENCH_OUR_SYSCTLS ]] || sysctl -qw $RDSX_BENCH_OUR_SYSCTLS
 }
