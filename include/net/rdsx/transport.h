@@ -389,6 +389,7 @@ bool rdsx_tx_add_empty(struct rdsx_link *link, u16 dport);
 /* These do not need rdsx_tx_lock(). */
 void rdsx_tx_throttle(struct rdsx_link *link, bool on);
 size_t rdsx_tx_backlog(const struct rdsx_link *link);
+bool rdsx_tx_idle(const struct rdsx_link *link);
 bool rdsx_tx_in_flight(const struct rdsx_link *link);
 u8 rdsx_tx_hints(const struct rdsx_link *link);
 enum rdsx_control rdsx_tx_next_control(struct rdsx_link *link, u64 *seq);

@@ -361,6 +361,21 @@ size_t rdsx_tx_backlog(const struct rdsx_link *link)
 }
 EXPORT_SYMBOL_GPL(rdsx_tx_backlog);
 
+/*
+ * Lets a link that was kicked for another reason do without rdsx_tx_lock(). Whoever queues a
+ * datagram or needs an ACK kicks the link afterwards, except during a hold.
+ *
+ * Return: whether neither rdsx_tx_peek() nor rdsx_tx_probe_due() has anything.
+ */
+bool rdsx_tx_idle(const struct rdsx_link *link)
+{
+	const struct rdsx_txq *tx = &link->conn->tx;
+
+	return !READ_ONCE(tx->backlog) && !READ_ONCE(link->hold) &&
+	       data_race(tx->ack_needed <= tx->last_acked || tx->ack_requested > tx->last_acked);
+}
+EXPORT_SYMBOL_GPL(rdsx_tx_idle);
+
 /* Return: whether any datagram sent on this link awaits its ACK. */
 bool rdsx_tx_in_flight(const struct rdsx_link *link)
 {

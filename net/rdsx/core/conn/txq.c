@@ -155,10 +155,8 @@ void rdsx_txq_move(struct rdsx_conn *from, struct rdsx_conn *to, struct rdsx_dgr
 		rdsx_txq_add_to_flow(&to->tx, dgram);
 }
 
-static void rdsx_txq_uncharge_sock(struct rdsx_dgram *dgram)
+static void rdsx_txq_uncharge_sock(struct rdsx_sock_peer *sp, const struct rdsx_dgram *dgram)
 {
-	struct rdsx_sock_peer *sp = dgram->tx.sp;
-
 	if (dgram->tx.peer_charged)
 		rdsx_peer_sndbuf_uncharge(sp, dgram->hdr.len);
 	if (dgram->tx.was_parked)
@@ -181,50 +179,90 @@ static void rdsx_txq_uncharge_orphan(struct rdsx_sock_peer *sp, const struct rds
 		put_net(tx->held_net);
 }
 
+static bool rdsx_txq_has_plain_charge(const struct rdsx_dgram *dgram)
+{
+	return likely(!dgram->tx.peer_charged && !dgram->tx.was_parked);
+}
+
+static __always_inline void rdsx_txq_forget(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
+{
+	if (likely(dgram->tx.state == RDSX_TX_SENT && !dgram->tx.segmented))
+		conn->tx.in_flight -= rdsx_dgram_space(dgram);
+	else
+		rdsx_txq_leave(conn, dgram);
+	if (unlikely(dgram->tx.slot))
+		rdsx_segment_release(&conn->tx, dgram);
+	dgram->tx.state = RDSX_TX_NONE;
+	dgram->tx.sp = NULL;
+	WRITE_ONCE(conn->tx.count, conn->tx.count - 1);
+}
+
+/*
+ * Dequeues @dgram, and those that follow it both on @gone and on the list of its open socket.
+ *
+ * Return: the last of them. Their charge is added to @charge.
+ */
+static struct rdsx_dgram *rdsx_txq_dequeue_run(struct rdsx_conn *conn, struct list_head *gone,
+					       struct rdsx_dgram *dgram, u64 *charge)
+{
+	struct list_head *before = dgram->tx.sp_node.prev;
+	struct rdsx_dgram *last;
+
+	do {
+		last = dgram;
+		*charge += rdsx_charge_of(last->hdr.len);
+		rdsx_txq_forget(conn, last);
+		dgram = list_next_entry(last, node);
+	} while (!list_entry_is_head(dgram, gone, node) &&
+		 last->tx.sp_node.next == &dgram->tx.sp_node && rdsx_txq_has_plain_charge(dgram));
+	__list_del(before, last->tx.sp_node.next);
+	return last;
+}
+
+/* Dequeues a datagram of the kernel, of a closed socket, or with a special charge. */
+static void rdsx_txq_dequeue_other(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
+{
+	struct rdsx_sock_peer *sp = dgram->tx.sp;
+
+	rdsx_txq_forget(conn, dgram);
+	if (!sp) {
+		conn->tx.pongs -= dgram->hdr.sport == RDSX_PORT_PING;
+		return;
+	}
+	__list_del_entry(&dgram->tx.sp_node);
+	if (sp->rs)
+		rdsx_txq_uncharge_sock(sp, dgram);
+	else
+		rdsx_txq_uncharge_orphan(sp, dgram);
+}
+
 /*
  * Consecutive datagrams of one socket cost one wake-up.
  *
- * Return: the last socket, which the caller must uncharge by @owed; or NULL.
+ * Return: the last socket, which the caller must uncharge by @charge; or NULL.
  */
-static struct rdsx_sock *rdsx_txq_dequeue(struct rdsx_conn *conn, struct list_head *gone, u64 *owed)
+static struct rdsx_sock *rdsx_txq_dequeue(struct rdsx_conn *conn, struct list_head *gone,
+					  u64 *charge)
 {
-	struct rdsx_txq *tx = &conn->tx;
 	struct rdsx_sock *rs = NULL;
 	struct rdsx_dgram *dgram;
-	size_t count = 0;
-	u64 charge = 0;
 
 	lockdep_assert_held(&conn->lock);
 	list_for_each_entry(dgram, gone, node) {
 		struct rdsx_sock_peer *sp = dgram->tx.sp;
 
-		count++;
-		rdsx_txq_leave(conn, dgram);
-		dgram->tx.state = RDSX_TX_NONE;
-		if (unlikely(dgram->tx.slot))
-			rdsx_segment_release(tx, dgram);
-		if (unlikely(!sp)) {
-			tx->pongs -= dgram->hdr.sport == RDSX_PORT_PING;
+		if (unlikely(!sp || !sp->rs) || !rdsx_txq_has_plain_charge(dgram)) {
+			rdsx_txq_dequeue_other(conn, dgram);
 			continue;
 		}
-
-		__list_del_entry(&dgram->tx.sp_node);
-		if (unlikely(!sp->rs)) {
-			rdsx_txq_uncharge_orphan(sp, dgram);
-		} else if (unlikely(dgram->tx.peer_charged || dgram->tx.was_parked)) {
-			rdsx_txq_uncharge_sock(dgram);
-		} else if (sp->rs == rs) {
-			charge += rdsx_charge_of(dgram->hdr.len);
-		} else {
+		if (rs != sp->rs) {
 			if (rs)
-				rdsx_sock_uncharge(rs, charge);
+				rdsx_sock_uncharge(rs, *charge);
 			rs = sp->rs;
-			charge = rdsx_charge_of(dgram->hdr.len);
+			*charge = 0;
 		}
-		dgram->tx.sp = NULL;
+		dgram = rdsx_txq_dequeue_run(conn, gone, dgram, charge);
 	}
-	WRITE_ONCE(tx->count, tx->count - count);
-	*owed = charge;
 	return rs;
 }
 

@@ -223,7 +223,7 @@ static bool rdsx_verbs_frame_with_content(struct rdsx_verbs_link *vl, struct rds
 		if (rdsx_link_failed(&vl->link))
 			return false;
 	}
-	return rdsx_verbs_frame_data(vl, slot);
+	return !rdsx_tx_idle(&vl->link) && rdsx_verbs_frame_data(vl, slot);
 }
 
 /* Fills a free slot with a batch's @first or next frame. Return: false if there is none to send. */
