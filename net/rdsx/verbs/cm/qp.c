@@ -90,7 +90,7 @@ int rdsx_verbs_qp_create(struct rdsx_verbs_link *vl)
 		return -EOVERFLOW;
 
 	return rdsx_verbs_create_ib_qp(vl) ?: rdsx_verbs_send_init(vl) ?:
-	       rdsx_verbs_window_init(vl);
+	       rdsx_verbs_sinks_init(vl) ?: rdsx_verbs_window_init(vl);
 }
 
 /*

@@ -25,10 +25,10 @@ struct rdsx_slot {
 struct rdsx_wr_chain;
 
 /**
- * struct rdsx_wr_chain_ops - the callbacks of one kind of WR chain, neither of which may sleep
- * @error: optional; one of the chain's WRs has failed
+ * struct rdsx_wr_chain_ops - the callbacks of one kind of WR chain
+ * @error: optional; one of the chain's WRs has failed. Runs in a softirq.
  * @finish: the device is done with the chain. If @success is false, the link has failed first,
- *	and its QP is gone.
+ *	and its QP is gone. Only then may this sleep.
  */
 struct rdsx_wr_chain_ops {
 	void (*error)(struct rdsx_wr_chain *chain, enum ib_wc_status status);
@@ -57,6 +57,11 @@ static inline void rdsx_verbs_slot_hold(struct rdsx_slot *slot, struct rdsx_dgra
 static inline u8 rdsx_verbs_ack_flag(struct rdsx_verbs_link *vl)
 {
 	return rdsx_tx_ack_required(&vl->link) ? RDSX_FLAG_ACK_REQUIRED : 0;
+}
+
+static inline bool rdsx_verbs_reads_need_sink(const struct rdsx_verbs_link *vl)
+{
+	return rdma_protocol_iwarp(vl->dev->ib_dev, vl->port);
 }
 
 static inline void rdsx_verbs_post_send(struct rdsx_verbs_link *vl, const struct ib_send_wr *first)
@@ -130,6 +135,7 @@ void rdsx_verbs_wr_chains_exit(struct rdsx_verbs_link *vl);
 struct ib_mr *rdsx_verbs_sink_peek(struct rdsx_verbs_link *vl);
 int rdsx_verbs_sink_map(const struct rdsx_device *dev, struct ib_mr *sink, struct scatterlist *sg,
 			unsigned int nents, u32 offset);
+int rdsx_verbs_sinks_init(struct rdsx_verbs_link *vl);
 void rdsx_verbs_sinks_service(struct rdsx_verbs_link *vl);
 void rdsx_verbs_sinks_exit(struct rdsx_verbs_link *vl);
 

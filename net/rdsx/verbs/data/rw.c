@@ -79,7 +79,10 @@ static void rdsx_verbs_rw_finish(struct rdsx_verbs_link *vl, struct rdsx_wr_chai
 {
 	struct rdsx_rw_chain *rw = rdsx_verbs_rw_chain(chain);
 
-	if (rw->sink)
+	/* A sink outlives its QP, and stays open to the peer until its READ has completed. */
+	if (rw->sink && !success)
+		ib_dereg_mr(rw->sink);
+	else if (rw->sink)
 		list_add(&rw->sink->qp_entry, &vl->rw.sinks);
 	vl->rw.nr_reads -= rw->nr_reads;
 	if (rw->last)
@@ -221,11 +224,6 @@ static int rdsx_verbs_rw_post_sges(struct rdsx_verbs_link *vl, unsigned int most
 	rw->nr_reads = read ? nr_wrs : 0;
 	rdsx_verbs_rw_post(vl, rw);
 	return 0;
-}
-
-static bool rdsx_verbs_reads_need_sink(const struct rdsx_verbs_link *vl)
-{
-	return rdma_protocol_iwarp(vl->dev->ib_dev, vl->port);
 }
 
 static int rdsx_verbs_rw_post_chain(struct rdsx_verbs_link *vl)

@@ -11,7 +11,7 @@ static u32 rdsx_verbs_sink_pages(const struct rdsx_device *dev)
 		     dev->ib_dev->attrs.max_fast_reg_page_list_len);
 }
 
-/* Return: a sink that stays free until the caller unlinks it; or NULL until the work item runs. */
+/* Return: a sink that stays free until the caller unlinks it, or NULL. */
 struct ib_mr *rdsx_verbs_sink_peek(struct rdsx_verbs_link *vl)
 {
 	struct ib_mr *sink = list_first_entry_or_null(&vl->rw.sinks, struct ib_mr, qp_entry);
@@ -68,25 +68,35 @@ int rdsx_verbs_sink_map(const struct rdsx_device *dev, struct ib_mr *sink, struc
 	return ib_map_mr_sg(sink, sg, nents, NULL, dev->mr_page_size) == nents ? 0 : -EIO;
 }
 
-/* The work item calls this, and then kicks the link. */
-void rdsx_verbs_sinks_service(struct rdsx_verbs_link *vl)
+static int rdsx_verbs_sink_add(struct rdsx_verbs_link *vl)
 {
 	struct ib_mr *sink;
 
-	if (likely(!READ_ONCE(vl->rw.sink_wanted)))
-		return;
 	sink = ib_alloc_mr(vl->dev->pd, IB_MR_TYPE_MEM_REG, rdsx_verbs_sink_pages(vl->dev));
-	if (IS_ERR(sink)) {
-		rdsx_link_wake_at(&vl->link, jiffies + RDSX_MEMORY_RETRY);
-		return;
-	}
 	spin_lock_bh(&vl->tx.lock);
-	list_add(&sink->qp_entry, &vl->rw.sinks);
-	WRITE_ONCE(vl->rw.sink_wanted, false);
+	if (!IS_ERR(sink))
+		list_add(&sink->qp_entry, &vl->rw.sinks);
+	WRITE_ONCE(vl->rw.sink_wanted, IS_ERR(sink));
 	spin_unlock_bh(&vl->tx.lock);
+	return PTR_ERR_OR_ZERO(sink);
 }
 
-/* The QP is gone, and its chains have given their sinks back. */
+/* A link begins with one sink, so a device that runs out of MRs later only ends the overlap. */
+int rdsx_verbs_sinks_init(struct rdsx_verbs_link *vl)
+{
+	if (!rdsx_verbs_reads_need_sink(vl) || !vl->dev->mr_page_size)
+		return 0;
+	return rdsx_verbs_sink_add(vl);
+}
+
+/* The work item calls this, and then kicks the link. After a failure, its next run tries again. */
+void rdsx_verbs_sinks_service(struct rdsx_verbs_link *vl)
+{
+	if (unlikely(READ_ONCE(vl->rw.sink_wanted)))
+		rdsx_verbs_sink_add(vl);
+}
+
+/* The QP is gone, and so are its chains. */
 void rdsx_verbs_sinks_exit(struct rdsx_verbs_link *vl)
 {
 	struct ib_mr *sink, *next;
