@@ -178,6 +178,28 @@ static void nothing_begins_for_a_congested_port(struct kunit *test)
 	expect_last(test, 2);
 }
 
+static void a_port_that_congests_meanwhile_gets_nothing(struct kunit *test)
+{
+	struct rdsx_dgram *dgram;
+
+	mock_connect(test, MOCK_RDSX);
+	queue_read(test, 1);
+	KUNIT_ASSERT_EQ(test, mock_send(test, mock_sock(test), OTHER_PORT, 2), 2);
+	queue_write(test, 3);
+	expect_no_dgram(test);
+	dgram = begin(test, 1);
+	mock_congest(test, MOCK_PEER_PORT);
+	end(test, dgram);
+	take(test, 2);
+	expect_idle(test);
+
+	mock_congest(test, 0);
+	take(test, 1);
+	expect_no_dgram(test);
+	end(test, begin(test, 3));
+	expect_last(test, 3);
+}
+
 static void an_rnr_keeps_the_order_and_repeats_no_operation(struct kunit *test)
 {
 	struct rdsx_dgram *dgram;
@@ -239,6 +261,7 @@ static struct kunit_case fence_cases[] = {
 	KUNIT_CASE(reads_overlap_with_fair_queueing),
 	KUNIT_CASE(a_write_overlaps_no_read),
 	KUNIT_CASE(nothing_begins_for_a_congested_port),
+	KUNIT_CASE(a_port_that_congests_meanwhile_gets_nothing),
 	KUNIT_CASE(an_rnr_keeps_the_order_and_repeats_no_operation),
 	KUNIT_CASE(a_reset_drops_only_what_has_begun),
 	KUNIT_CASE(a_cancel_lets_the_rest_go),

@@ -34,6 +34,7 @@ struct rdsx_fence {
 	struct rdsx_flow	flow;		/* those whose operations may begin */
 	struct list_head	blocked;	/* the later ones */
 	struct list_head	node;		/* on tx.fences, unless both are empty */
+	bool			by_cpu;		/* who does the last operation of @flow */
 };
 
 /* Which connection has a socket's datagrams for a peer: see fallback.c. */
@@ -435,6 +436,7 @@ void rdsx_peer_sndbuf_move(struct rdsx_sock_peer *from, struct rdsx_sock_peer *t
 void rdsx_peer_sndbuf_wake(struct rdsx_sock_peer *sp);
 
 /* park.c */
+bool rdsx_park_congested(struct rdsx_conn *conn, u16 port);
 bool rdsx_park(struct rdsx_conn *conn, struct rdsx_dgram *dgram);
 void rdsx_park_return(struct rdsx_conn *conn, struct rdsx_dgram *dgram);
 void rdsx_park_remove(struct rdsx_conn *conn, const struct rdsx_dgram *dgram);

@@ -17,17 +17,6 @@ static bool rdsx_dgram_only_reads(const struct rdsx_dgram *dgram)
 	return dgram->tx.ctx->nr_ops == 1 && dgram->tx.ctx->ops->opcode == RDSX_RDMA_READ;
 }
 
-/* Only the first datagram of the flow can have any operation but a READ. */
-static bool rdsx_fence_admits(struct rdsx_fence *fence, const struct rdsx_dgram *dgram)
-{
-	const struct rdsx_dgram *first = rdsx_dgram_first(&fence->flow.dgrams);
-
-	if (!first || !rdsx_dgram_awaits_rdma(dgram))
-		return true;
-	return rdsx_dgram_only_reads(dgram) &&
-	       (!rdsx_dgram_awaits_rdma(first) || rdsx_dgram_only_reads(first));
-}
-
 /* An atomic of a device does not exclude one of the CPU, so a listed MR takes only the latter. */
 static bool rdsx_ops_need_cpu(const struct rdsx_link *link, const struct rdsx_tx_ctx *ctx)
 {
@@ -44,14 +33,29 @@ static bool rdsx_ops_need_cpu(const struct rdsx_link *link, const struct rdsx_tx
 	return false;
 }
 
-static void rdsx_fence_queue_ops(struct rdsx_conn *conn, struct rdsx_tx_ctx *ctx)
+/*
+ * Only the first datagram of the flow can have any operation but a READ. The device does not
+ * pass the CPU, so the operations of a fence begin in their order.
+ *
+ * Return: whether the operations of @dgram may begin, and have been queued for that.
+ */
+static bool rdsx_fence_admit(struct rdsx_conn *conn, struct rdsx_fence *fence,
+			     struct rdsx_dgram *dgram)
 {
-	if (!rdsx_ops_need_cpu(conn->link, ctx)) {
-		list_add_tail(&ctx->ops_node, &conn->tx.device_ops);
-		return;
-	}
-	list_add_tail(&ctx->ops_node, &conn->tx.cpu_ops);
-	rdsx_conn_wake(conn);
+	const struct rdsx_dgram *first = rdsx_dgram_first(&fence->flow.dgrams);
+	struct rdsx_tx_ctx *ctx = dgram->tx.ctx;
+	bool by_cpu = rdsx_ops_need_cpu(conn->link, ctx);
+
+	if (first && (!rdsx_dgram_only_reads(dgram) || by_cpu != fence->by_cpu ||
+		      (rdsx_dgram_awaits_rdma(first) && !rdsx_dgram_only_reads(first))))
+		return false;
+	fence->by_cpu = by_cpu;
+	if (ctx->started)
+		return true;
+	list_add_tail(&ctx->ops_node, by_cpu ? &conn->tx.cpu_ops : &conn->tx.device_ops);
+	if (by_cpu)
+		rdsx_conn_wake(conn);
+	return true;
 }
 
 /* A connection that has no link is about to undo its fences. */
@@ -60,11 +64,8 @@ static void rdsx_fence_advance(struct rdsx_conn *conn, struct rdsx_fence *fence)
 	struct rdsx_dgram *dgram;
 
 	while (conn->link && (dgram = rdsx_dgram_first(&fence->blocked)) &&
-	       rdsx_fence_admits(fence, dgram)) {
+	       (!rdsx_dgram_awaits_rdma(dgram) || rdsx_fence_admit(conn, fence, dgram)))
 		list_move_tail(&dgram->node, &fence->flow.dgrams);
-		if (rdsx_dgram_awaits_rdma(dgram) && !dgram->tx.ctx->started)
-			rdsx_fence_queue_ops(conn, dgram->tx.ctx);
-	}
 
 	dgram = rdsx_dgram_first(&fence->flow.dgrams);
 	if (dgram && !rdsx_dgram_awaits_rdma(dgram))

@@ -91,6 +91,17 @@ static void rdsx_park_count(struct rdsx_conn *conn, struct rdsx_port_queue *queu
 	dgram->tx.peer_charged = false;
 }
 
+/* Return: whether the peer's last map has @port. Our copy also has it while its queue drains. */
+bool rdsx_park_congested(struct rdsx_conn *conn, u16 port)
+{
+	const struct rdsx_port_queue *queue;
+
+	if (!rdsx_cong_map_test(conn->peer_cong_map, port))
+		return false;
+	queue = xa_load(&conn->tx.parked, port);
+	return !queue || queue->congested;
+}
+
 /* Parks an unsent datagram whose port's bit is set. Return: false if memory ran out. */
 bool rdsx_park(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 {

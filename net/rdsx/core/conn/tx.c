@@ -68,6 +68,11 @@ static noinline struct rdsx_dgram *rdsx_tx_select(struct rdsx_link *link)
 			rdsx_conn_wake(conn);
 			return NULL;
 		}
+		if (dgram->tx.state == RDSX_TX_FENCED &&
+		    rdsx_park_congested(conn, rdsx_dgram_port(dgram))) {
+			rdsx_fence_undo(conn, &dgram->tx.sp->fence);
+			continue;
+		}
 		if (rdsx_tx_must_park(conn, dgram)) {
 			if (rdsx_park(conn, dgram))
 				continue;
