@@ -44,19 +44,20 @@ static bool rdsx_verbs_is_stream(struct rdsx_verbs_link *vl)
 bool rdsx_verbs_coalesce(struct rdsx_verbs_link *vl)
 {
 	size_t backlog = rdsx_tx_backlog(&vl->link);
+	u32 room = READ_ONCE(vl->tx.max_payload);
 	bool stream;
 
 	if (!ib_uses_virt_dma(vl->dev->ib_dev) || !rdsx_verbs_has_feature(vl, RDSX_FEATURE_BUNDLES))
 		return false;
 	/* A call during a hold means that a frame is full, or that somebody is waiting. */
-	if (!backlog || 2 * backlog > vl->tx.max_payload || READ_ONCE(vl->link.hold))
+	if (!backlog || 2 * backlog > room || READ_ONCE(vl->link.hold))
 		return false;
 	stream = rdsx_verbs_is_stream(vl);
 	if (!stream && !rdsx_tx_in_flight(&vl->link))
 		return false;
 
 	/* The frame counts as full once it has no room for as much again as it has now. */
-	rdsx_tx_hold(&vl->link, vl->tx.max_payload - backlog + 1);
+	rdsx_tx_hold(&vl->link, room - backlog + 1);
 	if (stream) {
 		WRITE_ONCE(vl->coalesce.backlog, backlog);
 		hrtimer_start(&vl->coalesce.timer, RDSX_COALESCE_NS, HRTIMER_MODE_REL_SOFT);

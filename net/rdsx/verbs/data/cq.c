@@ -40,6 +40,17 @@ static int rdsx_verbs_cq_poll(struct napi_struct *napi, int budget)
 	struct rdsx_verbs_link *vl = container_of(napi, struct rdsx_verbs_link, napi);
 	int done = rdsx_verbs_cq_process(vl, budget);
 
+	if (test_bit(NAPI_STATE_IN_BUSY_POLL, &napi->state)) {
+		/* napi_disable() waits for a busy poller, which lets go only to reschedule. */
+		if (unlikely(napi_disable_pending(napi)))
+			set_tsk_need_resched(current);
+	} else if (napi->defer_hard_irqs_count) {
+		/*
+		 * A preferred busy poll starts NAPI's timer before its last call. If that has
+		 * expired meanwhile, only napi_complete_done() brings another poll.
+		 */
+		done = min(done, budget - 1);
+	}
 	/*
 	 * NAPI defers the interrupt after a poll that reports work, and for SO_PREFER_BUSY_POLL.
 	 * Only the latter is wanted, since deferring delays the link's other sockets.
@@ -135,4 +146,6 @@ void rdsx_verbs_cq_destroy(struct rdsx_verbs_link *vl)
 {
 	ib_destroy_cq(vl->cq);
 	irq_work_sync(&vl->irq_work);
+	/* napi_complete_done() starts this timer after it has let napi_disable() return. */
+	hrtimer_cancel(&vl->napi.timer);
 }

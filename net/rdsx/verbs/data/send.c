@@ -153,7 +153,7 @@ static bool rdsx_verbs_send_next_batch(struct rdsx_verbs_link *vl)
 		rdsx_verbs_send_blocked(vl, !slots);
 		return false;
 	}
-	tx->max_payload = rdsx_verbs_frame_room(vl);
+	WRITE_ONCE(tx->max_payload, rdsx_verbs_frame_room(vl));
 	if (unlikely(tx->throttled)) {
 		tx->throttled = false;
 		rdsx_tx_throttle(&vl->link, false);

@@ -85,8 +85,10 @@ void rdsx_verbs_window_advance(struct rdsx_verbs_link *vl)
 	if (buffer.size == RDSX_SMALL_FRAME)
 		WRITE_ONCE(rx->nr_small, rx->nr_small - 1);
 	/* If there is no memory for a buffer of the right size, this one serves once more. */
-	if (unlikely(buffer.size != rdsx_verbs_buffer_size(rx)))
-		rdsx_verbs_spare_get(vl);
+	if (unlikely(buffer.size != rdsx_verbs_buffer_size(rx)) && !rdsx_verbs_spare_get(vl)) {
+		rdsx_verbs_count(vl, RX_ALLOC_LIMIT);
+		rdsx_link_wake_at(&vl->link, jiffies + RDSX_MEMORY_RETRY);
+	}
 	if (rx->spare.page) {
 		rdsx_verbs_buffer_recycle(vl, &buffer);
 		buffer = rx->spare;
@@ -199,6 +201,28 @@ static void rdsx_verbs_window_grow(struct rdsx_verbs_link *vl)
 	rdsx_verbs_frag_put(&frag);
 }
 
+/* One small buffer keeps all frames small, and on a fragmented host only a task can replace it. */
+static void rdsx_verbs_window_refill_spare(struct rdsx_verbs_link *vl)
+	__must_hold(&vl->rx.lock)
+{
+	struct rdsx_receiver *rx = &vl->rx;
+	struct page_frag frag = {};
+	struct rdsx_buffer buffer;
+	bool got;
+
+	if (likely(rx->idle || !rx->nr_small || rx->spare.page))
+		return;
+	spin_unlock_bh(&rx->lock);
+	got = rdsx_verbs_buffer_alloc(vl, &buffer, rx->buffer_size, &frag,
+				      GFP_KERNEL | __GFP_NORETRY);
+	rdsx_verbs_frag_put(&frag);
+	spin_lock_bh(&rx->lock);
+	if (got && rx->spare.page)
+		rdsx_verbs_buffer_free(vl, &buffer);
+	else if (got)
+		rx->spare = buffer;
+}
+
 /* If an interval had fewer data frames than half the window, the window shrinks to their count. */
 static void rdsx_verbs_window_review(struct rdsx_verbs_link *vl)
 {
@@ -243,6 +267,7 @@ void rdsx_verbs_window_service(struct rdsx_verbs_link *vl)
 {
 	spin_lock_bh(&vl->rx.lock);
 	rdsx_verbs_window_grow(vl);
+	rdsx_verbs_window_refill_spare(vl);
 	rdsx_verbs_window_review(vl);
 	rdsx_verbs_window_review_idle(vl);
 	rdsx_verbs_cache_review(vl);
