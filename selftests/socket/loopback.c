@@ -81,7 +81,7 @@ LOCAL_CASE(two_addresses)
 }
 
 /* The socket's first datagram waits for a peer, whose address then comes here. */
-LOCAL_CASE(address_comes)
+static void expect_order_when_address_comes(bool reopen)
 {
 	union address to;
 	struct endpoint tx, rx;
@@ -94,11 +94,25 @@ LOCAL_CASE(address_comes)
 	delete_private_address(to);
 	send_datagram(tx.fd, to, 1, 100);
 	expect_empty(rx.fd);
+	if (reopen) {
+		close(tx.fd);
+		tx = open_endpoint(tx.name);
+	}
 
 	add_private_address(to);
 	send_datagram(tx.fd, to, 2, 100);
 	expect_datagram(rx.fd, tx.name, 1, 100);
 	expect_datagram(rx.fd, tx.name, 2, 100);
+}
+
+LOCAL_CASE(address_comes)
+{
+	expect_order_when_address_comes(false);
+}
+
+LOCAL_CASE(address_comes_after_close)
+{
+	expect_order_when_address_comes(true);
 }
 
 LOCAL_CASE(address_goes)

@@ -376,13 +376,24 @@ static int rdsx_send_loopback(struct rdsx_send *send)
 	return err;
 }
 
-/* Over a connection, an RDMA operation reaches more MRs than those of the addressed socket. */
-static bool rdsx_send_loops_back(const struct rdsx_send *send)
+static bool rdsx_send_loops_back(const struct rdsx_send *send, const struct rdsx_conn_key *key)
 {
 	const struct rdsx_tx_ctx *ctx = send->cmsgs.ctx;
+	struct rdsx_conn *conn;
+	bool empty;
 
-	return rdsx_loop_reaches(send->rs->laddr, &send->to) ||
-	       (!(ctx && ctx->nr_ops) && rdsx_loop_preferred(send->rs, &send->to));
+	if (rdsx_loop_reaches(send->rs->laddr, &send->to))
+		return true;
+	/* Over a connection, an RDMA operation reaches more MRs than the addressed socket's. */
+	if ((ctx && ctx->nr_ops) || !rdsx_loop_preferred(send->rs, &send->to))
+		return false;
+	/* Loopback must not overtake the datagrams of other sockets either, open or closed. */
+	conn = rdsx_conn_find(send->rs->laddr, key);
+	if (!conn)
+		return true;
+	empty = rdsx_txq_empty(&conn->tx);
+	rdsx_conn_put(conn);
+	return empty;
 }
 
 static int rdsx_send_dispatch(struct rdsx_send *send)
@@ -402,8 +413,8 @@ static int rdsx_send_dispatch(struct rdsx_send *send)
 	 * here. Loopback would overtake what is queued there.
 	 */
 	if (unlikely(!sp))
-		return rdsx_send_loops_back(send) ? rdsx_send_loopback(send) :
-						    rdsx_send_find_peer(send, &key);
+		return rdsx_send_loops_back(send, &key) ? rdsx_send_loopback(send) :
+							  rdsx_send_find_peer(send, &key);
 	if (likely(READ_ONCE(sp->where) == RDSX_SOCK_HERE))
 		err = rdsx_send_to_peer(send, sp);
 	else

@@ -93,6 +93,7 @@ struct rdsx_dgram *rdsx_reassembly_join(struct rdsx_conn_rx *rx, const struct rd
 	dgram = rdsx_dgram_alloc(&hdr, GFP_ATOMIC | __GFP_NOWARN);
 	if (!dgram)
 		return NULL;
+	dgram->pp_recycle = last->pp_recycle;
 	list_for_each_entry(segment, &slot->segments, node) {
 		dgram->rx.stamp = dgram->rx.stamp ?: segment->rx.stamp;
 		done = done && rdsx_dgram_add_range(dgram, segment, 0, segment->hdr.len, false);
