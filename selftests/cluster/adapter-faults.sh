@@ -81,7 +81,7 @@ large_qp() {
 sink_busy() { device roce mlx5 none && socket_cases roce transfer.short_vector_before_long; }
 
 cqe_short() {
-	device roce hns cqe_short && set_fabric roce max_send_wr 94 max_recv_wr 128 && pings roce 1 2
+	device roce hns cqe_short && set_fabric roce max_send_wr 93 max_recv_wr 128 && pings roce 1 2
 }
 
 no_fast_registration() {

@@ -8,9 +8,12 @@
 unsigned long rdsx_recv_budget;
 
 static const struct rdsx_verbs_settings rdsx_verbs_defaults = {
-	.max_send_wr		= 64,
-	/* With the WR of the drain, and the entry that a ring leaves free, the RQ has 128. */
-	.max_recv_wr		= 126,
+	/*
+	 * Drivers round a queue up to a power of two, with one entry left free. With the other
+	 * WRs of rdsx_verbs_qp_create(), the SQ and the RQ then have 64 entries, and the CQ 128.
+	 */
+	.max_send_wr		= 29,
+	.max_recv_wr		= 62,
 	.min_recv_wr		= 8,
 	.max_unsignaled_wr	= 16,
 	.max_inline_data	= RDSX_SLOT_BYTES,
