@@ -37,10 +37,16 @@ enum ib_wc_status strict_fault_inject(struct strict_qp *qp, struct ib_send_wr *w
 	if (wr->opcode == IB_WR_SEND && (qp->signal_all || wr->send_flags & IB_SEND_SIGNALED) &&
 	    strict_fault_due(fabric, STRICT_FAULT_FAIL_SEND))
 		return IB_WC_LOC_PROT_ERR;
-	/* The QP does not fail by itself, so this READ stays in flight until a flush. */
+	/* The QP does not fail by itself, so each of these WRs stays in flight until a flush. */
 	if (wr->opcode == IB_WR_RDMA_READ && strict_fault_due(fabric, STRICT_FAULT_LOSE_READ)) {
 		strict_count(fabric, STRICT_LOST_READS);
 		strict_hold(qp, qp->sq.head);
+	}
+	if ((wr->opcode == IB_WR_REG_MR && strict_fault_due(fabric, STRICT_FAULT_HOLD_REG_MR)) ||
+	    (wr->opcode == IB_WR_LOCAL_INV &&
+	     strict_fault_due(fabric, STRICT_FAULT_HOLD_LOCAL_INV))) {
+		strict_hold(qp, qp->sq.head);
+		return IB_WC_SUCCESS;
 	}
 	if (wr->opcode != IB_WR_REG_MR)
 		return IB_WC_SUCCESS;

@@ -16,6 +16,7 @@ static const char * const strict_counter_names[STRICT_NR_COUNTERS] = {
 	[STRICT_LOCAL_INVS]		= "local_invs",
 	[STRICT_ALLOC_MRS]		= "alloc_mrs",
 	[STRICT_DEREG_MRS]		= "dereg_mrs",
+	[STRICT_MR_ENTRIES]		= "mr_entries",
 	[STRICT_DMA_BYTES]		= "dma_bytes",
 	[STRICT_SPOILT_SENDS]		= "spoilt_sends",
 	[STRICT_HIDDEN_DEPTHS]		= "hidden_depths",
@@ -54,6 +55,9 @@ static const char * const strict_fault_names[STRICT_NR_FAULTS] = {
 	[STRICT_FAULT_DEVICE_FATAL]	= "device_fatal",
 	[STRICT_FAULT_LOSE_READ]	= "lose_read",
 	[STRICT_FAULT_HANG_ERR]		= "hang_err",
+	[STRICT_FAULT_HOLD_REG_MR]	= "hold_reg_mr",
+	[STRICT_FAULT_HOLD_LOCAL_INV]	= "hold_local_inv",
+	[STRICT_FAULT_SLOW_MR]		= "slow_mr",
 };
 
 static struct strict_fabric strict_roce = { .name = "roce", .profiles = strict_roce_profiles };

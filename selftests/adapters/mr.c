@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* MRs for fast registration. */
+#include <linux/delay.h>
+
 #include "strict.h"
 
 /* cxgb4 puts a list of up to this many pages into the WQE. */
@@ -32,6 +34,15 @@ bool strict_lowest_key(const struct ib_device *dev)
 }
 EXPORT_SYMBOL_GPL(strict_lowest_key);
 
+/* An adapter's driver waits for its firmware. The count of this fault is in microseconds. */
+static void strict_mr_command(struct strict_fabric *fabric)
+{
+	unsigned int us = atomic_read(&fabric->faults[STRICT_FAULT_SLOW_MR]);
+
+	if (us)
+		usleep_range(us, us);
+}
+
 struct ib_mr *strict_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_num_sg)
 {
 	struct strict_fabric *fabric = strict_fabric(pd->device);
@@ -42,6 +53,7 @@ struct ib_mr *strict_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_nu
 		return ERR_PTR(-ENOMEM);
 	if (max_num_sg > pd->device->attrs.max_fast_reg_page_list_len)
 		return ERR_PTR(-EINVAL);
+	strict_mr_command(fabric);
 	mr->ib_mr = fabric->stock->alloc_mr(pd, type, max_num_sg);
 	if (IS_ERR(mr->ib_mr))
 		return mr->ib_mr;
@@ -68,6 +80,7 @@ int strict_map_mr_sg(struct ib_mr *ib_mr, struct scatterlist *sg, int sg_nents,
 		return -EINVAL;
 	}
 	mapped = fabric->stock->map_mr_sg(ib_mr, sg, sg_nents, sg_offset);
+	atomic_long_add(sg_nents, &fabric->counters[STRICT_MR_ENTRIES]);
 	mr->mapped = mapped > 0;
 	mr->page_offset = ib_mr->iova & (ib_mr->page_size - 1);
 	return mapped;
@@ -106,6 +119,8 @@ int strict_dereg_mr(struct ib_mr *ib_mr, struct ib_udata *udata)
 	struct strict_fabric *fabric = strict_fabric(ib_mr->device);
 	struct strict_mr *mr = strict_mr(ib_mr);
 
+	if (mr)
+		strict_mr_command(fabric);
 	/* rvt_dereg_mr(), __mlx5_ib_dereg_mr() and irdma_dereg_mr() can fail, and keep the MR. */
 	if (mr && strict_fault_due(fabric, STRICT_FAULT_DEREG_BUSY)) {
 		strict_count(fabric, STRICT_DEREG_FAILURES);

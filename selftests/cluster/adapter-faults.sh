@@ -39,10 +39,11 @@ lowest_key() {
 		device iwarp qedr lowest_key && socket_cases iwarp access.freed_key_opens_no_later_region
 }
 
-# interrupted FABRIC FAULT: a reset during a REG_MR costs at most two more, and no transfer.
+# interrupted FABRIC FAULT: a REG_MR whose QP fails is repeated on a new MR.
 interrupted() {
 	adapter_set "$1" "$2" 1 && socket_cases "$1" transfer.in_place_when_the_message_arrives &&
-		is adapter_count "$1" failed_qps -eq 1 && is adapter_count "$1" reg_mrs -le 3
+		is cat "$(adapter_file "$1" faults "$2")" -eq 0 && is adapter_count "$1" dereg_mrs -ge 1 &&
+		is adapter_count "$1" reg_mrs -le 3
 }
 
 swaps_pages() { device iwarp cxgb4 swaps_pages && interrupted iwarp lose_reg_mr; }
@@ -58,6 +59,48 @@ given_up() {
 	device roce hns none && adapter_set roce lose_reg_mr 3 && fails socket_cases roce $case &&
 		is adapter_count roce reg_mrs -eq 3 && dmesg | grep -F 'rxe0: REG_MR failed 3 times' &&
 		socket_cases roce $case
+}
+
+commands() { echo $(($(adapter_count "$1" alloc_mrs) + $(adapter_count "$1" dereg_mrs))); }
+
+# pooled FABRIC PROFILE: each run makes 70 regions, and the first fills the pool.
+pooled() {
+	local before regions
+
+	device "$@" && adapter_set "$1" slow_mr 100 && socket_cases "$1" region.one_for_each_request &&
+		before=$(commands "$1") && regions=$(adapter_count "$1" reg_mrs) &&
+		socket_cases "$1" region.one_for_each_request || return
+	is adapter_count "$1" reg_mrs -eq $((regions + 70)) && is commands "$1" -eq "$before" &&
+		is adapter_count "$1" local_invs -eq 140 && socket_cases "$1" region.stale_key_of_a_reused_mr
+}
+
+pool() {
+	pooled roce mlx5 && pooled iwarp cxgb4 && pooled roce qedr &&
+		wait_for 40 is adapter_count roce dereg_mrs -eq "$(adapter_count roce alloc_mrs)"
+}
+
+huge_page() {
+	device roce mlx4 none && socket_cases roce region.in_a_huge_page &&
+		is adapter_count roce mr_entries -eq 1
+}
+
+# Both cases find the key invalid, although the device never does the LOCAL_INV.
+hold_local_inv() {
+	local case
+
+	for case in freed_key used_once_key; do
+		device roce mlx4 none && adapter_set roce hold_local_inv 1 &&
+			socket_cases roce access.$case && is adapter_count roce dereg_mrs -eq 1 || return
+	done
+}
+
+hold_reg_mr() {
+	local case=region.get_before_any_connection
+
+	device roce mlx4 none && adapter_set roce hold_reg_mr 1 && fails socket_cases roce $case &&
+		dmesg | grep -F 'rxe0: the device registers no MR' &&
+		wait_for "$PATIENCE" socket_cases roce $case && is adapter_count roce dereg_mrs -eq 1 &&
+		wait_for 10 is pinned_pages -eq 0
 }
 
 small_pages() {
@@ -93,11 +136,11 @@ no_fast_registration() {
 	[[ $output == *"not supported"* ]]
 }
 
-# Each run registers 1 MiB, and exits.
+# Each run registers 1 MiB, and exits. Only a device without LOCAL_INV destroys a valid MR.
 dereg_busy() {
 	local before
 
-	device roce hfi1 none && socket_cases roce region.largest && before=$(kernel_kib) &&
+	device roce hns none && socket_cases roce region.largest && before=$(kernel_kib) &&
 		adapter_set roce dereg_busy 100 || return
 	for _ in {1..8}; do
 		socket_cases roce region.largest || return
@@ -196,7 +239,7 @@ fault masked_refused "bnxt_re: a masked atomic is refused at once"
 fault large_qp "mlx5: a link comes up with the largest send ring"
 fault empty_write "no adapter gets a WRITE without an SGE"
 fault no_fast_registration "hns HIP08: datagrams work, and a region is not supported"
-fault dereg_busy "hfi1: the pages of an MR that cannot be destroyed are not reused"
+fault dereg_busy "the pages of an MR that cannot be destroyed are not reused"
 fault fail_send "a failed completion's status and vendor code reach log, trace, -d and --check"
 fault refuse_recv "so does the error of ib_post_recv"
 fault device_fatal "and a device's fatal event"
@@ -204,9 +247,13 @@ fault refusal_event "cxgb4 and irdma: a refused SYN means that nothing listens"
 fault small_pages "irdma beside larger pages: a region has the device's, and a READ is refused"
 fault sink_busy "mlx5: a READ without its sink MR fits the send queue"
 fault cqe_short "hns: a link comes up when its CQ needs a power of two"
-fault swaps_pages "cxgb4: a registration survives a reset"
+fault swaps_pages "cxgb4: a registration survives the failure of its QP"
 fault no_local_inv "hns: so does one there, whether or not it had taken effect"
 fault given_up "a region that cannot be registered is logged, and holds up nothing"
+fault hold_reg_mr "a REG_MR that never completes fails its region, and later ones work"
+fault hold_local_inv "a key whose LOCAL_INV never completes is revoked all the same"
+fault pool "regions reuse their MRs, and an idle pool is emptied"
+[[ ! -e /sys/kernel/mm/transparent_hugepage ]] || fault huge_page "a huge page is mapped as one piece"
 fault no_early_flush "qedr: a refused connect is tried again"
 fault refuse_rts "qedr: a QP that fails after RTR is not polled as it goes, at either end"
 fault refuse_err "cxgb4: a QP that refuses the error state is not drained, and its CQ outlasts the softirq"

@@ -17,7 +17,8 @@
 
 CASES=() RESETS=20
 [[ ${RDSX_PROFILES-} ]] ||
-	CASES=(payload.sizes transfer.{write_and_read,spares_the_rest_of_the_page} atomic.plain) RESETS=3
+	CASES=(payload.sizes transfer.{write_and_read,spares_the_rest_of_the_page} atomic.plain
+		region.{one_for_each_request,stale_key_of_a_reused_mr,in_a_huge_page}) RESETS=3
 
 # wanted FABRIC
 wanted() {

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Making, passing on and freeing regions. */
+#include <sys/mman.h>
+
 #include "message.h"
 
 #define NO_DEVICE 255
@@ -193,4 +195,92 @@ CASE(flush)
 {
 	EXPECT_OK(try_free_region(open_endpoint(config.addr).fd, 0, 0));
 	EXPECT_ERRNO(try_free_region(new_socket(), 0, 0), EINVAL);
+}
+
+RDSX_CASE(one_for_each_request)
+{
+	char *memory = new_memory(PAGE), *local = new_memory(PAGE);
+	struct pair pair = open_pair();
+
+	for (int i = 1; i <= 70; i++) {
+		bool once = i % 2;
+		__u64 cookie = share(&pair, memory, PAGE, once ? RDS_RDMA_USE_ONCE : 0);
+
+		memset(local, i, PAGE);
+		transfer(&pair, transfer_args(cookie, 0, local, PAGE, WRITE_FLAGS));
+		EXPECT(!memcmp(memory, local, PAGE));
+		EXPECT_OK(try_free_region(pair.rx.fd, once ? 0 : cookie, 0));
+	}
+	WAIT_UNTIL(!pinned_kib());
+}
+
+/* Return: an earlier cookie whose key differs from that of the last only in its low byte, or 0. */
+static __u64 same_index(const __u64 *cookies, size_t last)
+{
+	for (size_t i = 0; i < last; i++)
+		if (cookies[i] >> 8 == cookies[last] >> 8)
+			return cookies[i];
+	return 0;
+}
+
+/* Regions are freed until one has the MR of an earlier one, if the device reuses them so soon. */
+RDSX_CASE(stale_key_of_a_reused_mr)
+{
+	char *memory = new_memory(PAGE), *local = new_payload(1, PAGE);
+	struct pair pair = open_pair();
+	__u64 cookies[100], stale;
+	size_t last = 0;
+
+	for (;; last++) {
+		EXPECT_OK(try_get_region(pair.rx.fd, memory, PAGE, 0, &cookies[last]));
+		stale = same_index(cookies, last);
+		if (stale || last == ARRAY_SIZE(cookies) - 1)
+			break;
+		EXPECT_OK(try_free_region(pair.rx.fd, cookies[last], 0));
+	}
+	expect_refused(&pair, transfer_args(stale ?: cookies[0], 0, local, PAGE, WRITE_FLAGS));
+	EXPECT(is_zero(memory, PAGE));
+	transfer(&pair, transfer_args(cookies[last], 0, local, PAGE, WRITE_FLAGS));
+	EXPECT(!memcmp(memory, local, PAGE));
+}
+
+#define HUGE_PAGE (2 * KIB * KIB)
+
+/* The memory is in a huge page if the kernel has one to give. */
+static char *new_huge_page(unsigned int seed)
+{
+	char *memory = new_memory(2 * HUGE_PAGE);
+
+	memory += -(uintptr_t)memory % HUGE_PAGE;
+	madvise(memory, HUGE_PAGE, MADV_DONTNEED);
+	madvise(memory, HUGE_PAGE, MADV_HUGEPAGE);
+	memcpy(memory, new_payload(seed, MAX_DATAGRAM), MAX_DATAGRAM);
+	return memory;
+}
+
+/* The length is above what swiotlb maps in one piece. */
+static void expect_huge_page_works(struct pair pair)
+{
+	char *memory = new_huge_page(1), *local = new_huge_page(2), *expected = new_huge_page(1);
+	size_t start = PAGE + 123, length = 300 * KIB, offset = 70001;
+	__u64 cookie = share(&pair, memory + start, offset + length, 0);
+
+	EXPECT_EQ(pinned_kib(), ((123 + offset + length - 1) / PAGE + 1) * PAGE / KIB);
+	transfer(&pair, transfer_args(cookie, offset, local + 5, length, WRITE_FLAGS));
+	memcpy(expected + start + offset, local + 5, length);
+	EXPECT(!memcmp(memory, expected, MAX_DATAGRAM));
+	transfer(&pair, transfer_args(cookie, 1, local + 77, length, READ_FLAGS));
+	EXPECT(!memcmp(local + 77, expected + start + 1, length));
+	EXPECT_OK(try_free_region(pair.rx.fd, cookie, 0));
+	WAIT_UNTIL(!pinned_kib());
+}
+
+RDSX_CASE(in_a_huge_page)
+{
+	expect_huge_page_works(open_pair());
+}
+
+RDSX_CASE(in_a_huge_page_on_loopback)
+{
+	expect_huge_page_works(open_loopback_pair());
 }

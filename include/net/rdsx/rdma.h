@@ -28,13 +28,13 @@ struct rdsx_deferred {
 	void			(*release)(struct rdsx_deferred *deferred);
 };
 
-/* Pinned user memory, with one scatterlist entry for each page. */
+/* Pinned user memory. Each scatterlist entry is a contiguous piece of one folio. */
 struct rdsx_pinned {
 	struct scatterlist	*sg;
 	unsigned int		count;
 	u32			bytes;
 	bool			writable;
-	struct mm_struct	*mm;	/* is charged for @charged pages */
+	struct mm_struct	*mm;	/* is charged for @charged pages, the size of @sg */
 	unsigned int		charged;
 };
 
@@ -197,6 +197,7 @@ struct rdsx_mr_ops {
 	void (*mr_revoke)(struct rdsx_mr *mr);
 };
 
+void rdsx_pinned_split(struct rdsx_pinned *memory, size_t max);
 void rdsx_mr_invalidated(struct rdsx_mr *mr, bool success);
 /* This may sleep. */
 void rdsx_mr_put(struct rdsx_mr *mr);

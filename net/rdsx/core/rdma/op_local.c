@@ -1,37 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0
 /* RDMA operations in which the CPU does the device's work: over loopback, or for a peer. */
-#include <linux/highmem.h>
-
 #include "rdma.h"
 
-static struct page *rdsx_mr_page(const struct rdsx_mr *mr, u64 remote_addr)
+/* Starts @iter at the first byte of @op in @mr. */
+static void rdsx_mr_iter_start(struct sg_mapping_iter *iter, const struct rdsx_rdma_op *op,
+			       const struct rdsx_mr *mr)
 {
-	return sg_page(&mr->memory.sg[(remote_addr % BIT(RDSX_GENERATION_SHIFT)) >> PAGE_SHIFT]);
+	sg_miter_start(iter, mr->memory.sg, mr->memory.count,
+		       op->opcode == RDSX_RDMA_READ ? SG_MITER_FROM_SG : SG_MITER_TO_SG);
+	sg_miter_skip(iter, op->remote_addr - rdsx_mr_iova(mr));
 }
 
 static void rdsx_local_copy(const struct rdsx_rdma_op *op, const struct rdsx_mr *mr)
 {
-	u64 remote_addr = op->remote_addr;
-	struct scatterlist *sg;
-	unsigned int i;
-	u32 done, len;
+	bool write = op->opcode == RDSX_RDMA_WRITE;
+	struct sg_mapping_iter near, far;
 
-	for_each_sg(op->memory.sg, sg, op->memory.count, i) {
-		for (done = 0; done < sg->length; done += len, remote_addr += len) {
-			void *near = kmap_local_page(sg_page(sg)) + sg->offset + done;
-			void *far = kmap_local_page(rdsx_mr_page(mr, remote_addr)) +
-				    offset_in_page(remote_addr);
+	sg_miter_start(&near, op->memory.sg, op->memory.count,
+		       write ? SG_MITER_FROM_SG : SG_MITER_TO_SG);
+	rdsx_mr_iter_start(&far, op, mr);
+	while (sg_miter_next(&near) && sg_miter_next(&far)) {
+		size_t len = min(near.length, far.length);
 
-			len = min_t(u32, sg->length - done,
-				    PAGE_SIZE - offset_in_page(remote_addr));
-			if (op->opcode == RDSX_RDMA_WRITE)
-				memmove(far, near, len);
-			else
-				memmove(near, far, len);
-			kunmap_local(far);
-			kunmap_local(near);
-		}
+		memmove(write ? far.addr : near.addr, write ? near.addr : far.addr, len);
+		near.consumed = len;
+		far.consumed = len;
 	}
+	sg_miter_stop(&far);
+	sg_miter_stop(&near);
 }
 
 static u64 rdsx_atomic_result(const struct rdsx_rdma_op *op, u64 old)
@@ -49,13 +45,17 @@ static u64 rdsx_atomic_result(const struct rdsx_rdma_op *op, u64 old)
 /* Return: the old value. */
 static u64 rdsx_local_atomic(const struct rdsx_rdma_op *op, const struct rdsx_mr *mr)
 {
-	atomic64_t *word = kmap_local_page(rdsx_mr_page(mr, op->remote_addr)) +
-			   offset_in_page(op->remote_addr);
-	s64 old = atomic64_read(word);
+	struct sg_mapping_iter iter;
+	atomic64_t *word;
+	s64 old;
 
+	rdsx_mr_iter_start(&iter, op, mr);
+	sg_miter_next(&iter);
+	word = iter.addr;
+	old = atomic64_read(word);
 	while (!atomic64_try_cmpxchg(word, &old, rdsx_atomic_result(op, old)))
 		;
-	kunmap_local(word);
+	sg_miter_stop(&iter);
 	return old;
 }
 

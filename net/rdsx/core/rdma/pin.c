@@ -21,24 +21,40 @@ static bool rdsx_pin_charge(unsigned int pages)
 	return false;
 }
 
-static int rdsx_pin_vec(struct rdsx_pinned *memory, const struct rds_iovec *vec)
+/* Return: how many of the @left pages at @pages are consecutive pages of one folio. */
+static unsigned int rdsx_pin_run(struct page **pages, unsigned int left)
+{
+	struct folio *folio = page_folio(pages[0]);
+	unsigned long pfn = page_to_pfn(pages[0]);
+	unsigned int n = 1;
+
+	left = min_t(unsigned long, left, folio_pfn(folio) + folio_nr_pages(folio) - pfn);
+	while (n < left && page_to_pfn(pages[n]) == pfn + n)
+		n++;
+	return n;
+}
+
+/* @pages is room for those of @vec. */
+static int rdsx_pin_vec(struct rdsx_pinned *memory, const struct rds_iovec *vec,
+			struct page **pages)
 {
 	unsigned int flags = FOLL_LONGTERM | (memory->writable ? FOLL_WRITE : 0);
 	struct rds_iovec left = *vec;
-	struct page *pages[32];
 
 	if (vec->addr != (unsigned long)vec->addr || vec->addr + vec->bytes < vec->addr)
 		return -EFAULT;
 	while (left.bytes) {
-		int i, count = min_t(unsigned int, rdsx_vec_pages(&left), ARRAY_SIZE(pages));
+		int i, n, count;
 
-		count = pin_user_pages_fast(left.addr & PAGE_MASK, count, flags, pages);
+		count = pin_user_pages_fast(left.addr & PAGE_MASK, rdsx_vec_pages(&left), flags,
+					    pages);
 		if (count <= 0)
 			return count ?: -EFAULT;
-		for (i = 0; i < count; i++) {
-			u32 offset = offset_in_page(left.addr);
-			u32 len = min_t(u32, left.bytes, PAGE_SIZE - offset);
+		for (i = 0; i < count; i += n) {
+			u32 len, offset = offset_in_page(left.addr);
 
+			n = rdsx_pin_run(pages + i, count - i);
+			len = min_t(u32, left.bytes, n * PAGE_SIZE - offset);
 			sg_set_page(&memory->sg[memory->count++], pages[i], len, offset);
 			memory->bytes += len;
 			left.addr += len;
@@ -70,7 +86,9 @@ int rdsx_pin(struct rdsx_sock_rdma *rdma, struct rdsx_pinned *memory, const stru
 	}
 	mmgrab(current->mm);
 	*memory = (struct rdsx_pinned) {
-		.sg = kvmalloc_array(pages, sizeof(*memory->sg), GFP_KERNEL_ACCOUNT),
+		/* The array for pin_user_pages_fast() follows the scatterlist. */
+		.sg = kvmalloc_array(pages, sizeof(*memory->sg) + sizeof(struct page *),
+				     GFP_KERNEL_ACCOUNT),
 		.writable = writable,
 		.mm = current->mm,
 		.charged = pages,
@@ -80,36 +98,52 @@ int rdsx_pin(struct rdsx_sock_rdma *rdma, struct rdsx_pinned *memory, const stru
 	else
 		err = -ENOMEM;
 	for (i = 0; i < nr_vecs && !err; i++)
-		err = rdsx_pin_vec(memory, &vecs[i]);
+		err = rdsx_pin_vec(memory, &vecs[i], (struct page **)(memory->sg + pages));
 	if (err)
 		rdsx_unpin(memory);
 	return err;
 }
 
-/* Return: how many of the @left entries at @sg are consecutive pages of one folio. */
-static unsigned int rdsx_pin_range(struct scatterlist *sg, unsigned int left)
+/*
+ * Splits the entries of @memory, which is not mapped, so that the pages of each add up to at most
+ * @max bytes, or are one page. This function does not sleep.
+ */
+void rdsx_pinned_split(struct rdsx_pinned *memory, size_t max)
 {
-	struct page *first = sg_page(sg);
-	unsigned int n = 1;
+	unsigned int from, to = 0;
 
-	while (n < left && sg_page(&sg[n]) == first + n &&
-	       page_folio(first + n) == page_folio(first))
-		n++;
-	return n;
+	max = clamp_t(size_t, max & PAGE_MASK, PAGE_SIZE, RDSX_MR_MAX_BYTES);
+	for (from = 0; from < memory->count; from++)
+		to += DIV_ROUND_UP(memory->sg[from].offset + memory->sg[from].length, max);
+	/* From the end, so that no entry is overwritten before its turn. */
+	for (memory->count = to; to != from;) {
+		struct scatterlist *sg = &memory->sg[--from];
+		u32 first = sg->offset, end = first + sg->length;
+		unsigned long pfn = page_to_pfn(sg_page(sg));
+
+		while (end) {
+			u32 start = rounddown(end - 1, max), offset = start ? 0 : first;
+
+			sg_set_page(&memory->sg[--to], pfn_to_page(pfn + PHYS_PFN(start)),
+				    end - start - offset, offset);
+			end = start;
+		}
+	}
 }
+EXPORT_SYMBOL_GPL(rdsx_pinned_split);
 
 /* This is a no-op if @memory is not pinned. */
 void rdsx_unpin(struct rdsx_pinned *memory)
 {
-	unsigned int i, n;
+	struct scatterlist *sg;
+	unsigned int i;
 
 	might_sleep();
 	if (!memory->mm)
 		return;
-	for (i = 0; i < memory->count; i += n) {
-		n = rdsx_pin_range(&memory->sg[i], memory->count - i);
-		unpin_user_page_range_dirty_lock(sg_page(&memory->sg[i]), n, memory->writable);
-	}
+	for_each_sg(memory->sg, sg, memory->count, i)
+		unpin_user_page_range_dirty_lock(sg_page(sg), PFN_UP(sg->offset + sg->length),
+						 memory->writable);
 	kvfree(memory->sg);
 	atomic64_sub(memory->charged, &memory->mm->pinned_vm);
 	mmdrop(memory->mm);

@@ -344,6 +344,14 @@ static inline unsigned long rdsx_verbs_heartbeat_interval(const struct rdsx_verb
 	return ms ? msecs_to_jiffies(max(ms, least)) : 0;
 }
 
+/* Splits the entries that are too long for the device, or for swiotlb, to map. */
+static inline void rdsx_verbs_dma_split(struct ib_device *ib_dev, struct rdsx_pinned *memory)
+{
+	if (!ib_uses_virt_dma(ib_dev))
+		rdsx_pinned_split(memory, min_t(size_t, ib_dma_max_seg_size(ib_dev),
+						dma_max_mapping_size(ib_dev->dma_device)));
+}
+
 /* sysctl.c */
 int rdsx_verbs_sysctl_init(struct rdsx_verbs_transport *vt);
 void rdsx_verbs_sysctl_exit(struct rdsx_verbs_transport *vt);

@@ -263,6 +263,7 @@ static int rdsx_verbs_rw_begin_op(struct rdsx_verbs_link *vl)
 	/* A datagram's atomic must not change what its READ returns. */
 	if (op != rw->dgram->tx.ctx->ops && op[-1].opcode == RDSX_RDMA_READ && rw->nr_reads)
 		return -EAGAIN;
+	rdsx_verbs_dma_split(vl->dev->ib_dev, &op->memory);
 	rw->nents = ib_dma_map_sg(vl->dev->ib_dev, op->memory.sg, op->memory.count,
 				  rdsx_verbs_rw_direction(op));
 	if (!rw->nents) {

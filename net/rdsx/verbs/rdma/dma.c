@@ -3,8 +3,9 @@
  * The DMA mapping of an MR's memory.
  *
  * An MR is a list of whole pages, and swiotlb keeps only a whole page aligned when it bounces
- * it. So each page is mapped whole. The syncs cover only the MR's own bytes, because copying a
- * bounced page back whole would undo the CPU's stores to the rest of that page.
+ * it. So each entry is mapped with the whole of its first and last page. The syncs cover only the
+ * MR's own bytes, because copying a bounced page back whole would undo the CPU's stores to the
+ * rest of that page.
  */
 #include <linux/dma-mapping.h>
 
@@ -18,6 +19,11 @@ static enum dma_data_direction rdsx_verbs_dma_direction(const struct rdsx_pinned
 static dma_addr_t rdsx_verbs_dma_page(const struct scatterlist *sg)
 {
 	return sg_dma_address(sg) - sg->offset;
+}
+
+static size_t rdsx_verbs_dma_size(const struct scatterlist *sg)
+{
+	return PAGE_ALIGN(sg->offset + sg->length);
 }
 
 void rdsx_verbs_dma_sync(struct ib_device *ib_dev, const struct rdsx_pinned *memory, u32 offset,
@@ -50,7 +56,7 @@ void rdsx_verbs_dma_sync(struct ib_device *ib_dev, const struct rdsx_pinned *mem
 	}
 }
 
-/* Unmaps the first @count pages, without a sync. */
+/* Unmaps the first @count entries, without a sync. */
 void rdsx_verbs_dma_unmap(struct ib_device *ib_dev, const struct rdsx_pinned *memory,
 			  unsigned int count)
 {
@@ -60,8 +66,9 @@ void rdsx_verbs_dma_unmap(struct ib_device *ib_dev, const struct rdsx_pinned *me
 	if (ib_uses_virt_dma(ib_dev))
 		return;
 	for_each_sg(memory->sg, sg, count, i)
-		dma_unmap_page_attrs(ib_dev->dma_device, rdsx_verbs_dma_page(sg), PAGE_SIZE,
-				     rdsx_verbs_dma_direction(memory), DMA_ATTR_SKIP_CPU_SYNC);
+		dma_unmap_page_attrs(ib_dev->dma_device, rdsx_verbs_dma_page(sg),
+				     rdsx_verbs_dma_size(sg), rdsx_verbs_dma_direction(memory),
+				     DMA_ATTR_SKIP_CPU_SYNC);
 }
 
 /* Gives each scatterlist entry its DMA address and length, for ib_map_mr_sg(). */
@@ -74,9 +81,11 @@ int rdsx_verbs_dma_map(struct ib_device *ib_dev, struct rdsx_pinned *memory)
 	if (ib_uses_virt_dma(ib_dev))
 		return ib_dma_map_sg(ib_dev, memory->sg, memory->count, direction) ? 0 : -ENOMEM;
 
+	rdsx_verbs_dma_split(ib_dev, memory);
 	for_each_sg(memory->sg, sg, memory->count, i) {
-		dma_addr_t page = dma_map_page_attrs(ib_dev->dma_device, sg_page(sg), 0, PAGE_SIZE,
-						     direction, DMA_ATTR_SKIP_CPU_SYNC);
+		dma_addr_t page = dma_map_page_attrs(ib_dev->dma_device, sg_page(sg), 0,
+						     rdsx_verbs_dma_size(sg), direction,
+						     DMA_ATTR_SKIP_CPU_SYNC);
 
 		if (dma_mapping_error(ib_dev->dma_device, page)) {
 			rdsx_verbs_dma_unmap(ib_dev, memory, i);

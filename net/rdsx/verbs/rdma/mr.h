@@ -71,11 +71,11 @@ struct rdsx_mr_pool {
 
 /* RCU readers may use this after the device has gone, but for @dev and @pool. */
 struct rdsx_device_mrs {
+	struct rcu_head		rcu;
 	struct rdsx_device	*dev;
 	unsigned long		atomics;	/* a bit for each opcode that the device has */
 	struct rdsx_reg_queue	queue;
 	struct rdsx_mr_pool	pool;
-	struct rcu_head		rcu;
 
 	spinlock_t		lock;		/* protects the two members below */
 	struct list_head	list;		/* the device stays while this has an MR */
