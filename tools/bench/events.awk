@@ -22,6 +22,6 @@ function print_events(heading, list,    names, count, s, l, c, datagrams, value)
 }
 
 END {
-	print_events("Scheduling", "wakeups switches softirqs work_items interrupts cq_arms")
+	print_events("Scheduling", "wakeups load_wakeups switches softirqs work_items interrupts cq_arms")
 	print_events("Allocations", "slab module_slab page_allocs module_pages pages mr_allocs mr_deregs")
 }

@@ -10,10 +10,11 @@ MODULES_ADDRESS=0xffffffffc0000000 # on x86-64
 TRACING=/sys/kernel/tracing
 
 # Each has a column, the weight of an event there, the tracepoint, and perhaps a filter.
-# A software device raises no interrupt for a completion. An adapter would, once each time
-# that a CQ is armed.
+# A software device raises no interrupt for a completion. An adapter would, at most once each
+# time that a CQ is armed.
 EVENTS=(
 	"wakeups 1 sched:sched_wakeup"
+	"load_wakeups 1 sched:sched_wakeup comm == \"rdsx-load\""
 	"switches 1 sched:sched_switch"
 	"softirqs 1 irq:softirq_entry"
 	"work_items 1 workqueue:workqueue_execute_start"
@@ -31,8 +32,8 @@ for order in {0..10}; do
 	EVENTS+=("pages $((1 << order)) kmem:mm_page_alloc order == $order")
 done
 # shellcheck disable=SC2034
-EVENT_COLUMNS=(datagrams wakeups switches softirqs work_items interrupts cq_arms slab module_slab
-	page_allocs module_pages pages mr_allocs mr_deregs)
+EVENT_COLUMNS=(datagrams wakeups load_wakeups switches softirqs work_items interrupts cq_arms
+	slab module_slab page_allocs module_pages pages mr_allocs mr_deregs)
 
 # run_perf SUBJECT LOAD PERF-ARGUMENT...: leaves the load's figures in /run/figures.
 run_perf() {

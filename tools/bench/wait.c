@@ -21,7 +21,7 @@ struct epoll_params {
 /* Before Linux 6.9, epoll has only the host's setting. */
 static void epoll_set_busy_poll(int epoll, u32 usecs)
 {
-	struct epoll_params params = { .busy_poll_usecs = usecs };
+	struct epoll_params params = { .busy_poll_usecs = usecs, .prefer_busy_poll = 1 };
 	char text[32];
 
 	if (!ioctl(epoll, EPIOCSPARAMS, &params))
@@ -34,10 +34,13 @@ static void epoll_set_busy_poll(int epoll, u32 usecs)
 void link_wait_setup(struct link *link)
 {
 	struct epoll_event event = { .events = EPOLLIN };
-	int usecs = link->plan.busy_poll;
+	int usecs = link->plan.busy_poll, on = 1;
 
 	if (usecs && setsockopt(link->fd, SOL_SOCKET, SO_BUSY_POLL, &usecs, sizeof(usecs)))
 		die_errno("SO_BUSY_POLL");
+	/* Otherwise each call ends by enabling the interrupt again. */
+	if (usecs && setsockopt(link->fd, SOL_SOCKET, SO_PREFER_BUSY_POLL, &on, sizeof(on)))
+		die_errno("SO_PREFER_BUSY_POLL");
 	if (!link->plan.epoll)
 		return;
 	link->epoll = epoll_create1(0);
