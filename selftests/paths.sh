@@ -75,6 +75,7 @@ cable() {
 }
 
 # Its CPUs and its clock stand still, and what is sent to it waits. Node 1 cannot stall.
+# Once some 200 KiB wait on one network, the QEMU of node 1 blocks on their socket.
 stall() { (($1 > 1)) && on_host stop "$1" </dev/null; }
 resume() { on_host cont "$1" </dev/null; }
 

@@ -14,9 +14,9 @@ FAILBACK_MS=1500
 
 at_home() { await_links active "${PAIR[0]}" && await_spare && gap_within $LIMIT_MS; }
 
-# begin FIRST SECOND FAILBACK-MS
+# begin FIRST SECOND FAILBACK-MS SIZE
 begin() {
-	fresh_paths "$1" "$2" failback_ms "$3" && start_pulse 1 "$1" -s 5K -D 4 -d 10ms &&
+	fresh_paths "$1" "$2" failback_ms "$3" && start_pulse 1 "$1" -s "$4" -D 4 -d 10ms &&
 		pulse busy && at_home
 }
 
@@ -84,7 +84,8 @@ lossy() {
 	on_all netem "$1" && return $status
 }
 
-check "roce, iwarp: traffic starts" begin roce iwarp $FAILBACK_MS || finish
+# The datagrams are short, so that all their retransmissions fit what a stalled node holds.
+check "roce, iwarp: traffic starts" begin roce iwarp $FAILBACK_MS 1K || finish
 check "it returns once the first path has been good for a while" returns $FAILBACK_MS
 check "the return is counted" is total counter conn_moved -gt 0
 check "a path that fails again must be good for twice as long" backs_off
@@ -93,7 +94,7 @@ check "a peer that stalls moves nothing" stalls
 check "the traffic goes on through 2% loss" lossy roce
 check "roce, iwarp: nothing was lost, repeated or reordered" stop_pulse
 
-check "tcp, roce: traffic starts" begin tcp roce1 300 || finish
+check "tcp, roce: traffic starts" begin tcp roce1 300 5K || finish
 for node in 2 1; do
 	check "an address that node $node drains has no traffic and no spare" drains $node
 	((node == 2)) || check "it still serves when nothing else does" last_resort
