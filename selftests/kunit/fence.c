@@ -227,6 +227,8 @@ static void an_rnr_keeps_the_order_and_repeats_no_operation(struct kunit *test)
 
 static void a_reset_drops_only_what_has_begun(struct kunit *test)
 {
+	u64 seq;
+
 	mock_connect(test, MOCK_RDSX);
 	queue_read(test, 1);
 	mock_queue(test, 2);
@@ -235,6 +237,11 @@ static void a_reset_drops_only_what_has_begun(struct kunit *test)
 	rdsx_dgram_put(begin(test, 1));
 
 	mock_connect(test, MOCK_RDSX);
+	/* The link has ended inside an operation, though it had sent no datagram. */
+	expect_idle(test);
+	KUNIT_EXPECT_EQ(test, mock_next_control(test, &seq), RDSX_CONTROL_FLUSH);
+	mock_tell(test, RDSX_CONTROL_FLUSHED, 0);
+	MOCK_AWAIT(test, !READ_ONCE(mock_link(test)->stopped));
 	take(test, 2);
 	expect_no_dgram(test);
 	end(test, begin(test, 3));
