@@ -105,7 +105,8 @@ for fabric in roce iwarp; do
 	pings $fabric 1 2 >/dev/null
 	check "$fabric: packet loss breaks no registration" keys_through_loss $fabric
 	check "$fabric: no page stays pinned" wait_for 10 is total pinned_pages -eq 0
-	check "$fabric: no key stays" wait_for 10 is total regions -eq $((2 * of_link))
+	# The pool is trimmed every 10 s of the MRs that have been idle for as long.
+	check "$fabric: no key stays" wait_for 60 is total regions -eq $((2 * of_link))
 	check "$fabric: no rule was broken" is total counter conn_protocol_error -eq 0
 	check "$fabric: the credits add up" credits_add_up $fabric
 done
