@@ -223,12 +223,23 @@ static int strict_iw_check(struct ib_device *dev, const struct iw_cm_conn_param 
 	return 0;
 }
 
+static bool strict_iw_to_self(const struct iw_cm_id *id)
+{
+	const struct sockaddr_in *from = (void *)&id->local_addr, *to = (void *)&id->remote_addr;
+
+	return from->sin_family == AF_INET && from->sin_addr.s_addr == to->sin_addr.s_addr;
+}
+
 int strict_iw_connect(struct iw_cm_id *id, struct iw_cm_conn_param *param)
 {
 	struct strict_fabric *fabric = strict_fabric(id->device);
 	struct iw_cm_event reply = { .event = IW_CM_EVENT_CONNECT_REPLY, .status = -ECONNRESET };
-	int err = strict_iw_check(id->device, param) ?: fabric->stock->iw_connect(id, param);
+	int err;
 
+	/* qedr has no path to its own address. */
+	if (strict_iw_to_self(id) && strict_fault_due(fabric, STRICT_FAULT_REFUSE_SELF))
+		return -EHOSTUNREACH;
+	err = strict_iw_check(id->device, param) ?: fabric->stock->iw_connect(id, param);
 	/* cxgb4's act_open_rpl() and irdma_event_connect_error() report a refused SYN so. */
 	if (err == -ECONNREFUSED && strict_has(fabric, STRICT_REFUSAL_EVENT))
 		return id->event_handler(id, &reply);

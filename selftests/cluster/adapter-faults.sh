@@ -53,12 +53,61 @@ no_local_inv() {
 		device roce hns no_local_inv && interrupted roce stall_reg_mr
 }
 
-given_up() {
-	local case=transfer.in_place_when_the_message_arrives
+# served_by_cpu COMMAND...: succeeds, and makes a region that this node's CPU serves.
+served_by_cpu() {
+	local before
 
-	device roce hns none && adapter_set roce lose_reg_mr 3 && fails socket_cases roce $case &&
+	before=$(counter recv_cpu_transfer) && "$@" && is counter recv_cpu_transfer -gt "$before"
+}
+
+# served_by_device FABRIC
+served_by_device() {
+	local before
+
+	before=$(counter recv_cpu_transfer) &&
+		socket_cases "$1" transfer.in_place_when_the_message_arrives &&
+		is counter recv_cpu_transfer -eq "$before"
+}
+
+given_up() {
+	device roce hns none && adapter_set roce lose_reg_mr 3 &&
+		served_by_cpu socket_cases roce transfer.in_place_when_the_message_arrives &&
 		is adapter_count roce reg_mrs -eq 3 && dmesg | grep -F 'rxe0: REG_MR failed 3 times' &&
-		socket_cases roce $case
+		served_by_device roce && adapter_set roce lose_reg_mr 3 &&
+		served_by_cpu socket_cases roce atomic.plain
+}
+
+refusals_left() { cat "$(adapter_file iwarp faults refuse_self)"; }
+
+# 70 regions must not cause a connect each. The QP then comes up with no region to ask for it.
+refuse_self() {
+	device iwarp qedr none && adapter_set iwarp refuse_self 1000 &&
+		served_by_cpu socket_cases iwarp region.one_for_each_request &&
+		is adapter_count iwarp reg_mrs -eq 0 && is refusals_left -gt 980 &&
+		dmesg | grep -F 'siw0: connecting the QP for regions' &&
+		adapter_set iwarp refuse_self 0 && wait_for 35 has_loopback_qps && served_by_device iwarp
+}
+
+has_loopback_qps() { ss -Htn state established src "$(addr2 iwarp)" dst "$(addr2 iwarp)" | grep .; }
+
+rc_qps() { rdma resource show qp link rxe0/1 | grep -c 'type RC'; }
+
+# The region is for a socket of its own address, so the only QPs are those for regions.
+removed_address() {
+	local extra
+
+	extra=$(addr roce 77) && device roce mlx4 none && ip address add "$extra/24" dev roce0 &&
+		RDSX_TRANSPORT=$(transport roce) RDSX_ADDR=$extra RDSX_ADDR2=$(addr2 roce) \
+			RDSX_ADDR6=$(addr6 roce) RDSX_ADDR6_2=$(addr6_2 roce) \
+			"$RDSX_TOP/selftests/socket/run" transfer.write_and_read_on_one_address &&
+		(($(rc_qps) == 2)) && ip address delete "$extra/24" dev roce0 &&
+		wait_for "$PATIENCE" fails rc_qps && served_by_device roce
+}
+
+# hfi1 lets an access go on after a LOCAL_INV.
+late_access() {
+	device roce hfi1 && socket_cases roce access.{freed,used_once}_key &&
+		is adapter_count roce local_invs -eq 0 && is adapter_count roce dereg_mrs -eq 2
 }
 
 commands() { echo $(($(adapter_count "$1" alloc_mrs) + $(adapter_count "$1" dereg_mrs))); }
@@ -97,16 +146,16 @@ hold_local_inv() {
 hold_reg_mr() {
 	local case=region.get_before_any_connection
 
-	device roce mlx4 none && adapter_set roce hold_reg_mr 1 && fails socket_cases roce $case &&
+	device roce mlx4 none && adapter_set roce hold_reg_mr 1 &&
+		served_by_cpu socket_cases roce $case &&
 		dmesg | grep -F 'rxe0: the device registers no MR' &&
-		wait_for "$PATIENCE" socket_cases roce $case && is adapter_count roce dereg_mrs -eq 1 &&
+		wait_for "$PATIENCE" served_by_device roce && is adapter_count roce dereg_mrs -eq 1 &&
 		wait_for 10 is pinned_pages -eq 0
 }
 
 small_pages() {
 	device iwarp irdma_large_pages && between iwarp -m write -D 1-100K -c 20 &&
-		fails between iwarp -m read -D 4K -c 1 &&
-		dmesg | grep -E 'siw0: READ: -(EOPNOTSUPP|95)' && is adapter_count iwarp reads -eq 0
+		between iwarp -m read -D 1-100K -c 20 && is adapter_count iwarp reads -ge 20
 }
 
 empty_write() {
@@ -120,8 +169,6 @@ large_qp() {
 	device roce mlx5 large_qp && set_fabric roce max_send_wr 16384 && pings roce 1 2 &&
 		is adapter_count roce refused_qps -gt 0
 }
-
-sink_busy() { device roce mlx5 none && socket_cases roce transfer.short_vector_before_long; }
 
 cqe_short() {
 	device roce hns cqe_short && set_fabric roce max_send_wr 93 max_recv_wr 128 && pings roce 1 2
@@ -244,13 +291,15 @@ fault fail_send "a failed completion's status and vendor code reach log, trace, 
 fault refuse_recv "so does the error of ib_post_recv"
 fault device_fatal "and a device's fatal event"
 fault refusal_event "cxgb4 and irdma: a refused SYN means that nothing listens"
-fault small_pages "irdma beside larger pages: a region has the device's, and a READ is refused"
-fault sink_busy "mlx5: a READ without its sink MR fits the send queue"
+fault small_pages "irdma beside larger pages: regions and sinks have the device's"
 fault cqe_short "hns: a link comes up when its CQ needs a power of two"
 fault swaps_pages "cxgb4: a registration survives the failure of its QP"
 fault no_local_inv "hns: so does one there, whether or not it had taken effect"
-fault given_up "a region that cannot be registered is logged, and holds up nothing"
-fault hold_reg_mr "a REG_MR that never completes fails its region, and later ones work"
+fault given_up "a region that cannot be registered is logged, and the CPU serves it"
+fault refuse_self "qedr: without a QP for regions the CPU serves them, until a retry succeeds"
+fault removed_address "the QP for regions goes with its address, and the next region makes another"
+fault late_access "hfi1: a freed region's MR is destroyed"
+fault hold_reg_mr "a REG_MR that never completes leaves its region to the CPU, and later ones work"
 fault hold_local_inv "a key whose LOCAL_INV never completes is revoked all the same"
 fault pool "regions reuse their MRs, and an idle pool is emptied"
 [[ ! -e /sys/kernel/mm/transparent_hugepage ]] || fault huge_page "a huge page is mapped as one piece"

@@ -51,13 +51,15 @@ RDSX_CASE(restart_at_full_share)
 	expect_restart_only_if_untimed(call_send, open_with_full_share().tx.fd, &dead);
 }
 
+/* The signal for a datagram may come after the case has read it, and only then set O_ASYNC. */
 static void expect_sigio(int fd, int event)
 {
 	siginfo_t info;
 
-	EXPECT(take_io_signal(&info, PATIENCE_MS));
-	EXPECT_EQ(info.si_fd, fd);
-	EXPECT(poll_for(fd, event, 0) & event);
+	do {
+		EXPECT(take_io_signal(&info, PATIENCE_MS));
+		EXPECT_EQ(info.si_fd, fd);
+	} while (!(poll_for(fd, event, 0) & event));
 }
 
 RDSX_CASE(sigio_for_data)

@@ -178,7 +178,8 @@ struct rdsx_tx_ctx {
  * @owner: the module with this code. Each MR pins it, because an MR may outlive the transport.
  * @mr_size: the size of the transport's MR structure, which the core allocates and frees
  * @check_atomic: returns 0 if the device of a local address supports an atomic opcode
- * @mr_open: gives an MR a valid rkey, on the device of a local address
+ * @mr_open: gives an MR a valid rkey, on the device of a local address. Returns -ENODEV if there
+ *	is none, or -ENOLINK if it registers no MR just now.
  * @mr_sync: does the DMA sync of a range of an MR, for the CPU or for the device
  * @mr_invalidate: begins to invalidate the rkey and to sync the MR for the CPU, and calls
  *	rdsx_mr_invalidated() at the end. Returns false if it leaves all that to @mr_revoke.

@@ -35,8 +35,8 @@ static bool rdsx_sock_listed(struct rdsx_sock *rs)
 }
 
 /*
- * Creates an MR. The socket must be bound. The MR has no device if the transport has none, or
- * if that is gone or hung and the address has other paths.
+ * Creates an MR. The socket must be bound. The MR has no device if the transport has none, if the
+ * device cannot register it, or if the device is gone and the address has other paths.
  */
 int rdsx_get_mr(struct rdsx_sock *rs, const struct rds_get_mr_args *args, u64 *cookie)
 {
@@ -48,7 +48,7 @@ int rdsx_get_mr(struct rdsx_sock *rs, const struct rds_get_mr_args *args, u64 *c
 	listed = rdsx_sock_listed(rs);
 	if (rdsx_transport_has_rdma(rs->transport)) {
 		err = rdsx_get_device_mr(rs, listed, args, cookie);
-		if (err != -ENODEV || !listed)
+		if (err != -ENOLINK && (err != -ENODEV || !listed))
 			return err;
 	}
 	return rdsx_mr_create(rs->rdma, &rdsx_cpu_mr_ops, NULL, 0, listed, args, cookie);

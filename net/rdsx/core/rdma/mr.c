@@ -37,7 +37,7 @@ static struct rdsx_mr *rdsx_mr_alloc(struct rdsx_sock_rdma *rdma, const struct r
 /* Once this succeeds, another thread may free @mr. */
 static int rdsx_mr_insert(struct rdsx_mr *mr)
 {
-	/* The rkey can collide only with that of an MR whose device has been removed. */
+	/* The rkey can collide only with that of an MR that has no device, or has lost it. */
 	int err = xa_insert_bh(&mr->rdma->mrs, mr->rkey, mr, GFP_KERNEL_ACCOUNT);
 
 	return err == -EBUSY ? -EAGAIN : err;

@@ -344,12 +344,15 @@ static inline unsigned long rdsx_verbs_heartbeat_interval(const struct rdsx_verb
 	return ms ? msecs_to_jiffies(max(ms, least)) : 0;
 }
 
-/* Splits the entries that are too long for the device, or for swiotlb, to map. */
+/*
+ * Splits the entries that are too long for the device. Only swiotlb limits the size of a mapping,
+ * and its pool can be too fragmented for anything but single pages.
+ */
 static inline void rdsx_verbs_dma_split(struct ib_device *ib_dev, struct rdsx_pinned *memory)
 {
 	if (!ib_uses_virt_dma(ib_dev))
-		rdsx_pinned_split(memory, min_t(size_t, ib_dma_max_seg_size(ib_dev),
-						dma_max_mapping_size(ib_dev->dma_device)));
+		rdsx_pinned_split(memory, dma_max_mapping_size(ib_dev->dma_device) == SIZE_MAX ?
+					  ib_dma_max_seg_size(ib_dev) : PAGE_SIZE);
 }
 
 /* sysctl.c */
@@ -361,6 +364,7 @@ unsigned int rdsx_verbs_driver_max_inline(const struct ib_device *ib_dev);
 bool rdsx_verbs_driver_keeps_reject_data(const struct ib_device *ib_dev);
 bool rdsx_verbs_driver_has_local_inv(const struct ib_device *ib_dev);
 bool rdsx_verbs_driver_lingers(const struct ib_device *ib_dev);
+bool rdsx_verbs_driver_dereg_waits(const struct ib_device *ib_dev);
 bool rdsx_verbs_driver_has_atomic(const struct ib_device *ib_dev, enum rdsx_rdma_opcode opcode);
 
 /* device.c */

@@ -38,9 +38,15 @@ bool rdsx_verbs_driver_keeps_reject_data(const struct ib_device *ib_dev)
 	return id != RDMA_DRIVER_SIW && id != RDMA_DRIVER_ERDMA;
 }
 
+/*
+ * Return: whether LOCAL_INV can take the place of ib_dereg_mr(). hns lacks it. hfi1 and qib check
+ * an rkey only as an access begins, so the rest of that could come at any later time.
+ */
 bool rdsx_verbs_driver_has_local_inv(const struct ib_device *ib_dev)
 {
-	return rdsx_verbs_driver_id(ib_dev) != RDMA_DRIVER_HNS;
+	enum rdma_driver_id id = rdsx_verbs_driver_id(ib_dev);
+
+	return id != RDMA_DRIVER_HNS && id != RDMA_DRIVER_HFI1 && id != RDMA_DRIVER_QIB;
 }
 
 /* Return: whether a peer's access that has begun may go on after a LOCAL_INV has completed. */
@@ -49,6 +55,12 @@ bool rdsx_verbs_driver_lingers(const struct ib_device *ib_dev)
 	enum rdma_driver_id id = rdsx_verbs_driver_id(ib_dev);
 
 	return id == RDMA_DRIVER_RXE || id == RDMA_DRIVER_SIW;
+}
+
+/* Return: whether ib_dereg_mr() waits for an access that lingers. */
+bool rdsx_verbs_driver_dereg_waits(const struct ib_device *ib_dev)
+{
+	return rdsx_verbs_driver_id(ib_dev) == RDMA_DRIVER_RXE;
 }
 
 /* Two drivers advertise atomics that their ib_post_send() refuses. */

@@ -68,7 +68,12 @@ static int rdsx_verbs_listen_event(struct rdma_cm_id *id, struct rdma_cm_event *
 
 static void rdsx_verbs_listener_stop(struct rdsx_listener *listener)
 {
-	RCU_INIT_POINTER(listener->mrs, NULL);
+	struct rdsx_device_mrs *mrs;
+
+	mrs = rcu_replace_pointer(listener->mrs, NULL, lockdep_is_held(&rdsx_listen_lock));
+	if (mrs)
+		rdsx_verbs_reg_remove_addr(&mrs->queue, &listener->local.addr,
+					   listener->local.scope);
 	if (listener->id)
 		rdma_destroy_id(listener->id);
 	rdsx_rdma_addr_del(&listener->local);

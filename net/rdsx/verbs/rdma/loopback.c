@@ -35,6 +35,12 @@ static int rdsx_verbs_loopback_event(struct rdma_cm_id *id, struct rdma_cm_event
 	case RDMA_CM_EVENT_ADDR_CHANGE:
 		/* A bond has failed over, which matters only to QPs that send. */
 		return 0;
+	case RDMA_CM_EVENT_DISCONNECTED:
+	case RDMA_CM_EVENT_TIMEWAIT_EXIT:
+		/* rdsx_verbs_loopback_connect() causes these, and the QPs stay as they are. */
+		if (!rdma_protocol_iwarp(id->device, id->port_num))
+			return 0;
+		fallthrough;
 	default:
 		rdsx_verbs_loopback_fail(loopback);
 	}
@@ -112,6 +118,17 @@ static struct rdma_cm_id *rdsx_verbs_loopback_create_id(struct rdsx_loopback *lo
 			      IB_QPT_RC);
 }
 
+/* On iWARP the active ID waits for an answer to its REQ, so the passive one must go first. */
+static void rdsx_verbs_loopback_destroy_ids(struct rdsx_loopback *loopback)
+{
+	if (loopback->passive)
+		rdma_destroy_id(loopback->passive);
+	if (loopback->active)
+		rdma_destroy_id(loopback->active);
+	loopback->passive = NULL;
+	loopback->active = NULL;
+}
+
 /* @addr has port 0. rdsx_verbs_loopback_destroy() cleans up, even after a failure here. */
 int rdsx_verbs_loopback_connect(struct rdsx_loopback *loopback, struct sockaddr_storage *addr)
 {
@@ -141,6 +158,12 @@ int rdsx_verbs_loopback_connect(struct rdsx_loopback *loopback, struct sockaddr_
 	err = err ?: rdma_listen(id, 1) ?:
 	      rdsx_verbs_loopback_handshake(loopback, (struct sockaddr *)addr, id);
 	rdma_destroy_id(id);
+	/*
+	 * Only on iWARP does a QP need its ID. Elsewhere an ID sends a DREQ as it goes, and rxe's
+	 * management QP fails for good if the address has been removed by then.
+	 */
+	if (!err && !rdma_protocol_iwarp(ib_dev, loopback->active->port_num))
+		rdsx_verbs_loopback_destroy_ids(loopback);
 	return err;
 }
 
@@ -159,10 +182,7 @@ void rdsx_verbs_loopback_destroy(struct rdsx_loopback *loopback)
 		synchronize_rcu_expedited();
 	}
 	/* On iWARP a CM ID holds a reference to its QP. */
-	if (loopback->active)
-		rdma_destroy_id(loopback->active);
-	if (loopback->passive)
-		rdma_destroy_id(loopback->passive);
+	rdsx_verbs_loopback_destroy_ids(loopback);
 	for (i = 0; i < ARRAY_SIZE(loopback->qps); i++)
 		if (loopback->qps[i])
 			ib_destroy_qp(loopback->qps[i]);
@@ -172,7 +192,5 @@ void rdsx_verbs_loopback_destroy(struct rdsx_loopback *loopback)
 		ib_free_cq(cq);
 	}
 	loopback->cq = NULL;
-	loopback->active = NULL;
-	loopback->passive = NULL;
 	memset(loopback->qps, 0, sizeof(loopback->qps));
 }

@@ -149,7 +149,7 @@ static int rdsx_verbs_mr_register(struct rdsx_verbs_mr *vmr, const struct in6_ad
 	vmr->wr.done = rdsx_verbs_mr_reg_done;
 	init_completion(&vmr->registered);
 	if (!rdsx_verbs_reg_post(queue, &vmr->wr, addr, scope))
-		return -ENODEV;
+		return -ENOLINK;
 
 	if (!wait_for_completion_timeout(&vmr->registered, RDSX_REG_TIMEOUT)) {
 		err = rdsx_verbs_reg_give_up(queue, &vmr->wr, rdsx_verbs_mr_reg_orphan_done);
@@ -158,7 +158,7 @@ static int rdsx_verbs_mr_register(struct rdsx_verbs_mr *vmr, const struct in6_ad
 	}
 	vmr->exposed |= vmr->wr.posted;
 	if (err)
-		return err == -EINPROGRESS ? err : -ENODEV;
+		return err == -EINPROGRESS ? err : -ENOLINK;
 	return !vmr->reg_err || vmr->reg_err == -ENOMEM ? vmr->reg_err : -EAGAIN;
 }
 
@@ -187,6 +187,7 @@ static int rdsx_verbs_mr_init(struct rdsx_verbs_mr *vmr, const struct in6_addr *
 	vmr->siw_pages = siw_pages;
 	vmr->reusable = rdsx_verbs_driver_has_local_inv(dev->ib_dev) &&
 			(siw_pages || !rdsx_verbs_driver_lingers(dev->ib_dev));
+	vmr->dereg_waits = rdsx_verbs_driver_dereg_waits(dev->ib_dev);
 	vmr->mr.generation = vmr->mr.listed ? dev->generation : 0;
 
 	for (tries = 0; tries < RDSX_REG_TRIES && vmr->mapped; tries++) {
@@ -202,7 +203,7 @@ static int rdsx_verbs_mr_init(struct rdsx_verbs_mr *vmr, const struct in6_addr *
 		rdsx_verbs_mr_dereg(vmr);
 	}
 	pr_warn_ratelimited("%s: REG_MR failed %d times\n", dev->ib_dev->name, tries);
-	return -ENODEV;
+	return -ENOLINK;
 }
 
 int rdsx_verbs_mr_open(struct rdsx_mr *mr, const struct in6_addr *addr, u32 scope)
@@ -215,7 +216,7 @@ int rdsx_verbs_mr_open(struct rdsx_mr *mr, const struct in6_addr *addr, u32 scop
 	if (err == -EINPROGRESS) {
 		/* The reference keeps the pages pinned. The WR's callback waits for vmr->lock. */
 		refcount_inc(&mr->ref);
-		err = -ENODEV;
+		err = -ENOLINK;
 	} else if (err) {
 		rdsx_verbs_mr_detach(vmr);
 	}
@@ -241,6 +242,9 @@ bool rdsx_verbs_mr_invalidate(struct rdsx_mr *mr)
 	struct rdsx_device_mrs *mrs;
 	bool posted;
 
+	/* RDS_FREE_MR and close() promise that no access follows them. */
+	if (!vmr->reusable || (vmr->dereg_waits && !mr->dgram))
+		return false;
 	vmr->wr.reg = (struct ib_reg_wr) {
 		.wr.opcode = IB_WR_LOCAL_INV,
 		.wr.ex.invalidate_rkey = mr->rkey,
@@ -248,7 +252,7 @@ bool rdsx_verbs_mr_invalidate(struct rdsx_mr *mr)
 	vmr->wr.done = rdsx_verbs_mr_inv_done;
 	rcu_read_lock();
 	mrs = READ_ONCE(vmr->mrs);
-	posted = mrs && vmr->reusable && rdsx_verbs_reg_post(&mrs->queue, &vmr->wr, NULL, 0);
+	posted = mrs && rdsx_verbs_reg_post(&mrs->queue, &vmr->wr, NULL, 0);
 	rcu_read_unlock();
 	return posted;
 }

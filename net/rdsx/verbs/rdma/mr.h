@@ -8,6 +8,7 @@
 /* A device that completes no REG_MR or LOCAL_INV for so long has hung. */
 #define RDSX_REG_TIMEOUT	(3 * HZ)
 #define RDSX_REG_WRS		128U
+#define RDSX_REG_ADDRS		8
 
 /* A QP that is connected to a second one on the same address, and never sends to it. */
 struct rdsx_loopback {
@@ -34,6 +35,15 @@ struct rdsx_reg_wr {
 	void			(*done)(struct rdsx_reg_wr *wr, int err);
 };
 
+/* A local address on which a region has asked for the QP. */
+struct rdsx_reg_addr {
+	struct in6_addr		addr;
+	u32			scope;
+	bool			wanted;		/* the entry is in use */
+	unsigned int		failures;
+	unsigned long		due;		/* the time of its next connect */
+};
+
 struct rdsx_reg_queue {
 	struct delayed_work	work;		/* connects, watches and destroys @loopback */
 	struct rdsx_loopback	loopback;
@@ -43,10 +53,10 @@ struct rdsx_reg_queue {
 	struct list_head	posted;
 	unsigned int		nr_posted;
 	unsigned long		moved;		/* when @posted last began or shrank */
-	struct sockaddr_storage	addr;		/* for the next connect */
-	bool			wanted;		/* a connect is due */
+	struct rdsx_reg_addr	addrs[RDSX_REG_ADDRS];	/* emptied by a successful connect */
+	struct rdsx_reg_addr	local;		/* of the last connect */
 	bool			up;
-	bool			hung;		/* nobody waits until a connect has succeeded */
+	bool			hung;		/* nobody waits until the device has answered */
 	bool			stopped;
 };
 
@@ -95,6 +105,7 @@ struct rdsx_verbs_mr {
 	struct rdsx_pool_mr	*pool_mr;
 	struct rdsx_siw_pages	*siw_pages;
 	bool			reusable;	/* LOCAL_INV may replace ib_dereg_mr() */
+	bool			dereg_waits;	/* for a packet that LOCAL_INV would miss */
 	bool			mapped;
 	bool			exposed;	/* a REG_MR may have taken effect */
 };
@@ -114,6 +125,8 @@ bool rdsx_verbs_reg_post(struct rdsx_reg_queue *queue, struct rdsx_reg_wr *wr,
 			 const struct in6_addr *addr, u32 scope);
 int rdsx_verbs_reg_give_up(struct rdsx_reg_queue *queue, struct rdsx_reg_wr *wr,
 			   void (*done)(struct rdsx_reg_wr *wr, int err));
+void rdsx_verbs_reg_remove_addr(struct rdsx_reg_queue *queue, const struct in6_addr *addr,
+				u32 scope);
 void rdsx_verbs_reg_init(struct rdsx_reg_queue *queue, struct ib_pd *pd);
 void rdsx_verbs_reg_exit(struct rdsx_reg_queue *queue);
 

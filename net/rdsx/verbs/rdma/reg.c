@@ -2,8 +2,47 @@
 /*
  * A device's queue of REG_MR and LOCAL_INV WRs. Its loopback QP is connected when the first MR is
  * made, and again after a failure. Only the work item calls verbs that can hang.
+ *
+ * A connect may fail on one port and work on another, or never work on a device. So each address
+ * that regions have asked for is retried at doubling intervals, until any of them has the QP.
  */
+#include <net/ipv6.h>
+
 #include "mr.h"
+
+/* Regions wait for so many connects on their address, which follow each other at once. */
+#define RDSX_REG_CONNECTS	2
+/* The later ones are from 1 s to 32 s apart. */
+#define RDSX_REG_MAX_SHIFT	5U
+
+static bool rdsx_verbs_reg_addr_is(const struct rdsx_reg_addr *entry, const struct in6_addr *addr,
+				   u32 scope)
+{
+	return entry->wanted && ipv6_addr_equal(&entry->addr, addr) && entry->scope == scope;
+}
+
+/* Asks for a connect on an address. Return: whether that is worth waiting for. */
+static bool rdsx_verbs_reg_want(struct rdsx_reg_queue *queue, const struct in6_addr *addr,
+				u32 scope)
+{
+	struct rdsx_reg_addr *entry, *spare = queue->addrs;
+
+	lockdep_assert_held(&queue->lock);
+	for (entry = queue->addrs; entry < queue->addrs + RDSX_REG_ADDRS; entry++) {
+		if (rdsx_verbs_reg_addr_is(entry, addr, scope))
+			return entry->failures < RDSX_REG_CONNECTS;
+		if (spare->wanted && (!entry->wanted || time_after(entry->due, spare->due)))
+			spare = entry;
+	}
+	/* An address that displaces another takes over its backoff. */
+	if (!spare->wanted) {
+		*spare = (struct rdsx_reg_addr) { .wanted = true, .due = jiffies };
+		mod_delayed_work(system_dfl_wq, &queue->work, 0);
+	}
+	spare->addr = *addr;
+	spare->scope = scope;
+	return spare->failures < RDSX_REG_CONNECTS;
+}
 
 static void rdsx_verbs_reg_post_waiting(struct rdsx_reg_queue *queue)
 {
@@ -59,7 +98,7 @@ static void rdsx_verbs_reg_completed(struct ib_cq *cq, struct ib_wc *wc)
 bool rdsx_verbs_reg_post(struct rdsx_reg_queue *queue, struct rdsx_reg_wr *wr,
 			 const struct in6_addr *addr, u32 scope)
 {
-	bool usable, taken;
+	bool taken;
 
 	wr->cqe.done = rdsx_verbs_reg_completed;
 	wr->reg.wr.wr_cqe = &wr->cqe;
@@ -67,13 +106,9 @@ bool rdsx_verbs_reg_post(struct rdsx_reg_queue *queue, struct rdsx_reg_wr *wr,
 	wr->posted = false;
 
 	spin_lock_bh(&queue->lock);
-	usable = queue->up && !READ_ONCE(queue->loopback.failed);
-	if (unlikely(!usable) && addr && !queue->stopped) {
-		rdsx_addr_export(&queue->addr, addr, 0, scope);
-		queue->wanted = true;
-		mod_delayed_work(system_dfl_wq, &queue->work, 0);
-	}
-	taken = usable || (addr && !queue->hung && !queue->stopped);
+	taken = queue->up && !READ_ONCE(queue->loopback.failed);
+	if (unlikely(!taken) && addr && !queue->stopped)
+		taken = rdsx_verbs_reg_want(queue, addr, scope) && !queue->hung;
 	if (taken) {
 		list_add_tail(&wr->node, &queue->waiting);
 		rdsx_verbs_reg_post_waiting(queue);
@@ -86,12 +121,15 @@ static void rdsx_verbs_reg_hung(struct rdsx_reg_queue *queue)
 {
 	lockdep_assert_held(&queue->lock);
 	if (!queue->hung)
-		pr_warn_ratelimited("%s: the device registers no MR; new regions fail until it does\n",
+		pr_warn_ratelimited("%s: the device registers no MR; the CPU serves new regions until it does\n",
 				    queue->loopback.pd->device->name);
 	queue->hung = true;
 	if (queue->up) {
-		queue->wanted = true;
+		if (queue->local.wanted)
+			rdsx_verbs_reg_want(queue, &queue->local.addr, queue->local.scope);
 		rdsx_verbs_loopback_fail(&queue->loopback);
+	} else {
+		mod_delayed_work(system_dfl_wq, &queue->work, 0);
 	}
 }
 
@@ -133,16 +171,14 @@ static void rdsx_verbs_reg_fail_all(struct rdsx_reg_queue *queue, struct list_he
 	spin_unlock_bh(&queue->lock);
 }
 
-/* WRs that wait for a new connect stay queued, unless @all. */
-static void rdsx_verbs_reg_disconnect(struct rdsx_reg_queue *queue, int err, bool all)
+static void rdsx_verbs_reg_disconnect(struct rdsx_reg_queue *queue, int err)
 {
 	LIST_HEAD(waiting);
 
 	spin_lock_bh(&queue->lock);
 	queue->up = false;
 	queue->nr_posted = 0;
-	if (all || !queue->wanted || queue->stopped)
-		list_splice_init(&queue->waiting, &waiting);
+	list_splice_init(&queue->waiting, &waiting);
 	spin_unlock_bh(&queue->lock);
 
 	rdsx_verbs_reg_fail_all(queue, &waiting, err);
@@ -151,34 +187,73 @@ static void rdsx_verbs_reg_disconnect(struct rdsx_reg_queue *queue, int err, boo
 	rdsx_verbs_reg_fail_all(queue, &queue->posted, err);
 }
 
-static void rdsx_verbs_reg_connect(struct rdsx_reg_queue *queue)
+/* Return: the address whose connect is due; or NULL, with the work item set for the next. */
+static struct rdsx_reg_addr *rdsx_verbs_reg_next_addr(struct rdsx_reg_queue *queue)
+{
+	struct rdsx_reg_addr *entry, *next = NULL;
+	unsigned long now = jiffies;
+
+	lockdep_assert_held(&queue->lock);
+	if (queue->up || queue->stopped)
+		return NULL;
+	for (entry = queue->addrs; entry < queue->addrs + RDSX_REG_ADDRS; entry++)
+		if (entry->wanted && (!next || time_before(entry->due, next->due)))
+			next = entry;
+	if (next && time_after_eq(now, next->due))
+		return next;
+	if (next)
+		queue_delayed_work(system_dfl_wq, &queue->work, next->due - now);
+	/* The device has answered every call. */
+	queue->hung = false;
+	return NULL;
+}
+
+/* Return: whether regions have just ceased to wait for the address. */
+static bool rdsx_verbs_reg_back_off(struct rdsx_reg_addr *entry, int err)
+{
+	/* The regions that wait get this error, and the next one asks again. */
+	if (err == -ENOMEM && entry->failures < RDSX_REG_CONNECTS) {
+		entry->wanted = false;
+		return false;
+	}
+	entry->due = jiffies;
+	if (++entry->failures >= RDSX_REG_CONNECTS)
+		entry->due += HZ << min(entry->failures - RDSX_REG_CONNECTS, RDSX_REG_MAX_SHIFT);
+	return entry->failures == RDSX_REG_CONNECTS;
+}
+
+/* Return: whether a connect has failed, so that another may be due. */
+static bool rdsx_verbs_reg_connect(struct rdsx_reg_queue *queue)
 {
 	struct sockaddr_storage addr;
-	bool wanted;
+	struct rdsx_reg_addr *entry;
 	int err;
 
 	spin_lock_bh(&queue->lock);
-	wanted = queue->wanted && !queue->up && !queue->stopped;
-	if (wanted) {
-		addr = queue->addr;
-		queue->wanted = false;
+	entry = rdsx_verbs_reg_next_addr(queue);
+	if (entry) {
+		queue->local = *entry;
+		rdsx_addr_export(&addr, &entry->addr, 0, entry->scope);
 	}
 	spin_unlock_bh(&queue->lock);
-	if (!wanted)
-		return;
+	if (!entry)
+		return false;
 
 	err = rdsx_verbs_loopback_connect(&queue->loopback, &addr);
-	if (err) {
-		pr_warn_ratelimited("%s: connecting the QP for regions to %pISc failed with %pe\n",
-				    queue->loopback.pd->device->name, &addr, ERR_PTR(err));
-		rdsx_verbs_reg_disconnect(queue, err, true);
-		return;
-	}
 	spin_lock_bh(&queue->lock);
-	queue->up = true;
-	queue->hung = false;
-	rdsx_verbs_reg_post_waiting(queue);
+	if (!err) {
+		memset(queue->addrs, 0, sizeof(queue->addrs));
+		queue->up = true;
+		queue->hung = false;
+		rdsx_verbs_reg_post_waiting(queue);
+	} else if (rdsx_verbs_reg_back_off(entry, err)) {
+		pr_warn_ratelimited("%s: connecting the QP for regions to %pISc failed with %pe; the CPU serves new regions until that works\n",
+				    queue->loopback.pd->device->name, &addr, ERR_PTR(err));
+	}
 	spin_unlock_bh(&queue->lock);
+	if (err)
+		rdsx_verbs_reg_disconnect(queue, err);
+	return err;
 }
 
 static void rdsx_verbs_reg_work(struct work_struct *work)
@@ -195,8 +270,26 @@ static void rdsx_verbs_reg_work(struct work_struct *work)
 	spin_unlock_bh(&queue->lock);
 
 	if (READ_ONCE(queue->loopback.failed))
-		rdsx_verbs_reg_disconnect(queue, -EIO, false);
-	rdsx_verbs_reg_connect(queue);
+		rdsx_verbs_reg_disconnect(queue, -EIO);
+	while (rdsx_verbs_reg_connect(queue))
+		cond_resched();
+}
+
+/* A QP would keep the address's entry in the GID table. The next region connects another. */
+void rdsx_verbs_reg_remove_addr(struct rdsx_reg_queue *queue, const struct in6_addr *addr,
+				u32 scope)
+{
+	struct rdsx_reg_addr *entry;
+
+	spin_lock_bh(&queue->lock);
+	for (entry = queue->addrs; entry < queue->addrs + RDSX_REG_ADDRS; entry++)
+		if (rdsx_verbs_reg_addr_is(entry, addr, scope))
+			entry->wanted = false;
+	if (rdsx_verbs_reg_addr_is(&queue->local, addr, scope)) {
+		queue->local.wanted = false;
+		rdsx_verbs_loopback_fail(&queue->loopback);
+	}
+	spin_unlock_bh(&queue->lock);
 }
 
 void rdsx_verbs_reg_init(struct rdsx_reg_queue *queue, struct ib_pd *pd)
