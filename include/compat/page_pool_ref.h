@@ -5,7 +5,7 @@
 
 #include <linux/mm.h>
 
-#if defined(HAVE_PAGE_POOL_PAGE_IS_PP) && __has_include("linux/skbuff_ref.h")
+#ifdef HAVE_PAGE_POOL_PAGE_IS_PP
 #include <linux/skbuff_ref.h>
 #include <net/page_pool/helpers.h>
 #else

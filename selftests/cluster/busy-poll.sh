@@ -57,7 +57,7 @@ for fabric in roce iwarp; do
 	busy_poll 2000000
 	# poll() stops spinning whenever another task wants the CPU, as siw's send thread does.
 	for call in recv epoll $(by_fabric $fabric poll ''); do
-		check "$fabric: with busy polling, $call does not sleep" is sleeps $fabric $call -le $FEW
+		check "$fabric: with busy polling, $call does not sleep" is sleeps $fabric "$call" -le $FEW
 	done
 	check "$fabric: the link can be reset while it is polled" reset_while_polled $fabric
 	check "$fabric: SO_PREFER_BUSY_POLL ends the interrupts" is interrupts $fabric prefer -le $FEW

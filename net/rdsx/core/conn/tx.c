@@ -377,6 +377,7 @@ bool rdsx_tx_idle(const struct rdsx_link *link)
 	const struct rdsx_txq *tx = &link->conn->tx;
 
 	return !READ_ONCE(tx->backlog) && !READ_ONCE(link->hold) &&
+	       /* A kick follows each change of these, so a torn read does no harm. */
 	       data_race(tx->ack_needed <= tx->last_acked || tx->ack_requested > tx->last_acked);
 }
 EXPORT_SYMBOL_GPL(rdsx_tx_idle);

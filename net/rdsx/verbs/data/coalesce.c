@@ -29,6 +29,7 @@ static enum hrtimer_restart rdsx_verbs_coalesce_timer(struct hrtimer *timer)
 static bool rdsx_verbs_is_stream(struct rdsx_verbs_link *vl)
 {
 	struct rdsx_coalesce *coalesce = &vl->coalesce;
+	/* Only whether the count has changed matters. */
 	u32 received = data_race(vl->rx.data_frames), sends = READ_ONCE(coalesce->sends);
 
 	if (received != READ_ONCE(coalesce->received) ||
