@@ -10,7 +10,7 @@
 . "$(dirname "$0")/../faults.sh"
 
 SENDS=4
-RDMA_WRS=32
+RDMA_WRS=33
 
 cq_entries() {
 	rdma resource show cq dev "$(rdma_dev "$1")" |
@@ -36,7 +36,7 @@ no_overflow_logged() { ! dmesg | grep -iE 'cq.*(overflow|overrun|full)'; }
 
 check "the modules load" fresh_rdsx || finish
 for fabric in roce iwarp; do
-	receives=$(by_fabric $fabric 24 25)
+	receives=$(by_fabric $fabric 23 24)
 	on_all set_fabric $fabric max_send_wr $SENDS min_recv_wr "$receives" max_recv_wr "$receives"
 	check "$fabric: traffic starts" start_traffic $fabric -s 256K -a 256K || finish
 	flows 4
