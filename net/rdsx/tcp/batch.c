@@ -12,6 +12,8 @@
 #define RDSX_TCP_FRAME_ROOM	(sizeof(struct rdsx_header) + RDSX_DGRAM_INLINE)
 /* This fills TCP's largest skbs, yet does not delay a control frame for long. */
 #define RDSX_TCP_BATCH_BYTES	SZ_256K
+/* The most datagrams that are taken under one rdsx_tx_lock(). */
+#define RDSX_TCP_RUN		32U
 
 static bool rdsx_tcp_batch_has_room(const struct rdsx_tcp_sender *tx)
 {
@@ -35,9 +37,9 @@ static void rdsx_tcp_batch_add(struct rdsx_tcp_sender *tx, struct page *page, u3
 	};
 }
 
-/* Copies a header and @len bytes of payload into the batch. Return: the copy's flags field. */
-static u8 *rdsx_tcp_batch_frame(struct rdsx_tcp_sender *tx, const struct rdsx_header *header,
-				const void *payload, u32 len)
+/* Copies a header and @len bytes of payload into the batch. */
+static void rdsx_tcp_batch_frame(struct rdsx_tcp_sender *tx, const struct rdsx_header *header,
+				 const void *payload, u32 len)
 {
 	u8 *to = page_address(tx->frag.page) + tx->frag.offset;
 
@@ -47,7 +49,6 @@ static u8 *rdsx_tcp_batch_frame(struct rdsx_tcp_sender *tx, const struct rdsx_he
 	rdsx_tcp_batch_add(tx, tx->frag.page, tx->frag.offset, sizeof(*header) + len);
 	tx->frag.offset += sizeof(*header) + len;
 	tx->frames++;
-	return to + offsetof(struct rdsx_header, flags);
 }
 
 /* Adds as many pages of tx->dgram as fit in the batch. */
@@ -76,13 +77,10 @@ static void rdsx_tcp_header_of(struct rdsx_header *header, const struct rdsx_dgr
 	rdsx_header_fill(header, hdr);
 }
 
-/* Return: the flags field of the datagram's header in the batch. */
-static u8 *rdsx_tcp_batch_dgram(struct rdsx_tcp_sender *tx, const struct rdsx_header *header,
-				struct rdsx_dgram *dgram)
+static void rdsx_tcp_batch_dgram(struct rdsx_tcp_sender *tx, const struct rdsx_header *header,
+				 struct rdsx_dgram *dgram)
 {
-	u8 *flags = rdsx_tcp_batch_frame(tx, header, dgram->data,
-					 dgram->vecs ? 0 : dgram->hdr.len);
-
+	rdsx_tcp_batch_frame(tx, header, dgram->data, dgram->vecs ? 0 : dgram->hdr.len);
 	if (dgram->vecs) {
 		tx->dgram = rdsx_dgram_get(dgram);
 		tx->next_vec = 0;
@@ -90,7 +88,6 @@ static u8 *rdsx_tcp_batch_dgram(struct rdsx_tcp_sender *tx, const struct rdsx_he
 	} else {
 		tx->batched = tx->last_sent;
 	}
-	return flags;
 }
 
 /* A @type of 0 is a bare ACK. */
@@ -142,34 +139,6 @@ bool rdsx_tcp_batch_hello(struct rdsx_tcp_link *tl)
 	return rdsx_tcp_batch_begin(&tl->tx) && rdsx_tcp_batch_cong_map(tl, tl->settings.negotiate);
 }
 
-/* Return: the flags field of the last datagram that was added, or NULL if none was. */
-static u8 *rdsx_tcp_batch_unsent(struct rdsx_tcp_link *tl)
-{
-	struct rdsx_tcp_sender *tx = &tl->tx;
-	u8 *flags = NULL;
-
-	while (rdsx_tcp_batch_has_room(tx)) {
-		struct rdsx_dgram *dgram = rdsx_tx_peek(&tl->link);
-		const struct rdsx_dgram_hdr *hdr;
-		struct rdsx_header header;
-
-		if (dgram)
-			dgram = rdsx_tx_take(&tl->link, dgram);
-		if (!dgram)
-			break;
-		hdr = &dgram->hdr;
-		tx->last_sent = hdr->seq;
-		rdsx_tcp_header_of(&header, hdr, tx->ack);
-		/* The multipath probe (port 1 to port 0) and its reply carry the path count. */
-		if (unlikely(hdr->sport + hdr->dport == RDSX_PORT_RESERVED))
-			rdsx_tcp_header_set_npaths(&header);
-		else if (unlikely(dgram->has_ctx))
-			rdsx_extensions_build(header.ext, &dgram->tx.ctx->ext);
-		flags = rdsx_tcp_batch_dgram(tx, &header, dgram);
-	}
-	return flags;
-}
-
 static void rdsx_tcp_batch_due(struct rdsx_tcp_link *tl)
 {
 	struct rdsx_dgram *message = rdsx_tx_next_transfer(&tl->link);
@@ -187,29 +156,87 @@ static void rdsx_tcp_batch_due(struct rdsx_tcp_link *tl)
 	rdsx_dgram_put(message);
 }
 
-static void rdsx_tcp_batch_data(struct rdsx_tcp_link *tl)
+/*
+ * Takes the next datagram, and if that is inline, those after it that the page fragment has
+ * room for. The caller holds rdsx_tx_lock(). Return: how many references are in @dgrams.
+ */
+static unsigned int rdsx_tcp_take(struct rdsx_tcp_link *tl, struct rdsx_dgram **dgrams)
 {
+	u32 room = tl->tx.frag.size - tl->tx.frag.offset - RDSX_TCP_FRAME_ROOM;
+	struct rdsx_dgram *first = rdsx_tx_peek(&tl->link);
+	struct rdsx_tx_run run = { .max_len = RDSX_DGRAM_INLINE };
+
+	if (first)
+		first = rdsx_tx_take(&tl->link, first);
+	if (!first)
+		return 0;
+	dgrams[0] = rdsx_dgram_get(first);
+	if (first->vecs || !rdsx_tx_backlog(&tl->link))
+		return 1;
+	run.left = min_t(u32, RDSX_TCP_RUN - 1, room / (2 * sizeof(struct rdsx_header)));
+	run.room = room - run.left * sizeof(struct rdsx_header);
+	return 1 + rdsx_tx_take_run(&tl->link, &run, dgrams + 1, run.left);
+}
+
+/* Adds a datagram that has been taken, and consumes a reference to it. */
+static void rdsx_tcp_batch_taken(struct rdsx_tcp_link *tl, struct rdsx_dgram *dgram, bool ask)
+{
+	const struct rdsx_dgram_hdr *hdr = &dgram->hdr;
+	struct rdsx_tcp_sender *tx = &tl->tx;
+	struct rdsx_header header;
+
+	tx->last_sent = hdr->seq;
+	rdsx_tcp_header_of(&header, hdr, tx->ack);
+	if (ask)
+		header.flags |= RDSX_FLAG_ACK_REQUIRED;
+	/* The multipath probe (port 1 to port 0) and its reply carry the path count. */
+	if (unlikely(hdr->sport + hdr->dport == RDSX_PORT_RESERVED))
+		rdsx_tcp_header_set_npaths(&header);
+	else if (unlikely(dgram->has_ctx))
+		rdsx_extensions_build(header.ext, &dgram->tx.ctx->ext);
+	rdsx_tcp_batch_dgram(tx, &header, dgram);
+	rdsx_dgram_put(dgram);
+}
+
+/*
+ * All senders to the peer wait for rdsx_tx_lock(), so datagrams are only taken under it.
+ *
+ * Return: whether there were any.
+ */
+static bool rdsx_tcp_batch_unsent(struct rdsx_tcp_link *tl)
+{
+	struct rdsx_dgram *dgrams[RDSX_TCP_RUN] __uninitialized;
 	struct rdsx_tcp_sender *tx = &tl->tx;
 	struct rdsx_link *link = &tl->link;
-	u8 *flags;
+	unsigned int i, count;
+	bool ask;
 
-	local_bh_disable();
-	while (rdsx_tx_control_due(link) && rdsx_tcp_batch_has_room(tx))
-		rdsx_tcp_batch_due(tl);
 	rdsx_tx_lock(link);
-	flags = rdsx_tcp_batch_unsent(tl);
-	if (flags) {
+	count = rdsx_tcp_take(tl, dgrams);
+	ask = count ? link->rdsx_peer && rdsx_tx_ack_required(link) : rdsx_tx_probe_due(link);
+	rdsx_tx_unlock(link);
+
+	for (i = 0; i < count; i++)
+		rdsx_tcp_batch_taken(tl, dgrams[i], ask && i == count - 1);
+	if (count) {
 		WRITE_ONCE(tx->answered, false);
 		tx->all_acked_due = link->rdsx_peer;
-		if (link->rdsx_peer && rdsx_tx_ack_required(link)) {
-			*flags |= RDSX_FLAG_ACK_REQUIRED;
-			atomic64_set(&tx->ack_requested, tx->last_sent);
-		}
-	} else if (rdsx_tcp_batch_has_room(tx) && rdsx_tx_probe_due(link)) {
+	} else if (ask) {
 		rdsx_tcp_batch_control(tl, RDSX_CONTROL_PROBE, 0);
-		atomic64_set(&tx->ack_requested, tx->last_sent);
 	}
-	rdsx_tx_unlock(link);
+	if (ask)
+		atomic64_set(&tx->ack_requested, tx->last_sent);
+	return count;
+}
+
+static void rdsx_tcp_batch_data(struct rdsx_tcp_link *tl)
+{
+	local_bh_disable();
+	while (rdsx_tx_control_due(&tl->link) && rdsx_tcp_batch_has_room(&tl->tx))
+		rdsx_tcp_batch_due(tl);
+	while (rdsx_tcp_batch_has_room(&tl->tx) && !rdsx_tx_idle(&tl->link) &&
+	       rdsx_tcp_batch_unsent(tl))
+		;
 	local_bh_enable();
 }
 
