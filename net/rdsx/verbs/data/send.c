@@ -218,7 +218,8 @@ int rdsx_verbs_send_init(struct rdsx_verbs_link *vl)
 	/* This bound ensures that a full ring always has a signalled WR in it. */
 	tx->max_unsignalled = min(vl->settings.max_unsignaled_wr, tx->size / 2);
 	tx->mask = count - 1;
-	tx->slots = kvcalloc(count, sizeof(*tx->slots), GFP_KERNEL);
+	tx->slots = kvzalloc_node(count * sizeof(*tx->slots), GFP_KERNEL,
+				  ibdev_to_node(vl->dev->ib_dev));
 	if (!tx->slots)
 		return -ENOMEM;
 	for (i = 0; i < count && !err; i++) {

@@ -4,7 +4,7 @@
 
 int rdsx_verbs_slot_init(struct rdsx_verbs_link *vl, struct rdsx_slot *slot)
 {
-	void *header = kmalloc(RDSX_SLOT_BYTES, GFP_KERNEL);
+	void *header = kmalloc_node(RDSX_SLOT_BYTES, GFP_KERNEL, ibdev_to_node(vl->dev->ib_dev));
 	unsigned int i;
 
 	if (!header)
