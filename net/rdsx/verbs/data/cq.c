@@ -42,8 +42,10 @@ static int rdsx_verbs_cq_poll(struct napi_struct *napi, int budget)
 
 	if (test_bit(NAPI_STATE_IN_BUSY_POLL, &napi->state)) {
 		/* napi_disable() waits for a busy poller, which lets go only to reschedule. */
-		if (unlikely(napi_disable_pending(napi)))
+		if (unlikely(napi_disable_pending(napi))) {
 			set_tsk_need_resched(current);
+			set_preempt_need_resched();
+		}
 	} else if (napi->defer_hard_irqs_count) {
 		/*
 		 * A preferred busy poll starts NAPI's timer before its last call. If that has
