@@ -20,22 +20,11 @@ declare -A LOAD_OPTIONS=(
 	[region1m]="--transfer region --size 1m --depth 4"
 )
 
-# The same for rdsx_bare: the size of a datagram, the requests outstanding, and the transfer.
-declare -A BARE_LOADS=(
-	[rtt]="64 1"
-	[64]="64 0"
-	[1k]="1024 0"
-	[8k]="8192 0"
-	[64k]="65536 0"
-	[1m]="1048576 0"
-	[rpc]="256 256"
-	[read8k]="8192 16 read"
-	[write8k]="8192 16 write"
-	[region8k]="8192 16 region"
-	[read1m]="1048576 4 read"
-	[write1m]="1048576 4 write"
-	[region1m]="1048576 4 region"
-)
+# load_option LOAD NAME DEFAULT
+load_option() {
+	[[ ${LOAD_OPTIONS[$1]} =~ --$2\ ([^ ]+) ]] && echo "${BASH_REMATCH[1]}" || echo "$3"
+}
+
 # The streams whose datagrams can share a SEND, and its size.
 PACKED_LOADS=(64 1k 8k)
 PACKED_BYTES=32768

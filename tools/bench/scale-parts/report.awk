@@ -10,7 +10,7 @@ BEGIN {
 	heading["addresses"] = "Instructions for a call after a flap, and for its whole round"
 	heading["accept"] = "TCP peers that connect at once"
 	SLOWDOWN_MAX = 2
-	IDLE_KIB_MAX = 512
+	IDLE_KIB_MAX = 128
 	GROWTH_MAX = 1.2
 }
 
