@@ -52,6 +52,7 @@ plain_and_back() {
 }
 
 with_tcp
+without_fallback
 check "the modules load" fresh_rdsx || finish
 for fabric in roce iwarp tcp; do
 	receiver=$(addr $fabric 1) service=$(addr2 $fabric 2)
