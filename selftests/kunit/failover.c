@@ -169,11 +169,11 @@ static void transfer_waits_for_the_take_and_ends_with_its_link(struct kunit *tes
 	KUNIT_EXPECT_EQ(test, result->hdr.sport, RDSX_TRANSFER_RESULT);
 	KUNIT_EXPECT_EQ(test, result->hdr.dport, RDS_RDMA_REMOTE_ERROR);
 
-	/* The second request comes before the result of the first has left. */
+	transfer_arrives(test);
 	transfer_arrives(test);
 	mock_settle(test, req);
-	transfer_arrives(test);
-	KUNIT_EXPECT_EQ(test, mock_await_stop(test, req), RDSX_REASON_BAD_FRAME);
+	rdsx_link_fail(req->link, RDSX_REASON_IO_ERROR);
+	KUNIT_EXPECT_EQ(test, mock_await_stop(test, req), RDSX_REASON_IO_ERROR);
 	KUNIT_EXPECT_NULL(test, next_transfer(test, mock_switch(test)));
 }
 

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Datagrams that wait for RDMA operations, and those that pass them. The case plays the device. */
-#include <linux/mman.h>
 #include <net/rdsx/rdma.h>
-#include <net/sock.h>
 
 #include "mock.h"
 
@@ -20,48 +18,34 @@ static int init(struct kunit *test)
 	return 0;
 }
 
-/* Queues a datagram of @len bytes with a READ, or with RDS_RDMA_READWRITE a WRITE. */
-static void queue_op(struct kunit *test, u16 port, u32 len, u64 flags)
-{
-	unsigned long user = kunit_vm_mmap(test, NULL, 0, PAGE_SIZE, PROT_READ | PROT_WRITE,
-					   MAP_ANONYMOUS | MAP_PRIVATE, 0);
-	struct rds_iovec vec = { .addr = user, .bytes = 8 };
-	struct {
-		struct cmsghdr		header;
-		struct rds_rdma_args	args;
-	} control = {
-		.header = { CMSG_LEN(sizeof(control.args)), SOL_RDS, RDS_CMSG_RDMA_ARGS },
-		.args = {
-			.cookie = 1, .remote_vec.bytes = 8, .local_vec_addr = user, .nr_local = 1,
-			.flags = flags,
-		},
-	};
-
-	KUNIT_ASSERT_EQ(test, copy_to_user((void __user *)user, &vec, sizeof(vec)), 0);
-	KUNIT_ASSERT_EQ(test, mock_sendmsg(test, mock_sock(test), port, len, &control,
-					   sizeof(control)), (int)len);
-}
-
 static void queue_read(struct kunit *test, u32 len)
 {
-	queue_op(test, MOCK_PEER_PORT, len, 0);
+	mock_queue_op(test, MOCK_PEER_PORT, len, 0);
 }
 
 static void queue_write(struct kunit *test, u32 len)
 {
-	queue_op(test, MOCK_PEER_PORT, len, RDS_RDMA_READWRITE);
+	mock_queue_op(test, MOCK_PEER_PORT, len, RDS_RDMA_READWRITE);
+}
+
+static struct rdsx_dgram *try_begin(struct kunit *test)
+{
+	struct rdsx_link *link = mock_link(test);
+	struct rdsx_dgram *dgram;
+
+	local_bh_disable();
+	dgram = rdsx_tx_next_rdma(link);
+	local_bh_enable();
+	return dgram;
 }
 
 /* Return: a reference to the next datagram whose operations are due. It must have @len bytes. */
 static struct rdsx_dgram *begin(struct kunit *test, u32 len)
 {
-	struct rdsx_link *link = mock_link(test);
 	struct rdsx_dgram *dgram;
 
-	KUNIT_ASSERT_TRUE(test, rdsx_tx_rdma_due(link));
-	local_bh_disable();
-	dgram = rdsx_tx_next_rdma(link);
-	local_bh_enable();
+	KUNIT_ASSERT_TRUE(test, rdsx_tx_rdma_due(mock_link(test)));
+	dgram = try_begin(test);
 	KUNIT_ASSERT_NOT_NULL(test, dgram);
 	KUNIT_EXPECT_EQ(test, dgram->hdr.len, len);
 	return dgram;
@@ -178,7 +162,7 @@ static void nothing_begins_for_a_congested_port(struct kunit *test)
 	expect_last(test, 2);
 }
 
-static void a_port_that_congests_meanwhile_gets_nothing(struct kunit *test)
+static void a_port_that_congests_gets_only_what_has_begun(struct kunit *test)
 {
 	struct rdsx_dgram *dgram;
 
@@ -190,13 +174,38 @@ static void a_port_that_congests_meanwhile_gets_nothing(struct kunit *test)
 	dgram = begin(test, 1);
 	mock_congest(test, MOCK_PEER_PORT);
 	end(test, dgram);
+	take(test, 1);
 	take(test, 2);
+	KUNIT_EXPECT_NULL(test, try_begin(test));
 	expect_idle(test);
 
 	mock_congest(test, 0);
-	take(test, 1);
 	expect_no_dgram(test);
 	end(test, begin(test, 3));
+	expect_last(test, 3);
+}
+
+static void a_port_that_congests_gets_no_further_read(struct kunit *test)
+{
+	struct rdsx_dgram *dgram;
+
+	mock_connect(test, MOCK_RDSX);
+	queue_read(test, 1);
+	queue_read(test, 2);
+	mock_queue(test, 3);
+	expect_no_dgram(test);
+	dgram = begin(test, 1);
+	mock_congest(test, MOCK_PEER_PORT);
+	KUNIT_EXPECT_NULL(test, try_begin(test));
+	end(test, dgram);
+	take(test, 1);
+	KUNIT_EXPECT_NULL(test, try_begin(test));
+	expect_idle(test);
+
+	mock_congest(test, 0);
+	expect_no_dgram(test);
+	end(test, begin(test, 2));
+	take(test, 2);
 	expect_last(test, 3);
 }
 
@@ -251,7 +260,7 @@ static void a_reset_drops_only_what_has_begun(struct kunit *test)
 static void a_cancel_lets_the_rest_go(struct kunit *test)
 {
 	mock_connect(test, MOCK_RDSX);
-	queue_op(test, OTHER_PORT, 1, 0);
+	mock_queue_op(test, OTHER_PORT, 1, 0);
 	mock_queue(test, 2);
 	queue_write(test, 3);
 	expect_no_dgram(test);
@@ -268,7 +277,8 @@ static struct kunit_case fence_cases[] = {
 	KUNIT_CASE(reads_overlap_with_fair_queueing),
 	KUNIT_CASE(a_write_overlaps_no_read),
 	KUNIT_CASE(nothing_begins_for_a_congested_port),
-	KUNIT_CASE(a_port_that_congests_meanwhile_gets_nothing),
+	KUNIT_CASE(a_port_that_congests_gets_only_what_has_begun),
+	KUNIT_CASE(a_port_that_congests_gets_no_further_read),
 	KUNIT_CASE(an_rnr_keeps_the_order_and_repeats_no_operation),
 	KUNIT_CASE(a_reset_drops_only_what_has_begun),
 	KUNIT_CASE(a_cancel_lets_the_rest_go),

@@ -18,6 +18,8 @@
 #define MOCK_PORT	4000
 #define MOCK_PEER_PORT	5000
 #define MOCK_LEN_MAX	SZ_64K
+/* The size of an RDMA operation from mock_queue_op(). */
+#define MOCK_OP_BYTES	8
 
 /* The peer's incarnation: none for a plain peer. */
 #define MOCK_PLAIN	0
@@ -183,6 +185,7 @@ int mock_sendmsg(struct kunit *test, struct socket *sock, u16 port, u32 len, voi
 		 size_t control_len);
 int mock_send(struct kunit *test, struct socket *sock, u16 port, u32 len);
 void mock_queue(struct kunit *test, u32 len);
+void mock_queue_op(struct kunit *test, u16 port, u32 len, u64 flags);
 void mock_cancel(struct kunit *test, struct socket *sock, u16 port);
 int mock_recv(struct kunit *test, struct socket *sock);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Kernel sockets on the mock transport. No call waits. */
+#include <linux/mman.h>
 #include <net/ipv6.h>
 #include <net/sock.h>
 
@@ -101,4 +102,26 @@ int mock_recv(struct kunit *test, struct socket *sock)
 	KUNIT_EXPECT_MEMEQ(test, &from, &peer, sizeof(peer));
 	KUNIT_EXPECT_EQ(test, memcmp(mock->scratch, mock->bytes, len), 0);
 	return len;
+}
+
+/* Queues a datagram of @len bytes with a READ, or with RDS_RDMA_READWRITE a WRITE. */
+void mock_queue_op(struct kunit *test, u16 port, u32 len, u64 flags)
+{
+	unsigned long user = kunit_vm_mmap(test, NULL, 0, PAGE_SIZE, PROT_READ | PROT_WRITE,
+					   MAP_ANONYMOUS | MAP_PRIVATE, 0);
+	struct rds_iovec vec = { .addr = user, .bytes = MOCK_OP_BYTES };
+	struct {
+		struct cmsghdr		header;
+		struct rds_rdma_args	args;
+	} control = {
+		.header = { CMSG_LEN(sizeof(control.args)), SOL_RDS, RDS_CMSG_RDMA_ARGS },
+		.args = {
+			.cookie = 1, .remote_vec.bytes = MOCK_OP_BYTES, .local_vec_addr = user,
+			.nr_local = 1, .flags = flags,
+		},
+	};
+
+	KUNIT_ASSERT_EQ(test, copy_to_user((void __user *)user, &vec, sizeof(vec)), 0);
+	KUNIT_ASSERT_EQ(test, mock_sendmsg(test, mock_sock(test), port, len, &control,
+					   sizeof(control)), (int)len);
 }

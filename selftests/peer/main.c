@@ -96,9 +96,7 @@ int main(int argc, char **argv)
 		good_tests, malformed_tests, refused_tests, greedy_tests, NULL
 	};
 	const struct test *silent[] = { silent_tests, NULL };
-	const struct test *rdma_paths[] = {
-		join_tests, transfer_tests, credit_transfer_tests, NULL
-	};
+	const struct test *rdma_paths[] = { join_tests, transfer_tests, NULL };
 	const struct test *tcp_paths[] = { join_tests, stream_tests, transfer_tests, NULL };
 	bool paths = argc == 8 && !strcmp(argv[1], "-p");
 

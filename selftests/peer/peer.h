@@ -105,7 +105,6 @@ static inline void expect_equal(const char *what, int64_t value, int64_t wanted)
 /* Each list ends with an empty member. */
 extern const struct test good_tests[], malformed_tests[], refused_tests[], greedy_tests[];
 extern const struct test silent_tests[], join_tests[], stream_tests[], transfer_tests[];
-extern const struct test credit_transfer_tests[];
 
 /* good.c */
 void expect_plain_mode(struct link *link);

@@ -3,7 +3,6 @@
 #include "peer.h"
 
 #define UNKNOWN_KEY	0x550000ULL
-#define FEWEST_CREDITS	3
 
 static void send_transfer(struct link *link, uint16_t opcode, const void *payload, size_t len)
 {
@@ -34,9 +33,7 @@ static void unknown_key(struct link *link)
 	ping(link);
 	resets = counter("conn_reset");
 	send_read(link, 100);
-	await(link, &link->seen.refusals, 1, "results");
 	send_transfer(link, WRITE, pattern(0), 100);
-	await(link, &link->seen.refusals, 2, "results");
 	send_transfer(link, MASKED_CSWP, pattern(0), ATOMIC_BYTES);
 	await(link, &link->seen.refusals, 3, "results");
 	ping(link);
@@ -74,41 +71,19 @@ static void unasked_result(struct link *link)
 	send_transfer(link, RESULT, NULL, 0);
 }
 
-/* These grant nothing, so the host runs out of credits with a result still to send. */
-static void impatient_reads(struct link *link)
-{
-	for (int i = 0; i < FEWEST_CREDITS + 2; i++) {
-		link->posted = 0;
-		send_read(link, 100);
-	}
-}
-
 static void fatal(struct link *link)
 {
 	offer_transfers(link);
 	expect_fatal(link, "conn_protocol_error");
 }
 
-static void fatal_with_few_credits(struct link *link)
-{
-	link->terms.credits = htobe16(FEWEST_CREDITS);
-	fatal(link);
-}
-
 const struct test transfer_tests[] = {
-	{ "refuses transfers with an unknown key, and keeps the link", unknown_key, NULL },
+	{ "refuses three transfers with an unknown key, and keeps the link", unknown_key, NULL },
 	{ "hangs up on a transfer without an opcode", fatal, no_opcode },
 	{ "hangs up on a transfer with an unknown opcode", fatal, unknown_opcode },
 	{ "hangs up on a READ whose request is cut short", fatal, short_read },
 	{ "hangs up on a READ of over 1 MiB", fatal, huge_read },
 	{ "hangs up on an atomic whose operands are cut short", fatal, short_atomic },
 	{ "hangs up on a result that it has not asked for", fatal, unasked_result },
-	{}
-};
-
-/* Only credits can hold a result back for certain, so TCP has no such case. */
-const struct test credit_transfer_tests[] = {
-	{ "hangs up on a transfer before the last has its result", fatal_with_few_credits,
-	  impatient_reads },
 	{}
 };

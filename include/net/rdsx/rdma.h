@@ -132,14 +132,17 @@ struct rdsx_rdma_op {
  * @nr_ops: entries of @ops in use
  * @dgram: the datagram, once it is queued
  * @ops_node: on a queue of the connection while the operations are due to begin
+ * @transfer_node: on the link's list while the peer's CPU does the operations
+ * @ops_asked: the operations for which the peer's CPU has been asked
+ * @ops_done: those of them that have their result
  * @started: a link has started an operation, which must never be repeated
  * @finished: the datagram may follow the last operation
  * @by_cpu: the operations were started as transfers, which the peer's CPU does
+ * @zerocopy: the payload is in zero-copy pages
  * @status: the default status, for operations that end with no ACK and no error
  * @port: the port that the user addressed; RDS_RDMA_SILENT replaces the one in the header
  * @zc_notifier: carries the MSG_ZEROCOPY completion
  * @zc_mmp: the locked-memory charge for the zero-copy pages
- * @zc_dgram: the datagram, if its payload is in zero-copy pages
  * @quiesce_done: called on release; set if cancel or close() may wait for the user's memory
  * @quiesce_since: when @quiesce_done was set, in jiffies
  * @quiesce_conn: the connection to reset if that wait takes too long; under @rdma->lock
@@ -156,14 +159,17 @@ struct rdsx_tx_ctx {
 	unsigned int		nr_ops;
 	struct rdsx_dgram	*dgram;
 	struct list_head	ops_node;
+	struct list_head	transfer_node;
+	u8			ops_asked;
+	u8			ops_done;
 	bool			started;
 	bool			finished;
 	bool			by_cpu;
+	bool			zerocopy;
 	int			status;
 	u16			port;
 	struct rdsx_notifier	*zc_notifier;
 	struct mmpin		zc_mmp;
-	struct rdsx_dgram	*zc_dgram;
 	void			(*quiesce_done)(struct rdsx_tx_ctx *ctx);
 	unsigned long		quiesce_since;
 	struct rdsx_conn	*quiesce_conn;
@@ -209,10 +215,16 @@ static inline bool rdsx_dgram_has_rdma_ops(const struct rdsx_dgram *dgram)
 	return unlikely(dgram->has_ctx) && dgram->tx.ctx->nr_ops;
 }
 
+/* Return: whether the operations have started, and only an ACK or a result can tell their end. */
+static inline bool rdsx_tx_ctx_in_doubt(const struct rdsx_tx_ctx *ctx)
+{
+	return ctx->started && !(ctx->by_cpu && ctx->finished);
+}
+
 /* Whether an outgoing datagram's payload is in the user's own pages. */
 static inline bool rdsx_dgram_is_zerocopy(const struct rdsx_dgram *dgram)
 {
-	return unlikely(dgram->has_ctx) && dgram->tx.ctx->zc_dgram;
+	return unlikely(dgram->has_ctx) && dgram->tx.ctx->zerocopy;
 }
 
 static inline bool rdsx_opcode_is_atomic(enum rdsx_rdma_opcode opcode)

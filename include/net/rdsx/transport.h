@@ -38,15 +38,22 @@ enum {
 	RDSX_LINK_DUE_TRANSFER,
 };
 
+/* Requests that are outstanding, and the bytes of their payloads. */
+struct rdsx_requests {
+	u32	count;
+	u32	bytes;
+};
+
 /* A link's transfers by the CPU: see conn/transfer.c. The connection's lock protects this. */
 struct rdsx_link_transfers {
-	struct rdsx_dgram	*waiting;	/* our datagram whose operations are being done */
-	struct rdsx_dgram	*tx_request;
-	struct rdsx_dgram	*rx_result;
-	struct rdsx_dgram	*rx_request;
+	struct list_head	waiting;	/* our tx_ctxs, in the order of their requests */
+	struct list_head	tx_requests;
+	struct list_head	rx_results;
+	struct rdsx_requests	asked;		/* those of @waiting */
+	u8			unanswered;	/* requests that have left, and have no result */
+	struct list_head	rx_requests;
 	struct rdsx_dgram	*tx_result;
-	u8			ops_done;	/* of @waiting */
-	bool			asked;		/* the peer owes us a result */
+	struct rdsx_requests	owed;		/* the peer's, until their results leave */
 };
 
 /* A peer's silence, counted in intervals at whose end nothing had been heard. */

@@ -113,6 +113,8 @@ struct rdsx_join {
 
 /* The source port of a transfer's result. That of its request is one more than the opcode. */
 #define RDSX_TRANSFER_RESULT	255
+/* The most requests that await their results. Together they have at most RDSX_DGRAM_MAX bytes. */
+#define RDSX_TRANSFER_DEPTH	16
 
 /* The payload of a request for an atomic. */
 struct rdsx_transfer_atomic {

@@ -446,6 +446,7 @@ u64 rdsx_park_store_word(struct rdsx_conn *conn, unsigned int index, u64 word);
 void rdsx_fence_add(struct rdsx_conn *conn, struct rdsx_dgram *dgram);
 void rdsx_fence_remove(struct rdsx_conn *conn, const struct rdsx_dgram *dgram);
 void rdsx_fence_undo(struct rdsx_conn *conn, struct rdsx_fence *fence);
+bool rdsx_fence_undo_congested(struct rdsx_conn *conn, struct rdsx_dgram *dgram);
 struct rdsx_dgram *rdsx_fence_next_ops(struct rdsx_link *link, struct list_head *queue);
 void rdsx_fence_ops_done(struct rdsx_conn *conn, struct rdsx_dgram *dgram);
 
@@ -470,8 +471,7 @@ void rdsx_txq_start_ack_timer(struct rdsx_conn *conn);
 void rdsx_txq_ack_timer(struct rdsx_conn *conn);
 
 /* transfer.c */
-void rdsx_transfer_send(struct rdsx_link *link, struct rdsx_dgram **slot,
-			struct rdsx_dgram *message);
+void rdsx_transfers_init(struct rdsx_link_transfers *transfers);
 void rdsx_transfer_service(struct rdsx_link *link);
 void rdsx_transfers_exit(struct rdsx_link *link);
 

@@ -22,7 +22,7 @@ static bool rdsx_link_has_rdma_in_flight(struct rdsx_link *link)
 	bool found;
 
 	spin_lock_bh(&conn->lock);
-	found = link->transfers.waiting || link->nr_rdma;
+	found = !list_empty(&link->transfers.waiting) || link->nr_rdma;
 	rdsx_txq_for_each(conn, rdsx_find_rdma_in_flight, &found);
 	spin_unlock_bh(&conn->lock);
 	return found;

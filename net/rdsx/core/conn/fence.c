@@ -49,6 +49,8 @@ static bool rdsx_fence_admit(struct rdsx_conn *conn, struct rdsx_fence *fence,
 	if (first && (!rdsx_dgram_only_reads(dgram) || by_cpu != fence->by_cpu ||
 		      (rdsx_dgram_awaits_rdma(first) && !rdsx_dgram_only_reads(first))))
 		return false;
+	if (first && !ctx->started && rdsx_park_congested(conn, rdsx_dgram_port(dgram)))
+		return false;
 	fence->by_cpu = by_cpu;
 	if (ctx->started)
 		return true;
@@ -115,6 +117,48 @@ void rdsx_fence_undo(struct rdsx_conn *conn, struct rdsx_fence *fence)
 	list_del_init(&fence->node);
 }
 
+/*
+ * Undoes the fence of @dgram if its port is congested, so that it is parked. A datagram whose
+ * operations have begun counts as in flight and must leave, since close() and a drain wait for it.
+ *
+ * Return: whether the fence was undone.
+ */
+bool rdsx_fence_undo_congested(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
+{
+	struct rdsx_fence *fence = &dgram->tx.sp->fence;
+
+	if (likely(!rdsx_park_congested(conn, rdsx_dgram_port(dgram))))
+		return false;
+	list_for_each_entry(dgram, &fence->flow.dgrams, node)
+		if (rdsx_dgram_rdma_in_flight(dgram))
+			return false;
+	rdsx_fence_undo(conn, fence);
+	return true;
+}
+
+/*
+ * Keeps operations for a congested port from beginning while the datagrams before them leave.
+ *
+ * Return: whether @dgram and those behind it are blocked again.
+ */
+static bool rdsx_fence_block_congested(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
+{
+	struct rdsx_fence *fence = &dgram->tx.sp->fence;
+	struct list_head *flow = &fence->flow.dgrams;
+	struct rdsx_dgram *last;
+
+	if (list_is_first(&dgram->node, flow) ||
+	    likely(!rdsx_park_congested(conn, rdsx_dgram_port(dgram))))
+		return false;
+	do {
+		last = list_last_entry(flow, struct rdsx_dgram, node);
+		if (last->has_ctx)
+			list_del_init(&last->tx.ctx->ops_node);
+		list_move(&last->node, &fence->blocked);
+	} while (last != dgram);
+	return true;
+}
+
 /* Return: a reference to the datagram whose operations are the first on @queue, or NULL. */
 struct rdsx_dgram *rdsx_fence_next_ops(struct rdsx_link *link, struct list_head *queue)
 {
@@ -123,6 +167,11 @@ struct rdsx_dgram *rdsx_fence_next_ops(struct rdsx_link *link, struct list_head 
 	lockdep_assert_held(&link->conn->lock);
 	if (!ctx || READ_ONCE(link->stopped) || link != link->conn->link)
 		return NULL;
+	if (rdsx_fence_undo_congested(link->conn, ctx->dgram) ||
+	    rdsx_fence_block_congested(link->conn, ctx->dgram)) {
+		rdsx_conn_wake(link->conn);
+		return NULL;
+	}
 	list_del_init(&ctx->ops_node);
 	return rdsx_dgram_get(ctx->dgram);
 }

@@ -14,6 +14,7 @@ static void rdsx_link_init(struct rdsx_link *link, struct rdsx_transport *trans,
 	link->tuple = conn->tuple;
 	link->addrs = conn->tuple;
 	rdsx_link_set_default_type(link);
+	rdsx_transfers_init(&link->transfers);
 	list_add_tail(&link->trans_node, &trans->links);
 }
 

@@ -146,7 +146,7 @@ static void rdsx_zerocopy_unshare(struct rdsx_sock_peer *sp)
 	list_for_each_entry_safe(ctx, next, &ctxs, unshare_node) {
 		struct rdsx_dgram *spare;
 
-		dgram = ctx->zc_dgram;
+		dgram = ctx->dgram;
 		spare = rdsx_zerocopy_copy(dgram);
 		if (spare) {
 			spin_lock_bh(&conn->lock);

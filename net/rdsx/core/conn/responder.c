@@ -117,18 +117,23 @@ static struct rdsx_dgram *rdsx_responder_answer(const struct rdsx_link *link,
 	return rdsx_dgram_alloc(&hdr, GFP_KERNEL) ?: ERR_PTR(-ENOMEM);
 }
 
-/* The work item calls this for the active link, and then lets the transport send. */
+/*
+ * The work item calls this for the active link, and then lets the transport send. There is one
+ * result at a time, so that it alone takes memory, and datagrams can go between two.
+ */
 void rdsx_responder_service(struct rdsx_link *link)
 {
 	struct rdsx_link_transfers *transfers = &link->transfers;
 	struct rdsx_dgram *request, *result;
 	struct rdsx_conn *conn = link->conn;
 
-	if (likely(!READ_ONCE(transfers->rx_request)))
+	if (likely(list_empty(&transfers->rx_requests)))
 		return;
 	spin_lock_bh(&conn->lock);
-	request = transfers->rx_request;
+	request = transfers->tx_result ? NULL : rdsx_dgram_first(&transfers->rx_requests);
 	spin_unlock_bh(&conn->lock);
+	if (!request)
+		return;
 
 	result = rdsx_responder_answer(link, request);
 	if (result == ERR_PTR(-ENOMEM)) {
@@ -141,8 +146,10 @@ void rdsx_responder_service(struct rdsx_link *link)
 	}
 	rdsx_count(conn->rn, RECV_CPU_TRANSFER);
 	spin_lock_bh(&conn->lock);
-	transfers->rx_request = NULL;
-	rdsx_transfer_send(link, &transfers->tx_result, result);
+	list_del(&request->node);
+	transfers->owed.bytes -= request->hdr.len;
+	transfers->tx_result = result;
+	set_bit(RDSX_LINK_DUE_TRANSFER, &link->due);
 	spin_unlock_bh(&conn->lock);
 	rdsx_dgram_put(request);
 }

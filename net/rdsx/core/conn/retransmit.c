@@ -127,8 +127,8 @@ static void rdsx_rewind_sort(struct rdsx_dgram *dgram, void *arg)
 	if (dgram->hdr.segment || dgram->hdr.sport == RDSX_PORT_RESERVED) {
 		list_move_tail(&dgram->node, &rewind->internal);
 	} else if (rdsx_dgram_has_rdma_ops(dgram) &&
-		   ((ctx->started && !(ctx->by_cpu && ctx->finished)) ||
-		    rdsx_dgram_is_orphan(dgram) || rdsx_rewind_suspects(rewind, ctx))) {
+		   (rdsx_tx_ctx_in_doubt(ctx) || rdsx_dgram_is_orphan(dgram) ||
+		    rdsx_rewind_suspects(rewind, ctx))) {
 		/* With several paths the QP may still be there, and close() must wait for it. */
 		if (ctx->started && !ctx->by_cpu && !rdsx_dgram_is_orphan(dgram)) {
 			rdsx_quiesce_add(dgram->tx.sp->conn, dgram);

@@ -81,8 +81,7 @@ static bool rdsx_link_holds_rdma(const struct rdsx_link *link, const struct rdsx
 {
 	if (!link || !dgram->has_ctx)
 		return false;
-	return link->transfers.waiting == dgram ||
-	       (dgram->tx.ctx->started && !dgram->tx.ctx->by_cpu);
+	return !list_empty(&dgram->tx.ctx->transfer_node) || rdsx_tx_ctx_in_doubt(dgram->tx.ctx);
 }
 
 /*

@@ -5,17 +5,35 @@
  * The datagram waits in its fence while the work item sends a request for each operation and
  * takes the result. Those messages have no sequence number, and pass all queued datagrams, so
  * two ends cannot wait for each other. They end with their link, so no operation is repeated.
- * responder.c has the owner's part.
+ * The owner answers in the order of the requests; responder.c has its part.
  */
 #include "conn.h"
 
-/* Queues @message in @slot, which is the link's tx_request or tx_result. */
-void rdsx_transfer_send(struct rdsx_link *link, struct rdsx_dgram **slot,
-			struct rdsx_dgram *message)
+void rdsx_transfers_init(struct rdsx_link_transfers *transfers)
 {
-	lockdep_assert_held(&link->conn->lock);
-	*slot = message;
-	set_bit(RDSX_LINK_DUE_TRANSFER, &link->due);
+	INIT_LIST_HEAD(&transfers->waiting);
+	INIT_LIST_HEAD(&transfers->tx_requests);
+	INIT_LIST_HEAD(&transfers->rx_results);
+	INIT_LIST_HEAD(&transfers->rx_requests);
+}
+
+/* The limits bound what a peer can make us hold. Return: whether a request of @len bytes fits. */
+static bool rdsx_requests_fit(const struct rdsx_requests *requests, u32 len)
+{
+	return requests->count < RDSX_TRANSFER_DEPTH && len <= RDSX_DGRAM_MAX - requests->bytes;
+}
+
+static u32 rdsx_request_len(const struct rdsx_rdma_op *op)
+{
+	if (op->opcode == RDSX_RDMA_WRITE)
+		return op->memory.bytes;
+	return op->opcode == RDSX_RDMA_READ ? sizeof(__be32) : sizeof(struct rdsx_transfer_atomic);
+}
+
+/* We count a READ's result too, since a cancel, close() and a drain wait only briefly for all. */
+static u32 rdsx_transfer_bytes(const struct rdsx_rdma_op *op)
+{
+	return max_t(u32, rdsx_request_len(op), op->memory.bytes);
 }
 
 /*
@@ -26,37 +44,57 @@ void rdsx_transfer_send(struct rdsx_link *link, struct rdsx_dgram **slot,
 struct rdsx_dgram *rdsx_tx_next_transfer(struct rdsx_link *link)
 {
 	struct rdsx_link_transfers *transfers = &link->transfers;
-	struct rdsx_dgram *message = NULL;
+	struct rdsx_dgram *message;
 
 	if (!test_bit(RDSX_LINK_DUE_TRANSFER, &link->due))
 		return NULL;
 	spin_lock(&link->conn->lock);
-	if (transfers->tx_result)
-		swap(message, transfers->tx_result);
-	else
-		swap(message, transfers->tx_request);
-	if (!transfers->tx_request)
+	message = transfers->tx_result ?: rdsx_dgram_first(&transfers->tx_requests);
+	if (transfers->tx_result) {
+		transfers->tx_result = NULL;
+		if (--transfers->owed.count)
+			rdsx_link_wake(link);
+	} else if (message) {
+		list_del(&message->node);
+		transfers->unanswered++;
+	}
+	if (list_empty(&transfers->tx_requests))
 		clear_bit(RDSX_LINK_DUE_TRANSFER, &link->due);
 	spin_unlock(&link->conn->lock);
 	return message;
 }
 EXPORT_SYMBOL_GPL(rdsx_tx_next_transfer);
 
-/* Consumes @message. A peer has one request at a time, which bounds what it can make us hold. */
-void rdsx_rx_transfer(struct rdsx_link *link, struct rdsx_dgram *message)
+/* Return: false if the peer had no right to send @message. */
+static bool rdsx_transfer_enqueue(struct rdsx_link *link, struct rdsx_dgram *message)
 {
 	struct rdsx_link_transfers *transfers = &link->transfers;
 
-	spin_lock(&link->conn->lock);
 	if (message->hdr.sport == RDSX_TRANSFER_RESULT) {
-		if (transfers->asked && !transfers->tx_request && !transfers->rx_result)
-			swap(message, transfers->rx_result);
-	} else if (link == link->conn->link && !transfers->rx_request && !transfers->tx_result) {
-		swap(message, transfers->rx_request);
+		if (!transfers->unanswered)
+			return false;
+		transfers->unanswered--;
+		list_add_tail(&message->node, &transfers->rx_results);
+		return true;
 	}
+	if (link != link->conn->link || !rdsx_requests_fit(&transfers->owed, message->hdr.len))
+		return false;
+	transfers->owed.count++;
+	transfers->owed.bytes += message->hdr.len;
+	list_add_tail(&message->node, &transfers->rx_requests);
+	return true;
+}
+
+/* Consumes @message. */
+void rdsx_rx_transfer(struct rdsx_link *link, struct rdsx_dgram *message)
+{
+	bool queued;
+
+	spin_lock(&link->conn->lock);
+	queued = rdsx_transfer_enqueue(link, message);
 	spin_unlock(&link->conn->lock);
 
-	if (message) {
+	if (!queued) {
 		rdsx_dgram_put(message);
 		rdsx_link_fail(link, RDSX_REASON_BAD_FRAME);
 	}
@@ -77,8 +115,7 @@ static struct rdsx_dgram *rdsx_transfer_request(const struct rdsx_rdma_op *op, u
 	/* No MR has an address as high as U32_MAX. */
 	struct rdsx_dgram_hdr hdr = {
 		.seq = (u64)op->rkey << 32 | min_t(u64, op->remote_addr, U32_MAX),
-		.len = op->opcode == RDSX_RDMA_WRITE ? op->memory.bytes :
-		       op->opcode == RDSX_RDMA_READ ? sizeof(len) : sizeof(atomic),
+		.len = rdsx_request_len(op),
 		.sport = op->opcode + 1,
 		.dport = port,
 		.flags = RDSX_FLAG_TRANSFER,
@@ -98,45 +135,55 @@ static struct rdsx_dgram *rdsx_transfer_request(const struct rdsx_rdma_op *op, u
 	return request;
 }
 
-/* Lets the link go on. With @failed, the datagram is dropped unless a cancel has done that. */
-static void rdsx_transfer_end(struct rdsx_link *link, bool failed)
+/* Takes @ctx off the link. With @failed, its datagram is dropped unless a cancel has done that. */
+static void rdsx_transfer_end(struct rdsx_link *link, struct rdsx_tx_ctx *ctx, bool failed)
 {
-	struct rdsx_dgram *dgram = link->transfers.waiting;
+	struct rdsx_dgram *dgram = ctx->dgram;
 	struct rdsx_conn *conn = link->conn;
 	LIST_HEAD(gone);
 
 	spin_lock_bh(&conn->lock);
 	if (failed && dgram->tx.state != RDSX_TX_NONE) {
-		dgram->tx.ctx->status = RDS_RDMA_DROPPED;
+		ctx->status = RDS_RDMA_DROPPED;
 		list_move(&dgram->node, &gone);
 		rdsx_txq_remove(conn, &gone);
 	} else if (!failed) {
 		rdsx_fence_ops_done(conn, dgram);
 	}
-	link->transfers.waiting = NULL;
-	link->transfers.ops_done = 0;
+	list_del_init(&ctx->transfer_node);
 	spin_unlock_bh(&conn->lock);
 	rdsx_txq_free_dropped(conn, RDSX_COUNT_SEND_DROP_TRANSFER, &gone);
 	rdsx_dgram_put(dgram);
 }
 
-/* Return: 0, -ENOMEM, or -ECANCELED if the datagram is no longer queued. */
-static int rdsx_transfer_ask(struct rdsx_link *link, const struct rdsx_rdma_op *op)
+/* Return: 0, -ENOMEM, or another error if @ctx must end. */
+static int rdsx_transfer_ask(struct rdsx_link *link, struct rdsx_tx_ctx *ctx)
 {
-	struct rdsx_dgram *dgram = link->transfers.waiting;
-	struct rdsx_dgram *request = rdsx_transfer_request(op, dgram->tx.ctx->port);
+	struct rdsx_link_transfers *transfers = &link->transfers;
+	struct rdsx_rdma_op *op = &ctx->ops[ctx->ops_asked];
+	struct rdsx_dgram *request;
 	bool queued;
 
+	if (!(link->features & RDSX_FEATURE_TRANSFER)) {
+		op->error = RDS_RDMA_OTHER_ERROR;
+		return -EOPNOTSUPP;
+	}
+	request = rdsx_transfer_request(op, ctx->port);
 	if (!request)
 		return -ENOMEM;
 	/* A cancel waits for an operation that has started, and for no other. */
 	spin_lock_bh(&link->conn->lock);
-	queued = dgram->tx.state != RDSX_TX_NONE;
+	queued = ctx->dgram->tx.state != RDSX_TX_NONE;
 	if (queued) {
-		dgram->tx.ctx->started = true;
-		dgram->tx.ctx->by_cpu = true;
-		link->transfers.asked = true;
-		rdsx_transfer_send(link, &link->transfers.tx_request, request);
+		/* A fence that was undone since rdsx_transfer_next() has made @ctx due again. */
+		list_del_init(&ctx->ops_node);
+		ctx->started = true;
+		ctx->by_cpu = true;
+		ctx->ops_asked++;
+		transfers->asked.count++;
+		transfers->asked.bytes += rdsx_transfer_bytes(op);
+		list_add_tail(&request->node, &transfers->tx_requests);
+		set_bit(RDSX_LINK_DUE_TRANSFER, &link->due);
 	}
 	spin_unlock_bh(&link->conn->lock);
 
@@ -146,6 +193,36 @@ static int rdsx_transfer_ask(struct rdsx_link *link, const struct rdsx_rdma_op *
 	}
 	rdsx_count(link->conn->rn, SEND_CPU_TRANSFER);
 	return 0;
+}
+
+/*
+ * A datagram's second operation waits for the result of its first, which may be a refusal.
+ *
+ * Return: the tx_ctx whose next request may go now, which is the last one waiting; or NULL.
+ */
+static struct rdsx_tx_ctx *rdsx_transfer_next(struct rdsx_link *link)
+{
+	struct rdsx_link_transfers *transfers = &link->transfers;
+	struct list_head *due = &link->conn->tx.cpu_ops;
+	struct rdsx_tx_ctx *ctx;
+
+	if (!list_empty(&transfers->waiting)) {
+		ctx = list_last_entry(&transfers->waiting, struct rdsx_tx_ctx, transfer_node);
+		if (ctx->ops_asked < ctx->nr_ops)
+			return ctx->ops_done == ctx->ops_asked ? ctx : NULL;
+	}
+	if (likely(list_empty(due)))
+		return NULL;
+
+	spin_lock_bh(&link->conn->lock);
+	ctx = list_first_entry_or_null(due, struct rdsx_tx_ctx, ops_node);
+	if (ctx && rdsx_requests_fit(&transfers->asked, rdsx_transfer_bytes(ctx->ops)) &&
+	    rdsx_fence_next_ops(link, due))
+		list_add_tail(&ctx->transfer_node, &transfers->waiting);
+	else
+		ctx = NULL;
+	spin_unlock_bh(&link->conn->lock);
+	return ctx;
 }
 
 /* Return: 0, -ENOMEM, -EACCES if the peer has refused @op, or -EPROTO. */
@@ -170,75 +247,67 @@ static int rdsx_transfer_complete(struct rdsx_rdma_op *op, struct rdsx_dgram *re
 	return 0;
 }
 
-/* Return: as rdsx_transfer_complete(), or -EINPROGRESS if the result has not come. */
-static int rdsx_transfer_collect(struct rdsx_link *link, struct rdsx_rdma_op *op)
+/* Takes the first result, which there must be. Return: as rdsx_transfer_complete(). */
+static int rdsx_transfer_collect(struct rdsx_link *link)
 {
 	struct rdsx_link_transfers *transfers = &link->transfers;
 	struct rdsx_dgram *result;
+	struct rdsx_tx_ctx *ctx;
 	int err;
 
 	spin_lock_bh(&link->conn->lock);
-	result = transfers->rx_result;
+	result = rdsx_dgram_first(&transfers->rx_results);
+	ctx = list_first_entry(&transfers->waiting, struct rdsx_tx_ctx, transfer_node);
 	spin_unlock_bh(&link->conn->lock);
-	err = result ? rdsx_transfer_complete(op, result) : -EINPROGRESS;
-	if (err == -EINPROGRESS || err == -ENOMEM)
+	err = rdsx_transfer_complete(&ctx->ops[ctx->ops_done], result);
+	if (err == -ENOMEM || err == -EPROTO)
 		return err;
 
 	spin_lock_bh(&link->conn->lock);
-	transfers->rx_result = NULL;
-	transfers->asked = false;
-	transfers->ops_done++;
+	list_del(&result->node);
+	transfers->asked.count--;
+	transfers->asked.bytes -= rdsx_transfer_bytes(&ctx->ops[ctx->ops_done++]);
 	spin_unlock_bh(&link->conn->lock);
 	rdsx_dgram_put(result);
+	if (err || ctx->ops_done == ctx->nr_ops)
+		rdsx_transfer_end(link, ctx, err);
 	return err;
 }
 
-/* Return: 0 once all operations are done, or the error of the step at which they stand. */
-static int rdsx_transfer_advance(struct rdsx_link *link, struct rdsx_tx_ctx *ctx)
+/* Return: -ENOENT if there is nothing to do, or the result of collecting or asking once. */
+static int rdsx_transfer_step(struct rdsx_link *link)
 {
-	struct rdsx_link_transfers *transfers = &link->transfers;
-	int err = 0;
+	struct rdsx_tx_ctx *ctx;
+	int err;
 
-	if (!(link->features & RDSX_FEATURE_TRANSFER)) {
-		ctx->ops->error = RDS_RDMA_OTHER_ERROR;
-		return -EOPNOTSUPP;
-	}
-	if (transfers->asked)
-		err = rdsx_transfer_collect(link, &ctx->ops[transfers->ops_done]);
-	if (err || transfers->ops_done == ctx->nr_ops)
-		return err;
-	return rdsx_transfer_ask(link, &ctx->ops[transfers->ops_done]) ?: -EINPROGRESS;
+	if (!list_empty(&link->transfers.rx_results))
+		return rdsx_transfer_collect(link);
+	ctx = rdsx_transfer_next(link);
+	if (!ctx)
+		return -ENOENT;
+	err = rdsx_transfer_ask(link, ctx);
+	if (err && err != -ENOMEM)
+		rdsx_transfer_end(link, ctx, true);
+	return err;
 }
 
-/* Return: the datagram whose operations are being done, or else the next that has some. */
-static struct rdsx_dgram *rdsx_transfer_current(struct rdsx_link *link)
-{
-	struct rdsx_conn *conn = link->conn;
-
-	if (!link->transfers.waiting && unlikely(!list_empty(&conn->tx.cpu_ops))) {
-		spin_lock_bh(&conn->lock);
-		link->transfers.waiting = rdsx_fence_next_ops(link, &conn->tx.cpu_ops);
-		spin_unlock_bh(&conn->lock);
-	}
-	return link->transfers.waiting;
-}
-
-/* The work item calls this for the active link, and then lets the transport send. */
+/*
+ * The work item calls this for the active link, and then lets the transport send. Nobody else
+ * changes the link's list of waiting tx_ctxs, so the work item reads it without the lock.
+ */
 void rdsx_transfer_service(struct rdsx_link *link)
 {
-	struct rdsx_dgram *dgram;
-
-	while ((dgram = rdsx_transfer_current(link))) {
-		int err = rdsx_transfer_advance(link, dgram->tx.ctx);
-
-		if (err == -ENOMEM)
+	for (;; cond_resched()) {
+		switch (rdsx_transfer_step(link)) {
+		case -ENOMEM:
 			rdsx_link_wake_at(link, jiffies + RDSX_MEMORY_RETRY);
-		else if (err == -EPROTO)
-			rdsx_link_fail(link, RDSX_REASON_BAD_FRAME);
-		if (err == -ENOMEM || err == -EPROTO || err == -EINPROGRESS)
 			return;
-		rdsx_transfer_end(link, err);
-		cond_resched();
+		case -EPROTO:
+			rdsx_link_fail(link, RDSX_REASON_BAD_FRAME);
+			return;
+		case -ENOENT:
+			return;
+		}
 	}
 }
 
@@ -246,13 +315,17 @@ void rdsx_transfer_service(struct rdsx_link *link)
 void rdsx_transfers_exit(struct rdsx_link *link)
 {
 	struct rdsx_link_transfers *transfers = &link->transfers;
-	struct rdsx_dgram *held[] = {
-		transfers->waiting, transfers->tx_request, transfers->rx_result,
-		transfers->rx_request, transfers->tx_result,
-	};
-	unsigned int i;
+	struct rdsx_tx_ctx *ctx, *next;
 
-	for (i = 0; i < ARRAY_SIZE(held); i++)
-		if (held[i])
-			rdsx_dgram_put(held[i]);
+	spin_lock_bh(&link->conn->lock);
+	list_for_each_entry_safe(ctx, next, &transfers->waiting, transfer_node) {
+		list_del_init(&ctx->transfer_node);
+		rdsx_dgram_put(ctx->dgram);
+	}
+	spin_unlock_bh(&link->conn->lock);
+	rdsx_dgram_put_list(&transfers->tx_requests);
+	rdsx_dgram_put_list(&transfers->rx_results);
+	rdsx_dgram_put_list(&transfers->rx_requests);
+	if (transfers->tx_result)
+		rdsx_dgram_put(transfers->tx_result);
 }

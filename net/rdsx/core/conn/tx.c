@@ -7,7 +7,7 @@
 #include "conn.h"
 
 /* The most datagrams that one call parks or fences. It leaves the rest to the work item. */
-#define RDSX_PARK_BUDGET	1024
+#define RDSX_SELECT_BUDGET	1024
 
 void rdsx_tx_lock(struct rdsx_link *link)
 	__acquires(&link->conn->lock)
@@ -58,7 +58,7 @@ static noinline struct rdsx_dgram *rdsx_tx_select(struct rdsx_link *link)
 {
 	struct rdsx_conn *conn = link->conn;
 	struct rdsx_txq *tx = &conn->tx;
-	int budget = RDSX_PARK_BUDGET;
+	int budget = RDSX_SELECT_BUDGET;
 	struct rdsx_dgram *dgram;
 
 	if (READ_ONCE(link->stopped) & ~RDSX_STOP_RDMA)
@@ -68,11 +68,8 @@ static noinline struct rdsx_dgram *rdsx_tx_select(struct rdsx_link *link)
 			rdsx_conn_wake(conn);
 			return NULL;
 		}
-		if (dgram->tx.state == RDSX_TX_FENCED &&
-		    rdsx_park_congested(conn, rdsx_dgram_port(dgram))) {
-			rdsx_fence_undo(conn, &dgram->tx.sp->fence);
+		if (dgram->tx.state == RDSX_TX_FENCED && rdsx_fence_undo_congested(conn, dgram))
 			continue;
-		}
 		if (rdsx_tx_must_park(conn, dgram)) {
 			if (rdsx_park(conn, dgram))
 				continue;

@@ -11,6 +11,7 @@ struct rdsx_tx_ctx *rdsx_tx_ctx_alloc(struct rdsx_sock_rdma *rdma)
 	ctx->rdma = rdsx_sock_rdma_get(rdma);
 	ctx->status = RDS_RDMA_CANCELED;
 	INIT_LIST_HEAD(&ctx->ops_node);
+	INIT_LIST_HEAD(&ctx->transfer_node);
 	return ctx;
 }
 

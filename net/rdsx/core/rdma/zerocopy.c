@@ -43,7 +43,7 @@ int rdsx_zerocopy_fill(struct rdsx_dgram *dgram, struct rdsx_tx_ctx *ctx, struct
 	if (len < RDSX_ZEROCOPY_MIN || !user_backed_iter(from) ||
 	    iov_iter_single_seg_count(from) != len || mm_account_pinned_pages(&ctx->zc_mmp, len))
 		return rdsx_dgram_from_user(dgram, from);
-	ctx->zc_dgram = dgram;
+	ctx->zerocopy = true;
 	while (!err && dgram->filled < len)
 		err = rdsx_zerocopy_get_pages(dgram, from);
 	return err;
