@@ -56,6 +56,7 @@ static const char * const strict_fault_names[STRICT_NR_FAULTS] = {
 	[STRICT_FAULT_LOSE_READ]	= "lose_read",
 	[STRICT_FAULT_HANG_ERR]		= "hang_err",
 	[STRICT_FAULT_REFUSE_SELF]	= "refuse_self",
+	[STRICT_FAULT_REFUSE_LARGE_MR]	= "refuse_large_mr",
 	[STRICT_FAULT_HOLD_REG_MR]	= "hold_reg_mr",
 	[STRICT_FAULT_HOLD_LOCAL_INV]	= "hold_local_inv",
 	[STRICT_FAULT_SLOW_MR]		= "slow_mr",

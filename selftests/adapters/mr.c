@@ -4,6 +4,8 @@
 
 #include "strict.h"
 
+#define STRICT_SMALL_MR	16
+
 /* cxgb4 puts a list of up to this many pages into the WQE. */
 #define CXGB4_PAGES_IN_WQE	32
 
@@ -54,6 +56,8 @@ struct ib_mr *strict_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_nu
 	if (max_num_sg > pd->device->attrs.max_fast_reg_page_list_len)
 		return ERR_PTR(-EINVAL);
 	strict_mr_command(fabric);
+	if (max_num_sg > STRICT_SMALL_MR && strict_fault_due(fabric, STRICT_FAULT_REFUSE_LARGE_MR))
+		return ERR_PTR(-ENOMEM);
 	mr->ib_mr = fabric->stock->alloc_mr(pd, type, max_num_sg);
 	if (IS_ERR(mr->ib_mr))
 		return mr->ib_mr;

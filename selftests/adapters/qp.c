@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Creating, connecting and destroying QPs. */
+#include <linux/etherdevice.h>
 #include <rdma/iw_cm.h>
 
 #include "strict.h"
@@ -179,6 +180,10 @@ int strict_modify_qp(struct ib_qp *ib_qp, struct ib_qp_attr *attr, int mask,
 
 	if ((mask & IB_QP_MAX_QP_RD_ATOMIC && attr->max_rd_atomic > limits->max_qp_init_rd_atom) ||
 	    (mask & IB_QP_MAX_DEST_RD_ATOMIC && attr->max_dest_rd_atomic > limits->max_qp_rd_atom))
+		return -EINVAL;
+	/* The RDMA core resolves the MAC only for user QPs, and irdma puts it in its ARP table. */
+	if (mask & IB_QP_AV && attr->ah_attr.type == RDMA_AH_ATTR_TYPE_ROCE &&
+	    is_zero_ether_addr(attr->ah_attr.roce.dmac))
 		return -EINVAL;
 	if (qp && mask & IB_QP_STATE) {
 		strict_fault_hang(qp, attr->qp_state);

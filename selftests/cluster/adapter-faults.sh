@@ -18,6 +18,11 @@ PATH+=:$RDSX_TOP/build/selftests/transfers
 # device FABRIC PROFILE QUIRK...: on node 1, whose peer keeps the stock drivers.
 device() { unload_rdsx && adapter "$@" && load_rdsx; }
 
+# tuned PROFILE QUIRK NAME VALUE...: on RoCE. The peer is reloaded, or it could reconnect too early.
+tuned() {
+	on_all unload_rdsx && adapter roce "$1" "$2" && on_all load_rdsx && set_fabric roce "${@:3}"
+}
+
 between() { stress "${@:2}" "$(addr "$1" 1)" "$(addr "$1" 2)"; }
 small_sizes() { between roce -s 1-260 -a 1-260 --sweep -c 260 -d 1; }
 
@@ -28,7 +33,7 @@ inline_listed() {
 	local sends
 
 	device roce mlx5 none && pings roce 1 2 && is adapter_count roce inline_sends -gt 0 &&
-		device roce mlx5 none && set_fabric roce max_inline_data 0 && pings roce 1 2 &&
+		tuned mlx5 none max_inline_data 0 && pings roce 1 2 &&
 		sends=$(adapter_count roce sends) && ((sends)) && is adapter_count roce inline_sends -eq 0
 }
 
@@ -79,20 +84,26 @@ given_up() {
 
 refusals_left() { cat "$(adapter_file iwarp faults refuse_self)"; }
 
-# 70 regions must not cause a connect each. The QP then comes up with no region to ask for it.
+# 70 regions must not cause a connect each. A later one gets the QP.
 refuse_self() {
 	device iwarp qedr none && adapter_set iwarp refuse_self 1000 &&
 		served_by_cpu socket_cases iwarp region.one_for_each_request &&
 		is adapter_count iwarp reg_mrs -eq 0 && is refusals_left -gt 980 &&
 		dmesg | grep -F 'siw0: connecting the QP for regions' &&
-		adapter_set iwarp refuse_self 0 && wait_for 35 has_loopback_qps && served_by_device iwarp
+		adapter_set iwarp refuse_self 0 && wait_for 40 served_by_device iwarp
 }
 
-has_loopback_qps() { ss -Htn state established src "$(addr2 iwarp)" dst "$(addr2 iwarp)" | grep .; }
+# Of the MRs here, only sinks are large.
+refuse_large_mr() {
+	device iwarp cxgb4 none && adapter_set iwarp refuse_large_mr 1000000 &&
+		between iwarp -m write -D 4K -c 20 && fails between iwarp -m read -D 4K -c 1 &&
+		dmesg | grep -E 'siw0: READ: -(ENOMEM|12)' && adapter_set iwarp refuse_large_mr 0 &&
+		between iwarp -m read -D 4K -c 20
+}
 
 rc_qps() { rdma resource show qp link rxe0/1 | grep -c 'type RC'; }
 
-# The region is for a socket of its own address, so the only QPs are those for regions.
+# The region is for a socket of its own address, so the only QP is that for regions.
 removed_address() {
 	local extra
 
@@ -100,7 +111,7 @@ removed_address() {
 		RDSX_TRANSPORT=$(transport roce) RDSX_ADDR=$extra RDSX_ADDR2=$(addr2 roce) \
 			RDSX_ADDR6=$(addr6 roce) RDSX_ADDR6_2=$(addr6_2 roce) \
 			"$RDSX_TOP/selftests/socket/run" transfer.write_and_read_on_one_address &&
-		(($(rc_qps) == 2)) && ip address delete "$extra/24" dev roce0 &&
+		(($(rc_qps) == 1)) && ip address delete "$extra/24" dev roce0 &&
 		wait_for "$PATIENCE" fails rc_qps && served_by_device roce
 }
 
@@ -166,13 +177,11 @@ empty_write() {
 masked_refused() { device roce bnxt_re masked_refused && socket_cases roce atomic.{plain,masked}; }
 
 large_qp() {
-	device roce mlx5 large_qp && set_fabric roce max_send_wr 16384 && pings roce 1 2 &&
+	tuned mlx5 large_qp max_send_wr 16384 && pings roce 1 2 &&
 		is adapter_count roce refused_qps -gt 0
 }
 
-cqe_short() {
-	device roce hns cqe_short && set_fabric roce max_send_wr 93 max_recv_wr 128 && pings roce 1 2
-}
+cqe_short() { tuned hns cqe_short max_send_wr 93 max_recv_wr 128 && pings roce 1 2; }
 
 no_fast_registration() {
 	local output
@@ -297,6 +306,7 @@ fault swaps_pages "cxgb4: a registration survives the failure of its QP"
 fault no_local_inv "hns: so does one there, whether or not it had taken effect"
 fault given_up "a region that cannot be registered is logged, and the CPU serves it"
 fault refuse_self "qedr: without a QP for regions the CPU serves them, until a retry succeeds"
+fault refuse_large_mr "without a sink a link comes up and WRITEs, and a READ fails"
 fault removed_address "the QP for regions goes with its address, and the next region makes another"
 fault late_access "hfi1: a freed region's MR is destroyed"
 fault hold_reg_mr "a REG_MR that never completes leaves its region to the CPU, and later ones work"

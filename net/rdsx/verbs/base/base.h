@@ -252,6 +252,7 @@ struct rdsx_rw {
 	unsigned int		nr_reads;	/* READ and atomic WRs that are outstanding */
 	struct list_head	sinks;		/* the free ones */
 	bool			sink_wanted;	/* the work item must allocate one */
+	unsigned long		sink_deadline;
 };
 
 enum rdsx_phase {

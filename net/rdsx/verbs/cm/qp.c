@@ -89,8 +89,10 @@ int rdsx_verbs_qp_create(struct rdsx_verbs_link *vl)
 	if (WARN_ON_ONCE(vl->cq->cqe < entries))
 		return -EOVERFLOW;
 
-	return rdsx_verbs_create_ib_qp(vl) ?: rdsx_verbs_send_init(vl) ?:
-	       rdsx_verbs_sinks_init(vl) ?: rdsx_verbs_window_init(vl);
+	err = rdsx_verbs_create_ib_qp(vl) ?: rdsx_verbs_send_init(vl) ?: rdsx_verbs_window_init(vl);
+	if (!err)
+		rdsx_verbs_sinks_init(vl);
+	return err;
 }
 
 /*

@@ -135,7 +135,7 @@ void rdsx_verbs_wr_chains_exit(struct rdsx_verbs_link *vl);
 struct ib_mr *rdsx_verbs_sink_peek(struct rdsx_verbs_link *vl);
 int rdsx_verbs_sink_map(const struct rdsx_device *dev, struct ib_mr *sink, struct scatterlist *sg,
 			unsigned int nents, u32 offset);
-int rdsx_verbs_sinks_init(struct rdsx_verbs_link *vl);
+void rdsx_verbs_sinks_init(struct rdsx_verbs_link *vl);
 void rdsx_verbs_sinks_service(struct rdsx_verbs_link *vl);
 void rdsx_verbs_sinks_exit(struct rdsx_verbs_link *vl);
 

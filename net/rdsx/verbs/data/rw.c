@@ -171,10 +171,13 @@ static void rdsx_verbs_rw_init_wr(const struct rdsx_rw *rw, struct rdsx_rw_wr *w
 static int rdsx_verbs_rw_post_sink(struct rdsx_verbs_link *vl)
 {
 	struct ib_mr *sink = rdsx_verbs_sink_peek(vl);
-	struct rdsx_rw_chain *rw = sink ? rdsx_verbs_rw_alloc(vl, 2) : NULL;
+	struct rdsx_rw_chain *rw;
 	struct rdsx_rw_wr *read;
 	int err;
 
+	if (IS_ERR(sink))
+		return PTR_ERR(sink);
+	rw = rdsx_verbs_rw_alloc(vl, 2);
 	if (!rw)
 		return -EAGAIN;
 	err = rdsx_verbs_sink_map(vl->dev, sink, vl->rw.sg, vl->rw.nents, vl->rw.offset);

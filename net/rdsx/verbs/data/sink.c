@@ -5,23 +5,34 @@
  */
 #include "data.h"
 
+/* All operations of a link wait behind a READ, which therefore fails if it gets no sink by then. */
+#define RDSX_SINK_TIMEOUT	(3 * HZ)
+
 static u32 rdsx_verbs_sink_pages(const struct rdsx_device *dev)
 {
 	return min_t(u32, RDSX_DGRAM_MAX / dev->mr_page_size + 1,
 		     dev->ib_dev->attrs.max_fast_reg_page_list_len);
 }
 
-/* Return: a sink that stays free until the caller unlinks it, or NULL. */
+/* Return: a sink that stays free until the caller unlinks it, -EAGAIN or -ENOMEM. */
 struct ib_mr *rdsx_verbs_sink_peek(struct rdsx_verbs_link *vl)
 {
-	struct ib_mr *sink = list_first_entry_or_null(&vl->rw.sinks, struct ib_mr, qp_entry);
+	struct rdsx_rw *rw = &vl->rw;
 
 	lockdep_assert_held(&vl->tx.lock);
-	if (!sink && !vl->rw.sink_wanted) {
-		WRITE_ONCE(vl->rw.sink_wanted, true);
+	if (!list_empty(&rw->sinks))
+		return list_first_entry(&rw->sinks, struct ib_mr, qp_entry);
+	if (!rw->sink_wanted) {
+		rw->sink_deadline = jiffies + RDSX_SINK_TIMEOUT;
+		WRITE_ONCE(rw->sink_wanted, true);
 		rdsx_link_wake(&vl->link);
+	} else if (!rw->nr_reads) {
+		/* No READ is left to give a sink back. */
+		if (time_after(jiffies, rw->sink_deadline))
+			return ERR_PTR(-ENOMEM);
+		rdsx_link_wake_at(&vl->link, jiffies + RDSX_MEMORY_RETRY);
 	}
-	return sink;
+	return ERR_PTR(-EAGAIN);
 }
 
 /* Return: how many whole entries fit one sink, whose pages must have no gap between them. */
@@ -68,25 +79,27 @@ int rdsx_verbs_sink_map(const struct rdsx_device *dev, struct ib_mr *sink, struc
 	return ib_map_mr_sg(sink, sg, nents, NULL, dev->mr_page_size) == nents ? 0 : -EIO;
 }
 
-static int rdsx_verbs_sink_add(struct rdsx_verbs_link *vl)
+static void rdsx_verbs_sink_add(struct rdsx_verbs_link *vl)
 {
 	struct ib_mr *sink;
 
 	sink = ib_alloc_mr(vl->dev->pd, IB_MR_TYPE_MEM_REG, rdsx_verbs_sink_pages(vl->dev));
+	if (IS_ERR(sink))
+		return;
 	spin_lock_bh(&vl->tx.lock);
-	if (!IS_ERR(sink))
-		list_add(&sink->qp_entry, &vl->rw.sinks);
-	WRITE_ONCE(vl->rw.sink_wanted, IS_ERR(sink));
+	list_add(&sink->qp_entry, &vl->rw.sinks);
+	WRITE_ONCE(vl->rw.sink_wanted, false);
 	spin_unlock_bh(&vl->tx.lock);
-	return PTR_ERR_OR_ZERO(sink);
 }
 
-/* A link begins with one sink, so a device that runs out of MRs later only ends the overlap. */
-int rdsx_verbs_sinks_init(struct rdsx_verbs_link *vl)
+/*
+ * A link begins with one sink, so a device that runs out of MRs later only ends the overlap.
+ * Datagrams need none, so the link also comes up without.
+ */
+void rdsx_verbs_sinks_init(struct rdsx_verbs_link *vl)
 {
-	if (!rdsx_verbs_reads_need_sink(vl) || !vl->dev->mr_page_size)
-		return 0;
-	return rdsx_verbs_sink_add(vl);
+	if (rdsx_verbs_reads_need_sink(vl) && vl->dev->mr_page_size)
+		rdsx_verbs_sink_add(vl);
 }
 
 /* The work item calls this, and then kicks the link. After a failure, its next run tries again. */

@@ -177,6 +177,8 @@ static int rdsx_verbs_mr_init(struct rdsx_verbs_mr *vmr, const struct in6_addr *
 	nr_pages = DIV_ROUND_UP(memory->sg->offset % page_size + memory->bytes, page_size);
 	if (nr_pages > pool->large_pages)
 		return -EMSGSIZE;
+	if (!rdsx_verbs_reg_ready(&vmr->mrs->queue, addr, scope))
+		return -ENOLINK;
 	err = rdsx_verbs_dma_map(dev->ib_dev, memory);
 	if (err)
 		return err;

@@ -3,6 +3,8 @@
 #ifndef _RDSX_VERBS_MR_H
 #define _RDSX_VERBS_MR_H
 
+#include <linux/irq_poll.h>
+
 #include "../base/base.h"
 
 /* A device that completes no REG_MR or LOCAL_INV for so long has hung. */
@@ -10,11 +12,12 @@
 #define RDSX_REG_WRS		128U
 #define RDSX_REG_ADDRS		8
 
-/* A QP that is connected to a second one on the same address, and never sends to it. */
+/* A QP that never sends. It is connected to itself, or on iWARP to a second one. */
 struct rdsx_loopback {
 	struct ib_pd		*pd;
 	struct delayed_work	*owner;		/* runs at once after a failure */
 	struct ib_cq		*cq;
+	struct irq_poll		iop;
 	struct rdma_cm_id	*active;
 	struct rdma_cm_id	*passive;
 	struct ib_qp		*qps[2];	/* of @active and @passive */
@@ -39,7 +42,8 @@ struct rdsx_reg_wr {
 struct rdsx_reg_addr {
 	struct in6_addr		addr;
 	u32			scope;
-	bool			wanted;		/* the entry is in use */
+	bool			used;
+	bool			wanted;		/* another connect is to be tried */
 	unsigned int		failures;
 	unsigned long		due;		/* the time of its next connect */
 };
@@ -121,6 +125,7 @@ int rdsx_verbs_loopback_connect(struct rdsx_loopback *loopback, struct sockaddr_
 void rdsx_verbs_loopback_destroy(struct rdsx_loopback *loopback);
 
 /* reg.c */
+bool rdsx_verbs_reg_ready(struct rdsx_reg_queue *queue, const struct in6_addr *addr, u32 scope);
 bool rdsx_verbs_reg_post(struct rdsx_reg_queue *queue, struct rdsx_reg_wr *wr,
 			 const struct in6_addr *addr, u32 scope);
 int rdsx_verbs_reg_give_up(struct rdsx_reg_queue *queue, struct rdsx_reg_wr *wr,

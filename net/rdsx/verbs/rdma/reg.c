@@ -4,7 +4,7 @@
  * made, and again after a failure. Only the work item calls verbs that can hang.
  *
  * A connect may fail on one port and work on another, or never work on a device. So each address
- * that regions have asked for is retried at doubling intervals, until any of them has the QP.
+ * is retried at doubling intervals until any of them has the QP; at the longest, only if asked.
  */
 #include <net/ipv6.h>
 
@@ -18,30 +18,62 @@
 static bool rdsx_verbs_reg_addr_is(const struct rdsx_reg_addr *entry, const struct in6_addr *addr,
 				   u32 scope)
 {
-	return entry->wanted && ipv6_addr_equal(&entry->addr, addr) && entry->scope == scope;
+	return entry->used && ipv6_addr_equal(&entry->addr, addr) && entry->scope == scope;
 }
 
-/* Asks for a connect on an address. Return: whether that is worth waiting for. */
-static bool rdsx_verbs_reg_want(struct rdsx_reg_queue *queue, const struct in6_addr *addr,
-				u32 scope)
+static struct rdsx_reg_addr *rdsx_verbs_reg_entry(struct rdsx_reg_queue *queue,
+						  const struct in6_addr *addr, u32 scope)
 {
 	struct rdsx_reg_addr *entry, *spare = queue->addrs;
 
 	lockdep_assert_held(&queue->lock);
 	for (entry = queue->addrs; entry < queue->addrs + RDSX_REG_ADDRS; entry++) {
 		if (rdsx_verbs_reg_addr_is(entry, addr, scope))
-			return entry->failures < RDSX_REG_CONNECTS;
-		if (spare->wanted && (!entry->wanted || time_after(entry->due, spare->due)))
+			return entry;
+		if (spare->used && (!entry->used || time_after(entry->due, spare->due)))
 			spare = entry;
 	}
 	/* An address that displaces another takes over its backoff. */
-	if (!spare->wanted) {
-		*spare = (struct rdsx_reg_addr) { .wanted = true, .due = jiffies };
-		mod_delayed_work(system_dfl_wq, &queue->work, 0);
-	}
+	if (!spare->used)
+		*spare = (struct rdsx_reg_addr) { .used = true, .due = jiffies };
 	spare->addr = *addr;
 	spare->scope = scope;
-	return spare->failures < RDSX_REG_CONNECTS;
+	return spare;
+}
+
+/* Asks for a connect on an address. Return: whether that is worth waiting for. */
+static bool rdsx_verbs_reg_want(struct rdsx_reg_queue *queue, const struct in6_addr *addr,
+				u32 scope)
+{
+	struct rdsx_reg_addr *entry = rdsx_verbs_reg_entry(queue, addr, scope);
+
+	if (!entry->wanted)
+		mod_delayed_work(system_dfl_wq, &queue->work, 0);
+	entry->wanted = true;
+	return entry->failures < RDSX_REG_CONNECTS;
+}
+
+static bool rdsx_verbs_reg_accepts(struct rdsx_reg_queue *queue, const struct in6_addr *addr,
+				   u32 scope)
+{
+	lockdep_assert_held(&queue->lock);
+	if (likely(queue->up && !READ_ONCE(queue->loopback.failed)))
+		return true;
+	return addr && !queue->stopped && rdsx_verbs_reg_want(queue, addr, scope) && !queue->hung;
+}
+
+/* Return: whether rdsx_verbs_reg_post() would take a WR now, so that an ib_mr is worth getting. */
+bool rdsx_verbs_reg_ready(struct rdsx_reg_queue *queue, const struct in6_addr *addr, u32 scope)
+{
+	/* A stale answer costs only that ib_mr. */
+	bool ready = data_race(queue->up && !queue->hung);
+
+	if (unlikely(!ready)) {
+		spin_lock_bh(&queue->lock);
+		ready = rdsx_verbs_reg_accepts(queue, addr, scope);
+		spin_unlock_bh(&queue->lock);
+	}
+	return ready;
 }
 
 static void rdsx_verbs_reg_post_waiting(struct rdsx_reg_queue *queue)
@@ -106,9 +138,7 @@ bool rdsx_verbs_reg_post(struct rdsx_reg_queue *queue, struct rdsx_reg_wr *wr,
 	wr->posted = false;
 
 	spin_lock_bh(&queue->lock);
-	taken = queue->up && !READ_ONCE(queue->loopback.failed);
-	if (unlikely(!taken) && addr && !queue->stopped)
-		taken = rdsx_verbs_reg_want(queue, addr, scope) && !queue->hung;
+	taken = rdsx_verbs_reg_accepts(queue, addr, scope);
 	if (taken) {
 		list_add_tail(&wr->node, &queue->waiting);
 		rdsx_verbs_reg_post_waiting(queue);
@@ -125,7 +155,7 @@ static void rdsx_verbs_reg_hung(struct rdsx_reg_queue *queue)
 				    queue->loopback.pd->device->name);
 	queue->hung = true;
 	if (queue->up) {
-		if (queue->local.wanted)
+		if (queue->local.used)
 			rdsx_verbs_reg_want(queue, &queue->local.addr, queue->local.scope);
 		rdsx_verbs_loopback_fail(&queue->loopback);
 	} else {
@@ -197,7 +227,7 @@ static struct rdsx_reg_addr *rdsx_verbs_reg_next_addr(struct rdsx_reg_queue *que
 	if (queue->up || queue->stopped)
 		return NULL;
 	for (entry = queue->addrs; entry < queue->addrs + RDSX_REG_ADDRS; entry++)
-		if (entry->wanted && (!next || time_before(entry->due, next->due)))
+		if (entry->used && entry->wanted && (!next || time_before(entry->due, next->due)))
 			next = entry;
 	if (next && time_after_eq(now, next->due))
 		return next;
@@ -213,12 +243,14 @@ static bool rdsx_verbs_reg_back_off(struct rdsx_reg_addr *entry, int err)
 {
 	/* The regions that wait get this error, and the next one asks again. */
 	if (err == -ENOMEM && entry->failures < RDSX_REG_CONNECTS) {
-		entry->wanted = false;
+		entry->used = false;
 		return false;
 	}
 	entry->due = jiffies;
-	if (++entry->failures >= RDSX_REG_CONNECTS)
-		entry->due += HZ << min(entry->failures - RDSX_REG_CONNECTS, RDSX_REG_MAX_SHIFT);
+	if (++entry->failures < RDSX_REG_CONNECTS)
+		return false;
+	entry->due += HZ << min(entry->failures - RDSX_REG_CONNECTS, RDSX_REG_MAX_SHIFT);
+	entry->wanted = entry->failures < RDSX_REG_CONNECTS + RDSX_REG_MAX_SHIFT;
 	return entry->failures == RDSX_REG_CONNECTS;
 }
 
@@ -284,9 +316,9 @@ void rdsx_verbs_reg_remove_addr(struct rdsx_reg_queue *queue, const struct in6_a
 	spin_lock_bh(&queue->lock);
 	for (entry = queue->addrs; entry < queue->addrs + RDSX_REG_ADDRS; entry++)
 		if (rdsx_verbs_reg_addr_is(entry, addr, scope))
-			entry->wanted = false;
+			entry->used = false;
 	if (rdsx_verbs_reg_addr_is(&queue->local, addr, scope)) {
-		queue->local.wanted = false;
+		queue->local.used = false;
 		rdsx_verbs_loopback_fail(&queue->loopback);
 	}
 	spin_unlock_bh(&queue->lock);
