@@ -22,8 +22,8 @@ struct rdsx_verbs_transport;
  * @ipv6_port: the RDMA CM port for IPv6
  * @needs_credits: a SEND that finds no receive buffer is fatal, so there is no plain mode
  * @connect_blocks: rdma_connect() may sleep for as long as the peer is silent
- * @reads_after_completion: the driver may still read the buffer of an unsignalled SEND of a
- *	page or more after a later SEND has completed
+ * @reads_after_completion: the driver may still read the buffer of an unsignalled SEND or WRITE
+ *	of a page or more after a later one has completed
  * @needs_hello_retry: the passive side may not notice the first frame until another follows
  * @owns: returns whether a device's port belongs to this fabric
  * @prepare: optional; sets up a CM ID before its route is resolved

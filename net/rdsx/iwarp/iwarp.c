@@ -27,7 +27,7 @@ static const struct rdsx_fabric rdsx_iw_fabric = {
 	.needs_credits		= true,
 	/* siw opens its TCP connection inside rdma_connect(). */
 	.connect_blocks		= true,
-	/* siw hands the pages of a SEND to TCP, which reads them later. */
+	/* siw hands the pages of such a WR to TCP one by one, and TCP reads them later. */
 	.reads_after_completion	= true,
 	/* siw sends its REP before it starts to read from the new connection. */
 	.needs_hello_retry	= true,

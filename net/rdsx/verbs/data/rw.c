@@ -221,6 +221,8 @@ static int rdsx_verbs_rw_post_sges(struct rdsx_verbs_link *vl, unsigned int most
 		rdsx_verbs_rw_init_wr(&vl->rw, wr, read ? IB_WR_RDMA_READ : IB_WR_RDMA_WRITE);
 		while (vl->rw.nents && wr->wr.num_sge < max_sge)
 			rdsx_verbs_rw_next_sge(vl, wr);
+		if (!read && vl->vt->fabric->reads_after_completion)
+			wr->wr.send_flags = IB_SEND_SIGNALED;
 		if (i)
 			wr[-1].wr.next = &wr->wr;
 	}

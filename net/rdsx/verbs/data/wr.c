@@ -21,7 +21,7 @@ static void rdsx_verbs_wr_chain_completed(struct rdsx_verbs_link *vl, struct rds
 		rdsx_verbs_wc_error(vl, wc);
 }
 
-/* Only a chain's last WR is signalled. An unsignalled WR completes only on error. */
+/* The completion of any WR but the last matters only if it is an error. */
 static void rdsx_verbs_wr_chain_other_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct rdsx_wr_chain *chain = container_of(wc->wr_cqe, struct rdsx_wr_chain, other_cqe);
