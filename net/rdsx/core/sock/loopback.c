@@ -12,6 +12,23 @@ bool rdsx_loop_reaches(const struct rdsx_laddr *laddr, const struct rdsx_endpoin
 	       (ipv6_addr_equal(&laddr->addr, &to->addr) && laddr->scope == to->scope);
 }
 
+/* IPv4 needs two route lookups, so their answer is kept until a route changes, as a dst is. */
+static bool rdsx_loop_both_local(struct rdsx_sock *rs, const struct rdsx_endpoint *to)
+{
+	struct net *net = rs->rn->net;
+	u64 key = (u64)rt_genid_ipv4(net) << 32 | ntohl(to->addr.s6_addr32[3]);
+	bool ipv4 = ipv6_addr_v4mapped(&to->addr);
+
+	if (ipv4 && atomic64_read(&rs->last_local) == key)
+		return true;
+	if (!rdsx_addr_is_local(net, &to->addr, to->scope) ||
+	    !rdsx_addr_is_local(net, &rs->laddr->addr, rs->laddr->scope))
+		return false;
+	if (ipv4)
+		atomic64_set(&rs->last_local, key);
+	return true;
+}
+
 /*
  * As in the kernel's RDS, loopback replaces TCP between two addresses of one namespace, but
  * not RDMA. A socket that monitors its peers needs a connection, to report when the address
@@ -19,14 +36,10 @@ bool rdsx_loop_reaches(const struct rdsx_laddr *laddr, const struct rdsx_endpoin
  *
  * Return: whether @rs should use loopback rather than make a connection to @to.
  */
-bool rdsx_loop_preferred(const struct rdsx_sock *rs, const struct rdsx_endpoint *to)
+bool rdsx_loop_preferred(struct rdsx_sock *rs, const struct rdsx_endpoint *to)
 {
-	const struct rdsx_laddr *laddr = rs->laddr;
-	struct rdsx_net *rn = rs->rn;
-
-	return rs->transport == RDS_TRANS_TCP && READ_ONCE(rn->settings.tcp_loopback) &&
-	       !READ_ONCE(rs->peer_monitor) && rdsx_addr_is_local(rn->net, &to->addr, to->scope) &&
-	       rdsx_addr_is_local(rn->net, &laddr->addr, laddr->scope);
+	return rs->transport == RDS_TRANS_TCP && READ_ONCE(rs->rn->settings.tcp_loopback) &&
+	       !READ_ONCE(rs->peer_monitor) && rdsx_loop_both_local(rs, to);
 }
 
 static void rdsx_loop_deliver(struct rdsx_laddr *to, struct rdsx_dgram *dgram,

@@ -81,6 +81,8 @@ struct rdsx_sock {
 	/* A reference to the connection that sendmmsg() has yet to kick. Changed by xchg(). */
 	struct rdsx_conn	*batched;
 	struct rdsx_chunk_cache	chunks;
+	/* The last IPv4 destination that was found local, beside the routes' generation. */
+	atomic64_t		last_local;
 
 	/* rn->blocked_lock protects these. */
 	struct list_head	cong_waiters;	/* one for each congested port that it awaits */
@@ -264,7 +266,7 @@ void rdsx_rcvq_close(struct rdsx_sock *rs);
 
 /* loopback.c */
 bool rdsx_loop_reaches(const struct rdsx_laddr *laddr, const struct rdsx_endpoint *to);
-bool rdsx_loop_preferred(const struct rdsx_sock *rs, const struct rdsx_endpoint *to);
+bool rdsx_loop_preferred(struct rdsx_sock *rs, const struct rdsx_endpoint *to);
 void rdsx_loop_drop(struct rdsx_laddr *from, const struct rdsx_endpoint *ep,
 		    struct rdsx_dgram *dgram, enum rdsx_counter counter);
 void rdsx_loop_send(struct rdsx_laddr *from, struct rdsx_laddr *to,
