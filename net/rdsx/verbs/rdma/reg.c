@@ -47,8 +47,12 @@ static bool rdsx_verbs_reg_want(struct rdsx_reg_queue *queue, const struct in6_a
 {
 	struct rdsx_reg_addr *entry = rdsx_verbs_reg_entry(queue, addr, scope);
 
-	if (!entry->wanted)
+	if (!entry->wanted) {
+		/* The entry may have rested for so long that its time would seem to lie ahead. */
+		if (time_after(entry->due, jiffies + (HZ << RDSX_REG_MAX_SHIFT)))
+			entry->due = jiffies;
 		mod_delayed_work(system_dfl_wq, &queue->work, 0);
+	}
 	entry->wanted = true;
 	return entry->failures < RDSX_REG_CONNECTS;
 }
