@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Datagrams that wait for RDMA operations, and those that pass them. The case plays the device. */
 #include <net/rdsx/rdma.h>
+#include <net/sock.h>
 
 #include "mock.h"
 
@@ -234,6 +235,84 @@ static void an_rnr_keeps_the_order_and_repeats_no_operation(struct kunit *test)
 	expect_last(test, 3);
 }
 
+static void a_port_that_congests_gets_what_lies_between_reads(struct kunit *test)
+{
+	struct rdsx_dgram *first, *second;
+
+	mock_connect(test, MOCK_RDSX);
+	queue_read(test, 1);
+	mock_queue(test, 2);
+	queue_read(test, 3);
+	mock_queue(test, 4);
+	expect_no_dgram(test);
+	first = begin(test, 1);
+	second = begin(test, 3);
+	mock_congest(test, MOCK_PEER_PORT);
+	end(test, first);
+	end(test, second);
+	take(test, 1);
+	take(test, 2);
+	take(test, 3);
+	expect_idle(test);
+
+	mock_congest(test, 0);
+	expect_last(test, 4);
+}
+
+struct closer {
+	struct work_struct	work;
+	struct kunit		*test;
+};
+
+static void close_work(struct work_struct *work)
+{
+	struct kunit *test = container_of(work, struct closer, work)->test;
+
+	mock_close(test, mock_sock(test));
+}
+
+KUNIT_DEFINE_ACTION_WRAPPER(flush_closer, flush_work, struct work_struct *);
+
+/* Return: a work item that closes the socket, and leaves orphans. */
+static struct work_struct *start_close(struct kunit *test)
+{
+	struct closer *closer = kunit_kzalloc(test, sizeof(*closer), GFP_KERNEL);
+
+	KUNIT_ASSERT_NOT_NULL(test, closer);
+	closer->test = test;
+	INIT_WORK(&closer->work, close_work);
+	KUNIT_ASSERT_EQ(test, kunit_add_action(test, flush_closer, &closer->work), 0);
+	sock_reset_flag(mock_sock(test)->sk, SOCK_LINGER);
+	queue_work(system_long_wq, &closer->work);
+	return &closer->work;
+}
+
+static void an_rnr_during_close_resets_no_link(struct kunit *test)
+{
+	struct work_struct *closing;
+	u64 seq;
+
+	mock_connect(test, MOCK_RDSX);
+	queue_read(test, 1);
+	mock_queue(test, 2);
+	expect_no_dgram(test);
+	end(test, begin(test, 1));
+	seq = take(test, 1);
+	closing = start_close(test);
+	mock_sleep(test, 200);
+	KUNIT_EXPECT_TRUE(test, work_busy(closing));
+
+	mock_congest(test, MOCK_PEER_PORT);
+	mock_rnr(test, seq);
+	KUNIT_EXPECT_EQ(test, mock_next_control(test, &seq), RDSX_CONTROL_RETRY);
+	expect_idle(test);
+	MOCK_AWAIT(test, !work_busy(closing));
+	KUNIT_EXPECT_EQ(test, mock_of(test)->reason, RDSX_REASON_NONE);
+	KUNIT_EXPECT_FALSE(test, rdsx_link_failed(mock_link(test)));
+	mock_congest(test, 0);
+	expect_idle(test);
+}
+
 static void a_reset_drops_only_what_has_begun(struct kunit *test)
 {
 	u64 seq;
@@ -280,6 +359,8 @@ static struct kunit_case fence_cases[] = {
 	KUNIT_CASE(a_port_that_congests_gets_only_what_has_begun),
 	KUNIT_CASE(a_port_that_congests_gets_no_further_read),
 	KUNIT_CASE(an_rnr_keeps_the_order_and_repeats_no_operation),
+	KUNIT_CASE(a_port_that_congests_gets_what_lies_between_reads),
+	KUNIT_CASE(an_rnr_during_close_resets_no_link),
 	KUNIT_CASE(a_reset_drops_only_what_has_begun),
 	KUNIT_CASE(a_cancel_lets_the_rest_go),
 	{}

@@ -34,6 +34,7 @@ struct rdsx_fence {
 	struct rdsx_flow	flow;		/* those whose operations may begin */
 	struct list_head	blocked;	/* the later ones */
 	struct list_head	node;		/* on tx.fences, unless both are empty */
+	const struct rdsx_dgram	*in_flight;	/* one of @flow that is known to be so, or NULL */
 	bool			by_cpu;		/* who does the last operation of @flow */
 };
 
@@ -124,6 +125,7 @@ struct rdsx_txq {
 	struct list_head	orphans;	/* rdsx_sock_peers, in the order of their close */
 	size_t			orphan_bytes;
 	struct net		*held_net;	/* a reference, held while there are orphans */
+	bool			orphan_op_parked; /* see rdsx_purge_parked_ops() */
 };
 
 /* The datagrams for a port that is or was congested: see park.c. */
@@ -582,6 +584,7 @@ struct rdsx_conn *rdsx_conn_get(struct rdsx_laddr *laddr, const struct rdsx_conn
 
 /* purge.c */
 void rdsx_sock_cancel(struct rdsx_sock *rs, const struct rdsx_endpoint *to);
+void rdsx_purge_parked_ops(struct rdsx_conn *conn);
 void rdsx_sock_orphan_txq(struct rdsx_sock *rs);
 
 #endif

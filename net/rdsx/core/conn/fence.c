@@ -95,10 +95,14 @@ void rdsx_fence_add(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 /* Accounts for a datagram that the caller has taken off its fence. */
 void rdsx_fence_remove(struct rdsx_conn *conn, const struct rdsx_dgram *dgram)
 {
+	struct rdsx_fence *fence = &dgram->tx.sp->fence;
+
 	rdsx_txq_add_backlog(&conn->tx, -(long)rdsx_dgram_space(dgram));
 	if (dgram->has_ctx)
 		list_del_init(&dgram->tx.ctx->ops_node);
-	rdsx_fence_advance(conn, &dgram->tx.sp->fence);
+	if (dgram == fence->in_flight)
+		fence->in_flight = NULL;
+	rdsx_fence_advance(conn, fence);
 }
 
 /* Returns the datagrams to the head of the queue. Operations that have begun go on. */
@@ -106,6 +110,7 @@ void rdsx_fence_undo(struct rdsx_conn *conn, struct rdsx_fence *fence)
 {
 	struct rdsx_dgram *dgram, *prev;
 
+	fence->in_flight = NULL;
 	list_splice_init(&fence->flow.dgrams, &fence->blocked);
 	list_for_each_entry_safe_reverse(dgram, prev, &fence->blocked, node) {
 		if (dgram->has_ctx)
@@ -127,11 +132,13 @@ bool rdsx_fence_undo_congested(struct rdsx_conn *conn, struct rdsx_dgram *dgram)
 {
 	struct rdsx_fence *fence = &dgram->tx.sp->fence;
 
-	if (likely(!rdsx_park_congested(conn, rdsx_dgram_port(dgram))))
+	if (likely(!rdsx_park_congested(conn, rdsx_dgram_port(dgram))) || fence->in_flight)
 		return false;
 	list_for_each_entry(dgram, &fence->flow.dgrams, node)
-		if (rdsx_dgram_rdma_in_flight(dgram))
+		if (rdsx_dgram_rdma_in_flight(dgram)) {
+			fence->in_flight = dgram;
 			return false;
+		}
 	rdsx_fence_undo(conn, fence);
 	return true;
 }

@@ -82,6 +82,10 @@ static void rdsx_park_count(struct rdsx_conn *conn, struct rdsx_port_queue *queu
 	if (queue->congested)
 		rdsx_txq_add_backlog(&conn->tx, -(long)rdsx_dgram_space(dgram));
 
+	if (rdsx_dgram_is_orphan(dgram) && rdsx_dgram_has_rdma_ops(dgram)) {
+		WRITE_ONCE(conn->tx.orphan_op_parked, true);
+		rdsx_conn_wake(conn);
+	}
 	if (!sp || !sp->rs || dgram->tx.was_parked)
 		return;
 	dgram->tx.was_parked = true;

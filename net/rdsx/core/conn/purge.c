@@ -185,6 +185,33 @@ static void rdsx_purge_orphan(struct rdsx_sock_peer *sp)
 	rdsx_purge_finish(conn, &gone, RDSX_COUNT_SEND_DROP_CLOSED);
 }
 
+/*
+ * An RNR can park an RDMA operation that close() found in flight and still waits for. The work
+ * item calls this to drop it as close() would have, since the reader may have stopped for good.
+ */
+void rdsx_purge_parked_ops(struct rdsx_conn *conn)
+{
+	struct rdsx_sock_peer *sp;
+	struct rdsx_dgram *dgram;
+	LIST_HEAD(gone);
+
+	if (likely(!READ_ONCE(conn->tx.orphan_op_parked)))
+		return;
+	spin_lock_bh(&conn->lock);
+	WRITE_ONCE(conn->tx.orphan_op_parked, false);
+	list_for_each_entry(sp, &conn->tx.orphans, conn_node) {
+		bool drop = false;
+
+		list_for_each_entry(dgram, &sp->dgrams, tx.sp_node) {
+			drop |= dgram->tx.state == RDSX_TX_PARKED && rdsx_dgram_has_rdma_ops(dgram);
+			if (drop)
+				list_move_tail(&dgram->node, &gone);
+		}
+	}
+	rdsx_txq_remove(conn, &gone);
+	rdsx_purge_finish(conn, &gone, RDSX_COUNT_SEND_DROP_CLOSED);
+}
+
 /* close() calls this for a bound socket. Afterwards no connection points to the socket. */
 void rdsx_sock_orphan_txq(struct rdsx_sock *rs)
 {

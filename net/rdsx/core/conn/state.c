@@ -243,6 +243,7 @@ void rdsx_conn_work(struct work_struct *work)
 		rdsx_failover_service(conn);
 		rdsx_failback_service(conn);
 	}
+	rdsx_purge_parked_ops(conn);
 	rdsx_orphans_expire(conn);
 	wanted = rdsx_fallback_service(conn);
 	if (!conn->link && !rdsx_conn_while_down(conn, wanted))
