@@ -159,6 +159,8 @@ static bool rdsx_fence_block_congested(struct rdsx_conn *conn, struct rdsx_dgram
 		return false;
 	do {
 		last = list_last_entry(flow, struct rdsx_dgram, node);
+		if (last == fence->in_flight)
+			fence->in_flight = NULL;
 		if (last->has_ctx)
 			list_del_init(&last->tx.ctx->ops_node);
 		list_move(&last->node, &fence->blocked);
