@@ -473,7 +473,6 @@ void rdsx_txq_start_ack_timer(struct rdsx_conn *conn);
 void rdsx_txq_ack_timer(struct rdsx_conn *conn);
 
 /* transfer.c */
-void rdsx_transfers_init(struct rdsx_link_transfers *transfers);
 void rdsx_transfer_service(struct rdsx_link *link);
 void rdsx_transfers_exit(struct rdsx_link *link);
 

@@ -2,6 +2,14 @@
 /* Allocating and freeing a link, and what transports and the work item ask of any link. */
 #include "conn.h"
 
+static void rdsx_transfers_init(struct rdsx_link_transfers *transfers)
+{
+	INIT_LIST_HEAD(&transfers->waiting);
+	INIT_LIST_HEAD(&transfers->tx_requests);
+	INIT_LIST_HEAD(&transfers->rx_results);
+	INIT_LIST_HEAD(&transfers->rx_requests);
+}
+
 static void rdsx_link_init(struct rdsx_link *link, struct rdsx_transport *trans,
 			   struct rdsx_conn *conn)
 {

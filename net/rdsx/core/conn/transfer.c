@@ -9,14 +9,6 @@
  */
 #include "conn.h"
 
-void rdsx_transfers_init(struct rdsx_link_transfers *transfers)
-{
-	INIT_LIST_HEAD(&transfers->waiting);
-	INIT_LIST_HEAD(&transfers->tx_requests);
-	INIT_LIST_HEAD(&transfers->rx_results);
-	INIT_LIST_HEAD(&transfers->rx_requests);
-}
-
 /* The limits bound what a peer can make us hold. Return: whether a request of @len bytes fits. */
 static bool rdsx_requests_fit(const struct rdsx_requests *requests, u32 len)
 {
