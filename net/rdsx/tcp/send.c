@@ -92,6 +92,7 @@ static void rdsx_tcp_set_blocked(struct rdsx_tcp_link *tl, bool blocked)
 	WRITE_ONCE(tl->tx.blocked, blocked);
 	if (blocked)
 		rdsx_tcp_count(TX_THROTTLE);
+	/* The lock in this call orders the store before the next batch's rdsx_tx_idle(). */
 	local_bh_disable();
 	rdsx_tx_throttle(&tl->link, blocked && tl->link.up);
 	local_bh_enable();

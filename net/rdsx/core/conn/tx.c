@@ -340,7 +340,10 @@ void rdsx_txq_throttle(struct rdsx_conn *conn, bool on)
 	trace_rdsx_throttle(&conn->tuple, on);
 }
 
-/* Records whether data is waiting for the link. This affects only statistics and tracing. */
+/*
+ * Records whether data is waiting for the link, for statistics and tracing. This takes conn->lock,
+ * so either a later rdsx_tx_idle() sees a new datagram, or its sender sees the caller's stores.
+ */
 void rdsx_tx_throttle(struct rdsx_link *link, bool on)
 {
 	struct rdsx_conn *conn = link->conn;
