@@ -72,10 +72,10 @@ for pair in ${RDSX_PEERS:-${PEERS[*]}}; do
 	check "$case: and so do its pings" pings "$fabric" 2 1
 	check "$case: all arrives, in order" all_arrives || finish
 
-	# An rdsx peer sends only what is in flight before the map stops it. An older one sends
-	# its whole queue, and needs a reset for each bound's worth of that.
+	# An rdsx peer sends only what is in flight before the map stops it, which can be a single
+	# frame. An older one sends its whole queue, and needs a reset for each bound's worth of that.
 	bound=$((4 << 20))
-	[[ $peer != rdsx ]] || bound=$((256 << 10))
+	[[ $peer != rdsx ]] || bound=$((8 << 10))
 	set_core max_overrun_bytes $bound
 	case+=", past the bound"
 	check "$case: a late echo server answers all" echo_server refused || finish

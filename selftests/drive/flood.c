@@ -11,6 +11,8 @@
 #include "drive.h"
 
 #define CANCEL_WITHIN_US	200000
+/* With ephemeral ports, one of so many sockets could take a port that a test binds later. */
+#define FIRST_PORT		100
 
 struct sender {
 	pthread_t	thread;
@@ -95,7 +97,9 @@ void run_flood(void)
 
 	target = host_at(&opt.there, 0, opt.port);
 	for (u32 i = 0; i < opt.threads; i++) {
-		senders[i].fd = open_bound(&here, 0);
+		union addr own = addr_with_port(&here, FIRST_PORT + i);
+
+		senders[i].fd = open_bound(&own, 0);
 		senders[i].stream = i;
 		senders[i].data = xcalloc(1, opt.size + 4);
 	}
