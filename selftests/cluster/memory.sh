@@ -52,6 +52,9 @@ traffic() {
 		stream "$1" $load || return
 		! fired "$2" || return 0
 	done
+	# Those readers may clear their bits before a map is sent.
+	map_stops "$1" 1 2 && map_stops "$1" 2 1 || return
+	! fired "$2" || return 0
 	echo "$1: the site was not reached twice"
 	return 1
 }
