@@ -65,6 +65,14 @@ definitions:
         doc: The connection has moved to another path.
       - name: no-carrier
         doc: The interface of the path has lost its carrier.
+      - name: key-needed
+        doc: The peer asks for a key, or this host waits for its own, and the link has none.
+      - name: no-key
+        doc: The peer has no key.
+      - name: wrong-key
+        doc: The peer has another key, or sees other addresses.
+      - name: key-changed
+        doc: The keys or their settings have changed since the link's handshake.
 
       - name: overrun
         value: 64
@@ -81,6 +89,8 @@ definitions:
         doc: The peer acknowledged what was never sent.
       - name: internal
         doc: An invariant of rdsx was broken.
+      - name: bad-tag
+        doc: A frame failed its authentication.
   -
     name: source
     type: enum
@@ -119,6 +129,16 @@ definitions:
     type: const
     value: 4096
     doc: The most hosts.
+  -
+    name: key-bytes
+    type: const
+    value: 32
+    doc: The size of a key.
+  -
+    name: keys-max
+    type: const
+    value: 2
+    doc: The most keys of a namespace.
 
   # These bits were released as macros, and "type: flags" would make enumerators.
   -
@@ -171,6 +191,11 @@ definitions:
     type: const
     value: 0x200
     doc: An idle link has small receive buffers.
+  -
+    name: conn-f-close
+    type: const
+    value: 0x400
+    doc: The link can end without breaking off an RDMA operation.
 
 attribute-sets:
   -
@@ -317,6 +342,13 @@ attribute-sets:
           The number of sockets that the connection could not serve, if it is not
           0. They use lane 0 in place of another lane, TOS 0 in place of another
           TOS on TCP, or else TCP in place of RDMA.
+      - name: fingerprint
+        type: u64
+        display-hint: hex
+        doc: That of the key which the link has proved, if it is up and has proved one.
+      - name: encrypted
+        type: flag
+        doc: The link is up, and its frames are encrypted and authenticated.
   -
     name: cause
     doc: What a device or its connection manager reported when a link ended.
@@ -507,6 +539,69 @@ attribute-sets:
       - name: failback-ms
         type: u32
         doc: How long the path must be good before traffic returns to it.
+  -
+    name: keys
+    doc: The keys of a namespace.
+    attributes:
+      - name: unspec
+        type: unused
+        value: 0
+      - name: pad
+        type: pad
+      - name: secret
+        type: binary
+        multi-attr: true
+        checks:
+          exact-len: 32
+        doc: A key. A request has this once for each, the preferred one first.
+      - name: fingerprint
+        type: u64
+        display-hint: hex
+        multi-attr: true
+        doc: >-
+          The first eight bytes, as a big-endian number, of the HMAC-SHA256 of
+          "rdsx fingerprint" under a key. A reply has this once for each, in their order.
+      - name: optional
+        type: flag
+        doc: The setting key_optional is on.
+      - name: encrypt
+        type: flag
+        doc: The setting encrypt is on.
+      - name: waiting
+        type: flag
+        doc: The module was loaded with wait_for_key, and has had no keys-set yet.
+  -
+    name: refusal
+    doc: A caller that was refused for its key.
+    attributes:
+      - name: unspec
+        type: unused
+        value: 0
+      - name: pad
+        type: pad
+      - name: laddr
+        type: binary
+        display-hint: ipv6
+        doc: The address that was called last.
+      - name: faddr
+        type: binary
+        display-hint: ipv6
+        doc: The caller's address.
+      - name: transport
+        type: u32
+        doc: The transport of the last call, as its value of SO_RDS_TRANSPORT.
+      - name: reason
+        type: u32
+        doc: RDSX_REASON_KEY_NEEDED, RDSX_REASON_NO_KEY or RDSX_REASON_WRONG_KEY, for the last call.
+      - name: reason-text
+        type: string
+        doc: The same reason, in words for people.
+      - name: count
+        type: u64
+        doc: The number of its calls.
+      - name: age-ms
+        type: u64
+        doc: The milliseconds since the last.
 
 operations:
   enum-name: rdsx-cmd
@@ -561,6 +656,8 @@ operations:
             - path-faddr
             - path-transport
             - fallback-sockets
+            - fingerprint
+            - encrypted
     -
       name: conn-reset
       doc: >-
@@ -677,6 +774,36 @@ operations:
       doc: A path has come up, gone down or become active.
       notify: path-get
       mcgrp: path
+    -
+      name: keys-set
+      doc: >-
+        Replace the keys, all or nothing. A request with no key removes them. The
+        command needs CAP_NET_ADMIN. It fails with EINVAL for more than
+        RDSX_KEYS_MAX keys, a repeated one or one of zeroes, and with EOPNOTSUPP
+        if the kernel lacks the algorithms.
+      attribute-set: keys
+      flags: [ uns-admin-perm ]
+      do:
+        request:
+          attributes: [ secret ]
+    -
+      name: keys-get
+      doc: Get the fingerprints of the keys, and their settings. No command returns a key.
+      attribute-set: keys
+      do:
+        reply:
+          attributes: [ fingerprint, optional, encrypt, waiting ]
+    -
+      name: refusal-get
+      doc: >-
+        Dump the last 32 addresses whose calls were refused for their key. An
+        address leaves the list when a link to it comes up.
+      attribute-set: refusal
+      dump:
+        pre: rdsx-nl-dump-start
+        post: rdsx-nl-dump-done
+        reply:
+          attributes: [ laddr, faddr, transport, reason, reason-text, count, age-ms ]
 
 mcast-groups:
   list:

@@ -36,6 +36,12 @@ enum rdsx_conn_state {
  *   again only after a reset.
  * @RDSX_REASON_MOVED: The connection has moved to another path.
  * @RDSX_REASON_NO_CARRIER: The interface of the path has lost its carrier.
+ * @RDSX_REASON_KEY_NEEDED: The peer asks for a key, or this host waits for its
+ *   own, and the link has none.
+ * @RDSX_REASON_NO_KEY: The peer has no key.
+ * @RDSX_REASON_WRONG_KEY: The peer has another key, or sees other addresses.
+ * @RDSX_REASON_KEY_CHANGED: The keys or their settings have changed since the
+ *   link's handshake.
  * @RDSX_REASON_OVERRUN: The peer had no receive buffer.
  * @RDSX_REASON_BAD_HANDSHAKE: The handshake was malformed.
  * @RDSX_REASON_BAD_CHECKSUM: A header had the wrong checksum.
@@ -43,6 +49,7 @@ enum rdsx_conn_state {
  * @RDSX_REASON_BAD_CREDIT: The peer granted more credits than its window.
  * @RDSX_REASON_BAD_ACK: The peer acknowledged what was never sent.
  * @RDSX_REASON_INTERNAL: An invariant of rdsx was broken.
+ * @RDSX_REASON_BAD_TAG: A frame failed its authentication.
  */
 enum rdsx_reason {
 	RDSX_REASON_NONE,
@@ -62,6 +69,10 @@ enum rdsx_reason {
 	RDSX_REASON_RNR,
 	RDSX_REASON_MOVED,
 	RDSX_REASON_NO_CARRIER,
+	RDSX_REASON_KEY_NEEDED,
+	RDSX_REASON_NO_KEY,
+	RDSX_REASON_WRONG_KEY,
+	RDSX_REASON_KEY_CHANGED,
 	RDSX_REASON_OVERRUN = 64,
 	RDSX_REASON_BAD_HANDSHAKE,
 	RDSX_REASON_BAD_CHECKSUM,
@@ -69,6 +80,7 @@ enum rdsx_reason {
 	RDSX_REASON_BAD_CREDIT,
 	RDSX_REASON_BAD_ACK,
 	RDSX_REASON_INTERNAL,
+	RDSX_REASON_BAD_TAG,
 };
 
 /**
@@ -104,6 +116,8 @@ enum rdsx_path_state {
 
 #define RDSX_HOST_ADDRS_MAX	8
 #define RDSX_HOSTS_MAX		4096
+#define RDSX_KEY_BYTES		32
+#define RDSX_KEYS_MAX		2
 #define RDSX_CONN_F_CREDITS	1
 #define RDSX_CONN_F_LARGE	2
 #define RDSX_CONN_F_BUNDLES	4
@@ -114,6 +128,7 @@ enum rdsx_path_state {
 #define RDSX_CONN_F_JOIN	128
 #define RDSX_CONN_F_TRANSFER	256
 #define RDSX_CONN_F_SMALL	512
+#define RDSX_CONN_F_CLOSE	1024
 
 enum {
 	RDSX_A_CONN_UNSPEC,
@@ -155,6 +170,8 @@ enum {
 	RDSX_A_CONN_PATH_FADDR,
 	RDSX_A_CONN_PATH_TRANSPORT,
 	RDSX_A_CONN_FALLBACK_SOCKETS,
+	RDSX_A_CONN_FINGERPRINT,
+	RDSX_A_CONN_ENCRYPTED,
 
 	__RDSX_A_CONN_MAX,
 	RDSX_A_CONN_MAX = (__RDSX_A_CONN_MAX - 1)
@@ -241,6 +258,34 @@ enum {
 	RDSX_A_PATH_MAX = (__RDSX_A_PATH_MAX - 1)
 };
 
+enum {
+	RDSX_A_KEYS_UNSPEC,
+	RDSX_A_KEYS_PAD,
+	RDSX_A_KEYS_SECRET,
+	RDSX_A_KEYS_FINGERPRINT,
+	RDSX_A_KEYS_OPTIONAL,
+	RDSX_A_KEYS_ENCRYPT,
+	RDSX_A_KEYS_WAITING,
+
+	__RDSX_A_KEYS_MAX,
+	RDSX_A_KEYS_MAX = (__RDSX_A_KEYS_MAX - 1)
+};
+
+enum {
+	RDSX_A_REFUSAL_UNSPEC,
+	RDSX_A_REFUSAL_PAD,
+	RDSX_A_REFUSAL_LADDR,
+	RDSX_A_REFUSAL_FADDR,
+	RDSX_A_REFUSAL_TRANSPORT,
+	RDSX_A_REFUSAL_REASON,
+	RDSX_A_REFUSAL_REASON_TEXT,
+	RDSX_A_REFUSAL_COUNT,
+	RDSX_A_REFUSAL_AGE_MS,
+
+	__RDSX_A_REFUSAL_MAX,
+	RDSX_A_REFUSAL_MAX = (__RDSX_A_REFUSAL_MAX - 1)
+};
+
 enum rdsx_cmd {
 	RDSX_CMD_UNSPEC,
 	RDSX_CMD_CONN_GET,
@@ -254,6 +299,9 @@ enum rdsx_cmd {
 	RDSX_CMD_UNDRAIN,
 	RDSX_CMD_PATH_GET,
 	RDSX_CMD_PATH_NTF,
+	RDSX_CMD_KEYS_SET,
+	RDSX_CMD_KEYS_GET,
+	RDSX_CMD_REFUSAL_GET,
 
 	__RDSX_CMD_MAX,
 	RDSX_CMD_MAX = (__RDSX_CMD_MAX - 1)

@@ -40,8 +40,13 @@ static const struct nla_policy rdsx_undrain_nl_policy[RDSX_A_HOST_ADDR + 1] = {
 	[RDSX_A_HOST_ADDR] = NLA_POLICY_EXACT_LEN(16),
 };
 
+/* RDSX_CMD_KEYS_SET - do */
+static const struct nla_policy rdsx_keys_set_nl_policy[RDSX_A_KEYS_SECRET + 1] = {
+	[RDSX_A_KEYS_SECRET] = NLA_POLICY_EXACT_LEN(32),
+};
+
 /* Ops table for rdsx */
-const struct genl_split_ops rdsx_nl_ops[9] = {
+const struct genl_split_ops rdsx_nl_ops[12] = {
 	{
 		.cmd	= RDSX_CMD_CONN_GET,
 		.start	= rdsx_nl_dump_start,
@@ -102,6 +107,25 @@ const struct genl_split_ops rdsx_nl_ops[9] = {
 		.cmd	= RDSX_CMD_PATH_GET,
 		.start	= rdsx_nl_dump_start,
 		.dumpit	= rdsx_nl_path_get_dumpit,
+		.done	= rdsx_nl_dump_done,
+		.flags	= GENL_CMD_CAP_DUMP,
+	},
+	{
+		.cmd		= RDSX_CMD_KEYS_SET,
+		.doit		= rdsx_nl_keys_set_doit,
+		.policy		= rdsx_keys_set_nl_policy,
+		.maxattr	= RDSX_A_KEYS_SECRET,
+		.flags		= GENL_UNS_ADMIN_PERM | GENL_CMD_CAP_DO,
+	},
+	{
+		.cmd	= RDSX_CMD_KEYS_GET,
+		.doit	= rdsx_nl_keys_get_doit,
+		.flags	= GENL_CMD_CAP_DO,
+	},
+	{
+		.cmd	= RDSX_CMD_REFUSAL_GET,
+		.start	= rdsx_nl_dump_start,
+		.dumpit	= rdsx_nl_refusal_get_dumpit,
 		.done	= rdsx_nl_dump_done,
 		.flags	= GENL_CMD_CAP_DUMP,
 	},

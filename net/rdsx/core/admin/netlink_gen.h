@@ -12,7 +12,7 @@
 #include <uapi/linux/rdsx_netlink.h>
 
 /* Ops table for rdsx */
-extern const struct genl_split_ops rdsx_nl_ops[9];
+extern const struct genl_split_ops rdsx_nl_ops[12];
 
 int rdsx_nl_dump_start(struct netlink_callback *cb);
 int rdsx_nl_dump_done(struct netlink_callback *cb);
@@ -26,6 +26,10 @@ int rdsx_nl_hosts_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb);
 int rdsx_nl_drain_doit(struct sk_buff *skb, struct genl_info *info);
 int rdsx_nl_undrain_doit(struct sk_buff *skb, struct genl_info *info);
 int rdsx_nl_path_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb);
+int rdsx_nl_keys_set_doit(struct sk_buff *skb, struct genl_info *info);
+int rdsx_nl_keys_get_doit(struct sk_buff *skb, struct genl_info *info);
+int rdsx_nl_refusal_get_dumpit(struct sk_buff *skb,
+			       struct netlink_callback *cb);
 
 enum {
 	RDSX_NLGRP_CONN,
