@@ -21,6 +21,12 @@ int rdsx_addr_export(struct sockaddr_storage *to, const struct in6_addr *addr, u
 bool rdsx_addr_is_local(struct net *net, const struct in6_addr *addr, u32 scope);
 bool rdsx_addr_on_netdev(const struct in6_addr *addr, struct net_device *dev);
 
+static inline bool rdsx_tuple_same_addrs(const struct rdsx_tuple *a, const struct rdsx_tuple *b)
+{
+	return ipv6_addr_equal(&a->faddr, &b->faddr) && ipv6_addr_equal(&a->laddr, &b->laddr) &&
+	       a->scope == b->scope;
+}
+
 static inline bool rdsx_addr_loopback(const struct in6_addr *addr)
 {
 	return ipv6_addr_v4mapped_loopback(addr) || ipv6_addr_loopback(addr);

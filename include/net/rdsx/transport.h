@@ -19,6 +19,7 @@
 #include <net/rdsx/addr.h>
 #include <net/rdsx/cause.h>
 #include <net/rdsx/dgram.h>
+#include <net/rdsx/key.h>
 
 struct net;
 struct rdsx_conn;
@@ -35,6 +36,7 @@ enum {
 	RDSX_LINK_DUE_DRAIN,
 	RDSX_LINK_DUE_FLUSH,
 	RDSX_LINK_DUE_FLUSHED,
+	RDSX_LINK_DUE_CLOSE,
 	RDSX_LINK_DUE_TRANSFER,
 };
 
@@ -141,6 +143,14 @@ struct rdsx_connect_limit {
  * @cause_lock: protects @cause and @cause_replaced; hard IRQs take it
  * @cause_replaced: @cause has changed since the core reported it
  * @cause: see rdsx_link_fail_cause()
+ * @session: the link's key. For a link that we open, ->open() finds only the fingerprint set.
+ * @noise: our state between rdsx_link_key_request() and rdsx_link_key_confirm()
+ * @next_key: the connection's choice after a refusal of this link; 0 if the peer has chosen
+ * @has_next_key: that choice has yet to be tried
+ * @keys_seq: the namespace's, when the link was up and last compared with the keys
+ * @closing: the link is to end once no RDMA operation is in flight; see conn/rekey.c
+ * @close_sent: we have told the peer that
+ * @close_at: when the present step of that is given up
  * @last_rx: when the last frame arrived, in jiffies. The transport writes this for every
  *	frame, so it is on a cache line that senders do not read.
  * @last_ack: when the peer last acknowledged anything below the level of frames, in jiffies
@@ -200,6 +210,14 @@ struct rdsx_link {
 	spinlock_t		cause_lock;	/* a leaf */
 	bool			cause_replaced;
 	struct rdsx_cause	cause;
+	struct rdsx_session	session;
+	struct rdsx_noise	noise;
+	u8			next_key;
+	bool			has_next_key;
+	bool			closing;
+	bool			close_sent;
+	int			keys_seq;
+	unsigned long		close_at;
 	unsigned long		last_rx ____cacheline_aligned_in_smp;
 	unsigned long		last_ack;
 };
@@ -225,6 +243,8 @@ struct rdsx_link_status {
 	u32	posted_credits;
 	u32	window;
 	u32	max_window;
+	u64	fingerprint;
+	bool	encrypted;
 };
 
 /**
@@ -321,7 +341,11 @@ void rdsx_rdma_addr_del(struct rdsx_rdma_addr *entry);
 
 bool rdsx_joins_wanted(const struct net *net);
 
-/* A link's life cycle. The first five functions need process context. */
+/* A link's life cycle. The first six functions need process context. */
+struct rdsx_link *rdsx_link_incoming_keyed(struct rdsx_transport *trans, struct net *net,
+					   const struct rdsx_tuple *addrs,
+					   const struct rdsx_session *session,
+					   const struct rdsx_confirmation *confirmation);
 struct rdsx_link *rdsx_link_incoming_join(struct rdsx_transport *trans, struct net *net,
 					  const struct rdsx_tuple *addrs,
 					  const struct rdsx_join *join);
@@ -339,6 +363,10 @@ void rdsx_link_flushed(struct rdsx_link *link);
 u64 rdsx_link_incarnation(const struct rdsx_link *link);
 void rdsx_link_build_join(const struct rdsx_link *link, void *data);
 
+/* The initiator's part in a key's handshake. These may sleep, and fail the link if they fail. */
+bool rdsx_link_key_request(struct rdsx_link *link, u8 *message);
+bool rdsx_link_key_confirm(struct rdsx_link *link, u8 *message, u32 *id);
+
 /* The connect limit. A link that has called the first must call the last by its ->close(). */
 int rdsx_link_limit_acquire(struct rdsx_link *link, struct rdsx_connect_pool *pool);
 bool rdsx_link_limit_granted(struct rdsx_link *link);
@@ -351,6 +379,16 @@ void rdsx_link_limit_release(struct rdsx_link *link);
 static inline bool rdsx_link_failed(const struct rdsx_link *link)
 {
 	return READ_ONCE(link->reason) != RDSX_REASON_NONE;
+}
+
+static inline bool rdsx_link_has_key(const struct rdsx_link *link)
+{
+	return link->session.fingerprint;
+}
+
+static inline bool rdsx_link_encrypted(const struct rdsx_link *link)
+{
+	return unlikely(link->session.encrypted);
 }
 
 /* Return: the reason with which to fail a link after rdsx_frame_parse() has returned @err. */

@@ -32,10 +32,11 @@
 #define RDSX_FEATURE_GENERATION	BIT(6)
 #define RDSX_FEATURE_JOIN	BIT(7)
 #define RDSX_FEATURE_TRANSFER	BIT(8)
-/* The core implements these for every transport. The lower bits are those of RDMA. */
+#define RDSX_FEATURE_CLOSE	BIT(10)
+/* The core implements these for every transport. The other bits are those of RDMA. */
 #define RDSX_CORE_FEATURES	(RDSX_FEATURE_RNR | RDSX_FEATURE_SEGMENTS | \
 				 RDSX_FEATURE_GENERATION | RDSX_FEATURE_JOIN | \
-				 RDSX_FEATURE_TRANSFER)
+				 RDSX_FEATURE_TRANSFER | RDSX_FEATURE_CLOSE)
 
 #define RDSX_FLAG_CONG_MAP	0x01
 #define RDSX_FLAG_ACK_REQUIRED	0x02
@@ -96,6 +97,7 @@ enum rdsx_control {
 	RDSX_CONTROL_DRAIN	= 11,	/* take this link once no RDMA operation is in flight */
 	RDSX_CONTROL_FLUSH	= 12,	/* answer once the QPs of earlier links accept nothing */
 	RDSX_CONTROL_FLUSHED	= 13,
+	RDSX_CONTROL_CLOSE	= 14,	/* close this link once no RDMA operation is in flight */
 };
 
 #define RDSX_JOIN_BYTES		56
@@ -109,6 +111,18 @@ struct rdsx_join {
 	u8		type;
 	u8		lane;
 	bool		urgent;		/* the sender has no link that works */
+};
+
+/* What follows each ciphertext. */
+#define RDSX_AUTH_TAG_BYTES	16U
+/* The size of each message of a key's handshake: the request, the answer and the confirmation. */
+#define RDSX_KEY_MESSAGE_BYTES	52U
+#define RDSX_CONFIRMATION_BYTES	(RDSX_KEY_MESSAGE_BYTES - RDSX_AUTH_TAG_BYTES)
+
+/* The parsed payload of a confirmation. Unless the link is @joined, only the TOS counts. */
+struct rdsx_confirmation {
+	struct rdsx_join	join;
+	bool			joined;
 };
 
 /* The source port of a transfer's result. That of its request is one more than the opcode. */
@@ -185,6 +199,7 @@ struct rdsx_frame {
 	u8			credit;
 	u8			control;
 	u8			hints;
+	u8			tag_bytes;	/* 0, until a transport has set it */
 	const u8		*ext;
 	const u8		*payload;
 	u32			size;
@@ -207,5 +222,7 @@ void rdsx_extensions_parse(struct rdsx_extensions *ext, const u8 *area);
 void rdsx_extensions_build(u8 *area, const struct rdsx_extensions *ext);
 void rdsx_join_build(void *data, const struct rdsx_join *join);
 int rdsx_join_parse(struct rdsx_join *join, const void *data, size_t len);
+void rdsx_confirmation_build(void *data, const struct rdsx_confirmation *confirmation);
+int rdsx_confirmation_parse(struct rdsx_confirmation *confirmation, const void *data);
 
 #endif

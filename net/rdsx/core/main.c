@@ -14,6 +14,7 @@ static int __net_init rdsx_net_init(struct net *net)
 	rn->net = net;
 	mutex_init(&rn->lock);
 	mutex_init(&rn->hosts_lock);
+	rdsx_keys_init(rn);
 	INIT_WORK(&rn->netdev_work, rdsx_netdev_work);
 	hash_init(rn->laddrs);
 	spin_lock_init(&rn->blocked_lock);
@@ -53,6 +54,7 @@ static void __net_exit rdsx_net_exit(struct net *net)
 	wait_var_event(&rn->nr_laddrs, !atomic_read(&rn->nr_laddrs));
 
 	rdsx_sysctl_exit(rn);
+	rdsx_keys_exit(rn);
 	rdsx_hosts_free(rn->hosts);
 	rdsx_share_put(rn->share);
 	free_percpu(rn->counters);

@@ -3,8 +3,8 @@
  * Turning accepted sockets into connection requests.
  *
  * Anybody can connect to the port, so an accepted socket stays pending here until its first
- * header shows that the client speaks RDS. Until then the socket belongs to no RDS
- * connection, and can disturb none.
+ * header shows that the client speaks RDS, or until it has proved a key. Until then the socket
+ * belongs to no RDS connection, and can disturb none.
  *
  * A peer opens one stream at a time for a tuple. So the newest socket of each tuple counts
  * against a wide limit, and the others against a narrow one. However often a stranger
@@ -20,11 +20,13 @@
 /* An older rdsx sends nothing in its connect-back request. Others send or close at once. */
 #define RDSX_TCP_CONNECT_BACK_TIMEOUT	(HZ / 5)
 
-/* An accepted socket that has not sent its first header yet. */
+/* An accepted socket that has not sent its first header yet, or is proving a key. */
 struct rdsx_tcp_pending {
 	struct rdsx_tcp_watch		watch;
 	struct rdsx_tuple		tuple;
+	struct rdsx_session		session;
 	unsigned long			deadline;
+	bool				brief;		/* silence is a connect-back request */
 	struct rdsx_tcp_pending_list	*list;		/* the one that has @node */
 	struct list_head		node;
 	struct list_head		timeout_node;
@@ -68,20 +70,22 @@ struct socket *rdsx_tcp_watch_stop(struct rdsx_tcp_watch *watch)
 	return watch->sock;
 }
 
-/* Passes a connection request to the core. Consumes @sock, which is NULL for a connect-back. */
-static void rdsx_tcp_queue_req(struct rdsx_tcp_listener *listener, const struct rdsx_tuple *tuple,
-			       struct socket *sock, bool rdsx_peer)
+/* Passes a connection request to the core, unless @link is an error. Consumes @sock. */
+static void rdsx_tcp_queue_req(struct rdsx_link *link, struct socket *sock)
 {
-	struct rdsx_link *link = rdsx_link_incoming(listener->trans, listener->net, tuple);
-
-	if (!IS_ERR(link)) {
-		rdsx_tcp_link(link)->sock = sock;
-		link->connect_back = !sock;
-		link->rdsx_peer = rdsx_peer;
-		rdsx_link_queue_req(link);
-	} else if (sock) {
+	if (IS_ERR(link)) {
 		rdsx_tcp_sock_abort(sock);
+		return;
 	}
+	link->connect_back = !link->joined && rdsx_tcp_we_connect(&link->tuple);
+	if (link->connect_back) {
+		rdsx_tcp_count(CUES_RECEIVED);
+		rdsx_tcp_sock_abort(sock);
+		link->rdsx_peer = false;
+	} else {
+		rdsx_tcp_link(link)->sock = sock;
+	}
+	rdsx_link_queue_req(link);
 }
 
 static void rdsx_tcp_drop_invalid(struct socket *sock)
@@ -113,16 +117,16 @@ static void rdsx_tcp_dispatch(struct rdsx_tcp_listener *listener, const struct r
 			      struct socket *sock, const struct rdsx_tcp_hello *hello)
 {
 	bool we_connect = rdsx_tcp_we_connect(tuple);
+	struct rdsx_link *link;
 
 	if (hello &&
 	    hello->role == (we_connect ? RDSX_TCP_ROLE_DATA : RDSX_TCP_ROLE_CONNECT_BACK)) {
 		rdsx_tcp_refuse_nat(tuple, sock, hello->extended);
-	} else if (we_connect) {
-		rdsx_tcp_count(CUES_RECEIVED);
-		rdsx_tcp_sock_abort(sock);
-		rdsx_tcp_queue_req(listener, tuple, NULL, false);
-	} else if (hello && hello->role == RDSX_TCP_ROLE_DATA) {
-		rdsx_tcp_queue_req(listener, tuple, sock, hello->revision);
+	} else if (we_connect || (hello && hello->role == RDSX_TCP_ROLE_DATA)) {
+		link = rdsx_link_incoming(listener->trans, listener->net, tuple);
+		if (!IS_ERR(link))
+			link->rdsx_peer = hello && hello->revision;
+		rdsx_tcp_queue_req(link, sock);
 	} else {
 		rdsx_tcp_drop_invalid(sock);
 	}
@@ -146,13 +150,57 @@ static void rdsx_tcp_dispatch_join(struct rdsx_tcp_listener *listener,
 		rdsx_join_refuse(listener->net, tuple, "any user can bind its port");
 	else
 		link = rdsx_link_incoming_join(listener->trans, listener->net, tuple, join);
+	rdsx_tcp_queue_req(link, sock);
+}
 
-	if (IS_ERR(link)) {
-		rdsx_tcp_sock_abort(sock);
-		return;
+/* What a pending socket has sent. @err is that of reading the member that applies. */
+struct rdsx_tcp_opening {
+	bool				keyed;
+	int				err;
+	struct rdsx_confirmation	confirmation;
+	struct rdsx_tcp_hello		hello;
+	struct rdsx_join		join;
+};
+
+static void rdsx_tcp_pending_read(struct rdsx_tcp_listener *listener,
+				  struct rdsx_tcp_pending *pending, struct rdsx_tcp_opening *opening)
+{
+	struct rdsx_call call = { listener->net, RDS_TRANS_TCP, &pending->tuple };
+	struct socket *sock = pending->watch.sock;
+	int err = rdsx_tcp_key_accept(&call, sock, &pending->session, &opening->confirmation);
+
+	opening->keyed = err != -ENODATA && err != -ENOMSG;
+	if (err == -ENOMSG)
+		err = listener->joins ? rdsx_tcp_sock_read_join(sock, &opening->join) :
+					rdsx_tcp_sock_peek(sock, &opening->hello);
+	opening->err = err == -ENODATA ? -EAGAIN : err;
+}
+
+/* Consumes the socket of @pending. */
+static void rdsx_tcp_pending_dispatch(struct rdsx_tcp_listener *listener,
+				      struct rdsx_tcp_pending *pending,
+				      const struct rdsx_tcp_opening *opening)
+{
+	const struct rdsx_tcp_hello *hello = opening->err ? NULL : &opening->hello;
+	struct rdsx_call call = { listener->net, RDS_TRANS_TCP, &pending->tuple };
+	struct socket *sock = pending->watch.sock;
+
+	if (opening->keyed && opening->err) {
+		rdsx_tcp_drop_invalid(sock);
+	} else if (opening->keyed) {
+		rdsx_tcp_queue_req(rdsx_link_incoming_keyed(listener->trans, call.net, call.addrs,
+							    &pending->session,
+							    &opening->confirmation), sock);
+	} else if (!rdsx_key_admit_without(&call)) {
+		/* An older peer would take this role for a violation, if it waits for a hello. */
+		if (hello && (listener->joins || hello->role || hello->features & RDSX_FEATURE_CLOSE))
+			rdsx_tcp_sock_send_role(sock, RDSX_TCP_ROLE_KEY_NEEDED);
+		rdsx_tcp_drop_invalid(sock);
+	} else if (listener->joins) {
+		rdsx_tcp_dispatch_join(listener, call.addrs, sock, &opening->join, opening->err);
+	} else {
+		rdsx_tcp_dispatch(listener, call.addrs, sock, hello);
 	}
-	rdsx_tcp_link(link)->sock = sock;
-	rdsx_link_queue_req(link);
 }
 
 static void rdsx_tcp_pending_link(struct rdsx_tcp_pending *pending,
@@ -170,6 +218,16 @@ static void rdsx_tcp_pending_unlink(struct rdsx_tcp_pending *pending)
 	pending->list->len--;
 }
 
+/* The caller has put @pending on a list of timeouts, or has initialised its node. */
+static void rdsx_tcp_pending_set_timeout(struct rdsx_tcp_listener *listener,
+					 struct rdsx_tcp_pending *pending, bool brief)
+{
+	pending->brief = brief;
+	pending->deadline = jiffies +
+			    (brief ? RDSX_TCP_CONNECT_BACK_TIMEOUT : RDSX_TCP_PENDING_TIMEOUT);
+	list_move_tail(&pending->timeout_node, &listener->timeouts[brief]);
+}
+
 /*
  * Turns a pending socket into a connection request, or drops it. An open socket whose first
  * header has not arrived stays pending, unless this is its @last_chance.
@@ -179,26 +237,24 @@ static void rdsx_tcp_validate(struct rdsx_tcp_listener *listener, struct rdsx_tc
 {
 	struct socket *sock = pending->watch.sock;
 	bool open = inet_sk_state_load(sock->sk) == TCP_ESTABLISHED;
-	struct rdsx_tcp_hello hello;
-	struct rdsx_join join;
-	int err = listener->joins ? rdsx_tcp_sock_read_join(sock, &join) :
-				    rdsx_tcp_sock_peek(sock, &hello);
+	struct rdsx_tcp_opening opening = {};
 
-	if (err == -EAGAIN && open && !last_chance)
+	rdsx_tcp_pending_read(listener, pending, &opening);
+	if (opening.err == -EAGAIN && open && !last_chance) {
+		if (opening.keyed && pending->brief)
+			rdsx_tcp_pending_set_timeout(listener, pending, false);
 		return;
+	}
 	/* The watch stops first, or a wake-up could put the socket on the list again. */
 	rdsx_tcp_watch_stop(&pending->watch);
 	spin_lock_irq(&listener->lock);
 	list_del(&pending->woken_node);
 	spin_unlock_irq(&listener->lock);
 
-	if (listener->joins)
-		rdsx_tcp_dispatch_join(listener, &pending->tuple, sock, &join, err);
-	else
-		rdsx_tcp_dispatch(listener, &pending->tuple, sock, err ? NULL : &hello);
+	rdsx_tcp_pending_dispatch(listener, pending, &opening);
 	rdsx_tcp_pending_unlink(pending);
 	list_del(&pending->timeout_node);
-	kfree(pending);
+	kfree_sensitive(pending);
 	cond_resched();
 }
 
@@ -244,23 +300,18 @@ static bool rdsx_tcp_tuple_of(const struct sock *sk, struct rdsx_tuple *tuple)
 	       !rdsx_addr_loopback(&tuple->laddr) && !rdsx_addr_loopback(&tuple->faddr);
 }
 
-static bool rdsx_tcp_tuple_equal(const struct rdsx_tuple *a, const struct rdsx_tuple *b)
-{
-	return ipv6_addr_equal(&a->faddr, &b->faddr) && ipv6_addr_equal(&a->laddr, &b->laddr) &&
-	       a->scope == b->scope;
-}
-
 /* Consumes @sock and @pending, whose tuple the caller has filled in. */
 static void rdsx_tcp_add_pending(struct rdsx_tcp_listener *listener,
 				 struct rdsx_tcp_pending *pending, struct socket *sock)
 {
 	const struct rdsx_tuple *tuple = &pending->tuple;
 	u32 hash = jhash(tuple, offsetof(struct rdsx_tuple, tos), net_hash_mix(listener->net));
-	bool we_connect = !listener->joins && rdsx_tcp_we_connect(tuple);
+	bool brief = !listener->joins && rdsx_tcp_we_connect(tuple) &&
+		     !rdsx_key_required(listener->net);
 	struct rdsx_tcp_pending *older;
 
 	hash_for_each_possible(listener->tuples, older, tuple_node, hash)
-		if (rdsx_tcp_tuple_equal(&older->tuple, tuple))
+		if (rdsx_tuple_same_addrs(&older->tuple, tuple))
 			break;
 	if (older) {
 		rdsx_tcp_pending_unlink(older);
@@ -270,9 +321,8 @@ static void rdsx_tcp_add_pending(struct rdsx_tcp_listener *listener,
 
 	hash_add(listener->tuples, &pending->tuple_node, hash);
 	rdsx_tcp_pending_link(pending, &listener->latest);
-	pending->deadline = jiffies +
-			    (we_connect ? RDSX_TCP_CONNECT_BACK_TIMEOUT : RDSX_TCP_PENDING_TIMEOUT);
-	list_add_tail(&pending->timeout_node, &listener->timeouts[we_connect]);
+	INIT_LIST_HEAD(&pending->timeout_node);
+	rdsx_tcp_pending_set_timeout(listener, pending, brief);
 	INIT_LIST_HEAD(&pending->woken_node);
 	rdsx_tcp_watch_start(&pending->watch, sock, rdsx_tcp_pending_event, listener);
 	/* The header may have come before the watch began. */

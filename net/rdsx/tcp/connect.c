@@ -10,6 +10,8 @@
  * The higher address cannot open a stream for data. It connects all the same, as a request
  * that the lower address connect back. The link of that request lasts until the peer's
  * stream supersedes it. A joined link has no such rule: either end takes the first way.
+ *
+ * With a key, the end that has connected passes through KEY before it goes on.
  */
 #include "tcp.h"
 
@@ -100,6 +102,15 @@ static bool rdsx_tcp_probe_paths(struct rdsx_link *link)
 	return queued;
 }
 
+/* Return: why a link fails whose first header has given @err, or has a role. */
+static enum rdsx_reason rdsx_tcp_hello_reason(const struct rdsx_tcp_hello *hello, int err)
+{
+	if (err == -EBADMSG || err == -ENOMEM)
+		return err == -ENOMEM ? RDSX_REASON_NO_MEMORY : RDSX_REASON_BAD_TAG;
+	return (err ? RDSX_REASON_NONE : rdsx_tcp_role_reason(hello->role)) ?:
+	       RDSX_REASON_BAD_HANDSHAKE;
+}
+
 /*
  * Brings the link up once the peer's first header has arrived. No datagram is sent earlier:
  * the peer's TCP could acknowledge it on a socket that the peer's RDS then discards, and in
@@ -109,18 +120,18 @@ static void rdsx_tcp_handle_hello(struct rdsx_tcp_link *tl)
 {
 	struct rdsx_link *link = &tl->link;
 	struct rdsx_tcp_hello hello;
-	int err = rdsx_tcp_sock_peek(tl->sock, &hello);
+	int err = rdsx_link_encrypted(link) ? rdsx_tcp_peek_encrypted(tl, &hello) :
+					      rdsx_tcp_sock_peek(tl->sock, &hello);
 
 	if (err == -EAGAIN)
 		return;
 	if (err || hello.role != RDSX_TCP_ROLE_DATA) {
-		rdsx_tcp_fail(tl, !err && hello.role == RDSX_TCP_ROLE_NAT ?
-			      RDSX_REASON_NAT : RDSX_REASON_BAD_HANDSHAKE);
+		rdsx_tcp_fail(tl, rdsx_tcp_hello_reason(&hello, err));
 		return;
 	}
 	if (!tl->settings.negotiate)
 		hello = (struct rdsx_tcp_hello) {};
-	if (link->joined && !hello.revision) {
+	if ((link->joined || rdsx_link_has_key(link)) && !hello.revision) {
 		rdsx_tcp_fail(tl, RDSX_REASON_REJECTED);
 		return;
 	}
@@ -146,13 +157,8 @@ static void rdsx_tcp_connect_back(struct rdsx_tcp_link *tl)
 {
 	struct rdsx_tcp_hello answer;
 
-	if (tl->phase == RDSX_TCP_CONNECT_BACK && rdsx_tcp_in_state(tl, TCPF_ESTABLISHED)) {
-		tl->phase = RDSX_TCP_CONNECT_BACK_SENT;
-		if (tl->settings.negotiate)
-			rdsx_tcp_sock_send_role(tl->sock, RDSX_TCP_ROLE_CONNECT_BACK);
-	}
-	if (!rdsx_tcp_sock_peek(tl->sock, &answer) && answer.role == RDSX_TCP_ROLE_NAT)
-		rdsx_tcp_fail(tl, RDSX_REASON_NAT);
+	if (!rdsx_tcp_sock_peek(tl->sock, &answer) && rdsx_tcp_role_reason(answer.role))
+		rdsx_tcp_fail(tl, rdsx_tcp_role_reason(answer.role));
 }
 
 static bool rdsx_tcp_is_connect_back(const struct rdsx_tcp_link *tl)
@@ -170,8 +176,9 @@ static void rdsx_tcp_check_socket(struct rdsx_tcp_link *tl)
 	/* A peer accepts a connect-back request by closing its stream. */
 	if (rdsx_tcp_is_connect_back(tl) && reason == RDSX_REASON_DISCONNECTED)
 		return;
+	/* A peer that knows no keys takes the request for garbage, or for a connect-back. */
 	if (tl->phase != RDSX_TCP_RUNNING && reason == RDSX_REASON_DISCONNECTED)
-		reason = RDSX_REASON_REJECTED;
+		reason = tl->phase == RDSX_TCP_KEY ? RDSX_REASON_NO_KEY : RDSX_REASON_REJECTED;
 	rdsx_tcp_fail(tl, reason);
 }
 
@@ -180,7 +187,7 @@ static void rdsx_tcp_send_hello(struct rdsx_tcp_link *tl)
 	u8 join[RDSX_JOIN_BYTES];
 	int err = 0;
 
-	if (tl->link.joined) {
+	if (tl->link.joined && !rdsx_link_has_key(&tl->link)) {
 		rdsx_link_build_join(&tl->link, join);
 		err = rdsx_tcp_sock_send(tl->sock, join, sizeof(join));
 	}
@@ -188,6 +195,19 @@ static void rdsx_tcp_send_hello(struct rdsx_tcp_link *tl)
 		rdsx_tcp_fail(tl, rdsx_tcp_sock_reason(-err));
 	else if (!rdsx_tcp_batch_hello(tl))
 		rdsx_tcp_fail(tl, RDSX_REASON_NO_MEMORY);
+}
+
+/* Our stream is established, and has proved the link's key if there is one. */
+static void rdsx_tcp_connected(struct rdsx_tcp_link *tl)
+{
+	if (rdsx_tcp_link_connects(&tl->link)) {
+		tl->phase = RDSX_TCP_HELLO;
+		rdsx_tcp_send_hello(tl);
+		return;
+	}
+	tl->phase = RDSX_TCP_CONNECT_BACK_SENT;
+	if (tl->settings.negotiate && !rdsx_link_has_key(&tl->link))
+		rdsx_tcp_sock_send_role(tl->sock, RDSX_TCP_ROLE_CONNECT_BACK);
 }
 
 /* Moves the handshake on, and fails the link if the stream has ended or the hello is overdue. */
@@ -200,10 +220,17 @@ void rdsx_tcp_connect_advance(struct rdsx_tcp_link *tl)
 	if (!tl->sock || rdsx_link_failed(&tl->link))
 		return;
 	deadline = tl->opened + RDSX_TCP_HANDSHAKE_TIMEOUT;
-	if (tl->phase == RDSX_TCP_CONNECTING && rdsx_tcp_in_state(tl, TCPF_ESTABLISHED)) {
-		tl->phase = RDSX_TCP_HELLO;
-		rdsx_tcp_send_hello(tl);
+	if ((tl->phase == RDSX_TCP_CONNECTING || tl->phase == RDSX_TCP_CONNECT_BACK) &&
+	    rdsx_tcp_in_state(tl, TCPF_ESTABLISHED)) {
+		if (rdsx_link_has_key(&tl->link)) {
+			tl->phase = RDSX_TCP_KEY;
+			rdsx_tcp_key_request(tl);
+		} else {
+			rdsx_tcp_connected(tl);
+		}
 	}
+	if (tl->phase == RDSX_TCP_KEY && !rdsx_link_failed(&tl->link) && rdsx_tcp_key_confirm(tl))
+		rdsx_tcp_connected(tl);
 	if (tl->phase == RDSX_TCP_HELLO && !rdsx_link_failed(&tl->link))
 		rdsx_tcp_handle_hello(tl);
 	if (rdsx_tcp_is_connect_back(tl))

@@ -16,6 +16,8 @@
 
 #define RDSX_HELLO_PAUSED	0x01
 #define RDSX_HELLO_EXTENDED	0x02
+/* The kernel's RDS waits for so much payload, and so never acts on the header of a key. */
+#define RDSX_ROLE_KEY_LEN	0xffffffff
 
 /*
  * On success, @frame->size bytes follow the header in the stream; @frame->payload is not
@@ -49,8 +51,9 @@ static bool rdsx_tcp_tagged(const struct rdsx_header *header)
 
 static int rdsx_tcp_role_parse(struct rdsx_tcp_hello *hello, const struct rdsx_header *header)
 {
-	if (!rdsx_tcp_tagged(header) ||
-	    (header->credit != RDSX_TCP_ROLE_CONNECT_BACK && header->credit != RDSX_TCP_ROLE_NAT))
+	if (!rdsx_tcp_tagged(header) || header->credit == RDSX_TCP_ROLE_DATA ||
+	    header->credit > RDSX_TCP_ROLE_WRONG_KEY ||
+	    (header->credit == RDSX_TCP_ROLE_KEY) != !!header->len)
 		return -EPROTO;
 	hello->role = header->credit;
 	hello->extended = true;
@@ -65,6 +68,8 @@ int rdsx_tcp_hello_parse(struct rdsx_tcp_hello *hello, const struct rdsx_header 
 	int err;
 
 	memset(hello, 0, sizeof(*hello));
+	if (header->len == cpu_to_be32(RDSX_ROLE_KEY_LEN) && header->flags == RDSX_FLAG_CONTROL)
+		return rdsx_tcp_role_parse(hello, header);
 	err = rdsx_tcp_header_parse(&frame, header, false);
 	if (err)
 		return err;
@@ -105,9 +110,11 @@ void rdsx_tcp_hello_build(struct rdsx_header *header, u64 incarnation)
 	rdsx_tcp_tag_header(header);
 }
 
-/* Builds the only header of a stream that carries no data. */
+/* Builds the only header of a stream that carries no data, or the first of one that has a key. */
 void rdsx_tcp_role_build(struct rdsx_header *header, enum rdsx_tcp_role role)
 {
 	*header = (struct rdsx_header) { .flags = RDSX_FLAG_CONTROL, .credit = role };
+	if (role == RDSX_TCP_ROLE_KEY)
+		header->len = cpu_to_be32(RDSX_ROLE_KEY_LEN);
 	rdsx_tcp_tag_header(header);
 }

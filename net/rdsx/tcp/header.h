@@ -13,6 +13,10 @@ enum rdsx_tcp_role {
 	RDSX_TCP_ROLE_DATA,
 	RDSX_TCP_ROLE_CONNECT_BACK,
 	RDSX_TCP_ROLE_NAT,	/* refused: the acceptor expected the other of the two roles */
+	RDSX_TCP_ROLE_KEY,	/* a request or an answer of a key's handshake follows */
+	RDSX_TCP_ROLE_KEY_NEEDED,	/* these three are refusals too */
+	RDSX_TCP_ROLE_NO_KEY,
+	RDSX_TCP_ROLE_WRONG_KEY,
 };
 
 /* The parsed first header of a stream. Every member is 0 for a plain peer. */

@@ -34,7 +34,7 @@ struct rdsx_tcp_listener {
 	/* A pending socket is on one of each pair of lists. */
 	struct rdsx_tcp_pending_list	latest;		/* the newest socket of each tuple */
 	struct rdsx_tcp_pending_list	superseded;	/* the others */
-	struct list_head		timeouts[2];	/* indexed by rdsx_tcp_we_connect() */
+	struct list_head		timeouts[2];	/* the usual one, and the brief */
 	DECLARE_HASHTABLE(tuples, 8);			/* the sockets of @latest */
 
 	spinlock_t			lock;		/* orders @closing and queueing @work */

@@ -22,6 +22,7 @@ static void rdsx_tcp_open(struct rdsx_link *link)
 	struct rdsx_tcp_link *tl = rdsx_tcp_link(link);
 
 	rdsx_tcp_get_settings(link->net, &tl->settings);
+	tl->settings.negotiate |= rdsx_link_has_key(link);
 	mutex_init(&tl->tx.lock);
 	tl->tx.transport_sent = RDS_TRANS_NONE;
 	INIT_LIST_HEAD(&tl->rx.complete);

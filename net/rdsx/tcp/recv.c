@@ -234,6 +234,46 @@ static u32 rdsx_tcp_recv_bytes(struct rdsx_tcp_link *tl, const void *data, u32 l
 	return used;
 }
 
+static void rdsx_tcp_recv_plaintext(struct rdsx_tcp_link *tl)
+{
+	struct rdsx_tcp_record *record = &tl->rx.record;
+
+	if (record->done < record->len)
+		record->done += rdsx_tcp_recv_bytes(tl, record->data + record->done,
+						    record->len - record->done, NULL);
+}
+
+/* A record is copied before its tag is checked, since a sender on this host may own its pages. */
+static noinline u32 rdsx_tcp_recv_records(struct rdsx_tcp_link *tl, const void *data, u32 len)
+{
+	struct rdsx_tcp_record *record = &tl->rx.record;
+	u32 used = 0;
+
+	while (used < len && !tl->rx.stopped) {
+		u32 part = min(len - used, rdsx_tcp_record_room(record));
+		int err;
+
+		memcpy(record->data + record->filled, data + used, part);
+		used += part;
+		err = rdsx_tcp_record_fill(record, &tl->link.session.rx, part);
+		if (unlikely(err))
+			rdsx_tcp_recv_fail(tl, err == -EBADMSG ? RDSX_REASON_BAD_TAG :
+								 RDSX_REASON_BAD_FRAME);
+		else
+			rdsx_tcp_recv_plaintext(tl);
+	}
+	return used;
+}
+
+/* Like rdsx_tcp_recv_bytes(), for bytes as they are in the socket. */
+static u32 rdsx_tcp_recv_stream(struct rdsx_tcp_link *tl, const void *data, u32 len,
+				struct page *page)
+{
+	if (rdsx_link_encrypted(&tl->link))
+		return rdsx_tcp_recv_records(tl, data, len);
+	return rdsx_tcp_recv_bytes(tl, data, len, page);
+}
+
 /*
  * Return: the head page if a datagram may keep it, or NULL if the data must be copied.
  *
@@ -263,8 +303,8 @@ static u32 rdsx_tcp_recv_frag(struct rdsx_tcp_link *tl, const struct sk_buff *sk
 			      seen) {
 		void *data = kmap_local_page(page);
 
-		used += rdsx_tcp_recv_bytes(tl, data + page_offset, part,
-					    rdsx_tcp_page_to_keep(skb, page));
+		used += rdsx_tcp_recv_stream(tl, data + page_offset, part,
+					     rdsx_tcp_page_to_keep(skb, page));
 		kunmap_local(data);
 	}
 	return used;
@@ -278,7 +318,7 @@ static u32 rdsx_tcp_recv_skb(struct rdsx_tcp_link *tl, const struct sk_buff *skb
 	const struct sk_buff *next;
 
 	if (offset < size)
-		used += rdsx_tcp_recv_bytes(tl, skb->data + offset, size - offset, NULL);
+		used += rdsx_tcp_recv_stream(tl, skb->data + offset, size - offset, NULL);
 	offset -= min(offset, size);
 
 	for (i = 0; i < shinfo->nr_frags && !tl->rx.stopped; i++) {
@@ -342,6 +382,7 @@ static void rdsx_tcp_recv_restart(struct rdsx_tcp_link *tl)
 	local_bh_disable();
 	if (!rx->stopped)
 		rdsx_tcp_recv_advance(tl);
+	rdsx_tcp_recv_plaintext(tl);
 	rdsx_tcp_recv_deliver(tl);
 	local_bh_enable();
 	rdsx_tcp_recv(tl);
@@ -362,7 +403,8 @@ void rdsx_tcp_recv_resume(struct rdsx_tcp_link *tl)
 /*
  * Delivers what is left in the detached socket of a closing link. A plain peer has freed
  * every datagram that our TCP acknowledged, and will not retransmit it. So those datagrams
- * are delivered even to a full RDS socket, and even if the link never came up.
+ * are delivered even to a full RDS socket, and even if the link never came up;
+ * but not where a key is required.
  */
 void rdsx_tcp_recv_drain(struct rdsx_tcp_link *tl)
 {
@@ -370,9 +412,10 @@ void rdsx_tcp_recv_drain(struct rdsx_tcp_link *tl)
 	struct rdsx_tcp_hello hello;
 
 	if (tl->phase < RDSX_TCP_CONNECTING || tl->link.rdsx_peer || tl->link.joined ||
-	    (tl->rx.broken && list_empty(&tl->rx.complete)))
+	    (tl->rx.broken && list_empty(&tl->rx.complete)) || rdsx_key_required(tl->link.net))
 		return;
 	if (!tl->link.up && (rdsx_tcp_sock_peek(tl->sock, &hello) ||
+			     hello.role != RDSX_TCP_ROLE_DATA ||
 			     (hello.revision && tl->settings.negotiate)))
 		return;
 	tl->rx.draining = true;
@@ -387,6 +430,7 @@ void rdsx_tcp_recv_drain(struct rdsx_tcp_link *tl)
 
 void rdsx_tcp_recv_exit(struct rdsx_tcp_link *tl)
 {
+	kvfree_sensitive(tl->rx.record.data, RDSX_TCP_RECORD_BUFFER);
 	rdsx_dgram_put_list(&tl->rx.complete);
 	if (tl->rx.dgram)
 		rdsx_dgram_put(tl->rx.dgram);

@@ -124,6 +124,8 @@ static int rdsx_tcp_sendmsg(struct rdsx_tcp_link *tl)
 	iov_iter_bvec(&msg.msg_iter, ITER_SOURCE, tx->vecs, tx->nr_vecs, tx->bytes);
 	if (tx->done)
 		iov_iter_advance(&msg.msg_iter, tx->done);
+	if (rdsx_link_encrypted(&tl->link))
+		return rdsx_tcp_send_encrypted(tl, &msg);
 	if (unlikely(tx->zc_dgram))
 		return rdsx_tcp_send_zerocopy(tl->sock, &msg, tx->zc_dgram);
 	msg.msg_flags |= MSG_SPLICE_PAGES | MSG_NO_SHARED_FRAGS;

@@ -42,15 +42,24 @@ void rdsx_tcp_sock_abort(struct socket *sock)
 	sock_release(sock);
 }
 
-/* Return: whether @len bytes have arrived, and are now in @data. */
-static bool rdsx_tcp_sock_recv(struct socket *sock, void *data, size_t len, int flags)
+/* Return: how many of @len bytes have arrived, and are now in @data. */
+int rdsx_tcp_sock_recv(struct socket *sock, void *data, size_t len, int flags)
 {
 	struct kvec vec = { data, len };
 	struct msghdr msg = {};
 
 	/* Reading an empty socket would clear sk_err, which tells why the link failed. */
-	return !skb_queue_empty_lockless(&sock->sk->sk_receive_queue) &&
-	       kernel_recvmsg(sock, &msg, &vec, 1, len, flags | MSG_DONTWAIT) == len;
+	if (skb_queue_empty_lockless(&sock->sk->sk_receive_queue))
+		return 0;
+	return max(kernel_recvmsg(sock, &msg, &vec, 1, len, flags | MSG_DONTWAIT), 0);
+}
+
+/* Takes @len bytes off a stream. Return: 0, -EAGAIN if they have not all arrived, or -EIO. */
+int rdsx_tcp_sock_read(struct socket *sock, void *data, size_t len)
+{
+	if (rdsx_tcp_sock_recv(sock, data, len, MSG_PEEK) < len)
+		return -EAGAIN;
+	return rdsx_tcp_sock_recv(sock, data, len, 0) < len ? -EIO : 0;
 }
 
 /*
@@ -61,24 +70,21 @@ int rdsx_tcp_sock_peek(struct socket *sock, struct rdsx_tcp_hello *hello)
 {
 	struct rdsx_header header;
 
-	if (!rdsx_tcp_sock_recv(sock, &header, sizeof(header), MSG_PEEK))
+	if (rdsx_tcp_sock_recv(sock, &header, sizeof(header), MSG_PEEK) < sizeof(header))
 		return -EAGAIN;
 	return rdsx_tcp_hello_parse(hello, &header) ? -EPROTO : 0;
 }
 
-/* Takes the JOIN off a stream. Return: as rdsx_join_parse(), or -EAGAIN if it has not arrived. */
+/* Takes the JOIN off a stream. Return: as rdsx_tcp_sock_read() or rdsx_join_parse(). */
 int rdsx_tcp_sock_read_join(struct socket *sock, struct rdsx_join *join)
 {
 	u8 data[RDSX_JOIN_BYTES];
 
-	if (!rdsx_tcp_sock_recv(sock, data, sizeof(data), MSG_PEEK))
-		return -EAGAIN;
-	if (!rdsx_tcp_sock_recv(sock, data, sizeof(data), 0))
-		return -ENOMSG;
-	return rdsx_join_parse(join, data, sizeof(data));
+	return rdsx_tcp_sock_read(sock, data, sizeof(data)) ?:
+	       rdsx_join_parse(join, data, sizeof(data));
 }
 
-/* Sends a few bytes on a stream that has sent nothing yet. Return: 0 if TCP has taken them all. */
+/* Sends a few bytes on a stream that has sent no frame yet. Return: 0 if TCP has taken them all. */
 int rdsx_tcp_sock_send(struct socket *sock, void *data, size_t len)
 {
 	struct msghdr msg = { .msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL };

@@ -15,6 +15,7 @@
 #include <net/tcp.h>
 
 #include "header.h"
+#include "record.h"
 
 #define RDSX_TCP_PORT		16385
 /* A host that knows no JOIN would take any stream to the usual port for a reconnect. */
@@ -72,6 +73,10 @@ struct rdsx_tcp_sender {
 	unsigned int			frames;
 	u64				ack;		/* for the batch's headers */
 
+	/* On an encrypted link, the last record that was made of the batch. */
+	struct bio_vec			record;
+	u32				record_left;	/* bytes that TCP has yet to take */
+
 	/* The datagram or congestion map whose pages did not all fit in the batch. */
 	struct rdsx_dgram		*dgram;
 	unsigned int			next_vec;
@@ -104,6 +109,7 @@ struct rdsx_tcp_sender {
  * read some members without that lock.
  */
 struct rdsx_tcp_receiver {
+	struct rdsx_tcp_record	record;		/* on an encrypted link */
 	struct rdsx_header	header;
 	u32			header_len;
 	struct rdsx_dgram	*dgram;		/* a partly received datagram or congestion map */
@@ -128,6 +134,7 @@ enum rdsx_tcp_phase {
 	RDSX_TCP_CONNECT_BACK,
 	RDSX_TCP_CONNECT_BACK_SENT,	/* the link waits for the peer to connect */
 	RDSX_TCP_CONNECTING,
+	RDSX_TCP_KEY,			/* the link waits for the answer to its key's request */
 	RDSX_TCP_HELLO,
 	RDSX_TCP_RUNNING,
 };
@@ -182,10 +189,23 @@ void rdsx_tcp_sysctl_exit(void);
 /* sock.c */
 enum rdsx_reason rdsx_tcp_sock_reason(int err);
 void rdsx_tcp_sock_abort(struct socket *sock);
+int rdsx_tcp_sock_recv(struct socket *sock, void *data, size_t len, int flags);
+int rdsx_tcp_sock_read(struct socket *sock, void *data, size_t len);
 int rdsx_tcp_sock_peek(struct socket *sock, struct rdsx_tcp_hello *hello);
 int rdsx_tcp_sock_read_join(struct socket *sock, struct rdsx_join *join);
 int rdsx_tcp_sock_send(struct socket *sock, void *data, size_t len);
 void rdsx_tcp_sock_send_role(struct socket *sock, enum rdsx_tcp_role role);
+
+/* key.c */
+enum rdsx_reason rdsx_tcp_role_reason(enum rdsx_tcp_role role);
+void rdsx_tcp_key_request(struct rdsx_tcp_link *tl);
+bool rdsx_tcp_key_confirm(struct rdsx_tcp_link *tl);
+int rdsx_tcp_key_accept(const struct rdsx_call *call, struct socket *sock,
+			struct rdsx_session *session, struct rdsx_confirmation *confirmation);
+
+/* encrypt.c */
+int rdsx_tcp_send_encrypted(struct rdsx_tcp_link *tl, struct msghdr *batch);
+int rdsx_tcp_peek_encrypted(struct rdsx_tcp_link *tl, struct rdsx_tcp_hello *hello);
 
 /* zerocopy.c */
 int rdsx_tcp_send_zerocopy(struct socket *sock, struct msghdr *msg, struct rdsx_dgram *dgram);

@@ -20,10 +20,21 @@ static void rdsx_verbs_device_event(struct ib_event_handler *handler, struct ib_
 		rdsx_verbs_device_visit_links(dev, rdsx_verbs_device_fatal);
 }
 
+static int rdsx_verbs_pds_alloc(struct rdsx_device *dev, struct ib_device *ib_dev)
+{
+	dev->pd = ib_alloc_pd(ib_dev, 0);
+	if (IS_ERR(dev->pd))
+		return PTR_ERR(dev->pd);
+	dev->empty_pd = ib_alloc_pd(ib_dev, 0);
+	if (IS_ERR(dev->empty_pd))
+		ib_dealloc_pd(dev->pd);
+	return PTR_ERR_OR_ZERO(dev->empty_pd);
+}
+
 static int rdsx_verbs_device_add(struct ib_device *ib_dev)
 {
 	struct rdsx_device *dev;
-	struct ib_pd *pd;
+	int err;
 
 	if (ib_dev->attrs.max_send_sge < RDSX_SGE_MIN)
 		return -EOPNOTSUPP;
@@ -33,17 +44,17 @@ static int rdsx_verbs_device_add(struct ib_device *ib_dev)
 	dev->mrs = kzalloc(sizeof(*dev->mrs), GFP_KERNEL);
 	if (dev->mrs)
 		dev->close_wq = alloc_workqueue("rdsx_close", WQ_UNBOUND, 0);
-	pd = dev->close_wq ? ib_alloc_pd(ib_dev, 0) : ERR_PTR(-ENOMEM);
-	if (IS_ERR(pd)) {
+	err = dev->close_wq ? rdsx_verbs_pds_alloc(dev, ib_dev) : -ENOMEM;
+	if (err) {
 		if (dev->close_wq)
 			destroy_workqueue(dev->close_wq);
 		kfree(dev->mrs);
 		kfree(dev);
-		return PTR_ERR(pd);
+		return err;
 	}
 	dev->ib_dev = ib_dev;
-	dev->pd = pd;
 	INIT_LIST_HEAD(&dev->links);
+	INIT_LIST_HEAD(&dev->answer_conns);
 	rdsx_verbs_mrs_add_device(dev);
 	rdsx_verbs_siw_init(dev);
 	ib_set_client_data(ib_dev, &rdsx_client, dev);
@@ -67,11 +78,13 @@ static void rdsx_verbs_device_remove(struct ib_device *ib_dev, void *data)
 	rdsx_verbs_device_unlink(dev);
 	ib_unregister_event_handler(&dev->event_handler);
 	rdsx_verbs_listen_remove_device(ib_dev);
+	rdsx_verbs_answers_remove_device(dev);
 	rdsx_verbs_device_wait_links(dev);
 	destroy_workqueue(dev->close_wq);
 	rdsx_verbs_mrs_remove_device(dev);
 	rdsx_verbs_siw_exit(dev);
 	rdsx_verbs_pool_exit(&dev->mrs->pool);
+	ib_dealloc_pd(dev->empty_pd);
 	ib_dealloc_pd(dev->pd);
 	kfree_rcu(dev->mrs, rcu);
 	kfree(dev);

@@ -25,9 +25,12 @@ static bool rdsx_verbs_listens(struct rdsx_transport *trans, struct net *net,
 
 static void rdsx_verbs_open(struct rdsx_link *link)
 {
+	struct rdsx_verbs_link *vl = rdsx_verbs_link(link);
+
 	if (!link->passive)
-		rdsx_verbs_link_init(rdsx_verbs_link(link));
-	rdsx_verbs_connect_start(rdsx_verbs_link(link));
+		rdsx_verbs_link_init(vl);
+	vl->settings.negotiate |= rdsx_link_has_key(link);
+	rdsx_verbs_connect_start(vl);
 }
 
 /*

@@ -43,6 +43,11 @@ void rdsx_collect_hosts(struct rdsx_net *rn, struct rdsx_info_buf *buf);
 bool rdsx_put_path(struct sk_buff *skb, const void *data);
 bool rdsx_put_host(struct sk_buff *skb, const void *data);
 
+/* keys.c */
+void rdsx_collect_refusals(struct rdsx_net *rn, struct rdsx_info_buf *buf);
+bool rdsx_put_refusal(struct sk_buff *skb, const void *data);
+bool rdsx_put_keys(struct sk_buff *skb, struct rdsx_net *rn);
+
 /* netlink.c */
 int rdsx_netlink_init(void);
 void rdsx_netlink_exit(void);

@@ -114,6 +114,10 @@ static bool rdsx_put_link(struct sk_buff *skb, const struct rdsx_link_status *li
 	if (link->has_peer_transport &&
 	    nla_put_u32(skb, RDSX_A_CONN_PEER_TRANSPORT, link->peer_transport))
 		return false;
+	if (link->fingerprint &&
+	    (rdsx_put_conn_u64(skb, RDSX_A_CONN_FINGERPRINT, link->fingerprint) ||
+	     rdsx_put_flag(skb, RDSX_A_CONN_ENCRYPTED, link->encrypted)))
+		return false;
 	return !((link->device[0] && nla_put_string(skb, RDSX_A_CONN_DEVICE, link->device)) ||
 		 nla_put_u8(skb, RDSX_A_CONN_REVISION, link->revision) ||
 		 nla_put_u32(skb, RDSX_A_CONN_FEATURES, link->features) ||
@@ -244,6 +248,9 @@ static int rdsx_dump_collect(struct rdsx_net *rn, int cmd, struct rdsx_info_buf 
 	} else if (cmd == RDSX_CMD_HOSTS_GET) {
 		buf->record_size = sizeof(struct rdsx_host);
 		rdsx_collect_hosts(rn, buf);
+	} else if (cmd == RDSX_CMD_REFUSAL_GET) {
+		buf->record_size = sizeof(struct rdsx_refusal);
+		rdsx_collect_refusals(rn, buf);
 	} else {
 		buf->record_size = sizeof(struct rdsx_sock_record);
 		rdsx_sock_for_each(rn, rdsx_collect_sock, buf);
@@ -305,6 +312,11 @@ int rdsx_nl_hosts_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 int rdsx_nl_path_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	return rdsx_dump_next(skb, cb, rdsx_put_path);
+}
+
+int rdsx_nl_refusal_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return rdsx_dump_next(skb, cb, rdsx_put_refusal);
 }
 
 int rdsx_nl_dump_done(struct netlink_callback *cb)
@@ -458,6 +470,22 @@ int rdsx_nl_addr_get_doit(struct sk_buff *skb, struct genl_info *info)
 	}
 	GENL_SET_ERR_MSG(info, "no loaded transport has this address");
 	return -EADDRNOTAVAIL;
+}
+
+int rdsx_nl_keys_get_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	struct sk_buff *reply = genlmsg_new(SZ_128, GFP_KERNEL);
+	void *header;
+
+	if (!reply)
+		return -ENOMEM;
+	header = genlmsg_put_reply(reply, info, &rdsx_genl_family, 0, RDSX_CMD_KEYS_GET);
+	if (!header || !rdsx_put_keys(reply, rdsx_net(genl_info_net(info)))) {
+		nlmsg_free(reply);
+		return -EMSGSIZE;
+	}
+	genlmsg_end(reply, header);
+	return genlmsg_reply(reply, info);
 }
 
 static struct genl_family rdsx_genl_family __ro_after_init = {

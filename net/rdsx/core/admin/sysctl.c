@@ -22,6 +22,7 @@ static const struct rdsx_settings rdsx_defaults = {
 	.lanes			= 1,
 	.tcp_fallback		= 1,
 	.tcp_loopback		= 1,
+	.encrypt		= 1,
 };
 
 static unsigned long rdsx_hour = 3600 * HZ, rdsx_int_max = INT_MAX, rdsx_lanes_max = RDSX_LANES_MAX;
@@ -62,7 +63,15 @@ static const struct ctl_table rdsx_sysctls[] = {
 	RDSX_SETTING("lanes", lanes, proc_doulongvec_minmax, SYSCTL_LONG_ONE, &rdsx_lanes_max),
 	RDSX_NUMBER(tcp_fallback, SYSCTL_LONG_ONE),
 	RDSX_NUMBER(tcp_loopback, SYSCTL_LONG_ONE),
+	RDSX_NUMBER(key_optional, SYSCTL_LONG_ONE),
+	RDSX_NUMBER(encrypt, SYSCTL_LONG_ONE),
 };
+
+static bool rdsx_sysctl_is_for_keys(const struct ctl_table *template)
+{
+	return (size_t)template->data == offsetof(struct rdsx_settings, key_optional) ||
+	       (size_t)template->data == offsetof(struct rdsx_settings, encrypt);
+}
 
 static void rdsx_sysctl_apply_sock(struct rdsx_sock *rs, void *unused)
 {
@@ -86,6 +95,8 @@ static int rdsx_sysctl_handle(SYSCTL_CONST struct ctl_table *table, int write, v
 	rn = container_of(table->data - (size_t)template->data, struct rdsx_net, settings);
 	if (READ_ONCE(rn->settings.lanes) > 1)
 		rdsx_joins_enable(rn);
+	if (rdsx_sysctl_is_for_keys(template))
+		rdsx_keys_changed(rn);
 	rdsx_sock_for_each(rn, rdsx_sysctl_apply_sock, NULL);
 	rdsx_conn_wake_all(rn);
 	return 0;
@@ -107,8 +118,8 @@ int rdsx_sysctl_init(struct rdsx_net *rn)
 		table[i] = rdsx_sysctls[i];
 		table[i].data = (void *)&rn->settings + (size_t)table[i].data;
 		table[i].proc_handler = rdsx_sysctl_handle;
-		/* Some settings limit memory, so a user namespace's root may not change any. */
-		if (rn->net->user_ns != &init_user_ns)
+		/* Some settings limit memory, so a user namespace's root has only those for keys. */
+		if (rn->net->user_ns != &init_user_ns && !rdsx_sysctl_is_for_keys(&rdsx_sysctls[i]))
 			table[i].mode = 0444;
 	}
 	rn->sysctl = register_net_sysctl_sz(rn->net, "net/rds", table, ARRAY_SIZE(rdsx_sysctls));

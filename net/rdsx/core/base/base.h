@@ -58,6 +58,8 @@ enum rdsx_counter {
 	RDSX_COUNT_CONN_REFUSED_CLAIM,
 	RDSX_COUNT_SEND_CPU_TRANSFER,
 	RDSX_COUNT_RECV_CPU_TRANSFER,
+	RDSX_COUNT_CONN_REFUSED_KEY,
+	RDSX_COUNT_RECV_DROP_BAD_TAG,
 	RDSX_NR_COUNTERS
 };
 
@@ -85,6 +87,8 @@ struct rdsx_settings {
 	unsigned long	lanes;
 	unsigned long	tcp_fallback;
 	unsigned long	tcp_loopback;
+	unsigned long	key_optional;
+	unsigned long	encrypt;
 };
 
 enum rdsx_resource {
@@ -120,6 +124,32 @@ struct rdsx_hosts {
 	struct rdsx_host	hosts[];
 };
 
+struct rdsx_key {
+	u8	secret[RDSX_KEY_BYTES];
+	u64	fingerprint;	/* never 0 */
+};
+
+/* The calls from one address that were refused for their key. The rest describes the last. */
+struct rdsx_refusal {
+	struct in6_addr		faddr;
+	u64			count;
+	struct in6_addr		laddr;
+	u64			when;	/* in jiffies */
+	unsigned int		type;
+	enum rdsx_reason	reason;
+};
+
+/* A namespace's keys: see the folder key. */
+struct rdsx_keys {
+	struct mutex		lock;		/* protects changes to all but @seq; a leaf */
+	struct rdsx_key		key[RDSX_KEYS_MAX];
+	unsigned int		count;
+	bool			required;	/* there is a key, or the module waits for one */
+	atomic_t		seq;		/* counts the changes to the keys and their settings */
+	unsigned int		nr_refusals;
+	struct rdsx_refusal	refusals[32];	/* the oldest first */
+};
+
 /* The state of a network namespace. */
 struct rdsx_net {
 	struct net		*net;
@@ -135,6 +165,8 @@ struct rdsx_net {
 	atomic_t		hosts_seq;	/* counts the changes to @hosts */
 	atomic_t		netdev_seq;	/* and those to interfaces while there are hosts */
 	struct work_struct	netdev_work;
+
+	struct rdsx_keys	keys;
 
 	struct mutex		lock;		/* protects changes to @laddrs */
 	DECLARE_HASHTABLE(laddrs, 6);
@@ -221,6 +253,9 @@ static inline struct rdsx_share *rdsx_share_get(struct rdsx_share *share)
 	refcount_inc(&share->ref);
 	return share;
 }
+
+/* reason.c */
+const char *rdsx_reason_text(enum rdsx_reason reason);
 
 /* stats.c */
 void rdsx_count_drop(struct rdsx_net *rn, enum rdsx_counter counter, const struct rdsx_tuple *tuple,

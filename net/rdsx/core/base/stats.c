@@ -42,6 +42,8 @@ const char * const rdsx_counter_names[RDSX_NR_COUNTERS] = {
 	[RDSX_COUNT_CONN_REFUSED_CLAIM]		= "conn_refused_claim",
 	[RDSX_COUNT_SEND_CPU_TRANSFER]		= "send_cpu_transfer",
 	[RDSX_COUNT_RECV_CPU_TRANSFER]		= "recv_cpu_transfer",
+	[RDSX_COUNT_CONN_REFUSED_KEY]		= "conn_refused_key",
+	[RDSX_COUNT_RECV_DROP_BAD_TAG]		= "recv_drop_bad_tag",
 };
 
 /* Every drop goes through here, so that the counters and the trace agree. Context: any. */

@@ -112,6 +112,7 @@ int rdsx_frame_parse(struct rdsx_frame *frame, const void *data, u32 size, bool 
 	frame->control = rdsx_peer ? header->control : 0;
 	frame->hdr.segment = frame->control;
 	frame->hints = rdsx_peer ? header->hints : 0;
+	frame->tag_bytes = 0;
 	frame->ext = header->ext;
 	frame->payload = data + sizeof(*header);
 	frame->size = size - sizeof(*header);
@@ -133,13 +134,13 @@ int rdsx_fragment_check(const struct rdsx_frame *frame, const struct rdsx_dgram_
 			u32 received, bool rdsx_peer)
 {
 	const struct rdsx_dgram_hdr *hdr = &frame->hdr;
-	u32 left = first->len - received;
+	u32 left = first->len - received, with_tag = frame->size + frame->tag_bytes;
 
 	if (hdr->seq != first->seq || hdr->len != first->len ||
 	    hdr->sport != first->sport || hdr->dport != first->dport)
 		return -EPROTO;
-	if (frame->size < min(left, RDSX_FRAGMENT_BYTES) &&
-	    !(rdsx_peer && frame->size == RDSX_SMALL_PAYLOAD))
+	if (frame->size < left && with_tag < RDSX_FRAGMENT_BYTES &&
+	    !(rdsx_peer && with_tag == RDSX_SMALL_PAYLOAD))
 		return -EPROTO;
 	/* The kernel's RDS ignores excess bytes, so stacks derived from it may send some. */
 	if (rdsx_peer && frame->size > left)
@@ -283,3 +284,51 @@ int rdsx_join_parse(struct rdsx_join *join, const void *data, size_t len)
 	return wire.revision == RDSX_JOIN_REVISION && wire.lane < RDSX_LANES_MAX ? 0 : -EPROTO;
 }
 EXPORT_SYMBOL_GPL(rdsx_join_parse);
+
+#define RDSX_CONFIRMATION_JOINED	0x01
+#define RDSX_CONFIRMATION_URGENT	0x02
+
+struct rdsx_wire_confirmation {
+	u8		flags;
+	u8		tos;
+	u8		type;
+	u8		lane;
+	struct in6_addr	from;
+	struct in6_addr	to;
+};
+
+/* Writes RDSX_CONFIRMATION_BYTES. */
+void rdsx_confirmation_build(void *data, const struct rdsx_confirmation *confirmation)
+{
+	const struct rdsx_join *join = &confirmation->join;
+	struct rdsx_wire_confirmation wire = {
+		.flags = (confirmation->joined ? RDSX_CONFIRMATION_JOINED : 0) |
+			 (join->urgent ? RDSX_CONFIRMATION_URGENT : 0),
+		.tos = join->tos,
+		.type = join->type,
+		.lane = join->lane,
+		.from = join->from,
+		.to = join->to,
+	};
+
+	BUILD_BUG_ON(sizeof(wire) != RDSX_CONFIRMATION_BYTES);
+	memcpy(data, &wire, sizeof(wire));
+}
+
+/* Reads RDSX_CONFIRMATION_BYTES. Return: 0 or -EPROTO. */
+int rdsx_confirmation_parse(struct rdsx_confirmation *confirmation, const void *data)
+{
+	struct rdsx_wire_confirmation wire;
+
+	memcpy(&wire, data, sizeof(wire));
+	confirmation->joined = wire.flags & RDSX_CONFIRMATION_JOINED;
+	confirmation->join = (struct rdsx_join) {
+		.from = wire.from,
+		.to = wire.to,
+		.tos = wire.tos,
+		.type = wire.type,
+		.lane = wire.lane,
+		.urgent = wire.flags & RDSX_CONFIRMATION_URGENT,
+	};
+	return confirmation->joined && wire.lane >= RDSX_LANES_MAX ? -EPROTO : 0;
+}

@@ -195,7 +195,7 @@ struct rdsx_fallback {
 /* Bits of rdsx_link.stopped. */
 #define RDSX_STOP_ALL		BIT(0)	/* until both ends have taken a joined link */
 #define RDSX_STOP_DGRAMS	BIT(1)	/* until FLUSHED */
-#define RDSX_STOP_RDMA		BIT(2)	/* no RDMA operation begins: a move is planned */
+#define RDSX_STOP_RDMA		BIT(2)	/* no RDMA operation begins: the link is to end */
 #define RDSX_STOP_RETURN	BIT(3)	/* sockets are about to leave: see sock_move.c */
 
 struct rdsx_conn {
@@ -245,6 +245,9 @@ struct rdsx_conn {
 	bool			must_reconnect;	/* see struct rdsx_link */
 	bool			must_flush;	/* see flush.c */
 	int			hosts_seq;	/* the namespace's, when last looked up */
+	int			keys_seq;	/* the namespace's, when a link was last checked */
+	int			choice_seq;	/* and when @key_choice was last used */
+	u8			key_choice;	/* see link_key.c */
 	unsigned long		flush_until;
 	unsigned long		backoff;
 	unsigned long		reconnect_at;
@@ -386,6 +389,11 @@ void rdsx_transport_del_link(struct rdsx_link *link);
 /* rdma_addr.c */
 int rdsx_rdma_addr_type(const struct net *net, const struct in6_addr *addr);
 void rdsx_link_set_default_type(struct rdsx_link *link);
+
+/* link_key.c */
+void rdsx_link_get_join(const struct rdsx_link *link, struct rdsx_join *join);
+void rdsx_link_choose_key(struct rdsx_link *link);
+void rdsx_link_key_ended(struct rdsx_link *link);
 
 /* link.c */
 struct rdsx_link *rdsx_link_alloc(struct rdsx_conn *conn, unsigned int type);
@@ -543,7 +551,6 @@ struct rdsx_laddr *rdsx_laddr_get(struct rdsx_net *rn, const struct in6_addr *ad
 void rdsx_laddr_put(struct rdsx_laddr *laddr);
 
 /* report.c */
-const char *rdsx_reason_text(enum rdsx_reason reason);
 void rdsx_link_report(struct rdsx_link *link);
 
 /* flush.c */

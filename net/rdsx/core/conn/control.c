@@ -45,6 +45,8 @@ enum rdsx_control rdsx_tx_next_control(struct rdsx_link *link, u64 *seq)
 		return RDSX_CONTROL_FLUSH;
 	if (test_and_clear_bit(RDSX_LINK_DUE_FLUSHED, &link->due))
 		return RDSX_CONTROL_FLUSHED;
+	if (test_and_clear_bit(RDSX_LINK_DUE_CLOSE, &link->due))
+		return RDSX_CONTROL_CLOSE;
 	return rdsx_tx_take_probe(link) ? RDSX_CONTROL_PROBE : 0;
 }
 EXPORT_SYMBOL_GPL(rdsx_tx_next_control);
@@ -86,6 +88,9 @@ static void rdsx_rx_path_control(struct rdsx_link *link, const struct rdsx_frame
 	case RDSX_CONTROL_FLUSHED:
 		due = RDSX_LINK_DUE_FLUSHED;
 		break;
+	case RDSX_CONTROL_CLOSE:
+		due = RDSX_LINK_DUE_CLOSE;
+		break;
 	default:
 		return;
 	}
@@ -115,7 +120,9 @@ bool rdsx_rx_control(struct rdsx_link *link, const struct rdsx_frame *frame)
 {
 	bool rnr = link->features & RDSX_FEATURE_RNR;
 
-	if (frame->kind == RDSX_FRAME_CONTROL && link->features & RDSX_FEATURE_JOIN)
+	if (frame->kind == RDSX_FRAME_CONTROL &&
+	    link->features & (frame->control == RDSX_CONTROL_CLOSE ? RDSX_FEATURE_CLOSE :
+								     RDSX_FEATURE_JOIN))
 		rdsx_rx_path_control(link, frame);
 	if (rdsx_link_is_spare(link)) {
 		rdsx_rx_spare_control(link, frame);

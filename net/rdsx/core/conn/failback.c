@@ -9,14 +9,13 @@
 
 /* How long each end waits for its operations. */
 #define RDSX_DRAIN_TIMEOUT	HZ
-#define RDSX_DRAIN_POLL		DIV_ROUND_UP(HZ, 100)
 
 static void rdsx_find_rdma_in_flight(struct rdsx_dgram *dgram, void *found)
 {
 	*(bool *)found |= rdsx_dgram_rdma_in_flight(dgram);
 }
 
-static bool rdsx_link_has_rdma_in_flight(struct rdsx_link *link)
+bool rdsx_link_has_rdma_in_flight(struct rdsx_link *link)
 {
 	struct rdsx_conn *conn = link->conn;
 	bool found;
@@ -112,7 +111,7 @@ void rdsx_failback_service(struct rdsx_conn *conn)
 	}
 	paths->target = target;
 
-	rdsx_link_set_stopped(link, RDSX_STOP_RDMA, target);
+	rdsx_link_set_stopped(link, RDSX_STOP_RDMA, target || link->closing);
 	if (target)
 		rdsx_failback_advance(conn, asked);
 }

@@ -22,7 +22,7 @@ static bool rdsx_ops_need_cpu(const struct rdsx_link *link, const struct rdsx_tx
 {
 	const struct rdsx_rdma_op *op;
 
-	if (!link->trans->mr_ops || !rdsx_link_is_home(link))
+	if (!link->trans->mr_ops || !rdsx_link_is_home(link) || rdsx_link_encrypted(link))
 		return true;
 	if (!(link->features & RDSX_FEATURE_TRANSFER))
 		return false;

@@ -48,7 +48,8 @@ void rdsx_flush_link_up(struct rdsx_link *link)
 	struct rdsx_conn *conn = link->conn;
 
 	conn->must_flush &= !!(link->features & RDSX_FEATURE_JOIN);
-	WRITE_ONCE(link->stopped, conn->must_flush ? RDSX_STOP_DGRAMS : 0);
+	WRITE_ONCE(link->stopped, (conn->must_flush ? RDSX_STOP_DGRAMS : 0) |
+				  (link->closing ? RDSX_STOP_RDMA : 0));
 	if (!conn->must_flush)
 		return;
 	conn->flush_until = jiffies + RDSX_FLUSH_TIMEOUT;

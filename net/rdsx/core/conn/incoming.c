@@ -107,3 +107,25 @@ struct rdsx_link *rdsx_link_incoming_join(struct rdsx_transport *trans, struct n
 	return link;
 }
 EXPORT_SYMBOL_GPL(rdsx_link_incoming_join);
+
+/* Like those two, for a request that has proved a key. The link gets a copy of @session. */
+struct rdsx_link *rdsx_link_incoming_keyed(struct rdsx_transport *trans, struct net *net,
+					   const struct rdsx_tuple *addrs,
+					   const struct rdsx_session *session,
+					   const struct rdsx_confirmation *confirmation)
+{
+	struct rdsx_tuple tuple = *addrs;
+	struct rdsx_link *link;
+
+	tuple.tos = trans->has_tos ? confirmation->join.tos : 0;
+	if (confirmation->joined)
+		link = rdsx_link_incoming_join(trans, net, addrs, &confirmation->join);
+	else
+		link = rdsx_link_incoming(trans, net, &tuple);
+	if (!IS_ERR(link)) {
+		link->session = *session;
+		link->rdsx_peer = true;
+	}
+	return link;
+}
+EXPORT_SYMBOL_GPL(rdsx_link_incoming_keyed);

@@ -49,6 +49,8 @@ void rdsx_link_open(struct rdsx_link *link, u16 retries)
 	link->retries = retries;
 	link->was_up = link->conn->was_up;
 	link->since = jiffies;
+	if (!link->passive || link->connect_back)
+		rdsx_link_choose_key(link);
 	link->trans->open(link);
 }
 
@@ -56,7 +58,7 @@ void rdsx_link_free(struct rdsx_link *link)
 {
 	rdsx_transport_del_link(link);
 	rdsx_conn_put(link->conn);
-	kfree(link);
+	kfree_sensitive(link);
 }
 
 /*
@@ -72,16 +74,10 @@ EXPORT_SYMBOL_GPL(rdsx_link_incarnation);
 /* Writes the RDSX_JOIN_BYTES with which a joined link that we open must begin. */
 void rdsx_link_build_join(const struct rdsx_link *link, void *data)
 {
-	const struct rdsx_conn_key *key = &link->conn->key;
+	struct rdsx_join join;
 
-	rdsx_join_build(data, &(struct rdsx_join) {
-		.from = link->tuple.laddr,
-		.to = link->tuple.faddr,
-		.tos = key->tos,
-		.type = key->type,
-		.lane = key->lane,
-		.urgent = link->urgent,
-	});
+	rdsx_link_get_join(link, &join);
+	rdsx_join_build(data, &join);
 }
 EXPORT_SYMBOL_GPL(rdsx_link_build_join);
 
@@ -105,6 +101,8 @@ void rdsx_link_get_status(struct rdsx_link *link, struct rdsx_link_status *statu
 {
 	lockdep_assert_held(&link->conn->lock);
 	status->features = link->features;
+	status->fingerprint = link->session.fingerprint;
+	status->encrypted = link->session.encrypted;
 	status->peer_paused = READ_ONCE(link->peer_paused);
 	status->last_recv_ms = jiffies_to_msecs(jiffies - READ_ONCE(link->last_rx));
 	if (link->trans->status)

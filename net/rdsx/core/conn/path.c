@@ -345,7 +345,7 @@ void rdsx_path_link_ended(struct rdsx_link *link)
 
 	/* The peer closes the old link as it moves, which we may see before its TAKE. */
 	if (link->active) {
-		paths->planned = reason == RDSX_REASON_MOVED || paths->target;
+		paths->planned = reason == RDSX_REASON_MOVED || paths->target || link->closing;
 		reason = paths->planned ? RDSX_REASON_MOVED : reason;
 	}
 	if (paths->target == link)
@@ -365,7 +365,8 @@ void rdsx_path_link_ended(struct rdsx_link *link)
 		path->connect_at += rdsx_link_end_delay(link);
 
 	if (reason == RDSX_REASON_MOVED || reason == RDSX_REASON_SUPERSEDED ||
-	    reason == RDSX_REASON_REJECTED)
+	    reason == RDSX_REASON_REJECTED || reason == RDSX_REASON_KEY_CHANGED ||
+	    rdsx_reason_is_key(reason))
 		return;
 	path->suspect = true;
 	if (!link->active)

@@ -95,6 +95,9 @@ static inline struct rdsx_link *rdsx_path_spare(const struct rdsx_path *path)
 	return link && link->spare && link->greeted && !rdsx_link_failed(link) ? link : NULL;
 }
 
+/* How often a link that is to end looks whether its RDMA operations have. */
+#define RDSX_DRAIN_POLL		DIV_ROUND_UP(HZ, 100)
+
 #define RDSX_CLOSING_MAX	4
 
 /* Links on a dead adapter may never finish closing. Return: whether @path may have no more. */
@@ -170,6 +173,10 @@ void rdsx_conn_take(struct rdsx_link *link, enum rdsx_reason reason);
 void rdsx_failover_service(struct rdsx_conn *conn);
 
 /* failback.c */
+bool rdsx_link_has_rdma_in_flight(struct rdsx_link *link);
 void rdsx_failback_service(struct rdsx_conn *conn);
+
+/* rekey.c */
+void rdsx_rekey_service(struct rdsx_conn *conn);
 
 #endif

@@ -4,38 +4,6 @@
 
 #include "conn.h"
 
-static const char * const rdsx_reason_texts[] = {
-	[RDSX_REASON_NONE]		= "none",
-	[RDSX_REASON_REQUESTED]		= "reset by the administrator",
-	[RDSX_REASON_UNLOAD]		= "transport or namespace removed",
-	[RDSX_REASON_NO_DEVICE]		= "no device has the local address",
-	[RDSX_REASON_NO_ROUTE]		= "no route to the peer",
-	[RDSX_REASON_NO_MEMORY]		= "out of memory",
-	[RDSX_REASON_REJECTED]		= "rejected by the peer",
-	[RDSX_REASON_TIMEOUT]		= "handshake timed out",
-	[RDSX_REASON_SUPERSEDED]	= "replaced by another attempt",
-	[RDSX_REASON_DISCONNECTED]	= "closed by the peer",
-	[RDSX_REASON_SILENT]		= "peer stopped answering",
-	[RDSX_REASON_IO_ERROR]		= "device reported an error",
-	[RDSX_REASON_NO_LISTENER]	= "nothing listens at the peer",
-	[RDSX_REASON_NAT]		= "addresses are translated (NAT)",
-	[RDSX_REASON_RNR]		= "reset to fetch refused datagrams",
-	[RDSX_REASON_MOVED]		= "moved to another path",
-	[RDSX_REASON_NO_CARRIER]	= "interface has no carrier",
-	[RDSX_REASON_OVERRUN]		= "peer had no receive buffer",
-	[RDSX_REASON_BAD_HANDSHAKE]	= "malformed handshake",
-	[RDSX_REASON_BAD_CHECKSUM]	= "wrong header checksum",
-	[RDSX_REASON_BAD_FRAME]		= "malformed frame",
-	[RDSX_REASON_BAD_CREDIT]	= "more credits than the peer's window",
-	[RDSX_REASON_BAD_ACK]		= "ACK for what was never sent",
-	[RDSX_REASON_INTERNAL]		= "broken invariant",
-};
-
-const char *rdsx_reason_text(enum rdsx_reason reason)
-{
-	return rdsx_reason_texts[reason];
-}
-
 /* Absent peers may be many, and a user can cause resets. Neither may hide the other kinds. */
 static DEFINE_RATELIMIT_STATE(rdsx_absent_limit, 60 * HZ, DEFAULT_RATELIMIT_BURST);
 static DEFINE_RATELIMIT_STATE(rdsx_attempt_limit, DEFAULT_RATELIMIT_INTERVAL,
@@ -56,7 +24,8 @@ static struct ratelimit_state *rdsx_link_log_limit(const struct rdsx_link *link,
 		conn->logged_reasons = 0;
 	if (reason >= RDSX_REASON_OVERRUN)
 		return &rdsx_protocol_limit;
-	if (cause->ordinary || (cause->source == RDSX_SOURCE_NONE && reason != RDSX_REASON_NAT))
+	if (rdsx_reason_is_key(reason) ? link->has_next_key :
+	    cause->ordinary || (cause->source == RDSX_SOURCE_NONE && reason != RDSX_REASON_NAT))
 		return NULL;
 	if (link->up)
 		return &rdsx_reset_limit;
@@ -80,7 +49,7 @@ static void rdsx_link_log(const struct rdsx_link *link, const struct rdsx_cause 
 	pr_warn("%s %pI6c to %pI6c, TOS %u: %s%s%s%s%s%s\n",
 		link->up || cause->reason >= RDSX_REASON_OVERRUN ? "resetting" : "cannot connect",
 		&link->addrs.laddr, &link->addrs.faddr, link->tuple.tos,
-		rdsx_reason_texts[cause->reason],
+		rdsx_reason_text(cause->reason),
 		cause->reason == RDSX_REASON_NAT ? ", where RDS does not work" : "",
 		*cause->device ? ": " : "", cause->device, *cause->text ? ": " : "", cause->text);
 }
@@ -102,12 +71,14 @@ void rdsx_link_report(struct rdsx_link *link)
 	link->cause_replaced = false;
 	spin_unlock_irq(&link->cause_lock);
 
-	if (cause.source == RDSX_SOURCE_NONE) {
+	if (cause.source == RDSX_SOURCE_NONE)
 		cause.reason = link->reason;
-	} else {
-		WRITE_ONCE(link->reason, cause.reason);
+	/* The peer has done what our CLOSE asked for. */
+	if (link->close_sent && (cause.ordinary || cause.reason == RDSX_REASON_DISCONNECTED))
+		cause = (struct rdsx_cause) { .reason = RDSX_REASON_KEY_CHANGED };
+	WRITE_ONCE(link->reason, cause.reason);
+	if (cause.source != RDSX_SOURCE_NONE)
 		kept = kmemdup(&cause, sizeof(cause), GFP_KERNEL | __GFP_NOWARN);
-	}
 	if (cause.reason >= RDSX_REASON_OVERRUN)
 		rdsx_count(link->conn->rn, CONN_PROTOCOL_ERROR);
 	rdsx_link_log(link, &cause);

@@ -54,6 +54,9 @@ static void rdsx_conn_handle_req(struct rdsx_conn *conn, struct rdsx_link *req)
 {
 	struct rdsx_link *link = conn->link;
 
+	/* The keys may have changed since the listener looked at the request. */
+	if (rdsx_session_rank(conn->rn, &req->session) == RDSX_SESSION_FORBIDDEN)
+		rdsx_link_fail(req, RDSX_REASON_KEY_CHANGED);
 	if (rdsx_link_failed(req) || READ_ONCE(conn->rn->dying) ||
 	    !(req->joined ? rdsx_spare_accept(req) : rdsx_conn_superseded_by(link, req))) {
 		rdsx_link_fail(req, RDSX_REASON_SUPERSEDED);
@@ -254,6 +257,7 @@ void rdsx_conn_work(struct work_struct *work)
 		if (conn->paths)
 			rdsx_spares_connect(conn, true);
 	}
+	rdsx_rekey_service(conn);
 	if (conn->paths)
 		rdsx_paths_report(conn);
 	rdsx_fallback_announce(conn);

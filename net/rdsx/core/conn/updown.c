@@ -109,6 +109,7 @@ void rdsx_link_up(struct rdsx_link *link, u64 peer_incarnation)
 	WRITE_ONCE(link->last_rx, link->since);
 	/* Pairs with the acquire in rdsx_info_links(), which then describes the link. */
 	smp_store_release(&link->up, true);
+	rdsx_refusal_forget(conn->rn, &link->addrs.faddr);
 	if (link->joined)
 		return;
 
@@ -134,15 +135,21 @@ void rdsx_conn_back_off(struct rdsx_conn *conn, bool worked)
 
 static void rdsx_conn_count_end(struct rdsx_conn *conn, const struct rdsx_link *link)
 {
-	static const struct rdsx_dgram_hdr unknown;
-
 	if (link->active)
 		rdsx_count(conn->rn, CONN_RESET);
 	else if (!rdsx_link_lost_race(link))
 		rdsx_count(conn->rn, CONN_ATTEMPT_FAILED);
+}
+
+static void rdsx_link_count_drop(const struct rdsx_link *link)
+{
+	static const struct rdsx_dgram_hdr unknown;
+	struct rdsx_net *rn = link->conn->rn;
+
 	if (link->reason == RDSX_REASON_BAD_CHECKSUM)
-		rdsx_count_drop(conn->rn, RDSX_COUNT_RECV_DROP_BAD_CHECKSUM, &link->tuple,
-				&unknown);
+		rdsx_count_drop(rn, RDSX_COUNT_RECV_DROP_BAD_CHECKSUM, &link->tuple, &unknown);
+	else if (link->reason == RDSX_REASON_BAD_TAG)
+		rdsx_count_drop(rn, RDSX_COUNT_RECV_DROP_BAD_TAG, &link->tuple, &unknown);
 }
 
 /*
@@ -208,6 +215,7 @@ static void rdsx_link_release(struct rdsx_link *link, struct workqueue_struct *w
 {
 	struct rdsx_paths *paths = link->conn->paths;
 
+	rdsx_link_key_ended(link);
 	if (paths) {
 		link->path = link->path ?: paths->path;
 		rdsx_path_link_ended(link);
@@ -241,6 +249,7 @@ void rdsx_conn_close(struct rdsx_conn *conn)
 		rdsx_monitor_link_down(link);
 	rdsx_conn_update_reachable(link);
 	rdsx_conn_count_end(conn, link);
+	rdsx_link_count_drop(link);
 	if (!rdsx_link_lost_race(link))
 		rdsx_link_report(link);
 	rdsx_conn_set_state(link, RDSX_CONN_DOWN);
@@ -284,6 +293,7 @@ void rdsx_spare_close(struct rdsx_link *link)
 {
 	struct rdsx_conn *conn = link->conn;
 
+	rdsx_link_count_drop(link);
 	if (link->reason != RDSX_REASON_SUPERSEDED) {
 		rdsx_link_report(link);
 		if (conn->state != RDSX_CONN_UP && conn->retries < U16_MAX)

@@ -7,7 +7,7 @@
 #include <net/rdsx/rdma.h>
 #include <net/sock.h>
 
-#include "../base/base.h"
+#include "../key/key.h"
 
 /* The status of an RDMA operation, or the cookie of a zero-copy send. */
 struct rdsx_notifier {

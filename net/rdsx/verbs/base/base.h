@@ -108,6 +108,7 @@ struct rdsx_verbs_transport {
 struct rdsx_device {
 	struct ib_device	*ib_dev;
 	struct ib_pd		*pd;
+	struct ib_pd		*empty_pd;	/* it has no MR, so its QPs can reach none */
 	struct list_head	node;
 	struct list_head	links;
 	unsigned int		nr_links;	/* of those, how many have come up */
@@ -117,6 +118,10 @@ struct rdsx_device {
 	struct rdsx_device_mrs	*mrs;
 	struct workqueue_struct	*close_wq;	/* a dead device fills only its own */
 	u8			generation;	/* see RDSX_GENERATION_SHIFT */
+
+	/* The iWARP connections that carry an answer: see cm/answer.c. */
+	struct list_head	answer_conns;	/* those that are not closing, the oldest first */
+	atomic_t		nr_answer_conns;
 
 	/* The software drivers' deferred page release: see rdma/siw.c. */
 	struct llist_head	siw_waiting;	/* pages for the next round */
@@ -156,6 +161,7 @@ struct rdsx_sender {
 	u32			max_sge;
 	u32			max_unsignalled;
 	bool			throttled;
+	struct page_frag	frag;		/* for encrypted frames */
 
 	/* The datagram or congestion map that is partly sent. */
 	struct rdsx_dgram	*dgram;
@@ -210,6 +216,7 @@ struct rdsx_receiver {
 	bool			received_any;
 
 	/* How far the handling of the oldest frame got before it had to wait. */
+	bool			decrypted;
 	bool			header_done;
 	u32			offset;		/* of the next bundle entry */
 	struct rdsx_buffer	spare;		/* replaces the buffer after a page flip */
@@ -260,6 +267,7 @@ enum rdsx_phase {
 	RDSX_PHASE_QUEUED,	/* waiting for the connect limit */
 	RDSX_PHASE_ADDRESS,
 	RDSX_PHASE_ROUTE,
+	RDSX_PHASE_KEY,		/* waiting for the answer to the key's request */
 	RDSX_PHASE_REQUESTED,
 	RDSX_PHASE_ACCEPTED,
 	RDSX_PHASE_RUNNING,
@@ -269,6 +277,7 @@ enum rdsx_phase {
 enum {
 	RDSX_EVENT_ADDRESS,
 	RDSX_EVENT_ROUTE,
+	RDSX_EVENT_ANSWER,
 	RDSX_EVENT_ESTABLISHED,
 	RDSX_EVENT_SIW_FLUSH,
 };
@@ -304,6 +313,8 @@ struct rdsx_verbs_link {
 	u8				request[RDSX_PRIVATE_DATA_MAX];
 	u8				reply[RDSX_PRIVATE_DATA_MAX];
 	u8				reply_len;
+	struct rdsx_key_req		key_req;	/* the answer passes through it too */
+	struct ib_qp			*key_qp;	/* in RDSX_PHASE_KEY */
 	union ib_gid			gids[2];
 	u8				sl;
 	u32				port;
@@ -326,6 +337,12 @@ static inline struct rdsx_verbs_transport *rdsx_verbs_transport(struct rdsx_tran
 static inline void rdsx_verbs_fail(struct rdsx_verbs_link *vl, enum rdsx_reason reason)
 {
 	rdsx_link_fail(&vl->link, reason);
+}
+
+/* An adapter's READ or WRITE would pass an encrypted link in the clear, and unauthenticated. */
+static inline struct ib_pd *rdsx_verbs_pd(const struct rdsx_verbs_link *vl)
+{
+	return rdsx_link_encrypted(&vl->link) ? vl->dev->empty_pd : vl->dev->pd;
 }
 
 static inline bool rdsx_verbs_has_feature(const struct rdsx_verbs_link *vl, u32 feature)

@@ -121,6 +121,12 @@ static const char *rdsx_verbs_reject_text(u32 reject)
 		return "the peer is out of resources";
 	case RDSX_REJECT_CLAIM:
 		return "the peer's hosts file lacks this path";
+	case RDSX_REJECT_KEY_NEEDED:
+		return "the peer requires a key";
+	case RDSX_REJECT_NO_KEY:
+		return "the peer has no key";
+	case RDSX_REJECT_WRONG_KEY:
+		return "the peer has another key";
 	default:
 		return "a reason of a later rdsx";
 	}
@@ -139,19 +145,36 @@ static bool rdsx_verbs_no_listener(struct rdma_cm_id *id, const struct rdma_cm_e
 	       (event->status == -ECONNREFUSED || rdsx_verbs_driver_keeps_reject_data(id->device));
 }
 
+static enum rdsx_reason rdsx_verbs_reject_reason(const struct rdsx_verbs_link *vl, u32 reject)
+{
+	switch (reject) {
+	case RDSX_REJECT_ADDRESS:
+		/* Our REQ names the addresses that we used, so the peer saw translated ones. */
+		return RDSX_REASON_NAT;
+	case RDSX_REJECT_KEY_NEEDED:
+		return RDSX_REASON_KEY_NEEDED;
+	case RDSX_REJECT_NO_KEY:
+		return RDSX_REASON_NO_KEY;
+	case RDSX_REJECT_WRONG_KEY:
+		return RDSX_REASON_WRONG_KEY;
+	default:
+		break;
+	}
+	/* A key's request has an unknown version for an older rdsx, and for the kernel's RDS. */
+	if (READ_ONCE(vl->phase) == RDSX_PHASE_KEY &&
+	    (reject ? reject == RDSX_REJECT_VERSION : !vl->vt->fabric->needs_credits))
+		return RDSX_REASON_NO_KEY;
+	return RDSX_REASON_REJECTED;
+}
+
 static void rdsx_verbs_fail_rejected(struct rdsx_verbs_link *vl, struct rdma_cm_id *id,
 				     const struct rdma_cm_event *event, struct rdsx_cause *cause)
 {
 	const struct rdma_conn_param *param = &event->param.conn;
 
 	cause->reject = rdsx_verbs_reject_parse(param->private_data, param->private_data_len);
-	/* Our REQ names the addresses that we used, so the peer saw translated ones. */
-	if (cause->reject == RDSX_REJECT_ADDRESS)
-		cause->reason = RDSX_REASON_NAT;
-	else if (rdsx_verbs_no_listener(id, event))
-		cause->reason = RDSX_REASON_NO_LISTENER;
-	else
-		cause->reason = RDSX_REASON_REJECTED;
+	cause->reason = rdsx_verbs_no_listener(id, event) ? RDSX_REASON_NO_LISTENER :
+			rdsx_verbs_reject_reason(vl, cause->reject);
 	/* A connect race ends so. A peer that gives up its own attempt also rejects our REP. */
 	cause->ordinary = cause->reject == RDSX_REJECT_BUSY ||
 			  (vl->link.passive && (event->status == IB_CM_REJ_CONSUMER_DEFINED ||

@@ -6,6 +6,7 @@
 #include <linux/errno.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
+#include <linux/unaligned.h>
 #include <net/rdsx/credit.h>
 #include <net/rdsx/wire.h>
 
@@ -285,4 +286,67 @@ int rdsx_verbs_caps_parse(struct rdsx_caps *caps, const void *data, size_t len)
 	    caps->max_window > RDSX_WINDOW_MAX)
 		return -EPROTO;
 	return 0;
+}
+
+/* Return: the size of a REP that has capabilities. A CM may pad the private data. */
+size_t rdsx_verbs_reply_bytes(bool ipv6)
+{
+	return rdsx_verbs_conn_priv_bytes(ipv6) + RDSX_CAPS_BYTES;
+}
+
+/* This fills the 56 bytes that a REQ has on InfiniBand. */
+struct rdsx_wire_key_req {
+	u8	message[RDSX_KEY_MESSAGE_BYTES];
+	u8	id[3];
+	u8	displaced;	/* the byte of @message whose place the mark has */
+};
+
+static size_t rdsx_verbs_major_offset(bool ipv6)
+{
+	return 2 * rdsx_verbs_addr_bytes(ipv6) + offsetof(struct rdsx_wire_conn_priv, major);
+}
+
+size_t rdsx_verbs_key_req_build(void *data, const struct rdsx_key_req *req, bool ipv6)
+{
+	struct rdsx_wire_key_req wire;
+
+	memcpy(wire.message, req->message, sizeof(wire.message));
+	put_unaligned_be24(req->id, wire.id);
+	wire.displaced = wire.message[rdsx_verbs_major_offset(ipv6)];
+	wire.message[rdsx_verbs_major_offset(ipv6)] = req->mark;
+	memcpy(data, &wire, sizeof(wire));
+	return sizeof(wire);
+}
+
+/* Return: whether @data is a REQ of a key's handshake. */
+bool rdsx_verbs_key_req_parse(struct rdsx_key_req *req, const void *data, size_t len, bool ipv6)
+{
+	struct rdsx_wire_key_req wire;
+
+	if (len < sizeof(wire))
+		return false;
+	memcpy(&wire, data, sizeof(wire));
+	req->mark = wire.message[rdsx_verbs_major_offset(ipv6)];
+	wire.message[rdsx_verbs_major_offset(ipv6)] = wire.displaced;
+	memcpy(req->message, wire.message, sizeof(req->message));
+	req->id = get_unaligned_be24(wire.id);
+	return req->mark == RDSX_MARK_REQUEST || req->mark == RDSX_MARK_CONFIRMATION;
+}
+
+size_t rdsx_verbs_answer_build(void *data, const u8 *message)
+{
+	size_t len = rdsx_verbs_reject_build(data, RDSX_REJECT_ANSWER);
+
+	memcpy(data + len, message, RDSX_KEY_MESSAGE_BYTES);
+	return len + RDSX_KEY_MESSAGE_BYTES;
+}
+
+/* Return: whether the private data of a REJ or REP is an answer, which is then in @message. */
+bool rdsx_verbs_answer_parse(u8 *message, const void *data, size_t len)
+{
+	if (len < sizeof(struct rdsx_wire_reject) + RDSX_KEY_MESSAGE_BYTES ||
+	    rdsx_verbs_reject_parse(data, len) != RDSX_REJECT_ANSWER)
+		return false;
+	memcpy(message, data + sizeof(struct rdsx_wire_reject), RDSX_KEY_MESSAGE_BYTES);
+	return true;
 }

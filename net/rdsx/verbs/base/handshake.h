@@ -22,7 +22,7 @@
 				 RDSX_FEATURE_SMALL | RDSX_CORE_FEATURES)
 
 #define RDSX_CAPS_BYTES		32
-#define RDSX_PRIVATE_DATA_MAX	(56 + RDSX_CAPS_BYTES)
+#define RDSX_PRIVATE_DATA_MAX	(56 + RDSX_CAPS_BYTES + RDSX_AUTH_TAG_BYTES)
 
 enum rdsx_reject_reason {
 	RDSX_REJECT_BUSY	= 1,
@@ -30,6 +30,21 @@ enum rdsx_reject_reason {
 	RDSX_REJECT_ADDRESS	= 3,
 	RDSX_REJECT_RESOURCES	= 4,
 	RDSX_REJECT_CLAIM	= 5,
+	RDSX_REJECT_ANSWER	= 6,	/* no refusal: the answer of a key's handshake follows */
+	RDSX_REJECT_KEY_NEEDED	= 7,
+	RDSX_REJECT_NO_KEY	= 8,
+	RDSX_REJECT_WRONG_KEY	= 9,
+};
+
+/* What a REQ of a key's handshake has in the place of the major version. */
+#define RDSX_MARK_REQUEST	0xfd
+#define RDSX_MARK_CONFIRMATION	0xfe
+
+/* The parsed private data of such a REQ. */
+struct rdsx_key_req {
+	u8	message[RDSX_KEY_MESSAGE_BYTES];
+	u32	id;		/* 24 bits */
+	u8	mark;
 };
 
 /* The parsed private data of a REQ or REP. An IPv4 address is v4-mapped. */
@@ -59,6 +74,12 @@ size_t rdsx_verbs_reply_build(void *data, const struct rdsx_conn_priv *request,
 			      const struct rdsx_caps *caps, bool ipv6);
 size_t rdsx_verbs_reject_build(void *data, enum rdsx_reject_reason reason);
 size_t rdsx_verbs_caps_build(void *data, const struct rdsx_caps *caps);
+size_t rdsx_verbs_key_req_build(void *data, const struct rdsx_key_req *req, bool ipv6);
+size_t rdsx_verbs_answer_build(void *data, const u8 *message);
+
+size_t rdsx_verbs_reply_bytes(bool ipv6);
+bool rdsx_verbs_key_req_parse(struct rdsx_key_req *req, const void *data, size_t len, bool ipv6);
+bool rdsx_verbs_answer_parse(u8 *message, const void *data, size_t len);
 
 int rdsx_verbs_request_parse(struct rdsx_conn_priv *request, const void *data, size_t len,
 			     bool ipv6);

@@ -5,19 +5,19 @@
  *	active:  QUEUED -> ADDRESS -> ROUTE -> REQUESTED -> RUNNING
  *	passive: NEW -> ACCEPTED -> RUNNING
  *
+ * With a key, the active end first goes from ROUTE to KEY, and then back to ADDRESS with a new ID.
+ *
  * The CM handlers share their threads with every user of rdma_cm, so they only
  * record an event. The connection's work item takes each step.
  */
 #include <linux/kthread.h>
 #include <net/ipv6.h>
-#include <rdma/ib_cm.h>
 
 #include "cm.h"
 
 /* This timeout is short, since rdma_cm waits all of it if the neighbour answers too quickly. */
 #define RDSX_ADDRESS_MS			200
 #define RDSX_ROUTE_MS			3000
-#define RDSX_HANDSHAKE_TIMEOUT		(10 * HZ)
 #define RDSX_CONNECT_THREAD_GRACE	(2UL * HZ)
 /* Up to this age, TCP may repeat a SYN at each whole second. */
 #define RDSX_SYN_LINEAR			(8 * HZ)
@@ -57,7 +57,7 @@ static bool rdsx_verbs_test_event(struct rdsx_verbs_link *vl, unsigned int event
 	return test_bit_acquire(event, &vl->events);
 }
 
-static int rdsx_verbs_connect_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+int rdsx_verbs_connect_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	const struct rdma_conn_param *param = &event->param.conn;
 	struct rdsx_verbs_link *vl = id->context;
@@ -85,6 +85,26 @@ static int rdsx_verbs_connect_event(struct rdma_cm_id *id, struct rdma_cm_event 
 	return 0;
 }
 
+/* The handler of an ID that has sent a key's request. After the answer, the ID is of no use. */
+static int rdsx_verbs_key_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	const struct rdma_conn_param *param = &event->param.conn;
+	bool accepted = event->event == RDMA_CM_EVENT_ESTABLISHED;
+	struct rdsx_verbs_link *vl = id->context;
+
+	if (rdsx_verbs_test_event(vl, RDSX_EVENT_ANSWER))
+		return 0;
+	if ((accepted || event->event == RDMA_CM_EVENT_REJECTED) &&
+	    rdsx_verbs_answer_parse(vl->key_req.message, param->private_data,
+				    param->private_data_len))
+		rdsx_verbs_set_event(vl, RDSX_EVENT_ANSWER);
+	else if (accepted)
+		rdsx_verbs_fail(vl, RDSX_REASON_BAD_HANDSHAKE);
+	else
+		rdsx_verbs_fail_cm(vl, id, event);
+	return 0;
+}
+
 /* Fails the link if @err, the result of @verb, is an error. Return: @err. */
 static int rdsx_verbs_connect_check(struct rdsx_verbs_link *vl, const char *verb, int err,
 				    enum rdsx_reason reason)
@@ -93,116 +113,6 @@ static int rdsx_verbs_connect_check(struct rdsx_verbs_link *vl, const char *verb
 		rdsx_verbs_fail_call(vl, err == -ENOMEM ? RDSX_REASON_NO_MEMORY : reason, verb,
 				     err);
 	return err;
-}
-
-static void rdsx_verbs_reject(struct rdma_cm_id *id, enum rdsx_reject_reason reason)
-{
-	u8 data[RDSX_PRIVATE_DATA_MAX];
-
-	rdma_reject(id, data, rdsx_verbs_reject_build(data, reason), IB_CM_REJ_CONSUMER_DEFINED);
-}
-
-/* On entry, @tuple holds the listener's scope. Return: whether it now has the addresses of @id. */
-static bool rdsx_verbs_id_tuple(const struct rdma_cm_id *id, struct rdsx_tuple *tuple)
-{
-	const struct rdma_addr *addr = &id->route.addr;
-
-	if (!rdsx_addr_import(&tuple->laddr, &addr->src_addr) ||
-	    !rdsx_addr_import(&tuple->faddr, &addr->dst_addr))
-		return false;
-	/*
-	 * On iWARP, rdma_cm reports the first interface that has the local address. A VLAN
-	 * and its parent share their link-local address, so the listener's scope takes
-	 * precedence.
-	 */
-	if (!tuple->scope && ipv6_addr_type(&tuple->faddr) & IPV6_ADDR_LINKLOCAL)
-		tuple->scope = addr->dev_addr.bound_dev_if;
-	return true;
-}
-
-/* Return: 0 with @request and the TOS of @tuple filled in, or the reason to reject the REQ. */
-static enum rdsx_reject_reason rdsx_verbs_request_check(struct rdsx_verbs_transport *vt,
-							const struct rdma_conn_param *param,
-							struct rdsx_conn_priv *request,
-							struct rdsx_tuple *tuple)
-{
-	if (rdsx_verbs_request_parse(request, param->private_data, param->private_data_len,
-				     !ipv6_addr_v4mapped(&tuple->laddr)))
-		return RDSX_REJECT_VERSION;
-	/* Without this check, a peer could take over or reset the connection of another host. */
-	if (!ipv6_addr_equal(&request->from, &tuple->faddr) ||
-	    !ipv6_addr_equal(&request->to, &tuple->laddr))
-		return RDSX_REJECT_ADDRESS;
-
-	if (!READ_ONCE(vt->settings.negotiate))
-		request->revision = 0;
-	if (!request->revision && vt->fabric->needs_credits)
-		return RDSX_REJECT_VERSION;
-	tuple->tos = request->tos;
-	return 0;
-}
-
-/* Return: the link for a REQ, with @request filled in; or an ERR_PTR(), perhaps with @reason. */
-static struct rdsx_link *rdsx_verbs_incoming(struct rdsx_verbs_transport *vt, u32 scope,
-					     struct rdma_cm_id *id,
-					     const struct rdma_conn_param *param,
-					     struct rdsx_conn_priv *request,
-					     enum rdsx_reject_reason *reason)
-{
-	struct rdsx_tuple tuple = { .scope = scope };
-	bool known = rdsx_verbs_id_tuple(id, &tuple);
-	struct rdsx_join join;
-	int err = rdsx_join_parse(&join, param->private_data, param->private_data_len);
-
-	if (known && !err && READ_ONCE(vt->settings.negotiate)) {
-		rdsx_verbs_request_of_join(request, &tuple.faddr, &tuple.laddr, join.tos);
-		return rdsx_link_incoming_join(&vt->trans, &init_net, &tuple, &join);
-	}
-	if (known && err == -EPROTO) {
-		rdsx_join_refuse(&init_net, &tuple, "it is malformed");
-		return ERR_PTR(-EACCES);
-	}
-	*reason = known ? rdsx_verbs_request_check(vt, param, request, &tuple) :
-			  RDSX_REJECT_ADDRESS;
-	if (!*reason)
-		return rdsx_link_incoming(&vt->trans, &init_net, &tuple);
-	pr_info_ratelimited("refused %pISc: %s\n", &id->route.addr.dst_addr,
-			    *reason == RDSX_REJECT_ADDRESS ? "it claims another address" :
-							     "no common protocol version");
-	return ERR_PTR(-ECONNREFUSED);
-}
-
-/* The listener's CM handler calls this. Return: 0 if we keep @id; else rdma_cm destroys it. */
-int rdsx_verbs_handle_req(struct rdsx_verbs_transport *vt, u32 scope, struct rdma_cm_id *id,
-			  const struct rdma_cm_event *event)
-{
-	enum rdsx_reject_reason reason = 0;
-	struct rdsx_conn_priv request;
-	struct rdsx_verbs_link *vl;
-	struct rdsx_link *link;
-
-	link = rdsx_verbs_incoming(vt, scope, id, &event->param.conn, &request, &reason);
-	if (link == ERR_PTR(-EACCES))
-		reason = RDSX_REJECT_CLAIM;
-	if (IS_ERR(link)) {
-		rdsx_verbs_transport_count(vt, CONNECT_REFUSED, 1);
-		rdsx_verbs_reject(id, reason ?: RDSX_REJECT_RESOURCES);
-		return PTR_ERR(link);
-	}
-
-	vl = rdsx_verbs_link(link);
-	rdsx_verbs_link_init(vl);
-	link->rdsx_peer = request.revision;
-	vl->priv = request;
-	vl->param.responder_resources = event->param.conn.responder_resources;
-	vl->param.initiator_depth = event->param.conn.initiator_depth;
-	vl->id = id;
-	id->context = vl;
-	id->event_handler = rdsx_verbs_connect_event;
-	if (!rdsx_verbs_device_attach(vl, id->device))
-		rdsx_verbs_fail(vl, RDSX_REASON_NO_DEVICE);
-	rdsx_link_queue_req(link);
-	return 0;
 }
 
 /* Creates the QP, posts its first receives, and fills in vl->param except for private data. */
@@ -237,6 +147,10 @@ static void rdsx_verbs_accept(struct rdsx_verbs_link *vl)
 	vl->param.private_data = vl->reply;
 	vl->param.private_data_len =
 		rdsx_verbs_reply_build(vl->reply, &vl->priv, &caps, rdsx_verbs_is_ipv6(vl));
+	if (rdsx_link_has_key(&vl->link)) {
+		rdsx_encrypt(&vl->link.session.tx, vl->reply, vl->param.private_data_len);
+		vl->param.private_data_len += RDSX_AUTH_TAG_BYTES;
+	}
 	/* From here on, closing sends no REJ: a failed rdma_accept() sends its own. */
 	vl->phase = RDSX_PHASE_ACCEPTED;
 	rdma_lock_handler(vl->id);
@@ -279,7 +193,7 @@ static void rdsx_verbs_resolve_address(struct rdsx_verbs_link *vl)
 				     RDSX_REASON_NO_DEVICE))
 		return;
 	vl->id = id;
-	if (!rdsx_verbs_device_attach(vl, id->device)) {
+	if (vl->dev ? vl->dev->ib_dev != id->device : !rdsx_verbs_device_attach(vl, id->device)) {
 		rdsx_verbs_fail(vl, RDSX_REASON_NO_DEVICE);
 		return;
 	}
@@ -351,9 +265,68 @@ static void rdsx_verbs_connect_thread_stop(struct rdsx_verbs_link *vl)
 	vl->connect_thread = NULL;
 }
 
+/* Sends the REQ that vl->param describes. */
+static void rdsx_verbs_connect(struct rdsx_verbs_link *vl, enum rdsx_phase phase)
+{
+	init_completion(&vl->connect_done);
+	WRITE_ONCE(vl->phase, phase);
+	vl->deadline = jiffies + RDSX_HANDSHAKE_TIMEOUT;
+	if (vl->vt->fabric->connect_blocks)
+		rdsx_verbs_connect_thread_start(vl);
+	else
+		rdsx_verbs_connect_thread(vl);
+}
+
+static void rdsx_verbs_send_key_request(struct rdsx_verbs_link *vl)
+{
+	struct ib_qp *qp;
+	size_t len;
+
+	vl->key_req.mark = RDSX_MARK_REQUEST;
+	if (!rdsx_link_key_request(&vl->link, vl->key_req.message))
+		return;
+	qp = rdsx_verbs_key_qp_create(vl->dev, vl->id);
+	if (rdsx_verbs_connect_check(vl, "creating the QP", PTR_ERR_OR_ZERO(qp),
+				     RDSX_REASON_IO_ERROR))
+		return;
+	vl->key_qp = qp;
+	len = rdsx_verbs_key_req_build(vl->request, &vl->key_req, rdsx_verbs_is_ipv6(vl));
+	vl->param = RDSX_KEY_CONN_PARAM(vl->request, len);
+	rdma_lock_handler(vl->id);
+	vl->id->event_handler = rdsx_verbs_key_event;
+	rdma_unlock_handler(vl->id);
+	rdsx_verbs_connect(vl, RDSX_PHASE_KEY);
+}
+
+/* No CM event follows. The CM ID must go before its QP: on iWARP it holds a reference to that. */
+static void rdsx_verbs_destroy_id(struct rdsx_verbs_link *vl)
+{
+	rdma_destroy_id(vl->id);
+	vl->id = NULL;
+	if (vl->key_qp)
+		rdsx_verbs_key_qp_destroy(vl->key_qp);
+	vl->key_qp = NULL;
+}
+
+static void rdsx_verbs_handle_answer(struct rdsx_verbs_link *vl)
+{
+	rdsx_verbs_connect_thread_stop(vl);
+	rdsx_verbs_destroy_id(vl);
+	if (!rdsx_link_key_confirm(&vl->link, vl->key_req.message, &vl->key_req.id))
+		return;
+	vl->key_req.mark = RDSX_MARK_CONFIRMATION;
+	clear_bit(RDSX_EVENT_ADDRESS, &vl->events);
+	clear_bit(RDSX_EVENT_ROUTE, &vl->events);
+	rdsx_verbs_resolve_address(vl);
+}
+
 static void rdsx_verbs_send_req(struct rdsx_verbs_link *vl)
 {
 	rdsx_link_limit_resolved(&vl->link);
+	if (rdsx_link_has_key(&vl->link) && vl->key_req.mark != RDSX_MARK_CONFIRMATION) {
+		rdsx_verbs_send_key_request(vl);
+		return;
+	}
 	vl->param.responder_resources = U8_MAX;
 	vl->param.initiator_depth = U8_MAX;
 	if (rdsx_verbs_connect_prepare(vl))
@@ -366,20 +339,17 @@ static void rdsx_verbs_send_req(struct rdsx_verbs_link *vl)
 		.revision = vl->settings.negotiate ? RDSX_REVISION_HIGHEST : 0,
 	};
 	vl->param.private_data = vl->request;
-	if (vl->link.joined) {
+	if (rdsx_link_has_key(&vl->link)) {
+		vl->param.private_data_len =
+			rdsx_verbs_key_req_build(vl->request, &vl->key_req, rdsx_verbs_is_ipv6(vl));
+	} else if (vl->link.joined) {
 		rdsx_link_build_join(&vl->link, vl->request);
 		vl->param.private_data_len = RDSX_JOIN_BYTES;
 	} else {
 		vl->param.private_data_len =
 			rdsx_verbs_request_build(vl->request, &vl->priv, rdsx_verbs_is_ipv6(vl));
 	}
-	init_completion(&vl->connect_done);
-	vl->phase = RDSX_PHASE_REQUESTED;
-	vl->deadline = jiffies + RDSX_HANDSHAKE_TIMEOUT;
-	if (vl->vt->fabric->connect_blocks)
-		rdsx_verbs_connect_thread_start(vl);
-	else
-		rdsx_verbs_connect_thread(vl);
+	rdsx_verbs_connect(vl, RDSX_PHASE_REQUESTED);
 }
 
 /* @caps are the peer's, or NULL for plain mode. */
@@ -418,13 +388,18 @@ static void rdsx_verbs_connect_finish(struct rdsx_verbs_link *vl, const struct r
 
 static void rdsx_verbs_handle_reply(struct rdsx_verbs_link *vl)
 {
+	bool ipv6 = rdsx_verbs_is_ipv6(vl), keyed = rdsx_link_has_key(&vl->link);
 	struct rdsx_conn_priv reply;
 	struct rdsx_caps caps;
 
 	rdsx_verbs_connect_thread_stop(vl);
-	if (rdsx_verbs_reply_parse(&reply, &caps, vl->reply, vl->reply_len,
-				   rdsx_verbs_is_ipv6(vl)) ||
-	    (reply.revision ? !vl->priv.revision : vl->vt->fabric->needs_credits)) {
+	/* A short REP leaves zeroes in the buffer, which are not authentic either. */
+	if (keyed && !rdsx_decrypt(&vl->link.session.rx, vl->reply, rdsx_verbs_reply_bytes(ipv6))) {
+		rdsx_verbs_fail(vl, RDSX_REASON_BAD_TAG);
+		return;
+	}
+	if (rdsx_verbs_reply_parse(&reply, &caps, vl->reply, vl->reply_len, ipv6) ||
+	    (reply.revision ? !vl->priv.revision : keyed || vl->vt->fabric->needs_credits)) {
 		rdsx_verbs_fail(vl, RDSX_REASON_BAD_HANDSHAKE);
 		return;
 	}
@@ -446,7 +421,8 @@ static void rdsx_verbs_handle_hello(struct rdsx_verbs_link *vl)
 	if (!err)
 		rdsx_verbs_connect_finish(vl, vl->link.rdsx_peer ? &caps : NULL);
 	else if (err != -EAGAIN)
-		rdsx_verbs_fail(vl, RDSX_REASON_BAD_HANDSHAKE);
+		rdsx_verbs_fail(vl, err == -EBADMSG ? RDSX_REASON_BAD_TAG :
+						      RDSX_REASON_BAD_HANDSHAKE);
 }
 
 static void rdsx_verbs_connect_step(struct rdsx_verbs_link *vl)
@@ -463,6 +439,10 @@ static void rdsx_verbs_connect_step(struct rdsx_verbs_link *vl)
 	case RDSX_PHASE_ROUTE:
 		if (rdsx_verbs_test_event(vl, RDSX_EVENT_ROUTE))
 			rdsx_verbs_send_req(vl);
+		break;
+	case RDSX_PHASE_KEY:
+		if (rdsx_verbs_test_event(vl, RDSX_EVENT_ANSWER))
+			rdsx_verbs_handle_answer(vl);
 		break;
 	case RDSX_PHASE_REQUESTED:
 		if (rdsx_verbs_test_event(vl, RDSX_EVENT_ESTABLISHED))
@@ -491,6 +471,7 @@ static const char *rdsx_verbs_connect_awaited(struct rdsx_verbs_link *vl)
 		return "rdma_resolve_addr";
 	case RDSX_PHASE_ROUTE:
 		return "rdma_resolve_route";
+	case RDSX_PHASE_KEY:
 	case RDSX_PHASE_REQUESTED:
 		return "rdma_connect";
 	default:
@@ -528,6 +509,5 @@ void rdsx_verbs_connect_end(struct rdsx_verbs_link *vl)
 		rdsx_verbs_reject(vl->id, vl->link.reason == RDSX_REASON_SUPERSEDED ?
 					  RDSX_REJECT_BUSY : RDSX_REJECT_RESOURCES);
 	rdsx_verbs_qp_drain(vl);
-	/* The CM ID must be destroyed before the QP: on iWARP it holds a reference to the QP. */
-	rdma_destroy_id(vl->id);
+	rdsx_verbs_destroy_id(vl);
 }

@@ -410,5 +410,6 @@ void rdsx_verbs_listen_exit(void)
 	unregister_inetaddr_notifier(&rdsx_ipv4_notifier);
 	unregister_netdevice_notifier_net(&init_net, &rdsx_netdev_notifier);
 	cancel_delayed_work_sync(&rdsx_listen_dwork);
+	rdsx_verbs_answers_exit();
 	rdsx_verbs_netdevs_exit();
 }

@@ -58,7 +58,7 @@ static int rdsx_verbs_create_ib_qp(struct rdsx_verbs_link *vl)
 			.sq_sig_type = IB_SIGNAL_REQ_WR,
 			.qp_type = IB_QPT_RC,
 		};
-		int err = rdma_create_qp(vl->id, vl->dev->pd, &attr);
+		int err = rdma_create_qp(vl->id, rdsx_verbs_pd(vl), &attr);
 
 		if (!err) {
 			vl->tx.max_inline = min(vl->tx.max_inline, attr.cap.max_inline_data);
@@ -90,7 +90,7 @@ int rdsx_verbs_qp_create(struct rdsx_verbs_link *vl)
 		return -EOVERFLOW;
 
 	err = rdsx_verbs_create_ib_qp(vl) ?: rdsx_verbs_send_init(vl) ?: rdsx_verbs_window_init(vl);
-	if (!err)
+	if (!err && !rdsx_link_encrypted(&vl->link))
 		rdsx_verbs_sinks_init(vl);
 	return err;
 }
@@ -146,4 +146,41 @@ void rdsx_verbs_qp_destroy(struct rdsx_verbs_link *vl)
 	rdsx_verbs_rw_exit(vl);
 	rdsx_verbs_send_exit(vl);
 	rdsx_verbs_window_exit(vl);
+}
+
+/*
+ * Gives @id a QP that only serves to exchange private data with a peer that has proved nothing.
+ * It never has a WR, and can reach no MR.
+ */
+struct ib_qp *rdsx_verbs_key_qp_create(struct rdsx_device *dev, struct rdma_cm_id *id)
+{
+	struct ib_cq *cq = ib_alloc_cq(dev->ib_dev, NULL, 3, 0, IB_POLL_DIRECT);
+	struct ib_qp_init_attr attr = {
+		.send_cq = cq,
+		.recv_cq = cq,
+		.cap.max_send_wr = 1,
+		.cap.max_recv_wr = 1,
+		.cap.max_send_sge = 1,
+		.cap.max_recv_sge = 1,
+		.sq_sig_type = IB_SIGNAL_REQ_WR,
+		.qp_type = IB_QPT_RC,
+	};
+	int err;
+
+	if (IS_ERR(cq))
+		return ERR_CAST(cq);
+	err = rdma_create_qp(id, dev->empty_pd, &attr);
+	if (!err)
+		return id->qp;
+	ib_free_cq(cq);
+	return ERR_PTR(err);
+}
+
+/* The caller has destroyed the CM ID. */
+void rdsx_verbs_key_qp_destroy(struct ib_qp *qp)
+{
+	struct ib_cq *cq = qp->send_cq;
+
+	ib_destroy_qp(qp);
+	ib_free_cq(cq);
 }

@@ -80,9 +80,17 @@ void rdsx_verbs_frag_put(struct page_frag *frag)
 	frag->page = NULL;
 }
 
+/*
+ * A datagram may still hold the page, which has been decrypted in place. One more sync for the CPU
+ * would bring the ciphertext back from a bounce buffer.
+ */
 void rdsx_verbs_buffer_free(struct rdsx_verbs_link *vl, const struct rdsx_buffer *buffer)
 {
-	ib_dma_unmap_page(vl->dev->ib_dev, buffer->dma, buffer->size, DMA_FROM_DEVICE);
+	struct ib_device *ib_dev = vl->dev->ib_dev;
+
+	if (!ib_uses_virt_dma(ib_dev))
+		dma_unmap_page_attrs(ib_dev->dma_device, buffer->dma, buffer->size, DMA_FROM_DEVICE,
+				     DMA_ATTR_SKIP_CPU_SYNC);
 	put_page(buffer->page);
 }
 

@@ -20,6 +20,9 @@ struct rdsx_slot {
 	u8			nr_dgrams;
 	struct rdsx_dgram	*dgrams[RDSX_SGE_MAX / 2];
 	void			*bundle;
+	struct page		*page;	/* of an encrypted frame that is too long for @header */
+	/* While an encrypted frame is built, its payload is copied here and not attached. */
+	u8			*frame;
 };
 
 struct rdsx_wr_chain;
@@ -111,8 +114,15 @@ void rdsx_verbs_slot_set_hdr(struct rdsx_slot *slot, const struct rdsx_dgram_hdr
 void rdsx_verbs_slot_extend(struct rdsx_slot *slot, const void *data, u32 len);
 bool rdsx_verbs_slot_attach(struct rdsx_verbs_link *vl, struct rdsx_slot *slot, struct page *page,
 			    u32 offset, u32 len);
-void rdsx_verbs_slot_finish(struct rdsx_verbs_link *vl, struct rdsx_slot *slot, u64 ack);
+void rdsx_verbs_slot_finish(struct rdsx_verbs_link *vl, struct rdsx_slot *slot);
 void rdsx_verbs_slot_release(struct rdsx_verbs_link *vl, struct rdsx_slot *slot);
+
+/* encrypt.c */
+bool rdsx_verbs_encrypt_reserve(struct rdsx_verbs_link *vl);
+bool rdsx_verbs_encrypt_begin(struct rdsx_verbs_link *vl, struct rdsx_slot *slot);
+void rdsx_verbs_encrypt_commit(struct rdsx_verbs_link *vl, struct rdsx_slot *slot);
+void rdsx_verbs_encrypt(struct rdsx_verbs_link *vl, struct rdsx_slot *slot);
+int rdsx_verbs_decrypt(struct rdsx_verbs_link *vl);
 
 /* bundle.c */
 bool rdsx_verbs_bundle_plan(struct rdsx_verbs_link *vl, const struct rdsx_dgram *first,

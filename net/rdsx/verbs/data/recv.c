@@ -213,14 +213,27 @@ static int rdsx_verbs_recv_fragment(struct rdsx_verbs_link *vl, const struct rds
 	return 0;
 }
 
-static int rdsx_verbs_recv_frame(struct rdsx_verbs_link *vl, const struct rdsx_buffer *buffer)
+/* Parses the oldest frame. Return: RDSX_REASON_NONE, or the reason to fail the link. */
+static enum rdsx_reason rdsx_verbs_recv_parse(struct rdsx_verbs_link *vl, struct rdsx_frame *frame)
 {
-	struct rdsx_frame frame;
+	const struct rdsx_buffer *buffer = rdsx_verbs_oldest_buffer(&vl->rx);
+	int size = rdsx_link_encrypted(&vl->link) ? rdsx_verbs_decrypt(vl) : buffer->received;
 	int err;
 
-	err = rdsx_frame_parse(&frame, buffer->data, buffer->received, vl->link.rdsx_peer);
-	if (unlikely(err))
-		return rdsx_verbs_recv_fail(vl, rdsx_frame_reason(err));
+	if (unlikely(size < 0))
+		return RDSX_REASON_BAD_TAG;
+	err = rdsx_frame_parse(frame, buffer->data, size, vl->link.rdsx_peer);
+	frame->tag_bytes = buffer->received - size;
+	return unlikely(err) ? rdsx_frame_reason(err) : RDSX_REASON_NONE;
+}
+
+static int rdsx_verbs_recv_frame(struct rdsx_verbs_link *vl)
+{
+	struct rdsx_frame frame;
+	enum rdsx_reason reason = rdsx_verbs_recv_parse(vl, &frame);
+
+	if (unlikely(reason))
+		return rdsx_verbs_recv_fail(vl, reason);
 	if (!vl->rx.header_done && rdsx_verbs_recv_header(vl, &frame))
 		return RDSX_FAILED;
 	vl->rx.header_done = true;
@@ -246,7 +259,7 @@ static void rdsx_verbs_recv_frames(struct rdsx_verbs_link *vl)
 	lockdep_assert_held(&rx->lock);
 	while (rx->handled != rx->completed && !rdsx_link_failed(&vl->link) &&
 	       !rdsx_verbs_hook_hold_frames(vl)) {
-		int err = rdsx_verbs_recv_frame(vl, rdsx_verbs_oldest_buffer(rx));
+		int err = rdsx_verbs_recv_frame(vl);
 
 		if (unlikely(err == RDSX_WAIT_MEMORY)) {
 			/* Retry by timer: a peer without credits sends nothing to wake us (C8). */
@@ -255,6 +268,7 @@ static void rdsx_verbs_recv_frames(struct rdsx_verbs_link *vl)
 		}
 		if (unlikely(err))
 			break;
+		rx->decrypted = false;
 		rx->header_done = false;
 		rx->offset = 0;
 		rdsx_verbs_window_advance(vl);
@@ -324,11 +338,11 @@ void rdsx_verbs_recv_resume(struct rdsx_verbs_link *vl)
  * Reads the initiator's capabilities from HELLO, its first frame. The frame stays in the
  * ring, and is handled later like any other.
  *
- * Return: 0, -EAGAIN if no frame has arrived, or another error.
+ * Return: 0, -EAGAIN if no frame has arrived, -EBADMSG if it is not authentic, or another error.
  */
 int rdsx_verbs_recv_hello(struct rdsx_verbs_link *vl, struct rdsx_caps *caps)
 {
-	const struct rdsx_buffer *buffer = rdsx_verbs_oldest_buffer(&vl->rx);
+	enum rdsx_reason reason;
 	struct rdsx_frame frame;
 	bool arrived;
 
@@ -338,8 +352,8 @@ int rdsx_verbs_recv_hello(struct rdsx_verbs_link *vl, struct rdsx_caps *caps)
 	if (!arrived)
 		return -EAGAIN;
 
-	if (rdsx_frame_parse(&frame, buffer->data, buffer->received, true) ||
-	    frame.kind != RDSX_FRAME_CONTROL || frame.control != RDSX_CONTROL_HELLO)
-		return -EPROTO;
+	reason = rdsx_verbs_recv_parse(vl, &frame);
+	if (reason || frame.kind != RDSX_FRAME_CONTROL || frame.control != RDSX_CONTROL_HELLO)
+		return reason == RDSX_REASON_BAD_TAG ? -EBADMSG : -EPROTO;
 	return rdsx_verbs_caps_parse(caps, frame.payload, frame.size);
 }

@@ -12,6 +12,8 @@
 #define RDSX_BATCH_MAX		16
 /* The batches that one kick posts before it leaves the rest to the work item. */
 #define RDSX_BATCH_BUDGET	32
+/* A batch can take a millisecond to encrypt, and softirqs are off meanwhile. */
+#define RDSX_ENCRYPT_BUDGET	3
 
 static struct rdsx_slot *rdsx_verbs_slot_at(struct rdsx_sender *tx, u32 index)
 {
@@ -108,7 +110,12 @@ static void rdsx_verbs_send_post(struct rdsx_verbs_link *vl, u32 count)
 	while (index != end) {
 		slot = rdsx_verbs_slot_at(tx, index++);
 		slot->wr.next = index == end ? NULL : &rdsx_verbs_slot_at(tx, index)->wr;
-		rdsx_verbs_slot_finish(vl, slot, ack);
+		slot->header->ack = cpu_to_be64(ack);
+		if (rdsx_link_encrypted(&vl->link))
+			rdsx_verbs_encrypt(vl, slot);
+		else
+			rdsx_header_checksum(slot->header);
+		rdsx_verbs_slot_finish(vl, slot);
 		signal |= slot->wr.num_sge > 1 || slot->nr_dgrams;
 		if ((signal && index == end) || index - tx->signalled >= tx->max_unsignalled ||
 		    (signal_large && slot->bytes >= PAGE_SIZE)) {
@@ -117,6 +124,9 @@ static void rdsx_verbs_send_post(struct rdsx_verbs_link *vl, u32 count)
 		}
 	}
 
+	/* An encrypted frame is mapped only now, and may be incomplete. */
+	if (rdsx_link_encrypted(&vl->link) && rdsx_link_failed(&vl->link))
+		return;
 	rdsx_verbs_count(vl, TX_DOORBELLS);
 	rdsx_verbs_count_add(vl, TX_FRAMES, count);
 	rdsx_verbs_post_send(vl, &first->wr);
@@ -136,6 +146,16 @@ static void rdsx_verbs_send_blocked(struct rdsx_verbs_link *vl, bool ring_full)
 		rdsx_verbs_count(vl, TX_THROTTLE);
 }
 
+static bool rdsx_verbs_send_build(struct rdsx_verbs_link *vl, struct rdsx_slot *slot, bool first)
+{
+	if (!rdsx_link_encrypted(&vl->link))
+		return rdsx_verbs_frame_build(vl, slot, first);
+	if (!rdsx_verbs_encrypt_begin(vl, slot) || !rdsx_verbs_frame_build(vl, slot, first))
+		return false;
+	rdsx_verbs_encrypt_commit(vl, slot);
+	return true;
+}
+
 /* Return: whether there may be more to post. */
 static bool rdsx_verbs_send_next_batch(struct rdsx_verbs_link *vl)
 {
@@ -153,6 +173,8 @@ static bool rdsx_verbs_send_next_batch(struct rdsx_verbs_link *vl)
 		rdsx_verbs_send_blocked(vl, !slots);
 		return false;
 	}
+	if (rdsx_link_encrypted(&vl->link) && !rdsx_verbs_encrypt_reserve(vl))
+		return false;
 	WRITE_ONCE(tx->max_payload, rdsx_verbs_frame_room(vl));
 	if (unlikely(tx->throttled)) {
 		tx->throttled = false;
@@ -160,7 +182,7 @@ static bool rdsx_verbs_send_next_batch(struct rdsx_verbs_link *vl)
 	}
 
 	while (count < room &&
-	       rdsx_verbs_frame_build(vl, rdsx_verbs_slot_at(tx, tx->head + count), !count))
+	       rdsx_verbs_send_build(vl, rdsx_verbs_slot_at(tx, tx->head + count), !count))
 		count++;
 	if (count)
 		rdsx_verbs_send_post(vl, count);
@@ -174,8 +196,8 @@ static bool rdsx_verbs_send_next_batch(struct rdsx_verbs_link *vl)
  */
 void rdsx_verbs_send_kick(struct rdsx_verbs_link *vl)
 {
+	int budget = rdsx_link_encrypted(&vl->link) ? RDSX_ENCRYPT_BUDGET : RDSX_BATCH_BUDGET;
 	struct rdsx_sender *tx = &vl->tx;
-	int budget = RDSX_BATCH_BUDGET;
 	bool more;
 
 	/*
@@ -239,6 +261,8 @@ void rdsx_verbs_send_exit(struct rdsx_verbs_link *vl)
 	for (i = 0; i <= tx->mask && tx->slots[i].header; i++)
 		rdsx_verbs_slot_exit(vl, &tx->slots[i]);
 	kvfree(tx->slots);
+	if (tx->frag.page)
+		put_page(tx->frag.page);
 	if (tx->dgram)
 		rdsx_dgram_put(tx->dgram);
 }

@@ -19,7 +19,7 @@ int rdsx_verbs_slot_init(struct rdsx_verbs_link *vl, struct rdsx_slot *slot)
 	slot->wr.sg_list = slot->sge;
 	slot->wr.opcode = IB_WR_SEND;
 	for (i = 0; i < ARRAY_SIZE(slot->sge); i++)
-		slot->sge[i].lkey = vl->dev->pd->local_dma_lkey;
+		slot->sge[i].lkey = rdsx_verbs_pd(vl)->local_dma_lkey;
 	return 0;
 }
 
@@ -47,9 +47,19 @@ void rdsx_verbs_slot_set_hdr(struct rdsx_slot *slot, const struct rdsx_dgram_hdr
 	slot->header->flags = flags;
 }
 
+static void rdsx_verbs_slot_copy(struct rdsx_slot *slot, const void *data, u32 len)
+{
+	memcpy(slot->frame + slot->bytes, data, len);
+	slot->bytes += len;
+}
+
 /* Adds the next bytes of the slot's own buffer. After an attached page, they need a new SGE. */
 void rdsx_verbs_slot_extend(struct rdsx_slot *slot, const void *data, u32 len)
 {
+	if (unlikely(slot->frame)) {
+		rdsx_verbs_slot_copy(slot, data, len);
+		return;
+	}
 	slot->bytes += len;
 	if (slot->wr.num_sge == 1) {
 		slot->sge[0].length += len;
@@ -68,6 +78,10 @@ bool rdsx_verbs_slot_attach(struct rdsx_verbs_link *vl, struct rdsx_slot *slot, 
 {
 	struct ib_sge *sge = &slot->sge[slot->wr.num_sge];
 
+	if (unlikely(slot->frame)) {
+		rdsx_verbs_slot_copy(slot, page_address(page) + offset, len);
+		return true;
+	}
 	sge->addr = ib_dma_map_page(vl->dev->ib_dev, page, offset, len, DMA_TO_DEVICE);
 	if (unlikely(ib_dma_mapping_error(vl->dev->ib_dev, sge->addr))) {
 		rdsx_verbs_fail_call(vl, RDSX_REASON_NO_MEMORY, "ib_dma_map_page", -ENOMEM);
@@ -80,11 +94,8 @@ bool rdsx_verbs_slot_attach(struct rdsx_verbs_link *vl, struct rdsx_slot *slot, 
 }
 
 /* Hands the buffer to the device. Afterwards only wr.send_flags and wr.next may change. */
-void rdsx_verbs_slot_finish(struct rdsx_verbs_link *vl, struct rdsx_slot *slot, u64 ack)
+void rdsx_verbs_slot_finish(struct rdsx_verbs_link *vl, struct rdsx_slot *slot)
 {
-	slot->header->ack = cpu_to_be64(ack);
-	rdsx_header_checksum(slot->header);
-
 	/*
 	 * The kernel's RDS wakes only for solicited completions, and its receive ring may be
 	 * as small as ours, so every frame to a plain peer is solicited.
@@ -111,4 +122,7 @@ void rdsx_verbs_slot_release(struct rdsx_verbs_link *vl, struct rdsx_slot *slot)
 		rdsx_dgram_put(slot->dgrams[--slot->nr_dgrams]);
 	kfree(slot->bundle);
 	slot->bundle = NULL;
+	if (unlikely(slot->page))
+		put_page(slot->page);
+	slot->page = NULL;
 }

@@ -49,7 +49,7 @@ static void rdsx_verbs_buffers_post(struct rdsx_verbs_link *vl)
 			sges[i] = (struct ib_sge) {
 				.addr = buffer->dma,
 				.length = buffer->size,
-				.lkey = vl->dev->pd->local_dma_lkey,
+				.lkey = rdsx_verbs_pd(vl)->local_dma_lkey,
 			};
 			wrs[i] = (struct ib_recv_wr) {
 				.next = i + 1 < count ? &wrs[i + 1] : NULL,
