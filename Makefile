@@ -26,8 +26,8 @@ all: tools modules
 help:
 	@echo 'make [all]     the tools and the modules'
 	@echo 'make modules   the modules, for the running kernel or KDIR=<kernel build dir>'
-	@echo 'make tools     rdsx-ping, rdsx-info, rdsx-path, rdsx-stress, rdsx-test and the examples'
-	@echo 'make install   modules, tools, manual pages, headers and a boot unit; PREFIX=, DESTDIR=, KDIR='
+	@echo 'make tools     rdsx-ping, rdsx-info, rdsx-key, rdsx-path, rdsx-stress, rdsx-test and the examples'
+	@echo 'make install   modules, tools, manual pages, headers and boot units; PREFIX=, DESTDIR=, KDIR='
 	@echo 'make install-modules, make install-tools  only the modules; only the rest'
 	@echo 'make uninstall remove them, the modules from every kernel; PREFIX=, DESTDIR='
 	@echo 'make deb       the packages rdsx-dkms and rdsx-tools, in build/deb'

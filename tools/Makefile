@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 
-TOOLS	:= ping info path stress test
+TOOLS	:= ping info key path stress test
 OBJDIR	:= ../build/tools
 
 PREFIX	?= /usr/local
@@ -18,12 +18,16 @@ EXAMPLES := $(basename $(wildcard examples/*.c))
 MAN1	:= $(PROGS:%=man/%.1)
 MAN7	:= $(wildcard man/*.7)
 DATA	:= $(wildcard wireshark/*.lua)
-UNIT	:= rdsx-path.service
+# Each unit is named by its link into the boot.
+LINKS	:= sysinit.target.wants/rdsx-key.service multi-user.target.wants/rdsx-path.service
 objects	= $(patsubst %.c,$(OBJDIR)/%.o,$(wildcard $(1:%=%/*.c)))
 
 all: $(PROGS) $(EXAMPLES)
 
 $(foreach tool,$(TOOLS),$(eval rdsx-$(tool): $(call objects,$(tool)) $(OBJDIR)/lib.a))
+
+# Lazy binding would save registers, with a key in them, on the stack.
+rdsx-key: override LDFLAGS += -Wl,-z,now
 
 $(PROGS):
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lmnl -lm
@@ -51,24 +55,27 @@ $(OBJDIR)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-# The unit is linked into the boot at once, since it does nothing until the hosts file exists.
+# The units are linked into the boot at once, since each does nothing until its file exists.
 install: $(PROGS)
 	install -D -t '$(BINDIR)' $(PROGS)
 	install -D -m 644 -t '$(MANDIR)/man1' $(MAN1)
 	install -D -m 644 -t '$(MANDIR)/man7' $(MAN7)
 	$(if $(DATA),install -D -m 644 -t '$(DATADIR)' $(DATA))
-	sed 's|@BINDIR@|$(PREFIX)/bin|' systemd/$(UNIT).in | \
-		install -D -m 644 /dev/stdin '$(UNITDIR)/$(UNIT)'
-	install -d '$(UNITDIR)/multi-user.target.wants'
-	ln -sf ../$(UNIT) '$(UNITDIR)/multi-user.target.wants/'
+	for link in $(LINKS); do \
+		unit=$${link#*/}; \
+		sed 's|@BINDIR@|$(PREFIX)/bin|' systemd/$$unit.in | \
+			install -D -m 644 /dev/stdin '$(UNITDIR)'/$$unit && \
+		install -d '$(UNITDIR)'/$${link%/*} && \
+		ln -sf ../$$unit '$(UNITDIR)'/$$link || exit; \
+	done
 
-# Of the folders, DATADIR is ours alone, and those of the unit may be.
+# Of the folders, DATADIR is ours alone, and those of the units may be.
 uninstall:
 	$(RM) $(PROGS:%='$(BINDIR)/%')
 	$(RM) $(MAN1:man/%='$(MANDIR)/man1/%') $(MAN7:man/%='$(MANDIR)/man7/%')
 	$(RM) $(DATA:wireshark/%='$(DATADIR)/%')
-	$(RM) '$(UNITDIR)/$(UNIT)' '$(UNITDIR)/multi-user.target.wants/$(UNIT)'
-	for dir in '$(DATADIR)' '$(UNITDIR)/multi-user.target.wants' '$(UNITDIR)' \
+	$(RM) $(addprefix '$(UNITDIR)'/,$(LINKS) $(notdir $(LINKS)))
+	for dir in '$(DATADIR)' $(addprefix '$(UNITDIR)'/,$(dir $(LINKS))) '$(UNITDIR)' \
 		'$(DESTDIR)$(PREFIX)/lib/systemd'; do \
 		[ ! -d "$$dir" ] || rmdir --ignore-fail-on-non-empty "$$dir" || exit; \
 	done

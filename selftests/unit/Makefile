@@ -24,11 +24,13 @@ HANDSHAKE := $(TOP)/net/rdsx/verbs/base/handshake.c
 STREAM := $(TOP)/net/rdsx/tcp/header.c $(TOP)/net/rdsx/tcp/header.h
 CREDIT := $(TOP)/net/rdsx/verbs/base/credit.c
 HOSTS := $(addprefix $(TOP)/tools/,path/parse.c path/parse.h lib/netlink/hosts.h lib/addr.c \
-	 lib/escape.c lib/json.c lib/util.c)
+	 lib/escape.c lib/json.c lib/text.c lib/util.c)
+KEY_FILE := $(addprefix $(TOP)/tools/,key/parse.c key/parse.h lib/escape.c lib/text.c)
 
-UNITS := $(addprefix $(OUT)/,wire handshake stream credit escape hosts)
+UNITS := $(addprefix $(OUT)/,wire handshake stream credit escape hosts key-file)
 SIMS := $(OUT)/credit-exhaustive $(OUT)/credit-random
-FUZZERS := $(addprefix $(OUT)/fuzz/,header extensions bundle fragments handshake stream join hosts)
+FUZZERS := $(addprefix $(OUT)/fuzz/,header extensions bundle fragments handshake stream join hosts \
+	   key-file)
 
 all: $(UNITS) $(SIMS) $(FUZZERS)
 
@@ -52,9 +54,10 @@ $(OUT)/stream: bytes.c $(WIRE) $(STREAM)
 $(OUT)/credit: $(CREDIT)
 $(OUT)/escape: CFLAGS += -I$(TOP)/tools
 $(OUT)/escape: $(addprefix $(TOP)/tools/lib/,escape.c escape.h json.c json.h)
-$(OUT)/hosts $(OUT)/fuzz/hosts: CFLAGS := -D_GNU_SOURCE -I$(TOP)/tools -I$(TOP)/include/uapi \
-	$(filter-out -I%,$(CFLAGS)) -Wno-unused-parameter
+$(addprefix $(OUT)/,hosts fuzz/hosts key-file fuzz/key-file): CFLAGS := -D_GNU_SOURCE \
+	-I$(TOP)/tools -I$(TOP)/include/uapi $(filter-out -I%,$(CFLAGS)) -Wno-unused-parameter
 $(OUT)/hosts $(OUT)/fuzz/hosts: $(HOSTS)
+$(OUT)/key-file $(OUT)/fuzz/key-file: $(KEY_FILE)
 $(UNITS): $(OUT)/%: %.c $(HEADERS)
 	@mkdir -p $(@D)
 	$(CC) -D_GNU_SOURCE $(KSELFTEST_CFLAGS) $(CFLAGS) $(SANITIZE) -o $@ $(filter %.c,$^)
@@ -66,7 +69,7 @@ $(SIMS): $(OUT)/credit-%: sim/%.c $(addprefix sim/,check.c poster.c receiver.c r
 	@mkdir -p $(@D)
 	$(CC) $(KSELFTEST_CFLAGS) $(CFLAGS) $(SIM_FLAGS) -include sim/sim.h -o $@ $(filter %.c,$^)
 
-$(filter-out %/handshake %/hosts,$(FUZZERS)): $(WIRE)
+$(filter-out %/handshake %/hosts %/key-file,$(FUZZERS)): $(WIRE)
 $(OUT)/fuzz/handshake $(OUT)/fuzz/join: $(HANDSHAKE)
 $(OUT)/fuzz/stream: $(STREAM)
 $(FUZZERS): $(OUT)/fuzz/%: fuzz/%.c fuzz/fuzz.h $(HEADERS)

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* load: give the kernel the hosts of a file. */
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/escape.h"
+#include "lib/text.h"
 #include "parse.h"
 #include "path.h"
 
@@ -14,29 +13,12 @@
 #define FILE_MAX	(FILE_MIB_MAX << 20)
 #define MISTAKES_SHOWN	50
 
-/* Print "FILE:LINE: TEXT", which editors understand. A @line of 0 is left out. */
-static __printf(2, 3) void tell(unsigned int line, const char *fmt, ...)
-{
-	va_list args;
-
-	/* The name goes in pieces, because for_terminal() cuts a long one. */
-	for (size_t at = 0; at < strlen(opts.file); at += ESCAPE_NAME_MAX)
-		fputs(for_terminal(opts.file + at), stderr);
-	if (line)
-		fprintf(stderr, ":%u", line);
-	fputs(": ", stderr);
-	va_start(args, fmt);
-	vfprintf(stderr, fmt, args);
-	va_end(args);
-	fputc('\n', stderr);
-}
-
 static void tell_mistake(unsigned int line, const char *cause, void *context)
 {
 	size_t *told = context;
 
 	if ((*told)++ < MISTAKES_SHOWN)
-		tell(line, "%s", cause);
+		tell(opts.file, line, "%s", cause);
 }
 
 static char *read_file(size_t *len)
@@ -46,9 +28,9 @@ static char *read_file(size_t *len)
 
 	*len = file ? fread(text, 1, FILE_MAX + 1, file) : 0;
 	if (!file || ferror(file))
-		tell(0, "%s", strerror(errno));
+		tell(opts.file, 0, "%s", strerror(errno));
 	else if (*len > FILE_MAX)
-		tell(0, "the file is larger than %u MiB", FILE_MIB_MAX);
+		tell(opts.file, 0, "the file is larger than %u MiB", FILE_MIB_MAX);
 	else if (!fclose(file))
 		return text;
 	fail("cannot read the file; nothing was changed");
@@ -81,11 +63,13 @@ static void check_own_lines(const struct hosts *hosts)
 		if (!host_is_own(host))
 			continue;
 		if (own)
-			tell(host->line, "warning: this host also has an address of line %u", own);
+			tell(opts.file, host->line,
+			     "warning: this host also has an address of line %u", own);
 		own = own ?: host->line;
 	}
 	if (hosts->count && !own)
-		tell(0, "warning: no line has an address of this host, so it gets no paths");
+		tell(opts.file, 0,
+		     "warning: no line has an address of this host, so it gets no paths");
 }
 
 static size_t attr_size(const struct listed_host *host)
@@ -131,7 +115,7 @@ static void send_hosts(const struct hosts *hosts)
 	const struct nl_refusal *refusal = nl_last_refusal();
 
 	if (err == -EINVAL) {
-		tell(line_at(hosts, refusal->offset, request->nlmsg_len), "%s",
+		tell(opts.file, line_at(hosts, refusal->offset, request->nlmsg_len), "%s",
 		     *refusal->text ? refusal->text : strerror(EINVAL));
 		fail("the kernel has refused the file; nothing was changed");
 	}

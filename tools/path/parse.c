@@ -8,9 +8,9 @@
 #include <string.h>
 
 #include "lib/escape.h"
+#include "lib/text.h"
 #include "parse.h"
 
-#define UTF8_BOM	"\xef\xbb\xbf"
 #define SEPARATORS	" \t,"
 #define DIGITS		"0123456789"
 #define LETTERS		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
@@ -186,14 +186,6 @@ static void parse_line(struct parser *parser, char *line)
 			RDSX_HOST_ADDRS_MAX);
 	if (count)
 		add_host(parser, &host);
-}
-
-/* Without a BOM, UTF-16 shows in the NUL that is half of each ASCII character. */
-static bool is_utf16(const char *text, size_t len)
-{
-	if (len >= 2 && (!memcmp(text, "\xff\xfe", 2) || !memcmp(text, "\xfe\xff", 2)))
-		return true;
-	return len >= 4 && !text[0] != !text[1] && !text[0] == !text[2] && !text[1] == !text[3];
 }
 
 /* Return the number of mistakes. @hosts is good only if that is 0. The caller frees its array. */

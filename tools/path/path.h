@@ -29,6 +29,5 @@ int run_undrain(void);
 
 bool host_is_own(const struct listed_host *host);
 void ends_json(const struct ends *ends);
-_Noreturn void die_refused(const char *action, int err);
 
 #endif

@@ -22,6 +22,10 @@ static const char * const reason_names[] = {
 	[RDSX_REASON_RNR]		= "rnr",
 	[RDSX_REASON_MOVED]		= "moved",
 	[RDSX_REASON_NO_CARRIER]	= "no_carrier",
+	[RDSX_REASON_KEY_NEEDED]	= "key_needed",
+	[RDSX_REASON_NO_KEY]		= "no_key",
+	[RDSX_REASON_WRONG_KEY]		= "wrong_key",
+	[RDSX_REASON_KEY_CHANGED]	= "key_changed",
 	[RDSX_REASON_OVERRUN]		= "overrun",
 	[RDSX_REASON_BAD_HANDSHAKE]	= "bad_handshake",
 	[RDSX_REASON_BAD_CHECKSUM]	= "bad_checksum",
@@ -29,6 +33,7 @@ static const char * const reason_names[] = {
 	[RDSX_REASON_BAD_CREDIT]	= "bad_credit",
 	[RDSX_REASON_BAD_ACK]		= "bad_ack",
 	[RDSX_REASON_INTERNAL]		= "internal",
+	[RDSX_REASON_BAD_TAG]		= "bad_tag",
 };
 
 const char *reason_name(u64 reason)

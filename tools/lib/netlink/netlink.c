@@ -218,6 +218,18 @@ void die_too_old(void)
 	die_setup("module_too_old", "the loaded rdsx module is too old for this; reload it");
 }
 
+/* The kernel has answered the last request with the negative @err. */
+void die_refused(const char *action, int err)
+{
+	const char *text = nl_last_refusal()->text;
+
+	if (err == -EPERM)
+		die_setup("not_permitted", "%s needs CAP_NET_ADMIN; run it as root", action);
+	if (err == -EOPNOTSUPP)
+		die_too_old();
+	die_setup("system", "cannot %s: %s", action, *text ? text : strerror(-err));
+}
+
 void nl_dump(u8 command, nl_reader *reader, void *context)
 {
 	int err = nl_exchange(nl_request(command, true), reader, context);

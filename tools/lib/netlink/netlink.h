@@ -31,6 +31,7 @@ struct nlmsghdr *nl_request(u8 command, bool dump);
 int nl_exchange(struct nlmsghdr *request, nl_reader *reader, void *context);
 const struct nl_refusal *nl_last_refusal(void);
 _Noreturn void die_too_old(void);
+_Noreturn void die_refused(const char *action, int err);
 void nl_dump(u8 command, nl_reader *reader, void *context);
 
 struct mnl_socket *nl_subscribe(const char *group_name);
