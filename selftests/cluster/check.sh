@@ -49,8 +49,8 @@ all_links_are_ok() {
 	gives 0 -- rdsx-info --check --json -W "$PATIENCE" "$ROCE" && on_host jq -se '
 		last == {type: "result", broken: null, unknown: null} and
 		[.[] | select(.status == "ok").link] == ["conflict", "modules", "devices", "addresses",
-			"route", "listener", "handshake", "ping", "transport", "queues", "sockets", "paths",
-			"resets"]
+			"route", "listener", "keys", "handshake", "ping", "transport", "queues", "sockets",
+			"paths", "resets"]
 	' </run/stdout
 }
 

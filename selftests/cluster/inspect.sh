@@ -75,7 +75,7 @@ test_connection() {
 		.transport == "'"$(by_fabric "$fabric" infiniband iwarp)"'" and
 		.peer_transport == .transport and .device == "'"$(rdma_dev "$fabric")"'" and
 		.peer == "rdsx" and .revision == 1 and .frame_size == 8192 and
-		.features == ["credits", "large", "bundles", "elastic", "rnr", "segments", "generation", "join", "transfer", "small"] and
+		.features == ["credits", "large", "bundles", "elastic", "rnr", "segments", "generation", "join", "transfer", "small", "close"] and
 		.lane == 0 and .off_home == false and .fallback_sockets == 0 and .fallback == null and
 		[.path_local_addr, .path_remote_addr, .path_transport] == [.local_addr, .remote_addr, .transport] and
 		.window == 16 and .max_window == 16 and (.send_credits | numbers < 5) and .resets == 0 and

@@ -7,6 +7,9 @@
 #include "check.h"
 #include "lib/json.h"
 
+/* A fault of the fabric affects many connections alike. */
+#define WARNINGS_SHOWN	5
+
 static const struct link {
 	const char *name;
 	bool (*is_whole)(struct check *check);
@@ -19,6 +22,7 @@ static const struct link {
 	{ "addresses",	check_addresses,	false },
 	{ "route",	check_route,		true },
 	{ "listener",	check_listener,		false },
+	{ "keys",	check_keys,		false },
 	{ "handshake",	check_handshake,	true },
 	{ "ping",	check_ping,		true },
 	/* The kernel answers a ping. These find what keeps a program from doing so. */
@@ -89,6 +93,19 @@ void warning_with(const char *advice, const char *fmt, ...)
 	va_start(args, fmt);
 	report("warning", advice, fmt, args);
 	va_end(args);
+}
+
+/* Warn of the first few of @conns, and free them. Return whether there was any. */
+bool warn_of_some(struct conns conns, void (*warn)(const struct conn *conn))
+{
+	size_t i;
+
+	for (i = 0; i < conns.count && i < WARNINGS_SHOWN; i++)
+		warn(&conns.all[i]);
+	if (i < conns.count)
+		warning("and %zu more such connections", conns.count - i);
+	free(conns.all);
+	return conns.count;
 }
 
 /* The chain ends at a broken link, but the user must still learn that traffic goes around it. */

@@ -88,6 +88,7 @@ enum place_of_cure { HERE, ON_PEER };
 __printf(1, 2) bool whole(const char *fmt, ...);
 __printf(1, 2) void warning(const char *fmt, ...);
 __printf(2, 3) void warning_with(const char *advice, const char *fmt, ...);
+bool warn_of_some(struct conns conns, void (*warn)(const struct conn *conn));
 __printf(1, 2) void broken(const char *fmt, ...);
 __printf(3, 4) bool cure(enum place_of_cure place, const char *advice, const char *fmt, ...);
 
@@ -99,6 +100,8 @@ struct advice {
 };
 
 const struct advice *cause_advice(const struct cause *cause);
+const struct advice *key_advice(enum rdsx_reason reason);
+const char *key_remark(const struct conn *conn);
 void warn_of_reset(const struct conn *conn);
 bool warn_of_detours(void);
 
@@ -118,6 +121,7 @@ bool check_devices(struct check *check);
 bool check_addresses(struct check *check);
 bool check_route(struct check *check);
 bool check_listener(struct check *check);
+bool check_keys(struct check *check);
 bool check_handshake(struct check *check);
 bool check_ping(struct check *check);
 bool check_transport(struct check *check);

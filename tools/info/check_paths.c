@@ -8,24 +8,8 @@
 #include "lib/netlink/hosts.h"
 #include "lib/netlink/path.h"
 
-/* A fault of the fabric affects many connections alike. */
-#define WARNINGS_SHOWN	5
-
 static const char no_joins[] =
 	"The peer takes no joins. It needs this rdsx, the same hosts file and TCP port 16386 open.";
-
-/* Warn of the first few of @conns, and free them. Return whether there was any. */
-static bool warn_of_some(struct conns conns, void (*warn)(const struct conn *conn))
-{
-	size_t i;
-
-	for (i = 0; i < conns.count && i < WARNINGS_SHOWN; i++)
-		warn(&conns.all[i]);
-	if (i < conns.count)
-		warning("and %zu more such connections", conns.count - i);
-	free(conns.all);
-	return conns.count;
-}
 
 static bool has_fallback(const struct conn *conn)
 {

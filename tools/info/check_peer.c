@@ -102,8 +102,9 @@ bool check_handshake(struct check *check)
 	do {
 		conn = await_answer(check, min_u64(now_ns() + LOOK_INTERVAL, check->deadline));
 		if (conn_value(&conn, STATE) == RDSX_CONN_UP || check->answered)
-			return whole("connected to %s peer", !conn_has(&conn, REVISION) ? "the" :
-				     conn_value(&conn, REVISION) ? "an rdsx" : "a plain RDS");
+			return whole("connected to %s peer%s", !conn_has(&conn, REVISION) ? "the" :
+				     conn_value(&conn, REVISION) ? "an rdsx" : "a plain RDS",
+				     key_remark(&conn));
 	} while (now_ns() < check->deadline && !keeps_failing(&conn, before, start));
 
 	/* While one attempt goes on and on, the reason of an earlier one says nothing about now. */

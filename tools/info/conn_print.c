@@ -4,6 +4,7 @@
 
 #include "conn_print.h"
 #include "lib/json.h"
+#include "lib/netlink/keys.h"
 
 const struct conn_field conn_fields[] = {
 	{ RDSX_A_CONN_STATE_MS, "state_ms", FIELD_GAUGE, "state_seconds", 1000,
@@ -46,6 +47,8 @@ const struct conn_field conn_fields[] = {
 	  "Whether it is up on another path than that of its own addresses and transport." },
 	{ RDSX_A_CONN_FALLBACK_SOCKETS, "fallback_sockets", FIELD_GAUGE_OR_0, "fallback_sockets", 0,
 	  "Sockets that it could not serve, and that use TCP, lane 0 or TOS 0." },
+	{ RDSX_A_CONN_ENCRYPTED, "encrypted", FIELD_FLAG, "encrypted", 0,
+	  "Whether it is up, and its frames are encrypted and authenticated." },
 	{}
 };
 
@@ -63,6 +66,7 @@ static const struct feature {
 	{ RDSX_CONN_F_JOIN,	"join" },
 	{ RDSX_CONN_F_TRANSFER,	"transfer" },
 	{ RDSX_CONN_F_SMALL,	"small" },
+	{ RDSX_CONN_F_CLOSE,	"close" },
 	{}
 };
 
@@ -198,6 +202,9 @@ void conn_print(const struct conn *conn)
 
 	print_detours(conn);
 	print_peer(conn);
+	if (conn_has(conn, FINGERPRINT))
+		printf("    key:       %s, %s\n", conn_fingerprint(conn),
+		       conn_has(conn, ENCRYPTED) ? "encrypted" : "not encrypted");
 	if (conn_has(conn, SEND_CREDITS))
 		printf("    credits:   %llu to send, %llu posted\n",
 		       conn_value(conn, SEND_CREDITS), conn_value(conn, POSTED_CREDITS));
@@ -298,6 +305,7 @@ void conn_json(const struct conn *conn)
 	json_string("peer", conn_peer_kind(conn));
 	json_string("peer_transport", theirs ? theirs->name : NULL);
 	json_features(conn);
+	json_string("fingerprint", conn_fingerprint(conn));
 	for (field = conn_fields; field->key; field++) {
 		if (field->kind == FIELD_FLAG)
 			json_bool(field->key, conn->has[field->attr]);

@@ -5,6 +5,7 @@
 
 #include "check.h"
 #include "conn_print.h"
+#include "lib/netlink/keys.h"
 
 bool cure_congestion(enum place_of_cure place)
 {
@@ -110,8 +111,9 @@ static bool cure_reason(const struct conn *conn, const struct transport *transpo
 			    "Load TCP. If the peer uses RDMA, its sockets then need tcp_fallback.",
 			    "modprobe %s", transport->module);
 	case RDSX_REASON_REJECTED:
+		/* siw can lose the data of a reject, and with it a reason about keys. */
 		return cure(ON_PEER,
-			    "Its log says why, unless it has reached its limit of connections.",
+			    "Its log says why, unless it is at its limit of connections. For keys, see --check there.",
 			    "dmesg | grep -i rds; sysctl net.rds.max_connections");
 	case RDSX_REASON_NONE:
 	case RDSX_REASON_NO_ROUTE:
@@ -125,6 +127,17 @@ static bool cure_reason(const struct conn *conn, const struct transport *transpo
 	default:
 		return cure(HERE, "The kernel's log may say more.", "dmesg | tail");
 	}
+}
+
+static bool check_admission(const struct conn *conn, const char *name)
+{
+	enum rdsx_reason reason = conn_key_trouble(conn);
+	const struct advice *advice = key_advice(reason);
+
+	if (!advice)
+		return true;
+	broken("%s: cannot connect: %s", name, key_trouble_text(reason));
+	return cure(advice->place, advice->text, "%s", advice->command);
 }
 
 /* Nothing comes from the peer. Causes on this host go first, since they look the same. */
@@ -147,6 +160,8 @@ static bool explain_unheard(const struct host *host, const struct conn *conn, co
 		return cure_lacking(host, &source, transport);
 	}
 	if (transport->rdma && source.port && !check_gsi(source.port))
+		return false;
+	if (conn_value(conn, STATE) != RDSX_CONN_UP && !check_admission(conn, name))
 		return false;
 
 	reachable = transport->rdma && ask_over_tcp(conn, &theirs);

@@ -7,6 +7,7 @@
 
 #include "conn_print.h"
 #include "lib/escape.h"
+#include "lib/netlink/keys.h"
 #include "sock.h"
 
 /* The format wants all samples of a metric together, so there is one current metric. */
@@ -82,6 +83,7 @@ static void put_conns(const struct conns *conns)
 		put_label("device", conn->device);
 		put_label("peer", conn_peer_kind(conn));
 		put_label("peer_transport", theirs ? theirs->name : NULL);
+		put_label("fingerprint", conn_fingerprint(conn));
 		put_label("last_reason", conn_reason(conn));
 		if (conn_has(conn, PATH_TRANSPORT)) {
 			put_label("path_local_addr", addr_str(&conn->path_local));

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "lib/netlink/conn.h"
+#include "lib/netlink/keys.h"
 #include "ping.h"
 
 static __printf(3, 4) struct diagnosis found(enum conn_state state, const char *reason,
@@ -43,6 +43,7 @@ struct diagnosis diagnose(int fd)
 {
 	struct conn conn;
 	enum conn_state state = conn_of_socket(fd, &opts.dest, opts.tos, &conn);
+	enum rdsx_reason trouble = conn_key_trouble(&conn);
 
 	if (state == CONN_UNKNOWN)
 		return found(state, "unknown",
@@ -52,6 +53,9 @@ struct diagnosis diagnose(int fd)
 	if (conn_value(&conn, REASON) == RDSX_REASON_NAT)
 		return found(state, "nat",
 			     "addresses are translated on the way, and RDS cannot work through NAT");
+	if (trouble)
+		return found(state, reason_name(trouble), "%s; 'rdsx-info --check' says more",
+			     key_trouble_text(trouble));
 	return found(state, "connection_not_up",
 		     "the connection is not up: %s; 'rdsx-info --check' says more",
 		     conn_reason(&conn) ? conn.reason :
