@@ -105,6 +105,19 @@ others() {
 	wait_for "$PATIENCE" qperf_listens && qperf_runs roce && qperf_runs iwarp
 }
 
+# Links on IPv4 are encrypted, and the later ones on IPv6 only prove the key.
+keyed() {
+	local fabric family
+
+	(umask 077 && rdsx-key generate >"$RDSX_RUN/key") && on_all rdsx-key load "$RDSX_RUN/key" || return
+	for family in addr addr6; do
+		for fabric in roce iwarp tcp; do
+			ping_once "$($family $fabric 1)" "$($family $fabric 2)" -s "$LARGE" || return
+		done
+		on_all set_core encrypt 0 || return
+	done
+}
+
 counters() { rdsx-info -c && on 2 rdsx-info -c; }
 
 # Longer than an ACK can be put off, or the word that all is acknowledged.
@@ -199,7 +212,7 @@ FIELDS=(ip.src ipv6.src rdsx.dgram.{seq,sport,dport,len} _ws.lua.error
 	rdsx.{take.number,terms.{device,features.{join,transfer}},ext.cookie.generation}
 	rdsx.join.{revision,flags.urgent,tos,transport,lane,from,to}
 	rdsx.transfer.{op,key,address,len,status,{compare_add,swap}{,_mask}}
-	rdsx.{malformed,bad_checksum,truncated} infiniband.bth.opcode iwarp_rdma.opcode)
+	rdsx.{key,encrypted,malformed,bad_checksum,truncated} infiniband.bth.opcode iwarp_rdma.opcode)
 
 # Starting a program for each check would cost more than all the rest, so one awk fills
 # these. The key is "SENDER FIELD", and for a count also "SENDER FIELD VALUE". A fabric's
@@ -235,7 +248,7 @@ tabulate() {
 		for (f = 7; f <= NF; f++) {
 			n = split($f, value, "|")
 			for (i = 1; i <= n; i++) {
-				if (name[f] ~ /^(entry|malformed|bad_checksum|truncated|_ws.*)$/)
+				if (name[f] ~ /^(entry|encrypted|malformed|bad_checksum|truncated|_ws.*)$/)
 					value[i] = 1
 				# Wireshark 4.2 and later print a flag as a word.
 				sub(/^True$/, 1, value[i]); sub(/^False$/, 0, value[i])
@@ -394,7 +407,7 @@ read_fabric() {
 		check "$here: frames span packets" seen "$here part.in" -gt 1
 	done
 	check "$1: the congested port" values "$here" congested 5001
-	check "$1: the features" features "$here" 0x000003ff
+	check "$1: the features" features "$here" 0x000007ff
 	check "$1: RNR and RETRY" refused "$here" "$there"
 	check "$1: a datagram's segments, twice" segmented "$there"
 	check "$1: extensions" same_key "$here" "$there"
@@ -422,7 +435,7 @@ read_tcp() {
 	done
 	check "tcp: the other side's greeting" values "$there" handshake 2 tag.highest 1
 	check "tcp: the congested port" values "$here" congested 5001
-	check "tcp: the features" features "$here" 0x000001f0
+	check "tcp: the features" features "$here" 0x000005f0
 	check "tcp: RNR and RETRY" refused "$here" "$there"
 	check "tcp: a datagram's segments, twice" segmented "$there"
 	check "tcp: extensions" same_key "$here" "$there"
@@ -433,6 +446,17 @@ read_tcp() {
 	check "tcp: frames are as counted" counted tcp tx_frames "${COUNT[tcp kind]-}"
 	check "tcp: bare ACKs are as counted" counted tcp ack_sent "${COUNT[tcp kind 2]-}"
 	check "tcp: nothing is amiss" noted tcp
+}
+
+read_keyed() {
+	local here there
+
+	here=$(addr "$1" 1) there=$(addr "$1" 2)
+	check "$1: the key's request and confirmation" values "$here" key "1 3"
+	check "$1: its answer" seen "$there key 2" -ge 1
+	check "$1: what follows is called encrypted" seen "$there encrypted" -ge 1
+	check "$1: a link that only proves the key is read" pinged "$(addr6 "$1" 1)" "$(addr6 "$1" 2)" $LARGE
+	check "$1: nothing is amiss under a key" noted "$1"
 }
 
 # read_forgeries FABRIC NET
@@ -502,4 +526,14 @@ check "iwarp: qperf's SENDs are not claimed" left_alone "$(addr2 iwarp 2)" "iwar
 read_forgeries roce 1
 read_forgeries iwarp 2
 check "no forgery causes a Lua error" seen "forged _ws.lua.error" -eq 0
+
+COUNT=() SUM=() VALUES=()
+check "a second capture begins" begin || finish
+check "links prove a key" keyed
+check "that capture is whole" end || finish
+cp $CAPTURE "$OUT/dissector-key.pcap"
+check "tshark reads that too" dissect || finish
+for fabric in roce iwarp tcp; do
+	read_keyed $fabric
+done
 finish

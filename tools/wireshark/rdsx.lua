@@ -20,19 +20,25 @@ local TAG, TERMS_MAGIC, JOIN_VERSION, LANES = 0xa73c, 0x72647378, 0xff, 8
 local DATA, ACK, MAP, BUNDLE, CONTROL, TRANSFER = 1, 2, 3, 4, 5, 6
 local HELLO, PORTS, RECLAIM, RNR, TAKE = 1, 5, 6, 8, 10
 local REQUEST, REPLY, REJECT, JOIN = 1, 2, 3, 4
+local KEY_REQUEST, KEY_ANSWER, KEY_CONFIRMATION, KEY_REPLY = 1, 2, 3, 4
+local KEY_BYTES, KEY_MARKS = 52, { [0xfd] = KEY_REQUEST, [0xfe] = KEY_CONFIRMATION }
+local ROLE_KEY, REASON_ANSWER = 3, 6
 local READ, WRITE, RESULT = 1, 2, 255
 local EXT_KEY, EXT_COOKIE, EXT_PATHS = 2, 3, 5
 
 local KINDS = { "Data", "ACK", "Map", "Bundle", "Control", "Transfer" }
 local CONTROLS = { [0] = "None", "HELLO", "PROBE", "PAUSE", "RESUME", "PORTS", "RECLAIM",
-		   "TRANSPORT", "RNR", "RETRY", "TAKE", "DRAIN", "FLUSH", "FLUSHED" }
+		   "TRANSPORT", "RNR", "RETRY", "TAKE", "DRAIN", "FLUSH", "FLUSHED", "CLOSE" }
 local STEPS = { "Request", "Reply", "Reject", "Join" }
 local TRANSPORTS = { [0] = "InfiniBand or RoCE", "iWARP", "TCP" }
 local OPERATIONS = { "READ", "WRITE", "FADD", "CSWP", "Masked FADD", "Masked CSWP",
 		     [RESULT] = "Result" }
 local STATUSES = { [0] = "success", "remote error", "cancelled", "dropped", "other error" }
-local ROLES = { "Cue", "Refused for NAT" }
-local REASONS = { "busy", "version", "address", "resources", "claim" }
+local ROLES = { "Cue", "Refused for NAT", "Key", "Refused: key needed", "Refused: no key",
+		"Refused: wrong key" }
+local REASONS = { "busy", "version", "address", "resources", "claim", "answer", "key needed",
+		  "no key", "wrong key" }
+local KEY_STEPS = { "Key request", "Key answer", "Key confirmation", "Encrypted reply" }
 local EXTENSIONS = { [EXT_KEY] = "Transfer's key", [EXT_COOKIE] = "Cookie", [EXT_PATHS] = "Paths" }
 -- By type. Those without a name are the kernel's RDS's, and are only stepped over.
 local EXTENSION_BYTES = { 4, 4, 8, 8, 2, 4, 4, 1, 8 }
@@ -129,6 +135,9 @@ field("uint8", "tag.lowest", "Lowest revision")
 field("uint32", "reject.code", "Code for the kernel's RDS")
 field("uint32", "reject.reason", "Reason", base.DEC, REASONS)
 
+field("uint8", "key", "Key handshake", base.DEC, KEY_STEPS)
+field("bytes", "encrypted", "Encrypted")
+
 field("uint8", "join.revision", "Revision")
 field("uint8", "join.flags", "Flags", base.HEX)
 flag("join.flags.urgent", "No link works", 8, 0x01)
@@ -151,6 +160,7 @@ flag("terms.features.generation", "Generation in the incarnation", 32, 64)
 flag("terms.features.join", "Joins", 32, 128)
 flag("terms.features.transfer", "Transfers by the CPU", 32, 256)
 flag("terms.features.small", "Small buffers when idle", 32, 512)
+flag("terms.features.close", "CLOSE", 32, 1024)
 field("uint32", "terms.frame_size", "Size of a receive buffer")
 field("uint16", "terms.credits", "Credits to start with")
 field("uint16", "terms.max_window", "Largest window")
@@ -197,7 +207,7 @@ local ENTRY = {
 local TERMS = {
 	{ "terms.magic", 0, 4 },
 	{ "terms.features", 4, 4, "credits", "large", "bundles", "elastic", "rnr", "segments",
-	  "generation", "join", "transfer", "small" },
+	  "generation", "join", "transfer", "small", "close" },
 	{ "terms.frame_size", 8, 4 }, { "terms.credits", 12, 2 }, { "terms.max_window", 14, 2 },
 	{ "terms.incarnation", 16, 8 }, { "terms.flags", 24, 1, "paused" }, { "terms.device", 25, 1 },
 }
@@ -364,21 +374,52 @@ local function dissect_join(tvb, pinfo, root)
 		has(uint(tvb, 3, 1), 0x01) and " [No link works]" or ""))
 end
 
+local function dissect_key(tvb, step, pinfo, root)
+	local tree = root:add(rdsx, tvb())
+
+	generate(tree, "key", step)
+	summarise(pinfo, tree, KEY_STEPS[step])
+end
+
+local function dissect_encrypted(tvb, size, pinfo, root)
+	local tree = root:add(rdsx, clip(tvb, 0, size))
+
+	tree:add(fields.encrypted, clip(tvb, 0, size))
+	summarise(pinfo, tree, "Encrypted Len=" .. size)
+end
+
+-- The mark has the place of the major version.
+local function key_step(tvb, to)
+	return KEY_MARKS[uint(tvb, 2 * address_width(to), 1)]
+end
+
+local function is_key_answer(tvb)
+	return uint(tvb, 4, 2) == TAG and uint(tvb, 8, 4) == REASON_ANSWER
+end
+
 -- Whether private data that came to our port is a greeting, as far as it was captured.
 local function is_greeting(tvb, size, to)
 	local width = address_width(to)
 
 	if size < 2 * width + GREETING_TAG then
 		return false
-	elseif tvb:len() < 2 * width or is_tagged(tvb, width) or is_join(tvb, 0) then
+	elseif tvb:len() < 2 * width or is_tagged(tvb, width) or is_join(tvb, 0) or
+	       key_step(tvb, to) then
 		return true
 	end
 	return address_at(tvb, width, width) == to
 end
 
 -- A request or a reply. Returns whether it rules out native mode.
-local function dissect_greeting(tvb, size, step, to, pinfo, root)
-	if step == REQUEST and size >= JOIN_BYTES and is_join(tvb, 0) then
+local function dissect_greeting(tvb, size, step, attempt, to, pinfo, root)
+	if step == REQUEST and key_step(tvb, to) then
+		attempt.keyed = true
+		dissect_key(tvb, key_step(tvb, to), pinfo, root)
+		return false
+	elseif step == REPLY and attempt.keyed then
+		dissect_key(tvb, is_key_answer(tvb) and KEY_ANSWER or KEY_REPLY, pinfo, root)
+		return false
+	elseif step == REQUEST and size >= JOIN_BYTES and is_join(tvb, 0) then
 		dissect_join(tvb, pinfo, root)
 		return false
 	end
@@ -414,6 +455,9 @@ end
 
 -- The kernel's RDS sends only the code, and a host with no listener nothing at all.
 local function dissect_reject(tvb, size, pinfo, root)
+	if is_key_answer(tvb) then
+		return dissect_key(tvb, KEY_ANSWER, pinfo, root)
+	end
 	local tree = root:add(rdsx, clip(tvb, 0, 12))
 	local text = STEPS[REJECT]
 
@@ -729,8 +773,20 @@ local function segment_bits(tvb, plain)
 	       not has(flags, FLAG_BUNDLE) and not has(flags, FLAG_MAP) and byte
 end
 
+-- The key's handshake hides whether the link is encrypted. A first frame that can be read tells.
+local function is_encrypted(tvb, attempt)
+	if attempt.keyed and attempt.encrypted == nil and tvb:len() >= HEADER_BYTES then
+		attempt.encrypted = uint(tvb, 16, 4) > DGRAM_MAX or
+				    uint(tvb, 30, 2) ~= 0 and not checksum_holds(tvb, 0)
+	end
+	return attempt.encrypted
+end
+
 -- One whole frame. memo is a table that must be the same whenever this frame is shown.
 local function dissect_frame(tvb, size, flow, memo, pinfo, root)
+	if flow.handshake and is_encrypted(tvb, flow.handshake) then
+		return dissect_encrypted(tvb, size, pinfo, root)
+	end
 	local tree = root:add(rdsx, clip(tvb, 0, size))
 	local plain = flow.handshake and flow.handshake.plain
 	local segment = segment_bits(tvb, plain)
@@ -945,7 +1001,7 @@ local function roce_request(tvb, from, to, pinfo, root)
 		attempt = remember(name, pinfo, { transaction = transaction, foreign = not ours })
 	end
 	roce_open(uint(tvb, CM + 32, 3), attempt, from, to, pinfo)
-	if ours and dissect_greeting(data, size, REQUEST, to, pinfo, root) then
+	if ours and dissect_greeting(data, size, REQUEST, attempt, to, pinfo, root) then
 		attempt.plain = true
 	end
 end
@@ -962,7 +1018,8 @@ local function roce_answer(tvb, type, from, to, pinfo, root)
 	elseif type == CM_REP then
 		local data, size = private_data(tvb, 36, 196)
 
-		attempt.plain = dissect_greeting(data, size, REPLY, to, pinfo, root) or attempt.plain
+		attempt.plain = dissect_greeting(data, size, REPLY, attempt, to, pinfo, root) or
+				attempt.plain
 	else
 		local data, size = private_data(tvb, 84, 148)
 
@@ -1041,10 +1098,10 @@ end
 
 -- Streams
 
--- Cuts a TCP stream into units. measure(tvb, at) gives the size of the one there, false if
--- none begins there, or nil if it needs more bytes. dissect(tvb, size) gets each.
-local function dissect_stream(tvb, measure, dissect, pinfo, root)
-	local at, total = 0, tvb:reported_len()
+-- Cuts a TCP stream into units, from an offset on. measure(tvb, at) gives the size of the one
+-- there, false if none begins there, or nil if it needs more bytes. dissect(tvb, size) gets each.
+local function dissect_stream(tvb, at, measure, dissect, pinfo, root)
+	local total = tvb:reported_len()
 
 	while at < total do
 		local size = measure(tvb, at)
@@ -1138,7 +1195,7 @@ local function iwarp_handshake(tvb, step, flow, pinfo, root)
 	if step == REPLY and has(uint(tvb, 16, 1), MPA_REJECT) then
 		dissect_reject(data, size, pinfo, root)
 	else
-		dissect_greeting(data, size, step, pinfo.dst, pinfo, root)
+		dissect_greeting(data, size, step, flow.handshake or {}, pinfo.dst, pinfo, root)
 	end
 end
 
@@ -1196,7 +1253,7 @@ function iwarp.dissector(tvb, pinfo, root)
 	if not flow or flow.handshake and flow.handshake.markers and not mpa_step(tvb, 0) then
 		return 0
 	end
-	return dissect_stream(tvb, iwarp_measure, function(unit)
+	return dissect_stream(tvb, 0, iwarp_measure, function(unit)
 		local step = mpa_step(unit, 0)
 
 		if step then
@@ -1212,13 +1269,13 @@ DissectorTable.get("tcp.port"):add(PORT, iwarp)
 
 -- TCP
 --
--- A header tells all about its frame, so no flow is kept.
+-- A header tells all about its frame, so a flow is kept only for a stream that proves a key.
 
 local tcp = Proto("rdsx_tcp", "TCP carrying rdsx")
 
 local STREAM_TAG = 26
 local STREAM_GREETING = {
-	{ "terms.features", 4, 4, "rnr", "segments", "generation", "join", "transfer" },
+	{ "terms.features", 4, 4, "rnr", "segments", "generation", "join", "transfer", "close" },
 	{ "terms.incarnation", 8, 8 }, { "len", 16, 4 }, { "flags", 24, 1, "map" },
 	{ "terms.flags", 25, 1, "paused" }, { "checksum", 30, 2 },
 }
@@ -1231,11 +1288,17 @@ local function tcp_is_role(tvb, at)
 	return uint(tvb, at + 24, 1) == FLAG_CONTROL and uint(tvb, at + STREAM_TAG, 2) == TAG
 end
 
+local function tcp_is_key(tvb, at)
+	return tcp_is_role(tvb, at) and uint(tvb, at + 25, 1) == ROLE_KEY
+end
+
 local function tcp_measure(tvb, at)
 	if at + HEADER_BYTES > tvb:len() then
 		return nil
 	elseif is_join(tvb, at) then
 		return JOIN_BYTES
+	elseif tcp_is_key(tvb, at) then
+		return HEADER_BYTES + KEY_BYTES
 	end
 	local len = uint(tvb, at + 16, 4)
 
@@ -1244,9 +1307,13 @@ local function tcp_measure(tvb, at)
 	       HEADER_BYTES + len
 end
 
+local function tcp_is_call(pinfo)
+	return pinfo.dst_port == PORT_TCP or pinfo.dst_port == PORT_JOIN
+end
+
 local function tcp_greeting(tvb, size, pinfo, root)
 	local tree = root:add(rdsx, tvb())
-	local step = (pinfo.dst_port == PORT_TCP or pinfo.dst_port == PORT_JOIN) and REQUEST or REPLY
+	local step = tcp_is_call(pinfo) and REQUEST or REPLY
 
 	generate(tree, "handshake", step)
 	generate(tree, "kind", MAP)
@@ -1269,12 +1336,47 @@ local function tcp_role(tvb, pinfo, root)
 	summarise(pinfo, tree, ROLES[uint(tvb, 25, 1)] or "Unknown role")
 end
 
+-- The confirmation has no header, and is the next that the caller sends after its request.
+local function tcp_confirmation(tvb, flow, pinfo, root)
+	flow.confirmed = flow.confirmed or tcp_is_call(pinfo) and pinfo.number
+	if flow.confirmed ~= pinfo.number then
+		return 0
+	end
+	dissect_key(clip(tvb, 0, KEY_BYTES):tvb(), KEY_CONFIRMATION, pinfo, root)
+	return KEY_BYTES
+end
+
+-- Returns where the bytes that can be read begin. A hello in clear shows that the rest is so
+-- too, be it on this stream or on a later one with the same ports.
+local function tcp_skip_keyed(tvb, pinfo, root)
+	local name = key(pinfo.src, pinfo.dst, "key", pinfo.src_port, pinfo.dst_port)
+	local flow = recall(name, pinfo)
+
+	if tcp_is_key(tvb, 0) then
+		remember(name, pinfo, {})
+		return 0
+	elseif not flow or tcp_is_role(tvb, 0) or is_join(tvb, 0) then
+		return 0
+	end
+	local at = tcp_is_greeting(tvb, 0) and 0 or tcp_confirmation(tvb, flow, pinfo, root)
+
+	flow.clear = flow.clear or tcp_is_greeting(tvb, at) and pinfo.number
+	if at >= tvb:len() or flow.clear and flow.clear <= pinfo.number then
+		return at
+	end
+	dissect_encrypted(tvb(at):tvb(), tvb:reported_len() - at, pinfo, root)
+	return tvb:reported_len()
+end
+
 function tcp.dissector(tvb, pinfo, root)
 	if pinfo.in_error_pkt then
 		return 0
 	end
-	return dissect_stream(tvb, tcp_measure, function(unit, size)
-		if is_join(unit, 0) then
+	return dissect_stream(tvb, tcp_skip_keyed(tvb, pinfo, root), tcp_measure, function(unit, size)
+		if tcp_is_key(unit, 0) then
+			tcp_role(unit, pinfo, root)
+			dissect_key(unit, tcp_is_call(pinfo) and KEY_REQUEST or KEY_ANSWER, pinfo, root)
+		elseif is_join(unit, 0) then
 			dissect_join(unit, pinfo, root)
 		elseif tcp_is_greeting(unit, 0) then
 			tcp_greeting(unit, size, pinfo, root)
