@@ -20,7 +20,7 @@ enum { FEATURES = 4, FRAME_SIZE = 8, CREDITS = 12, INCARNATION = 16, RESERVED = 
 #define GREETING	"04 01 0003 07 00 0000 0000000000000000 00000000"
 #define TAGGED		GREETING "a73c 01 01"
 #define UNTAGGED	GREETING "00000000"
-#define TERMS		"72647378 000003ff 00008000 0008 0180 0102030405060708 002a000000000000"
+#define TERMS		"72647378 000007ff 00008000 0008 0180 0102030405060708 002a000000000000"
 
 static const struct rdsx_caps our_terms = {
 	.features = RDSX_FEATURES, .frame_size = 32768, .credits = 8, .max_window = 384,
@@ -164,7 +164,7 @@ TEST(parsing_replies)
 	struct bytes bytes = hex(B6 A6 TAGGED TERMS);
 
 	EXPECT_TRUE(!parse_reply(&bytes, true) && greeting.revision == 1);
-	EXPECT_TRUE(caps.features == 0x3ff && caps.frame_size == 32768 && caps.credits == 8);
+	EXPECT_TRUE(caps.features == 0x7ff && caps.frame_size == 32768 && caps.credits == 8);
 	EXPECT_TRUE(caps.max_window == 384 && caps.incarnation == 0x0102030405060708);
 	EXPECT_TRUE(caps.generation == 42 && !caps.paused);
 	while (bytes.len--)
@@ -225,6 +225,8 @@ TEST(feature_bits)
 	EXPECT_EQ(RDSX_FEATURE_JOIN, caps.features & RDSX_CORE_FEATURES);
 	EXPECT_TRUE(reply_with(BLOCK + FEATURES, "00000101") == 1);
 	EXPECT_EQ(RDSX_FEATURE_TRANSFER, caps.features & RDSX_CORE_FEATURES);
+	EXPECT_TRUE(reply_with(BLOCK + FEATURES, "00000401") == 1);
+	EXPECT_EQ(RDSX_FEATURE_CLOSE, caps.features & RDSX_CORE_FEATURES);
 }
 
 TEST(rejects)

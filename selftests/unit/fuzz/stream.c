@@ -17,11 +17,13 @@ static void check_header(const u8 *data, bool rdsx_peer)
 		assert(frame.hdr.segment == (rdsx_peer ? data[26] : 0));
 }
 
-/* Such a header is all that its stream carries. */
+/* Only the role of a key has a length, for whose payload the kernel's RDS waits. */
 static void check_role(const struct rdsx_tcp_hello *greeting, const u8 *data)
 {
-	assert(greeting->role == data[25] && (data[25] == 1 || data[25] == 2));
-	assert(get(data + 26, 2) == 0xa73c && !get(data + 16, 8));
+	assert(greeting->role == data[25] && data[25] >= 1 && data[25] <= 6);
+	assert(get(data + 26, 2) == 0xa73c);
+	assert(get(data + 16, 4) == (data[25] == 3 ? 0xffffffff : 0));
+	assert(data[25] == 3 || !get(data + 20, 4));
 	assert(greeting->extended && !greeting->incarnation && !greeting->paused);
 	assert(!greeting->features);
 }
@@ -42,7 +44,7 @@ static void check_greeting(const u8 *data)
 	assert(greeting.revision == tagged);
 	assert(greeting.incarnation == (tagged ? get(data + 8, 8) : 0));
 	assert(!tagged || greeting.incarnation);
-	assert(greeting.features == (tagged ? get(data, 8) & 0x1f0 : 0));
+	assert(greeting.features == (tagged ? get(data, 8) & 0x5f0 : 0));
 	assert(greeting.paused == (tagged && data[25] & 0x01));
 	assert(greeting.extended == (tagged && data[25] & 0x02));
 }

@@ -5,6 +5,36 @@
 #include <linux/kernel.h>
 #include <linux/string.h>
 
+static inline u16 get_unaligned_be16(const void *from)
+{
+	const u8 *at = from;
+
+	return at[0] << 8 | at[1];
+}
+
+static inline void put_unaligned_be16(u16 value, void *to)
+{
+	u8 *at = to;
+
+	at[0] = value >> 8;
+	at[1] = value;
+}
+
+static inline u32 get_unaligned_be24(const void *from)
+{
+	const u8 *at = from;
+
+	return at[0] << 16 | get_unaligned_be16(at + 1);
+}
+
+static inline void put_unaligned_be24(u32 value, void *to)
+{
+	u8 *at = to;
+
+	at[0] = value >> 16;
+	put_unaligned_be16(value, at + 1);
+}
+
 static inline u32 get_unaligned_be32(const void *from)
 {
 	__be32 word;
