@@ -17,7 +17,7 @@ unset _dir
 
 # These functions call only each other. To run one, "on" need not send all the rest.
 SELF_CONTAINED='by_fabric netdev short_name counter load_modules load_rdsx unload unload_rdsx'
-SELF_CONTAINED+=' unload_intree unload_any'
+SELF_CONTAINED+=' unload_intree unload_any load_test_key'
 
 # on NODE COMMAND...
 on() {
@@ -130,7 +130,23 @@ load_modules() {
 		# The tests exercise TCP between two addresses of one node, as older revisions always do.
 		[[ $module != rdsx || ! -e /proc/sys/net/rds/tcp_loopback ]] ||
 			echo 0 >/proc/sys/net/rds/tcp_loopback || return
+		[[ $module != rdsx || ! ${RDSX_KEY-} ]] || load_test_key || return
 	done
+}
+
+# with_key [encrypt|authenticate]: a key precedes the transports, the same on every node.
+with_key() { export RDSX_KEY=${1:-encrypt}; }
+
+load_test_key() {
+	case $RDSX_KEY in
+	encrypt) ;;
+	authenticate) echo 0 >/proc/sys/net/rds/encrypt || return ;;
+	*)
+		echo "RDSX_KEY is '$RDSX_KEY'; choose encrypt or authenticate" >&2
+		return 2
+		;;
+	esac
+	printf '%064x\n' 1 | "$RDSX_TOP/tools/rdsx-key" load -
 }
 
 # Only on request does it load TCP, which would hide the loss of an RDMA device from a bind.

@@ -13,6 +13,10 @@ static unsigned int reset_one_in;
 module_param(reset_one_in, uint, 0600);
 MODULE_PARM_DESC(reset_one_in, "Reset at random after one in so many headers or pieces of payload");
 
+static unsigned int corrupt_one_in;
+module_param(corrupt_one_in, uint, 0600);
+MODULE_PARM_DESC(corrupt_one_in, "Flip a bit at random in one in so many pieces of a record");
+
 static unsigned int resets_within_dgram;
 module_param(resets_within_dgram, uint, 0600);
 MODULE_PARM_DESC(resets_within_dgram, "How many resets fell inside a payload");
@@ -39,4 +43,12 @@ void rdsx_tcp_hook_reset(struct rdsx_tcp_link *tl)
 		resets_within_dgram++;
 	tl->rx.stopped = true;
 	rdsx_link_fail(&tl->link, RDSX_REASON_REQUESTED);
+}
+
+void rdsx_tcp_hook_corrupt(u8 *data, u32 len)
+{
+	unsigned int n = READ_ONCE(corrupt_one_in);
+
+	if (n && get_random_u32() % n == 0)
+		data[get_random_u32() % len] ^= BIT(get_random_u32() % BITS_PER_BYTE);
 }

@@ -8,10 +8,12 @@
 #ifdef RDSX_TEST
 bool rdsx_tcp_hook_hold_frame(struct rdsx_tcp_link *tl, const struct rdsx_dgram_hdr *hdr);
 void rdsx_tcp_hook_reset(struct rdsx_tcp_link *tl);
+void rdsx_tcp_hook_corrupt(u8 *data, u32 len);
 #else
 static inline bool rdsx_tcp_hook_hold_frame(struct rdsx_tcp_link *tl,
 					    const struct rdsx_dgram_hdr *hdr) { return false; }
 static inline void rdsx_tcp_hook_reset(struct rdsx_tcp_link *tl) { }
+static inline void rdsx_tcp_hook_corrupt(u8 *data, u32 len) { }
 #endif
 
 #endif

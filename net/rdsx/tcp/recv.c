@@ -254,6 +254,7 @@ static noinline u32 rdsx_tcp_recv_records(struct rdsx_tcp_link *tl, const void *
 		int err;
 
 		memcpy(record->data + record->filled, data + used, part);
+		rdsx_tcp_hook_corrupt(record->data + record->filled, part);
 		used += part;
 		err = rdsx_tcp_record_fill(record, &tl->link.session.rx, part);
 		if (unlikely(err))

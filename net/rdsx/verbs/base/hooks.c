@@ -25,6 +25,10 @@ static unsigned int fail_handshake_one_in;
 module_param(fail_handshake_one_in, uint, 0600);
 MODULE_PARM_DESC(fail_handshake_one_in, "Fail at random one in so many steps of a handshake");
 
+static unsigned int corrupt_one_in;
+module_param(corrupt_one_in, uint, 0600);
+MODULE_PARM_DESC(corrupt_one_in, "Flip a bit at random in one in so many encrypted frames");
+
 static unsigned int resets_within_dgram, resets_within_bundle, peak_lookups;
 module_param(resets_within_dgram, uint, 0600);
 MODULE_PARM_DESC(resets_within_dgram, "How many resets fell between two fragments");
@@ -74,6 +78,12 @@ bool rdsx_verbs_hook_reset(struct rdsx_verbs_link *vl)
 		resets_within_bundle++;
 	rdsx_verbs_fail(vl, RDSX_REASON_REQUESTED);
 	return true;
+}
+
+void rdsx_verbs_hook_corrupt(u8 *data, u32 len)
+{
+	if (rdsx_verbs_one_in(READ_ONCE(corrupt_one_in)))
+		data[get_random_u32() % len] ^= BIT(get_random_u32() % BITS_PER_BYTE);
 }
 
 bool rdsx_verbs_hook_fail_handshake(struct rdsx_verbs_link *vl)

@@ -78,7 +78,9 @@ int rdsx_verbs_decrypt(struct rdsx_verbs_link *vl)
 	const struct rdsx_buffer *buffer = rdsx_verbs_oldest_buffer(&vl->rx);
 	int len = buffer->received - RDSX_AUTH_TAG_BYTES;
 
-	if (!vl->rx.decrypted && len >= 0)
+	if (!vl->rx.decrypted && len >= 0) {
+		rdsx_verbs_hook_corrupt(buffer->data, buffer->received);
 		vl->rx.decrypted = rdsx_decrypt(&vl->link.session.rx, buffer->data, len);
+	}
 	return vl->rx.decrypted ? len : -EBADMSG;
 }
