@@ -485,6 +485,17 @@ read_forgeries() {
 	check "$1: noted: an unknown operation" noted "10.0.$2.16" malformed
 }
 
+# This comes first, because the lenders below keep the modules from unloading.
+check "a capture under a key begins" begin || finish
+check "links prove the key" keyed
+check "that capture is whole" end || finish
+cp $CAPTURE "$OUT/dissector-key.pcap"
+check "tshark reads that capture" dissect || finish
+for fabric in roce iwarp tcp; do
+	read_keyed $fabric
+done
+COUNT=() SUM=() VALUES=()
+
 check "the capture begins" begin || finish
 start others others
 for fabric in roce iwarp tcp; do
@@ -526,14 +537,4 @@ check "iwarp: qperf's SENDs are not claimed" left_alone "$(addr2 iwarp 2)" "iwar
 read_forgeries roce 1
 read_forgeries iwarp 2
 check "no forgery causes a Lua error" seen "forged _ws.lua.error" -eq 0
-
-COUNT=() SUM=() VALUES=()
-check "a second capture begins" begin || finish
-check "links prove a key" keyed
-check "that capture is whole" end || finish
-cp $CAPTURE "$OUT/dissector-key.pcap"
-check "tshark reads that too" dissect || finish
-for fabric in roce iwarp tcp; do
-	read_keyed $fabric
-done
 finish
