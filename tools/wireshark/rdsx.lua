@@ -1374,7 +1374,6 @@ function tcp.dissector(tvb, pinfo, root)
 	end
 	return dissect_stream(tvb, tcp_skip_keyed(tvb, pinfo, root), tcp_measure, function(unit, size)
 		if tcp_is_key(unit, 0) then
-			tcp_role(unit, pinfo, root)
 			dissect_key(unit, tcp_is_call(pinfo) and KEY_REQUEST or KEY_ANSWER, pinfo, root)
 		elseif is_join(unit, 0) then
 			dissect_join(unit, pinfo, root)
