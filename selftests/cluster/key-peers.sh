@@ -38,6 +38,8 @@ reconnects() {
 		is on "$2" counter conn_protocol_error -eq 0
 }
 
+names_caller() { on "$1" rdsx-key show | grep "^refused: .*$2.*no key"; }
+
 # shut_out FABRIC NODE
 shut_out() {
 	local ours=$2 other=$((3 - $2)) pings
@@ -46,7 +48,7 @@ shut_out() {
 		pings=$(on "$ours" counter recv_ping) || return
 	PATIENCE=1 fails pings "$1" $other "$ours" && PATIENCE=1 fails pings "$1" "$ours" $other &&
 		is on "$ours" counter recv_ping -eq "$pings" &&
-		on "$ours" rdsx-key show | grep "^refused: .*$(addr "$1" $other).*no key"
+		wait_for "$PATIENCE" names_caller "$ours" "$(addr "$1" $other)"
 }
 
 # beside NAME FABRIC NODE

@@ -148,6 +148,7 @@ struct rdsx_connect_limit {
  * @next_key: the connection's choice after a refusal of this link; 0 if the peer has chosen
  * @has_next_key: that choice has yet to be tried
  * @keys_seq: the namespace's, when the link was up and last compared with the keys
+ * @may_improve: the link may have chosen its key before the last change of the keys
  * @closing: the link is to end once no RDMA operation is in flight; see conn/rekey.c
  * @close_sent: we have told the peer that
  * @close_at: when the present step of that is given up
@@ -214,6 +215,7 @@ struct rdsx_link {
 	struct rdsx_noise	noise;
 	u8			next_key;
 	bool			has_next_key;
+	bool			may_improve;
 	bool			closing;
 	bool			close_sent;
 	int			keys_seq;

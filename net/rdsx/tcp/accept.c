@@ -163,7 +163,8 @@ struct rdsx_tcp_opening {
 };
 
 static void rdsx_tcp_pending_read(struct rdsx_tcp_listener *listener,
-				  struct rdsx_tcp_pending *pending, struct rdsx_tcp_opening *opening)
+				  struct rdsx_tcp_pending *pending,
+				  struct rdsx_tcp_opening *opening)
 {
 	struct rdsx_call call = { listener->net, RDS_TRANS_TCP, &pending->tuple };
 	struct socket *sock = pending->watch.sock;
@@ -193,7 +194,8 @@ static void rdsx_tcp_pending_dispatch(struct rdsx_tcp_listener *listener,
 							    &opening->confirmation), sock);
 	} else if (!rdsx_key_admit_without(&call)) {
 		/* An older peer would take this role for a violation, if it waits for a hello. */
-		if (hello && (listener->joins || hello->role || hello->features & RDSX_FEATURE_CLOSE))
+		if (hello &&
+		    (listener->joins || hello->role || hello->features & RDSX_FEATURE_CLOSE))
 			rdsx_tcp_sock_send_role(sock, RDSX_TCP_ROLE_KEY_NEEDED);
 		rdsx_tcp_drop_invalid(sock);
 	} else if (listener->joins) {

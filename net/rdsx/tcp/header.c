@@ -53,7 +53,7 @@ static int rdsx_tcp_role_parse(struct rdsx_tcp_hello *hello, const struct rdsx_h
 {
 	if (!rdsx_tcp_tagged(header) || header->credit == RDSX_TCP_ROLE_DATA ||
 	    header->credit > RDSX_TCP_ROLE_WRONG_KEY ||
-	    (header->credit == RDSX_TCP_ROLE_KEY) != !!header->len)
+	    (header->credit == RDSX_TCP_ROLE_KEY ? !header->len : !!header->len))
 		return -EPROTO;
 	hello->role = header->credit;
 	hello->extended = true;
@@ -68,9 +68,10 @@ int rdsx_tcp_hello_parse(struct rdsx_tcp_hello *hello, const struct rdsx_header 
 	int err;
 
 	memset(hello, 0, sizeof(*hello));
-	if (header->len == cpu_to_be32(RDSX_ROLE_KEY_LEN) && header->flags == RDSX_FLAG_CONTROL)
-		return rdsx_tcp_role_parse(hello, header);
-	err = rdsx_tcp_header_parse(&frame, header, false);
+	if (header->len == cpu_to_be32(RDSX_ROLE_KEY_LEN))
+		err = rdsx_frame_parse(&frame, header, sizeof(*header), false);
+	else
+		err = rdsx_tcp_header_parse(&frame, header, false);
 	if (err)
 		return err;
 	if (frame.kind == RDSX_FRAME_ACK && frame.hdr.flags == RDSX_FLAG_CONTROL)

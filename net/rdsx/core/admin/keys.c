@@ -71,7 +71,7 @@ int rdsx_nl_keys_set_doit(struct sk_buff *skb, struct genl_info *info)
 	else if (err == -EINVAL)
 		GENL_SET_ERR_MSG(info, "a key is repeated, or is all zeroes");
 	else if (err == -EOPNOTSUPP)
-		GENL_SET_ERR_MSG(info, "the kernel lacks ChaCha20-Poly1305, Curve25519 or HMAC-SHA256");
+		GENL_SET_ERR_MSG(info, "the kernel lacks ChaCha20-Poly1305, X25519 or HMAC-SHA256");
 	else if (!err)
 		rdsx_conn_wake_all(rn);
 	return err;

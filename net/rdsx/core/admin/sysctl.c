@@ -118,7 +118,7 @@ int rdsx_sysctl_init(struct rdsx_net *rn)
 		table[i] = rdsx_sysctls[i];
 		table[i].data = (void *)&rn->settings + (size_t)table[i].data;
 		table[i].proc_handler = rdsx_sysctl_handle;
-		/* Some settings limit memory, so a user namespace's root has only those for keys. */
+		/* Some settings limit memory, so a user namespace gets only those for keys. */
 		if (rn->net->user_ns != &init_user_ns && !rdsx_sysctl_is_for_keys(&rdsx_sysctls[i]))
 			table[i].mode = 0444;
 	}

@@ -145,7 +145,7 @@ struct rdsx_keys {
 	struct rdsx_key		key[RDSX_KEYS_MAX];
 	unsigned int		count;
 	bool			required;	/* there is a key, or the module waits for one */
-	atomic_t		seq;		/* counts the changes to the keys and their settings */
+	atomic_t		seq;		/* counts changes to the keys and settings */
 	unsigned int		nr_refusals;
 	struct rdsx_refusal	refusals[32];	/* the oldest first */
 };

@@ -22,7 +22,6 @@ static void rdsx_conn_init(struct rdsx_conn *conn, struct rdsx_laddr *laddr,
 		.laddr = laddr->addr, .faddr = key->faddr, .scope = key->scope, .tos = key->tos,
 	};
 	conn->incarnation = (u64)conn->rn->generation << 32 | get_random_u32() | 1;
-	conn->keys_seq = rdsx_keys_seq(conn->rn);
 	conn->changed = jiffies;
 	conn->reconnect_at = jiffies;
 	/* One reference is the table's, and one the caller's. */

@@ -41,14 +41,22 @@ void rdsx_link_choose_key(struct rdsx_link *link)
 	link->has_next_key = link->next_key < count;
 }
 
-/* An iWARP driver can lose the reason of a rejection, which may thus be that for a key too. */
+/* Return: whether the peer may have refused the link's choice of a key. */
+static bool rdsx_link_key_refused(const struct rdsx_link *link)
+{
+	/* A peer that has answered has the key, whatever it does later. */
+	if (!link->next_key || link->rdsx_peer)
+		return false;
+	/* An iWARP driver can lose a rejection's reason. */
+	return rdsx_reason_is_key(link->reason) ||
+	       (link->reason == RDSX_REASON_REJECTED && !READ_ONCE(link->cause.reject));
+}
+
 void rdsx_link_key_ended(struct rdsx_link *link)
 {
 	if (link->up)
 		link->conn->key_choice = 0;
-	else if (link->next_key &&
-		 (rdsx_reason_is_key(link->reason) ||
-		  (link->reason == RDSX_REASON_REJECTED && !data_race(link->cause.reject))))
+	else if (rdsx_link_key_refused(link))
 		link->conn->key_choice = link->next_key;
 }
 
@@ -75,11 +83,13 @@ EXPORT_SYMBOL_GPL(rdsx_link_key_request);
 /* Replaces the peer's answer with our confirmation. On success, the peer has proved the key. */
 bool rdsx_link_key_confirm(struct rdsx_link *link, u8 *message, u32 *id)
 {
+	struct rdsx_call call = { link->net, link->trans->type, &link->addrs };
 	struct rdsx_confirmation confirmation = { .joined = link->joined };
+	int err;
 
 	rdsx_link_get_join(link, &confirmation.join);
-	link->rdsx_peer = rdsx_link_key_step(link, rdsx_key_confirm(&link->noise, &confirmation,
-								    message, id, &link->session));
-	return link->rdsx_peer;
+	err = rdsx_key_confirm(&call, &link->noise, &confirmation, message, id, &link->session);
+	link->rdsx_peer = !err;
+	return rdsx_link_key_step(link, err);
 }
 EXPORT_SYMBOL_GPL(rdsx_link_key_confirm);

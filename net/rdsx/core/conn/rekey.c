@@ -41,8 +41,9 @@ static void rdsx_link_advance_closing(struct rdsx_link *link)
 }
 
 /*
- * A link that is only worse than the best is replaced once for each change, since the peer may
- * lack the best. A peer that does not know CLOSE cannot have a key, and so is left alone.
+ * A link that is only worse than the best is replaced once, since the peer may lack the best: after
+ * each change, and on a new connection, whose peer may have been refused before the last change.
+ * A peer that does not know CLOSE cannot have a key, and so is left alone.
  */
 static void rdsx_link_check_key(struct rdsx_link *link, int seq)
 {
@@ -50,12 +51,12 @@ static void rdsx_link_check_key(struct rdsx_link *link, int seq)
 
 	if (rank == RDSX_SESSION_FORBIDDEN)
 		rdsx_link_fail(link, RDSX_REASON_KEY_CHANGED);
+	link->may_improve |= link->conn->keys_seq != seq;
 	if (!link->up)
 		return;
 	link->keys_seq = seq;
 	if (link->features & RDSX_FEATURE_CLOSE &&
-	    (rank == RDSX_SESSION_OUTDATED ||
-	     (rank == RDSX_SESSION_WORSE && link->conn->keys_seq != seq)))
+	    (rank == RDSX_SESSION_OUTDATED || (rank == RDSX_SESSION_WORSE && link->may_improve)))
 		rdsx_link_begin_closing(link);
 }
 

@@ -108,10 +108,12 @@ EXPORT_SYMBOL_GPL(rdsx_key_answer);
 
 /*
  * Reads the answer to our request, completes @session, and writes @confirmation.
- * Return: 0, -EBADMSG if the answer is not authentic, or another error.
+ * Return: 0, -EBADMSG if the answer is not authentic, -ENOKEY if it lacks the encryption that we
+ * now ask for, or another error.
  */
-int rdsx_key_confirm(struct rdsx_noise *noise, const struct rdsx_confirmation *confirmation,
-		     u8 *message, u32 *id, struct rdsx_session *session)
+int rdsx_key_confirm(const struct rdsx_call *call, struct rdsx_noise *noise,
+		     const struct rdsx_confirmation *confirmation, u8 *message, u32 *id,
+		     struct rdsx_session *session)
 {
 	struct rdsx_wire_key_payload payload;
 	int err;
@@ -121,6 +123,8 @@ int rdsx_key_confirm(struct rdsx_noise *noise, const struct rdsx_confirmation *c
 	memzero_explicit(noise, sizeof(*noise));
 	if (err)
 		return err;
+	if (rdsx_key_flags(call) & ~payload.flags)
+		return -ENOKEY;
 	session->encrypted = payload.flags & RDSX_KEY_ENCRYPT;
 	*id = get_unaligned_be24(payload.id);
 	rdsx_confirmation_build(message, confirmation);

@@ -38,7 +38,8 @@ void rdsx_refusal_forget(struct rdsx_net *rn, const struct in6_addr *faddr);
 /* handshake.c */
 int rdsx_key_request(const struct rdsx_call *call, u64 fingerprint, struct rdsx_noise *noise,
 		     u8 *message);
-int rdsx_key_confirm(struct rdsx_noise *noise, const struct rdsx_confirmation *confirmation,
-		     u8 *message, u32 *id, struct rdsx_session *session);
+int rdsx_key_confirm(const struct rdsx_call *call, struct rdsx_noise *noise,
+		     const struct rdsx_confirmation *confirmation, u8 *message, u32 *id,
+		     struct rdsx_session *session);
 
 #endif

@@ -219,12 +219,13 @@ int rdsx_verbs_answer(const struct rdsx_call *call, struct rdma_cm_id *id, u8 *m
 	u8 data[RDSX_PRIVATE_DATA_MAX], len = rdsx_verbs_answer_build(data, message);
 
 	/* A REJ costs us no QP. But see rdsx_verbs_driver_keeps_reject_data() for iWARP. */
-	if (!reason && rdma_cap_ib_cm(id->device, id->port_num))
+	if (!reason && rdma_cap_ib_cm(id->device, id->port_num)) {
 		rdma_reject(id, data, len, IB_CM_REJ_CONSUMER_DEFINED);
-	else if (!reason && rdsx_verbs_answer_conn_accept(id, data, len))
+		return -ECONNREFUSED;
+	}
+	if (!reason && rdsx_verbs_answer_conn_accept(id, data, len))
 		return 0;
-	else
-		rdsx_verbs_reject(id, reason ?: RDSX_REJECT_RESOURCES);
+	rdsx_verbs_reject(id, reason ?: RDSX_REJECT_RESOURCES);
 	return -ECONNREFUSED;
 }
 

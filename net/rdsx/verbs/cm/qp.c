@@ -112,24 +112,23 @@ void rdsx_verbs_qp_drain(struct rdsx_verbs_link *vl)
 }
 
 /*
- * The grace period is the one that rdsx_verbs_cq_stop() asks for. It also waits for rxe, which
+ * With @polled, rdsx_verbs_cq_stop() has asked for a grace period. rxe needs one too, since it
  * goes on using a QP after it has queued a packet on it, without holding a reference; in the
  * RESET state the QP accepts no more packets. A packet that arrives during that reset is never
  * handled, and would hold the QP for ever, so a second reset drops it.
  */
-static void rdsx_verbs_destroy_queues(struct rdsx_verbs_link *vl)
+static void rdsx_verbs_destroy_ib_qp(struct ib_qp *qp, bool polled)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_RESET };
-	struct ib_qp *qp = vl->qp;
 	bool reset = qp && qp->device->ops.driver_id == RDMA_DRIVER_RXE &&
 		     !ib_modify_qp(qp, &attr, IB_QP_STATE);
 
-	synchronize_rcu_expedited();
+	if (polled || reset)
+		synchronize_rcu_expedited();
 	if (reset)
 		ib_modify_qp(qp, &attr, IB_QP_STATE);
 	if (qp)
 		ib_destroy_qp(qp);
-	rdsx_verbs_cq_destroy(vl);
 }
 
 /*
@@ -141,7 +140,8 @@ void rdsx_verbs_qp_destroy(struct rdsx_verbs_link *vl)
 {
 	if (vl->cq) {
 		rdsx_verbs_cq_stop(vl);
-		rdsx_verbs_destroy_queues(vl);
+		rdsx_verbs_destroy_ib_qp(vl->qp, true);
+		rdsx_verbs_cq_destroy(vl);
 	}
 	rdsx_verbs_rw_exit(vl);
 	rdsx_verbs_send_exit(vl);
@@ -181,6 +181,6 @@ void rdsx_verbs_key_qp_destroy(struct ib_qp *qp)
 {
 	struct ib_cq *cq = qp->send_cq;
 
-	ib_destroy_qp(qp);
+	rdsx_verbs_destroy_ib_qp(qp, false);
 	ib_free_cq(cq);
 }
