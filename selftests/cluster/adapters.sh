@@ -10,8 +10,8 @@
 # cmdline: swiotlb=131072,force
 # timeout: 2400
 # suite: long
-# shellcheck source=selftests/faults.sh disable=SC2317
-. "$(dirname "$0")/../faults.sh"
+# shellcheck source=selftests/keys.sh disable=SC2317
+. "$(dirname "$0")/../keys.sh"
 # shellcheck source=selftests/adapters/lib.sh
 . "$RDSX_TOP/selftests/adapters/lib.sh"
 
@@ -88,6 +88,18 @@ transfers_through_resets() {
 	return $status
 }
 
+# A slow reader holds pages that were decrypted in place while their buffers are unmapped.
+encrypted() {
+	local status=0
+
+	on_all load_keys 1 && between "$1" -m mixed -s 0-40K -D 1-100K -c 10 && rm -f /run/gate &&
+		start_ready sink rdsx-drive sink -W "$PATIENCE" -n 4 -s 30K -b 1M -g /run/gate "$(addr "$1" 1)" &&
+		on 2 rdsx-drive source -W "$PATIENCE" -n 4 -s 30K "$(addr "$1" 2)" "$(addr "$1" 1)" &&
+		links_are 1 first true && rdsx-drive reset "$(addr "$1" 1)" && pings "$1" 1 2 &&
+		touch /run/gate && succeeds sink || status=$?
+	on_all rdsx-key unload && pings "$1" 1 2 && return $status
+}
+
 # traffic FABRIC PROFILE
 traffic() {
 	local name="$2 on $1" errors
@@ -97,6 +109,7 @@ traffic() {
 	check "$name: READs and WRITEs at any alignment" between "$1" -m mixed -D 1-100K -c 20
 	check "$name: datagrams through $RESETS resets" datagrams_through_resets "$1"
 	check "$name: transfers through a reset" transfers_through_resets "$1"
+	check "$name: encrypted datagrams and transfers" encrypted "$1"
 	check "$name: no rule was broken" is total counter conn_protocol_error -eq "$errors"
 	check "$name: the credits add up" credits_add_up "$1"
 }

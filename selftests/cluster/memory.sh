@@ -7,8 +7,8 @@
 # cpus: 1
 # timeout: 400
 # suite: long
-# shellcheck source=selftests/paths.sh disable=SC2317
-. "$(dirname "$0")/../paths.sh"
+# shellcheck source=selftests/keys.sh disable=SC2317
+. "$(dirname "$0")/../keys.sh"
 
 FAULTS=/sys/kernel/debug
 
@@ -96,6 +96,13 @@ copies_again() {
 	echo 1 >"$FAULTS/$2/interval" && return "$1"
 }
 
+# with_a_key FABRIC: node 2 calls, and has a stream encrypted.
+with_a_key() {
+	on_all load_keys 1 && pings "$1" 2 1 && stream "$1" 1 2 -n 2 -s 8K
+	set -- $?
+	on_all rdsx-key unload && return "$1"
+}
+
 # provoke FUNCTION: something that reaches a site outside the data path. It may
 # fail, but must work when it is done again.
 provoke() {
@@ -108,6 +115,8 @@ provoke() {
 			on 2 rdsx-ping -q -c 1 -W "$PATIENCE" "192.0.2.$serial" &&
 			ip address delete "192.0.2.$serial/24" dev roce0
 		;;
+	rdsx_verbs_answer*) with_a_key iwarp ;;
+	rdsx_tcp_peek_encrypted) with_a_key tcp ;;
 	rdsx_tcp_send_zerocopy) socket_cases tcp zerocopy.completes ;;
 	rdsx_link_report) on 2 rdsx-drive reset "$(addr roce 2)" && pings roce 2 1 ;;
 	rdsx_tcp_*)
