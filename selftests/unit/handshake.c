@@ -253,4 +253,114 @@ TEST(parsing_rejects)
 	EXPECT_EQ(0, rdsx_verbs_reject_parse(NULL, 12));
 }
 
+/* Each byte of the message is its offset, so that a displaced one shows. */
+#define TO_7		"0001020304050607"
+#define TO_31		"090a0b0c0d0e0f 1011121314151617 18191a1b1c1d1e1f"
+#define TO_51		"21222324252627 28292a2b2c2d2e2f 30313233"
+#define MESSAGE		TO_7 "08" TO_31 "20" TO_51
+#define KEY_REQ4(mark, id)	TO_7 mark TO_31 "20" TO_51 id "08"
+#define KEY_REQ6(mark, id)	TO_7 "08" TO_31 mark TO_51 id "20"
+#define ANSWER		"00000000 a73c 01 01 00000006" MESSAGE
+#define JOIN		"a73c 01 00 07 00 00 00 ff00000000000000" MAPPED A4 \
+			"ff00000000000000" MAPPED B4
+
+static struct rdsx_key_req key_req;
+
+static bool parse_key_req(const struct bytes *bytes, bool ipv6)
+{
+	memset(&key_req, 0xee, sizeof(key_req));
+	return rdsx_verbs_key_req_parse(&key_req, exactly(bytes), bytes->len, ipv6);
+}
+
+static bool key_req_is(const char *text, bool ipv6, u8 mark, u32 id)
+{
+	struct bytes bytes = hex(text);
+
+	return parse_key_req(&bytes, ipv6) && key_req.mark == mark && key_req.id == id &&
+	       hex_equal(key_req.message, sizeof(key_req.message), MESSAGE) &&
+	       hex_equal(built, rdsx_verbs_key_req_build(built, &key_req, ipv6), text);
+}
+
+TEST(key_requests)
+{
+	EXPECT_TRUE(key_req_is(KEY_REQ4("fd", "000000"), false, RDSX_MARK_REQUEST, 0));
+	EXPECT_TRUE(key_req_is(KEY_REQ6("fd", "000000"), true, RDSX_MARK_REQUEST, 0));
+	EXPECT_TRUE(key_req_is(KEY_REQ4("fe", "a1a2a3"), false, RDSX_MARK_CONFIRMATION, 0xa1a2a3));
+	EXPECT_TRUE(key_req_is(KEY_REQ6("fe", "a1a2a3"), true, RDSX_MARK_CONFIRMATION, 0xa1a2a3));
+}
+
+TEST(sizes_and_marks_of_key_requests)
+{
+	struct bytes bytes = hex(KEY_REQ4("fd", "000000"));
+	unsigned int mark;
+
+	for (bytes.len = 0; bytes.len < 92; bytes.len++)
+		EXPECT_EQ(bytes.len >= 56, parse_key_req(&bytes, false));
+	EXPECT_FALSE(parse_key_req(&bytes, true));
+	for (mark = 0; mark <= 0xff; mark++) {
+		bytes.at[VERSION] = mark;
+		EXPECT_EQ(mark == 0xfd || mark == 0xfe, parse_key_req(&bytes, false));
+	}
+}
+
+/* Return: a letter for each parser that takes @text, as InfiniBand pads it. */
+static const char *takers(const char *text, bool ipv6)
+{
+	struct bytes bytes = hex(text);
+	struct rdsx_join join;
+	static char letters[4];
+
+	bytes.len = 56;
+	snprintf(letters, sizeof(letters), "%s%s%s", parse_request(&bytes, ipv6) ? "" : "o",
+		 rdsx_join_parse(&join, bytes.at, bytes.len) == -ENOMSG ? "" : "j",
+		 parse_key_req(&bytes, ipv6) ? "k" : "");
+	return letters;
+}
+
+TEST(each_request_is_of_one_kind)
+{
+	EXPECT_STREQ("o", takers(A4 B4 TAGGED, false));
+	EXPECT_STREQ("o", takers(A4 B4 UNTAGGED, false));
+	/* An IPv6 address can have a mark where the IPv4 layout looks for one. */
+	EXPECT_STREQ("o", takers("20010db8 00000000 fd000000 00000001" B6 TAGGED, true));
+	EXPECT_STREQ("j", takers(JOIN, false));
+	EXPECT_STREQ("j", takers(JOIN, true));
+	EXPECT_STREQ("k", takers(KEY_REQ4("fd", "000000"), false));
+	EXPECT_STREQ("k", takers(KEY_REQ6("fe", "a1a2a3"), true));
+	/* A message is random, so the rest of it can look like either of the others. */
+	EXPECT_STREQ("k", takers(A4 B4 "fd 01 0003 07 000000 0000000000000000 00000000 a73c0101",
+				 false));
+	EXPECT_STREQ("k", takers("a73c 01 00 07 00 00 00 ff00000000000000" MAPPED A4 "fe", true));
+}
+
+TEST(answers)
+{
+	struct bytes bytes = hex(ANSWER), message = hex(MESSAGE);
+	u8 parsed[52];
+
+	EXPECT_TRUE(hex_equal(built, rdsx_verbs_answer_build(built, message.at), ANSWER));
+	for (bytes.len = 0; bytes.len < 148; bytes.len++)
+		EXPECT_EQ(bytes.len >= 64,
+			  rdsx_verbs_answer_parse(parsed, exactly(&bytes), bytes.len));
+	EXPECT_TRUE(hex_equal(parsed, sizeof(parsed), MESSAGE));
+	EXPECT_FALSE(rdsx_verbs_answer_parse(parsed, NULL, 64));
+	hex_put(&bytes, 8, "00000009");
+	EXPECT_FALSE(rdsx_verbs_answer_parse(parsed, bytes.at, bytes.len));
+	hex_put(&bytes, 4, "a73d 01 01 00000006");
+	EXPECT_FALSE(rdsx_verbs_answer_parse(parsed, bytes.at, bytes.len));
+}
+
+TEST(refusals_for_keys)
+{
+	EXPECT_EQ(RDSX_REJECT_KEY_NEEDED, refusal_in("00000000 a73c 01 01 00000007"));
+	EXPECT_EQ(RDSX_REJECT_NO_KEY, refusal_in("00000000 a73c 01 01 00000008"));
+	EXPECT_EQ(RDSX_REJECT_WRONG_KEY, refusal_in("00000000 a73c 01 01 00000009"));
+}
+
+TEST(sizes_of_encrypted_replies)
+{
+	EXPECT_EQ(80, rdsx_verbs_reply_bytes(false) + RDSX_AUTH_TAG_BYTES);
+	EXPECT_EQ(104, rdsx_verbs_reply_bytes(true) + RDSX_AUTH_TAG_BYTES);
+}
+
 TEST_HARNESS_MAIN

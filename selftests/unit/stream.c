@@ -10,6 +10,10 @@ enum { FEATURES = 0, LEN = 16, PORTS = 20, FLAGS = 24, ROLE = 25, TAG = 26, CHEC
 #define ZERO16		"00000000 00000000 00000000 00000000"
 #define CUE		ZERO16 "00000000 0000 0000 80 01 a73c 0101 d7c0" ZERO16
 #define NAT		ZERO16 "00000000 0000 0000 80 02 a73c 0101 d7bf" ZERO16
+#define KEY		ZERO16 "ffffffff 0000 0000 80 03 a73c 0101 d7be" ZERO16
+#define KEY_NEEDED	ZERO16 "00000000 0000 0000 80 04 a73c 0101 d7bd" ZERO16
+#define NO_KEY		ZERO16 "00000000 0000 0000 80 05 a73c 0101 d7bc" ZERO16
+#define WRONG_KEY	ZERO16 "00000000 0000 0000 80 06 a73c 0101 d7bb" ZERO16
 #define PLAIN_MAP	ZERO16 "00002000 0000 0000 01 00 0000 0000 0000" ZERO16
 #define INCARNATION	"0102030405060708"
 #define HELLO		"00000000000005f0" INCARNATION \
@@ -73,6 +77,40 @@ TEST(bad_roles)
 	EXPECT_EQ(-EBADMSG, cue_with(CHECKSUM, "d7bf"));
 }
 
+static bool role_is(enum rdsx_tcp_role role, const char *text)
+{
+	struct rdsx_header header;
+
+	rdsx_tcp_role_build(&header, role);
+	return hex_equal(&header, sizeof(header), text) && !parse(text) && greeting.role == role;
+}
+
+TEST(roles_of_keys)
+{
+	EXPECT_TRUE(role_is(RDSX_TCP_ROLE_KEY, KEY));
+	EXPECT_TRUE(role_is(RDSX_TCP_ROLE_KEY_NEEDED, KEY_NEEDED));
+	EXPECT_TRUE(role_is(RDSX_TCP_ROLE_NO_KEY, NO_KEY));
+	EXPECT_TRUE(role_is(RDSX_TCP_ROLE_WRONG_KEY, WRONG_KEY));
+}
+
+TEST(bad_roles_of_keys)
+{
+	static const char * const others[] = { "00", "01", "02", "04", "05", "06", "07" };
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(others); i++)
+		EXPECT_EQ(-EPROTO, parse_with(KEY, ROLE, others[i]));
+	EXPECT_EQ(-EPROTO, parse_with(KEY, LEN, "fffffffe"));
+	EXPECT_EQ(-EPROTO, parse_with(KEY, LEN, "00000034"));
+	EXPECT_EQ(-EPROTO, parse_with(KEY, TAG, "0000"));
+	EXPECT_EQ(-EPROTO, parse_with(KEY, FLAGS, "00"));
+	EXPECT_EQ(-EPROTO, parse_with(KEY, FLAGS, "81"));
+	EXPECT_EQ(-EPROTO, parse_with(KEY, PORTS, "0001"));
+	EXPECT_EQ(-EBADMSG, parse_with(KEY, CHECKSUM, "d7bb"));
+	EXPECT_EQ(-EPROTO, parse_with(NO_KEY, TAG, "0000"));
+	EXPECT_EQ(-EBADMSG, parse_with(NO_KEY, CHECKSUM, "d7bb"));
+}
+
 TEST(building_a_hello)
 {
 	struct rdsx_header header = { .len = cpu_to_be32(8192), .flags = RDSX_FLAG_CONG_MAP };
@@ -127,6 +165,14 @@ TEST(rnr_and_segments)
 	EXPECT_TRUE(!parse_frame(&frame, SEGMENT, true) && frame.size == 4096);
 	EXPECT_EQ(RDSX_SEGMENT | RDSX_SEGMENT_FIRST | 3, frame.hdr.segment);
 	EXPECT_TRUE(!parse_frame(&frame, SEGMENT, false) && !frame.hdr.segment);
+}
+
+TEST(the_header_of_a_key_is_no_frame)
+{
+	struct rdsx_frame frame;
+
+	EXPECT_EQ(-EPROTO, parse_frame(&frame, KEY, false));
+	EXPECT_EQ(-EPROTO, parse_frame(&frame, KEY, true));
 }
 
 TEST_HARNESS_MAIN

@@ -275,6 +275,31 @@ TEST(fragment_sizes)
 	EXPECT_TRUE(fragment(8192, 1809, true) == -EPROTO);
 }
 
+static int encrypted_fragment(u32 received, u32 size)
+{
+	frame = (struct rdsx_frame) { .hdr = first, .size = size, .tag_bytes = 16 };
+	return rdsx_fragment_check(&frame, &first, received, true);
+}
+
+TEST(sizes_of_encrypted_fragments)
+{
+	u32 size;
+
+	for (size = 0; size <= 10016; size++)
+		ASSERT_EQ(size == 1984 || (size >= 4080 && size <= 10000) ? (int)size : -EPROTO,
+			  encrypted_fragment(0, size));
+	/* The tag is no part of the datagram. */
+	for (size = 0; size <= 1824; size++)
+		ASSERT_EQ(size == 1808 ? 1808 : -EPROTO, encrypted_fragment(8192, size));
+}
+
+TEST(parsing_leaves_no_tag)
+{
+	struct bytes bytes = hex(DATAGRAM);
+
+	EXPECT_TRUE(!parse(&bytes, true) && !frame.tag_bytes);
+}
+
 TEST(fragment_labels)
 {
 	struct rdsx_dgram_hdr others[] = { first, first, first, first, first };
@@ -411,6 +436,48 @@ TEST(controls_of_the_switch)
 	EXPECT_TRUE(!parse_native("80 00 0b", "") && frame.control == RDSX_CONTROL_DRAIN);
 	EXPECT_TRUE(!parse_native("80 00 0c", "") && frame.control == RDSX_CONTROL_FLUSH);
 	EXPECT_TRUE(!parse_native("80 00 0d", "") && frame.control == RDSX_CONTROL_FLUSHED);
+}
+
+#define SENDER		"20010db8 00000000 00000000 00000001"
+#define RECIPIENT	"00000000 00000000 0000ffff c0000202"
+
+static struct rdsx_confirmation confirmation;
+
+/* @start has the flags, the TOS, the transport and the lane. */
+static int confirm(const char *start)
+{
+	struct bytes bytes = hex("00000000" SENDER RECIPIENT);
+
+	hex_put(&bytes, 0, start);
+	memset(&confirmation, 0xee, sizeof(confirmation));
+	return rdsx_confirmation_parse(&confirmation, exactly(&bytes));
+}
+
+TEST(parsing_confirmations)
+{
+	const struct rdsx_join *join = &confirmation.join;
+
+	EXPECT_TRUE(!confirm("01 28 02 07") && confirmation.joined && !join->urgent);
+	EXPECT_TRUE(join->tos == 40 && join->type == 2 && join->lane == 7);
+	EXPECT_TRUE(hex_equal(&join->from, 16, SENDER) && hex_equal(&join->to, 16, RECIPIENT));
+	EXPECT_TRUE(!confirm("03 00 00 00") && confirmation.joined && join->urgent);
+	EXPECT_TRUE(!confirm("fc 00 00 00") && !confirmation.joined && !join->urgent);
+	EXPECT_EQ(-EPROTO, confirm("01 00 00 08"));
+	/* Unless the link is joined, only the TOS counts. */
+	EXPECT_TRUE(!confirm("00 28 ff ff") && !confirmation.joined && join->tos == 40);
+}
+
+TEST(building_confirmations)
+{
+	u8 built[36];
+
+	ASSERT_EQ(0, confirm("01 28 02 07"));
+	rdsx_confirmation_build(built, &confirmation);
+	EXPECT_TRUE(hex_equal(built, sizeof(built), "01 28 02 07" SENDER RECIPIENT));
+	confirmation.joined = false;
+	confirmation.join.urgent = true;
+	rdsx_confirmation_build(built, &confirmation);
+	EXPECT_TRUE(hex_equal(built, sizeof(built), "02 28 02 07" SENDER RECIPIENT));
 }
 
 TEST_HARNESS_MAIN

@@ -13,6 +13,7 @@ struct assembly {
 	struct rdsx_dgram_hdr	first;
 	u32			received;
 	bool			rdsx_peer;
+	bool			encrypted;
 };
 
 /* Offsets of the sequence number, the length and the ports. */
@@ -27,6 +28,8 @@ static bool is_sound(const struct assembly *so_far, u32 size)
 
 	if (size > left)
 		return !so_far->rdsx_peer;
+	if (so_far->encrypted)
+		return size == left || size >= 4080 || size == 1984;
 	return size == left || size >= 4096 || (so_far->rdsx_peer && size == 2000);
 }
 
@@ -42,9 +45,12 @@ static void req(struct assembly *so_far, u32 size, unsigned int offset, u8 damag
 	put(bytes + 20, 2, so_far->first.sport);
 	put(bytes + 22, 2, so_far->first.dport);
 	bytes[offset] ^= damage;
-	if (!rdsx_frame_parse(&frame, bytes, HEADER_BYTES + size, so_far->rdsx_peer))
+	if (!rdsx_frame_parse(&frame, bytes, HEADER_BYTES + size, so_far->rdsx_peer)) {
+		if (so_far->encrypted)
+			frame.tag_bytes = 16;
 		taken = rdsx_fragment_check(&frame, &so_far->first, so_far->received,
 					    so_far->rdsx_peer);
+	}
 	free(bytes);
 
 	if ((damage && identifies(offset)) || !is_sound(so_far, size)) {
@@ -63,6 +69,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	if (size < RECORD_BYTES)
 		return 0;
 	so_far.rdsx_peer = data[0] & 1;
+	so_far.encrypted = so_far.rdsx_peer && data[0] & 2;
 	so_far.first.len = get(data + 1, 3) % (RDSX_DGRAM_MAX + 1);
 	for (i = RECORD_BYTES; i + RECORD_BYTES <= size; i += RECORD_BYTES)
 		req(&so_far, get(data + i, 2) % 16384, data[i + 2] % 24, data[i + 3]);

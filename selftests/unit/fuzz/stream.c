@@ -23,7 +23,7 @@ static void check_role(const struct rdsx_tcp_hello *greeting, const u8 *data)
 	assert(greeting->role == data[25] && data[25] >= 1 && data[25] <= 6);
 	assert(get(data + 26, 2) == 0xa73c);
 	assert(get(data + 16, 4) == (data[25] == 3 ? 0xffffffff : 0));
-	assert(data[25] == 3 || !get(data + 20, 4));
+	assert(!get(data + 20, 4));
 	assert(greeting->extended && !greeting->incarnation && !greeting->paused);
 	assert(!greeting->features);
 }

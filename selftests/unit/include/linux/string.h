@@ -4,4 +4,6 @@
 
 #include <string.h>
 
+#define memzero_explicit	explicit_bzero
+
 #endif

@@ -12,4 +12,6 @@
 #define u64	__u64
 #define s64	__s64
 
+#define __must_check	__attribute__((__warn_unused_result__))
+
 #endif
