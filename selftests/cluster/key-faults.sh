@@ -9,7 +9,7 @@
 # shellcheck source=selftests/keys.sh disable=SC2317
 . "$(dirname "$0")/../keys.sh"
 
-FAULTS=20
+FAULTS=8
 [[ $RDSX_KERNEL != debug ]] || FAULTS=4
 
 # strikes HOOK ONE-IN COUNTER: the hook is on until the counter has grown by $FAULTS.

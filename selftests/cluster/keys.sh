@@ -3,6 +3,7 @@
 # A key is turned on, changed and turned off, host by host, under checked datagrams and RDMA
 # operations on all three fabrics. With it, a capture shows no datagram's text.
 # timeout: 200
+# suite: long
 # shellcheck source=selftests/keys.sh disable=SC2317
 . "$(dirname "$0")/../keys.sh"
 

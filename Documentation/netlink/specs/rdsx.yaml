@@ -797,7 +797,7 @@ operations:
       name: refusal-get
       doc: >-
         Dump the last 32 addresses whose calls were refused for their key. An
-        address leaves the list when a link to it comes up.
+        address leaves the list when a link to it comes up, and keys-set empties it.
       attribute-set: refusal
       dump:
         pre: rdsx-nl-dump-start

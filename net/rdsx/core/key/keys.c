@@ -70,6 +70,7 @@ int rdsx_keys_replace(struct rdsx_net *rn, const u8 * const *secrets, unsigned i
 		memcpy(rn->keys.key, keys, sizeof(keys));
 		rn->keys.count = count;
 		WRITE_ONCE(rn->keys.required, count);
+		WRITE_ONCE(rn->keys.nr_refusals, 0);
 		mutex_unlock(&rn->keys.lock);
 		rdsx_keys_changed(rn);
 	}
