@@ -26,6 +26,8 @@ void link_init(struct link *link, uint8_t tos)
 			.max_window = htobe16(WINDOW),
 			.incarnation = htobe64(now_ms()),
 		},
+		.local = setup.local,
+		.host = setup.host,
 		.next_seq = 1,
 		.fd = -1,
 	};
@@ -47,12 +49,11 @@ static void check_terms(const struct terms *terms)
 	EXPECT(!memcmp(terms->reserved, (__u8[6]) {}, sizeof(terms->reserved)));
 }
 
-/* Up to the host's reply, which must accept. */
-void link_connect(struct link *link)
+/* The host's reply must accept. */
+void take_reply(struct link *link)
 {
 	const struct greeting *reply = &link->answer.reply.greeting;
 
-	qp_connect(link);
 	EXPECT(link->state == UP);
 	EXPECT(reply->from == link->request.to && reply->to == link->request.from);
 	EXPECT(reply->major == link->request.major && reply->minor == 1);
@@ -65,6 +66,13 @@ void link_connect(struct link *link)
 	EXPECT(reply->tag.highest == 1 && reply->tag.lowest == 1);
 	check_terms(&link->answer.reply.terms);
 	link->credits = be16toh(link->answer.reply.terms.credits);
+}
+
+/* Up to the host's reply. */
+void link_connect(struct link *link)
+{
+	qp_connect(link);
+	take_reply(link);
 }
 
 /*
@@ -85,16 +93,28 @@ void nudge(struct link *link)
 	}
 }
 
-/* The whole handshake. The host's map comes first on every link. */
+/* From the host's reply on. Its map comes first on every link. */
+void link_greet(struct link *link)
+{
+	if (link->rdsx_peer)
+		send_control(link, HELLO, &link->terms, sizeof(link->terms));
+	nudge(link);
+	await(link, &link->seen.maps, 1, "congestion maps");
+}
+
+/* The whole handshake. */
 void link_open(struct link *link)
 {
 	if (setup.tcp)
 		return stream_open(link);
 	link_connect(link);
-	if (link->rdsx_peer)
-		send_control(link, HELLO, &link->terms, sizeof(link->terms));
-	nudge(link);
-	await(link, &link->seen.maps, 1, "congestion maps");
+	link_greet(link);
+}
+
+void link_close(struct link *link)
+{
+	qp_close(link);
+	stream_close(link);
 }
 
 /* Sends nothing meanwhile. */

@@ -9,85 +9,27 @@
  * With -p it runs the cases of paths, JOIN and transfers by the CPU. Then the
  * host's hosts file must list HOST and BYSTANDER, but not LOCAL.
  */
-#include <arpa/inet.h>
 #include <err.h>
-#include <inttypes.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "peer.h"
 
-/* The TOS names a connection, so each case has a new one. 0 is the bystander's. */
 #define SILENT_TOS	255
 
 #define USAGE \
 	"usage: bad-peer roce|iwarp LOCAL HOST [BYSTANDER CONTROL-ADDRESS PORT]\n" \
 	"       bad-peer -p roce|iwarp|tcp LOCAL HOST BYSTANDER CONTROL-ADDRESS PORT"
 
-struct setup setup;
-const struct test *current;
-
-static jmp_buf abandon;
-static char complaint[256];
-
-/* Ends the current case. */
-void fail(const char *fmt, ...)
+/* The TOS names a connection, so each case has a new one. 0 is the bystander's. */
+static void begin_witnessed(struct link *link)
 {
-	va_list args;
-
-	va_start(args, fmt);
-	vsnprintf(complaint, sizeof(complaint), fmt, args);
-	va_end(args);
-	longjmp(abandon, 1);
+	link_init(link, case_number());
+	witness_reset(link->request.tos);
 }
 
-void expect_range(const char *what, int64_t value, int64_t least, int64_t most)
+static void begin_silent(struct link *link)
 {
-	if (value < least || value > most)
-		fail("%s: %" PRId64 ", not %" PRId64 " to %" PRId64, what, value, least, most);
-}
-
-int64_t now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
-static void run_current(bool witnessed)
-{
-	static struct link link;
-
-	link_init(&link, witnessed ? ksft_test_num() + 1 : SILENT_TOS);
-	if (setjmp(abandon)) {
-		ksft_print_msg("%s\n", complaint);
-		ksft_test_result_fail("%s\n", current->name);
-	} else {
-		if (witnessed)
-			witness_reset(link.request.tos);
-		current->run(&link);
-		ksft_test_result_pass("%s\n", current->name);
-	}
-	qp_close(&link);
-	stream_close(&link);
-}
-
-/* @groups ends with NULL, and each group with a test that has no name. */
-static void run_tests(const struct test *const *groups, bool witnessed)
-{
-	unsigned int count = 0;
-
-	for (int i = 0; groups[i]; i++)
-		for (current = groups[i]; current->name; current++)
-			count++;
-	ksft_set_plan(count);
-	for (int i = 0; groups[i]; i++)
-		for (current = groups[i]; current->name; current++)
-			run_current(witnessed);
+	link_init(link, SILENT_TOS);
 }
 
 int main(int argc, char **argv)
@@ -108,18 +50,16 @@ int main(int argc, char **argv)
 	setup.tcp = paths && !strcmp(argv[1], "tcp");
 	if (!setup.iwarp && !setup.tcp && strcmp(argv[1], "roce"))
 		errx(2, USAGE);
-	ksft_print_header();
 	setup.local = parse_addr(argv[2], 0);
 	setup.host = parse_addr(argv[3], setup.tcp ? JOIN_PORT : CM_PORT);
 
 	if (argc == 4) {
-		run_tests(silent, false);
+		run_tests(silent, begin_silent);
 	} else {
 		struct sockaddr_in control = parse_addr(argv[5], atoi(argv[6]));
 
 		setup.bystander = parse_addr(argv[4], 0).sin_addr;
 		witness_connect(&control);
-		run_tests(!paths ? witnessed : setup.tcp ? tcp_paths : rdma_paths, true);
+		run_tests(!paths ? witnessed : setup.tcp ? tcp_paths : rdma_paths, begin_witnessed);
 	}
-	ksft_finished();
 }

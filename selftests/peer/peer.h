@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The test peer. "The host" is the one under test. One link exists at a time. */
+/* The test peer. "The host" is the one under test. At most two QPs exist at a time. */
 #ifndef PEER_PEER_H
 #define PEER_PEER_H
 
@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "cipher.h"
 #include "protocol.h"
 #include "witness.h"
 
@@ -56,6 +57,10 @@ struct link {
 	struct terms		terms;
 	struct join		join;		/* replaces the request, if @joins */
 	bool			joins;
+	struct sockaddr_in	local;
+	struct sockaddr_in	host;
+	bool			second;		/* its QP exists beside another */
+	bool			bare;		/* it takes no frames, so on RoCE it needs no QP */
 
 	enum link_state		state;
 	union answer		answer;
@@ -70,12 +75,23 @@ struct link {
 	struct header		partial;	/* the first fragment of what is arriving */
 	uint32_t		partial_bytes;
 
+	bool			encrypted;
+	struct cipher		tx;
+	struct cipher		rx;
+	/* The host's last encrypted frame or record, as it came and in clear. */
+	uint8_t			sealed[FRAME_BYTES];
+	size_t			sealed_len;
+	uint8_t			clear[FRAME_BYTES];
+	size_t			clear_len;
+	size_t			clear_taken;
+
 	struct rdma_cm_id	*id;
 	struct ibv_comp_channel	*channel;
 	struct ibv_cq		*cq;
 	struct ibv_mr		*mr;
 	unsigned int		sends_posted;
 	unsigned int		sends_done;
+	unsigned int		sends_failed;
 
 	int			fd;		/* on TCP, in place of all those; else -1 */
 };
@@ -87,12 +103,14 @@ struct test {
 	void		(*act)(struct link *link);
 };
 
-/* main.c */
+/* case.c */
 extern struct setup setup;
 extern const struct test *current;
 __printf(1, 2) _Noreturn void fail(const char *fmt, ...);
 void expect_range(const char *what, int64_t value, int64_t least, int64_t most);
 int64_t now_ms(void);
+unsigned int case_number(void);
+void run_tests(const struct test *const *groups, void (*begin)(struct link *link));
 
 #define EXPECT(condition) \
 	((condition) ? (void)0 : fail("%s: not so: %s", __func__, #condition))
@@ -116,12 +134,24 @@ void expect_fatal(struct link *link, const char *counted_as);
 void join_init(struct link *link);
 
 /* stream.c */
+void stream_adopt(struct link *link, int fd);
+void stream_dial(struct link *link, bool low_port);
 void stream_connect(struct link *link, bool low_port);
 void stream_close(struct link *link);
 void stream_write(struct link *link, const void *data, size_t len);
+bool stream_read(struct link *link, void *data, size_t len);
 bool stream_poll(struct link *link, int64_t deadline);
 void stream_greet(struct link *link);
+void stream_take(struct link *link);
 void stream_open(struct link *link);
+
+/* sealed.c */
+size_t seal(struct link *link, uint8_t *to, const void *data, size_t len);
+void send_raw(struct link *link, const void *data, size_t len);
+void send_encrypted(struct link *link, const struct header *header, const void *payload,
+		    size_t len);
+void open_frame(struct link *link, const void *frame, size_t size);
+bool read_records(struct link *link, void *data, size_t len);
 
 /* ask.c */
 void witness_connect(const struct sockaddr_in *control);
@@ -135,17 +165,27 @@ int64_t logged(const char *text);
 void expect_counter(const char *name, int64_t wanted);
 
 /* qp.c */
+void qp_request(struct link *link, const void *data, size_t len);
 void qp_connect(struct link *link);
+void qp_listen(void);
+void qp_take_request(struct link *link, void *data, size_t len);
+void qp_reject(struct link *link, const void *data, size_t len);
+void qp_accept(struct link *link, const void *data, size_t len);
 void qp_close(struct link *link);
 void qp_post(struct link *link, const void *head, size_t head_len, const void *rest, size_t len);
+uint8_t *qp_scratch(struct link *link);
+void qp_transfer(struct link *link, enum ibv_wr_opcode opcode, uint32_t rkey);
 bool qp_poll(struct link *link, int64_t deadline);
 
 /* handshake.c */
 void link_init(struct link *link, uint8_t tos);
 bool link_poll(struct link *link, int64_t deadline);
+void take_reply(struct link *link);
 void link_connect(struct link *link);
 void nudge(struct link *link);
+void link_greet(struct link *link);
 void link_open(struct link *link);
+void link_close(struct link *link);
 void expect_hang_up(struct link *link);
 
 /* send.c */

@@ -9,6 +9,7 @@
 #include <linux/types.h>
 
 #define CM_PORT		18634
+#define STREAM_PORT	16385
 #define JOIN_PORT	16386	/* on TCP */
 #define JOIN_SPORT_MIN	665
 #define JOIN_SPORT_MAX	1023
@@ -24,22 +25,30 @@
 #define LANES		8
 #define ATOMIC_BYTES	32
 
+#define KEY_BYTES	32
+#define SEAL_BYTES	16	/* the tag of an encrypted message */
+#define MESSAGE_BYTES	52	/* each message of the handshake that proves a key */
+#define RECORD_MAX	16368
+#define RECORD_HEAD	(2 + SEAL_BYTES)
+
 enum {
-	FLAG_MAP = 0x01, FLAG_ACK_REQUIRED = 0x02, FLAG_TRANSFER = 0x20, FLAG_BUNDLE = 0x40,
-	FLAG_CONTROL = 0x80,
+	FLAG_MAP = 0x01, FLAG_ACK_REQUIRED = 0x02, FLAG_RETRANSMITTED = 0x04, FLAG_TRANSFER = 0x20,
+	FLAG_BUNDLE = 0x40, FLAG_CONTROL = 0x80,
 };
 
 enum { HINT_STARVED = 0x01 };
 enum { HELLO = 1, PROBE, PAUSE, RESUME, PORTS, RECLAIM, TAKE = 10 };
 /* This peer has the features of the first release. The host also offers later ones. */
-enum { CREDITS = 1, LARGE = 2, BUNDLES = 4, ELASTIC = 8, ALL_FEATURES = 15, HOST_FEATURES = 1023 };
-enum { JOINS = 0x80, TRANSFERS = 0x100 };
+enum { CREDITS = 1, LARGE = 2, BUNDLES = 4, ELASTIC = 8, ALL_FEATURES = 15, HOST_FEATURES = 2047 };
+enum { JOINS = 0x80, TRANSFERS = 0x100, CLOSES = 0x400 };
 enum { JOIN_NO_LINK = 0x01 };
 /* The source port of a transfer, and the status that is the destination port of a result. */
 enum { READ = 1, WRITE, FADD, CSWP, MASKED_FADD, MASKED_CSWP, RESULT = 255 };
 enum { REMOTE_ERROR = 1 };
 enum { TRANSPORT_IB, TRANSPORT_IWARP, TRANSPORT_TCP };
 enum { REFUSE_VERSION = 2, REFUSE_ADDRESS = 3 };
+enum { REFUSE_ANSWER = 6, REFUSE_KEY_NEEDED, REFUSE_NO_KEY, REFUSE_WRONG_KEY };
+enum { ROLE_CONNECT_BACK = 1, ROLE_NAT, ROLE_KEY, ROLE_KEY_NEEDED, ROLE_NO_KEY, ROLE_WRONG_KEY };
 
 struct header {
 	__be64	seq;
@@ -124,7 +133,9 @@ union answer {
 		__be32		zero;
 		struct tag	tag;
 		__be32		refusal;
+		__u8		message[MESSAGE_BYTES];	/* with REFUSE_ANSWER */
 	} reject;
+	__u8 sealed_reply[sizeof(struct greeting) + sizeof(struct terms) + SEAL_BYTES];
 };
 
 _Static_assert(sizeof(struct header) == HEADER_BYTES && sizeof(struct entry) == 12 &&

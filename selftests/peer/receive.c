@@ -104,7 +104,8 @@ static void take_header(struct link *link, const struct header *header, uint32_t
 {
 	struct seen *seen = &link->seen;
 
-	EXPECT(size >= HEADER_BYTES && !checksum(header));
+	EXPECT(size >= HEADER_BYTES);
+	EXPECT(!checksum(header) || (link->encrypted && !header->checksum));
 	EXPECT(be64toh(header->ack) >= seen->ack && be64toh(header->ack) < link->next_seq);
 	if (!link->rdsx_peer) {
 		EXPECT(size <= PLAIN_FRAME && !(header->flags & (FLAG_BUNDLE | FLAG_CONTROL)));

@@ -10,7 +10,7 @@ static void expect_reject(struct link *link, uint32_t refusal)
 	EXPECT(link->state == REJECTED);
 	expect_equal("connect_refused", fabric_counter("connect_refused"), before + 1);
 	/* siw drops the data of a reject if it notices the close first. */
-	if (setup.iwarp && !memcmp(&link->answer, &(union answer) {}, sizeof(link->answer.reject)))
+	if (setup.iwarp && !memcmp(&link->answer, &(union answer) {}, sizeof(link->answer)))
 		return;
 	EXPECT(!link->answer.reject.zero && be16toh(link->answer.reject.tag.magic) == TAG);
 	expect_equal("the refusal", be32toh(link->answer.reject.refusal), refusal);

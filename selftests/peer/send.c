@@ -48,6 +48,8 @@ void stamp(struct link *link, struct header *header)
 void send_sealed(struct link *link, struct header header, const void *payload, size_t len)
 {
 	header.checksum = htobe16(checksum(&header));
+	if (link->encrypted)
+		return send_encrypted(link, &header, payload, len);
 	if (!setup.tcp)
 		return qp_post(link, &header, sizeof(header), payload, len);
 	stream_write(link, &header, sizeof(header));

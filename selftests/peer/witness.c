@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * usage: witness CONTROL-ADDRESS CONTROL-PORT RDS-ADDRESS PEER-ADDRESS
+ * usage: witness [-k] CONTROL-ADDRESS CONTROL-PORT RDS-ADDRESS PEER-ADDRESS
  *
  * The application on the host under test. It serves one run of bad-peer, and
- * tells it what the socket API shows.
+ * tells it what the socket API and netlink show. With -k it makes a region,
+ * prints "ready", and serves runs of key-peer until it is killed.
  */
 #include <arpa/inet.h>
 #include <err.h>
 #include <errno.h>
+#include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -20,6 +23,7 @@
 #include "witness.h"
 
 #define PATIENCE_S		20
+#define SHORT_LIST		16384
 #define SYSLOG_ACTION_READ_ALL	3
 
 static struct sockaddr_in here, peer;
@@ -45,9 +49,14 @@ static int64_t reopen(void)
 static const void *fetch_records(int option, size_t *count)
 {
 	static char records[4 << 20];
-	socklen_t len = sizeof(records);
+	socklen_t len = SHORT_LIST;
 	int size = getsockopt(reader, SOL_RDS, option, records, &len);
 
+	/* The call pins the whole buffer, which is slow under emulation. */
+	if (size < 0 && errno == ENOSPC) {
+		len = sizeof(records);
+		size = getsockopt(reader, SOL_RDS, option, records, &len);
+	}
 	if (size <= 0)
 		err(1, "list %d", option);
 	*count = len / size;
@@ -77,6 +86,21 @@ static int64_t logged(const char *text)
 	for (char *line = strtok(log, "\n"); line; line = strtok(NULL, "\n"))
 		found += !!strstr(line, text);
 	return found;
+}
+
+static int64_t slab_kib(void)
+{
+	FILE *file = fopen("/proc/meminfo", "r");
+	long kib = -ENOENT;
+	char line[128];
+
+	if (!file)
+		return -errno;
+	while (fgets(line, sizeof(line), file))
+		if (sscanf(line, "SUnreclaim: %ld", &kib) == 1)
+			break;
+	fclose(file);
+	return kib;
 }
 
 /* Counts the datagrams of a list that are from or for the peer; at any TOS if @tos is -1. */
@@ -143,6 +167,15 @@ static int64_t answer(const struct question *q)
 		return send_numbered(q);
 	case ASK_READ:
 		return read_numbered(q);
+	case ASK_CONNS:
+	case ASK_LINKS:
+	case ASK_REASON:
+		return answer_conns(q, here.sin_addr, peer.sin_addr);
+	case ASK_REGION:
+	case ASK_HOLDS:
+		return answer_regions(q, here);
+	case ASK_SLAB:
+		return slab_kib();
 	default:
 		return -EINVAL;
 	}
@@ -162,16 +195,9 @@ static int accept_peer(struct sockaddr_in control)
 	return fd;
 }
 
-int main(int argc, char **argv)
+static void serve(int fd)
 {
 	struct question question;
-	int fd;
-
-	if (argc != 5)
-		errx(2, "usage: witness CONTROL-ADDRESS CONTROL-PORT RDS-ADDRESS PEER-ADDRESS");
-	here = parse_addr(argv[3], READER_PORT);
-	peer = parse_addr(argv[4], 0);
-	fd = accept_peer(parse_addr(argv[1], atoi(argv[2])));
 
 	while (recv(fd, &question, sizeof(question), MSG_WAITALL) == sizeof(question)) {
 		int64_t value = answer(&question);
@@ -179,5 +205,29 @@ int main(int argc, char **argv)
 		if (send(fd, &value, sizeof(value), MSG_NOSIGNAL) != sizeof(value))
 			err(1, "cannot answer");
 	}
+	close(fd);
+}
+
+int main(int argc, char **argv)
+{
+	bool keys = argc == 6 && !strcmp(argv[1], "-k");
+
+	argc -= keys;
+	argv += keys;
+	if (argc != 5)
+		errx(2, "usage: witness [-k] CONTROL-ADDRESS PORT RDS-ADDRESS PEER-ADDRESS");
+	here = parse_addr(argv[3], READER_PORT);
+	peer = parse_addr(argv[4], 0);
+	if (keys) {
+		struct question early = { .verb = ASK_REGION, .first = EARLY_REGION };
+
+		if (answer(&early) < 0)
+			err(1, "cannot make a region");
+		puts("ready");
+		fflush(stdout);
+	}
+	do {
+		serve(accept_peer(parse_addr(argv[1], atoi(argv[2]))));
+	} while (keys);
 	return 0;
 }
