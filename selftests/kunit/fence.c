@@ -29,37 +29,16 @@ static void queue_write(struct kunit *test, u32 len)
 	mock_queue_op(test, MOCK_PEER_PORT, len, RDS_RDMA_READWRITE);
 }
 
-static struct rdsx_dgram *try_begin(struct kunit *test)
-{
-	struct rdsx_link *link = mock_link(test);
-	struct rdsx_dgram *dgram;
-
-	local_bh_disable();
-	dgram = rdsx_tx_next_rdma(link);
-	local_bh_enable();
-	return dgram;
-}
-
 /* Return: a reference to the next datagram whose operations are due. It must have @len bytes. */
 static struct rdsx_dgram *begin(struct kunit *test, u32 len)
 {
 	struct rdsx_dgram *dgram;
 
 	KUNIT_ASSERT_TRUE(test, rdsx_tx_rdma_due(mock_link(test)));
-	dgram = try_begin(test);
+	dgram = mock_try_begin_ops(test);
 	KUNIT_ASSERT_NOT_NULL(test, dgram);
 	KUNIT_EXPECT_EQ(test, dgram->hdr.len, len);
 	return dgram;
-}
-
-static void end(struct kunit *test, struct rdsx_dgram *dgram)
-{
-	struct rdsx_link *link = mock_link(test);
-
-	local_bh_disable();
-	rdsx_tx_rdma_done(link, dgram);
-	local_bh_enable();
-	rdsx_dgram_put(dgram);
 }
 
 static void expect_no_dgram(struct kunit *test)
@@ -109,9 +88,9 @@ static void reads_overlap_and_others_pass(struct kunit *test)
 	mock_queue(test, 5);
 	expect_idle(test);
 
-	end(test, second);
+	mock_end_ops(test, second);
 	expect_idle(test);
-	end(test, first);
+	mock_end_ops(test, first);
 	take(test, 1);
 	take(test, 2);
 	take(test, 3);
@@ -135,14 +114,14 @@ static void a_write_overlaps_no_read(struct kunit *test)
 	expect_no_dgram(test);
 	dgram = begin(test, 1);
 	expect_idle(test);
-	end(test, dgram);
+	mock_end_ops(test, dgram);
 	take(test, 1);
 
 	dgram = begin(test, 2);
 	expect_idle(test);
-	end(test, dgram);
+	mock_end_ops(test, dgram);
 	take(test, 2);
-	end(test, begin(test, 3));
+	mock_end_ops(test, begin(test, 3));
 	expect_last(test, 3);
 }
 
@@ -158,7 +137,7 @@ static void nothing_begins_for_a_congested_port(struct kunit *test)
 
 	mock_congest(test, 0);
 	expect_no_dgram(test);
-	end(test, begin(test, 1));
+	mock_end_ops(test, begin(test, 1));
 	take(test, 1);
 	expect_last(test, 2);
 }
@@ -174,15 +153,15 @@ static void a_port_that_congests_gets_only_what_has_begun(struct kunit *test)
 	expect_no_dgram(test);
 	dgram = begin(test, 1);
 	mock_congest(test, MOCK_PEER_PORT);
-	end(test, dgram);
+	mock_end_ops(test, dgram);
 	take(test, 1);
 	take(test, 2);
-	KUNIT_EXPECT_NULL(test, try_begin(test));
+	KUNIT_EXPECT_NULL(test, mock_try_begin_ops(test));
 	expect_idle(test);
 
 	mock_congest(test, 0);
 	expect_no_dgram(test);
-	end(test, begin(test, 3));
+	mock_end_ops(test, begin(test, 3));
 	expect_last(test, 3);
 }
 
@@ -197,15 +176,15 @@ static void a_port_that_congests_gets_no_further_read(struct kunit *test)
 	expect_no_dgram(test);
 	dgram = begin(test, 1);
 	mock_congest(test, MOCK_PEER_PORT);
-	KUNIT_EXPECT_NULL(test, try_begin(test));
-	end(test, dgram);
+	KUNIT_EXPECT_NULL(test, mock_try_begin_ops(test));
+	mock_end_ops(test, dgram);
 	take(test, 1);
-	KUNIT_EXPECT_NULL(test, try_begin(test));
+	KUNIT_EXPECT_NULL(test, mock_try_begin_ops(test));
 	expect_idle(test);
 
 	mock_congest(test, 0);
 	expect_no_dgram(test);
-	end(test, begin(test, 2));
+	mock_end_ops(test, begin(test, 2));
 	take(test, 2);
 	expect_last(test, 3);
 }
@@ -230,7 +209,7 @@ static void an_rnr_keeps_the_order_and_repeats_no_operation(struct kunit *test)
 	mock_congest(test, 0);
 	take(test, 1);
 	expect_idle(test);
-	end(test, dgram);
+	mock_end_ops(test, dgram);
 	take(test, 2);
 	expect_last(test, 3);
 }
@@ -248,8 +227,8 @@ static void a_port_that_congests_gets_what_lies_between_reads(struct kunit *test
 	first = begin(test, 1);
 	second = begin(test, 3);
 	mock_congest(test, MOCK_PEER_PORT);
-	end(test, first);
-	end(test, second);
+	mock_end_ops(test, first);
+	mock_end_ops(test, second);
 	take(test, 1);
 	take(test, 2);
 	take(test, 3);
@@ -296,7 +275,7 @@ static void an_rnr_during_close_resets_no_link(struct kunit *test)
 	queue_read(test, 1);
 	mock_queue(test, 2);
 	expect_no_dgram(test);
-	end(test, begin(test, 1));
+	mock_end_ops(test, begin(test, 1));
 	seq = take(test, 1);
 	closing = start_close(test);
 	mock_sleep(test, 200);
@@ -332,7 +311,7 @@ static void a_reset_drops_only_what_has_begun(struct kunit *test)
 	MOCK_AWAIT(test, !READ_ONCE(mock_link(test)->stopped));
 	take(test, 2);
 	expect_no_dgram(test);
-	end(test, begin(test, 3));
+	mock_end_ops(test, begin(test, 3));
 	expect_last(test, 3);
 }
 
@@ -347,7 +326,7 @@ static void a_cancel_lets_the_rest_go(struct kunit *test)
 	mock_cancel(test, mock_sock(test), OTHER_PORT);
 	KUNIT_EXPECT_FALSE(test, rdsx_tx_rdma_due(mock_link(test)));
 	take(test, 2);
-	end(test, begin(test, 3));
+	mock_end_ops(test, begin(test, 3));
 	expect_last(test, 3);
 }
 

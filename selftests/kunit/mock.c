@@ -32,8 +32,12 @@ static void mock_link_open(struct rdsx_link *link)
 
 static void mock_link_service(struct rdsx_link *link)
 {
-	if (link->up)
-		WRITE_ONCE(mock_from(link->trans)->saw_map_due, rdsx_tx_cong_map_due(link));
+	struct mock *mock = mock_from(link->trans);
+
+	if (!link->up)
+		return;
+	WRITE_ONCE(mock->saw_map_due, rdsx_tx_cong_map_due(link));
+	atomic_inc_return_release(&mock->services);
 }
 
 static bool mock_link_superseded_by(struct rdsx_link *link, struct rdsx_link *req)
@@ -45,8 +49,11 @@ static void mock_link_close(struct rdsx_link *link)
 {
 	struct mock *mock = mock_from(link->trans);
 
-	if (!link->up)
+	if (!link->up) {
+		if (link->passive)
+			WRITE_ONCE(mock->rejected, link->reason);
 		return;
+	}
 	down(&mock->running);
 	mock->reason = link->reason;
 	mock->link = NULL;

@@ -32,6 +32,8 @@
 
 #define MOCK_REQS_MAX	16
 
+enum mock_key { MOCK_NO_KEY, MOCK_KEY_A, MOCK_KEY_B, MOCK_KEY_C };
+
 /**
  * struct mock_req - a request of the peer, and what became of its link: see request.c
  * @link: valid from acceptance until mock_let_close(), even after it has failed
@@ -69,6 +71,8 @@ struct mock_req {
  * @ups: how many links have come up
  * @open_ms: how long ->open() goes on after its link is up
  * @reason: why the last of them ended
+ * @rejected: why the last request that never came up has ended
+ * @services: calls of ->service() on a link that is up
  * @kicks: calls of ->transmit()
  * @saw_map_due: what the last ->service() found
  * @sock: bound to MOCK_PORT
@@ -91,6 +95,8 @@ struct mock {
 	atomic_t		ups;
 	unsigned int		open_ms;
 	enum rdsx_reason	reason;
+	enum rdsx_reason	rejected;
+	atomic_t		services;
 	atomic_t		kicks;
 	bool			saw_map_due;
 	struct socket		*sock;
@@ -127,6 +133,10 @@ static inline struct mock *mock_from(struct rdsx_transport *trans)
 	KUNIT_ASSERT_TRUE_MSG(__test, __met, "timed out");			\
 } while (0)
 
+/* keys.c */
+u64 mock_fingerprint(struct kunit *test, enum mock_key key);
+void mock_set_keys(struct kunit *test, enum mock_key first, enum mock_key second);
+
 /* mock.c */
 int mock_init(struct kunit *test);
 void mock_sleep(struct kunit *test, unsigned int ms);
@@ -142,6 +152,8 @@ struct rdsx_dgram *mock_keep(struct kunit *test, struct rdsx_dgram *dgram);
 void mock_let_go(struct kunit *test, struct rdsx_dgram *dgram);
 struct rdsx_dgram *mock_try_take(struct kunit *test);
 struct rdsx_dgram *mock_take(struct kunit *test, u32 len);
+struct rdsx_dgram *mock_try_begin_ops(struct kunit *test);
+void mock_end_ops(struct kunit *test, struct rdsx_dgram *dgram);
 enum rdsx_control mock_next_control(struct kunit *test, u64 *seq);
 void mock_congest(struct kunit *test, u16 port);
 void mock_tell(struct kunit *test, enum rdsx_control control, u64 seq);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a transport does on a link that is up, each step in the context that it needs. */
+#include <net/rdsx/rdma.h>
+
 #include "mock.h"
 
 KUNIT_DEFINE_ACTION_WRAPPER(mock_put, rdsx_dgram_put, struct rdsx_dgram *);
@@ -48,6 +50,29 @@ struct rdsx_dgram *mock_take(struct kunit *test, u32 len)
 	rdsx_dgram_read(dgram, 0, mock->scratch, len);
 	KUNIT_EXPECT_EQ(test, memcmp(mock->scratch, mock->bytes, len), 0);
 	return dgram;
+}
+
+/* Return: a reference to the next datagram whose RDMA operations are due, or NULL. */
+struct rdsx_dgram *mock_try_begin_ops(struct kunit *test)
+{
+	struct rdsx_link *link = mock_link(test);
+	struct rdsx_dgram *dgram;
+
+	local_bh_disable();
+	dgram = rdsx_tx_next_rdma(link);
+	local_bh_enable();
+	return dgram;
+}
+
+/* The operations of @dgram complete. This drops the reference. */
+void mock_end_ops(struct kunit *test, struct rdsx_dgram *dgram)
+{
+	struct rdsx_link *link = mock_link(test);
+
+	local_bh_disable();
+	rdsx_tx_rdma_done(link, dgram);
+	local_bh_enable();
+	rdsx_dgram_put(dgram);
 }
 
 static bool mock_ask(struct rdsx_link *link, bool (*question)(struct rdsx_link *))
