@@ -17,7 +17,7 @@ MAKEFLAGS += --no-print-directory
 
 .PHONY: all modules tools demo test test-long test-all test-newest test-builds test-install
 .PHONY: test-adapters test-arm64
-.PHONY: soak shell bench bench-scale bench-fair bench-overlap bench-failover bench-chart
+.PHONY: soak shell bench bench-key bench-scale bench-fair bench-overlap bench-failover bench-chart
 .PHONY: lint netlink clean help packages
 .PHONY: install install-modules install-tools uninstall deb
 
@@ -43,6 +43,7 @@ help:
 	@echo 'make soak      mixed faults under checked traffic; FABRIC=, MINUTES=, SEED='
 	@echo 'make shell     a shell in the test cluster; NODES=<count>'
 	@echo 'make bench     instructions for each datagram and transfer, beside in-tree RDS, on RoCE and TCP'
+	@echo 'make bench-key    the same with a cluster key, beside WireGuard and encrypted TIPC; FABRIC='
 	@echo 'make bench-scale  memory and cost with thousands of connections; PART=, FABRIC=, COUNT='
 	@echo 'make bench-fair   a round trip beside bulk on a slow link, with and without fair queueing; FABRIC='
 	@echo 'make bench-overlap   what waits for a round trip on a long link: READs and bursts; FABRIC='
@@ -156,6 +157,9 @@ soak: packages
 bench: packages
 	@tools/bench/run
 	@tools/bench/run -f tcp
+
+bench-key: packages
+	@for fabric in $(or $(FABRIC),tcp roce iwarp); do tools/bench/run -K -f $$fabric || exit; done
 
 bench-scale: packages
 	@tools/bench/scale $(FABRIC:%=-f %) $(COUNT:%=-n %) $(PART)

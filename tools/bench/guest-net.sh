@@ -45,10 +45,11 @@ tipc_up() {
 }
 
 # The filters and TIPC's timers would add to the next subject's count.
+# Only a new module takes a new identity.
 tipc_down() {
 	[[ $veth ]] || return 0
 	tipc bearer disable media eth device near && ip netns exec far tipc bearer disable media eth device far &&
-		tc qdisc delete dev near clsact && tc -n far qdisc delete dev far clsact
+		tc qdisc delete dev near clsact && tc -n far qdisc delete dev far clsact && rmmod tipc
 }
 
 # run_across_veth SUBJECT [WRAPPER...]: fails if the load found a way around the veth pair.
@@ -56,7 +57,7 @@ run_across_veth() {
 	local sent=/sys/class/net/near/statistics/tx_bytes before output
 
 	# The kernel's RDS can leave the first datagram of a new connection unanswered.
-	[[ $1 != @(rdsx|intree) ]] || wait_for 60 rdsx-ping -q -c 1 -W 2 -I $NEAR $FAR >/dev/null || return
+	[[ $1 == @(tcp|tipc*) ]] || wait_for 60 rdsx-ping -q -c 1 -W 2 -I $NEAR $FAR >/dev/null || return
 	before=$(<$sent)
 	ip netns exec far rdsx-load --serve $FAR &
 	wait_for 10 eval "ss -N far -Hltn src $FAR | grep -q ." &&

@@ -37,6 +37,8 @@ SHARED_LOCKS='conn->lock,rs->rx_lock'
 
 DATAGRAM_LOADS=(rtt 64 mmsg 1k 8k 64k 1m rpc)
 TRANSFER_LOADS=({read,write,region}8k {read,write,region}1m)
+KEY_LOADS=(rtt 64 8k 64k 1m rpc)
+KEY_TRANSFER_LOADS=({read,write}8k {read,write}1m)
 
 # An instruction count cannot be split between the two parts of "mixed".
 COUNTED_LOADS=("${DATAGRAM_LOADS[@]}" "${TRANSFER_LOADS[@]}")

@@ -37,7 +37,7 @@ NR == 1 {
 
 # The load whose figures stand for "load": a baseline has no batches.
 function source(subject, load) {
-	return load == "mmsg" && subject != "rdsx" ? "64" : load
+	return load == "mmsg" && subject !~ /^(rdsx|handshake|encrypted|wireguard)$/ ? "64" : load
 }
 
 # Returns "" if there is no such figure.

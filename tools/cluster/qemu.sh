@@ -12,7 +12,7 @@ tsc_argument() {
 # Replaces the calling subshell with a guest that cannot outlive its parent.
 # With addresses that vary, the emulator would translate libc anew for each program.
 qemu() {
-	local cpu=qemu64,+cx16,+popcnt,+ssse3,+sse4.1,+sse4.2
+	local cpu=qemu64,+cx16,+popcnt,+ssse3,+sse4.1,+sse4.2${RDSX_CPU_FEATURES:+,$RDSX_CPU_FEATURES}
 	local machine=(qemu-system-x86_64 -M q35) console=ttyS0
 	local always="loglevel=5 panic=-1 mitigations=off no_timer_check"
 	# These make booting, starting a program and unloading a module quicker.
