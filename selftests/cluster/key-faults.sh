@@ -50,7 +50,7 @@ device_goes() {
 
 with_tcp
 without_fallback
-with_key
+with_key encrypt
 for fabric in roce iwarp tcp; do
 	hooks=$(by_fabric $fabric '' '' tcp/)
 	check "$fabric: the modules load" fresh_rdsx || finish

@@ -19,7 +19,10 @@ sites() {
 	for module in rdsx rdsx_verbs rdsx_tcp; do
 		objdump -dr -j .text "$RDSX_RUN/modules/$module.ko" | awk -v module=$module '
 			/>:$/ { name = substr($2, 2, length($2) - 3) }
-			/R_X86_64_PLT32.*(k[mv]*alloc|krealloc)/ { print module, name, $1, "failslab" }
+			# The buffer for records is too large for a slab.
+			/R_X86_64_PLT32.*(k[mv]*alloc|krealloc)/ {
+				print module, name, $1, name ~ /peek_encrypted/ ? "fail_page_alloc" : "failslab"
+			}
 			/R_X86_64_PLT32.*alloc_pages/ { print module, name, $1, "fail_page_alloc" }'
 	done
 }
@@ -100,7 +103,7 @@ copies_again() {
 with_a_key() {
 	on_all load_keys 1 && pings "$1" 2 1 && stream "$1" 1 2 -n 2 -s 8K
 	set -- $?
-	on_all rdsx-key unload && return "$1"
+	on_all rdsx-key unload && pings roce 1 2 && return "$1"
 }
 
 # provoke FUNCTION: something that reaches a site outside the data path. It may

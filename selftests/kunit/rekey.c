@@ -71,15 +71,27 @@ static void settle(struct kunit *test)
 	KUNIT_ASSERT_FALSE(test, rdsx_link_failed(mock_link(test)));
 }
 
-static bool close_is_due(struct kunit *test)
+/* Return: CLOSE, OFFER with its @fingerprint, or 0 if neither is due. */
+static enum rdsx_control next_frame(struct kunit *test, u64 *fingerprint)
 {
 	enum rdsx_control type;
-	u64 seq;
 
 	do
-		type = mock_next_control(test, &seq);
-	while (type && type != RDSX_CONTROL_CLOSE);
+		type = mock_next_control(test, fingerprint);
+	while (type && type != RDSX_CONTROL_CLOSE && type != RDSX_CONTROL_OFFER);
 	return type;
+}
+
+static bool close_is_due(struct kunit *test)
+{
+	u64 fingerprint;
+
+	return next_frame(test, &fingerprint) == RDSX_CONTROL_CLOSE;
+}
+
+static void offer(struct kunit *test, enum mock_key key)
+{
+	mock_tell(test, RDSX_CONTROL_OFFER, mock_fingerprint(test, key));
 }
 
 static bool sends_close(struct kunit *test)
@@ -121,19 +133,24 @@ static const struct ranking {
 	{ MOCK_KEY_A, MOCK_NO_KEY, false, false, MOCK_NO_KEY, CLEAR, FORBIDDEN },
 };
 
-/* The rank shows in what the core does with a new connection's first two links. */
+/* The rank shows in what the core does with a new link. */
 static enum rank rank_of(struct kunit *test, const struct ranking *row)
 {
+	enum rdsx_control type;
+	u64 fingerprint;
+
 	mock_set(test, "key_optional", row->optional);
 	mock_set(test, "encrypt", row->encrypt);
 	mock_set_keys(test, row->first, row->second);
 	be32_add_cpu(&mock_of(test)->tuple.faddr.s6_addr32[3], 1);
 	if (!accepts(test, request(test, row->key, row->encrypted)))
 		return FORBIDDEN;
-	if (!sends_close(test))
-		return BEST;
-	connect(test, row->key, row->encrypted);
-	return sends_close(test) ? OUTDATED : WORSE;
+	settle(test);
+	type = next_frame(test, &fingerprint);
+	if (type != RDSX_CONTROL_OFFER)
+		return type ? OUTDATED : BEST;
+	KUNIT_EXPECT_EQ(test, fingerprint, mock_fingerprint(test, row->first));
+	return WORSE;
 }
 
 static void each_session_has_its_rank(struct kunit *test)
@@ -226,26 +243,54 @@ static void a_request_is_judged_again_in_the_queue(struct kunit *test)
 	KUNIT_EXPECT_PTR_EQ(test, mock_link(test), link);
 }
 
-/* A key makes the link that has none worse than the best. */
+/* Both ends get a key, which makes the link that has none worse than the best. */
 static void allow_a_key(struct kunit *test)
 {
 	mock_set(test, "key_optional", 1);
 	mock_set_keys(test, MOCK_KEY_A, MOCK_NO_KEY);
+	offer(test, MOCK_KEY_A);
 }
 
-static void each_change_closes_a_worse_link_once(struct kunit *test)
+static void only_a_better_offer_closes_a_link(struct kunit *test)
 {
-	connect(test, MOCK_NO_KEY, CLEAR);
-	settle(test);
-	allow_a_key(test);
+	mock_set(test, "key_optional", 1);
+	mock_set_keys(test, MOCK_KEY_A, MOCK_KEY_B);
+	connect(test, MOCK_KEY_B, ENCRYPTED);
+	KUNIT_EXPECT_FALSE(test, sends_close(test));
+	offer(test, MOCK_KEY_C);
+	KUNIT_EXPECT_FALSE(test, sends_close(test));
+	offer(test, MOCK_NO_KEY);
+	KUNIT_EXPECT_FALSE(test, sends_close(test));
+	offer(test, MOCK_KEY_B);
+	KUNIT_EXPECT_FALSE(test, sends_close(test));
+	offer(test, MOCK_KEY_A);
 	KUNIT_EXPECT_TRUE(test, sends_close(test));
-	KUNIT_EXPECT_FALSE(test, sends_close(test));
+}
 
-	connect(test, MOCK_NO_KEY, CLEAR);
+static void encryption_ends_only_if_both_ends_want_that(struct kunit *test)
+{
+	mock_set_keys(test, MOCK_KEY_A, MOCK_NO_KEY);
+	connect(test, MOCK_KEY_A, ENCRYPTED);
+	offer(test, MOCK_KEY_A);
 	KUNIT_EXPECT_FALSE(test, sends_close(test));
-	mock_set(test, "max_unacked_packets", 4);
+	mock_set(test, "encrypt", 0);
 	KUNIT_EXPECT_FALSE(test, sends_close(test));
-	mock_set_keys(test, MOCK_KEY_B, MOCK_NO_KEY);
+	offer(test, MOCK_KEY_A);
+	KUNIT_EXPECT_TRUE(test, sends_close(test));
+}
+
+static void offers_in_vain_are_not_taken_for_ever(struct kunit *test)
+{
+	int i;
+
+	mock_set(test, "key_optional", 1);
+	mock_set_keys(test, MOCK_KEY_A, MOCK_NO_KEY);
+	for (i = 0; i < 6; i++) {
+		connect(test, MOCK_NO_KEY, CLEAR);
+		offer(test, MOCK_KEY_A);
+		KUNIT_EXPECT_EQ(test, sends_close(test), i < 4);
+	}
+	allow_a_key(test);
 	KUNIT_EXPECT_TRUE(test, sends_close(test));
 }
 
@@ -310,9 +355,8 @@ static void our_close_gives_up_on_an_operation_and_on_the_peer(struct kunit *tes
 
 	connect(test, MOCK_NO_KEY, CLEAR);
 	begin_read(test);
-	mock_set(test, "key_optional", 1);
 	since = jiffies;
-	mock_set_keys(test, MOCK_KEY_A, MOCK_NO_KEY);
+	allow_a_key(test);
 	MOCK_AWAIT(test, close_is_due(test));
 	expect_elapsed(test, since, PATIENCE);
 	expect_end(test);
@@ -336,7 +380,9 @@ static struct kunit_case rekey_cases[] = {
 	KUNIT_CASE(a_forbidden_link_waits_for_no_operation),
 	KUNIT_CASE(a_link_ends_with_its_key),
 	KUNIT_CASE(a_request_is_judged_again_in_the_queue),
-	KUNIT_CASE(each_change_closes_a_worse_link_once),
+	KUNIT_CASE(only_a_better_offer_closes_a_link),
+	KUNIT_CASE(encryption_ends_only_if_both_ends_want_that),
+	KUNIT_CASE(offers_in_vain_are_not_taken_for_ever),
 	KUNIT_CASE(a_peer_without_close_is_left_alone),
 	KUNIT_CASE(our_close_waits_for_our_operations),
 	KUNIT_CASE(the_peers_close_waits_for_our_operations),

@@ -28,7 +28,8 @@ local EXT_KEY, EXT_COOKIE, EXT_PATHS = 2, 3, 5
 
 local KINDS = { "Data", "ACK", "Map", "Bundle", "Control", "Transfer" }
 local CONTROLS = { [0] = "None", "HELLO", "PROBE", "PAUSE", "RESUME", "PORTS", "RECLAIM",
-		   "TRANSPORT", "RNR", "RETRY", "TAKE", "DRAIN", "FLUSH", "FLUSHED", "CLOSE" }
+		   "TRANSPORT", "RNR", "RETRY", "TAKE", "DRAIN", "FLUSH", "FLUSHED", "CLOSE",
+		   "OFFER" }
 local STEPS = { "Request", "Reply", "Reject", "Join" }
 local TRANSPORTS = { [0] = "InfiniBand or RoCE", "iWARP", "TCP" }
 local OPERATIONS = { "READ", "WRITE", "FADD", "CSWP", "Masked FADD", "Masked CSWP",

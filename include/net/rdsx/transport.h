@@ -37,6 +37,7 @@ enum {
 	RDSX_LINK_DUE_FLUSH,
 	RDSX_LINK_DUE_FLUSHED,
 	RDSX_LINK_DUE_CLOSE,
+	RDSX_LINK_DUE_OFFER,
 	RDSX_LINK_DUE_TRANSFER,
 };
 
@@ -147,8 +148,10 @@ struct rdsx_connect_limit {
  * @noise: our state between rdsx_link_key_request() and rdsx_link_key_confirm()
  * @next_key: the connection's choice after a refusal of this link; 0 if the peer has chosen
  * @has_next_key: that choice has yet to be tried
- * @keys_seq: the namespace's, when the link was up and last compared with the keys
- * @may_improve: the link may have chosen its key before the last change of the keys
+ * @choice_seq: the namespace's number of changes to the keys, when the link chose
+ * @keys_seq: that number when the link was up and last compared with the keys
+ * @offer: the fingerprint of our OFFER
+ * @peer_offer: that of the peer's
  * @closing: the link is to end once no RDMA operation is in flight; see conn/rekey.c
  * @close_sent: we have told the peer that
  * @close_at: when the present step of that is given up
@@ -215,11 +218,13 @@ struct rdsx_link {
 	struct rdsx_noise	noise;
 	u8			next_key;
 	bool			has_next_key;
-	bool			may_improve;
 	bool			closing;
 	bool			close_sent;
+	int			choice_seq;
 	int			keys_seq;
 	unsigned long		close_at;
+	atomic64_t		offer;
+	atomic64_t		peer_offer;
 	unsigned long		last_rx ____cacheline_aligned_in_smp;
 	unsigned long		last_ack;
 };

@@ -98,6 +98,7 @@ enum rdsx_control {
 	RDSX_CONTROL_FLUSH	= 12,	/* answer once the QPs of earlier links accept nothing */
 	RDSX_CONTROL_FLUSHED	= 13,
 	RDSX_CONTROL_CLOSE	= 14,	/* close this link once no RDMA operation is in flight */
+	RDSX_CONTROL_OFFER	= 15,	/* @seq is the fingerprint of the sender's first key */
 };
 
 #define RDSX_JOIN_BYTES		56

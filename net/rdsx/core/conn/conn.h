@@ -245,9 +245,9 @@ struct rdsx_conn {
 	bool			must_reconnect;	/* see struct rdsx_link */
 	bool			must_flush;	/* see flush.c */
 	int			hosts_seq;	/* the namespace's, when last looked up */
-	int			keys_seq;	/* the namespace's, when a link was last checked */
-	int			choice_seq;	/* and when @key_choice was last used */
+	int			keys_seq;	/* the namespace's, for the next two */
 	u8			key_choice;	/* see link_key.c */
+	u8			offers_taken;	/* see rekey.c */
 	unsigned long		flush_until;
 	unsigned long		backoff;
 	unsigned long		reconnect_at;
@@ -392,6 +392,7 @@ void rdsx_link_set_default_type(struct rdsx_link *link);
 
 /* link_key.c */
 void rdsx_link_get_join(const struct rdsx_link *link, struct rdsx_join *join);
+int rdsx_conn_keys_seq(struct rdsx_conn *conn);
 void rdsx_link_choose_key(struct rdsx_link *link);
 void rdsx_link_key_ended(struct rdsx_link *link);
 

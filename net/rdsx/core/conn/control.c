@@ -47,6 +47,10 @@ enum rdsx_control rdsx_tx_next_control(struct rdsx_link *link, u64 *seq)
 		return RDSX_CONTROL_FLUSHED;
 	if (test_and_clear_bit(RDSX_LINK_DUE_CLOSE, &link->due))
 		return RDSX_CONTROL_CLOSE;
+	if (test_and_clear_bit(RDSX_LINK_DUE_OFFER, &link->due)) {
+		*seq = atomic64_read(&link->offer);
+		return RDSX_CONTROL_OFFER;
+	}
 	return rdsx_tx_take_probe(link) ? RDSX_CONTROL_PROBE : 0;
 }
 EXPORT_SYMBOL_GPL(rdsx_tx_next_control);
@@ -91,6 +95,10 @@ static void rdsx_rx_path_control(struct rdsx_link *link, const struct rdsx_frame
 	case RDSX_CONTROL_CLOSE:
 		due = RDSX_LINK_DUE_CLOSE;
 		break;
+	case RDSX_CONTROL_OFFER:
+		atomic64_set(&link->peer_offer, frame->hdr.seq);
+		due = RDSX_LINK_DUE_OFFER;
+		break;
 	default:
 		return;
 	}
@@ -121,7 +129,7 @@ bool rdsx_rx_control(struct rdsx_link *link, const struct rdsx_frame *frame)
 	bool rnr = link->features & RDSX_FEATURE_RNR;
 
 	if (frame->kind == RDSX_FRAME_CONTROL &&
-	    link->features & (frame->control == RDSX_CONTROL_CLOSE ? RDSX_FEATURE_CLOSE :
+	    link->features & (frame->control >= RDSX_CONTROL_CLOSE ? RDSX_FEATURE_CLOSE :
 								     RDSX_FEATURE_JOIN))
 		rdsx_rx_path_control(link, frame);
 	if (rdsx_link_is_spare(link)) {

@@ -21,21 +21,34 @@ void rdsx_link_get_join(const struct rdsx_link *link, struct rdsx_join *join)
 	};
 }
 
+/* Return: the number of changes to the keys. After one, the connection starts afresh. */
+int rdsx_conn_keys_seq(struct rdsx_conn *conn)
+{
+	int seq = rdsx_keys_seq(conn->rn);
+
+	if (unlikely(conn->keys_seq != seq)) {
+		conn->keys_seq = seq;
+		conn->key_choice = 0;
+		conn->offers_taken = 0;
+	}
+	return seq;
+}
+
 void rdsx_link_choose_key(struct rdsx_link *link)
 {
 	struct rdsx_conn *conn = link->conn;
-	int seq = rdsx_keys_seq(conn->rn);
 	u64 choices[RDSX_KEYS_MAX + 1];
-	unsigned int count = rdsx_keys_choices(conn->rn, choices);
+	unsigned int count;
 
+	link->choice_seq = rdsx_conn_keys_seq(conn);
+	count = rdsx_keys_choices(conn->rn, choices);
 	memzero_explicit(&link->session, sizeof(link->session));
 	if (!count) {
 		rdsx_link_fail(link, RDSX_REASON_KEY_NEEDED);
 		return;
 	}
-	if (conn->choice_seq != seq || conn->key_choice >= count)
+	if (conn->key_choice >= count)
 		conn->key_choice = 0;
-	conn->choice_seq = seq;
 	link->session.fingerprint = choices[conn->key_choice];
 	link->next_key = conn->key_choice + 1;
 	link->has_next_key = link->next_key < count;
@@ -44,8 +57,8 @@ void rdsx_link_choose_key(struct rdsx_link *link)
 /* Return: whether the peer may have refused the link's choice of a key. */
 static bool rdsx_link_key_refused(const struct rdsx_link *link)
 {
-	/* A peer that has answered has the key, whatever it does later. */
-	if (!link->next_key || link->rdsx_peer)
+	/* A peer that has answered has the key, and a change has made the choices anew. */
+	if (!link->next_key || link->rdsx_peer || link->choice_seq != link->conn->keys_seq)
 		return false;
 	/* An iWARP driver can lose a rejection's reason. */
 	return rdsx_reason_is_key(link->reason) ||

@@ -53,9 +53,10 @@ static bool rdsx_conn_superseded_by(struct rdsx_link *link, struct rdsx_link *re
 static void rdsx_conn_handle_req(struct rdsx_conn *conn, struct rdsx_link *req)
 {
 	struct rdsx_link *link = conn->link;
+	u64 best;
 
 	/* The keys may have changed since the listener looked at the request. */
-	if (rdsx_session_rank(conn->rn, &req->session) == RDSX_SESSION_FORBIDDEN)
+	if (rdsx_session_rank(conn->rn, &req->session, &best) == RDSX_SESSION_FORBIDDEN)
 		rdsx_link_fail(req, RDSX_REASON_KEY_CHANGED);
 	if (rdsx_link_failed(req) || READ_ONCE(conn->rn->dying) ||
 	    !(req->joined ? rdsx_spare_accept(req) : rdsx_conn_superseded_by(link, req))) {

@@ -30,7 +30,10 @@ int rdsx_keys_replace(struct rdsx_net *rn, const u8 * const *secrets, unsigned i
 unsigned int rdsx_keys_choices(struct rdsx_net *rn, u64 *fingerprints);
 int rdsx_keys_begin(struct rdsx_net *rn, u64 fingerprint, struct rdsx_noise *noise,
 		    const void *prologue, size_t len);
-enum rdsx_session_rank rdsx_session_rank(struct rdsx_net *rn, const struct rdsx_session *session);
+enum rdsx_session_rank rdsx_session_rank(struct rdsx_net *rn, const struct rdsx_session *session,
+					 u64 *best);
+bool rdsx_session_improves(struct rdsx_net *rn, const struct rdsx_session *session,
+			   u64 fingerprint);
 
 /* refusal.c */
 void rdsx_refusal_forget(struct rdsx_net *rn, const struct in6_addr *faddr);

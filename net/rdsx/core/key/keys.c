@@ -120,14 +120,26 @@ int rdsx_keys_begin(struct rdsx_net *rn, u64 fingerprint, struct rdsx_noise *noi
 	return err;
 }
 
-enum rdsx_session_rank rdsx_session_rank(struct rdsx_net *rn, const struct rdsx_session *session)
+/* Return: the place of @fingerprint among the choices, or @count. */
+static unsigned int rdsx_choice_index(const u64 *choices, unsigned int count, u64 fingerprint)
+{
+	unsigned int i;
+
+	for (i = 0; i < count && choices[i] != fingerprint; i++)
+		;
+	return i;
+}
+
+/* This also stores the best choice in @best. */
+enum rdsx_session_rank rdsx_session_rank(struct rdsx_net *rn, const struct rdsx_session *session,
+					 u64 *best)
 {
 	bool encrypt = session->fingerprint && READ_ONCE(rn->settings.encrypt);
-	u64 choices[RDSX_KEYS_MAX + 1];
-	unsigned int i, count = rdsx_keys_choices(rn, choices);
+	u64 choices[RDSX_KEYS_MAX + 1] = {};
+	unsigned int count = rdsx_keys_choices(rn, choices);
+	unsigned int i = rdsx_choice_index(choices, count, session->fingerprint);
 
-	for (i = 0; i < count && choices[i] != session->fingerprint; i++)
-		;
+	*best = choices[0];
 	/* Where anybody is admitted, the holder of a removed key is too. */
 	if (i == count)
 		return count && !choices[count - 1] ? RDSX_SESSION_OUTDATED :
@@ -135,4 +147,17 @@ enum rdsx_session_rank rdsx_session_rank(struct rdsx_net *rn, const struct rdsx_
 	if (encrypt && !session->encrypted)
 		return RDSX_SESSION_OUTDATED;
 	return i || encrypt != session->encrypted ? RDSX_SESSION_WORSE : RDSX_SESSION_BEST;
+}
+
+/* Return: whether we would prefer a new handshake with the key of @fingerprint to @session. */
+bool rdsx_session_improves(struct rdsx_net *rn, const struct rdsx_session *session, u64 fingerprint)
+{
+	u64 choices[RDSX_KEYS_MAX + 1];
+	unsigned int count = rdsx_keys_choices(rn, choices);
+
+	/* A peer that offers the link's own key wants no encryption. */
+	if (fingerprint == session->fingerprint)
+		return session->encrypted && !READ_ONCE(rn->settings.encrypt);
+	return rdsx_choice_index(choices, count, fingerprint) <
+	       rdsx_choice_index(choices, count, session->fingerprint);
 }
