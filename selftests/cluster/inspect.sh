@@ -239,6 +239,16 @@ watches() {
 		is grep -c '^--- ' -eq 2 <<<"$output"
 }
 
+fixed_columns() { rdsx-info -k -I --json | grep -oE '"(local_addr|remote_gid|inode)":[^,}]+' | sort; }
+
+reads_longer_records() {
+	local short
+
+	start_ready holder rdsx-drive sink -p 5900 -g /run/never "$(addr roce 1)" &&
+		short=$(fixed_columns) && set_core uek_abi 1 && diff - <(fixed_columns) <<<"$short" &&
+		[[ $short == *inode*remote_gid* ]] && set_core uek_abi 0 && kill "${JOBS[holder]}"
+}
+
 test_without_rdsx
 check "the modules load" fresh_rdsx || finish
 test_connection iwarp
@@ -246,6 +256,7 @@ begin_outage
 test_connection roce
 check "the time in a state" ages
 check "watch" watches
+check "UEK's longer records read the same" reads_longer_records
 test_plain_peer
 end_outage
 test_sleeping_reader

@@ -25,6 +25,16 @@ loads_the_most() {
 		rdsx-path show | sed -n 's/^peer  //p' | tr -s ' ' | cmp - /run/crowd
 }
 
+# uek_paths_are TEXT: INDEX:CONNECTED:REASON for each path of the connection on RoCE, in UEK's list.
+uek_paths_are() {
+	gives 0 "^$1\\." -- python3 -I -S -c "
+import _socket, struct
+records = _socket.socket(_socket.AF_RDS, _socket.SOCK_SEQPACKET).getsockopt(276, 10020, 1024)
+at = records.index(b'infiniband') - 32
+paths = [struct.unpack_from('=3q3IB', records, at + 50 + 37 * i) for i in range(records[at + 49])]
+print(*('%d:%d:%d' % (path[5], path[6] & 4, path[3] if path[2] else 0) for path in paths), end='.')"
+}
+
 test_load() {
 	local table="\\{\"hosts\":\\[\\{\"addresses\":\\[\"$HERE\",\"2001:db8:9::a\"\\],\"drained\":\\[\\],\"own\":true\\},"
 
@@ -55,6 +65,7 @@ test_spare() {
 	check "the other host loads it" on 2 load_both
 	check "a spare comes up" soon has_row "$HERE_TCP +$PEER_TCP +tcp +spare +0 +1 "
 	check "beside the home path" has_row "$HERE +$PEER +infiniband +active +1 +0 "
+	check "UEK's list has both" soon uek_paths_are '0:4:[0-9]+ 1:4:0'
 	check "the check is content" gives 0 "ok +paths " -- rdsx-info --check -W "$PATIENCE" "$PEER"
 }
 
@@ -66,6 +77,7 @@ test_drain() {
 	check "for the other path" soon shows ".hosts[0].drained == [\"$HERE\"] and
 		(.paths | map({key: .local, value: [.remote, .transport, .active, .drained]}) | from_entries) ==
 		{\"$HERE\": [\"$PEER\", \"infiniband\", 0, true], \"$HERE_TCP\": [\"$PEER_TCP\", \"tcp\", 1, false]}"
+	check "UEK's list tells of the move" soon uek_paths_are '0:0:39 1:4:0'
 	check "info: the list and the details" gives 0 "infiniband +up .* $HERE_TCP +$PEER_TCP +tcp" \
 		"path: +$HERE_TCP -> $PEER_TCP tcp, off its home path" -- rdsx-info -nd
 	check "info: JSON" gives 0 "\"path_local_addr\":\"$HERE_TCP\"" '"off_home":true' -- rdsx-info -d --json

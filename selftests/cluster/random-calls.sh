@@ -43,6 +43,7 @@ no_sockets() {
 
 with_tcp
 check "the modules load" fresh_rdsx || finish
+check "node 2 follows UEK" on 2 set_core sndbuf_per_peer 1 uek_abi 1
 note "to repeat: RDSX_SEED=$SEED"
 on 2 random_calls "$SEED" $ABSENT_NODE &>/run/node2 &
 second=$!

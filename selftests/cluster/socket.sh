@@ -7,7 +7,7 @@
 . "$(dirname "$0")/../lib.sh"
 
 # Those whose structures differ with the size of a word.
-WORD_SIZE=(option batch info stamp zerocopy region status atomic transfer.vectors)
+WORD_SIZE=(option batch info stamp zerocopy region status atomic transfer.vectors async uek uek_info)
 
 # link_local FABRIC NUMBER: rdma_cm cannot tell two netdevs with the same one apart.
 link_local() { echo "fe80::$(transport "$1"):$2"; }

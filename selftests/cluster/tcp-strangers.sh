@@ -9,6 +9,7 @@
 
 CROWD=600
 CALLERS_MAX=128
+LONGEST=$((1048576 + 65536))
 # Strangers come from the address of the live connection. Those who get past the
 # first header would be taken for that peer, so they use the control network.
 LIVE=$(addr tcp 2)
@@ -87,6 +88,20 @@ false_cues() {
 	done
 }
 
+# A plain peer sends what UEK may, to a reader that compares it.
+longest_arrives() {
+	local fd
+
+	head -c $LONGEST /dev/urandom >"$OUT/longest" && start reader on 2 python3 -I -S -c "
+import _socket
+reader = _socket.socket(_socket.AF_RDS, _socket.SOCK_SEQPACKET)
+reader.bind(('$ASIDE', 5001))
+print('bound', flush=True)
+assert reader.recv(2 * $LONGEST) == open('$OUT/longest', 'rb').read()" &&
+		wait_for "$PATIENCE" printed reader bound && exec {fd}<>"/dev/tcp/$ASIDE/16385" || return
+	{ header 1 0 $LONGEST 00051389 00 && cat "$OUT/longest"; } >&"$fd" && succeeds reader && exec {fd}<&-
+}
+
 # A plain peer sends 60 KB to a reader that sleeps, and connects again, for twice the limit of 8 MiB.
 flood_by_reconnecting() {
 	local fd last='' i before
@@ -140,7 +155,7 @@ check "traffic starts" start_traffic tcp -d 1 -s 0-2K || finish
 check "text is dropped at once" stranger 2 printf 'GET / HTTP/1.1\r\nHost: %040d\r\n\r\n' 0
 check "so are zeroes" stranger 2 head -c 100000 /dev/zero
 check "so is a length of 4 GiB" stranger 2 header 1 0 $((0xffffffff)) 00050005 00
-check "so is one byte over 1 MiB" stranger 2 header 1 0 1048577 00050005 00
+check "so is one byte over the longest datagram" stranger 2 header 1 0 $((LONGEST + 1)) 00050005 00
 check "so is a map of the wrong length" stranger 2 header 0 0 8191 00000000 01
 check "silence is dropped within seconds" stranger 10 true
 check "so is half a header" stranger 10 bytes 0000000000000001
@@ -159,6 +174,7 @@ check "after a greeting: a wrong checksum" \
 check "after a greeting: a control frame with a payload" \
 	violation 'malformed frame' header 0 0 4 00000000 80 00050000000000
 check "each was counted" is on 2 counter conn_protocol_error -eq 5
+check "a datagram of 1 MiB and a page arrives" longest_arrives
 check "the traffic was intact throughout" stop_traffic tcp
 check "a plain peer that connects again and again gets no more memory than the limit" flood_by_reconnecting
 check "the rest is counted as lost" is on 2 counter recv_drop_abandoned -gt 100

@@ -102,6 +102,13 @@ static void datagrams(struct link *link)
 	expect_read(SMALL_COUNT + 1, 1, LARGE_BYTES);
 }
 
+static void longest_datagram(struct link *link)
+{
+	link_open(link);
+	send_numbered(link, 0, RECEIVED_MAX, FRAME_BYTES - HEADER_BYTES);
+	expect_read(0, 1, RECEIVED_MAX);
+}
+
 static void unknown_control(struct link *link)
 {
 	link_open(link);
@@ -126,6 +133,8 @@ void expect_plain_mode(struct link *link)
 	draw_datagrams(link);
 	send_numbered(link, 0, LARGE_BYTES, FRAGMENT_BYTES);
 	expect_read(0, 1, LARGE_BYTES);
+	send_numbered(link, 1, RECEIVED_MAX, FRAGMENT_BYTES);
+	expect_read(1, 1, RECEIVED_MAX);
 }
 
 static void harmless(struct link *link)
@@ -140,6 +149,7 @@ static void harmless(struct link *link)
 const struct test good_tests[] = {
 	{ "a faultless peer gets pongs", harmless, pings },
 	{ "its bundle and its fragments arrive", harmless, datagrams },
+	{ "so does a datagram of 1 MiB and a page", harmless, longest_datagram },
 	{ "it gets bundles, large frames and a wider window", harmless, all_features },
 	{ "a peer without those features gets none of them", harmless, no_features },
 	{ "unknown feature bits are ignored", harmless, unknown_features },

@@ -26,7 +26,7 @@ static void oversized_frame(struct link *link)
 
 static void huge_length(struct link *link)
 {
-	send_frame(link, to_reader(link, DATAGRAM_MAX + 1), pattern(0), FRAGMENT_BYTES);
+	send_frame(link, to_reader(link, RECEIVED_MAX + 1), pattern(0), FRAGMENT_BYTES);
 }
 
 static void short_fragment(struct link *link)
@@ -180,7 +180,7 @@ static void fatal_to_device(struct link *link)
 const struct test malformed_tests[] = {
 	{ "hangs up on a frame shorter than a header", fatal, short_frame },
 	{ "hangs up on a frame longer than its buffers", fatal_to_device, oversized_frame },
-	{ "hangs up on a length above 1 MiB", fatal, huge_length },
+	{ "hangs up on a length above 1 MiB and 64 KiB", fatal, huge_length },
 	{ "hangs up on a short fragment", fatal, short_fragment },
 	{ "hangs up on more payload than the length", fatal, surplus },
 	{ "hangs up on a fragment with another number", fatal, other_number },

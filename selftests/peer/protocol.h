@@ -20,6 +20,8 @@
 #define FRAGMENT_BYTES	4096
 #define PLAIN_FRAME	(HEADER_BYTES + FRAGMENT_BYTES)
 #define DATAGRAM_MAX	(1 << 20)
+/* UEK sends up to a page more. */
+#define RECEIVED_MAX	(DATAGRAM_MAX + 65536)
 #define MAP_BYTES	8192
 #define BUNDLE_ENTRIES	256
 #define LANES		8

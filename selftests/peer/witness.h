@@ -11,7 +11,7 @@
 #define READER_LIMIT	16384
 /* A numbered datagram has this plus its number for a port, so an empty one has a number too. */
 #define NUMBERED_PORT	5000
-#define PATTERN_MAX	(128 * 1024)
+#define PATTERN_MAX	(1088 * 1024)
 #define REGION_BYTES	4096
 
 /* The early region is as old as the witness. The late one is made when it is first asked for. */

@@ -22,10 +22,10 @@ long call_ioctl(int fd)
 long call_getsockopt(int fd)
 {
 	socklen_t len = ONE_OF(0, sizeof(int), below(256), 65536, BUFFER_BYTES, -1);
-	int option = RDS_INFO_FIRST + below(RDS_INFO_LAST - RDS_INFO_FIRST + 2);
+	int option = RDS_INFO_FIRST + below(RDS6_UEK_INFO_CONN_PATHS - RDS_INFO_FIRST + 2);
 
 	if (one_in(2))
-		option = ONE_OF(RDS_RECVERR, SO_RDS_TRANSPORT, below(12));
+		option = ONE_OF(RDS_RECVERR, SO_RDS_TRANSPORT, below(14));
 	return getsockopt(fd, one_in(16) ? SOL_IP : SOL_RDS, option, pick_buffer(),
 			  pick_pointer(&len));
 }
@@ -80,6 +80,6 @@ long call_setsockopt(int fd)
 	case 8:
 		return set_region(fd);
 	default:
-		return set_int(fd, ONE_OF(SOL_RDS, SOL_RDS, SOL_IP), below(12), below(4));
+		return set_int(fd, ONE_OF(SOL_RDS, SOL_RDS, SOL_IP), below(14), below(4));
 	}
 }

@@ -13,6 +13,7 @@
 
 /* After <netinet/in.h>, so that libc's definitions win. */
 #include <linux/rds.h>
+#include <linux/rdsx_uek.h>
 
 #define ONE_OF(...)		\
 	(((long[]) { __VA_ARGS__ })[below(sizeof((long[]) { __VA_ARGS__ }) / sizeof(long))])
@@ -57,6 +58,7 @@ struct request {
 		struct rds_get_mr_args	map;
 		struct rds_rdma_args	rdma;
 		struct rds_atomic_args	atomic;
+		struct rds_uek_async_args async;
 		__u64			cookie;
 	};
 	struct rds_iovec		vecs[2];

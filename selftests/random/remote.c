@@ -71,7 +71,7 @@ static void pick_atomic(struct request *request)
 int pick_request(struct msghdr *msg, struct request *request)
 {
 	int type = ONE_OF(RDS_CMSG_RDMA_ARGS, RDS_CMSG_RDMA_ARGS, RDS_CMSG_RDMA_MAP,
-			  RDS_CMSG_RDMA_DEST, RDS_CMSG_ZCOPY_COOKIE,
+			  RDS_CMSG_RDMA_DEST, RDS_CMSG_ZCOPY_COOKIE, RDS_UEK_CMSG_ASYNC_SEND,
 			  RDS_CMSG_ATOMIC_FADD + below(4));
 
 	memset(request, 0, sizeof(*request));
@@ -81,11 +81,14 @@ int pick_request(struct msghdr *msg, struct request *request)
 		request->map = pick_region();
 	else if (type == RDS_CMSG_RDMA_DEST || type == RDS_CMSG_ZCOPY_COOKIE)
 		request->cookie = pick_cookie();
+	else if (type == RDS_UEK_CMSG_ASYNC_SEND)
+		request->async.flags = ONE_OF(0, RDS_UEK_SEND_NOTIFY_ME);
 	else
 		pick_atomic(request);
 
 	msg->msg_control = request;
-	msg->msg_controllen = CMSG_LEN(sizeof(request->atomic));
+	msg->msg_controllen = CMSG_LEN(one_in(8) ? sizeof(struct rds_uek_atomic_args) :
+						   sizeof(request->atomic));
 	memcpy(request->header, &(struct cmsghdr) { msg->msg_controllen, SOL_RDS, type },
 	       sizeof(request->header));
 	return type == RDS_CMSG_ZCOPY_COOKIE ? MSG_ZEROCOPY : 0;

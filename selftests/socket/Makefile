@@ -9,7 +9,7 @@ WARNINGS := -Wall -Wextra -Werror
 RDMA_CASES := region transfer status atomic access
 CASES := address send close orphan receive batch readers poll cleared signal buffer congestion \
 	 limit cancel option generic device tos info loopback payload stamp zerocopy lent peer \
-	 namespace udp tcp $(RDMA_CASES)
+	 per_peer async uek uek_info namespace udp tcp $(RDMA_CASES)
 SUPPORT := main expect config network endpoint traffic lists message remote waiter park \
 	   $(basename $(wildcard udp/*.c))
 OBJECTS := $(patsubst %,$(OUTPUT)/%.o,$(SUPPORT) $(CASES))

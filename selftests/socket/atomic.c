@@ -9,6 +9,7 @@ struct counter {
 	struct pair pair;
 	__u64 *word, *old;
 	struct rds_atomic_args args;
+	bool uek;	/* send them in UEK's layout */
 };
 
 static struct counter open_counter(struct pair pair)
@@ -21,13 +22,22 @@ static struct counter open_counter(struct pair pair)
 		.remote_addr = 2 * sizeof(*words),
 		.flags = RDS_RDMA_NOTIFY_ME,
 		.user_token = TOKEN,
-	} };
+	}, false };
 }
 
 static ssize_t try_atomic(struct counter *counter, int type, size_t size)
 {
+	const struct rds_atomic_args *args = &counter->args;
+	__u64 uek[] = {
+		args->cookie, args->local_addr, args->remote_addr,
+		type == RDS_CMSG_ATOMIC_FADD ? args->fadd.add : args->cswp.swap,
+		type == RDS_CMSG_ATOMIC_FADD ? 0 : args->cswp.compare,
+		args->flags, args->user_token,
+	};
+
 	return try_send_control(counter->pair.tx.fd, counter->pair.rx.name, payload(0, 10), 10, 0,
-				ONE_CONTROL(type, &counter->args, size));
+				counter->uek ? ONE_CONTROL(type, uek, sizeof(uek)) :
+					       ONE_CONTROL(type, args, size));
 }
 
 static void expect_atomic(struct counter *counter, int type, __u64 before, __u64 after)
@@ -55,10 +65,8 @@ static void expect_atomic(struct counter *counter, int type, __u64 before, __u64
 	EXPECT(*counter->old == before);
 }
 
-static void expect_plain(struct pair pair)
+static void expect_plain(struct counter counter)
 {
-	struct counter counter = open_counter(pair);
-
 	counter.args.fadd.add = 0x100000002;
 	expect_atomic(&counter, RDS_CMSG_ATOMIC_FADD, 0xffffffff, 0x200000001);
 	counter.args.cswp.compare = 0x500000005;
@@ -69,17 +77,27 @@ static void expect_plain(struct pair pair)
 
 RDSX_CASE(plain)
 {
-	expect_plain(open_pair());
+	expect_plain(open_counter(open_pair()));
 }
 
 RDSX_CASE(plain_on_one_address)
 {
-	expect_plain(open_pair_on(config.addr, config.addr));
+	expect_plain(open_counter(open_pair_on(config.addr, config.addr)));
 }
 
 RDSX_CASE(plain_on_loopback)
 {
-	expect_plain(open_loopback_pair());
+	expect_plain(open_counter(open_loopback_pair()));
+}
+
+RDSX_CASE(plain_in_uek_layout)
+{
+	struct counter counter = open_counter(open_pair());
+
+	counter.uek = true;
+	expect_plain(counter);
+	EXPECT_ERRNO(try_atomic(&counter, RDS_CMSG_MASKED_ATOMIC_FADD, 0), EINVAL);
+	EXPECT_ERRNO(try_atomic(&counter, RDS_CMSG_MASKED_ATOMIC_CSWP, 0), EINVAL);
 }
 
 static void expect_masked(struct pair pair)

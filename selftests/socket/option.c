@@ -21,7 +21,7 @@ static int transport_of(int fd)
 
 CASE(unknown)
 {
-	static const int options[] = { 0, 4, 9, 9999 };
+	static const int options[] = { 0, 4, 13, 9999 };
 	int fd = new_socket();
 
 	EXPECT_ERRNO(try_set_int(fd, SOL_IP, RDS_RECVERR, 1), ENOPROTOOPT);

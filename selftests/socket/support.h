@@ -61,6 +61,7 @@ bool can_refuse_generic_options(void);
 #define PRIVATE_NETDEV "rdsx0"
 #define MAX_OVERRUN "/proc/sys/net/rds/max_overrun_bytes"
 #define TCP_LOOPBACK "/proc/sys/net/rds/tcp_loopback"
+#define UEK_ABI "/proc/sys/net/rds/uek_abi"
 #define UNREACHABLE_DELAY "/proc/sys/net/rds/unreachable_delay_ms"
 
 void enter_new_namespace(void);

@@ -49,8 +49,32 @@ RDMA_CASE(each_has_a_connection)
 
 CASE(needs_a_fabric)
 {
-	EXPECT_ERRNO(try_set_tos(new_socket(), 4), ENOTTY);
 	EXPECT_ERRNO(try_set_tos(open_endpoint(address_of("127.0.0.1", 0)).fd, 4), ENOTTY);
+}
+
+RDSX_CASE(before_bind)
+{
+	int fd = new_socket(), tos = testing_tcp() ? 4 : unused_tos();
+	struct pair pair = { .rx = open_endpoint(config.addr2) };
+
+	EXPECT_OK(try_set_tos(fd, tos));
+	EXPECT_EQ(tos_of(fd), tos);
+	EXPECT_ERRNO(try_set_tos(fd, 8), EINVAL);
+	pair.tx = bind_socket(fd, config.addr);
+	expect_delivery(&pair, 100);
+	EXPECT_EQ(tos_of(fd), testing_tcp() ? 0 : tos);
+	EXPECT(find_connection(tos_of(fd)));
+}
+
+RDSX_CASE(before_bind_to_loopback)
+{
+	struct pair pair = { .rx = open_endpoint(address_of("127.0.0.1", 0)) };
+	int fd = new_socket();
+
+	EXPECT_OK(try_set_tos(fd, 4));
+	pair.tx = bind_socket(fd, address_of("127.0.0.1", 0));
+	EXPECT_EQ(tos_of(fd), 0);
+	expect_delivery(&pair, 100);
 }
 
 RDMA_CASE(fixed_once_set_or_used)

@@ -117,9 +117,9 @@ TEST(length_limits)
 	struct bytes bytes = hex(DATAGRAM);
 	u32 len;
 
-	set_len(&bytes, 1048576);
+	set_len(&bytes, 1048576 + 65536);
 	EXPECT_TRUE(!parse(&bytes, false));
-	set_len(&bytes, 1048577);
+	set_len(&bytes, 1048576 + 65537);
 	EXPECT_TRUE(parse(&bytes, false) == -EPROTO);
 
 	bytes = framed("01", "00");

@@ -10,7 +10,7 @@
 local PORT, PORT_IB_IPV6, PORT_ROCE, PORT_TCP, PORT_JOIN = 18634, 16385, 4791, 16385, 16386
 
 local HEADER_BYTES, ENTRY_BYTES, TERMS_BYTES, JOIN_BYTES = 48, 12, 32, 56
-local DGRAM_MAX, MAP_BYTES, FRAGMENT_BYTES, BUNDLE_ENTRIES = 1048576, 8192, 4096, 256
+local DGRAM_MAX, MAP_BYTES, FRAGMENT_BYTES, BUNDLE_ENTRIES = 1048576 + 65536, 8192, 4096, 256
 local SMALL_PAYLOAD = 2000
 local FLAG_MAP, FLAG_ACK_REQUIRED, FLAG_RETRANSMITTED = 0x01, 0x02, 0x04
 local FLAG_TRANSFER, FLAG_BUNDLE, FLAG_CONTROL = 0x20, 0x40, 0x80
@@ -682,7 +682,7 @@ local function dissect_data(frame, tree)
 		     (frame.segment and dissect_segment(frame, tree) or "")
 
 	if frame.len > DGRAM_MAX then
-		malformed(tree, "A datagram of more than 1 MiB")
+		malformed(tree, "A datagram of more than 1 MiB and 64 KiB")
 		return text
 	end
 	local offset, size = place_fragment(frame, tree)

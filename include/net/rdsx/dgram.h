@@ -60,7 +60,7 @@ enum rdsx_tx_state {
  * @tx.state: an enum rdsx_tx_state
  * @tx.slot: one more than the slot of its segments, or 0 if it is to be sent whole
  * @tx.urgent: the link should ask for an ACK, because somebody waits for it
- * @tx.peer_charged: the datagram also counts against RDSX_PEER_SNDBUF
+ * @tx.peer_charged: the datagram also counts against the limit for its peer
  * @tx.was_parked: the datagram no longer counts against the send limit
  * @tx.returned: an RNR has put the datagram back
  * @tx.segmented: the datagram is in flight as segments, which count in its place

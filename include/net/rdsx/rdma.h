@@ -106,7 +106,6 @@ enum rdsx_rdma_opcode {
  * @swap: the new value (CSWP)
  * @swap_mask: the bits of @swap that are stored
  * @error: 0, or the RDS_RDMA_* status with which the operation has failed
- * @notify: the user wants a status on success too
  * @notifier: carries the status; NULL if none is wanted, or once the operation has completed
  */
 struct rdsx_rdma_op {
@@ -120,7 +119,6 @@ struct rdsx_rdma_op {
 	u64			swap;
 	u64			swap_mask;
 	int			error;
-	bool			notify;
 	struct rdsx_notifier	*notifier;
 };
 
@@ -139,8 +137,9 @@ struct rdsx_rdma_op {
  * @finished: the datagram may follow the last operation
  * @by_cpu: the operations were started as transfers, which the peer's CPU does
  * @zerocopy: the payload is in zero-copy pages
- * @status: the default status, for operations that end with no ACK and no error
+ * @status: the default status, for what ends with no ACK and no error
  * @port: the port that the user addressed; RDS_RDMA_SILENT replaces the one in the header
+ * @notifier: carries the status of the datagram itself, as that of an operation does
  * @zc_notifier: carries the MSG_ZEROCOPY completion
  * @zc_mmp: the locked-memory charge for the zero-copy pages
  * @quiesce_done: called on release; set if cancel or close() may wait for the user's memory
@@ -168,6 +167,7 @@ struct rdsx_tx_ctx {
 	bool			zerocopy;
 	int			status;
 	u16			port;
+	struct rdsx_notifier	*notifier;
 	struct rdsx_notifier	*zc_notifier;
 	struct mmpin		zc_mmp;
 	void			(*quiesce_done)(struct rdsx_tx_ctx *ctx);

@@ -14,6 +14,7 @@
 
 #include <linux/rds.h>
 #include <linux/rdsx_netlink.h>
+#include <linux/rdsx_uek.h>
 #include <linux/uidgid.h>
 #include <linux/workqueue.h>
 #include <net/rdsx/addr.h>
@@ -284,6 +285,7 @@ struct rdsx_link_status {
  * @transmit: sends whatever is waiting, on a link that has been up. Calls may be concurrent.
  *	It may sleep, but must not wait for the peer.
  * @describe: fills in a record of @lists, for a link that is up
+ * @describe_qp: optional; fills in what UEK adds to that record
  * @status: fills in the status of a link that is up. The caller holds the connection's lock.
  * @links: the core's list of this transport's links
  *
@@ -316,6 +318,7 @@ struct rdsx_transport {
 	void (*close)(struct rdsx_link *link);
 	void (*transmit)(struct rdsx_link *link);
 	void (*describe)(struct rdsx_link *link, bool ipv6, void *record);
+	void (*describe_qp)(struct rdsx_link *link, struct rds_uek_info_qp *info);
 	void (*status)(struct rdsx_link *link, struct rdsx_link_status *status);
 
 	struct list_head	links;

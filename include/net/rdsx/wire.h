@@ -13,6 +13,8 @@
 #include <linux/types.h>
 
 #define RDSX_DGRAM_MAX		1048576U
+/* UEK sends up to a page more, and would retransmit that for ever. Its pages can have 64 KiB. */
+#define RDSX_DGRAM_RECV_MAX	(RDSX_DGRAM_MAX + 65536U)
 #define RDSX_CONG_MAP_BYTES	8192U
 /* The payload of each fragment but the last: exactly this in plain mode, else at least this. */
 #define RDSX_FRAGMENT_BYTES	4096U

@@ -30,7 +30,7 @@ int rdsx_tcp_header_parse(struct rdsx_frame *frame, const struct rdsx_header *he
 	u32 len = be32_to_cpu(header->len);
 
 	/* TCP carries no bundles, and none of its control frames has a payload. */
-	if (len > RDSX_DGRAM_MAX || (rdsx_peer && header->flags & RDSX_FLAG_BUNDLE) ||
+	if (len > RDSX_DGRAM_RECV_MAX || (rdsx_peer && header->flags & RDSX_FLAG_BUNDLE) ||
 	    (rdsx_peer && header->flags & RDSX_FLAG_CONTROL && len))
 		return -EPROTO;
 	return rdsx_frame_parse(frame, header, sizeof(*header) + len, rdsx_peer);

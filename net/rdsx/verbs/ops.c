@@ -188,6 +188,35 @@ static void rdsx_verbs_describe(struct rdsx_link *link, bool ipv6, void *record)
 	memcpy(record + sizeof(*old) - shared, (void *)&info + sizeof(info) - shared, shared);
 }
 
+/* The values are only displayed, so they are read without locks, and at different moments. */
+static void rdsx_verbs_describe_qp(struct rdsx_link *link, struct rds_uek_info_qp *info)
+{
+	const struct rdsx_verbs_link *vl = rdsx_verbs_link(link);
+	unsigned long polled_at = READ_ONCE(vl->polled_at);
+
+	info->frame_size = vl->tx.frame_size;
+	if (link->rdsx_peer) {
+		info->posted_credits = rdsx_credit_posted(&vl->credit);
+		info->send_credits = rdsx_credit_send(&vl->credit);
+	}
+	info->qp_num = vl->qp_num;
+	info->dst_qp_num = vl->dst_qp_num;
+	info->recv_handled = READ_ONCE(vl->rx.handled);
+	info->recv_posted = READ_ONCE(vl->rx.posted);
+	info->send_completed = READ_ONCE(vl->tx.tail);
+	info->send_posted = READ_ONCE(vl->tx.head);
+	info->send_bytes = READ_ONCE(vl->tx.bytes);
+	info->recv_bytes = READ_ONCE(vl->rx.bytes);
+	info->read_bytes = READ_ONCE(vl->rw.read_bytes);
+	info->write_bytes = READ_ONCE(vl->rw.write_bytes);
+	info->send_poll_ms = jiffies64_to_msecs(jiffies - polled_at);
+	info->recv_poll_ms = info->send_poll_ms;
+	info->send_polls = READ_ONCE(vl->nr_polls);
+	info->recv_polls = info->send_polls;
+	info->send_vector = vl->cq_vector;
+	info->recv_vector = vl->cq_vector;
+}
+
 static void rdsx_verbs_status(struct rdsx_link *link, struct rdsx_link_status *status)
 {
 	const struct rdsx_verbs_link *vl = rdsx_verbs_link(link);
@@ -216,5 +245,6 @@ void rdsx_verbs_fill_transport(struct rdsx_transport *trans)
 	trans->close = rdsx_verbs_close;
 	trans->transmit = rdsx_verbs_transmit;
 	trans->describe = rdsx_verbs_describe;
+	trans->describe_qp = rdsx_verbs_describe_qp;
 	trans->status = rdsx_verbs_status;
 }

@@ -40,7 +40,7 @@ static void check_kind(const struct rdsx_frame *frame, bool rdsx_peer)
 		assert(hdr->len == frame->size);
 	} else if (hdr->sport || hdr->dport || frame->size) {
 		assert(frame->kind == RDSX_FRAME_FRAGMENT);
-		assert(hdr->flags & 0x01 ? hdr->len == 8192 : hdr->len <= 1048576);
+		assert(hdr->flags & 0x01 ? hdr->len == 8192 : hdr->len <= 1048576 + 65536);
 	} else {
 		assert(frame->kind == RDSX_FRAME_ACK);
 	}

@@ -9,7 +9,7 @@ static void check_header(const u8 *data, bool rdsx_peer)
 
 	if (rdsx_tcp_header_parse(&frame, (const void *)data, rdsx_peer))
 		return;
-	assert(frame.size == get(data + 16, 4) && frame.size <= 1048576);
+	assert(frame.size == get(data + 16, 4) && frame.size <= 1048576 + 65536);
 	assert(frame.kind != RDSX_FRAME_BUNDLE);
 	assert(frame.kind == RDSX_FRAME_FRAGMENT || !frame.size);
 	assert(frame.kind != RDSX_FRAME_FRAGMENT || !(data[24] & 0x01) || frame.size == 8192);

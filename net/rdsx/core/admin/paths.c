@@ -11,14 +11,6 @@ void rdsx_path_record(struct rdsx_conn *conn, unsigned int index, struct rdsx_pa
 	record->failback_ms = jiffies_to_msecs(rdsx_path_failback_delay(conn, &record->path));
 }
 
-static bool rdsx_path_shown(const struct rdsx_paths *paths, const struct rdsx_path *path)
-{
-	if (!paths->listed)
-		return !path->home && path->state != RDSX_PATH_DOWN;
-	return path->state != RDSX_PATH_DOWN ||
-	       (path->listed && path->had_device && !path->substitute);
-}
-
 void rdsx_collect_paths(struct rdsx_conn *conn, void *buf)
 {
 	unsigned int i;

@@ -23,6 +23,8 @@ static const struct rdsx_settings rdsx_defaults = {
 	.tcp_fallback		= 1,
 	.tcp_loopback		= 1,
 	.encrypt		= 1,
+	.pf_rds			= PF_RDS,
+	.sol_rds		= SOL_RDS,
 };
 
 static unsigned long rdsx_hour = 3600 * HZ, rdsx_int_max = INT_MAX, rdsx_lanes_max = RDSX_LANES_MAX;
@@ -42,6 +44,13 @@ static unsigned long rdsx_hour = 3600 * HZ, rdsx_int_max = INT_MAX, rdsx_lanes_m
 	RDSX_SETTING(name, field, proc_doulongvec_ms_jiffies_minmax, lowest, &rdsx_hour)
 #define RDSX_NUMBER(field, highest) \
 	RDSX_SETTING(#field, field, proc_doulongvec_minmax, SYSCTL_LONG_ZERO, highest)
+#define RDSX_CONSTANT(field) {							\
+	.procname	= #field,						\
+	.data		= (void *)offsetof(struct rdsx_settings, field),	\
+	.maxlen		= sizeof(unsigned long),				\
+	.mode		= 0444,							\
+	.proc_handler	= proc_doulongvec_minmax,				\
+}
 
 static const struct ctl_table rdsx_sysctls[] = {
 	RDSX_TIME("reconnect_min_delay_ms", reconnect_min, SYSCTL_LONG_ONE),
@@ -65,12 +74,24 @@ static const struct ctl_table rdsx_sysctls[] = {
 	RDSX_NUMBER(tcp_loopback, SYSCTL_LONG_ONE),
 	RDSX_NUMBER(key_optional, SYSCTL_LONG_ONE),
 	RDSX_NUMBER(encrypt, SYSCTL_LONG_ONE),
+	RDSX_NUMBER(sndbuf_per_peer, SYSCTL_LONG_ONE),
+	RDSX_NUMBER(uek_abi, SYSCTL_LONG_ONE),
+	RDSX_CONSTANT(pf_rds),
+	RDSX_CONSTANT(sol_rds),
 };
 
 static bool rdsx_sysctl_is_for_keys(const struct ctl_table *template)
 {
 	return (size_t)template->data == offsetof(struct rdsx_settings, key_optional) ||
 	       (size_t)template->data == offsetof(struct rdsx_settings, encrypt);
+}
+
+/* Some settings limit memory, so a user namespace gets only those for keys and for the ABI. */
+static bool rdsx_sysctl_is_unprivileged(const struct ctl_table *template)
+{
+	return rdsx_sysctl_is_for_keys(template) ||
+	       (size_t)template->data == offsetof(struct rdsx_settings, sndbuf_per_peer) ||
+	       (size_t)template->data == offsetof(struct rdsx_settings, uek_abi);
 }
 
 static void rdsx_sysctl_apply_sock(struct rdsx_sock *rs, void *unused)
@@ -118,8 +139,8 @@ int rdsx_sysctl_init(struct rdsx_net *rn)
 		table[i] = rdsx_sysctls[i];
 		table[i].data = (void *)&rn->settings + (size_t)table[i].data;
 		table[i].proc_handler = rdsx_sysctl_handle;
-		/* Some settings limit memory, so a user namespace gets only those for keys. */
-		if (rn->net->user_ns != &init_user_ns && !rdsx_sysctl_is_for_keys(&rdsx_sysctls[i]))
+		if (rn->net->user_ns != &init_user_ns &&
+		    !rdsx_sysctl_is_unprivileged(&rdsx_sysctls[i]))
 			table[i].mode = 0444;
 	}
 	rn->sysctl = register_net_sysctl_sz(rn->net, "net/rds", table, ARRAY_SIZE(rdsx_sysctls));

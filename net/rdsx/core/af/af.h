@@ -10,9 +10,13 @@ struct rdsx_send_cmsgs {
 	struct rdsx_tx_ctx	*ctx;
 	bool			silent;	/* RDS_RDMA_SILENT: deliver no datagram */
 	bool			mapped;	/* RDS_CMSG_RDMA_MAP has created an MR */
+	bool			has_status;	/* RDS_UEK_CMSG_ASYNC_SEND has been seen */
+	u32			read_bytes;
+	u32			write_bytes;
 };
 
 /* bind.c */
+bool rdsx_sock_may_have_tos(const struct rdsx_sock *rs);
 int rdsx_bind(struct socket *sock, struct sockaddr_unsized *addr, int len);
 void rdsx_unbind(struct rdsx_sock *rs);
 int rdsx_connect(struct socket *sock, struct sockaddr_unsized *addr, int len, int flags);
@@ -31,6 +35,8 @@ int rdsx_get_mr(struct rdsx_sock *rs, const struct rds_get_mr_args *args, u64 *c
 int rdsx_mr_setsockopt(struct rdsx_sock *rs, int option, sockptr_t optval, unsigned int optlen);
 
 /* cmsg_rdma.c */
+int rdsx_cmsg_ask_status(struct rdsx_sock *rs, struct rdsx_notifier **notifier, u64 token,
+			 bool on_success);
 int rdsx_cmsg_rdma_op(struct rdsx_send_cmsgs *cmsgs, struct rdsx_sock *rs,
 		      const struct cmsghdr *cmsg);
 
@@ -45,6 +51,9 @@ int rdsx_sendmsg(struct socket *sock, struct msghdr *msg, size_t len);
 /* recvmsg.c */
 bool rdsx_sock_readable(struct rdsx_sock *rs);
 int rdsx_recvmsg(struct socket *sock, struct msghdr *msg, size_t size, int flags);
+
+/* info_paths.c */
+void rdsx_info_paths(struct rdsx_conn *conn, void *buf);
 
 /* info.c */
 int rdsx_info_get(struct rdsx_net *rn, int option, char __user *optval, int __user *optlen);

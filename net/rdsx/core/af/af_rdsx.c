@@ -32,6 +32,11 @@ static struct proto rdsx_proto = {
 
 static bool rdsx_family_ready;
 
+static bool rdsx_poll_writable(struct rdsx_sock *rs)
+{
+	return rdsx_sock_writable(rs) && (!rs->sndbuf_per_peer || rdsx_peer_sndbuf_any_room(rs));
+}
+
 static __poll_t rdsx_poll(struct file *file, struct socket *sock, poll_table *wait)
 {
 	struct rdsx_sock *rs = rdsx_sk(sock->sk);
@@ -45,7 +50,7 @@ static __poll_t rdsx_poll(struct file *file, struct socket *sock, poll_table *wa
 		mask |= EPOLLERR;
 	if (rdsx_sock_readable(rs))
 		mask |= RDSX_POLL_READ;
-	if (rdsx_sock_writable(rs) || rdsx_sock_await_space(rs))
+	if (rdsx_poll_writable(rs) || (rdsx_sock_await_space(rs) && rdsx_poll_writable(rs)))
 		mask |= RDSX_POLL_WRITE;
 	return mask;
 }
@@ -82,6 +87,12 @@ static void rdsx_write_space(struct sock *sk)
 		sk_wake_async(sk, SOCK_WAKE_SPACE, POLL_OUT);
 	}
 	rcu_read_unlock();
+}
+
+/* This runs after a grace period, so the lists can read rs->pid under RCU. */
+static void rdsx_destruct(struct sock *sk)
+{
+	put_pid(rdsx_sk(sk)->pid);
 }
 
 static int rdsx_release(struct socket *sock)
@@ -161,7 +172,10 @@ static int rdsx_create(struct net *net, struct socket *sock, int protocol, int k
 	sock_set_flag(sk, SOCK_RCU_FREE);
 	sk->sk_data_ready = rdsx_data_ready;
 	sk->sk_write_space = rdsx_write_space;
+	sk->sk_destruct = rdsx_destruct;
 
+	rs->pid = get_pid(task_tgid(current));
+	rs->sndbuf_per_peer = READ_ONCE(rs->rn->settings.sndbuf_per_peer);
 	rs->transport = RDSX_TRANS_UNSET;
 	seqlock_init(&rs->peer_lock);
 	rdsx_chunk_cache_init(&rs->chunks, &sk->sk_sndbuf);

@@ -106,6 +106,13 @@ static int rdsx_port_reserve(struct rdsx_laddr *laddr, u32 *port)
 	return err == -EBUSY ? -EADDRINUSE : min(err, 0);
 }
 
+/* On TCP only a JOIN can name a TOS. The socket must have a transport. */
+bool rdsx_sock_may_have_tos(const struct rdsx_sock *rs)
+{
+	return rs->transport != RDSX_TRANS_LOOPBACK &&
+	       (rdsx_transport_has_tos(rs->transport) || READ_ONCE(rs->rn->joins));
+}
+
 static int rdsx_bind_port(struct rdsx_sock *rs, const struct rdsx_endpoint *ep, int transport)
 {
 	struct rdsx_laddr *laddr = rdsx_laddr_get(rs->rn, &ep->addr, ep->scope);
@@ -122,6 +129,8 @@ static int rdsx_bind_port(struct rdsx_sock *rs, const struct rdsx_endpoint *ep, 
 	rs->port = port;
 	rs->lane = port % READ_ONCE(rs->rn->settings.lanes);
 	WRITE_ONCE(rs->transport, transport);
+	if (rs->tos && !rdsx_sock_may_have_tos(rs))
+		WRITE_ONCE(rs->tos, 0);
 	/* Publishes rs->port and rs->transport. Pairs with the acquire in rdsx_sock_laddr(). */
 	smp_store_release(&rs->laddr, laddr);
 	/* The xarray entry is reserved, so this cannot fail. */

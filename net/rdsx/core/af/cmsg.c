@@ -38,6 +38,18 @@ static int rdsx_cmsg_zcopy_cookie(struct rdsx_tx_ctx *ctx, const struct cmsghdr 
 	return 0;
 }
 
+static int rdsx_cmsg_async_send(struct rdsx_send_cmsgs *cmsgs, struct rdsx_sock *rs,
+				const struct cmsghdr *cmsg)
+{
+	struct rds_uek_async_args args;
+
+	if (cmsgs->has_status || !rdsx_cmsg_read(cmsg, &args, sizeof(args)))
+		return -EINVAL;
+	cmsgs->has_status = true;
+	return rdsx_cmsg_ask_status(rs, &cmsgs->ctx->notifier, args.user_token,
+				    args.flags & RDS_UEK_SEND_NOTIFY_ME);
+}
+
 static int rdsx_cmsg_add(struct rdsx_send_cmsgs *cmsgs, struct rdsx_sock *rs,
 			 const struct cmsghdr *cmsg)
 {
@@ -48,6 +60,8 @@ static int rdsx_cmsg_add(struct rdsx_send_cmsgs *cmsgs, struct rdsx_sock *rs,
 	case RDS_CMSG_RDMA_ARGS:
 	case RDS_CMSG_ATOMIC_FADD ... RDS_CMSG_MASKED_ATOMIC_CSWP:
 		return rdsx_cmsg_rdma_op(cmsgs, rs, cmsg);
+	case RDS_UEK_CMSG_ASYNC_SEND:
+		return rdsx_cmsg_async_send(cmsgs, rs, cmsg);
 	case RDS_CMSG_ZCOPY_COOKIE:
 		return rdsx_cmsg_zcopy_cookie(cmsgs->ctx, cmsg);
 	default:
@@ -127,6 +141,8 @@ void rdsx_cmsgs_undo(struct rdsx_send_cmsgs *cmsgs)
 		kfree(ctx->ops[i].notifier);
 		ctx->ops[i].notifier = NULL;
 	}
+	kfree(ctx->notifier);
+	ctx->notifier = NULL;
 	kfree(ctx->zc_notifier);
 	ctx->zc_notifier = NULL;
 	rdsx_tx_ctx_release(ctx);

@@ -110,13 +110,34 @@ static void rdsx_rdma_op_operands(struct rdsx_rdma_op *op, int type,
 	}
 }
 
+/* Return: false if the message has neither layout. UEK's has no room for masks. */
+static bool rdsx_cmsg_read_atomic(const struct cmsghdr *cmsg, struct rds_atomic_args *args)
+{
+	struct rds_uek_atomic_args uek;
+
+	if (cmsg->cmsg_len != CMSG_LEN(sizeof(uek)) || cmsg->cmsg_type > RDS_CMSG_ATOMIC_CSWP)
+		return rdsx_cmsg_read(cmsg, args, sizeof(*args));
+	memcpy(&uek, CMSG_DATA(cmsg), sizeof(uek));
+	*args = (struct rds_atomic_args) {
+		.cookie = uek.cookie,
+		.local_addr = uek.local_addr,
+		.remote_addr = uek.remote_addr,
+		.cswp = { .compare = uek.compare, .swap = uek.swap_add },
+		.flags = uek.flags,
+		.user_token = uek.user_token,
+	};
+	if (cmsg->cmsg_type == RDS_CMSG_ATOMIC_FADD)
+		args->fadd.add = uek.swap_add;
+	return true;
+}
+
 static int rdsx_cmsg_atomic(struct rdsx_sock *rs, struct rdsx_rdma_op *op,
 			    struct rdsx_rdma_target *target, const struct cmsghdr *cmsg)
 {
 	struct rds_iovec result = { .bytes = sizeof(u64) };
 	struct rds_atomic_args args;
 
-	if (!rdsx_cmsg_read(cmsg, &args, sizeof(args)))
+	if (!rdsx_cmsg_read_atomic(cmsg, &args))
 		return -EINVAL;
 	if (!IS_ALIGNED(args.local_addr, sizeof(u64)))
 		return -EFAULT;
@@ -131,6 +152,22 @@ static int rdsx_cmsg_atomic(struct rdsx_sock *rs, struct rdsx_rdma_op *op,
 	       rdsx_pin(rs->rdma, &op->memory, &result, 1, true);
 }
 
+/* Sets *@notifier if the user wants a status: always, or with RDS_RECVERR for a failure. */
+int rdsx_cmsg_ask_status(struct rdsx_sock *rs, struct rdsx_notifier **notifier, u64 token,
+			 bool on_success)
+{
+	struct rdsx_notifier *new;
+
+	if (!on_success && !READ_ONCE(rs->recverr))
+		return 0;
+	new = rdsx_notifier_alloc(rs->rdma, token);
+	if (IS_ERR(new))
+		return PTR_ERR(new);
+	new->on_success = on_success;
+	*notifier = new;
+	return 0;
+}
+
 /* Parses RDS_CMSG_RDMA_ARGS or an atomic. On failure rdsx_cmsgs_undo() cleans up. */
 int rdsx_cmsg_rdma_op(struct rdsx_send_cmsgs *cmsgs, struct rdsx_sock *rs,
 		      const struct cmsghdr *cmsg)
@@ -138,7 +175,6 @@ int rdsx_cmsg_rdma_op(struct rdsx_send_cmsgs *cmsgs, struct rdsx_sock *rs,
 	bool atomic = cmsg->cmsg_type != RDS_CMSG_RDMA_ARGS;
 	struct rdsx_tx_ctx *ctx = cmsgs->ctx;
 	struct rdsx_rdma_op *op = ctx->ops;
-	struct rdsx_notifier *notifier;
 	struct rdsx_rdma_target target;
 	int err;
 
@@ -158,16 +194,13 @@ int rdsx_cmsg_rdma_op(struct rdsx_send_cmsgs *cmsgs, struct rdsx_sock *rs,
 	op->rkey = lower_32_bits(target.cookie);
 	op->generation = rdsx_cookie_generation(target.cookie);
 	op->remote_addr = upper_32_bits(target.cookie) + target.offset;
-	op->notify = target.flags & RDS_RDMA_NOTIFY_ME;
 	cmsgs->silent = (ctx->nr_ops == 1 || cmsgs->silent) && target.flags & RDS_RDMA_SILENT;
 	ctx->ext.has_rkey = true;
 	ctx->ext.rkey = ctx->ops[0].rkey;
-
-	if (!op->notify && !READ_ONCE(rs->recverr))
-		return 0;
-	notifier = rdsx_notifier_alloc(ctx->rdma, target.token);
-	if (IS_ERR(notifier))
-		return PTR_ERR(notifier);
-	op->notifier = notifier;
-	return 0;
+	if (op->opcode == RDSX_RDMA_READ)
+		cmsgs->read_bytes = op->memory.bytes;
+	else if (op->opcode == RDSX_RDMA_WRITE)
+		cmsgs->write_bytes = op->memory.bytes;
+	return rdsx_cmsg_ask_status(rs, &op->notifier, target.token,
+				    target.flags & RDS_RDMA_NOTIFY_ME);
 }

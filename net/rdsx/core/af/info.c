@@ -2,13 +2,11 @@
 /*
  * The RDS_INFO_* lists. A list with addresses has two layouts: RDS_INFO_* has only the IPv4
  * entries, and RDS6_INFO_* has all entries, with IPv4 addresses mapped.
+ *
+ * UEK has more fields at the end of some records. They need net.rds.uek_abi, since a program for
+ * the kernel's RDS may take a list for an array of its own structures.
  */
 #include "af.h"
-
-static void *rdsx_info_buf_next_for(struct rdsx_info_buf *buf, const struct in6_addr *laddr)
-{
-	return buf->ipv6 || ipv6_addr_v4mapped(laddr) ? rdsx_info_buf_next(buf) : NULL;
-}
 
 static void rdsx_info_add_counters(struct rdsx_info_buf *buf, const char *prefix,
 				   const char *const *names, const u64 __percpu *values,
@@ -80,6 +78,8 @@ static void rdsx_info_conn(struct rdsx_conn *conn, void *arg)
 
 	if (buf->ipv6) {
 		memcpy(record, &info, sizeof(info));
+		if (buf->uek)
+			*(u8 *)(record + sizeof(info)) = conn->key.tos;
 		return;
 	}
 	old->next_tx_seq = info.next_tx_seq;
@@ -164,6 +164,15 @@ static void rdsx_info_unread(struct rdsx_sock *rs, void *buf)
 	spin_unlock_bh(&rs->rx_lock);
 }
 
+static void rdsx_info_sock_uek(struct rdsx_sock *rs, struct rds_uek_info_socket *info)
+{
+	info->pid = pid_vnr(rs->pid);
+	spin_lock_bh(&rs->rx_lock);
+	info->congested = rs->rx_congested ? 1 : -1;
+	spin_unlock_bh(&rs->rx_lock);
+	strscpy(info->transport, rdsx_transport_name(rs->transport), sizeof(info->transport));
+}
+
 static void rdsx_info_sock(struct rdsx_sock *rs, void *arg)
 {
 	struct rdsx_info_buf *buf = arg;
@@ -173,6 +182,9 @@ static void rdsx_info_sock(struct rdsx_sock *rs, void *arg)
 
 	if (!record)
 		return;
+	if (buf->uek)
+		rdsx_info_sock_uek(rs, record + buf->record_size -
+					       sizeof(struct rds_uek_info_socket));
 	rdsx_sock_getpeer(rs, &peer);
 	if (buf->ipv6)
 		*(struct rds6_info_socket *)record = (struct rds6_info_socket) {
@@ -204,8 +216,11 @@ static void rdsx_info_links(struct rdsx_net *rn, struct rdsx_transport *trans,
 		    rdsx_link_failed(link) || READ_ONCE(link->spare))
 			continue;
 		record = rdsx_info_buf_next_for(buf, &link->tuple.laddr);
-		if (record)
-			trans->describe(link, buf->ipv6, record);
+		if (!record)
+			continue;
+		trans->describe(link, buf->ipv6, record);
+		if (buf->uek && trans->describe_qp)
+			trans->describe_qp(link, record + trans->lists[buf->ipv6].record_size);
 	}
 }
 
@@ -223,6 +238,8 @@ static int rdsx_info_transport(struct rdsx_net *rn, int option, struct rdsx_info
 				continue;
 			buf->ipv6 = layout;
 			buf->record_size = trans->lists[layout].record_size;
+			if (buf->uek && trans->describe_qp)
+				buf->record_size += sizeof(struct rds_uek_info_qp);
 			rdsx_info_links(rn, trans, buf);
 			err = 0;
 		}
@@ -233,7 +250,7 @@ static int rdsx_info_transport(struct rdsx_net *rn, int option, struct rdsx_info
 
 static int rdsx_info_collect(struct rdsx_net *rn, int option, struct rdsx_info_buf *buf)
 {
-	bool ipv6 = option >= RDS6_INFO_CONNECTIONS;
+	bool ipv6 = option >= RDS6_INFO_CONNECTIONS && option != RDS_UEK_INFO_CONN_PATHS;
 
 	buf->ipv6 = ipv6;
 	buf->record_size = ipv6 ? sizeof(struct rds6_info_message) :
@@ -245,7 +262,7 @@ static int rdsx_info_collect(struct rdsx_net *rn, int option, struct rdsx_info_b
 		return 0;
 	case RDS_INFO_CONNECTIONS:
 	case RDS6_INFO_CONNECTIONS:
-		buf->record_size = ipv6 ? sizeof(struct rds6_info_connection) :
+		buf->record_size = ipv6 ? sizeof(struct rds6_info_connection) + buf->uek :
 					  sizeof(struct rds_info_connection);
 		rdsx_conn_for_each(rn, rdsx_info_conn, buf);
 		return 0;
@@ -265,7 +282,14 @@ static int rdsx_info_collect(struct rdsx_net *rn, int option, struct rdsx_info_b
 	case RDS6_INFO_SOCKETS:
 		buf->record_size = ipv6 ? sizeof(struct rds6_info_socket) :
 					  sizeof(struct rds_info_socket);
+		if (buf->uek)
+			buf->record_size += sizeof(struct rds_uek_info_socket);
 		rdsx_sock_for_each(rn, rdsx_info_sock, buf);
+		return 0;
+	case RDS_UEK_INFO_CONN_PATHS:
+	case RDS6_UEK_INFO_CONN_PATHS:
+		buf->record_size = sizeof(struct rds_uek_info_paths);
+		rdsx_conn_for_each(rn, rdsx_info_paths, buf);
 		return 0;
 	default:
 		return rdsx_info_transport(rn, option, buf);
@@ -278,7 +302,7 @@ static int rdsx_info_collect(struct rdsx_net *rn, int option, struct rdsx_info_b
  */
 int rdsx_info_get(struct rdsx_net *rn, int option, char __user *optval, int __user *optlen)
 {
-	struct rdsx_info_buf buf = {};
+	struct rdsx_info_buf buf = { .uek = READ_ONCE(rn->settings.uek_abi) };
 	int room, err;
 
 	if (get_user(room, optlen))

@@ -54,6 +54,13 @@ static bool rdsx_recv_zc_cookies(struct rdsx_sock *rs, struct msghdr *msg, bool 
 	return unlikely(rdma) && rdsx_notifier_put_zc_cookies(rdma, msg, peek);
 }
 
+static noinline void rdsx_recv_inq(struct rdsx_sock *rs, struct msghdr *msg)
+{
+	int bytes = min_t(size_t, rdsx_rcvq_bytes(rs), INT_MAX);
+
+	put_cmsg(msg, SOL_RDS, RDS_UEK_CMSG_INQ, sizeof(bytes), &bytes);
+}
+
 static int rdsx_recv_dgram(struct rdsx_sock *rs, const struct rdsx_dgram *dgram,
 			   struct msghdr *msg, size_t size, int flags)
 {
@@ -63,6 +70,7 @@ static int rdsx_recv_dgram(struct rdsx_sock *rs, const struct rdsx_dgram *dgram,
 	err = rdsx_dgram_to_user(dgram, &msg->msg_iter, len);
 	if (err)
 		return err;
+	rdsx_count_add(rs->rn, COPY_TO_USER, len);
 	if (len < dgram->hdr.len)
 		msg->msg_flags |= MSG_TRUNC;
 	if (msg->msg_name)
@@ -75,6 +83,8 @@ static int rdsx_recv_dgram(struct rdsx_sock *rs, const struct rdsx_dgram *dgram,
 	}
 	if (unlikely(rdsx_sock_wants_tstamp(rs)))
 		rdsx_tstamp_put(rs, dgram, msg);
+	if (unlikely(READ_ONCE(rs->inq)))
+		rdsx_recv_inq(rs, msg);
 	rdsx_recv_zc_cookies(rs, msg, flags & MSG_PEEK);
 	if (unlikely(dgram->rx.has_rkey) && rdsx_sock_rdma(rs))
 		rdsx_mr_sync(rs->rdma, dgram->rx.rkey, true);

@@ -132,16 +132,17 @@ static int rdsx_send_wait_space(struct rdsx_send *send)
 static int rdsx_send_wait_peer_sndbuf(struct rdsx_send *send, struct rdsx_sock_peer *sp)
 {
 	struct rdsx_sock *rs = send->rs;
+	int err = rdsx_peer_sndbuf_charge(sp, &send->hdr, !send->timeout, &send->urgent);
 	long left;
 
-	if (rdsx_peer_sndbuf_charge(sp, &send->hdr, !send->timeout, &send->urgent))
-		return 0;
-	if (!send->timeout)
-		return -ENOBUFS;
+	if (err == -EAGAIN)
+		rdsx_count(rs->rn, SEND_QUEUE_FULL);
+	if (!err || !send->timeout)
+		return err;
 	rdsx_sock_flush(rs);
 	left = wait_event_interruptible_timeout(*sk_sleep(&rs->sk),
-						rdsx_peer_sndbuf_charge(sp, &send->hdr, false,
-									&send->urgent),
+						!rdsx_peer_sndbuf_charge(sp, &send->hdr, false,
+									 &send->urgent),
 						send->timeout);
 	return rdsx_send_waited(send, left);
 }
@@ -184,7 +185,7 @@ static void rdsx_send_attach(struct rdsx_send *send)
 	struct rdsx_dgram *dgram = send->dgram;
 
 	rdsx_tx_ctx_attach(ctx, dgram);
-	dgram->tx.urgent |= ctx->nr_ops || ctx->zc_notifier;
+	dgram->tx.urgent |= ctx->nr_ops || ctx->notifier || ctx->zc_notifier;
 	if (send->cmsgs.silent)
 		dgram->hdr.dport = RDSX_PORT_RESERVED;
 }
@@ -274,8 +275,8 @@ static int rdsx_send_first(struct rdsx_send *send, const struct rdsx_conn_key *k
 }
 
 /*
- * RDSX_PEER_SNDBUF is charged before the send limit, so that a sender that waits for a dead
- * peer holds no room that senders to other peers need.
+ * The waits go from the port to the peer to the socket, so that a sender that waits holds no
+ * room that senders to other ports or peers need.
  */
 static int rdsx_send_prepare_with_options(struct rdsx_send *send, struct rdsx_sock_peer *sp)
 {
@@ -288,10 +289,11 @@ static int rdsx_send_prepare_with_options(struct rdsx_send *send, struct rdsx_so
 		rdsx_monitor_update(sp);
 		spin_unlock_bh(&conn->lock);
 	}
-	err = rdsx_send_wait_peer_sndbuf(send, sp);
+	err = rdsx_send_wait_port(send, rdsx_conn_peer_cong_map(conn)) ?:
+	      rdsx_send_wait_peer_sndbuf(send, sp);
 	if (err)
 		return err;
-	err = rdsx_send_prepare(send, rdsx_conn_peer_cong_map(conn));
+	err = rdsx_send_prepare(send, NULL);
 	if (!err) {
 		send->dgram->tx.peer_charged = true;
 		return 0;
@@ -304,7 +306,7 @@ static int rdsx_send_prepare_with_options(struct rdsx_send *send, struct rdsx_so
 
 static bool rdsx_sock_has_peer_options(const struct rdsx_sock *rs)
 {
-	return READ_ONCE(rs->peer_sndbuf) || READ_ONCE(rs->peer_monitor);
+	return READ_ONCE(rs->peer_sndbuf) || READ_ONCE(rs->peer_monitor) || rs->sndbuf_per_peer;
 }
 
 static int rdsx_send_to_peer(struct rdsx_send *send, struct rdsx_sock_peer *sp)
@@ -363,6 +365,8 @@ static int rdsx_send_loopback(struct rdsx_send *send)
 	int err;
 
 	send->loopback = true;
+	if (unlikely(!READ_ONCE(rs->has_looped)))
+		WRITE_ONCE(rs->has_looped, true);
 	err = rdsx_send_prepare(send, to ? to->cong_map : NULL);
 	if (!err) {
 		if (unlikely(send->cmsgs.ctx))
@@ -481,6 +485,19 @@ static int rdsx_send_check(struct rdsx_send *send, size_t len)
 	return err;
 }
 
+static void rdsx_send_count(const struct rdsx_send *send)
+{
+	struct rdsx_net *rn = send->rs->rn;
+
+	rdsx_count(rn, SEND_QUEUED);
+	if (unlikely(send->to.port == RDSX_PORT_PING))
+		rdsx_count(rn, SEND_PING);
+	if (unlikely(send->cmsgs.ctx)) {
+		rdsx_count_add(rn, SEND_RDMA_BYTES, send->cmsgs.write_bytes);
+		rdsx_count_add(rn, RECV_RDMA_BYTES, send->cmsgs.read_bytes);
+	}
+}
+
 int rdsx_sendmsg(struct socket *sock, struct msghdr *msg, size_t len)
 {
 	struct rdsx_sock *rs = rdsx_sk(sock->sk);
@@ -497,6 +514,6 @@ int rdsx_sendmsg(struct socket *sock, struct msghdr *msg, size_t len)
 		rdsx_cmsgs_undo(&send.cmsgs);
 		return err;
 	}
-	rdsx_count(rs->rn, SEND_QUEUED);
+	rdsx_send_count(&send);
 	return len;
 }

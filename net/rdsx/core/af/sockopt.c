@@ -5,13 +5,6 @@
 
 #include "af.h"
 
-/* Oracle's tools pass this, with the option number of SO_RDS_TRANSPORT, to reset connections. */
-struct rdsx_reset {
-	u8	tos;
-	__be32	laddr;
-	__be32	faddr;	/* 0 for every peer and TOS */
-};
-
 static int rdsx_copy_int(int *value, sockptr_t optval, unsigned int optlen)
 {
 	int err = copy_safe_from_sockptr(value, sizeof(*value), optval, optlen);
@@ -104,26 +97,41 @@ static int rdsx_set_transport(struct rdsx_sock *rs, sockptr_t optval, unsigned i
 
 static void rdsx_reset_if_named(struct rdsx_conn *conn, void *arg)
 {
-	const struct rdsx_reset *reset = arg;
+	const struct rds6_uek_reset *reset = arg;
 
-	if (!ipv6_addr_v4mapped(&conn->laddr->addr) ||
-	    conn->laddr->addr.s6_addr32[3] != reset->laddr)
-		return;
-	if (!reset->faddr ||
-	    (conn->key.faddr.s6_addr32[3] == reset->faddr && conn->key.tos == reset->tos))
+	if (ipv6_addr_equal(&conn->laddr->addr, &reset->laddr) &&
+	    (ipv6_addr_any(&reset->faddr) ||
+	     (ipv6_addr_equal(&conn->key.faddr, &reset->faddr) && conn->key.tos == reset->tos)))
 		rdsx_conn_reset(conn);
 }
 
-static int rdsx_set_reset(struct rdsx_sock *rs, sockptr_t optval)
+static int rdsx_copy_reset(struct rds6_uek_reset *reset, sockptr_t optval, unsigned int optlen)
 {
-	struct rdsx_reset reset;
+	struct rds_uek_reset v4;
+
+	if (optlen == sizeof(*reset))
+		return copy_from_sockptr(reset, optval, sizeof(*reset)) ? -EFAULT : 0;
+	if (copy_from_sockptr(&v4, optval, sizeof(v4)))
+		return -EFAULT;
+	reset->tos = v4.tos;
+	ipv6_addr_set_v4mapped(v4.laddr, &reset->laddr);
+	if (v4.faddr)
+		ipv6_addr_set_v4mapped(v4.faddr, &reset->faddr);
+	return 0;
+}
+
+/* @optlen is the size of one of the two structures. */
+static int rdsx_set_reset(struct rdsx_sock *rs, sockptr_t optval, unsigned int optlen)
+{
+	struct rds6_uek_reset reset = {};
+	int err;
 
 	if (!ns_capable(sock_net(&rs->sk)->user_ns, CAP_NET_ADMIN))
 		return -EPERM;
-	if (copy_from_sockptr(&reset, optval, sizeof(reset)))
-		return -EFAULT;
-	rdsx_conn_for_each(rs->rn, rdsx_reset_if_named, &reset);
-	return 0;
+	err = rdsx_copy_reset(&reset, optval, optlen);
+	if (!err)
+		rdsx_conn_for_each(rs->rn, rdsx_reset_if_named, &reset);
+	return err;
 }
 
 int rdsx_setsockopt(struct socket *sock, int level, int option, sockptr_t optval,
@@ -167,9 +175,18 @@ int rdsx_setsockopt(struct socket *sock, int level, int option, sockptr_t optval
 	case RDSX_PEER_SNDBUF:
 	case RDSX_PEER_MONITOR:
 		return rdsx_set_per_peer(rs, option, optval, optlen);
+	case RDS_UEK_INQ:
+		return rdsx_set_flag(&rs->inq, optval, optlen);
+	case RDS6_UEK_CONN_RESET:
+		if (optlen != sizeof(struct rds6_uek_reset))
+			return -EINVAL;
+		return rdsx_set_reset(rs, optval, optlen);
 	case SO_RDS_TRANSPORT:
-		if (optlen == sizeof(struct rdsx_reset))
-			return rdsx_set_reset(rs, optval);
+		/* RDS_UEK_CONN_RESET has the same number. */
+		if (optlen == sizeof(struct rds_uek_reset))
+			return rdsx_set_reset(rs, optval, optlen);
+		fallthrough;
+	case RDS_UEK_TRANSPORT:
 		lock_sock(&rs->sk);
 		err = rdsx_set_transport(rs, optval, optlen);
 		release_sock(&rs->sk);
@@ -203,13 +220,16 @@ int rdsx_getsockopt(struct socket *sock, int level, int option, char __user *opt
 	switch (option) {
 	case RDS_RECVERR:
 		return rdsx_get_int(READ_ONCE(rs->recverr), optval, optlen);
+	case RDS_UEK_INQ:
+		return rdsx_get_int(READ_ONCE(rs->inq), optval, optlen);
 	case SO_RDS_TRANSPORT:
+	case RDS_UEK_TRANSPORT:
 		return rdsx_get_int(READ_ONCE(rs->transport), optval, optlen);
 	case RDSX_PEER_SNDBUF:
 		return rdsx_get_int(READ_ONCE(rs->peer_sndbuf), optval, optlen);
 	case RDSX_PEER_MONITOR:
 		return rdsx_get_int(READ_ONCE(rs->peer_monitor), optval, optlen);
-	case RDS_INFO_FIRST ... RDS_INFO_LAST:
+	case RDS_INFO_FIRST ... RDS6_UEK_INFO_CONN_PATHS:
 		return rdsx_info_get(rs->rn, option, optval, optlen);
 	default:
 		return -ENOPROTOOPT;
@@ -218,8 +238,7 @@ int rdsx_getsockopt(struct socket *sock, int level, int option, char __user *opt
 
 /*
  * The TOS can be set only once, and only before the first send: a change would reorder the
- * socket's datagrams. On TCP only a JOIN can name a TOS. Without joins this succeeds
- * there, and the TOS stays 0.
+ * socket's datagrams. For a socket that has no transport yet, bind() checks the TOS.
  */
 static int rdsx_set_tos(struct rdsx_sock *rs, u8 __user *arg)
 {
@@ -230,14 +249,23 @@ static int rdsx_set_tos(struct rdsx_sock *rs, u8 __user *arg)
 		return -EFAULT;
 
 	lock_sock(&rs->sk);
-	if (rs->transport == RDSX_TRANS_UNSET || rs->transport == RDSX_TRANS_LOOPBACK)
+	if (rs->transport == RDSX_TRANS_LOOPBACK)
 		err = -ENOTTY;
 	else if (rs->tos || READ_ONCE(rs->has_sent))
 		err = -EINVAL;
-	else if (rdsx_transport_has_tos(rs->transport) || READ_ONCE(rs->rn->joins))
+	else if (rs->transport == RDSX_TRANS_UNSET || rdsx_sock_may_have_tos(rs))
 		WRITE_ONCE(rs->tos, tos);
 	release_sock(&rs->sk);
 	return err;
+}
+
+/* UEK counts datagrams where other sockets count bytes. */
+static int rdsx_get_outq(struct rdsx_sock *rs, int __user *arg)
+{
+	size_t count = READ_ONCE(rs->rn->settings.uek_abi) ? rdsx_sock_unacked_dgrams(rs) :
+							     rdsx_sock_unacked_bytes(rs);
+
+	return put_user(min_t(size_t, count, INT_MAX), arg);
 }
 
 int rdsx_ioctl(struct socket *sock, unsigned int cmd, unsigned long arg)
@@ -253,8 +281,7 @@ int rdsx_ioctl(struct socket *sock, unsigned int cmd, unsigned long arg)
 	case SIOCINQ:
 		return put_user(rdsx_rcvq_next_len(rs), (int __user *)user);
 	case SIOCOUTQ:
-		return put_user(min_t(size_t, rdsx_sock_unacked_bytes(rs), INT_MAX),
-				(int __user *)user);
+		return rdsx_get_outq(rs, user);
 	default:
 		return -ENOIOCTLCMD;
 	}

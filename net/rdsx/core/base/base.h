@@ -10,6 +10,7 @@
 #include <linux/mutex.h>
 #include <linux/rds.h>
 #include <linux/rdsx_netlink.h>
+#include <linux/rdsx_uek.h>
 #include <linux/workqueue.h>
 #include <net/rdsx/addr.h>
 #include <net/rdsx/dgram.h>
@@ -60,6 +61,10 @@ enum rdsx_counter {
 	RDSX_COUNT_RECV_CPU_TRANSFER,
 	RDSX_COUNT_CONN_REFUSED_KEY,
 	RDSX_COUNT_RECV_DROP_BAD_TAG,
+	RDSX_COUNT_SEND_PING,
+	RDSX_COUNT_SEND_RDMA_BYTES,
+	RDSX_COUNT_RECV_RDMA_BYTES,
+	RDSX_COUNT_COPY_TO_USER,
 	RDSX_NR_COUNTERS
 };
 
@@ -89,6 +94,10 @@ struct rdsx_settings {
 	unsigned long	tcp_loopback;
 	unsigned long	key_optional;
 	unsigned long	encrypt;
+	unsigned long	sndbuf_per_peer;
+	unsigned long	uek_abi;
+	unsigned long	pf_rds;
+	unsigned long	sol_rds;
 };
 
 enum rdsx_resource {
@@ -194,6 +203,7 @@ struct rdsx_info_buf {
 	size_t	used;
 	size_t	record_size;
 	bool	ipv6;
+	bool	uek;	/* records have UEK's fields at their end */
 };
 
 extern const char * const rdsx_counter_names[RDSX_NR_COUNTERS];
@@ -263,6 +273,7 @@ void rdsx_count_drop(struct rdsx_net *rn, enum rdsx_counter counter, const struc
 
 /* info_buf.c */
 void *rdsx_info_buf_next(struct rdsx_info_buf *buf);
+void *rdsx_info_buf_next_for(struct rdsx_info_buf *buf, const struct in6_addr *laddr);
 int rdsx_info_buf_fill(struct rdsx_info_buf *buf, size_t room,
 		       int (*collect)(struct rdsx_net *, int, struct rdsx_info_buf *),
 		       struct rdsx_net *rn, int list);

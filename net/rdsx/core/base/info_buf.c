@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A snapshot of records for user space, as RDS_INFO_* and netlink dumps need. */
 #include <linux/slab.h>
+#include <net/ipv6.h>
 
 #include "base.h"
 
@@ -9,6 +10,12 @@ void *rdsx_info_buf_next(struct rdsx_info_buf *buf)
 {
 	buf->used += buf->record_size;
 	return buf->used <= buf->size ? buf->buffer + buf->used - buf->record_size : NULL;
+}
+
+/* Like rdsx_info_buf_next(), but a list for IPv4 skips the record of an IPv6 address. */
+void *rdsx_info_buf_next_for(struct rdsx_info_buf *buf, const struct in6_addr *laddr)
+{
+	return buf->ipv6 || ipv6_addr_v4mapped(laddr) ? rdsx_info_buf_next(buf) : NULL;
 }
 
 /*

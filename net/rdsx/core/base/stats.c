@@ -44,6 +44,10 @@ const char * const rdsx_counter_names[RDSX_NR_COUNTERS] = {
 	[RDSX_COUNT_RECV_CPU_TRANSFER]		= "recv_cpu_transfer",
 	[RDSX_COUNT_CONN_REFUSED_KEY]		= "conn_refused_key",
 	[RDSX_COUNT_RECV_DROP_BAD_TAG]		= "recv_drop_bad_tag",
+	[RDSX_COUNT_SEND_PING]			= "send_ping",
+	[RDSX_COUNT_SEND_RDMA_BYTES]		= "send_rdma_bytes",
+	[RDSX_COUNT_RECV_RDMA_BYTES]		= "recv_rdma_bytes",
+	[RDSX_COUNT_COPY_TO_USER]		= "copy_to_user",
 };
 
 /* Every drop goes through here, so that the counters and the trace agree. Context: any. */

@@ -81,7 +81,7 @@ static bool rdsx_frame_classify(struct rdsx_frame *frame, bool rdsx_peer)
 	frame->kind = RDSX_FRAME_FRAGMENT;
 	if (hdr->flags & RDSX_FLAG_CONG_MAP)
 		return hdr->len == RDSX_CONG_MAP_BYTES;
-	return hdr->len <= RDSX_DGRAM_MAX;
+	return hdr->len <= RDSX_DGRAM_RECV_MAX;
 }
 
 /**

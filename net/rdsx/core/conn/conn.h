@@ -62,8 +62,8 @@ struct rdsx_sock_peer {
 	bool			chose_transport;
 	refcount_t		users;		/* one more than the calls that are using it */
 
-	u32			bytes;		/* charged against RDSX_PEER_SNDBUF */
-	bool			has_options;	/* it has sent with that or RDSX_PEER_MONITOR */
+	u32			bytes;		/* charged: see peer_sndbuf.c */
+	bool			has_options;	/* it has sent with a limit or a monitor */
 	bool			unreachable;	/* the state in the latest peer event */
 	u64			refused;	/* ports that got ENOBUFS, modulo 64 */
 	struct list_head	monitor_node;
@@ -165,6 +165,15 @@ struct rdsx_monitor {
 	unsigned long		lost_at;	/* when the last link fell silent or ended */
 };
 
+/* A path's past, for RDS_UEK_INFO_CONN_PATHS, which explains it. conn->lock protects it. */
+struct rdsx_path_history {
+	time64_t		attempt_time;
+	time64_t		connect_time;
+	time64_t		reset_time;
+	u32			attempts;
+	enum rdsx_reason	reason;
+};
+
 /* Statistics for the administrator, protected by conn->lock. */
 struct rdsx_conn_stats {
 	u64			resets;
@@ -175,6 +184,7 @@ struct rdsx_conn_stats {
 	/* These are NULL if the link ended without a cause. */
 	struct rdsx_cause	*reset_cause;	/* of the last link that was up */
 	struct rdsx_cause	*attempt_cause;	/* of the last that never was */
+	struct rdsx_path_history own_path;	/* it may be older than conn->paths */
 };
 
 /* A connection's tie to the one that it falls back to. The work item owns it. */
@@ -396,6 +406,11 @@ int rdsx_conn_keys_seq(struct rdsx_conn *conn);
 void rdsx_link_choose_key(struct rdsx_link *link);
 void rdsx_link_key_ended(struct rdsx_link *link);
 
+/* history.c */
+void rdsx_history_attempt(struct rdsx_link *link);
+void rdsx_history_up(struct rdsx_link *link);
+void rdsx_history_end(struct rdsx_link *link, enum rdsx_reason reason);
+
 /* link.c */
 struct rdsx_link *rdsx_link_alloc(struct rdsx_conn *conn, unsigned int type);
 void rdsx_link_open(struct rdsx_link *link, u16 retries);
@@ -440,8 +455,9 @@ void rdsx_sock_peer_free(struct rdsx_sock_peer *sp);
 bool rdsx_sock_peers_try_free(struct rdsx_conn *conn);
 
 /* peer_sndbuf.c */
-bool rdsx_peer_sndbuf_charge(struct rdsx_sock_peer *sp, const struct rdsx_dgram_hdr *hdr,
-			     bool report, bool *urgent);
+int rdsx_peer_sndbuf_charge(struct rdsx_sock_peer *sp, const struct rdsx_dgram_hdr *hdr,
+			    bool report, bool *urgent);
+bool rdsx_peer_sndbuf_any_room(struct rdsx_sock *rs);
 void rdsx_peer_sndbuf_uncharge(struct rdsx_sock_peer *sp, u32 len);
 void rdsx_peer_sndbuf_move(struct rdsx_sock_peer *from, struct rdsx_sock_peer *to, u32 len);
 void rdsx_peer_sndbuf_wake(struct rdsx_sock_peer *sp);

@@ -51,6 +51,7 @@ void rdsx_link_open(struct rdsx_link *link, u16 retries)
 	link->since = jiffies;
 	if (!link->passive || link->connect_back)
 		rdsx_link_choose_key(link);
+	rdsx_history_attempt(link);
 	link->trans->open(link);
 }
 

@@ -336,8 +336,19 @@ static void rdsx_path_back_off(const struct rdsx_conn *conn, struct rdsx_path *p
 	path->connect_at = jiffies + delay - get_random_long() % (delay / 2 + 1);
 }
 
-/* Updates the record of the path of a link that has stopped. */
-void rdsx_path_link_ended(struct rdsx_link *link)
+static void rdsx_path_failed(struct rdsx_path *path, const struct rdsx_link *link)
+{
+	path->suspect = true;
+	if (!link->active)
+		return;
+	if (path->failures++ && time_before(jiffies, link->since + RDSX_FLAP_TIME))
+		path->flaps = min(path->flaps + 1, RDSX_FLAPS_MAX);
+	else
+		path->flaps = 0;
+}
+
+/* Updates the record of the path of a link that has stopped. Return: why the link has ended. */
+enum rdsx_reason rdsx_path_link_ended(struct rdsx_link *link)
 {
 	struct rdsx_paths *paths = link->conn->paths;
 	struct rdsx_path *path = link->path;
@@ -364,17 +375,11 @@ void rdsx_path_link_ended(struct rdsx_link *link)
 	if (rdsx_spare_best(paths, false))
 		path->connect_at += rdsx_link_end_delay(link);
 
-	if (reason == RDSX_REASON_MOVED || reason == RDSX_REASON_SUPERSEDED ||
-	    reason == RDSX_REASON_REJECTED || reason == RDSX_REASON_KEY_CHANGED ||
-	    rdsx_reason_is_key(reason))
-		return;
-	path->suspect = true;
-	if (!link->active)
-		return;
-	if (path->failures++ && time_before(jiffies, link->since + RDSX_FLAP_TIME))
-		path->flaps = min(path->flaps + 1, RDSX_FLAPS_MAX);
-	else
-		path->flaps = 0;
+	if (reason != RDSX_REASON_MOVED && reason != RDSX_REASON_SUPERSEDED &&
+	    reason != RDSX_REASON_REJECTED && reason != RDSX_REASON_KEY_CHANGED &&
+	    !rdsx_reason_is_key(reason))
+		rdsx_path_failed(path, link);
+	return reason;
 }
 
 static enum rdsx_path_state rdsx_path_state(const struct rdsx_conn *conn,

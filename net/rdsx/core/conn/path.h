@@ -36,6 +36,7 @@ struct rdsx_path {
 	enum rdsx_reason	reason;		/* why its last link ended */
 	u32			failures;
 	u32			rtt_us;
+	struct rdsx_path_history history;	/* see rdsx_path_history() */
 };
 
 /*
@@ -67,6 +68,22 @@ struct rdsx_paths {
 static inline struct rdsx_path *rdsx_paths_end(struct rdsx_paths *paths)
 {
 	return paths->path + paths->count;
+}
+
+/* A @path of NULL is the connection's own. */
+static inline struct rdsx_path_history *rdsx_path_history(struct rdsx_conn *conn,
+							  struct rdsx_path *path)
+{
+	return path && path != conn->paths->path ? &path->history : &conn->stats.own_path;
+}
+
+/* Return: whether @path is of interest to the administrator. */
+static inline bool rdsx_path_shown(const struct rdsx_paths *paths, const struct rdsx_path *path)
+{
+	if (!paths->listed)
+		return !path->home && path->state != RDSX_PATH_DOWN;
+	return path->state != RDSX_PATH_DOWN ||
+	       (path->listed && path->had_device && !path->substitute);
 }
 
 /* Return: whether @link is on the addresses of its connection. */
@@ -153,7 +170,7 @@ struct rdsx_path *rdsx_path_get(struct rdsx_conn *conn, const struct in6_addr *l
 struct rdsx_path *rdsx_path_rdma_of(struct rdsx_paths *paths, const struct rdsx_path *path);
 struct rdsx_link *rdsx_spare_best(struct rdsx_paths *paths, bool answered);
 unsigned long rdsx_path_failback_delay(const struct rdsx_conn *conn, const struct rdsx_path *path);
-void rdsx_path_link_ended(struct rdsx_link *link);
+enum rdsx_reason rdsx_path_link_ended(struct rdsx_link *link);
 bool rdsx_paths_update(struct rdsx_conn *conn, bool needed);
 void rdsx_paths_report(struct rdsx_conn *conn);
 

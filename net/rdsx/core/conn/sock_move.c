@@ -120,18 +120,19 @@ static void rdsx_sock_peer_hand_over(struct rdsx_sock_peer *from, struct rdsx_so
 		rdsx_txq_move(from->conn, to->conn, dgram);
 	}
 	list_splice_tail_init(&from->dgrams, &to->dgrams);
+	WRITE_ONCE(to->has_options, from->has_options);
+
+	/* Under this lock, a poll finds the socket on exactly one of the two. */
+	spin_lock(&rs->rx_lock);
 	WRITE_ONCE(from->where, where);
 	WRITE_ONCE(to->where, RDSX_SOCK_HERE);
-	WRITE_ONCE(to->has_options, from->has_options);
-	rdsx_monitor_update(from);
-
-	spin_lock(&rs->rx_lock);
 	if (!to->nr_events) {
 		to->unreachable = from->unreachable;
 		to->read_unreachable = from->unreachable;
 	}
 	WRITE_ONCE(rs->nr_moves, rs->nr_moves + 1);
 	spin_unlock(&rs->rx_lock);
+	rdsx_monitor_update(from);
 	rdsx_monitor_update(to);
 }
 

@@ -96,8 +96,12 @@ static struct rdsx_sock_peer *rdsx_sock_peer_alloc(struct rdsx_sock *rs, struct 
 	return sp;
 }
 
-/* Consumes @new. Return: @new, the equal entry that was there, or NULL. */
-static struct rdsx_sock_peer *rdsx_sock_peer_insert(struct rdsx_sock_peer *new)
+/*
+ * Consumes @new. With @moving, the socket has an entry for that peer on another connection.
+ *
+ * Return: @new, the equal entry that was there, or NULL.
+ */
+static struct rdsx_sock_peer *rdsx_sock_peer_insert(struct rdsx_sock_peer *new, bool moving)
 {
 	struct rdsx_sock_peer *sp;
 
@@ -111,6 +115,8 @@ static struct rdsx_sock_peer *rdsx_sock_peer_insert(struct rdsx_sock_peer *new)
 	list_add_tail(&new->conn_node, &new->conn->sock_peers);
 	spin_lock(&new->rs->rx_lock);
 	list_add_tail(&new->sock_node, &new->rs->sock_peers);
+	if (!moving && new->rs->nr_freed_peers)
+		new->rs->nr_freed_peers--;
 	spin_unlock(&new->rs->rx_lock);
 	return new;
 }
@@ -123,17 +129,17 @@ struct rdsx_sock_peer *rdsx_sock_peer_create(struct rdsx_sock *rs, struct rdsx_c
 	if (!sp)
 		return NULL;
 	spin_lock_bh(&conn->lock);
-	sp = rdsx_sock_peer_insert(sp);
+	sp = rdsx_sock_peer_insert(sp, false);
 	spin_unlock_bh(&conn->lock);
 	return sp;
 }
 
-/* Like rdsx_sock_peer_create(), for a caller that holds conn->lock. */
+/* Like rdsx_sock_peer_create(), for a socket that moves to @conn, whose lock is held. */
 struct rdsx_sock_peer *rdsx_sock_peer_get(struct rdsx_sock *rs, struct rdsx_conn *conn)
 {
 	struct rdsx_sock_peer *sp = rdsx_sock_peer_alloc(rs, conn, GFP_ATOMIC | __GFP_NOWARN);
 
-	return sp ? rdsx_sock_peer_insert(sp) : NULL;
+	return sp ? rdsx_sock_peer_insert(sp, true) : NULL;
 }
 
 /* Return: whether the socket has sent to the peer of @key, on any lane, TOS or transport. */
@@ -210,6 +216,7 @@ void rdsx_sock_peer_detach(struct rdsx_sock_peer *sp)
 	list_del(&sp->monitor_node);
 	spin_lock(&rs->rx_lock);
 	list_del(&sp->sock_node);
+	rs->nr_freed_peers += sp->where == RDSX_SOCK_HERE;
 	list_del(&sp->event_node);
 	spin_unlock(&rs->rx_lock);
 	sp->rs = NULL;

@@ -147,7 +147,7 @@ const struct rdsx_mr_ops *rdsx_transport_get_mr_ops(unsigned int type)
 
 const char *rdsx_transport_name(unsigned int type)
 {
-	return rdsx_transport_names[type];
+	return type == RDSX_TRANS_LOOPBACK ? "loopback" : rdsx_transport_names[type];
 }
 
 int rdsx_transport_register(struct rdsx_transport *trans)

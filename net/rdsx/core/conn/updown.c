@@ -109,6 +109,7 @@ void rdsx_link_up(struct rdsx_link *link, u64 peer_incarnation)
 	WRITE_ONCE(link->last_rx, link->since);
 	/* Pairs with the acquire in rdsx_info_links(), which then describes the link. */
 	smp_store_release(&link->up, true);
+	rdsx_history_up(link);
 	rdsx_refusal_forget(conn->rn, &link->addrs.faddr);
 	if (link->joined)
 		return;
@@ -214,12 +215,14 @@ static void rdsx_link_close_work(struct work_struct *work)
 static void rdsx_link_release(struct rdsx_link *link, struct workqueue_struct *wq)
 {
 	struct rdsx_paths *paths = link->conn->paths;
+	enum rdsx_reason reason = link->reason;
 
 	rdsx_link_key_ended(link);
 	if (paths) {
 		link->path = link->path ?: paths->path;
-		rdsx_path_link_ended(link);
+		reason = rdsx_path_link_ended(link);
 	}
+	rdsx_history_end(link, reason);
 	if (!wq) {
 		rdsx_link_free(link);
 		return;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Notifiers hold the statuses of RDMA operations and the completions of zero-copy sends
- * until recvmsg() returns them in control messages. sendmsg() allocates each notifier in
- * advance, so that none is lost for lack of memory.
+ * Notifiers hold the statuses of RDMA operations and datagrams, and the completions of
+ * zero-copy sends, until recvmsg() returns them in control messages. sendmsg() allocates each
+ * notifier in advance, so that none is lost for lack of memory.
  */
 #include "rdma.h"
 

@@ -9,11 +9,12 @@
 
 #include "../key/key.h"
 
-/* The status of an RDMA operation, or the cookie of a zero-copy send. */
+/* The status of an RDMA operation or a datagram, or the cookie of a zero-copy send. */
 struct rdsx_notifier {
 	struct list_head	node;
 	u64			token;
 	int			status;
+	bool			on_success;	/* otherwise only a failure is reported */
 };
 
 struct rdsx_notifier_queue {

@@ -15,17 +15,24 @@ struct rdsx_tx_ctx *rdsx_tx_ctx_alloc(struct rdsx_sock_rdma *rdma)
 	return ctx;
 }
 
-/* Queues the status of @op, at most once. The device must have finished with its memory. */
-static void rdsx_rdma_op_complete(struct rdsx_sock_rdma *rdma, struct rdsx_rdma_op *op,
-				  int default_status)
+static void rdsx_notifier_complete(struct rdsx_sock_rdma *rdma, struct rdsx_notifier **notifier,
+				   int status)
 {
-	int status = op->error ?: default_status;
-
-	if (op->notifier && (status || op->notify))
-		rdsx_notify_status(rdma, op->notifier, status);
+	if (*notifier && (status || (*notifier)->on_success))
+		rdsx_notify_status(rdma, *notifier, status);
 	else
-		kfree(op->notifier);
-	op->notifier = NULL;
+		kfree(*notifier);
+	*notifier = NULL;
+}
+
+/* Queues each status at most once. The device must have finished with the operations' memory. */
+static void rdsx_tx_ctx_complete(struct rdsx_tx_ctx *ctx, int default_status)
+{
+	struct rdsx_rdma_op *op;
+
+	for (op = ctx->ops; op < ctx->ops + ctx->nr_ops; op++)
+		rdsx_notifier_complete(ctx->rdma, &op->notifier, op->error ?: default_status);
+	rdsx_notifier_complete(ctx->rdma, &ctx->notifier, default_status);
 }
 
 /*
@@ -35,10 +42,7 @@ static void rdsx_rdma_op_complete(struct rdsx_sock_rdma *rdma, struct rdsx_rdma_
  */
 void rdsx_tx_ctx_acked(struct rdsx_tx_ctx *ctx)
 {
-	unsigned int i;
-
-	for (i = 0; i < ctx->nr_ops; i++)
-		rdsx_rdma_op_complete(ctx->rdma, &ctx->ops[i], RDS_RDMA_SUCCESS);
+	rdsx_tx_ctx_complete(ctx, RDS_RDMA_SUCCESS);
 }
 
 void rdsx_tx_ctx_release(struct rdsx_tx_ctx *ctx)
@@ -46,10 +50,9 @@ void rdsx_tx_ctx_release(struct rdsx_tx_ctx *ctx)
 	unsigned int i;
 
 	might_sleep();
-	for (i = 0; i < ctx->nr_ops; i++) {
+	for (i = 0; i < ctx->nr_ops; i++)
 		rdsx_unpin(&ctx->ops[i].memory);
-		rdsx_rdma_op_complete(ctx->rdma, &ctx->ops[i], ctx->status);
-	}
+	rdsx_tx_ctx_complete(ctx, ctx->status);
 	mm_unaccount_pinned_pages(&ctx->zc_mmp);
 	if (ctx->zc_notifier)
 		rdsx_notify_zerocopy(ctx->rdma, ctx->zc_notifier);

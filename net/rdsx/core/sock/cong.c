@@ -126,7 +126,7 @@ int rdsx_cong_await(struct rdsx_sock *rs, const __le64 *cong_map, u16 port, bool
 	return waiter ? -ENOBUFS : -ENOMEM;
 }
 
-/* Wakes the senders that RDSX_PEER_SNDBUF has blocked. Sends to @ports failed with ENOBUFS. */
+/* Wakes the senders that a peer's limit has blocked. Sends to @ports failed with ENOBUFS. */
 void rdsx_cong_report(struct rdsx_sock *rs, u64 ports)
 {
 	spin_lock_bh(&rs->rn->blocked_lock);

@@ -260,6 +260,16 @@ u32 rdsx_rcvq_next_len(struct rdsx_sock *rs)
 	return len;
 }
 
+size_t rdsx_rcvq_bytes(struct rdsx_sock *rs)
+{
+	size_t bytes;
+
+	spin_lock_bh(&rs->rx_lock);
+	bytes = rs->rx_bytes;
+	spin_unlock_bh(&rs->rx_lock);
+	return bytes;
+}
+
 /* close() calls this before it unbinds, so that the port's next socket finds it uncongested. */
 void rdsx_rcvq_close(struct rdsx_sock *rs)
 {

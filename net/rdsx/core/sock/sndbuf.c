@@ -59,3 +59,10 @@ size_t rdsx_sock_unacked_bytes(const struct rdsx_sock *rs)
 
 	return bytes + atomic_long_read(&rs->parked_bytes);
 }
+
+size_t rdsx_sock_unacked_dgrams(const struct rdsx_sock *rs)
+{
+	size_t count = upper_32_bits(atomic64_read_acquire(&rs->tx_charge));
+
+	return count + atomic_read(&rs->nr_parked);
+}

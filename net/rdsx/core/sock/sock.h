@@ -50,6 +50,8 @@ struct rdsx_sock {
 	struct rdsx_net		*rn;
 	struct rdsx_share	*share;		/* of the user who made it */
 	struct rdsx_share	*memcg_share;	/* NULL in the root cgroup */
+	struct pid		*pid;		/* of the process that made it */
+	bool			sndbuf_per_peer;	/* that setting, when it was made */
 
 	/* Changed under the socket lock. Setting @laddr publishes @port and @transport. */
 	struct rdsx_laddr	*laddr;
@@ -59,7 +61,9 @@ struct rdsx_sock {
 	u8			tos;
 	u8			lane;
 	bool			has_sent;
+	bool			has_looped;	/* it has sent by loopback */
 	bool			recverr;
+	bool			inq;
 	bool			cong_monitor;
 	bool			peer_monitor;
 	u32			peer_sndbuf;
@@ -109,6 +113,7 @@ struct rdsx_sock {
 	unsigned long		rx_read_at;	/* in jiffies; 0 for never */
 	struct list_head	cong_watchers;
 	struct list_head	sock_peers;	/* one for each connection that it has sent on */
+	unsigned int		nr_freed_peers;	/* freed as idle, less those made since */
 	unsigned int		nr_moves;	/* of its datagrams between those */
 	struct list_head	peer_events;	/* rdsx_sock_peers with unread events */
 };
@@ -180,10 +185,13 @@ static inline u64 rdsx_charge_of(u32 len)
 	return BIT_ULL(32) | len;
 }
 
-/* Whether @charge is under the send limit shifted right by @shift. */
+/*
+ * Whether @charge is under the send limit shifted right by @shift. If that limit is one for each
+ * peer, then all together are limited only by what the low half of @charge can count.
+ */
 static inline bool rdsx_charge_under(const struct rdsx_sock *rs, u64 charge, unsigned int shift)
 {
-	u32 limit = rdsx_send_limit(rs);
+	u32 limit = unlikely(rs->sndbuf_per_peer) ? INT_MAX : rdsx_send_limit(rs);
 
 	return lower_32_bits(charge) < limit >> shift &&
 	       upper_32_bits(charge) < rdsx_dgram_limit(limit) >> shift;
@@ -230,6 +238,7 @@ void rdsx_sock_charge_parked(struct rdsx_sock *rs, u32 len);
 void rdsx_sock_uncharge_parked(struct rdsx_sock *rs, u32 len);
 bool rdsx_sock_all_acked(const struct rdsx_sock *rs);
 size_t rdsx_sock_unacked_bytes(const struct rdsx_sock *rs);
+size_t rdsx_sock_unacked_dgrams(const struct rdsx_sock *rs);
 
 /* rcvbuf.c */
 int rdsx_rcvbuf_init(struct rdsx_sock *rs);
@@ -262,6 +271,7 @@ struct rdsx_dgram *rdsx_rcvq_take(struct rdsx_sock *rs, bool peek);
 void rdsx_rcvq_return(struct rdsx_sock *rs, struct rdsx_dgram *dgram);
 void rdsx_rcvq_ask(struct rdsx_sock *rs);
 u32 rdsx_rcvq_next_len(struct rdsx_sock *rs);
+size_t rdsx_rcvq_bytes(struct rdsx_sock *rs);
 void rdsx_rcvq_close(struct rdsx_sock *rs);
 
 /* loopback.c */

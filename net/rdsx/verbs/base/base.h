@@ -161,6 +161,7 @@ struct rdsx_sender {
 	u32			max_sge;
 	u32			max_unsignalled;
 	bool			throttled;
+	u64			bytes;		/* posted, without the headers */
 	struct page_frag	frag;		/* for encrypted frames */
 
 	/* The datagram or congestion map that is partly sent. */
@@ -203,13 +204,14 @@ struct rdsx_buffer_cache {
  * handled, in ring order, and a counter tracks each step. The window is @added - @handled.
  */
 struct rdsx_receiver {
-	spinlock_t		lock;		/* protects all members but @polled */
+	spinlock_t		lock;		/* protects all members but NAPI's */
 	struct ib_cqe		cqe;
 	struct rdsx_buffer	*ring;
 	u32			mask;
 	u32			added;
 	u32			posted;
-	u32			polled;		/* NAPI owns it */
+	u32			polled;		/* NAPI owns these two */
+	u64			bytes;		/* polled, without the headers */
 	u32			completed;
 	u32			handled;
 	bool			open;		/* frames may be handled */
@@ -260,6 +262,9 @@ struct rdsx_rw {
 	struct list_head	sinks;		/* the free ones */
 	bool			sink_wanted;	/* the work item must allocate one */
 	unsigned long		sink_deadline;
+
+	u64			read_bytes;
+	u64			write_bytes;
 };
 
 enum rdsx_phase {
@@ -300,6 +305,8 @@ struct rdsx_verbs_link {
 
 	struct ib_cq			*cq ____cacheline_aligned_in_smp;
 	struct napi_struct		napi;
+	u64				nr_polls;	/* NAPI owns these two */
+	unsigned long			polled_at;
 	struct irq_work			irq_work;	/* schedules @napi */
 	struct rdma_cm_id		*id;
 	enum rdsx_phase			phase;
@@ -317,6 +324,9 @@ struct rdsx_verbs_link {
 	struct ib_qp			*key_qp;	/* in RDSX_PHASE_KEY */
 	union ib_gid			gids[2];
 	u8				sl;
+	u32				qp_num;
+	u32				dst_qp_num;
+	u32				cq_vector;
 	u32				port;
 	struct list_head		dev_node;
 	bool				counted;	/* in dev->nr_links, under its lock */

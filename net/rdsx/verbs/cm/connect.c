@@ -75,8 +75,10 @@ int rdsx_verbs_connect_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 			memcpy(vl->reply, param->private_data, vl->reply_len);
 		}
 		/* iWARP drivers disagree on whose depths this event holds. */
-		if (!vl->link.passive && rdma_cap_ib_cm(id->device, id->port_num))
+		if (!vl->link.passive && rdma_cap_ib_cm(id->device, id->port_num)) {
 			vl->param.initiator_depth = param->initiator_depth;
+			vl->dst_qp_num = param->qp_num;
+		}
 		rdsx_verbs_set_event(vl, RDSX_EVENT_ESTABLISHED);
 		break;
 	default:
@@ -370,6 +372,7 @@ static void rdsx_verbs_connect_finish(struct rdsx_verbs_link *vl, const struct r
 	vl->link.generation = vl->peer.generation;
 	rdsx_credit_init(&vl->credit, vl->peer.credits);
 
+	vl->qp_num = vl->qp->qp_num;
 	rdma_read_gids(vl->id, &vl->gids[0], &vl->gids[1]);
 	vl->sl = vl->id->route.path_rec ? vl->id->route.path_rec->sl : 0;
 	rdsx_verbs_device_link_up(vl);

@@ -137,6 +137,7 @@ int rdsx_verbs_handle_req(struct rdsx_verbs_transport *vt, u32 scope, struct rdm
 	vl->priv = request;
 	vl->param.responder_resources = param->responder_resources;
 	vl->param.initiator_depth = param->initiator_depth;
+	vl->dst_qp_num = param->qp_num;
 	vl->id = id;
 	id->context = vl;
 	id->event_handler = rdsx_verbs_connect_event;

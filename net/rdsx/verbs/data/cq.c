@@ -40,6 +40,8 @@ static int rdsx_verbs_cq_poll(struct napi_struct *napi, int budget)
 	struct rdsx_verbs_link *vl = container_of(napi, struct rdsx_verbs_link, napi);
 	int done = rdsx_verbs_cq_process(vl, budget);
 
+	vl->nr_polls++;
+	vl->polled_at = jiffies;
 	if (test_bit(NAPI_STATE_IN_BUSY_POLL, &napi->state)) {
 		/* napi_disable() waits for a busy poller, which lets go only to reschedule. */
 		if (unlikely(napi_disable_pending(napi))) {
@@ -116,6 +118,8 @@ int rdsx_verbs_cq_create(struct rdsx_verbs_link *vl, unsigned int entries)
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 	vl->cq = cq;
+	vl->cq_vector = attr.comp_vector;
+	vl->polled_at = jiffies;
 	init_irq_work(&vl->irq_work, rdsx_verbs_cq_irq_work);
 	mutex_lock(&rdsx_napi_lock);
 	netif_napi_add(vl->vt->napi_dev, &vl->napi, rdsx_verbs_cq_poll);

@@ -298,6 +298,7 @@ void rdsx_verbs_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 
 	buffer = &rx->ring[rx->polled++ & rx->mask];
 	buffer->received = min(wc->byte_len, buffer->size);
+	rx->bytes += buffer->received - sizeof(struct rdsx_header);
 	if (likely(buffer->received))
 		ib_dma_sync_single_for_cpu(vl->dev->ib_dev, buffer->dma, buffer->received,
 					   DMA_FROM_DEVICE);

@@ -278,12 +278,15 @@ static int rdsx_verbs_rw_begin_op(struct rdsx_verbs_link *vl)
 	rw->sg = op->memory.sg;
 	rw->remote_addr = op->remote_addr;
 
-	if (op->opcode == RDSX_RDMA_WRITE)
+	if (op->opcode == RDSX_RDMA_WRITE) {
 		rdsx_verbs_count(vl, RDMA_WRITES);
-	else if (op->opcode == RDSX_RDMA_READ)
+		rw->write_bytes += op->memory.bytes;
+	} else if (op->opcode == RDSX_RDMA_READ) {
 		rdsx_verbs_count(vl, RDMA_READS);
-	else
+		rw->read_bytes += op->memory.bytes;
+	} else {
 		rdsx_verbs_count(vl, ATOMICS);
+	}
 	return 0;
 }
 

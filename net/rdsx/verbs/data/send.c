@@ -116,6 +116,7 @@ static void rdsx_verbs_send_post(struct rdsx_verbs_link *vl, u32 count)
 		else
 			rdsx_header_checksum(slot->header);
 		rdsx_verbs_slot_finish(vl, slot);
+		tx->bytes += slot->bytes - sizeof(*slot->header);
 		signal |= slot->wr.num_sge > 1 || slot->nr_dgrams;
 		if ((signal && index == end) || index - tx->signalled >= tx->max_unsignalled ||
 		    (signal_large && slot->bytes >= PAGE_SIZE)) {
