@@ -34,7 +34,7 @@ static const char help[] =
 "  -w, --watch TIME        show the lists every TIME; -d and -C if none is chosen\n"
 "\n"
 "Instead of lists:\n"
-"      --check             name the first broken link on the way to PEER, and its cure\n"
+"      --check             name the first broken step on the way to PEER, and its cure\n"
 "  -f, --follow            print each change of a connection's state\n"
 "      --reset             reset connections, which then retransmit; needs CAP_NET_ADMIN\n"
 "      --prometheus        print counters, connections and sockets as metrics\n"
@@ -47,7 +47,7 @@ static const char help[] =
 "      --json              print JSON, one object to a line\n"
 "  -h, --help              print this help\n"
 "\n"
-"Exit status: 0 success; 1 a list cannot be read, a link is broken, or nothing was reset;\n"
+"Exit status: 0 success; 1 a list cannot be read, a step is broken, or nothing was reset;\n"
 "2 bad usage; 3 RDS is not available, or this is not permitted.\n";
 
 enum {
