@@ -3,8 +3,15 @@
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 PREFIX ?= /usr/local
-# Debian keeps it off an ordinary user's PATH.
+# Debian keeps depmod off an ordinary user's PATH.
 DEPMOD ?= PATH="$$PATH:/usr/sbin:/sbin" depmod
+# A strict umask passes through sudo, and depmod would then hide the kernel's index of modules from users.
+depmod = umask 022 && $(DEPMOD)
+
+# Under sudo, the user who owns this folder does the building, since root's files would fail that user's next make.
+ifeq ($(shell test "$$(id -u)" = 0 && test -n "$$SUDO_UID" && find . -maxdepth 1 ! -uid "$$SUDO_UID" | wc -l),0)
+as_owner := HOME=~$(SUDO_USER) setpriv --reuid $(SUDO_UID) --regid $(SUDO_GID) --init-groups
+endif
 
 # Not kernel.release, which in Debian's headers is not what uname prints.
 release = $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' '$(KDIR)/include/generated/utsrelease.h')
@@ -39,7 +46,7 @@ help:
 	@echo 'make test-adapters on devices that imitate real adapters; PROFILES=, KERNEL=debug or 6.12'
 	@echo 'make test-arm64    the socket, stress and memory tests on arm64 with 64 KiB pages'
 	@echo 'make test-builds   compile for other architectures and configurations'
-	@echo 'make test-install  install, use and remove rdsx in a clean Debian root'
+	@echo 'make test-install  follow the guide and the README in clean Debian roots; PART=guide or demo'
 	@echo 'make soak      mixed faults under checked traffic; FABRIC=, MINUTES=, SEED='
 	@echo 'make shell     a shell in the test cluster; NODES=<count>'
 	@echo 'make bench     instructions for each datagram and transfer, beside in-tree RDS, on RoCE and TCP'
@@ -61,10 +68,10 @@ modules:
 		echo 'No kernel build directory at $(KDIR).'; \
 		echo 'Install the headers of your kernel or set KDIR. "make demo" needs neither.'; \
 		exit 1; } >&2
-	$(MAKE) -C '$(KDIR)' M='$(CURDIR)' modules
+	$(as_owner) $(MAKE) -C '$(KDIR)' M='$(CURDIR)' modules
 
 tools:
-	$(MAKE) -C tools
+	$(as_owner) $(MAKE) -C tools
 
 install: install-modules install-tools
 
@@ -76,7 +83,7 @@ install-modules: modules
 	rm -rf '$(DESTDIR)/lib/modules/$(release)/$(module_dir)'
 	install -D -m 644 -t '$(DESTDIR)/lib/modules/$(release)/$(module_dir)' \
 		$$(sed 's/\.o$$/.ko/' modules.order)
-	$(if $(DESTDIR),,$(DEPMOD) '$(release)')
+	$(if $(DESTDIR),,$(depmod) '$(release)')
 
 install-tools: tools
 	$(MAKE) -C tools install PREFIX='$(PREFIX)' DESTDIR='$(tools_destdir)'
@@ -93,7 +100,7 @@ uninstall:
 		test -d "$$kernel/$(module_dir)" || continue; \
 		rm -r "$$kernel/$(module_dir)" && \
 		rmdir --ignore-fail-on-non-empty "$$kernel/$(dir $(module_dir))" \
-		$(if $(DESTDIR),,&& $(DEPMOD) "$${kernel##*/}") || exit; \
+		$(if $(DESTDIR),,&& $(depmod) "$${kernel##*/}") || exit; \
 	done
 
 # In a copy, since dpkg-buildpackage cleans its folder and writes to the one above.
@@ -147,7 +154,7 @@ test-builds:
 	@selftests/builds
 
 test-install:
-	@selftests/install/run $(KERNEL:%=-k %)
+	@selftests/install/run $(KERNEL:%=-k %) $(PART)
 
 # make puts FABRIC, MINUTES, SEED and KERNEL from its command line in the environment.
 soak: packages
