@@ -36,24 +36,27 @@ add_kernel() {
 	esac
 }
 
-# furnish ROOT SUITE RELEASE: a host as its administrator finds it.
-furnish() {
-	add_archives "$1" "$2" &&
-		put "$1/etc/apt/apt.conf.d/unattended" <<-EOF &&
-			APT::Get::Assume-Yes "true";
-			APT::Install-Recommends "false";
-			Dpkg::Use-Pty "false";
-			Dpkg::Options { "--force-unsafe-io"; };
-		EOF
+# add_admin ROOT: a user who has sudo, and an apt that asks no questions.
+add_admin() {
+	put "$1/etc/apt/apt.conf.d/unattended" <<-EOF &&
+		APT::Get::Assume-Yes "true";
+		APT::Install-Recommends "false";
+		Dpkg::Use-Pty "false";
+		Dpkg::Options { "--force-unsafe-io"; };
+	EOF
 		printf '#!/bin/sh\nexit 101\n' | put "$1/usr/sbin/policy-rc.d" 755 &&
 		inside "$1" apt-get update &&
-		inside "$1" apt-get install systemd iproute2 sudo &&
-		add_kernel "$@" &&
+		inside "$1" apt-get install sudo &&
 		inside "$1" useradd -m -s /bin/bash admin &&
 		put "$1/etc/sudoers.d/admin" 440 <<-EOF
 			Defaults !fqdn, !use_pty, env_keep += "DEBIAN_FRONTEND http_proxy"
 			admin ALL=(ALL) NOPASSWD: ALL
 		EOF
+}
+
+# furnish ROOT SUITE RELEASE: a host as its administrator finds it.
+furnish() {
+	add_archives "$1" "$2" && add_admin "$1" && inside "$1" apt-get install systemd iproute2 && add_kernel "$@"
 }
 
 # base_root SUITE RELEASE: prints the folder of a furnished root in the cache.
@@ -81,6 +84,11 @@ new_root() {
 			/usr/bin/uname "\$@" | sed "s/\$(/usr/bin/uname -r)/$3/"
 		EOF
 		inside "$2" apt-get update
+}
+
+# unreadable ROOT: the system's files that only root can read. DKMS copies a clone's modes into /usr/src.
+unreadable() {
+	inside "$1" find /usr /etc/modprobe.d /etc/modules-load.d -path /usr/src -prune -o ! -perm -o=r -print | sort
 }
 
 # contents ROOT: every name in it, but for scratch space, and what depmod knows.
