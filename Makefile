@@ -46,7 +46,7 @@ help:
 	@echo 'make test-adapters on devices that imitate real adapters; PROFILES=, KERNEL=debug or 6.12'
 	@echo 'make test-arm64    the socket, stress and memory tests on arm64 with 64 KiB pages'
 	@echo 'make test-builds   compile for other architectures and configurations'
-	@echo 'make test-install  follow the guide and the README in clean Debian roots; PART=guide or demo'
+	@echo 'make test-install  follow the guide and the README in clean Debian roots; PART=guide, demo or try'
 	@echo 'make soak      mixed faults under checked traffic; FABRIC=, MINUTES=, SEED='
 	@echo 'make shell     a shell in the test cluster; NODES=<count>'
 	@echo 'make bench     instructions for each datagram and transfer, beside in-tree RDS, on RoCE and TCP'
