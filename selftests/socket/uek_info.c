@@ -73,6 +73,8 @@ RDSX_CASE(pid_of_another_namespace)
 	struct endpoint end = open_endpoint(config.addr);
 	pid_t child;
 
+	if (access("/proc/self/ns/pid", F_OK))
+		skip_case("the kernel has no PID namespaces");
 	set_sysctl(UEK_ABI, 1);
 	EXPECT_OK(unshare(CLONE_NEWPID));
 	child = EXPECT_OK(fork());
