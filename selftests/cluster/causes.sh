@@ -118,15 +118,17 @@ test_loss() {
 	check "roce: loss: --check afterwards" warns "$ROCE" "$text" PFC
 }
 
-# bad_key FABRIC OWNER USER: a node READs with a cookie of a program that has exited.
+# bad_key FABRIC OWNER USER [SETTING...]: a node READs with a cookie of a program that has exited.
+# Meanwhile the owner sends with those settings of netem.
 bad_key() {
 	local options=(-W "$PATIENCE" -s 16K -n 1)
 
 	on "$3" rm -f /run/gate
 	start_ready stale on "$3" rdsx-drive stale "${options[@]}" -g /run/gate "$(addr "$1" "$3")" &&
 		on "$2" rdsx-drive offer "${options[@]}" "$(addr "$1" "$2")" "$(addr "$1" "$3")" &&
-		on "$3" touch /run/gate || return
+		on "$2" netem "$1" "${@:4}" && on "$3" touch /run/gate || return
 	wait "${JOBS[stale]}"
+	on "$2" netem "$1"
 }
 
 # RoCE tells the requester. siw tells the responder, but only after it has dropped the QP.
@@ -134,7 +136,8 @@ test_bad_key() {
 	local ib='completion: remote access error (10), vendor error 0x0'
 	local iw='asynchronous event: QP request error (2)'
 
-	bad_key roce 2 1
+	# The low rate keeps the owner's DREQ well behind its NAK, which it can pass in a busy guest.
+	bad_key roce 2 1 rate 16kbit
 	outlets "roce: a bad key" "$ROCE" reset rxe0 "$ib" "event=0 status=10 vendor_err=0x0 reject=0" \
 		'.reason == "io_error" and .status == 10'
 	check "roce: a bad key: --check" warns "$ROCE" "$ib" "A program here used a cookie"
